@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from benchmarks.measure import heading, ratio, row
-from tests import lab
+from tests.helpers import lab
 
 _PEERS = {"inception_v3": ("netron", "model_explorer"), "training_50k": ("tensorboard",)}
 _QUERIES = {

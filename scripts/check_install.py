@@ -52,7 +52,7 @@ def use(python: Path, *options: str) -> str:
     """With only the environment on PATH, there is no system Graphviz."""
     with tempfile.TemporaryDirectory() as work:
         variables = {"PATH": str(python.parent), "HOME": work}
-        script, notebook = ROOT / "tests" / "installed.py", ROOT / "notebooks" / "tour.ipynb"
+        script, notebook = ROOT / "tests/helpers/installed.py", ROOT / "notebooks" / "tour.ipynb"
         return run(python, "-P", script, notebook, *options, cwd=work, env=variables)
 
 
@@ -66,7 +66,7 @@ def lowest(scratch: Path, wheel: Path) -> str:
     python = environment(scratch / "lowest", sys.executable)
     install(python, f"git+{ROOT.as_uri()}", *(d.replace(">=", "==") for d in declared), "pytest")
     alone = {k: v for k, v in os.environ.items() if k != "CI" and not k.startswith("TFNB_")}
-    files = [f"tests/test_{name}.py" for name in QUICK_TESTS]
+    files = [next(ROOT.glob(f"tests/*/test_{name}.py")) for name in QUICK_TESTS]
     run(python, "-m", "pytest", "-q", "-p", "no:cacheprovider", *files, cwd=ROOT, env=alone)
     return use(python)
 

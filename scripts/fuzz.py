@@ -26,7 +26,7 @@ with atheris.instrument_imports(include=["tfnb"]):
     from tfnb.io.checkpoint import table
     from tfnb.io.checksum import masked_crc
     from tfnb.io.source import Source
-    from tfnb.rewrite.transforms import syntax
+    from tfnb.rewrite.pipeline import syntax
 
 NOTATION = """\
 def f(a: float32): return Neg(a)

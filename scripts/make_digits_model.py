@@ -12,8 +12,8 @@ from sklearn.datasets import load_digits
 import tfnb
 from tfnb.core.builder import Builder
 from tfnb.core.dtypes import Array
+from tfnb.examples import FOLDER
 from tfnb.io.arrays import save_arrays
-from tfnb.targets.examples import FOLDER
 
 # Each convolution's channels, before and after, and its stride.
 LAYERS = ((1, 16, 1), (16, 32, 2), (32, 32, 1))

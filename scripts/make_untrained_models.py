@@ -4,19 +4,19 @@ import numpy as np
 
 import tfnb
 from tfnb.core import edits
-from tfnb.core.builder import Added, Builder
-from tfnb.targets.examples import FOLDER
+from tfnb.core.builder import Builder, BuiltNode
+from tfnb.examples import FOLDER
 
 
 def tiny_resnet() -> tfnb.Graph:
     build = Builder()
     random = np.random.RandomState(0)
 
-    def weight(name: str, values: np.ndarray) -> Added:
+    def weight(name: str, values: np.ndarray) -> BuiltNode:
         constant = build.constant(values.astype(np.float32), name=name)
         return build.add("Identity", constant, name=f"{name}/read")
 
-    def conv(x: Added, scope: str, shape: tuple[int, ...], stride: int = 1) -> Added:
+    def conv(x: BuiltNode, scope: str, shape: tuple[int, ...], stride: int = 1) -> BuiltNode:
         kernel = weight(f"{scope}/kernel", random.normal(0, (2 / np.prod(shape[:3])) ** 0.5, shape))
         strides = [1, stride, stride, 1]
         x = build.add("Conv2D", x, kernel, strides=strides, padding="SAME", name=f"{scope}/Conv2D")
@@ -26,7 +26,7 @@ def tiny_resnet() -> tfnb.Graph:
         ]
         return build.add("FusedBatchNorm", x, *moments, is_training=False, name=f"{scope}/norm")
 
-    def relu(x: Added, scope: str) -> Added:
+    def relu(x: BuiltNode, scope: str) -> BuiltNode:
         return build.add("Relu", x, name=f"{scope}/Relu")
 
     x = build.add("Placeholder", dtype="float32", shape=[None, 32, 32, 3], name="image")

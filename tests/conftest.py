@@ -11,7 +11,7 @@ import pytest
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
-from tests import support
+from tests.helpers import support
 from tfnb import cli
 
 
@@ -37,8 +37,8 @@ class TensorFlow:
         return done.stdout
 
     def script(self, name, *arguments):
-        """Runs one of the scripts in tests/in_tensorflow."""
-        return self.run(Path(__file__).parent / "in_tensorflow" / f"{name}.py", *arguments)
+        """Runs one of the scripts in tests/helpers/in_tensorflow."""
+        return self.run(Path(__file__).parent / "helpers/in_tensorflow" / f"{name}.py", *arguments)
 
     def ask(self, *arguments):
         return self.run(self.python.with_name("reference.py"), *arguments)

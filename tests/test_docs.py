@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import tfnb
-from tests.support import ROOT
+from tests.helpers.support import ROOT
 from tfnb.commands import COMMANDS
 
 PAGES = {path: path.read_text() for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import tfnb
-from tests import extremes
-from tests.support import ROOT, TEXT
+from tests.helpers import extremes
+from tests.helpers.support import ROOT, TEXT
 from tfnb import TfnbError, cli
 from tfnb.core import limits, ports
 from tfnb.io.arrays import load_arrays

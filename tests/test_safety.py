@@ -16,7 +16,7 @@ import numpy as np
 import pytest
 
 import tfnb
-from tests.support import RESNET, ROOT, TEXT, svg_texts
+from tests.helpers.support import RESNET, ROOT, TEXT, svg_texts
 from tests.test_limits import COMMANDS
 from tfnb import TfnbError, cli
 from tfnb.io import atomic

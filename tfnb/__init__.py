@@ -11,10 +11,9 @@ from tfnb.errors import TfnbError, TfnbWarning
 
 if TYPE_CHECKING:
     from tfnb.analysis.check import Report, check
-    from tfnb.analysis.diff.api import Diff, diff
-    from tfnb.analysis.infer.api import Shapes, shapes
-    from tfnb.analysis.run.api import run
+    from tfnb.analysis.shapes import Shapes, shapes
     from tfnb.analysis.summary import Summary, summary
+    from tfnb.compare.diff import Diff, diff
     from tfnb.core.checkpoint import Checkpoint
     from tfnb.core.dtypes import DType
     from tfnb.core.function import Function
@@ -23,24 +22,25 @@ if TYPE_CHECKING:
     from tfnb.core.origin import TensorSpec
     from tfnb.core.shape import Shape
     from tfnb.core.tensor import Tensor
+    from tfnb.examples import example, example_digits
+    from tfnb.examples.tfcompile import tfcompile_graph, write_tfcompile_graphs
     from tfnb.io.checkpoint.api import load_checkpoint, save_checkpoint
     from tfnb.io.load import load, parse
     from tfnb.io.save import save
     from tfnb.ops.custom import register_op
     from tfnb.rewrite.freeze import freeze
     from tfnb.rewrite.fusion.api import FusionPlan, fuse, plan_fusion
-    from tfnb.rewrite.transforms.context import PassContext
-    from tfnb.rewrite.transforms.runner import TransformReport
-    from tfnb.targets.aot.config import tfcompile_config
-    from tfnb.targets.aot.examples import tfcompile_graph, write_tfcompile_graphs
-    from tfnb.targets.examples import example, example_digits
+    from tfnb.rewrite.pipeline.context import PassContext
+    from tfnb.rewrite.pipeline.runner import TransformReport
+    from tfnb.rewrite.transform import register_transform, transform, transform_report
+    from tfnb.runtime.api import run
     from tfnb.targets.hexagon.api import hexagon, hexagon_readiness
     from tfnb.targets.hexagon.embed import extract
     from tfnb.targets.hexagon.prepare import Preparation, prepare_for_hexagon
     from tfnb.targets.hexagon.readiness import Readiness
     from tfnb.targets.registration.export import export_op_table
     from tfnb.targets.registration.header import Header, header
-    from tfnb.targets.transform import register_transform, transform, transform_report
+    from tfnb.targets.xla.config import tfcompile_config
     from tfnb.views.diagram.api import Diagram, diagram
     from tfnb.views.dump import dump
     from tfnb.views.profile import profile
@@ -122,9 +122,9 @@ __all__ = [
 
 _HOMES = {
     "analysis.check": "Report check",
-    "analysis.diff.api": "Diff diff",
-    "analysis.infer.api": "Shapes shapes",
-    "analysis.run.api": "run",
+    "compare.diff": "Diff diff",
+    "analysis.shapes": "Shapes shapes",
+    "runtime.api": "run",
     "analysis.summary": "Summary summary",
     "core.checkpoint": "Checkpoint",
     "core.dtypes": "DType",
@@ -140,18 +140,18 @@ _HOMES = {
     "ops.custom": "register_op",
     "rewrite.freeze": "freeze",
     "rewrite.fusion.api": "FusionPlan fuse plan_fusion",
-    "rewrite.transforms.context": "PassContext",
-    "rewrite.transforms.runner": "TransformReport",
-    "targets.aot.config": "tfcompile_config",
-    "targets.aot.examples": "tfcompile_graph write_tfcompile_graphs",
-    "targets.examples": "example example_digits",
+    "rewrite.pipeline.context": "PassContext",
+    "rewrite.pipeline.runner": "TransformReport",
+    "targets.xla.config": "tfcompile_config",
+    "examples.tfcompile": "tfcompile_graph write_tfcompile_graphs",
+    "examples": "example example_digits",
     "targets.hexagon.api": "hexagon hexagon_readiness",
     "targets.hexagon.embed": "extract",
     "targets.hexagon.prepare": "Preparation prepare_for_hexagon",
     "targets.hexagon.readiness": "Readiness",
     "targets.registration.export": "export_op_table",
     "targets.registration.header": "Header header",
-    "targets.transform": "register_transform transform transform_report",
+    "rewrite.transform": "register_transform transform transform_report",
     "views.diagram.api": "Diagram diagram",
     "views.dump": "dump",
     "views.profile": "profile",

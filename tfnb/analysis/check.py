@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tfnb.analysis import check_ops
-from tfnb.analysis.infer.inference import infer
-from tfnb.analysis.variables import variables
+from tfnb.analysis.inference import infer
 from tfnb.core import bodies, names, walk
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.display import Displayable
 from tfnb.errors import TfnbError, listing, suggestion
 from tfnb.io.load import Model, load
+from tfnb.model.variables import variables
 
 # Finding near names is slow on a large graph, and a few say enough.
-_MOST_SUGGESTIONS = 10
+_MAX_SUGGESTIONS = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,7 +95,7 @@ def wiring_faults(graph: Graph) -> Iterator[tuple[str, str, str]]:
     for node in graph:
         for source in dict.fromkeys(node.sources):
             if source not in graph:
-                if len(hints) < _MOST_SUGGESTIONS:
+                if len(hints) < _MAX_SUGGESTIONS:
                     others = (name for name in graph.by_name if name != node.name)
                     hints[source] = suggestion(source, others)
                 message = f"reads {source!r}, which is not in the graph{hints.get(source, '')}"

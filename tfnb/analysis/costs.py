@@ -3,15 +3,15 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from tfnb.analysis import roles
 from tfnb.analysis.families import CONSTANT_OPS, READ_OPS, VARIABLE_OPS
-from tfnb.analysis.infer.sweep import Sweep
+from tfnb.analysis.inferred_graph import InferredGraph
 from tfnb.analysis.weights import weight_of
 from tfnb.core import names
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
+from tfnb.model import roles
 from tfnb.ops.dims import total
-from tfnb.ops.fact import Fact
+from tfnb.ops.tensor_info import TensorInfo
 
 
 class Cost(NamedTuple):
@@ -30,7 +30,7 @@ class Cost(NamedTuple):
     activation_bytes: int | None = 0
 
 
-def costs(graph: Graph, sweep: Sweep) -> dict[Node, Cost]:
+def costs(graph: Graph, inferred: InferredGraph) -> dict[Node, Cost]:
     """Returns the cost of running each node once."""
     role_of, found = roles.roles(graph), {}
     for node in graph:
@@ -40,8 +40,8 @@ def costs(graph: Graph, sweep: Sweep) -> dict[Node, Cost]:
         elif _reads_weight(graph, node):
             found[node] = Cost()
         else:
-            outputs = sweep.facts.get(node.name, ())
-            found[node] = Cost(0, 0, sweep.cost(node), total(map(_bytes, outputs)))
+            outputs = inferred.outputs.get(node.name, ())
+            found[node] = Cost(0, 0, inferred.cost(node), total(map(_bytes, outputs)))
     return found
 
 
@@ -50,13 +50,13 @@ def summed(parts: Iterable[Cost]) -> Cost:
     return Cost(sum(parameters), sum(weight_bytes), total(multiply_adds), total(activation_bytes))
 
 
-def per_run(graph: Graph, sweep: Sweep) -> dict[Node, Cost]:
+def per_run(graph: Graph, inferred: InferredGraph) -> dict[Node, Cost]:
     """Like `costs`, but for sums: how often a node in a loop runs is unknown."""
     return {
         node: cost._replace(multiply_adds=None)
-        if cost.multiply_adds and node.name in sweep.looped
+        if cost.multiply_adds and node.name in inferred.looped
         else cost
-        for node, cost in costs(graph, sweep).items()
+        for node, cost in costs(graph, inferred).items()
     }
 
 
@@ -67,9 +67,9 @@ def _reads_weight(graph: Graph, node: Node) -> bool:
     return node.op != "Identity" or bool(source and source.op in CONSTANT_OPS | VARIABLE_OPS)
 
 
-def _bytes(fact: Fact) -> int | None:
-    if fact.is_dead or (fact.dtype and not fact.dtype.is_numeric):
+def _bytes(info: TensorInfo) -> int | None:
+    if info.is_dead or (info.dtype and not info.dtype.is_numeric):
         return 0
     return (
-        None if fact.dtype is None or fact.size is None else fact.size * fact.dtype.numpy.itemsize
+        None if info.dtype is None or info.size is None else info.size * info.dtype.numpy.itemsize
     )

@@ -5,10 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from tfnb.analysis import boundary, roles
 from tfnb.analysis.families import VARIABLE_OPS
-from tfnb.analysis.infer.inference import infer_model
-from tfnb.analysis.variables import Variables, variables
+from tfnb.analysis.inference import infer_model
 from tfnb.analysis.weights import weights_of
 from tfnb.core import bodies
 from tfnb.core.graph import Graph
@@ -17,6 +15,8 @@ from tfnb.core.shape import Shape
 from tfnb.display import Displayable
 from tfnb.errors import TfnbError, counted
 from tfnb.io.load import Model, load
+from tfnb.model import boundary, roles
+from tfnb.model.variables import Variables, variables
 
 
 @dataclass(frozen=True)
@@ -105,10 +105,10 @@ def summary(model: Model) -> Summary:
 def _inferred(graph: Graph, specs: list[TensorSpec]) -> tuple[TensorSpec, ...]:
     if graph.signatures:
         return tuple(specs)
-    facts = [infer_model(graph).top[spec.name] for spec in specs]
+    infos = [infer_model(graph).top[spec.name] for spec in specs]
     return tuple(
-        spec if fact.dims is None else TensorSpec(spec.name, spec.dtype, Shape(fact.dims))
-        for spec, fact in zip(specs, facts, strict=True)
+        spec if info.dims is None else TensorSpec(spec.name, spec.dtype, Shape(info.dims))
+        for spec, info in zip(specs, infos, strict=True)
     )
 
 

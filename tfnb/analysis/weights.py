@@ -7,7 +7,6 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from tfnb.analysis.boundary import stated_shape
 from tfnb.analysis.families import CONSTANT_OPS, VARIABLE_OPS
 from tfnb.core import varint
 from tfnb.core.dtypes import DType
@@ -15,6 +14,7 @@ from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.core.shape import Shape
 from tfnb.core.tensor import Tensor
+from tfnb.model.boundary import stated_shape
 
 _CHUNK = 1 << 20
 _stored: WeakKeyDictionary[Node, int] = WeakKeyDictionary()

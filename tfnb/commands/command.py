@@ -36,7 +36,7 @@ class Context:
         """A name is a variable's, or else a path, or else an example's."""
         if name in self.variables or not name.isidentifier() or os.path.exists(name):
             return self.variables.get(name, name)
-        from tfnb.targets.examples import NAMES, example
+        from tfnb.examples import NAMES, example
 
         if name in NAMES:
             return example(name)

@@ -57,7 +57,7 @@ def _fuse(args: Namespace, context: Context) -> object:
 
 
 def _transform(args: Namespace, context: Context) -> object:
-    from tfnb.targets.transform import transform_report
+    from tfnb.rewrite.transform import transform_report
 
     context.require_output(args.out_graph, "--out_graph FILE")
     report = transform_report(
@@ -116,7 +116,7 @@ def _extract(args: Namespace, context: Context) -> object:
 
 
 def _diff(args: Namespace, context: Context) -> object:
-    from tfnb.analysis.diff.api import diff
+    from tfnb.compare.diff import diff
 
     result = diff(
         context.model(args.before),

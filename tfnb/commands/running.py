@@ -23,7 +23,7 @@ def _options(args: Namespace) -> dict[str, Any]:
 
 
 def _shapes(args: Namespace, context: Context) -> object:
-    from tfnb.analysis.infer.api import shapes
+    from tfnb.analysis.shapes import shapes
 
     result = shapes(context.graph(args), input_shapes(args.input_shape), function=args.function)
     if not args.json:
@@ -33,8 +33,8 @@ def _shapes(args: Namespace, context: Context) -> object:
 
 
 def _run(args: Namespace, context: Context) -> object:
-    from tfnb.analysis.run.api import run
     from tfnb.io.arrays import save_arrays
+    from tfnb.runtime.api import run
 
     context.require_output(args.output, "-o OUT.npz")
     result = run(context.graph(args), context.value(args.feeds), seed=args.seed, **_options(args))

@@ -37,19 +37,19 @@ def _op_table(args: Namespace, context: Context) -> object:
 
 
 def _test_graphs(args: Namespace, context: Context) -> object:
-    from tfnb.targets.aot import examples
+    from tfnb.examples import tfcompile
 
     if args.out_dir:
-        return examples.write_tfcompile_graphs(args.out_dir)
+        return tfcompile.write_tfcompile_graphs(args.out_dir)
     if not context.in_notebook:
         raise UsageError("say where to write with --out_dir DIR")
-    return {name: examples.tfcompile_graph(name) for name in examples.EXAMPLES}
+    return {name: tfcompile.tfcompile_graph(name) for name in tfcompile.EXAMPLES}
 
 
 def _config(args: Namespace, context: Context) -> object:
     from tfnb.core import names
     from tfnb.io import atomic
-    from tfnb.targets.aot.config import tfcompile_config
+    from tfnb.targets.xla.config import tfcompile_config
 
     feeds = dict.fromkeys(names.listed(args.feeds)) | input_shapes(args.input_shape)
     text = tfcompile_config(context.graph(args), feeds, args.fetches)

@@ -109,7 +109,7 @@ def callee(graph: Graph, node: Node) -> FunctionRef | None:
     return target if isinstance(target, FunctionRef) and target.name in graph.functions else None
 
 
-def called_size(
+def count_called_nodes(
     graph: Graph,
     nodes: Iterable[Node],
     targets: Callable[[Node], Iterable[FunctionRef]] | None = None,

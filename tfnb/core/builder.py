@@ -21,7 +21,7 @@ _MIN_CONSUMER_OF_FUNCTIONS = 12
 
 
 @dataclass(frozen=True)
-class Added:
+class BuiltNode:
     """A node that a builder has added. Given as an input, it stands for its first output."""
 
     node: Node
@@ -51,7 +51,7 @@ class Builder:
         self._spelt_in_function: dict[str, str] = {}
         self._literals: dict[tuple[Literal, DType], Output] = {}
 
-    def add(self, op: str, /, *inputs: Any, name: str | None = None, **attrs: Any) -> Added:
+    def add(self, op: str, /, *inputs: Any, name: str | None = None, **attrs: Any) -> BuiltNode:
         """Adds a node. `add_node` is the same with every choice spelt out."""
         return self.add_node(op, inputs, attrs, name=name)
 
@@ -62,10 +62,10 @@ class Builder:
         keywords: Mapping[str, Any],
         *,
         name: str | None = None,
-        control_inputs: Iterable[Added | Output] = (),
+        control_inputs: Iterable[BuiltNode | Output] = (),
         device: str = "",
         output_count: int | None = None,
-    ) -> Added:
+    ) -> BuiltNode:
         """Adds a node, and a constant for each input that is a plain value.
 
         Args:
@@ -88,7 +88,7 @@ class Builder:
             else self._literal(value, dtype, f"{name}/{label}", device)
             for label, value, dtype in binding.inputs
         ]
-        controls = [c.node.name if isinstance(c, Added) else c.node for c in control_inputs]
+        controls = [c.node.name if isinstance(c, BuiltNode) else c.node for c in control_inputs]
         node = Node(
             name,
             op,
@@ -102,9 +102,11 @@ class Builder:
         for index, port in enumerate(ports.expand(node, signature, signature.outputs) or ()):
             outputs.append(Output(name, index, port.dtype, port.arg))
             self._spelt_in_function[outputs[-1].name] = f"{name}:{port.arg.name}:{port.position}"
-        return Added(node, tuple(outputs))
+        return BuiltNode(node, tuple(outputs))
 
-    def constant(self, value: Any, dtype: DType | None = None, name: str | None = None) -> Added:
+    def constant(
+        self, value: Any, dtype: DType | None = None, name: str | None = None
+    ) -> BuiltNode:
         tensor = coerce.tensor(value, dtype)
         return self.add("Const", name=name, value=tensor, dtype=tensor.dtype)
 
@@ -211,13 +213,13 @@ class Builder:
 
 def _as_input(value: Any) -> Any:
     """A node whose first output is a list, such as Split, stands for that whole list."""
-    if isinstance(value, Added):
+    if isinstance(value, BuiltNode):
         if not value.outputs:
             raise TfnbError(f"{value.node.name!r} has no output; it can be a control input")
         first = value.outputs[0]
         listed = [output for output in value.outputs if output.arg == first.arg]
         return listed if len(listed) > 1 else first
-    if isinstance(value, list | tuple) and any(isinstance(item, Added) for item in value):
+    if isinstance(value, list | tuple) and any(isinstance(item, BuiltNode) for item in value):
         return [_as_input(item) for item in value]
     return value
 

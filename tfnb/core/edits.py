@@ -18,7 +18,7 @@ def constant(name: str, value: Any, dtype: DType | None = None) -> Node:
     return Node(name, "Const", attrs={"dtype": tensor.dtype, "value": tensor})
 
 
-def ancestry(graph: Graph, ends: Iterable[str], stops: Collection[str] = ()) -> set[str]:
+def ancestors(graph: Graph, ends: Iterable[str], stops: Collection[str] = ()) -> set[str]:
     """Returns the names of some nodes and of all that they wait for, as far as `stops`."""
     by_name = graph.by_name
 
@@ -29,16 +29,16 @@ def ancestry(graph: Graph, ends: Iterable[str], stops: Collection[str] = ()) -> 
 
 
 def needed_part(graph: Graph, ends: Iterable[str]) -> Graph:
-    needed = ancestry(graph, ends)
+    needed = ancestors(graph, ends)
     return graph.with_nodes(node for node in graph if node.name in needed)
 
 
 def pruned(graph: Graph, ends: Iterable[str]) -> Graph:
     """Keeps the nodes and functions that some nodes need."""
-    return tidied(needed_part(graph, ends))
+    return cleaned_up(needed_part(graph, ends))
 
 
-def tidied(graph: Graph) -> Graph:
+def cleaned_up(graph: Graph) -> Graph:
     """Drops unused functions, and the mentions of absent nodes at which TensorFlow would balk."""
     graph = graph.with_nodes(colocated_within(node, graph.by_name) for node in graph)
     if not graph.library:
@@ -215,7 +215,7 @@ class Editor:
         self._readers[name].clear()
         self.remove(name)
 
-    def sweep(self, candidates: Iterable[str], kept: Collection[str]) -> None:
+    def remove_unused(self, candidates: Iterable[str], kept: Collection[str]) -> None:
         """Removes those of some nodes that nothing reads, and then what only they read."""
         pending = list(candidates)
         while pending:

@@ -7,7 +7,7 @@ from types import MappingProxyType
 from typing import Any
 
 from tfnb import proto
-from tfnb.core import collector, limits, op_table
+from tfnb.core import garbage_collection, limits, op_table
 from tfnb.core.function import Function
 from tfnb.core.node import Node
 from tfnb.core.op_signature import OpSignature
@@ -47,7 +47,7 @@ class Graph(Displayable):
         """Takes a GraphDef apart. The caller must not use the message afterwards."""
         count = len(message.node) + sum(len(f.node_def) for f in message.library.function)
         limits.NODES.check(count, origin.label if origin else "the graph")
-        with collector.paused():
+        with garbage_collection.paused():
             nodes = list(map(to_node, message.node))
         message.ClearField("node")
         functions = []

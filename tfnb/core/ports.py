@@ -12,7 +12,7 @@ from tfnb.core.op_signature import Arg, OpSignature
 from tfnb.errors import TfnbError, counted
 
 # A damaged `N` must not make us build a list of billions of ports.
-_MOST_PORTS = 1_000_000
+_MAX_PORTS = 1_000_000
 _MANY_PORTS = 32
 
 
@@ -46,7 +46,7 @@ def expand(node: Node, signature: OpSignature, args: Iterable[Arg]) -> list[Port
                 return None
         else:
             count = attr_or_default(node, signature, arg.number_attr) if arg.number_attr else 1
-            if not isinstance(count, int) or not 0 <= count <= _MOST_PORTS:
+            if not isinstance(count, int) or not 0 <= count <= _MAX_PORTS:
                 return None
             dtypes = (arg.dtype or attr_or_default(node, signature, arg.type_attr),) * count
         for position, dtype in enumerate(dtypes):

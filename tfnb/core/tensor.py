@@ -17,7 +17,7 @@ from tfnb.errors import TfnbError, counted
 CONTENT_FIELD = 4
 FLOAT_VAL_FIELD = 5
 # Decoding a small tensor at every run would take longer than using it.
-_MOST_KEPT_BYTES = 4096
+_MAX_KEPT_BYTES = 4096
 
 # The list that holds each dtype's elements, and the NumPy type of that list's items.
 _LISTS = {
@@ -157,7 +157,7 @@ class Tensor:
         if self._array is not None:
             return self._array.view()
         array = self._expanded()
-        if array.nbytes < _MOST_KEPT_BYTES and self.dtype.is_numeric:
+        if array.nbytes < _MAX_KEPT_BYTES and self.dtype.is_numeric:
             self._array = array.view()
         return array
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from tfnb.core import coerce, limits, names
 from tfnb.core.binding import ArgumentError, Literal, Output
-from tfnb.core.builder import Added, Builder
+from tfnb.core.builder import Builder, BuiltNode
 from tfnb.core.dtypes import DType
 from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError, choices, counted, suggestion
@@ -186,7 +186,9 @@ class _Block:
         for name in inner._outside.keys() & values.keys():
             self._unused.pop(self._bound[name], None)
 
-    def _call(self, call: ast.Call, target: str | None = None, count: int | None = None) -> Added:
+    def _call(
+        self, call: ast.Call, target: str | None = None, count: int | None = None
+    ) -> BuiltNode:
         if not isinstance(call.func, ast.Name | ast.Constant):
             spelt = ast.unparse(call.func).rpartition(".")[2].replace("_", "")
             hint = suggestion(spelt, self.build.known_ops())
@@ -318,7 +320,7 @@ def _node_names(statement: ast.stmt) -> Iterator[str]:
 def _is_plain(value: Any) -> bool:
     if isinstance(value, list):
         return all(map(_is_plain, value))
-    return not isinstance(value, Added | Output)
+    return not isinstance(value, BuiltNode | Output)
 
 
 def _count(value: Any, known: dict[int, int]) -> int:
@@ -336,7 +338,7 @@ def _unwrapped(value: Any) -> Any:
 
 
 def _items(value: Any) -> list[Any]:
-    items = value.outputs if isinstance(value, Added) else _unwrapped(value)
+    items = value.outputs if isinstance(value, BuiltNode) else _unwrapped(value)
     if not isinstance(items, list | tuple):
         raise TfnbError("this is one value, so it cannot be taken apart")
     return list(items)
@@ -353,7 +355,7 @@ def _output_at(owner: Any, index: ast.expr) -> Any:
 
 
 def _output_named(owner: Any, word: str) -> Any:
-    if not isinstance(owner, Added):
+    if not isinstance(owner, BuiltNode):
         raise TfnbError(f"only a node has named outputs, so `.{word}` means nothing here")
     ports = [output.arg for output in owner.outputs if output.arg]
     found = [output for output in owner.outputs if output.arg and output.arg.name == word]
@@ -380,9 +382,9 @@ def _pop_text(keywords: dict[str, Any], key: str) -> str:
     return str(value)
 
 
-def _pop_controls(keywords: dict[str, Any]) -> list[Added | Output]:
+def _pop_controls(keywords: dict[str, Any]) -> list[BuiltNode | Output]:
     value = keywords.pop("control_inputs", [])
     controls = value if isinstance(value, list) else [value]
-    if not all(isinstance(control, Added | Output) for control in controls):
+    if not all(isinstance(control, BuiltNode | Output) for control in controls):
         raise ArgumentError("control_inputs", "control_inputs takes nodes, not plain values")
     return controls

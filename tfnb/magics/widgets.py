@@ -8,9 +8,9 @@ from tfnb.commands.values import input_shapes
 from tfnb.widgets.explorer import explore
 from tfnb.widgets.fusion import fusion_form
 from tfnb.widgets.gallery import gallery
-from tfnb.widgets.given import given
 from tfnb.widgets.header import header_form
 from tfnb.widgets.hexagon import hexagon_form
+from tfnb.widgets.named_model import named_model
 
 
 def _explore(args: Namespace, context: Context) -> object:
@@ -28,7 +28,7 @@ def _form(args: Namespace, context: Context) -> object:
     if args.kind == "gallery":
         return gallery(*args.models)
     known = context.variables
-    models = [given(known[name], name) if name in known else name for name in args.models]
+    models = [named_model(known[name], name) if name in known else name for name in args.models]
     if args.kind == "header":
         return header_form(*models)
     make = fusion_form if args.kind == "fuse" else hexagon_form

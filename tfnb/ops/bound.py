@@ -16,9 +16,9 @@ from tfnb.core.op_signature import OpSignature
 from tfnb.errors import TfnbError, counted
 from tfnb.ops import registry
 from tfnb.ops.dims import OpError
-from tfnb.ops.fact import Fact
-from tfnb.ops.registry import Definition, Function
+from tfnb.ops.registry import Function, OpDefinition
 from tfnb.ops.state import Handle
+from tfnb.ops.tensor_info import TensorInfo
 
 # What NumPy and Python raise at values, or at attributes, that an op cannot take.
 FAILURES = (
@@ -50,7 +50,7 @@ def takes(function: Function | None, keyword: str) -> bool:
     return function is not None and keyword in _keywords(function)[0]
 
 
-class Bound:
+class BoundOp:
     """Calls an op's functions with flat lists of inputs, and checks what they return.
 
     Attributes:
@@ -60,7 +60,7 @@ class Bound:
 
     __slots__ = ("_attrs", "definition", "dtypes", "groups", "node", "signature")
 
-    def __init__(self, definition: Definition, node: Node, signature: OpSignature | None) -> None:
+    def __init__(self, definition: OpDefinition, node: Node, signature: OpSignature | None) -> None:
         self.definition, self.node, self.signature = definition, node, signature
         self.dtypes: Sequence[DType | None] | None
         self.dtypes = definition.dtypes or output_dtypes(node, signature)
@@ -104,31 +104,35 @@ class Bound:
             raise OpError(f"it gave {counted(len(values), 'output')} instead of {len(self.dtypes)}")
         return list(map(_as, self.dtypes, values))
 
-    def shapes(self, inputs: list[Fact], call: object = None) -> list[Fact]:
+    def shapes(self, inputs: list[TensorInfo], call: object = None) -> list[TensorInfo]:
         """Applies the shape rule."""
         if self.definition.shape is None:
-            return [Fact() for _ in self.dtypes or ()]
+            return [TensorInfo() for _ in self.dtypes or ()]
         result = self._call(self.definition.shape, inputs, call=call)
         results = result if isinstance(result, list) else [result]
         if self.dtypes is not None and len(results) != len(self.dtypes):
             raise OpError(f"it has {counted(len(self.dtypes), 'output')}, not {len(results)}")
-        facts = [item if isinstance(item, Fact) else Fact(item) for item in results]
-        for fact in facts:
-            for dim in fact.dims or ():
+        infos = [item if isinstance(item, TensorInfo) else TensorInfo(item) for item in results]
+        for info in infos:
+            for dim in info.dims or ():
                 if dim is not None and (type(dim) is not int or dim < 0):
-                    fact.dims = _checked(fact.dims or ())
+                    info.dims = _checked(info.dims or ())
                     break
-        return facts
+        return infos
 
-    def cost(self, inputs: list[Fact], outputs: list[Fact], call: object = None) -> int | None:
+    def cost(
+        self, inputs: list[TensorInfo], outputs: list[TensorInfo], call: object = None
+    ) -> int | None:
         if self.definition.cost is None:
             return None if self.definition.is_custom else 0
-        out = outputs[0] if outputs else Fact()
+        out = outputs[0] if outputs else TensorInfo()
         count: int | None = self._call(self.definition.cost, inputs, out=out, call=call)
         return count
 
 
-def bind(graph: Graph, node: Node, custom: Mapping[str, Definition] | None = None) -> Bound | None:
+def bind(
+    graph: Graph, node: Node, custom: Mapping[str, OpDefinition] | None = None
+) -> BoundOp | None:
     """Returns None for an op without a definition. `custom` goes by node name or by op."""
     signature = graph.op_signature(node.op)
     definition = custom and (custom.get(node.name) or custom.get(node.op))
@@ -140,7 +144,7 @@ def bind(graph: Graph, node: Node, custom: Mapping[str, Definition] | None = Non
         callee = {"f": FunctionRef(node.op, node.attrs)}
         return bind(graph, node.replace(op="StatefulPartitionedCall", attrs=attrs | callee))
     definition = definition or registry.find(node.op)
-    return Bound(definition, node, signature) if definition else None
+    return BoundOp(definition, node, signature) if definition else None
 
 
 def output_dtypes(node: Node, signature: OpSignature | None) -> list[DType | None] | None:

@@ -8,8 +8,8 @@ from tfnb.core import coerce
 from tfnb.core.shape import Shape
 from tfnb.errors import TfnbError
 from tfnb.ops import registry
-from tfnb.ops.fact import Fact
-from tfnb.ops.registry import Definition, Function
+from tfnb.ops.registry import Function, OpDefinition
+from tfnb.ops.tensor_info import TensorInfo
 
 Kernels: TypeAlias = Mapping[str, Callable[..., Any]]
 
@@ -38,31 +38,32 @@ def register_op(
     built_in = registry.built_in().get(op)
     if built_in and built_in.kernel:
         raise TfnbError(f"{op} is built in; replace it for one run with `run(..., ops=...)`")
-    registry.registered[op] = Definition(
+    registry.registered[op] = OpDefinition(
         "custom",
         kernel,
-        _on_dims(shape, _facts) if shape else None,
+        _on_dims(shape, _infos) if shape else None,
         _on_dims(cost, lambda count: count) if cost else None,
         is_custom=True,
         dtypes=None if dtypes is None else tuple(map(coerce.dtype, dtypes)),
     )
 
 
-def _facts(result: Any) -> list[Fact]:
+def _infos(result: Any) -> list[TensorInfo]:
     return [
-        Fact(Shape.of(dims).dims) for dims in (result if isinstance(result, list) else [result])
+        TensorInfo(Shape.of(dims).dims)
+        for dims in (result if isinstance(result, list) else [result])
     ]
 
 
 def _on_dims(function: Function, convert: Function) -> Function:
     @wraps(function)
-    def rule(*inputs: Fact, **attrs: Any) -> Any:
-        return convert(function(*(fact.dims for fact in inputs), **attrs))
+    def rule(*inputs: TensorInfo, **attrs: Any) -> Any:
+        return convert(function(*(info.dims for info in inputs), **attrs))
 
     return rule
 
 
-def definitions(kernels: Kernels | None) -> dict[str, Definition]:
+def definitions(kernels: Kernels | None) -> dict[str, OpDefinition]:
     return {
-        name: Definition("custom", k, None, is_custom=True) for name, k in (kernels or {}).items()
+        name: OpDefinition("custom", k, None, is_custom=True) for name, k in (kernels or {}).items()
     }

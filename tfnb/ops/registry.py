@@ -14,16 +14,16 @@ F = TypeVar("F", bound=Function)
 
 
 @dataclass(frozen=True)
-class Definition:
+class OpDefinition:
     """One op. Each function takes the op's inputs in order, and attributes by keyword.
 
     Attributes:
         family: The module that defines it.
         kernel: Takes arrays, and returns one, or a list or tuple of them.
-        shape: Takes a `Fact` for each input. It returns dimensions or a `Fact`, or a list of these
-            for several outputs, and raises `OpError` at a contradiction. It also runs before the
-            kernel, which therefore need not check ranks and sizes again.
-        cost: Takes the same as `shape`, and `out`, the first output's `Fact`. It returns the
+        shape: Takes a `TensorInfo` for each input. It returns dimensions or a `TensorInfo`, or a
+            list of these for several outputs, and raises `OpError` at a contradiction. It also
+            runs before the kernel, which therefore need not check ranks and sizes again.
+        cost: Takes the same as `shape`, and `out`, the first output's `TensorInfo`. It returns the
             number of multiply-adds, or None if that is unknown. Without it, they count as none.
         moves: The inputs whose elements the op only rearranges. Such an op passes on values that
             are partly known.
@@ -44,11 +44,11 @@ class Definition:
     dtypes: tuple[DType, ...] | None = None
 
 
-_built_in: dict[str, Definition] = {}
-registered: dict[str, Definition] = {}
+_built_in: dict[str, OpDefinition] = {}
+registered: dict[str, OpDefinition] = {}
 
 
-def _add(names: tuple[str, ...], definition: Definition) -> None:
+def _add(names: tuple[str, ...], definition: OpDefinition) -> None:
     for name in names:
         if _built_in.setdefault(name, definition) is not definition:
             raise ValueError(f"{name} is defined twice")
@@ -66,7 +66,8 @@ def op(
 
     def register(kernel: F) -> F:
         _add(
-            names, Definition(kernel.__module__, kernel, shape, cost, moves, elementwise, followed)
+            names,
+            OpDefinition(kernel.__module__, kernel, shape, cost, moves, elementwise, followed),
         )
         return kernel
 
@@ -77,19 +78,19 @@ def shape_only(*names: str, cost: Function | None = None) -> Callable[[F], F]:
     """Defines ops that have a shape rule and cannot be run."""
 
     def register(shape: F) -> F:
-        _add(names, Definition(shape.__module__, None, shape, cost))
+        _add(names, OpDefinition(shape.__module__, None, shape, cost))
         return shape
 
     return register
 
 
 @cache
-def built_in() -> Mapping[str, Definition]:
+def built_in() -> Mapping[str, OpDefinition]:
     package = importlib.import_module("tfnb.ops.families")
     for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
         importlib.import_module(module.name)
     return _built_in
 
 
-def find(name: str) -> Definition | None:
+def find(name: str) -> OpDefinition | None:
     return registered.get(name) or built_in().get(name)

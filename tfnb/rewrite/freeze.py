@@ -2,10 +2,6 @@
 
 from functools import partial
 
-from tfnb.analysis import boundary, initializers
-from tfnb.analysis.run.api import Outputs, fetched
-from tfnb.analysis.run.session import Session
-from tfnb.analysis.variables import variables
 from tfnb.core import edits, names, ports
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
@@ -15,9 +11,13 @@ from tfnb.core.tensor import Tensor
 from tfnb.errors import TfnbError, counted, listing, warn
 from tfnb.io.checkpoint.api import Values
 from tfnb.io.load import Model, load
+from tfnb.model import boundary, initializers
+from tfnb.model.variables import variables
 from tfnb.ops.families import lookup
-from tfnb.rewrite.constify import Constifier
 from tfnb.rewrite.validate import validated
+from tfnb.rewrite.variables_to_constants import VariableConverter
+from tfnb.runtime.api import Outputs, fetched
+from tfnb.runtime.session import Session
 
 
 def freeze(
@@ -47,22 +47,22 @@ def freeze(
     """
     graph = load(model, checkpoint=checkpoint)
     marked, ends = _with_keys(graph, outputs, signature)
-    needed = edits.ancestry(marked, ends)
+    needed = edits.ancestors(marked, ends)
     session = Session(graph, initialize=initialize)
-    constifier = Constifier(graph, partial(_value, session))
+    converter = VariableConverter(graph, partial(_value, session))
     try:
         marked, fillers = _with_tables(marked, [n for n in graph if n.name in needed], session)
         part = edits.pruned(marked, [*ends, *fillers])
-        frozen, _ = constifier.frozen(part, {*ends, *fillers}, {})
+        frozen, _ = converter.frozen(part, {*ends, *fillers}, {})
     except TfnbError as error:
         raise TfnbError(f"cannot freeze {graph.origin.label}: {error}") from None
-    if dropped := list(constifier.dropped):
+    if dropped := list(converter.dropped):
         count = counted(len(dropped), "variable")
         warn(f"the frozen graph no longer updates {count}: {listing(dropped, most=4)}")
     if fillers:
         warn(f"in TensorFlow, run {listing(fillers)} once to fill the frozen graph's tables")
     origin = Origin(label=f"{graph.origin.label}, frozen")
-    frozen = edits.tidied(Graph(frozen, constifier.functions.values(), graph.rest, origin))
+    frozen = edits.cleaned_up(Graph(frozen, converter.functions.values(), graph.rest, origin))
     return validated(frozen, "freezing")
 
 

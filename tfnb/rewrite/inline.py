@@ -21,7 +21,7 @@ def inlined(graph: Graph, kept: Collection[str], only: Collection[str] | None = 
     NoOp, for what waited for it.
     """
     chosen = [node for node in graph if only is None or node.name in only]
-    limits.NODES.check(bodies.called_size(graph, chosen), _SUBJECT)
+    limits.NODES.check(bodies.count_called_nodes(graph, chosen), _SUBJECT)
     editor = Editor(graph)
     inner = (node for function in graph.library for node in function.nodes)
     has_flow = any(node.op in frames.CONTROL_FLOW_OPS for node in (*graph, *inner))

@@ -4,20 +4,20 @@ from itertools import chain
 
 from tfnb.analysis import check_ops
 from tfnb.analysis.check import wiring_faults
-from tfnb.analysis.infer.inference import infer
+from tfnb.analysis.inference import infer
 from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError
 
-_MOST_LISTED = 5
+_MAX_LISTED = 5
 
 
 def require_sound(graph: Graph, preface: str = "") -> None:
     """Unknown ops are allowed, since graphs for devices have them. Dangling inputs are not."""
     faults = [f"{kind}: {node!r} {message}" for kind, node, message in wiring_faults(graph)]
     if faults:
-        more = f"\n  and {len(faults) - _MOST_LISTED:,} more" * (len(faults) > _MOST_LISTED)
+        more = f"\n  and {len(faults) - _MAX_LISTED:,} more" * (len(faults) > _MAX_LISTED)
         preface = preface or f"{graph.origin.label} is broken"
-        raise TfnbError(f"{preface}:\n  " + "\n  ".join(faults[:_MOST_LISTED]) + more)
+        raise TfnbError(f"{preface}:\n  " + "\n  ".join(faults[:_MAX_LISTED]) + more)
 
 
 def require_well_formed(graph: Graph, cause: Exception) -> None:

@@ -1,10 +1,9 @@
 """What each kind of result looks like as text, and as a notebook's output."""
 
-from tfnb.analysis import roles
 from tfnb.analysis.check import Report
-from tfnb.analysis.infer.api import Shapes
-from tfnb.analysis.infer.inference import infer, infer_model
-from tfnb.analysis.infer.sweep import Sweep
+from tfnb.analysis.inference import infer, infer_model
+from tfnb.analysis.inferred_graph import InferredGraph
+from tfnb.analysis.shapes import Shapes
 from tfnb.analysis.summary import Summary, summary
 from tfnb.core.checkpoint import Checkpoint
 from tfnb.core.graph import Graph
@@ -12,9 +11,10 @@ from tfnb.core.node import Node
 from tfnb.core.shape import Shape
 from tfnb.display import Displayable, MimeBundle, Sheeted
 from tfnb.errors import counted, listing
+from tfnb.model import roles
 from tfnb.targets.registration.header import Header, Need
 from tfnb.views import facts, markup, words
-from tfnb.views.figure import MOST_ROWS, MOST_TEXT, with_diagram
+from tfnb.views.figure import MAX_ROWS, MAX_TEXT, with_diagram
 
 
 def plain(result: Displayable) -> str:
@@ -83,12 +83,12 @@ def _header(result: Header) -> MimeBundle:
     ]
     html = markup.page(
         markup.title("ops_to_register.h", remark),
-        markup.facts(("Warning", [words.clip(line, 600)]) for line in result.warnings[:MOST_ROWS]),
-        markup.table(("op", "kernel", "needed by"), rows[: 10 * MOST_ROWS]),
-        markup.folded("The header", words.clip(result.text, 10 * MOST_TEXT)),
+        markup.facts(("Warning", [words.clip(line, 600)]) for line in result.warnings[:MAX_ROWS]),
+        markup.table(("op", "kernel", "needed by"), rows[: 10 * MAX_ROWS]),
+        markup.folded("The header", words.clip(result.text, 10 * MAX_TEXT)),
     )
     lines = [f"ops_to_register.h: {remark}", *(f"warning: {line}" for line in result.warnings)]
-    return {"text/plain": words.clip("\n".join(lines), MOST_TEXT), "text/html": html}
+    return {"text/plain": words.clip("\n".join(lines), MAX_TEXT), "text/html": html}
 
 
 def _needed_by(need: Need) -> str:
@@ -97,7 +97,7 @@ def _needed_by(need: Need) -> str:
 
 def _checkpoint(result: Checkpoint) -> MimeBundle:
     remark = counted(len(result), "tensor") + (f", V{result.version}" if result.version else "")
-    shown = list(result.tensors.items())[: 10 * MOST_ROWS]
+    shown = list(result.tensors.items())[: 10 * MAX_ROWS]
     rows = [(words.clip(name, 200), t.dtype, str(Shape(t.shape))) for name, t in shown]
     html = markup.title(result.name, remark) + markup.table(("name", "dtype", "shape"), rows)
     return {"text/plain": repr(result), "text/html": markup.page(html)}
@@ -113,24 +113,24 @@ def _verdict(report: Report) -> str:
 
 def _report(report: Report) -> MimeBundle:
     html = markup.title(report.name, _verdict(report))
-    if shown := report.problems[:MOST_ROWS]:
+    if shown := report.problems[:MAX_ROWS]:
         rows = ((p.kind, p.node, p.message, p.function or "") for p in shown)
         clipped = ([words.clip(cell, 300) for cell in row] for row in rows)
         html += markup.table(("problem", "node", "what is wrong", "function"), clipped)
     if len(report.problems) > len(shown):
         html += markup.note(f"The first {len(shown)} are shown; .problems has them all.")
-    return {"text/plain": words.clip(plain(report), MOST_TEXT), "text/html": markup.page(html)}
+    return {"text/plain": words.clip(plain(report), MAX_TEXT), "text/html": markup.page(html)}
 
 
 def _graph(graph: Graph) -> MimeBundle:
     from tfnb.views.diagram import api as drawing
 
     listed = list(graph.nodes)
-    if len(listed) > MOST_ROWS:
-        listed = roles.model_nodes(graph)[:MOST_ROWS]
+    if len(listed) > MAX_ROWS:
+        listed = roles.model_nodes(graph)[:MAX_ROWS]
     wanted = ["name", "op", "dtype", "shape", "role", "inputs", "control_inputs", "device"]
-    sweep = (infer if len(listed) == len(graph) else infer_model)(graph).top
-    rows = [[words.clip(cell, 70) for cell in _node_cells(graph, n, sweep)] for n in listed]
+    inferred = (infer if len(listed) == len(graph) else infer_model)(graph).top
+    rows = [[words.clip(cell, 70) for cell in _node_cells(graph, n, inferred)] for n in listed]
     used = [at for at in range(len(wanted)) if any(row[at] not in ("", "model") for row in rows)]
     below = markup.table([wanted[at] for at in used], ([row[at] for at in used] for row in rows))
     if len(graph) > len(rows):
@@ -143,14 +143,14 @@ def _graph(graph: Graph) -> MimeBundle:
     )
 
 
-def _node_cells(graph: Graph, node: Node, sweep: Sweep) -> list[str]:
-    fact = sweep[node.name]
-    shape = "" if fact.dims is None else str(Shape(fact.dims))
+def _node_cells(graph: Graph, node: Node, inferred: InferredGraph) -> list[str]:
+    info = inferred[node.name]
+    shape = "" if info.dims is None else str(Shape(info.dims))
     wires = map(", ".join, (node.inputs, node.control_inputs))
     return [
         node.name,
         node.op,
-        fact.dtype or "",
+        info.dtype or "",
         shape,
         roles.roles(graph)[node],
         *wires,
@@ -166,7 +166,7 @@ def _shapes(result: Shapes) -> MimeBundle:
     rows = [(words.clip(name, 200), *rest) for name, *rest in _shape_rows(result)]
     whole = sum(spec.shape.size is not None for spec in result.values())
     html = markup.title("Shapes", f"{counted(len(rows), 'tensor')}, {whole:,} fully known")
-    html += markup.table(("tensor", "dtype", "shape"), rows[: 10 * MOST_ROWS])
-    if rows[10 * MOST_ROWS :]:
-        html += markup.note(f"The first {10 * MOST_ROWS:,} are shown; .table has them all.")
-    return {"text/plain": words.clip(plain(result), MOST_TEXT), "text/html": markup.page(html)}
+    html += markup.table(("tensor", "dtype", "shape"), rows[: 10 * MAX_ROWS])
+    if rows[10 * MAX_ROWS :]:
+        html += markup.note(f"The first {10 * MAX_ROWS:,} are shown; .table has them all.")
+    return {"text/plain": words.clip(plain(result), MAX_TEXT), "text/html": markup.page(html)}

@@ -7,7 +7,7 @@ from tfnb.core.origin import TensorSpec
 from tfnb.errors import counted
 from tfnb.views import words
 
-_MOST_LISTED = 8
+_MAX_LISTED = 8
 
 
 def headline(summary: Summary) -> str:
@@ -36,10 +36,10 @@ def facts(summary: Summary) -> list[tuple[str, list[str]]]:
         ("Version", [", ".join(str(part) for part in versions if part) or "not stated"]),
         ("Tags", [", ".join(summary.tags)] if summary.tags else []),
     ]
-    for name, signature in list(summary.signatures.items())[:_MOST_LISTED]:
+    for name, signature in list(summary.signatures.items())[:_MAX_LISTED]:
         inputs, outputs = _keyed("in ", signature.inputs), _keyed("out", signature.outputs)
         rows.append(("Signature", [name, *inputs, *outputs]))
-    if more := list(summary.signatures)[_MOST_LISTED:]:
+    if more := list(summary.signatures)[_MAX_LISTED:]:
         rows.append(("Signatures", [", ".join(_first(more, 40))]))
     if not summary.signatures:
         rows.append(("Inputs", _first([str(spec) for spec in summary.inputs]) or ["none"]))
@@ -64,7 +64,7 @@ def _keyed(direction: str, specs: Mapping[str, TensorSpec]) -> list[str]:
     return [f"  {direction} {line}" for line in _first([f"{k} = {s}" for k, s in specs.items()])]
 
 
-def _first(lines: Sequence[str], most: int = _MOST_LISTED) -> list[str]:
+def _first(lines: Sequence[str], most: int = _MAX_LISTED) -> list[str]:
     return (
         list(lines)
         if len(lines) <= most + 1

@@ -7,9 +7,9 @@ from tfnb.display import Displayable, MimeBundle
 from tfnb.errors import TfnbError
 from tfnb.views import markup, words
 
-_MOST_BYTES = 950_000
-MOST_ROWS = 100
-MOST_TEXT = 30_000
+_MAX_BYTES = 950_000
+MAX_ROWS = 100
+MAX_TEXT = 30_000
 
 
 def with_diagram(make: Callable[[], Displayable], above: str, below: str, text: str) -> MimeBundle:
@@ -31,9 +31,9 @@ def with_diagram(make: Callable[[], Displayable], above: str, below: str, text: 
                 result = {
                     "text/html": html,
                     "image/svg+xml": drawing.svg,
-                    "text/plain": words.clip(text + str(drawing), MOST_TEXT),
+                    "text/plain": words.clip(text + str(drawing), MAX_TEXT),
                 }
-                if len(json.dumps(result)) <= _MOST_BYTES:
+                if len(json.dumps(result)) <= _MAX_BYTES:
                     return result
             drawing = drawing._halved()
             notes = ["Reduced to keep the notebook small; .save() writes the diagram as asked."]
@@ -41,4 +41,4 @@ def with_diagram(make: Callable[[], Displayable], above: str, below: str, text: 
     except TfnbError as error:
         reason = f"No diagram: {error}"
         html = markup.page(above, markup.note(reason), below)
-        return {"text/html": html, "text/plain": words.clip(text, MOST_TEXT) + reason}
+        return {"text/html": html, "text/plain": words.clip(text, MAX_TEXT) + reason}

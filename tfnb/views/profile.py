@@ -2,12 +2,13 @@
 
 import pandas as pd
 
-from tfnb.analysis.infer.inference import InputShapes
-from tfnb.analysis.run import api, samples
-from tfnb.analysis.run.session import Session
-from tfnb.analysis.run.timing import Recorder
+from tfnb.analysis.inference import InputShapes
+from tfnb.compare import samples
 from tfnb.io.checkpoint.api import Values
 from tfnb.io.load import Model, load
+from tfnb.runtime import api
+from tfnb.runtime.profiler import Recorder
+from tfnb.runtime.session import Session
 from tfnb.views.tables import frame
 
 _COLUMNS = {

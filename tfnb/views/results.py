@@ -5,9 +5,9 @@ from functools import singledispatch
 
 import pandas as pd
 
-from tfnb.analysis.diff.api import Diff
-from tfnb.analysis.infer.api import Shapes
-from tfnb.rewrite.transforms.runner import TransformReport
+from tfnb.analysis.shapes import Shapes
+from tfnb.compare.diff import Diff
+from tfnb.rewrite.pipeline.runner import TransformReport
 from tfnb.targets.hexagon.readiness import Readiness
 from tfnb.targets.registration.header import Header
 from tfnb.views.rewrites import said

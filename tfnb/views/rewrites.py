@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from functools import singledispatch
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from tfnb.analysis.diff import structure
-from tfnb.analysis.diff.api import Diff
-from tfnb.analysis.diff.numeric import Comparison, Deviation
+from tfnb.compare import structure
+from tfnb.compare.diff import Diff
+from tfnb.compare.numeric import Comparison, Deviation
 from tfnb.core import names
 from tfnb.core.graph import Graph
 from tfnb.errors import counted, listing
 from tfnb.rewrite.fusion.api import FusionPlan
-from tfnb.rewrite.transforms.runner import Step, TransformReport
+from tfnb.rewrite.pipeline.runner import Step, TransformReport
 from tfnb.targets.hexagon.prepare import Preparation
 from tfnb.targets.hexagon.readiness import Readiness
 from tfnb.views import words

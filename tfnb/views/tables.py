@@ -8,11 +8,10 @@ from typing import Any
 
 import pandas as pd
 
-from tfnb.analysis import costs, roles
+from tfnb.analysis import costs
 from tfnb.analysis.families import family
-from tfnb.analysis.infer.inference import InputShapes, infer
-from tfnb.analysis.infer.sweep import Sweep
-from tfnb.analysis.variables import OBJECT_GRAPH_KEY, full_names, variables
+from tfnb.analysis.inference import InputShapes, infer
+from tfnb.analysis.inferred_graph import InferredGraph
 from tfnb.analysis.weights import Weight, statistics, weights_of
 from tfnb.core import attrs as attr_values
 from tfnb.core import bodies, names, ports
@@ -21,10 +20,12 @@ from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.core.shape import Shape
 from tfnb.io.load import Model, load
+from tfnb.model import roles
+from tfnb.model.variables import OBJECT_GRAPH_KEY, full_names, variables
 
 Row = tuple[Any, ...]
 # Takes a graph or a body, the nodes to list, and a function that infers their shapes.
-Rows = Callable[[Graph, list[Node], Callable[[], Sweep]], Iterable[Row]]
+Rows = Callable[[Graph, list[Node], Callable[[], InferredGraph]], Iterable[Row]]
 
 _LARGEST_INT = 2**63 - 1
 
@@ -59,9 +60,11 @@ def nodes(
     return _table(model, functions, NODE_COLUMNS, _node_rows, input_shapes)
 
 
-def _node_rows(graph: Graph, members: list[Node], inferred: Callable[[], Sweep]) -> Iterator[Row]:
-    role_of, sweep = roles.roles(graph), inferred()
-    cost_of = costs.costs(graph, sweep)
+def _node_rows(
+    graph: Graph, members: list[Node], infer_shapes: Callable[[], InferredGraph]
+) -> Iterator[Row]:
+    role_of, inferred = roles.roles(graph), infer_shapes()
+    cost_of = costs.costs(graph, inferred)
     for node in members:
         outputs, cost = ports.output_ports(graph, node), cost_of[node]
         yield (
@@ -73,9 +76,9 @@ def _node_rows(graph: Graph, members: list[Node], inferred: Callable[[], Sweep])
             node.inputs,
             node.control_inputs,
             None if outputs is None else len(outputs),
-            _text(sweep[node.name].dtype),
+            _text(inferred[node.name].dtype),
             node.device,
-            sweep[node.name].dims,
+            inferred[node.name].dims,
             *map(_int, (cost.parameters, cost.multiply_adds, cost.activation_bytes)),
         )
 
@@ -85,8 +88,10 @@ def edges(
 ) -> pd.DataFrame:
     """Returns a row for each data or control edge. The arguments are those of `nodes`."""
 
-    def rows(graph: Graph, members: list[Node], inferred: Callable[[], Sweep]) -> Iterator[Row]:
-        sweep = inferred()
+    def rows(
+        graph: Graph, members: list[Node], infer_shapes: Callable[[], InferredGraph]
+    ) -> Iterator[Row]:
+        inferred = infer_shapes()
         given = {name: ports.output_ports(graph, node) for name, node in graph.by_name.items()}
         for node in members:
             taken = ports.input_ports(graph, node)
@@ -102,7 +107,7 @@ def edges(
                     index,
                     into and into.name,
                     dtype,
-                    sweep[tensor].dims,
+                    inferred[tensor].dims,
                     False,
                 )
             for source in node.control_inputs:
@@ -138,8 +143,10 @@ def scopes(
 ) -> pd.DataFrame:
     """Returns a row for each name scope, with totals that include its inner scopes."""
 
-    def rows(graph: Graph, members: list[Node], inferred: Callable[[], Sweep]) -> Iterator[Row]:
-        cost_of = costs.per_run(graph, inferred())
+    def rows(
+        graph: Graph, members: list[Node], infer_shapes: Callable[[], InferredGraph]
+    ) -> Iterator[Row]:
+        cost_of = costs.per_run(graph, infer_shapes())
         parts: dict[str, list[costs.Cost]]
         parts = {scope: [] for node in members for scope in names.scopes_of(node.name)}
         for node in members:
@@ -234,10 +241,10 @@ def _table(
 ) -> pd.DataFrame:
     graph = load(model)
 
-    def inferred(function: str | None) -> Sweep:
+    def infer_shapes(function: str | None) -> InferredGraph:
         return infer(graph, input_shapes).of(function)
 
-    found = list(rows(graph, list(graph), partial(inferred, None)))
+    found = list(rows(graph, list(graph), partial(infer_shapes, None)))
     if not functions:
         return frame(columns, found)
     found = [(*row, None) for row in found]
@@ -246,7 +253,8 @@ def _table(
         own = {node.name for node in function.nodes}
         members = [node for node in body if node.name in own]
         found += [
-            (*row, function.name) for row in rows(body, members, partial(inferred, function.name))
+            (*row, function.name)
+            for row in rows(body, members, partial(infer_shapes, function.name))
         ]
     return frame({**columns, "function": "category"}, found)
 

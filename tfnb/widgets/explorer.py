@@ -7,13 +7,13 @@ from typing import Any
 import ipywidgets as w
 import traitlets
 
-from tfnb.analysis.infer.inference import InputShapes
+from tfnb.analysis.inference import InputShapes
 from tfnb.core import names
 from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError
 from tfnb.io.load import Model, load
 from tfnb.views.explorer.colours import MODES
-from tfnb.views.explorer.trail import Trail
+from tfnb.views.explorer.navigator import Navigator
 from tfnb.widgets.fields import row
 from tfnb.widgets.viewer import Viewer
 
@@ -55,8 +55,8 @@ class Explorer(w.VBox):  # type: ignore[misc]
         self._is_following = False
         super().__init__([self._tools, viewer], _dom_classes=["tfnb-widget"])
         for control, action in (
-            (self._search, lambda trail: trail.search(self._search.value)),
-            (self._detail, lambda trail: trail.set_as_stored(self._detail.value)),
+            (self._search, lambda navigator: navigator.search(self._search.value)),
+            (self._detail, lambda navigator: navigator.set_as_stored(self._detail.value)),
             (self._colour, self._recolour),
             (self._table, self._toggle_table),
         ):
@@ -71,7 +71,7 @@ class Explorer(w.VBox):  # type: ignore[misc]
         else:
             viewer.show(load(model), input_shapes)
 
-    def _changed(self, action: Callable[[Trail], object], change: object) -> None:
+    def _changed(self, action: Callable[[Navigator], object], change: object) -> None:
         if not self._is_following:
             self._viewer.act(action)
 
@@ -82,7 +82,7 @@ class Explorer(w.VBox):  # type: ignore[misc]
     @property
     def graph(self) -> Graph | None:
         """The graph that was given, or that has been opened since."""
-        return self._viewer.trail.stops[0].graph if self._viewer.trail else None
+        return self._viewer.navigator.locations[0].graph if self._viewer.navigator else None
 
     @property
     def svg(self) -> str:
@@ -96,8 +96,8 @@ class Explorer(w.VBox):  # type: ignore[misc]
 
     @colors.setter
     def colors(self, colors: Any) -> None:
-        if self._viewer.trail:
-            self._viewer.trail.colouring(colors)
+        if self._viewer.navigator:
+            self._viewer.navigator.colouring(colors)
         if not isinstance(colors, str):
             self._own_colours = colors
         self._viewer.colors = colors
@@ -105,45 +105,48 @@ class Explorer(w.VBox):  # type: ignore[misc]
 
     def search(self, query: str) -> list[str]:
         """Searches as the box does, and returns the names of the nodes that match."""
-        self._trail().search(query)
+        self._navigator().search(query)
         self._viewer.refresh()
-        return [hit.node.name for hit in self._trail().hits]
+        return [hit.node.name for hit in self._navigator().hits]
 
-    def _trail(self) -> Trail:
-        if self._viewer.trail is None:
+    def _navigator(self) -> Navigator:
+        if self._viewer.navigator is None:
             raise TfnbError("no graph is open yet")
-        return self._viewer.trail
+        return self._viewer.navigator
 
     @traitlets.validate("selection")
     def _select(self, proposal: Any) -> tuple[str, ...]:
         if self._is_following:
             return tuple(proposal.value)
         given: str | Iterable[str] = () if proposal.value is None else proposal.value
-        self._trail().select(names.listed(given))
+        self._navigator().select(names.listed(given))
         self._viewer.refresh()
-        return self._trail().selection
+        return self._navigator().selection
 
-    def _recolour(self, trail: Trail) -> None:
+    def _recolour(self, navigator: Navigator) -> None:
         chosen = self._own_colours if self._colour.value == _OWN_COLOURS else self._colour.value
-        trail.colouring(chosen)
+        navigator.colouring(chosen)
         self._viewer.colors = chosen
 
-    def _toggle_table(self, trail: Trail) -> None:
+    def _toggle_table(self, navigator: Navigator) -> None:
         self._viewer.has_table = self._table.value
-        for name in trail.selection[:1]:
-            trail.listing.turn_to(name)
+        for name in navigator.selection[:1]:
+            navigator.node_table.turn_to(name)
 
     def _follow(self) -> None:
         """Makes the controls say what the viewer shows, without their acting on it again."""
-        trail, colors = self._trail(), self._viewer.colors
+        navigator, colors = self._navigator(), self._viewer.colors
         self._is_following = True
         try:
-            self._search.value, self._detail.value = trail.query, trail.stops[-1].as_stored
+            self._search.value, self._detail.value = (
+                navigator.query,
+                navigator.locations[-1].as_stored,
+            )
             self._colour.options = _labelled(
                 [*MODES, *[_OWN_COLOURS] * (self._own_colours is not None)]
             )
             self._colour.value = colors if isinstance(colors, str) else _OWN_COLOURS
-            self.selection = trail.selection
+            self.selection = navigator.selection
         finally:
             self._is_following = False
 

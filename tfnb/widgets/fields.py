@@ -12,7 +12,7 @@ from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError, TfnbWarning
 from tfnb.views import words
 
-_MOST_OFFERED = 40
+_MAX_OFFERED = 40
 
 
 def row(*children: w.Widget) -> w.Box:
@@ -111,4 +111,4 @@ class NamesField(Field):
         wanted = last.strip().lower()
         lead = before + comma + last[: len(last) - len(last.lstrip())]
         found = (node.name for node in self.graph if wanted in node.name.lower())
-        self.control.options = [lead + name for name in islice(found, _MOST_OFFERED)]
+        self.control.options = [lead + name for name in islice(found, _MAX_OFFERED)]

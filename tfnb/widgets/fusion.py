@@ -5,32 +5,32 @@ from collections.abc import Iterable
 
 import ipywidgets as w
 
-from tfnb.analysis.diff.api import diff
+from tfnb.compare.diff import diff
 from tfnb.core import names
 from tfnb.errors import TfnbError, warn
 from tfnb.io.load import Model
 from tfnb.rewrite.fusion.api import FusionPlan, plan_fusion
 from tfnb.rewrite.fusion.custom_node import DEFAULT_OP, DefinitionError
-from tfnb.rewrite.fusion.ends import CutError, Ends
+from tfnb.rewrite.fusion.cut import Cut, CutError
 from tfnb.views import markup, rewrites
-from tfnb.views.explorer.trail import Trail
+from tfnb.views.explorer.navigator import Navigator
 from tfnb.views.marks import Marks
 from tfnb.widgets.fields import Field, NamesField, button, checkbox, row
 from tfnb.widgets.form import Form, as_html, call, flags, heading
-from tfnb.widgets.given import Given, given
+from tfnb.widgets.named_model import NamedModel, named_model
 from tfnb.widgets.opener import Opener
 from tfnb.widgets.viewer import Viewer
 
-_MOST_OP_BY_OP = 100
+_MAX_OP_BY_OP = 100
 _EXAMPLE = 'attr { key: "max_detections" value { i: 10 } }'
 
 
 class FusionForm(Form):
     def __init__(self, model: Model | None, inputs: str, outputs: str, definition: str) -> None:
         super().__init__("Fusion", "fused.pb")
-        self._given: Given | None = None
+        self._model: NamedModel | None = None
         self._plan: FusionPlan | None = None
-        self._mend: Ends | None = None
+        self._mend: Cut | None = None
         self._is_filling = False
         self._ends = {
             side: NamesField(side.title(), value, self._replan).add_class(f"tfnb-{side}")
@@ -56,14 +56,14 @@ class FusionForm(Form):
             self._head.append(Opener(self._open))
             self.children = [*self._head, self._viewer]
         else:
-            self._open(given(model))
+            self._open(named_model(model))
 
-    def _open(self, opened: Given) -> None:
-        self._given = opened
+    def _open(self, opened: NamedModel) -> None:
+        self._model = opened
         # The names in an overview of a graph with functions are not those of its own nodes.
-        as_stored = bool(opened.graph.library) or len(opened.graph) < _MOST_OP_BY_OP
-        self._viewer.direction = "LR" if len(opened.graph) < _MOST_OP_BY_OP else "TB"
-        self._viewer.trail = Trail(opened.graph, None, as_stored)
+        as_stored = bool(opened.graph.library) or len(opened.graph) < _MAX_OP_BY_OP
+        self._viewer.direction = "LR" if len(opened.graph) < _MAX_OP_BY_OP else "TB"
+        self._viewer.navigator = Navigator(opened.graph, None, as_stored)
         for field in self._ends.values():
             field.graph = opened.graph
             field.offer()
@@ -104,7 +104,7 @@ class FusionForm(Form):
         return " ".join(filter(None, [op and f"op: {json.dumps(op)}", self._attrs.value.strip()]))
 
     def _replan(self) -> None:
-        if self._is_filling or self._given is None:
+        if self._is_filling or self._model is None:
             return
         self._plan = self._mend = None
         self._set_result(None)
@@ -125,7 +125,7 @@ class FusionForm(Form):
         try:
             if inputs and outputs:
                 self._plan = plan_fusion(
-                    self._given.graph,
+                    self._model.graph,
                     inputs,
                     outputs,
                     self._definition,
@@ -149,8 +149,8 @@ class FusionForm(Form):
         self._show_code()
 
     def _applied(self) -> None:
-        assert self._plan and self._given
-        plan, graph = self._plan, self._given.graph
+        assert self._plan and self._model
+        plan, graph = self._plan, self._model.graph
         with self._message.working("Fusing, and running both graphs"):
             fused = plan.apply().with_origin(label="fused")
             self._set_result(fused)
@@ -162,18 +162,18 @@ class FusionForm(Form):
             self._outcome.value = as_html(compared)
 
     def _calls(self) -> tuple[str, list[str]]:
-        if self._given is None or self._plan is None:
+        if self._model is None or self._plan is None:
             return "", []
         inputs, outputs = (",".join(names.listed(field.value)) for field in self._ends.values())
         options = {"op_definition": self._definition, "absorb_outputs": self._absorb.value}
-        files = {"input_graph": self._given.shell, "output_graph": self._path.value.strip()}
+        files = {"input_graph": self._model.shell, "output_graph": self._path.value.strip()}
         return (
-            call("fuse", [self._given.python, repr(inputs), repr(outputs)], options),
+            call("fuse", [self._model.python, repr(inputs), repr(outputs)], options),
             ["fuse", *flags({**files, "inputs": inputs, "outputs": outputs, **options})],
         )
 
     def _still(self) -> dict[str, str]:
-        return {"image/svg+xml": self._viewer.svg} if self._given else {}
+        return {"image/svg+xml": self._viewer.svg} if self._model else {}
 
 
 def fusion_form(

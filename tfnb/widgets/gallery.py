@@ -8,9 +8,9 @@ from typing import Any
 import ipywidgets as w
 import numpy as np
 
-from tfnb.analysis.run import api
 from tfnb.errors import TfnbError
-from tfnb.targets.aot.examples import EXAMPLES, tfcompile_graph, write_tfcompile_graphs
+from tfnb.examples.tfcompile import EXAMPLES, tfcompile_graph, write_tfcompile_graphs
+from tfnb.runtime import api
 from tfnb.views import markup
 from tfnb.widgets.fields import Field, button, row
 from tfnb.widgets.form import Form, call, heading

@@ -7,14 +7,14 @@ from typing import Any
 
 import ipywidgets as w
 
+from tfnb import examples
 from tfnb.core import op_table
 from tfnb.io.load import Model
-from tfnb.targets import examples
 from tfnb.targets.registration import pairs
 from tfnb.targets.registration.header import DEFAULT_OPS, header
 from tfnb.widgets.fields import Field, checkbox, row
 from tfnb.widgets.form import Form, as_html, call, flags, heading
-from tfnb.widgets.given import Given, given
+from tfnb.widgets.named_model import NamedModel, named_model
 from tfnb.widgets.transfer import Upload
 
 _FORMATS = [("Graphs, binary or text", ""), ("Ops lists, in JSON", "ops_list")]
@@ -25,7 +25,7 @@ class HeaderForm(Form):
 
     def __init__(self, models: Iterable[Model]) -> None:
         super().__init__("Header", "ops_to_register.h")
-        self._held: dict[str, Given] = {}
+        self._held: dict[str, NamedModel] = {}
         self._uploads: dict[str, Path] = {}
         self._used: list[tuple[str, str]] = []
         lines = [self._line_for(model) for model in models]
@@ -54,7 +54,7 @@ class HeaderForm(Form):
     def _line_for(self, model: Model) -> str:
         if isinstance(model, str | os.PathLike):
             return os.fspath(model)
-        held = given(model, f"graph_{len(self._held) + 1}")
+        held = named_model(model, f"graph_{len(self._held) + 1}")
         self._held[held.python] = held
         return held.python
 
@@ -72,7 +72,7 @@ class HeaderForm(Form):
             pairs.from_file(path)
             self._used.append((repr(line), line))
             return path
-        found = self._held.get(line) or given(path)
+        found = self._held.get(line) or named_model(path)
         self._used.append((repr(line), line) if line in self._uploads else found[1:])
         return found.graph.with_origin(label=line)
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import ipywidgets as w
 
-from tfnb.analysis.diff.api import diff
-from tfnb.analysis.infer.inference import infer
-from tfnb.analysis.run.samples import listed
+from tfnb.analysis.inference import infer
+from tfnb.compare.diff import diff
+from tfnb.compare.samples import listed
 from tfnb.core import names, ports
 from tfnb.core.graph import Graph
 from tfnb.core.shape import Shape
@@ -18,17 +18,17 @@ from tfnb.targets.hexagon.readiness import Readiness
 from tfnb.views import markup, rewrites
 from tfnb.widgets.fields import Field, NamesField, button, checkbox, row
 from tfnb.widgets.form import Form, as_html, call, flags, heading
-from tfnb.widgets.given import Given, given
+from tfnb.widgets.named_model import NamedModel, named_model
 from tfnb.widgets.opener import Opener
 from tfnb.widgets.viewer import Viewer
 
-_MOST_ROWS = 300
+_MAX_ROWS = 300
 
 
 class HexagonForm(Form):
     def __init__(self, model: Model | None, inputs: str, outputs: str) -> None:
         super().__init__("Hexagon", "hexagon.pb")
-        self._given: Given | None = None
+        self._model: NamedModel | None = None
         self._prepared: Preparation | None = None
         self._is_filling = self._is_valid = False
         self._inputs = NamesField("Inputs", inputs, self._assess).add_class("tfnb-inputs")
@@ -49,10 +49,10 @@ class HexagonForm(Form):
             self._head.append(Opener(lambda opened: self._open(opened, "", "")))
             self.children = [*self._head, self._viewer]
         else:
-            self._open(given(model), inputs, outputs)
+            self._open(named_model(model), inputs, outputs)
 
-    def _open(self, opened: Given, inputs: str, outputs: str) -> None:
-        self._given, self._is_filling, self._shapes = opened, True, {}
+    def _open(self, opened: NamedModel, inputs: str, outputs: str) -> None:
+        self._model, self._is_filling, self._shapes = opened, True, {}
         with self._message.working("Looking for inputs and outputs"):
             inputs, outputs = map(",".join, request.ends(opened.graph, inputs, outputs))
         for field, value in ((self._inputs, inputs), (self._outputs, outputs)):
@@ -71,7 +71,7 @@ class HexagonForm(Form):
 
     def _display(self, graph: Graph, colors: Any) -> None:
         self._viewer.colors = colors
-        if self._viewer.trail and self._viewer.trail.stops[0].graph is graph:
+        if self._viewer.navigator and self._viewer.navigator.locations[0].graph is graph:
             self._viewer.refresh()
         else:
             self._viewer.show(graph, as_stored=bool(graph.library))
@@ -79,19 +79,19 @@ class HexagonForm(Form):
     def _shape_field(self, graph: Graph, name: str) -> Field:
         """The graph decides the dtype. An open batch size starts as 1."""
         if name not in self._shapes:
-            fact = infer(graph).top[name]
-            dims = [dim or ("?" if at else 1) for at, dim in enumerate(fact.dims or ())]
+            info = infer(graph).top[name]
+            dims = [dim or ("?" if at else 1) for at, dim in enumerate(info.dims or ())]
             text = w.Text(
                 ",".join(map(str, dims)), placeholder="such as 1,224,224,3; empty is a scalar"
             )
-            field = Field(f"Shape of {name} ({fact.dtype})", text, self._assess)
+            field = Field(f"Shape of {name} ({info.dtype})", text, self._assess)
             self._shapes[name] = field.add_class("tfnb-shape")
         return self._shapes[name]
 
     def _ends(self) -> tuple[list[str], list[str], dict[str, Any]]:
         """Raises an error that it has put beside the field at fault."""
-        assert self._given
-        graph, shapes = self._given.graph, {}
+        assert self._model
+        graph, shapes = self._model.graph, {}
         inputs, outputs = names.listed(self._inputs.value), names.listed(self._outputs.value)
         with self._outputs.at_fault():
             for tensor in outputs:
@@ -110,7 +110,7 @@ class HexagonForm(Form):
         self._show_code()
 
     def _assess(self) -> None:
-        if self._is_filling or self._given is None:
+        if self._is_filling or self._model is None:
             return
         self._prepared, self._is_valid = None, False
         self._step.control.options, self._step.layout.display = (), "none"
@@ -120,7 +120,7 @@ class HexagonForm(Form):
         with self._message.working("Checking each node"):
             ends, experimental = self._ends(), self._experimental.value
             self._show_readiness(
-                api.hexagon_readiness(self._given.graph, *ends, experimental=experimental)
+                api.hexagon_readiness(self._model.graph, *ends, experimental=experimental)
             )
             self._is_valid = True
         self._prepare.disabled = self._rewrite.disabled = not self._is_valid
@@ -130,18 +130,18 @@ class HexagonForm(Form):
         self, readiness: Readiness, facts: Iterable[tuple[str, list[str]]] = ()
     ) -> None:
         sheet = rewrites.sheet(readiness)
-        table = markup.table(sheet.header, sheet.rows[:_MOST_ROWS]) if sheet.rows else ""
+        table = markup.table(sheet.header, sheet.rows[:_MAX_ROWS]) if sheet.rows else ""
         verdict = sheet.remark[0].upper() + sheet.remark[1:]
         self._report.value = markup.page(markup.title(verdict, ""), markup.facts(facts), table)
         self._display(readiness.graph, rewrites.readiness_marks(readiness))
 
     def _prepare_model(self) -> None:
-        assert self._given
+        assert self._model
         with self._message.working("Folding, quantizing and comparing"):
             with self._samples.at_fault():
                 samples = listed(self._samples.value.strip() or None)
             self._prepared = prepared = prepare_for_hexagon(
-                self._given.graph,
+                self._model.graph,
                 *self._ends(),
                 experimental=self._experimental.value,
                 samples=samples,
@@ -170,16 +170,16 @@ class HexagonForm(Form):
                 self._change.value = as_html(diff(before, after))
 
     def _rewritten(self) -> None:
-        assert self._given
+        assert self._model
         options = {"experimental": self._experimental.value, "strict": self._strict.value}
         with self._message.working("Rewriting", "Rewritten. It has not been tried on a DSP."):
             if self._prepared:
                 self._set_result(self._prepared.rewrite(strict=options["strict"]))
             else:
-                self._set_result(api.hexagon(self._given.graph, *self._ends(), **options))
+                self._set_result(api.hexagon(self._model.graph, *self._ends(), **options))
 
     def _calls(self) -> tuple[str, list[str]]:
-        if not (self._given and self._is_valid):
+        if not (self._model and self._is_valid):
             return "", []
         inputs, outputs, shapes = self._ends()
         ends = {"inputs": ",".join(inputs), "outputs": ",".join(outputs)}
@@ -190,10 +190,10 @@ class HexagonForm(Form):
             f"--input_shape={name}={','.join(map(str, dims))}" for name, dims in shapes.items()
         )
         return (
-            call("hexagon", [self._given.python], {**ends, "input_shapes": shapes, **options}),
+            call("hexagon", [self._model.python], {**ends, "input_shapes": shapes, **options}),
             [
                 "hexagon",
-                self._given.shell,
+                self._model.shell,
                 *flags({"output": self._path.value.strip(), **ends}),
                 *sized,
                 *flags(options),
@@ -201,7 +201,7 @@ class HexagonForm(Form):
         )
 
     def _still(self) -> dict[str, str]:
-        return {"image/svg+xml": self._viewer.svg} if self._given else {}
+        return {"image/svg+xml": self._viewer.svg} if self._model else {}
 
 
 def hexagon_form(

@@ -6,38 +6,38 @@ from typing import Any
 
 import ipywidgets as w
 
+from tfnb import examples
 from tfnb.errors import TfnbError
 from tfnb.io.load import load
-from tfnb.targets import examples
 from tfnb.widgets.fields import Message, row
-from tfnb.widgets.given import Given, given
+from tfnb.widgets.named_model import NamedModel, named_model
 from tfnb.widgets.transfer import Upload
 
 
 class Opener(w.VBox):  # type: ignore[misc]
-    def __init__(self, opened: Callable[[Given], None]) -> None:
+    def __init__(self, opened: Callable[[NamedModel], None]) -> None:
         self._opened = opened
         self.message = Message()
         choices = [("Choose an example…", ""), *((name, name) for name in examples.NAMES)]
         self.example = w.Dropdown(options=choices).add_class("tfnb-example")
         self.path = w.Text(placeholder="or type a path, and press Enter", continuous_update=False)
         self.path.add_class("tfnb-path").add_class("tfnb-wide")
-        self.example.observe(lambda change: self._open(given, change.new), "value")
-        self.path.observe(lambda change: self._open(given, change.new.strip()), "value")
+        self.example.observe(lambda change: self._open(named_model, change.new), "value")
+        self.path.observe(lambda change: self._open(named_model, change.new.strip()), "value")
         upload = Upload(lambda paths: self._open(_uploaded, paths), self.message.error)
         super().__init__([row(self.example, self.path, upload), self.message])
 
-    def _open(self, read: Callable[[Any], Given], source: Any) -> None:
+    def _open(self, read: Callable[[Any], NamedModel], source: Any) -> None:
         if source:
             with self.message.working("Opening"):
                 self._opened(read(source))
 
 
-def _uploaded(paths: list[Path]) -> Given:
+def _uploaded(paths: list[Path]) -> NamedModel:
     """Several files are one model, such as a `.meta` with its checkpoint."""
     likely = sorted(paths, key=lambda path: path.suffix not in (".pb", ".pbtxt", ".meta"))
     first = next((path for path in likely if path.stem == "saved_model"), likely[0])
     try:
-        return Given(load(first).with_origin(label=first.name), repr(first.name), first.name)
+        return NamedModel(load(first).with_origin(label=first.name), repr(first.name), first.name)
     except TfnbError as error:
         raise TfnbError(str(error).replace(str(first), first.name)) from None

@@ -8,15 +8,15 @@ import anywidget
 import numpy as np
 import traitlets
 
-from tfnb.analysis.infer.inference import InputShapes
-from tfnb.core import collector, names
+from tfnb.analysis.inference import InputShapes
+from tfnb.core import garbage_collection, names
 from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError
 from tfnb.io import arrays
 from tfnb.views.diagram import dot
 from tfnb.views.diagram.picture import Box
 from tfnb.views.explorer import details, scene
-from tfnb.views.explorer.trail import Trail
+from tfnb.views.explorer.navigator import Navigator
 from tfnb.widgets import assets
 
 Message = dict[str, Any]
@@ -42,7 +42,7 @@ class Viewer(anywidget.AnyWidget):
         super().__init__(height=height)
         self.pick: Callable[[str], None] | None = None
         self.changed: Callable[[], None] = lambda: None
-        self.trail: Trail | None = None
+        self.navigator: Navigator | None = None
         self.colors: Any = "family"
         self.direction = "TB"
         self.has_table = False
@@ -53,17 +53,17 @@ class Viewer(anywidget.AnyWidget):
     def show(
         self, graph: Graph, input_shapes: InputShapes | None = None, as_stored: bool = False
     ) -> None:
-        self.trail = Trail(graph, input_shapes, as_stored)
+        self.navigator = Navigator(graph, input_shapes, as_stored)
         self.refresh()
 
-    @collector.paused()
-    def act(self, action: Callable[[Trail], object]) -> None:
+    @garbage_collection.paused()
+    def act(self, action: Callable[[Navigator], object]) -> None:
         """Does something that the user asked for on the page, where a mistake is then shown."""
         self.status = {"busy": True}
         error = ""
         try:
-            if self.trail:
-                action(self.trail)
+            if self.navigator:
+                action(self.navigator)
                 self.refresh()
         except TfnbError as failure:
             error = str(failure)
@@ -71,71 +71,76 @@ class Viewer(anywidget.AnyWidget):
             self._serial += 1
             self.status = {"error": error, "done": self._serial}
 
-    @collector.paused()
+    @garbage_collection.paused()
     def refresh(self) -> None:
         """Sends what has changed. Only a new picture is laid out."""
-        if (trail := self.trail) is None:
+        if (navigator := self.navigator) is None:
             return
         with self.hold_sync():
-            if self._drawn != (trail.atlas.picture, self.direction):
-                self.view = scene.view(trail, self.direction, self.colors)
-                self._drawn = trail.atlas.picture, self.direction
-            self.paint = scene.paint(trail, self.colors) | {"picking": bool(self.pick)}
-            self.panel = scene.panel(trail)
-            self.page = trail.listing.page() if self.has_table else {}
+            if self._drawn != (navigator.graph_view.picture, self.direction):
+                self.view = scene.view(navigator, self.direction, self.colors)
+                self._drawn = navigator.graph_view.picture, self.direction
+            self.paint = scene.paint(navigator, self.colors) | {"picking": bool(self.pick)}
+            self.panel = scene.panel(navigator)
+            self.page = navigator.node_table.page() if self.has_table else {}
         self.changed()
 
     @property
     def svg(self) -> str:
         """The view as it is coloured now."""
-        if self.trail is None:
+        if self.navigator is None:
             return ""
-        (colour, _), _ = self.trail.colouring(self.colors)
-        return scene.laid_out(dot.source(self.trail.atlas.picture, self.direction, colour)).text
+        (colour, _), _ = self.navigator.colouring(self.colors)
+        return scene.laid_out(
+            dot.source(self.navigator.graph_view.picture, self.direction, colour)
+        ).text
 
     def _received(self, widget: object, message: Message, buffers: object) -> None:
-        self.act(lambda trail: self._do(trail, message))
+        self.act(lambda navigator: self._do(navigator, message))
 
-    def _do(self, trail: Trail, message: Message) -> None:
+    def _do(self, navigator: Navigator, message: Message) -> None:
         # A click may be on a picture that has been replaced since.
         if "item" in message and message.get("picture") != self.view.get("picture"):
             return
-        item = scene.item(trail, message.get("item"))
+        item = scene.item(navigator, message.get("item"))
         match message["do"]:
             case "click" if self.pick and isinstance(item, Box) and not item.is_group:
                 self.pick(scene.last_node(item))
             case "click":
-                trail.choose(item, add=bool(message.get("add")))
+                navigator.choose(item, add=bool(message.get("add")))
             case "open" if item:
-                trail.open(item)
+                navigator.open(item)
             case "close" if item:
-                trail.close(item)
+                navigator.close(item)
             case "go":
-                trail.go_to(names.node_of(message["name"]), message.get("function"))
+                navigator.go_to(names.node_of(message["name"]), message.get("function"))
             case "enter":
-                trail.enter(message["name"])
+                navigator.enter(message["name"])
             case "leave":
-                trail.leave(int(message["depth"]))
+                navigator.leave(int(message["depth"]))
             case "trace":
-                trail.trace = None if trail.trace == message["way"] else message["way"]
+                navigator.trace = None if navigator.trace == message["way"] else message["way"]
             case "hit":
-                trail.next_hit(int(message["by"]))
+                navigator.next_hit(int(message["by"]))
             case "dismiss":
-                trail.dismiss()
+                navigator.dismiss()
             case "reset":
-                trail.reset()
+                navigator.reset()
             case "turn":
                 self.direction = "LR" if self.direction == "TB" else "TB"
             case "table":
-                trail.listing.change(message)
+                navigator.node_table.change(message)
             case "download":
-                name, data = self._file(trail, message.get("name"))
+                name, data = self._file(navigator, message.get("name"))
                 self.send({"file": name, "view": message.get("view")}, [data])
 
-    def _file(self, trail: Trail, node: str | None) -> tuple[str, bytes]:
+    def _file(self, navigator: Navigator, node: str | None) -> tuple[str, bytes]:
         if node is None:
             return "graph.svg", self.svg.encode()
-        value, buffer = details.value_of(trail.atlas, trail.atlas.node(node)), io.BytesIO()
+        value, buffer = (
+            details.value_of(navigator.graph_view, navigator.graph_view.node(node)),
+            io.BytesIO(),
+        )
         if value is None:
             raise TfnbError(f"{node!r} has no value")
         np.save(buffer, arrays.storable(value.numpy()), allow_pickle=False)

@@ -18,7 +18,7 @@ MAGIC = (0xDB4775248B80FB57).to_bytes(8, "little")
 _FOOTER_BYTES = 48
 _TRAILER_BYTES = 5
 _PLAIN, _SNAPPY = b"\0", b"\1"
-_MOST_SNAPPY_RATIO = 22  # Three bytes copy 64 at most.
+_MAX_SNAPPY_RATIO = 22  # Three bytes copy 64 at most.
 _BLOCK_BYTES = 1 << 18
 _RESTART_INTERVAL = 16
 
@@ -74,7 +74,7 @@ def _unsnappy(data: bytes) -> bytes:
     import cramjam
 
     # The library allocates whatever size is declared, and aborts the process if it cannot.
-    if varint.decode(data, 0)[0] > _MOST_SNAPPY_RATIO * len(data):
+    if varint.decode(data, 0)[0] > _MAX_SNAPPY_RATIO * len(data):
         raise ValueError
     try:
         return bytes(cramjam.snappy.decompress_raw(data))

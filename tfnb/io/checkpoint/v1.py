@@ -35,7 +35,7 @@ _DTYPES = frozenset(
         "uint8",
     ]
 )
-_MOST_RECORD_BYTES = 2**31 - 1
+_MAX_RECORD_BYTES = 2**31 - 1
 
 
 def read(shards: Sequence[Table]) -> dict[str, Tensor]:
@@ -83,7 +83,7 @@ def encode(tensors: Mapping[str, Tensor]) -> Iterator[bytes]:
         yield b"", header.SerializeToString()
         for name in sorted(boxes, key=slices.key_prefix):
             tensor = tensors[name]
-            if tensor.nbytes > _MOST_RECORD_BYTES:
+            if tensor.nbytes > _MAX_RECORD_BYTES:
                 raise TfnbError(f"a V1 checkpoint cannot hold {name!r}, which is over 2 GB")
             data = listed(np.ravel(tensor.numpy()), tensor.dtype)
             saved = proto.SavedTensorSlices(data={"name": name, "slice": boxes[name], "data": data})

@@ -7,9 +7,9 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, broadcast, require, same_dim
-from tfnb.ops.fact import Fact
-from tfnb.ops.numbers import at_least, equal_dims, unchanged, widened
 from tfnb.ops.registry import op
+from tfnb.ops.support.arithmetic import at_least, equal_dims, unchanged, widened
+from tfnb.ops.tensor_info import TensorInfo
 
 _SELU_SCALE = 1.0507009873554805
 _SELU_FLOOR = 1.7580993408473768
@@ -91,10 +91,10 @@ def log_softmax(logits: Array) -> Any:
     return result
 
 
-def _cross_entropy_dims(logits: Fact, labels: Fact) -> list[Dims]:
+def _cross_entropy_dims(logits: TensorInfo, labels: TensorInfo) -> list[Dims]:
     # One of unknown rank may broadcast along either axis.
     both = broadcast(*((None, None) if x.dims is None else x.dims for x in (logits, labels)))
-    dims = Fact(both).ranked(2, "the broadcast of the logits and the labels")
+    dims = TensorInfo(both).ranked(2, "the broadcast of the logits and the labels")
     return [dims[:1], dims]
 
 
@@ -105,7 +105,7 @@ def cross_entropy(logits: Array, labels: Array) -> tuple[Array, Array]:
     return -(labels * logs).sum(-1), np.exp(logs) - labels
 
 
-def _sparse_cross_entropy_dims(logits: Fact, labels: Fact) -> list[Dims]:
+def _sparse_cross_entropy_dims(logits: TensorInfo, labels: TensorInfo) -> list[Dims]:
     rows, classes = logits.ranked(2, "the logits")
     require(classes != 0, "there must be at least one class")
     rows = same_dim(rows, labels.ranked(1, "the labels")[0], "the counts of rows and labels")

@@ -7,8 +7,8 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, OpError, require
-from tfnb.ops.fact import Fact
 from tfnb.ops.registry import op
+from tfnb.ops.tensor_info import TensorInfo
 
 _FULL_SCALE = 32768
 _PCM = 1
@@ -17,7 +17,7 @@ _FORMAT = struct.Struct("<HHIIHH")
 _LEAST_ENERGY = 1e-12
 
 
-def _wav_dims(contents: Fact, *, desired_channels: int, desired_samples: int) -> list[Dims]:
+def _wav_dims(contents: TensorInfo, *, desired_channels: int, desired_samples: int) -> list[Dims]:
     contents.ranked(0, "the contents")
     return [tuple(None if n == -1 else n for n in (desired_samples, desired_channels)), ()]
 
@@ -53,7 +53,7 @@ def decode_wav(contents: Array, *, desired_channels: int, desired_samples: int) 
     return [audio, rate]
 
 
-def _encoded_dims(audio: Fact, rate: Fact) -> Dims:
+def _encoded_dims(audio: TensorInfo, rate: TensorInfo) -> Dims:
     audio.ranked(2, "the audio")
     return rate.ranked(0, "the sample rate")
 
@@ -76,7 +76,7 @@ def _fft_length(window_size: int) -> int:
     return 1 << (window_size - 1).bit_length()
 
 
-def _spectrogram_dims(audio: Fact, *, window_size: int, stride: int) -> Dims:
+def _spectrogram_dims(audio: TensorInfo, *, window_size: int, stride: int) -> Dims:
     require(window_size > 1 and stride > 0, "the window must exceed 1, and the stride 0")
     length, channels = audio.ranked(2, "the audio")
     frames = length and max(0, (length - window_size) // stride + 1)
@@ -110,7 +110,7 @@ def _mel_filters(bins: int, rate: int, low: float, high: float, count: int) -> A
     return shares
 
 
-def _mfcc_dims(power: Fact, rate: Fact, *, dct_coefficient_count: int) -> Dims:
+def _mfcc_dims(power: TensorInfo, rate: TensorInfo, *, dct_coefficient_count: int) -> Dims:
     rate.ranked(0, "the sample rate")
     return *power.ranked(3, "the spectrogram")[:2], dct_coefficient_count
 

@@ -8,11 +8,17 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.core.shape import Shape
-from tfnb.ops import special
 from tfnb.ops.dims import Dims, require, same, same_dim
-from tfnb.ops.fact import Fact
-from tfnb.ops.numbers import at_least, broadcast_dims, is_integer, truncated_quotient, widened
 from tfnb.ops.registry import op
+from tfnb.ops.support import special
+from tfnb.ops.support.arithmetic import (
+    at_least,
+    broadcast_dims,
+    is_integer,
+    truncated_quotient,
+    widened,
+)
+from tfnb.ops.tensor_info import TensorInfo
 
 _Function = Callable[[Array, Array], Any]
 
@@ -95,7 +101,7 @@ def to_complex(real: Array, imaginary: Array) -> Array:
     return result
 
 
-def _betainc_dims(*inputs: Fact) -> Dims | None:
+def _betainc_dims(*inputs: TensorInfo) -> Dims | None:
     """Each input is a scalar or has the output's shape."""
     shaped = [x.dims for x in inputs if x.dims]
     return same(*shaped) if shaped or any(x.dims is None for x in inputs) else ()
@@ -106,9 +112,9 @@ def betainc(a: Array, b: Array, x: Array) -> Array:
     return special.incomplete_beta(a, b, x)
 
 
-def _sum_fact(xs: list[Fact], *, shape: Shape | None = None) -> Fact:
+def _sum_fact(xs: list[TensorInfo], *, shape: Shape | None = None) -> TensorInfo:
     dims = same(shape.dims if shape is not None else None, *(x.dims for x in xs))
-    return Fact(dims, contents=xs[0].contents)
+    return TensorInfo(dims, contents=xs[0].contents)
 
 
 @op("AddN", "AccumulateNV2", shape=_sum_fact, elementwise=True)
@@ -121,7 +127,7 @@ def _channel_axis(data_format: str) -> int:
     return 1 if data_format.startswith("NC") else -1
 
 
-def _bias_add_dims(x: Fact, bias: Fact, *, data_format: str = "NHWC") -> Dims | None:
+def _bias_add_dims(x: TensorInfo, bias: TensorInfo, *, data_format: str = "NHWC") -> Dims | None:
     (channels,) = bias.ranked(1, "the bias")
     if (known := at_least(x, 2)) is None:
         return None
@@ -137,7 +143,7 @@ def bias_add(x: Array, bias: Array, *, data_format: str = "NHWC") -> Any:
     return widened(x) + widened(bias)
 
 
-def _bias_gradient_dims(dy: Fact, *, data_format: str) -> Dims:
+def _bias_gradient_dims(dy: TensorInfo, *, data_format: str) -> Dims:
     dims = at_least(dy, 2)
     return (dims[_channel_axis(data_format)] if dims else None,)
 
@@ -148,7 +154,7 @@ def bias_add_gradient(dy: Array, *, data_format: str) -> Any:
     return channels_first.sum(tuple(range(1, dy.ndim)))
 
 
-def _clip_dims(x: Fact, low: Fact, high: Fact) -> Dims | None:
+def _clip_dims(x: TensorInfo, low: TensorInfo, high: TensorInfo) -> Dims | None:
     """Each bound is a scalar or has the input's shape."""
     return same(x.dims, low.dims or None, high.dims or None)
 

@@ -6,18 +6,18 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dim, Dims, product, require, same_dim, total
-from tfnb.ops.fact import MOST_FOLLOWED, Fact
-from tfnb.ops.moving import at_least, divided, margins, padded, unknown, zeros
 from tfnb.ops.registry import op
+from tfnb.ops.support.arrays import at_least, divided, margins, padded, unknown, zeros
+from tfnb.ops.tensor_info import MAX_EVALUATED_ELEMENTS, TensorInfo
 
 
-def _batch_dims(x: Fact, block: Fact, amounts: Fact, *, op: str) -> Dims | None:
+def _batch_dims(x: TensorInfo, block: TensorInfo, amounts: TensorInfo, *, op: str) -> Dims | None:
     """`amounts` are the paddings on the way to the batch, or the crops on the way back."""
     to_batch = op.startswith("Space")
     what = "the paddings" if to_batch else "the crops"
     (count,) = block.ranked(1, "the block shape")
     count = same_dim(count, amounts.ranked(2, what)[0], f"the lengths of the block and {what}")
-    if count is None or count > MOST_FOLLOWED:
+    if count is None or count > MAX_EVALUATED_ELEMENTS:
         return unknown(x.rank)
     sizes, pairs = block.ints() or (None,) * count, margins(amounts, count, what)
     require(all(size is None or size > 0 for size in sizes), "a block size is not positive")
@@ -38,7 +38,7 @@ def _batch_dims(x: Fact, block: Fact, amounts: Fact, *, op: str) -> Dims | None:
 
 
 def _result_shape(x: Array, block: Array, amounts: Array, op: str) -> list[int]:
-    dims = _batch_dims(Fact(x.shape), Fact.of(block), Fact.of(amounts), op=op)
+    dims = _batch_dims(TensorInfo(x.shape), TensorInfo.of(block), TensorInfo.of(amounts), op=op)
     return [dim or 0 for dim in dims or ()]
 
 
@@ -67,9 +67,13 @@ def batch_to_space(x: Array, block: Array, crops: Array) -> Array:
     return x[(slice(None), *kept)]
 
 
-def _square_batch_dims(x: Fact, amounts: Fact, *, block_size: int, op: str) -> Dims | None:
+def _square_batch_dims(
+    x: TensorInfo, amounts: TensorInfo, *, block_size: int, op: str
+) -> Dims | None:
     require(block_size > 1, "block_size must be at least 2")
-    return _batch_dims(Fact(x.ranked(4)), Fact.of_ints([block_size] * 2), amounts, op=op)
+    return _batch_dims(
+        TensorInfo(x.ranked(4)), TensorInfo.of_ints([block_size] * 2), amounts, op=op
+    )
 
 
 @op("SpaceToBatch", "BatchToSpace", shape=_square_batch_dims, moves=(0,))
@@ -78,7 +82,7 @@ def move_squares(x: Array, amounts: Array, *, block_size: int, op: str) -> Array
     return move(x, np.array([block_size] * 2), amounts)
 
 
-def _depth_dims(x: Fact, *, block_size: int, op: str, data_format: str = "NHWC") -> Dims:
+def _depth_dims(x: TensorInfo, *, block_size: int, op: str, data_format: str = "NHWC") -> Dims:
     require(block_size > 1, "block_size must be at least 2")
     require(data_format in ("NHWC", "NCHW", "NCHW_VECT_C"), f"there is no format {data_format!r}")
     dims = list(x.ranked(5 if data_format == "NCHW_VECT_C" else 4))
@@ -98,7 +102,7 @@ def _depth_dims(x: Fact, *, block_size: int, op: str, data_format: str = "NHWC")
 @op("SpaceToDepth", "DepthToSpace", shape=_depth_dims, moves=(0,))
 def move_depth(x: Array, *, block_size: int, op: str, data_format: str = "NHWC") -> Array:
     """In any format, the deep side counts a block's rows, then its columns, then the channels."""
-    dims = _depth_dims(Fact(x.shape), block_size=block_size, op=op, data_format=data_format)
+    dims = _depth_dims(TensorInfo(x.shape), block_size=block_size, op=op, data_format=data_format)
     shape = [dim or 0 for dim in dims]
     if not x.size:
         return zeros(shape, x.dtype)

@@ -7,16 +7,16 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import require
-from tfnb.ops.fact import Fact
 from tfnb.ops.registry import op
 from tfnb.ops.state import DEAD
+from tfnb.ops.tensor_info import TensorInfo
 
 
-def _routed(data: Fact, choice: int | None, count: int) -> list[Fact]:
+def _routed(data: TensorInfo, choice: int | None, count: int) -> list[TensorInfo]:
     return [data.with_status(None, choice not in (None, port)) for port in range(count)]
 
 
-def _switch_facts(data: Fact, predicate: Fact) -> list[Fact]:
+def _switch_facts(data: TensorInfo, predicate: TensorInfo) -> list[TensorInfo]:
     predicate.ranked(0, "the predicate")
     return _routed(data, predicate.scalar(), 2)
 
@@ -32,11 +32,11 @@ def switch_n(data: Any, index: Array, *, num_outs: int) -> list[Any]:
     return [data if port == chosen else DEAD for port in range(num_outs)]
 
 
-def _merge_facts(inputs: list[Fact]) -> list[Fact]:
+def _merge_facts(inputs: list[TensorInfo]) -> list[TensorInfo]:
     require(inputs, "it has no inputs")
     # A back edge that inference has not reached yet is dead and has no dtype.
-    reached = [fact for fact in inputs if fact.dtype or not fact.is_dead] or inputs
-    return [reduce(Fact.or_else, reached), Fact(())]
+    reached = [info for info in inputs if info.dtype or not info.is_dead] or inputs
+    return [reduce(TensorInfo.or_else, reached), TensorInfo(())]
 
 
 @op("Merge", "RefMerge", shape=_merge_facts, followed=False)

@@ -11,17 +11,17 @@ from tfnb.core.attrs import FunctionRef
 from tfnb.core.dtypes import Array, DType
 from tfnb.core.shape import Shape
 from tfnb.ops.dims import Dim, OpError, require, same, total
-from tfnb.ops.fact import Fact
 from tfnb.ops.registry import op
 from tfnb.ops.state import State
+from tfnb.ops.tensor_info import TensorInfo
 
 
 class Call(Protocol):
     """Infers a function for some arguments."""
 
-    def __call__(self, function: FunctionRef, inputs: Sequence[Fact]) -> list[Fact]: ...
+    def __call__(self, function: FunctionRef, inputs: Sequence[TensorInfo]) -> list[TensorInfo]: ...
 
-    def cost(self, function: FunctionRef, inputs: Sequence[Fact]) -> Dim: ...
+    def cost(self, function: FunctionRef, inputs: Sequence[TensorInfo]) -> Dim: ...
 
 
 @op(
@@ -43,17 +43,20 @@ def to_bool(x: Array) -> bool:
     return _is_true(x)
 
 
-def _declared(facts: list[Fact], shapes: Sequence[Shape]) -> list[Fact]:
+def _declared(infos: list[TensorInfo], shapes: Sequence[Shape]) -> list[TensorInfo]:
     """Adds what the node says of its own outputs, where the bodies leave that open."""
-    result = list(facts)
-    for port, (fact, shape) in enumerate(zip(facts, shapes, strict=False)):
-        if fact.whole_dims is None and (fact.dims is None or shape.admits(fact.dims)):
-            result[port] = Fact(same(fact.dims, shape.dims), contents=fact.contents)
+    result = list(infos)
+    for port, (info, shape) in enumerate(zip(infos, shapes, strict=False)):
+        if info.whole_dims is None and (info.dims is None or shape.admits(info.dims)):
+            result[port] = TensorInfo(same(info.dims, shape.dims), contents=info.contents)
     return result
 
 
 def _arms(
-    choice: Fact, then: FunctionRef | None, other: FunctionRef | None, cases: Sequence[FunctionRef]
+    choice: TensorInfo,
+    then: FunctionRef | None,
+    other: FunctionRef | None,
+    cases: Sequence[FunctionRef],
 ) -> Sequence[FunctionRef]:
     """Returns the branches that may be taken."""
     if then and other:
@@ -68,15 +71,15 @@ def _case(branches: Sequence[FunctionRef], index: int) -> FunctionRef:
 
 
 def _branch_facts(
-    choice: Fact,
-    inputs: list[Fact],
+    choice: TensorInfo,
+    inputs: list[TensorInfo],
     *,
     call: Call,
     then_branch: FunctionRef | None = None,
     else_branch: FunctionRef | None = None,
     branches: Sequence[FunctionRef] = (),
     output_shapes: Sequence[Shape] = (),
-) -> list[Fact]:
+) -> list[TensorInfo]:
     """A branch that cannot take these inputs is one that a working graph does not choose."""
     results, errors = [], []
     for arm in _arms(choice, then_branch, else_branch, branches):
@@ -86,13 +89,13 @@ def _branch_facts(
             errors.append(error)
     if not results:
         raise errors[0]
-    joined = [reduce(Fact.or_else, facts) for facts in zip(*results, strict=True)]
+    joined = [reduce(TensorInfo.or_else, infos) for infos in zip(*results, strict=True)]
     return _declared(joined, output_shapes)
 
 
 def _branch_cost(
-    choice: Fact,
-    inputs: list[Fact],
+    choice: TensorInfo,
+    inputs: list[TensorInfo],
     *,
     call: Call,
     then_branch: FunctionRef | None = None,
@@ -122,34 +125,36 @@ def case(
     return state.session.call(_case(branches, index.item()), inputs)
 
 
-def _settled(facts: list[Fact], body: FunctionRef, call: Call) -> list[Fact]:
+def _settled(infos: list[TensorInfo], body: FunctionRef, call: Call) -> list[TensorInfo]:
     """Returns what holds at every iteration. Each round only forgets, so this ends."""
     while True:
-        results = call(body, facts)
-        require(len(results) == len(facts), "its body does not return all that it takes")
-        joined = [a.or_else(b) for a, b in zip(facts, results, strict=True)]
-        if [fact.key for fact in joined] == [fact.key for fact in facts]:
-            return facts
-        facts = joined
+        results = call(body, infos)
+        require(len(results) == len(infos), "its body does not return all that it takes")
+        joined = [a.or_else(b) for a, b in zip(infos, results, strict=True)]
+        if [info.key for info in joined] == [info.key for info in infos]:
+            return infos
+        infos = joined
 
 
 def _loop_facts(
-    inputs: list[Fact],
+    inputs: list[TensorInfo],
     *,
     cond: FunctionRef,
     body: FunctionRef,
     call: Call,
     output_shapes: Sequence[Shape] = (),
-) -> list[Fact]:
-    facts = _settled(inputs, body, call)
-    call(cond, facts)
-    return _declared(facts, output_shapes)
+) -> list[TensorInfo]:
+    infos = _settled(inputs, body, call)
+    call(cond, infos)
+    return _declared(infos, output_shapes)
 
 
-def _loop_cost(inputs: list[Fact], *, cond: FunctionRef, body: FunctionRef, call: Call) -> Dim:
+def _loop_cost(
+    inputs: list[TensorInfo], *, cond: FunctionRef, body: FunctionRef, call: Call
+) -> Dim:
     """The number of iterations is unknown, which matters unless each is free."""
-    facts = _settled(inputs, body, call)
-    return 0 if total(call.cost(part, facts) for part in (cond, body)) == 0 else None
+    infos = _settled(inputs, body, call)
+    return 0 if total(call.cost(part, infos) for part in (cond, body)) == 0 else None
 
 
 @op("While", "StatelessWhile", shape=_loop_facts, cost=_loop_cost)

@@ -6,9 +6,9 @@ import numpy as np
 
 from tfnb.core.dtypes import Array, DType
 from tfnb.ops.dims import Dims, require, same_dim
-from tfnb.ops.fact import Fact
-from tfnb.ops.numbers import at_least, unchanged, widened
 from tfnb.ops.registry import op
+from tfnb.ops.support.arithmetic import at_least, unchanged, widened
+from tfnb.ops.tensor_info import TensorInfo
 
 _FRACTION_BITS = {"bfloat16": 7, "float16": 10, "float32": 23, "float64": 52}
 _FRACTION_BITS |= {"complex64": 23, "complex128": 52}
@@ -40,7 +40,7 @@ def cast(x: Array, *, SrcT: DType, DstT: DType, Truncate: bool = False) -> Any:
     return x.astype(DstT.numpy)
 
 
-def _bitcast_dims(x: Fact, *, T: DType, type: DType) -> Dims | None:
+def _bitcast_dims(x: TensorInfo, *, T: DType, type: DType) -> Dims | None:
     before, after = T.numpy.itemsize, type.numpy.itemsize
     if before >= after:
         return x.dims if x.dims is None or before == after else (*x.dims, before // after)
@@ -52,5 +52,5 @@ def _bitcast_dims(x: Fact, *, T: DType, type: DType) -> Dims | None:
 
 @op("Bitcast", shape=_bitcast_dims)
 def bitcast(x: Array, *, T: DType, type: DType) -> Array:
-    dims = Fact(_bitcast_dims(Fact(x.shape), T=T, type=type)).whole_dims
+    dims = TensorInfo(_bitcast_dims(TensorInfo(x.shape), T=T, type=type)).whole_dims
     return x.ravel().view(type.numpy).reshape(dims or ())

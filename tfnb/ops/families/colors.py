@@ -4,12 +4,12 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, require, same_dim
-from tfnb.ops.fact import Fact
 from tfnb.ops.registry import op
-from tfnb.ops.windows import widened
+from tfnb.ops.support.windows import widened
+from tfnb.ops.tensor_info import TensorInfo
 
 
-def _color_dims(x: Fact) -> Dims | None:
+def _color_dims(x: TensorInfo) -> Dims | None:
     if x.dims is None:
         return None
     require(x.dims, "a scalar has no channels")
@@ -37,7 +37,7 @@ def hsv_to_rgb(x: Array) -> Array:
     return result
 
 
-def _adjusted_dims(x: Fact, amount: Fact, *, op: str) -> Dims | None:
+def _adjusted_dims(x: TensorInfo, amount: TensorInfo, *, op: str) -> Dims | None:
     amount.ranked(0, "the adjustment")
     require(x.dims is None or len(x.dims) >= 3, "an image needs a height, a width and channels")
     return x.dims if "Contrast" in op else _color_dims(x)

@@ -8,9 +8,9 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, OpError, broadcast, same, same_dim
-from tfnb.ops.fact import MOST_FOLLOWED, Fact
-from tfnb.ops.numbers import broadcast_dims, equal_dims, widened
 from tfnb.ops.registry import op
+from tfnb.ops.support.arithmetic import broadcast_dims, equal_dims, widened
+from tfnb.ops.tensor_info import MAX_EVALUATED_ELEMENTS, TensorInfo
 
 _FUNCTIONS: dict[str, Callable[[Array, Array], Any]] = {
     "Less": np.less,
@@ -27,7 +27,7 @@ def compare(x: Array, y: Array, *, op: str) -> Any:
     return _FUNCTIONS[op](widened(x), widened(y))
 
 
-def _equality_dims(x: Fact, y: Fact, *, incompatible_shape_error: bool) -> Dims | None:
+def _equality_dims(x: TensorInfo, y: TensorInfo, *, incompatible_shape_error: bool) -> Dims | None:
     """Without the error, shapes that do not broadcast give a scalar."""
     if incompatible_shape_error or x.dims is None or y.dims is None:
         return broadcast(x.dims, y.dims)
@@ -52,7 +52,7 @@ def approximate_equal(x: Array, y: Array, *, tolerance: float) -> Any:
     return np.abs(widened(x) - widened(y)) <= tolerance
 
 
-def _select_dims(condition: Fact, x: Fact, y: Fact) -> Dims | None:
+def _select_dims(condition: TensorInfo, x: TensorInfo, y: TensorInfo) -> Dims | None:
     dims = same(x.dims, y.dims)
     if not condition.dims or (condition.rank == 1 and dims is None):
         return dims
@@ -61,26 +61,30 @@ def _select_dims(condition: Fact, x: Fact, y: Fact) -> Dims | None:
     return same(dims, condition.dims)
 
 
-def _selected(condition: Fact, x: Fact, y: Fact, *, op: str) -> Fact:
+def _selected(condition: TensorInfo, x: TensorInfo, y: TensorInfo, *, op: str) -> TensorInfo:
     """An element is known if its condition is, and the element that this picks."""
     if op == "Select":
-        fact = Fact(_select_dims(condition, x, y))
+        info = TensorInfo(_select_dims(condition, x, y))
     else:
-        fact = Fact(broadcast(condition.dims, broadcast(x.dims, y.dims)))
+        info = TensorInfo(broadcast(condition.dims, broadcast(x.dims, y.dims)))
     sides = [side.elements for side in (x, y) if side.elements is not None]
-    if condition.elements is None or not sides or not 0 < (fact.size or 0) <= MOST_FOLLOWED:
-        return fact
-    blank = np.zeros(fact.whole_dims or (), sides[0].dtype)
+    if (
+        condition.elements is None
+        or not sides
+        or not 0 < (info.size or 0) <= MAX_EVALUATED_ELEMENTS
+    ):
+        return info
+    blank = np.zeros(info.whole_dims or (), sides[0].dtype)
     values = (
         np.broadcast_to(blank if s.elements is None else s.elements, blank.shape) for s in (x, y)
     )
     masks = (np.broadcast_to(_known(side), blank.shape) for side in (x, y))
     elements, known = (select(condition.elements, *pair, op=op) for pair in (values, masks))
     known = select(np.asarray(_known(condition)), known, np.asarray(False), op=op)
-    return Fact(fact.dims, None, elements, known)
+    return TensorInfo(info.dims, None, elements, known)
 
 
-def _known(x: Fact) -> Array | bool:
+def _known(x: TensorInfo) -> Array | bool:
     return x.elements is not None if x.known is None else x.known
 
 

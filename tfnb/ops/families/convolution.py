@@ -8,9 +8,9 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dim, Dims, product, require, same_dim
-from tfnb.ops.fact import Fact
 from tfnb.ops.registry import op
-from tfnb.ops.windows import Layout, Window, widened
+from tfnb.ops.support.windows import Layout, Window, widened
+from tfnb.ops.tensor_info import TensorInfo
 
 # Patches are copied for BLAS in blocks of about this many elements, which stay in the cache.
 _BLOCK = 1 << 19
@@ -84,7 +84,11 @@ def convolve_in_layout(x: Array, filters: Array, window: Window) -> Array:
 
 
 def convolved_dims(
-    x: Fact, filters: Fact, window: Window, is_depthwise: bool = False, batch_rank: int = 1
+    x: TensorInfo,
+    filters: TensorInfo,
+    window: Window,
+    is_depthwise: bool = False,
+    batch_rank: int = 1,
 ) -> Dims:
     layout = window.layout
     *sizes, depth, outputs = filters.ranked(layout.rank + 2, "the filter")
@@ -101,18 +105,18 @@ def convolved_dims(
     return layout.join(batch, window.outputs(space, tuple(sizes)), outputs)
 
 
-def multiply_adds(filters: Fact, out: Fact, is_depthwise: bool = False) -> Dim:
+def multiply_adds(filters: TensorInfo, out: TensorInfo, is_depthwise: bool = False) -> Dim:
     """Products with padding count too."""
     if filters.dims is None:
         return None
     return product([out.size, *filters.dims[: -2 if is_depthwise else -1]])
 
 
-def _dims(x: Fact, filters: Fact, *, op: str, **attrs: Any) -> Dims:
+def _dims(x: TensorInfo, filters: TensorInfo, *, op: str, **attrs: Any) -> Dims:
     return convolved_dims(x, filters, Window.of_node(op, attrs), "Depthwise" in op)
 
 
-def _cost(x: Fact, filters: Fact, *, op: str, out: Fact) -> Dim:
+def _cost(x: TensorInfo, filters: TensorInfo, *, op: str, out: TensorInfo) -> Dim:
     return multiply_adds(filters, out, "Depthwise" in op)
 
 
@@ -130,7 +134,9 @@ def _general_window(attrs: dict[str, Any]) -> Window:
     return Window.of_node("Conv", attrs | {"data_format": layout})
 
 
-def _general_dims(x: Fact, filters: Fact, *, batch_dims: int, groups: int, **attrs: Any) -> Dims:
+def _general_dims(
+    x: TensorInfo, filters: TensorInfo, *, batch_dims: int, groups: int, **attrs: Any
+) -> Dims:
     require(0 <= batch_dims < 255, f"there cannot be {batch_dims} batch axes")
     window = _general_window(attrs)
     dims = convolved_dims(x, filters, window, batch_rank=batch_dims)

@@ -8,9 +8,9 @@ import numpy as np
 from tfnb.core.dtypes import Array
 from tfnb.core.shape import Shape
 from tfnb.ops.dims import Dim, Dims, OpError, require, same
-from tfnb.ops.fact import Fact
-from tfnb.ops.moving import at_least, filled, zeros
 from tfnb.ops.registry import op
+from tfnb.ops.support.arrays import at_least, filled, zeros
+from tfnb.ops.tensor_info import TensorInfo
 
 # The lowest and the highest diagonal. The main one is 0, and those above it are positive.
 Band = tuple[int, int]
@@ -18,7 +18,7 @@ Band = tuple[int, int]
 _OLD_ALIGN = "LEFT_LEFT"
 
 
-def _band_part_dims(x: Fact, lower: Fact, upper: Fact) -> Dims | None:
+def _band_part_dims(x: TensorInfo, lower: TensorInfo, upper: TensorInfo) -> Dims | None:
     at_least(x, 2)
     for count in (lower, upper):
         count.ranked(0, "a number of diagonals")
@@ -38,7 +38,7 @@ def band_part(x: Array, lower: Array, upper: Array) -> Array:
     return np.where(kept, x, zeros((), x.dtype))
 
 
-def _diag_dims(x: Fact) -> Dims | None:
+def _diag_dims(x: TensorInfo) -> Dims | None:
     at_least(x, 1)
     return x.dims and x.dims * 2
 
@@ -48,7 +48,7 @@ def diag(x: Array) -> Array:
     return np.diag(x.ravel()).reshape(x.shape * 2)
 
 
-def _diag_part_dims(x: Fact) -> Dims | None:
+def _diag_part_dims(x: TensorInfo) -> Dims | None:
     if x.dims is None:
         return None
     half, odd = divmod(len(x.dims), 2)
@@ -70,7 +70,7 @@ def _band(k: Array | None) -> Band:
     return listed[0], listed[-1]
 
 
-def _known_band(k: Fact | None) -> Band | None:
+def _known_band(k: TensorInfo | None) -> Band | None:
     if k is None:
         return _band(None)
     require(k.rank in (None, 0, 1), "k must be a scalar or a vector")
@@ -121,7 +121,9 @@ def _matrix_dims(packed: Dims, band: Band, rows: Dim, columns: Dim) -> Dims:
     return (*batch, rows, columns)
 
 
-def _matrix_diag_dims(x: Fact, k: Fact | None = None, *scalars: Fact) -> Dims | None:
+def _matrix_diag_dims(
+    x: TensorInfo, k: TensorInfo | None = None, *scalars: TensorInfo
+) -> Dims | None:
     at_least(x, 1)
     for scalar in scalars:
         scalar.ranked(0, "each of num_rows, num_cols and padding_value")
@@ -144,7 +146,9 @@ def matrix_diag(
     return result
 
 
-def _matrix_part_dims(x: Fact, k: Fact | None = None, padding: Fact | None = None) -> Dims | None:
+def _matrix_part_dims(
+    x: TensorInfo, k: TensorInfo | None = None, padding: TensorInfo | None = None
+) -> Dims | None:
     at_least(x, 2)
     if padding is not None:
         padding.ranked(0, "padding_value")
@@ -168,7 +172,7 @@ def matrix_diag_part(
     return result
 
 
-def _set_diag_dims(x: Fact, packed: Fact, k: Fact | None = None) -> Dims | None:
+def _set_diag_dims(x: TensorInfo, packed: TensorInfo, k: TensorInfo | None = None) -> Dims | None:
     at_least(x, 2)
     band = _known_band(k)
     at_least(packed, 1, "the diagonals")

@@ -12,11 +12,11 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from tfnb.core.dtypes import Array
-from tfnb.ops import products
 from tfnb.ops.dims import Dim, Dims, broadcast, product, require, same_dim
-from tfnb.ops.fact import Fact
-from tfnb.ops.numbers import widened
 from tfnb.ops.registry import op
+from tfnb.ops.support import blas
+from tfnb.ops.support.arithmetic import widened
+from tfnb.ops.tensor_info import TensorInfo
 
 _Labels: TypeAlias = list[str | int]
 _TERM = re.compile(r"[^.,>\-]*(\.\.\.)?[^.,>\-]*")
@@ -42,7 +42,7 @@ def _input_labels(term: str, rank: int) -> _Labels:
     return _labels(term, rank - len(term.replace("...", "")))
 
 
-def _sizes(terms: list[str], xs: list[Fact]) -> tuple[dict[str | int, Dim], Dims | None]:
+def _sizes(terms: list[str], xs: list[TensorInfo]) -> tuple[dict[str | int, Dim], Dims | None]:
     """Returns what is known of each letter's dimension, and of those of the ellipsis."""
     sizes: dict[str | int, Dim] = dict.fromkeys("".join(terms).replace(".", ""))
     batch: Dims | None = ()
@@ -58,7 +58,7 @@ def _sizes(terms: list[str], xs: list[Fact]) -> tuple[dict[str | int, Dim], Dims
     return sizes, batch
 
 
-def _dims(xs: list[Fact], *, equation: str) -> Dims | None:
+def _dims(xs: list[TensorInfo], *, equation: str) -> Dims | None:
     terms, output = _terms(equation, len(xs))
     sizes, batch = _sizes(terms, xs)
     if batch is None and "..." in output:
@@ -69,7 +69,7 @@ def _dims(xs: list[Fact], *, equation: str) -> Dims | None:
     )
 
 
-def _cost(xs: list[Fact], *, equation: str) -> Dim:
+def _cost(xs: list[TensorInfo], *, equation: str) -> Dim:
     """An axis that only one input has, and the output lacks, is summed before the product."""
     terms, output = _terms(equation, len(xs))
     if len(terms) == 1:
@@ -94,7 +94,7 @@ def _contracted(xs: list[Array], labels: list[_Labels], kept: _Labels) -> tuple[
     start = len(batch)
     heights, widths = a.shape[start : start + len(rows)], b.shape[start + len(inner) :]
     depth = math.prod(a.shape[start + len(rows) :])
-    result = products.matmul(
+    result = blas.matmul(
         a.reshape(*a.shape[:start], math.prod(heights), depth),
         b.reshape(*b.shape[:start], depth, math.prod(widths)),
     )

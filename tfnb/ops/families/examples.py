@@ -11,10 +11,10 @@ from google.protobuf import descriptor_pb2, descriptor_pool, message, message_fa
 from tfnb.core.dtypes import Array, DType
 from tfnb.core.shape import Shape
 from tfnb.ops.dims import Dims, OpError, require
-from tfnb.ops.fact import Fact
-from tfnb.ops.moving import filled
 from tfnb.ops.registry import op
-from tfnb.ops.rows import as_sparse, splits_of
+from tfnb.ops.support.arrays import filled
+from tfnb.ops.support.ragged_rows import as_sparse, splits_of
+from tfnb.ops.tensor_info import TensorInfo
 
 _Record = Mapping[bytes, Any]
 _KINDS = {"string": "bytes", "float32": "float", "int64": "int64"}
@@ -78,7 +78,7 @@ def _dense(records: list[_Record], key: bytes, dtype: DType, shape: Shape, defau
 
 
 def _dims(
-    serialized: Fact,
+    serialized: TensorInfo,
     *rest: object,
     sparse_types: Sequence[DType],
     dense_shapes: Sequence[Shape],

@@ -8,12 +8,12 @@ import numpy as np
 from tfnb.core.dtypes import Array, DType
 from tfnb.core.shape import Shape
 from tfnb.ops.dims import Dims, OpError, axis_in, require
-from tfnb.ops.fact import MOST_FOLLOWED, Fact
-from tfnb.ops.moving import filled, sizes_in, zeros
 from tfnb.ops.registry import op
+from tfnb.ops.support.arrays import filled, sizes_in, zeros
+from tfnb.ops.tensor_info import MAX_EVALUATED_ELEMENTS, TensorInfo
 
 
-def _fill_dims(shape: Fact, value: Fact) -> Dims | None:
+def _fill_dims(shape: TensorInfo, value: TensorInfo) -> Dims | None:
     # Old graphs give the value as a vector of one.
     require(value.dims in (None, (), (1,), (None,)), "the value must be a scalar")
     return sizes_in(shape)
@@ -29,12 +29,17 @@ def empty(shape: Array, *, dtype: DType) -> Array:
     return zeros(shape.ravel().tolist(), dtype.numpy)
 
 
-def _like_fact(x: Fact, *, op: str) -> Fact:
+def _like_fact(x: TensorInfo, *, op: str) -> TensorInfo:
     """Integers are known whatever the input holds. They serve as the corners of slices."""
     dims = x.whole_dims
-    if dims is not None and x.dtype and x.dtype.is_integer and 0 < math.prod(dims) <= MOST_FOLLOWED:
-        return Fact.of(np.full(dims, op == "OnesLike", x.dtype.numpy))
-    return Fact(x.dims, contents=x.contents)
+    if (
+        dims is not None
+        and x.dtype
+        and x.dtype.is_integer
+        and 0 < math.prod(dims) <= MAX_EVALUATED_ELEMENTS
+    ):
+        return TensorInfo.of(np.full(dims, op == "OnesLike", x.dtype.numpy))
+    return TensorInfo(x.dims, contents=x.contents)
 
 
 @op("ZerosLike", shape=_like_fact)
@@ -59,9 +64,9 @@ def _range_length(start: Array, limit: Array, delta: Array) -> int:
     return math.ceil(steps)
 
 
-def _range_dims(start: Fact, limit: Fact, delta: Fact) -> Dims:
-    for fact in (start, limit, delta):
-        require(fact.dims in (None, (), (1,), (None,)), "start, limit and step must be scalars")
+def _range_dims(start: TensorInfo, limit: TensorInfo, delta: TensorInfo) -> Dims:
+    for info in (start, limit, delta):
+        require(info.dims in (None, (), (1,), (None,)), "start, limit and step must be scalars")
     if start.value is None or limit.value is None or delta.value is None:
         return (None,)
     return (_range_length(start.value, limit.value, delta.value),)
@@ -74,9 +79,9 @@ def arange(start: Array, limit: Array, delta: Array) -> Array:
     return steps
 
 
-def _lin_space_dims(start: Fact, stop: Fact, count: Fact) -> Dims:
-    for fact in (start, stop, count):
-        fact.ranked(0, "each of start, stop and num")
+def _lin_space_dims(start: TensorInfo, stop: TensorInfo, count: TensorInfo) -> Dims:
+    for info in (start, stop, count):
+        info.ranked(0, "each of start, stop and num")
     length = count.scalar()
     require(length is None or length > 0, "num must be positive")
     return (length,)
@@ -93,7 +98,7 @@ def lin_space(start: Array, stop: Array, count: Array) -> Array:
     return points
 
 
-def _broadcast_to_dims(x: Fact, shape: Fact) -> Dims | None:
+def _broadcast_to_dims(x: TensorInfo, shape: TensorInfo) -> Dims | None:
     shape.ranked(1, "a shape")
     sizes = sizes_in(shape)
     if sizes is None or x.dims is None:
@@ -110,9 +115,11 @@ def broadcast_to(x: Array, shape: Array) -> Array:
     return np.broadcast_to(x, shape.tolist())
 
 
-def _one_hot_dims(indices: Fact, depth: Fact, on: Fact, off: Fact, *, axis: int) -> Dims | None:
-    for fact in (depth, on, off):
-        fact.ranked(0, "each of depth, on_value and off_value")
+def _one_hot_dims(
+    indices: TensorInfo, depth: TensorInfo, on: TensorInfo, off: TensorInfo, *, axis: int
+) -> Dims | None:
+    for info in (depth, on, off):
+        info.ranked(0, "each of depth, on_value and off_value")
     require(axis >= -1, "the only negative axis allowed is -1")
     if indices.dims is None:
         return None

@@ -6,9 +6,9 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, axis_in, require
-from tfnb.ops.fact import Fact
-from tfnb.ops.moving import at_least, check_indices, check_size, replaced, unknown
 from tfnb.ops.registry import op
+from tfnb.ops.support.arrays import at_least, check_indices, check_size, replaced, unknown
+from tfnb.ops.tensor_info import TensorInfo
 
 
 @op("Where", shape=lambda x: (0 if x.size == 0 else None, x.rank))
@@ -27,7 +27,7 @@ def _codes(x: Array) -> Array:
     return np.unique(items, return_inverse=True, equal_nan=False)[1]
 
 
-def _unique_dims(x: Fact, axis: Fact | None = None, *, op: str) -> list[Dims | None]:
+def _unique_dims(x: TensorInfo, axis: TensorInfo | None = None, *, op: str) -> list[Dims | None]:
     at_least(x, 1)
     count = 0 if axis is None else axis.ranked(1, "the axis")[0]
     require(count in (0, 1, None), "it takes one axis at most")
@@ -60,9 +60,9 @@ def unique(x: Array, axis: Array | None = None, *, op: str) -> list[Array]:
     return [*results, np.bincount(places)] if "Counts" in op else results
 
 
-def _difference_dims(x: Fact, y: Fact) -> list[Dims]:
-    for fact in (x, y):
-        fact.ranked(1, "each input")
+def _difference_dims(x: TensorInfo, y: TensorInfo) -> list[Dims]:
+    for info in (x, y):
+        info.ranked(1, "each input")
     return [(None,), (None,)]
 
 
@@ -73,7 +73,7 @@ def difference(x: Array, y: Array) -> list[Array]:
     return [x[kept], kept]
 
 
-def _unravel_dims(indices: Fact, shape: Fact) -> Dims | None:
+def _unravel_dims(indices: TensorInfo, shape: TensorInfo) -> Dims | None:
     require(indices.rank in (None, 0, 1), "the indices must be a scalar or a vector")
     rank = shape.ranked(1, "a shape")
     return None if indices.dims is None else rank + indices.dims

@@ -6,9 +6,9 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, require, same
-from tfnb.ops.fact import Fact
-from tfnb.ops.numbers import at_least
 from tfnb.ops.registry import op
+from tfnb.ops.support.arithmetic import at_least
+from tfnb.ops.tensor_info import TensorInfo
 
 
 def _named(*stems: str) -> dict[str, int]:
@@ -31,7 +31,7 @@ def _spectrum(lengths: Dims) -> Dims:
     return *lengths[:-1], lengths[-1] and lengths[-1] // 2 + 1
 
 
-def _real_dims(x: Fact, lengths: Fact, *, op: str) -> Dims | None:
+def _real_dims(x: TensorInfo, lengths: TensorInfo, *, op: str) -> Dims | None:
     count = _REAL[op]
     same(lengths.dims, (count,))
     wanted, dims = lengths.ints() or (None,) * count, at_least(x, count)
@@ -47,5 +47,8 @@ def real_transform(x: Array, lengths: Array, *, op: str) -> Any:
     is_enough = all(x.shape[at] == 0 or x.shape[at] >= (needed[at] or 0) for at in axes)
     require(is_enough, f"the input is too short for the lengths {list(wanted)}")
     if x.size == 0 or 0 in wanted:
-        return np.zeros(Fact(_real_dims(Fact(x.shape), Fact.of(lengths), op=op)).whole_dims or ())
+        return np.zeros(
+            TensorInfo(_real_dims(TensorInfo(x.shape), TensorInfo.of(lengths), op=op)).whole_dims
+            or ()
+        )
     return (np.fft.irfftn if is_inverse else np.fft.rfftn)(x, wanted, axes)

@@ -7,12 +7,12 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dim, Dims, OpError, require, same, total
-from tfnb.ops.fact import Fact
 from tfnb.ops.families.convolution import convolution, convolved_dims, multiply_adds
 from tfnb.ops.families.normalization import normalized
 from tfnb.ops.families.resizing import bilinear, resized_dims
 from tfnb.ops.registry import op
-from tfnb.ops.windows import Window, widened
+from tfnb.ops.support.windows import Window, widened
+from tfnb.ops.tensor_info import TensorInfo
 
 # How many of the extra inputs each step takes. Activations take none.
 _ARGUMENTS = {"BiasAdd": 1, "FusedBatchNorm": 4, "Add": 1, "Prelu": 1}
@@ -28,13 +28,20 @@ _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
 
 
 def _fused_dims(
-    x: Fact, filters: Fact, extra: list[Fact], *on_host: list[Fact], op: str, **attrs: Any
+    x: TensorInfo,
+    filters: TensorInfo,
+    extra: list[TensorInfo],
+    *on_host: list[TensorInfo],
+    op: str,
+    **attrs: Any,
 ) -> Dims:
     require(attrs.get("filter_format", "HWIO") == "HWIO", "only HWIO filters are supported")
     return convolved_dims(x, filters, Window.of_node(op, attrs), "Depthwise" in op)
 
 
-def _fused_cost(x: Fact, filters: Fact, *extra: list[Fact], op: str, out: Fact) -> Dim:
+def _fused_cost(
+    x: TensorInfo, filters: TensorInfo, *extra: list[TensorInfo], op: str, out: TensorInfo
+) -> Dim:
     return multiply_adds(filters, out, "Depthwise" in op)
 
 
@@ -75,7 +82,9 @@ def fused(
     return layout.from_last(y)
 
 
-def _padded_dims(x: Fact, paddings: Fact, filters: Fact, *, mode: str, **attrs: Any) -> Dims:
+def _padded_dims(
+    x: TensorInfo, paddings: TensorInfo, filters: TensorInfo, *, mode: str, **attrs: Any
+) -> Dims:
     same(paddings.dims, (4, 2))
     amounts, dims = paddings.ints() or (None,) * 8, x.ranked(4, "the input")
     require(not any(amounts[:2] + amounts[6:]), "the batch and the channels cannot be padded")
@@ -85,10 +94,12 @@ def _padded_dims(x: Fact, paddings: Fact, filters: Fact, *, mode: str, **attrs: 
             fits = 0 <= amount <= length - (mode == "REFLECT")
             require(fits, f"a dimension of {length} cannot be mirrored by {amount}")
     space = (total([dims[axis], *amounts[2 * axis : 2 * axis + 2]]) for axis in (1, 2))
-    return convolved_dims(Fact((dims[0], *space, dims[3])), filters, Window.of_node("", attrs))
+    return convolved_dims(
+        TensorInfo((dims[0], *space, dims[3])), filters, Window.of_node("", attrs)
+    )
 
 
-def _cost(*inputs: Fact, out: Fact) -> Dim:
+def _cost(*inputs: TensorInfo, out: TensorInfo) -> Dim:
     return multiply_adds(inputs[-1], out)
 
 
@@ -99,8 +110,10 @@ def after_padding(x: Array, paddings: Array, filters: Array, *, mode: str, **att
     return convolution(x, filters, op="Conv2D", **attrs)
 
 
-def _resized_dims(x: Fact, size: Fact, paddings: Fact, filters: Fact, **attrs: Any) -> Dims:
-    return _padded_dims(Fact(resized_dims(x, size)), paddings, filters, **attrs)
+def _resized_dims(
+    x: TensorInfo, size: TensorInfo, paddings: TensorInfo, filters: TensorInfo, **attrs: Any
+) -> Dims:
+    return _padded_dims(TensorInfo(resized_dims(x, size)), paddings, filters, **attrs)
 
 
 @op("FusedResizeAndPadConv2D", shape=_resized_dims, cost=_cost)

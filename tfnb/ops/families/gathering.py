@@ -6,9 +6,17 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, axis_in, require, same
-from tfnb.ops.fact import Fact
-from tfnb.ops.moving import along, as_rows, at_least, check_indices, row_numbers, unknown, zeros
 from tfnb.ops.registry import op
+from tfnb.ops.support.arrays import (
+    along,
+    as_rows,
+    at_least,
+    check_indices,
+    row_numbers,
+    unknown,
+    zeros,
+)
+from tfnb.ops.tensor_info import TensorInfo
 
 
 def _batch_rank(batch_dims: int, rank: int) -> int:
@@ -23,7 +31,7 @@ def _gather_axis(axis: int, rank: int, batch: int) -> int:
 
 
 def gather_dims(
-    params: Fact, indices: Fact, axis: Fact | None = None, *, batch_dims: int = 0
+    params: TensorInfo, indices: TensorInfo, axis: TensorInfo | None = None, *, batch_dims: int = 0
 ) -> Dims | None:
     """Without an axis, it is the first after the batch dimensions."""
     at_least(params, 1, "what is gathered from")
@@ -67,7 +75,7 @@ def gather(
     return found.reshape(shape)
 
 
-def gather_nd_dims(params: Fact, indices: Fact) -> Dims | None:
+def gather_nd_dims(params: TensorInfo, indices: TensorInfo) -> Dims | None:
     at_least(params, 1, "what is gathered from")
     at_least(indices, 1, "the indices")
     if params.dims is None or indices.dims is None or (depth := indices.dims[-1]) is None:

@@ -7,12 +7,12 @@ import numpy as np
 from tfnb.core.dtypes import Array
 from tfnb.core.shape import Shape
 from tfnb.ops.dims import Dim, Dims, OpError, axis_in, require, same, same_dim, total
-from tfnb.ops.fact import Fact
-from tfnb.ops.moving import along, at_least, divided, replaced, several, unknown
 from tfnb.ops.registry import op
+from tfnb.ops.support.arrays import along, at_least, divided, replaced, several, unknown
+from tfnb.ops.tensor_info import TensorInfo
 
 
-def _concat_dims(xs: list[Fact], axis: Fact) -> Dims | None:
+def _concat_dims(xs: list[TensorInfo], axis: TensorInfo) -> Dims | None:
     rank, at = None, axis.scalar()
     for x in xs:
         at_least(x, 1, "each input")
@@ -35,7 +35,7 @@ def concat_axis_first(axis: Array, xs: list[Array]) -> Array:
     return concat(xs, axis)
 
 
-def _offset_dims(axis: Fact, shapes: list[Fact]) -> list[Dims | None]:
+def _offset_dims(axis: TensorInfo, shapes: list[TensorInfo]) -> list[Dims | None]:
     axis.scalar()
     return several(same(*(shape.ranked(1, "a shape") for shape in shapes)), len(shapes))
 
@@ -49,7 +49,7 @@ def concat_offset(axis: Array, shapes: list[Array]) -> list[Array]:
     return list(offsets)
 
 
-def _split_dims(axis: Fact, x: Fact, *, num_split: int) -> list[Dims | None]:
+def _split_dims(axis: TensorInfo, x: TensorInfo, *, num_split: int) -> list[Dims | None]:
     at_least(x, 1)
     at = axis.scalar()
     if x.dims is None or at is None:
@@ -79,7 +79,9 @@ def _part_sizes(dim: Dim, sizes: Dims) -> Dims:
     return tuple(left if part is None and parts.count(None) == 1 else part for part in parts)
 
 
-def _split_sizes_dims(x: Fact, sizes: Fact, axis: Fact, *, num_split: int) -> list[Dims | None]:
+def _split_sizes_dims(
+    x: TensorInfo, sizes: TensorInfo, axis: TensorInfo, *, num_split: int
+) -> list[Dims | None]:
     at_least(x, 1)
     same_dim(sizes.ranked(1, "the sizes")[0], num_split, "num_split and the number of sizes")
     at, given = axis.scalar(), sizes.ints()
@@ -99,7 +101,7 @@ def split_sizes(x: Array, sizes: Array, axis: Array) -> list[Array]:
     return [x[along(at, slice(*ends))] for ends in itertools.pairwise(edges)]
 
 
-def _pack_dims(xs: list[Fact], *, axis: int = 0) -> Dims | None:
+def _pack_dims(xs: list[TensorInfo], *, axis: int = 0) -> Dims | None:
     dims = same(*(x.dims for x in xs))
     if dims is None:
         return None
@@ -115,7 +117,7 @@ def pack(xs: list[Array], *, axis: int = 0) -> Array:
     return np.stack(xs, axis)
 
 
-def _unpack_dims(x: Fact, *, num: int, axis: int = 0) -> list[Dims | None]:
+def _unpack_dims(x: TensorInfo, *, num: int, axis: int = 0) -> list[Dims | None]:
     if x.dims is None:
         return several(None, num)
     at = axis_in(axis, len(x.dims))

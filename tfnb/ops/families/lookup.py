@@ -8,9 +8,9 @@ import numpy as np
 from tfnb.core.dtypes import Array, DType
 from tfnb.core.shape import Shape
 from tfnb.ops.dims import Dims, OpError, require, same
-from tfnb.ops.fact import Contents, Fact
 from tfnb.ops.registry import op
 from tfnb.ops.state import Handle, State
+from tfnb.ops.tensor_info import Contents, TensorInfo
 
 
 class Table(Handle):
@@ -39,9 +39,9 @@ def _entries(handle: Any) -> dict[Any, Any]:
     return entries
 
 
-def _table_fact(*, op: str, value_shape: Shape | None = None) -> Fact:
+def _table_fact(*, op: str, value_shape: Shape | None = None) -> TensorInfo:
     dims = () if value_shape is None else value_shape.dims
-    return Fact(() if op.endswith("V2") else (2,), contents=Contents(dims))
+    return TensorInfo(() if op.endswith("V2") else (2,), contents=Contents(dims))
 
 
 @op(
@@ -70,7 +70,7 @@ def hash_table(
     return resources[key]
 
 
-def _paired(handle: Fact, keys: Fact, values: Fact) -> list[Fact]:
+def _paired(handle: TensorInfo, keys: TensorInfo, values: TensorInfo) -> list[TensorInfo]:
     if handle.contents and handle.contents.dims == ():
         same(keys.dims, values.dims)
     return []
@@ -99,7 +99,7 @@ def remove(handle: Any, keys: Array) -> None:
         _entries(handle).pop(key, None)
 
 
-def _found_dims(handle: Fact, keys: Fact, default: Fact) -> Dims | None:
+def _found_dims(handle: TensorInfo, keys: TensorInfo, default: TensorInfo) -> Dims | None:
     inner = handle.contents.dims if handle.contents else () if default.rank == 0 else None
     return None if inner is None or keys.dims is None else keys.dims + inner
 
@@ -112,7 +112,7 @@ def find(handle: Any, keys: Array, default: Array) -> Array:
     return np.array(found, default.dtype).reshape(defaults.shape)
 
 
-def _export_dims(handle: Fact) -> list[Dims | None]:
+def _export_dims(handle: TensorInfo) -> list[Dims | None]:
     inner = handle.contents.dims if handle.contents else None
     return [(None,), None if inner is None else (None, *inner)]
 

@@ -5,46 +5,50 @@ from typing import Any
 import numpy as np
 
 from tfnb.core.dtypes import Array, DType
-from tfnb.ops import products, special
 from tfnb.ops.dims import Dim, Dims, OpError, broadcast, product, require, same, same_dim
-from tfnb.ops.fact import Fact
 from tfnb.ops.families.activations import ACTIVATIONS, leaky_relu
-from tfnb.ops.numbers import at_least, widened
 from tfnb.ops.registry import op
+from tfnb.ops.support import blas, special
+from tfnb.ops.support.arithmetic import at_least, widened
+from tfnb.ops.tensor_info import TensorInfo
 
 
-def _sides(x: Fact, is_transposed: bool) -> Dims:
+def _sides(x: TensorInfo, is_transposed: bool) -> Dims:
     rows, columns = (at_least(x, 2, "a matrix") or (None, None))[-2:]
     return (columns, rows) if is_transposed else (rows, columns)
 
 
-def _batch(x: Fact) -> Dims | None:
+def _batch(x: TensorInfo) -> Dims | None:
     return x.dims and x.dims[:-2]
 
 
-def _product_sides(a: Fact, b: Fact, turn_a: bool, turn_b: bool) -> tuple[Dim, Dim, Dim]:
+def _product_sides(
+    a: TensorInfo, b: TensorInfo, turn_a: bool, turn_b: bool
+) -> tuple[Dim, Dim, Dim]:
     """Returns the result's rows and columns, and the length of each sum."""
     (rows, inner), (other, columns) = _sides(a, turn_a), _sides(b, turn_b)
     return rows, columns, same_dim(inner, other, "the inner dimensions")
 
 
-def _matmul_dims(a: Fact, b: Fact, *, transpose_a: bool, transpose_b: bool) -> Dims:
+def _matmul_dims(a: TensorInfo, b: TensorInfo, *, transpose_a: bool, transpose_b: bool) -> Dims:
     for x in (a, b):
         x.ranked(2, "a matrix")
     return _product_sides(a, b, transpose_a, transpose_b)[:2]
 
 
-def _matmul_cost(a: Fact, b: Fact, *fused: Any, transpose_a: bool, transpose_b: bool) -> Dim:
+def _matmul_cost(
+    a: TensorInfo, b: TensorInfo, *fused: Any, transpose_a: bool, transpose_b: bool
+) -> Dim:
     return product(_product_sides(a, b, transpose_a, transpose_b))
 
 
 @op("MatMul", "SparseMatMul", shape=_matmul_dims, cost=_matmul_cost)
 def matmul(a: Array, b: Array, *, transpose_a: bool, transpose_b: bool) -> Any:
-    return products.matmul(a.T if transpose_a else a, b.T if transpose_b else b)
+    return blas.matmul(a.T if transpose_a else a, b.T if transpose_b else b)
 
 
 def _fused_dims(
-    a: Fact, b: Fact, args: list[Fact], *, transpose_a: bool, transpose_b: bool
+    a: TensorInfo, b: TensorInfo, args: list[TensorInfo], *, transpose_a: bool, transpose_b: bool
 ) -> Dims:
     rows, columns = _matmul_dims(a, b, transpose_a=transpose_a, transpose_b=transpose_b)
     if args and args[0].dims:
@@ -84,14 +88,18 @@ def fused_matmul(
     return x
 
 
-def _batch_matmul_dims(a: Fact, b: Fact, *, op: str, adj_x: bool, adj_y: bool) -> Dims | None:
+def _batch_matmul_dims(
+    a: TensorInfo, b: TensorInfo, *, op: str, adj_x: bool, adj_y: bool
+) -> Dims | None:
     """Only the later versions broadcast."""
     sides = _product_sides(a, b, adj_x, adj_y)[:2]
     batch = same(_batch(a), _batch(b)) if op == "BatchMatMul" else broadcast(_batch(a), _batch(b))
     return None if batch is None else batch + sides
 
 
-def _batch_matmul_cost(a: Fact, b: Fact, *, out: Fact, adj_x: bool, adj_y: bool) -> Dim:
+def _batch_matmul_cost(
+    a: TensorInfo, b: TensorInfo, *, out: TensorInfo, adj_x: bool, adj_y: bool
+) -> Dim:
     return product((out.size, _product_sides(a, b, adj_x, adj_y)[2]))
 
 
@@ -108,10 +116,10 @@ def _adjoint(x: Array, is_wanted: bool = True) -> Array:
 def batch_matmul(a: Array, b: Array, *, adj_x: bool, adj_y: bool, Tout: DType | None = None) -> Any:
     if Tout:
         a, b = (x.astype(Tout.numpy, copy=False) for x in (a, b))
-    return products.matmul(_adjoint(a, adj_x), _adjoint(b, adj_y))
+    return blas.matmul(_adjoint(a, adj_x), _adjoint(b, adj_y))
 
 
-def _square_dims(x: Fact) -> Dims | None:
+def _square_dims(x: TensorInfo) -> Dims | None:
     rows, columns = _sides(x, False)
     side = same_dim(rows, columns, "a matrix's rows and columns")
     return x.dims and (*x.dims[:-2], side, side)
@@ -141,8 +149,8 @@ def cholesky(x: Array) -> Array:
         return np.stack(list(map(cholesky, x))) if x.ndim > 2 else np.tril(np.full_like(x, np.nan))
 
 
-def _determinant_dims(x: Fact) -> Dims | None:
-    return _batch(Fact(_square_dims(x)))
+def _determinant_dims(x: TensorInfo) -> Dims | None:
+    return _batch(TensorInfo(_square_dims(x)))
 
 
 @op("MatrixDeterminant", shape=_determinant_dims)
@@ -155,8 +163,8 @@ def log_determinant(x: Array) -> list[Any]:
     return list(np.linalg.slogdet(widened(x)))
 
 
-def _solve_dims(matrix: Fact, right: Fact, *, op: str) -> Dims | None:
-    side, columns, inner = _product_sides(Fact(_square_dims(matrix)), right, False, False)
+def _solve_dims(matrix: TensorInfo, right: TensorInfo, *, op: str) -> Dims | None:
+    side, columns, inner = _product_sides(TensorInfo(_square_dims(matrix)), right, False, False)
     batches = _batch(matrix), _batch(right)
     batch = same(*batches) if op == "MatrixSolve" else broadcast(*batches)
     return None if batch is None else (*batch, same_dim(side, inner), columns)
@@ -172,8 +180,8 @@ def triangular_solve(matrix: Array, right: Array, *, lower: bool, adjoint: bool)
     return solve((np.tril if lower else np.triu)(widened(matrix)), right, adjoint=adjoint)
 
 
-def _cross_dims(a: Fact, b: Fact) -> Dims | None:
-    dims = at_least(Fact(same(a.dims, b.dims)), 1)
+def _cross_dims(a: TensorInfo, b: TensorInfo) -> Dims | None:
+    dims = at_least(TensorInfo(same(a.dims, b.dims)), 1)
     return dims and (*dims[:-1], same_dim(dims[-1], 3, "the last dimension and 3"))
 
 
@@ -182,7 +190,7 @@ def cross(a: Array, b: Array) -> Array:
     return np.cross(widened(a), widened(b))
 
 
-def _svd_dims(x: Fact, *, compute_uv: bool, full_matrices: bool) -> list[Dims | None]:
+def _svd_dims(x: TensorInfo, *, compute_uv: bool, full_matrices: bool) -> list[Dims | None]:
     (rows, columns), batch = _sides(x, False), _batch(x)
     rank = None if rows is None or columns is None else min(rows, columns)
     inner = [(rank,), *((side, side if full_matrices else rank) for side in (rows, columns))]

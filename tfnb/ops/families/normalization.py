@@ -4,10 +4,10 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, require, same, same_dim
-from tfnb.ops.fact import Fact
 from tfnb.ops.families.pooling import sum_pool
 from tfnb.ops.registry import op, shape_only
-from tfnb.ops.windows import Layout, Window, widened
+from tfnb.ops.support.windows import Layout, Window, widened
+from tfnb.ops.tensor_info import TensorInfo
 
 # NumPy's loops reach their speed on rows of about this many elements.
 _ROW = 4096
@@ -30,16 +30,16 @@ def normalized(x: Array, *vectors: Array, epsilon: float) -> Array:
     return y.reshape(shape)
 
 
-def _with_channels(x: Dims | None, vectors: list[Fact], layout: Layout) -> tuple[Dims, Dims]:
+def _with_channels(x: Dims | None, vectors: list[TensorInfo], layout: Layout) -> tuple[Dims, Dims]:
     """Returns the shapes of an image, and of vectors that have an element for each channel."""
-    batch, space, channels = layout.split(Fact(x).ranked(layout.rank + 2, "the input"))
+    batch, space, channels = layout.split(TensorInfo(x).ranked(layout.rank + 2, "the input"))
     for vector in vectors:
         length = vector.ranked(1, "a parameter")[0]
         channels = same_dim(channels, length, "the input's depth and a parameter's length")
     return layout.join(batch, space, channels), (channels,)
 
 
-def _global_dims(x: Fact, *vectors: Fact) -> Dims:
+def _global_dims(x: TensorInfo, *vectors: TensorInfo) -> Dims:
     return _with_channels(x.dims, list(vectors), Layout())[0]
 
 
@@ -53,14 +53,16 @@ def global_batch_norm(
 
 
 @shape_only("BatchNormWithGlobalNormalizationGrad")
-def global_gradient(x: Fact, mean: Fact, variance: Fact, scale: Fact, gradient: Fact) -> list[Dims]:
+def global_gradient(
+    x: TensorInfo, mean: TensorInfo, variance: TensorInfo, scale: TensorInfo, gradient: TensorInfo
+) -> list[Dims]:
     image, vector = _with_channels(same(x.dims, gradient.dims), [mean, variance, scale], Layout())
     return [image, *[vector] * 4]
 
 
 def _fused_dims(
-    x: Fact,
-    *vectors: Fact,
+    x: TensorInfo,
+    *vectors: TensorInfo,
     op: str,
     data_format: str,
     is_training: bool,
@@ -107,12 +109,12 @@ shape_only("_FusedBatchNormEx")(_fused_dims)
 
 
 def _gradient_dims(
-    gradient: Fact,
-    x: Fact,
-    scale: Fact,
-    mean: Fact,
-    variance: Fact,
-    *unused: Fact,
+    gradient: TensorInfo,
+    x: TensorInfo,
+    scale: TensorInfo,
+    mean: TensorInfo,
+    variance: TensorInfo,
+    *unused: TensorInfo,
     data_format: str,
 ) -> list[Dims]:
     dims, layout = same(gradient.dims, x.dims), Layout.of(data_format)
@@ -158,5 +160,5 @@ def local_response(x: Array, *, depth_radius: int, bias: float, alpha: float, be
 
 
 @shape_only("LRNGrad")
-def local_response_gradient(*images: Fact) -> Dims | None:
+def local_response_gradient(*images: TensorInfo) -> Dims | None:
     return same(*(image.ranked(4) for image in images))

@@ -4,15 +4,15 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dim, Dims, product, require, same_dim, total
-from tfnb.ops.fact import Fact
-from tfnb.ops.moving import common_length, margins, padded, unknown
 from tfnb.ops.registry import op
+from tfnb.ops.support.arrays import common_length, margins, padded, unknown
+from tfnb.ops.tensor_info import TensorInfo
 
 # How many elements at an edge each mode leaves out of the mirror image.
 _SKIPPED = {"REFLECT": 1, "SYMMETRIC": 0}
 
 
-def _axes(x: Fact, paddings: Fact) -> list[tuple[Dim, Dim, Dim]] | None:
+def _axes(x: TensorInfo, paddings: TensorInfo) -> list[tuple[Dim, Dim, Dim]] | None:
     """Returns for each axis: its size, and the padding before and after."""
     rows = paddings.ranked(2, "the paddings")[0]
     blank = unknown(same_dim(x.rank, rows, "the rank and the number of paddings"))
@@ -22,7 +22,7 @@ def _axes(x: Fact, paddings: Fact) -> list[tuple[Dim, Dim, Dim]] | None:
     return [(dim, *pair) for dim, pair in zip(x.dims or blank, pairs, strict=True)]
 
 
-def _pad_dims(x: Fact, paddings: Fact, value: Fact | None = None) -> Dims | None:
+def _pad_dims(x: TensorInfo, paddings: TensorInfo, value: TensorInfo | None = None) -> Dims | None:
     if value is not None:
         value.ranked(0, "the value to pad with")
     axes = _axes(x, paddings)
@@ -46,7 +46,7 @@ def _check_mirror(dim: Dim, before: Dim, after: Dim, mode: str) -> None:
     require(fits, f"a dimension of {dim} is too small for a {mode} padding of {widest}")
 
 
-def _mirror_dims(x: Fact, paddings: Fact, *, mode: str) -> Dims | None:
+def _mirror_dims(x: TensorInfo, paddings: TensorInfo, *, mode: str) -> Dims | None:
     for axis in _axes(x, paddings) or ():
         _check_mirror(*axis, mode)
     return _pad_dims(x, paddings)
@@ -54,13 +54,13 @@ def _mirror_dims(x: Fact, paddings: Fact, *, mode: str) -> Dims | None:
 
 @op("MirrorPad", shape=_mirror_dims, moves=(0,))
 def mirror_pad(x: Array, paddings: Array, *, mode: str) -> Array:
-    _mirror_dims(Fact(x.shape), Fact.of(paddings), mode=mode)
+    _mirror_dims(TensorInfo(x.shape), TensorInfo.of(paddings), mode=mode)
     if not x.size or not x.ndim:
         return padded(x, paddings.tolist())
     return np.pad(x, paddings.tolist(), "reflect" if _SKIPPED[mode] else "symmetric")
 
 
-def _mirror_gradient_dims(dy: Fact, paddings: Fact, *, mode: str) -> Dims | None:
+def _mirror_gradient_dims(dy: TensorInfo, paddings: TensorInfo, *, mode: str) -> Dims | None:
     axes = _axes(dy, paddings)
     if axes is None:
         return None
@@ -74,7 +74,7 @@ def _mirror_gradient_dims(dy: Fact, paddings: Fact, *, mode: str) -> Dims | None
 
 @op("MirrorPadGrad", shape=_mirror_gradient_dims)
 def mirror_pad_gradient(dy: Array, paddings: Array, *, mode: str) -> Array:
-    _mirror_gradient_dims(Fact(dy.shape), Fact.of(paddings), mode=mode)
+    _mirror_gradient_dims(TensorInfo(dy.shape), TensorInfo.of(paddings), mode=mode)
     skip = _SKIPPED[mode]
     for axis, (before, after) in enumerate(paddings.tolist()):
         rows = np.moveaxis(dy, axis, 0)
@@ -86,7 +86,7 @@ def mirror_pad_gradient(dy: Array, paddings: Array, *, mode: str) -> Array:
     return dy
 
 
-def _tile_dims(x: Fact, multiples: Fact) -> Dims | None:
+def _tile_dims(x: TensorInfo, multiples: TensorInfo) -> Dims | None:
     blank = unknown(common_length(x.rank, multiples, what="the multiples"))
     if blank is None:
         return None

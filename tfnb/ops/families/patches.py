@@ -7,13 +7,13 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, product, same_dim
-from tfnb.ops.fact import Fact
 from tfnb.ops.families.pooling import lowest, pooled_dims
 from tfnb.ops.registry import op, shape_only
-from tfnb.ops.windows import Window, widened
+from tfnb.ops.support.windows import Window, widened
+from tfnb.ops.tensor_info import TensorInfo
 
 
-def _patches_dims(x: Fact, *, op: str, ksizes: tuple[int, ...], **attrs: Any) -> Dims:
+def _patches_dims(x: TensorInfo, *, op: str, ksizes: tuple[int, ...], **attrs: Any) -> Dims:
     window = Window.of_node(op, attrs)
     sizes = window.layout.spatial(ksizes, "the patches")
     *places, channels = pooled_dims(x, sizes, window)
@@ -28,7 +28,7 @@ def extract_patches(x: Array, *, op: str, ksizes: tuple[int, ...], **attrs: Any)
     return patches.reshape(*patches.shape[: x.ndim - 1], math.prod(ksizes) * x.shape[-1])
 
 
-def _dilated_dims(x: Fact, filters: Fact, *, op: str, **attrs: Any) -> Dims:
+def _dilated_dims(x: TensorInfo, filters: TensorInfo, *, op: str, **attrs: Any) -> Dims:
     *sizes, depth = filters.ranked(3, "the filter")
     *places, channels = pooled_dims(x, tuple(sizes), Window.of_node(op, attrs))
     return (*places, same_dim(channels, depth, "the input's and filter's depths"))
@@ -45,5 +45,5 @@ def dilation(x: Array, filters: Array, *, op: str, **attrs: Any) -> Array:
 
 
 @shape_only("Dilation2DBackpropInput", "Dilation2DBackpropFilter")
-def dilation_gradient(x: Fact, filters: Fact, gradient: Fact, *, op: str) -> Dims:
+def dilation_gradient(x: TensorInfo, filters: TensorInfo, gradient: TensorInfo, *, op: str) -> Dims:
     return x.ranked(4) if op.endswith("Input") else filters.ranked(3)

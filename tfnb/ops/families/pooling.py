@@ -7,9 +7,9 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, require, same
-from tfnb.ops.fact import Fact
 from tfnb.ops.registry import op, shape_only
-from tfnb.ops.windows import Layout, Window, stated_dims, widened
+from tfnb.ops.support.windows import Layout, Window, stated_dims, widened
+from tfnb.ops.tensor_info import TensorInfo
 
 
 def lowest(dtype: np.dtype[Any]) -> Any:
@@ -43,7 +43,7 @@ def coverage(space: Sequence[int], sizes: Sequence[int], window: Window) -> Arra
     return sum_pool(np.ones((1, *space, 1), np.int32), sizes, window)
 
 
-def pooled_dims(x: Fact, sizes: Dims, window: Window) -> Dims:
+def pooled_dims(x: TensorInfo, sizes: Dims, window: Window) -> Dims:
     layout = window.layout
     batch, space, channels = layout.split(x.ranked(layout.rank + 2, "the input"))
     return layout.join(batch, window.outputs(space, sizes), channels)
@@ -53,7 +53,7 @@ def _in_depth(ksize: Dims, layout: Layout) -> bool:
     return len(ksize) == 4 and layout.split(ksize)[2] not in (1, None)
 
 
-def _depth_pooled_dims(x: Fact, ksize: Dims, strides: Dims, layout: Layout) -> Dims:
+def _depth_pooled_dims(x: TensorInfo, ksize: Dims, strides: Dims, layout: Layout) -> Dims:
     batch, space, channels = layout.split(x.ranked(4, "the input"))
     size = layout.split(ksize)[2] or 0
     require(size > 0, "a window's size must be positive")
@@ -65,10 +65,12 @@ def _depth_pooled_dims(x: Fact, ksize: Dims, strides: Dims, layout: Layout) -> D
     return layout.join(batch, space, channels and channels // size)
 
 
-def _dims(x: Fact, *, op: str, ksize: tuple[int, ...], **attrs: Any) -> Dims:
+def _dims(x: TensorInfo, *, op: str, ksize: tuple[int, ...], **attrs: Any) -> Dims:
     if attrs.get("data_format") == "NCHW_VECT_C":
         *dims, lanes = x.ranked(5, "the input")
-        plain = _dims(Fact(tuple(dims)), op=op, ksize=ksize, **attrs | {"data_format": "NCHW"})
+        plain = _dims(
+            TensorInfo(tuple(dims)), op=op, ksize=ksize, **attrs | {"data_format": "NCHW"}
+        )
         return (*plain, lanes)
     if op == "MaxPool" and _in_depth(ksize, layout := Layout.of(attrs.get("data_format", "NHWC"))):
         return _depth_pooled_dims(x, ksize, attrs["strides"], layout)
@@ -91,7 +93,9 @@ def maximum(x: Array, *, op: str, ksize: tuple[int, ...], **attrs: Any) -> Array
     return layout.from_last(max_pool(layout.to_last(widened(x)), sizes, window))
 
 
-def _v2_dims(x: Fact, ksize: Fact, strides: Fact, *, padding: str, data_format: str) -> Dims:
+def _v2_dims(
+    x: TensorInfo, ksize: TensorInfo, strides: TensorInfo, *, padding: str, data_format: str
+) -> Dims:
     for vector in (ksize, strides):
         same(vector.dims, (4,))
     if ksize.value is not None and strides.value is not None:
@@ -119,7 +123,7 @@ def average(x: Array, *, op: str, ksize: tuple[int, ...], **attrs: Any) -> Array
     return window.layout.from_last(sums)
 
 
-def _argmax_dims(x: Fact, *, op: str, ksize: tuple[int, ...], **attrs: Any) -> list[Dims]:
+def _argmax_dims(x: TensorInfo, *, op: str, ksize: tuple[int, ...], **attrs: Any) -> list[Dims]:
     return [_dims(x, op=op, ksize=ksize, **attrs)] * 2
 
 
@@ -147,7 +151,9 @@ def _rank(op: str) -> int:
     return 5 if "3D" in op else 4
 
 
-def _max_gradient_dims(x: Fact, y: Fact, gradient: Fact, *, op: str, **attrs: Any) -> Dims:
+def _max_gradient_dims(
+    x: TensorInfo, y: TensorInfo, gradient: TensorInfo, *, op: str, **attrs: Any
+) -> Dims:
     same(_dims(x, op=op.removesuffix("Grad"), **attrs), y.dims, gradient.dims)
     return x.ranked(_rank(op))
 
@@ -169,9 +175,11 @@ def maximum_gradient(
     return window.layout.from_last(sums.reshape(x.shape))
 
 
-def _average_gradient_dims(sizes: Fact, gradient: Fact, *, op: str, **attrs: Any) -> Dims:
+def _average_gradient_dims(
+    sizes: TensorInfo, gradient: TensorInfo, *, op: str, **attrs: Any
+) -> Dims:
     dims = stated_dims(sizes, _rank(op))
-    same(_dims(Fact(dims), op=op, **attrs), gradient.dims)
+    same(_dims(TensorInfo(dims), op=op, **attrs), gradient.dims)
     return dims
 
 
@@ -190,15 +198,15 @@ def average_gradient(
 
 
 @shape_only("MaxPoolGradV2", "MaxPoolGradWithArgmax", "FractionalMaxPoolGrad")
-def like_the_input(x: Fact, *others: Fact) -> Dims:
+def like_the_input(x: TensorInfo, *others: TensorInfo) -> Dims:
     return x.ranked(4)
 
 
 @shape_only("MaxPoolGradGrad", "MaxPoolGradGradV2", "MaxPool3DGradGrad")
 def second_gradient(
-    x: Fact, y: Fact, gradient: Fact, *window: Fact, op: str, **attrs: Any
+    x: TensorInfo, y: TensorInfo, gradient: TensorInfo, *window: TensorInfo, op: str, **attrs: Any
 ) -> Dims | None:
-    x = Fact(same(x.dims, gradient.dims))
+    x = TensorInfo(same(x.dims, gradient.dims))
     if window:
         ksize, strides = window
         data_format = attrs.get("data_format", "NHWC")
@@ -210,13 +218,13 @@ def second_gradient(
 
 @shape_only("MaxPoolGradGradWithArgmax")
 def second_gradient_by_argmax(
-    x: Fact, gradient: Fact, where: Fact, *, op: str, **attrs: Any
+    x: TensorInfo, gradient: TensorInfo, where: TensorInfo, *, op: str, **attrs: Any
 ) -> Dims | None:
-    return same(where.dims, _dims(Fact(same(x.dims, gradient.dims)), op=op, **attrs))
+    return same(where.dims, _dims(TensorInfo(same(x.dims, gradient.dims)), op=op, **attrs))
 
 
 @shape_only("FractionalMaxPool", "FractionalAvgPool")
-def fractional(x: Fact, *, pooling_ratio: tuple[float, ...]) -> list[Dims]:
+def fractional(x: TensorInfo, *, pooling_ratio: tuple[float, ...]) -> list[Dims]:
     require(len(pooling_ratio) == 4 and min(pooling_ratio) >= 1, "it needs 4 ratios of 1 or more")
     axes = zip(x.ranked(4), pooling_ratio, strict=True)
     dims = tuple(dim and int(np.float32(dim) / np.float32(ratio)) for dim, ratio in axes)
@@ -224,5 +232,5 @@ def fractional(x: Fact, *, pooling_ratio: tuple[float, ...]) -> list[Dims]:
 
 
 @shape_only("FractionalAvgPoolGrad")
-def fractional_average_gradient(sizes: Fact, *others: Fact) -> Dims:
+def fractional_average_gradient(sizes: TensorInfo, *others: TensorInfo) -> Dims:
     return stated_dims(sizes, 4)

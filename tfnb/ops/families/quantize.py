@@ -5,20 +5,20 @@ from typing import Any
 import numpy as np
 
 from tfnb.core.dtypes import Array, DType
-from tfnb.ops import quanta
 from tfnb.ops.dims import Dims, require, same_dim
-from tfnb.ops.fact import Fact
-from tfnb.ops.quanta import limits, round_away, single, with_range
 from tfnb.ops.registry import op
+from tfnb.ops.support import quantization
+from tfnb.ops.support.quantization import limits, round_away, single, with_range
+from tfnb.ops.tensor_info import TensorInfo
 
 _ZERO = np.float32(0)
 
 
-def range_dims(x: Fact, low: Fact, high: Fact, axis: int) -> Dims:
+def range_dims(x: TensorInfo, low: TensorInfo, high: TensorInfo, axis: int) -> Dims:
     """Checks a range for the whole tensor, or one for each place along `axis`."""
     require(axis >= -1, f"the axis must be -1, for none, or counted from the front, not {axis}")
     if axis == -1:
-        quanta.require_single(low, high)
+        quantization.require_single(low, high)
         return ()
     require(x.rank is None or axis < x.rank, f"there is no axis {axis} in the input")
     count = None if x.dims is None else x.dims[axis]
@@ -51,7 +51,7 @@ def _check_mode(mode: str, ranges: Dims) -> None:
 
 
 def _quantized_dims(
-    x: Fact, low: Fact, high: Fact, *, mode: str, round_mode: str, axis: int = -1
+    x: TensorInfo, low: TensorInfo, high: TensorInfo, *, mode: str, round_mode: str, axis: int = -1
 ) -> list[Dims | None]:
     ranges = range_dims(x, low, high, axis)
     _check_mode(mode, ranges)
@@ -89,7 +89,7 @@ def quantize(
     low, high = _widened(along(low, axis, x.ndim), along(high, axis, x.ndim), ensure_minimum_range)
     lowest, highest = limits(T.numpy)
     if mode == "MIN_FIRST":
-        codes = quanta.quantize(x, low, high, T.numpy)
+        codes = quantization.quantize(x, low, high, T.numpy)
     elif mode == "MIN_COMBINED":
         scale = ((highest - lowest) / (high - low).astype(np.float64)).astype(np.float32)
         codes = (np.clip(x, low, high) - low) * scale
@@ -106,7 +106,13 @@ def quantize(
 
 
 def _dequantized_dims(
-    codes: Fact, low: Fact, high: Fact, *, mode: str, axis: int = -1, dtype: str = "float32"
+    codes: TensorInfo,
+    low: TensorInfo,
+    high: TensorInfo,
+    *,
+    mode: str,
+    axis: int = -1,
+    dtype: str = "float32",
 ) -> Dims | None:
     _check_mode(mode, range_dims(codes, low, high, axis))
     require(dtype == "float32" or mode == "MIN_COMBINED", f"the mode {mode} gives only float32")
@@ -118,7 +124,7 @@ def dequantize(
     codes: Array, low: Array, high: Array, *, mode: str, narrow_range: bool = False, axis: int = -1
 ) -> Any:
     if mode == "MIN_FIRST":
-        return quanta.dequantize(codes, low, high)
+        return quantization.dequantize(codes, low, high)
     low, high = along(low, axis, codes.ndim), along(high, axis, codes.ndim)
     (lowest, highest), values = limits(codes.dtype), codes.astype(np.float32)
     if mode == "MIN_COMBINED":
@@ -129,13 +135,13 @@ def dequantize(
     )
 
 
-def same_with_range(codes: Fact, *ends: Fact) -> list[Dims | None]:
+def same_with_range(codes: TensorInfo, *ends: TensorInfo) -> list[Dims | None]:
     return with_range(codes.dims, *ends)
 
 
 @op("RequantizationRange", shape=lambda codes, *ends: with_range(None, *ends)[1:])
 def requantization_range(codes: Array, low: Array, high: Array) -> tuple[Any, Any]:
-    return quanta.used_range(codes, low, high)
+    return quantization.used_range(codes, low, high)
 
 
 @op("Requantize", shape=same_with_range)
@@ -145,10 +151,10 @@ def requantize(
     ends = single(new_low), single(new_high)
     require(ends[0] <= 0, f"the requested minimum must not be above zero, but is {ends[0]:g}")
     require(ends[0] <= ends[1], "the requested maximum is below the minimum")
-    return [quanta.requantize(codes, low, high, *ends, out_type.numpy), *ends]
+    return [quantization.requantize(codes, low, high, *ends, out_type.numpy), *ends]
 
 
 @op("QuantizeDownAndShrinkRange", shape=same_with_range)
 def shrink_range(codes: Array, low: Array, high: Array, *, out_type: DType) -> list[Any]:
-    ends = quanta.used_range(codes, low, high)
-    return [quanta.requantize(codes, low, high, *ends, out_type.numpy), *ends]
+    ends = quantization.used_range(codes, low, high)
+    return [quantization.requantize(codes, low, high, *ends, out_type.numpy), *ends]

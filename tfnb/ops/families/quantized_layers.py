@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 
 from tfnb.core.dtypes import Array, DType
-from tfnb.ops import quanta, registry
+from tfnb.ops import registry
 from tfnb.ops.dims import Dims, require, same_dim
-from tfnb.ops.fact import Fact
 from tfnb.ops.families import pooling, resizing, shapes
 from tfnb.ops.families.quantize import same_with_range
-from tfnb.ops.quanta import single, with_range
 from tfnb.ops.registry import op
-from tfnb.ops.windows import Window
+from tfnb.ops.support import quantization
+from tfnb.ops.support.quantization import single, with_range
+from tfnb.ops.support.windows import Window
+from tfnb.ops.tensor_info import TensorInfo
 
 
 def _dims_as(name: str, *inputs: Any, **attrs: Any) -> Dims | None:
@@ -21,15 +22,21 @@ def _dims_as(name: str, *inputs: Any, **attrs: Any) -> Dims | None:
     rule = registry.built_in()[name].shape
     assert rule
     result = rule(*inputs, **attrs)
-    return result.dims if isinstance(result, Fact) else result
+    return result.dims if isinstance(result, TensorInfo) else result
 
 
-def _clipped(x: Array, most: quanta.End | None, low: Array, high: Array, dtype: DType) -> list[Any]:
+def _clipped(
+    x: Array, most: quantization.End | None, low: Array, high: Array, dtype: DType
+) -> list[Any]:
     require(x.dtype == dtype.numpy, "the output must have the input's dtype")
-    least = quanta.codes_of(0.0, low, high, x.dtype)
+    least = quantization.codes_of(0.0, low, high, x.dtype)
     if most is None:
         return [np.maximum(x, least), single(low), single(high)]
-    return [np.clip(x, least, quanta.codes_of(most, low, high, x.dtype)), single(low), single(high)]
+    return [
+        np.clip(x, least, quantization.codes_of(most, low, high, x.dtype)),
+        single(low),
+        single(high),
+    ]
 
 
 @op("QuantizedRelu", "QuantizedRelu6", shape=same_with_range)
@@ -43,7 +50,12 @@ def relu_x(x: Array, most: Array, low: Array, high: Array, *, out_type: DType) -
 
 
 def _pooled_dims(
-    x: Fact, *ends: Fact, op: str, ksize: Sequence[int], strides: Sequence[int], padding: str
+    x: TensorInfo,
+    *ends: TensorInfo,
+    op: str,
+    ksize: Sequence[int],
+    strides: Sequence[int],
+    padding: str,
 ) -> list[Dims | None]:
     name = op.removeprefix("Quantized")
     dims = _dims_as(name, x, op=name, ksize=ksize, strides=strides, padding=padding)
@@ -77,7 +89,7 @@ def reshape(x: Array, shape: Array, *ends: Array) -> list[Any]:
 
 
 def _joined_dims(
-    axis: Fact, parts: list[Fact], lows: list[Fact], highs: list[Fact]
+    axis: TensorInfo, parts: list[TensorInfo], lows: list[TensorInfo], highs: list[TensorInfo]
 ) -> list[Dims | None]:
     return with_range(_dims_as("Concat", axis, parts), *lows, *highs)
 
@@ -91,7 +103,9 @@ def concat(axis: Array, parts: list[Array], lows: list[Array], highs: list[Array
         high = max(abs(low), abs(high))
         low = -high
     alike = [
-        part if ends == (low, high) else quanta.through_floats(part, *ends, low, high, part.dtype)
+        part
+        if ends == (low, high)
+        else quantization.through_floats(part, *ends, low, high, part.dtype)
         for part, ends in zip(parts, ranges, strict=True)
     ]
     return [np.concatenate(alike, axis.item()), low, high]
@@ -104,7 +118,11 @@ def _divided(x: Array, divisor: int) -> Array:
 
 
 def _resized_dims(
-    x: Fact, size: Fact, *ends: Fact, align_corners: bool, half_pixel_centers: bool = False
+    x: TensorInfo,
+    size: TensorInfo,
+    *ends: TensorInfo,
+    align_corners: bool,
+    half_pixel_centers: bool = False,
 ) -> list[Dims | None]:
     flags = {"align_corners": align_corners, "half_pixel_centers": half_pixel_centers}
     return with_range(resizing.resized_dims(x, size, **flags), *ends)
@@ -149,7 +167,7 @@ def instance_norm(
     require(single(low) < single(high), "the range's maximum must be above its minimum")
     values, count = x.astype(np.float32), np.float32(x.shape[1] * x.shape[2])
     values -= values.sum((1, 2), keepdims=True) / count
-    values *= quanta.step(low, high, x.dtype)
+    values *= quantization.step(low, high, x.dtype)
     variance = np.square(values).sum((1, 2), keepdims=True) / count
     values *= 1 / np.sqrt(variance + np.float32(variance_epsilon))
     if output_range_given:
@@ -159,10 +177,10 @@ def instance_norm(
         least, most = values.min(initial=np.inf), values.max(initial=-np.inf)
     if most - least < np.float32(min_separation):
         most = least + np.float32(min_separation)
-    return [quanta.quantize(values, least, most, x.dtype), least, most]
+    return [quantization.quantize(values, least, most, x.dtype), least, most]
 
 
-def _batch_normalized_dims(*inputs: Fact) -> list[Dims | None]:
+def _batch_normalized_dims(*inputs: TensorInfo) -> list[Dims | None]:
     x, *vectors = inputs[::3]
     *places, channels = x.ranked(4, "the input")
     for vector in vectors:
@@ -181,16 +199,18 @@ def batch_norm(
     scale_after_normalization: bool,
 ) -> list[Any]:
     require(out_type == "qint32", "the output must be qint32")
-    mean, variance, beta, gamma = map(quanta.values_of, others[::3], others[1::3], others[2::3])
+    mean, variance, beta, gamma = map(
+        quantization.values_of, others[::3], others[1::3], others[2::3]
+    )
     scale = 1 / np.sqrt(variance + np.float32(variance_epsilon))
     scale = scale * gamma if scale_after_normalization else scale
     most = 2.0**20
 
-    def fixed(values: quanta.End) -> Array:
-        return quanta.codes_of(values, -most, most, np.int32)
+    def fixed(values: quantization.End) -> Array:
+        return quantization.codes_of(values, -most, most, np.int32)
 
     # A product beyond 512 wraps around in 32 bits, as it does in TensorFlow.
-    products = quanta.mapped(lambda some: fixed(quanta.values_of(some, low, high)), x) * fixed(
-        scale
-    )
+    products = quantization.mapped(
+        lambda some: fixed(quantization.values_of(some, low, high)), x
+    ) * fixed(scale)
     return [_divided(products, int(fixed(1.0))) + fixed(beta - mean * scale), -most, most]

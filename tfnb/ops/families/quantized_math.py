@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from tfnb.core.dtypes import Array, DType
-from tfnb.ops import quanta
 from tfnb.ops.dims import Dim, Dims, broadcast, product, require, same_dim
-from tfnb.ops.fact import Fact
 from tfnb.ops.families.convolution import convolve, convolved_dims, multiply_adds
-from tfnb.ops.quanta import single, with_range
 from tfnb.ops.registry import op
-from tfnb.ops.windows import Window
+from tfnb.ops.support import quantization
+from tfnb.ops.support.quantization import single, with_range
+from tfnb.ops.support.windows import Window
+from tfnb.ops.tensor_info import TensorInfo
 
 # float32 holds every integer up to 2**24. The rest is a margin for the error in the bound itself.
 _EXACT_IN_FLOAT32 = 0.99 * 2**24
@@ -30,14 +30,19 @@ def _require_widths(ends: Sequence[Array]) -> None:
 
 
 def _zero_codes(a: Array, b: Array, ends: Sequence[Array]) -> tuple[int, int]:
-    return quanta.zero_code(ends[0], ends[1], a.dtype), quanta.zero_code(ends[2], ends[3], b.dtype)
+    return quantization.zero_code(ends[0], ends[1], a.dtype), quantization.zero_code(
+        ends[2], ends[3], b.dtype
+    )
 
 
 def _with_product_range(codes: Array, ends: Sequence[Array]) -> list[Any]:
-    steps = quanta.step(ends[0], ends[1], np.uint8), quanta.step(ends[2], ends[3], np.uint8)
+    steps = (
+        quantization.step(ends[0], ends[1], np.uint8),
+        quantization.step(ends[2], ends[3], np.uint8),
+    )
     # Sums beyond 32 bits wrap around, as TensorFlow's do.
     exact = codes.astype(np.int64) if codes.dtype == np.float64 else codes
-    return [exact, *quanta.product_range(*steps)]
+    return [exact, *quantization.product_range(*steps)]
 
 
 def _centred(codes: Array, zero: int, dtype: type[Any] = np.float32) -> Array:
@@ -64,9 +69,9 @@ def _as_floats(a: Array, b: Array, zeros: tuple[int, int], taps: int = 1) -> tup
 
 
 def _convolved_dims(
-    x: Fact,
-    filters: Fact,
-    *ends: Fact,
+    x: TensorInfo,
+    filters: TensorInfo,
+    *ends: TensorInfo,
     strides: Sequence[int],
     padding: str,
     dilations: Sequence[int] = (),
@@ -108,7 +113,7 @@ def convolution(
     return _with_product_range(convolve(x, filters, window, fill), ends)
 
 
-def _matrix_dims(a: Fact, b: Fact, transpose_a: bool, transpose_b: bool) -> Dims:
+def _matrix_dims(a: TensorInfo, b: TensorInfo, transpose_a: bool, transpose_b: bool) -> Dims:
     """Returns the result's rows and columns, and the length of each sum."""
     rows, inner = a.ranked(2)[:: -1 if transpose_a else 1]
     other, columns = b.ranked(2)[:: -1 if transpose_b else 1]
@@ -116,12 +121,14 @@ def _matrix_dims(a: Fact, b: Fact, transpose_a: bool, transpose_b: bool) -> Dims
 
 
 def _product_dims(
-    a: Fact, b: Fact, *ends: Fact, transpose_a: bool, transpose_b: bool
+    a: TensorInfo, b: TensorInfo, *ends: TensorInfo, transpose_a: bool, transpose_b: bool
 ) -> list[Dims | None]:
     return with_range(_matrix_dims(a, b, transpose_a, transpose_b)[:2], *ends)
 
 
-def _product_cost(a: Fact, b: Fact, *ends: Fact, transpose_a: bool, transpose_b: bool) -> Dim:
+def _product_cost(
+    a: TensorInfo, b: TensorInfo, *ends: TensorInfo, transpose_a: bool, transpose_b: bool
+) -> Dim:
     return product(_matrix_dims(a, b, transpose_a, transpose_b))
 
 
@@ -135,7 +142,7 @@ def matrix_product(
     return _with_product_range(a @ b, ends)
 
 
-def _broadcast_dims(x: Fact, y: Fact, *ends: Fact) -> list[Dims | None]:
+def _broadcast_dims(x: TensorInfo, y: TensorInfo, *ends: TensorInfo) -> list[Dims | None]:
     return with_range(broadcast(x.dims, y.dims), *ends)
 
 
@@ -154,16 +161,18 @@ def _addend(codes: Array, low: Array, high: Array, most: np.float32, is_exact: b
     TensorFlow converts only the lowest two codes of a tensor, and extends the line through them.
     """
     if is_exact:
-        return quanta.codes_of(quanta.values_of(codes, low, high), -most, most, np.int32)
-    lowest = quanta.limits(codes.dtype)[0]
-    values = quanta.values_of(np.array([lowest, lowest + 1], codes.dtype), low, high)
-    first, second = quanta.unclamped_codes(values, -most, most, np.int32)
+        return quantization.codes_of(
+            quantization.values_of(codes, low, high), -most, most, np.int32
+        )
+    lowest = quantization.limits(codes.dtype)[0]
+    values = quantization.values_of(np.array([lowest, lowest + 1], codes.dtype), low, high)
+    first, second = quantization.unclamped_codes(values, -most, most, np.int32)
 
     def on_line(some: Array) -> Array:
         line = first + (some.astype(np.int64) - lowest) * (second - first)
-        return np.asarray(np.clip(line, *quanta.limits(np.int32))).astype(np.int32)
+        return np.asarray(np.clip(line, *quantization.limits(np.int32))).astype(np.int32)
 
-    return quanta.mapped(on_line, codes)
+    return quantization.mapped(on_line, codes)
 
 
 @op("QuantizedAdd", shape=_broadcast_dims)
@@ -175,7 +184,7 @@ def add(x: Array, y: Array, *ends: Array, Toutput: DType) -> list[Any]:
     return [left + _addend(y, ends[2], ends[3], most, x.size != 1 and y.size == 1), -most, most]
 
 
-def _biased_dims(x: Fact, bias: Fact, *ends: Fact) -> list[Dims | None]:
+def _biased_dims(x: TensorInfo, bias: TensorInfo, *ends: TensorInfo) -> list[Dims | None]:
     (channels,) = bias.ranked(1, "the bias")
     if x.dims is None:
         return with_range(None, *ends)
@@ -189,7 +198,7 @@ def bias_add(x: Array, bias: Array, *ends: Array, out_type: DType) -> list[Any]:
     _require_eight_bits(x, bias, out_type)
     low, high, bias_low, bias_high = map(single, ends)
     most = max(high, -low, bias_high, -bias_low) * np.float32(2**17)
-    codes = quanta.through_floats(x, low, high, -most, most, np.int32)
-    offsets = quanta.through_floats(bias, bias_low, bias_high, -most, most, np.int32)
-    codes += offsets + quanta.codes_of(0.0, -most, most, np.int32)
+    codes = quantization.through_floats(x, low, high, -most, most, np.int32)
+    offsets = quantization.through_floats(bias, bias_low, bias_high, -most, most, np.int32)
+    codes += offsets + quantization.codes_of(0.0, -most, most, np.int32)
     return [codes, -most, most]

@@ -7,13 +7,13 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, require, same, total
-from tfnb.ops.fact import Fact
-from tfnb.ops.moving import at_least, check_indices, check_size, zeros
 from tfnb.ops.registry import op
-from tfnb.ops.rows import lengths_in, places, splits_of
+from tfnb.ops.support.arrays import at_least, check_indices, check_size, zeros
+from tfnb.ops.support.ragged_rows import lengths_in, places, splits_of
+from tfnb.ops.tensor_info import TensorInfo
 
 
-def _range_dims(*bounds: Fact) -> list[Dims]:
+def _range_dims(*bounds: TensorInfo) -> list[Dims]:
     require(all(x.rank in (None, 0, 1) for x in bounds), "the bounds must be scalars or vectors")
     vectors = [x.dims for x in bounds if x.dims != ()]
     (count,) = (same(*vectors) or (None,)) if vectors else (1,)
@@ -31,7 +31,7 @@ def ranges(*bounds: Array) -> list[Array]:
 
 
 def _gather_dims(
-    splits: list[Fact], values: Fact, indices: Fact, *, OUTPUT_RAGGED_RANK: int
+    splits: list[TensorInfo], values: TensorInfo, indices: TensorInfo, *, OUTPUT_RAGGED_RANK: int
 ) -> list[Dims | None]:
     at_least(values, 1, "the values")
     indices.ranked(OUTPUT_RAGGED_RANK - len(splits) + 1, "the indices")
@@ -66,7 +66,7 @@ def _points(nested: list[Array], values: Array) -> tuple[Array, list[int]]:
     return points, shape
 
 
-def _sparse_dims(splits: list[Fact], values: Fact) -> list[Dims]:
+def _sparse_dims(splits: list[TensorInfo], values: TensorInfo) -> list[Dims]:
     at_least(values, 1, "the values")
     rank = total([len(splits), values.rank])
     return [(values.size, rank), (values.size,), (rank,)]
@@ -81,7 +81,12 @@ def to_sparse(nested: list[Array], values: Array) -> list[Any]:
 
 
 def _dense_dims(
-    shape: Fact, values: Fact, default: Fact, parts: list[Fact], *, row_partition_types: Any
+    shape: TensorInfo,
+    values: TensorInfo,
+    default: TensorInfo,
+    parts: list[TensorInfo],
+    *,
+    row_partition_types: Any,
 ) -> Dims | None:
     """A shape that is a scalar states nothing, and neither does a size of -1."""
     at_least(values, 1, "the values")

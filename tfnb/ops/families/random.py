@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from tfnb.core.dtypes import Array, DType
-from tfnb.ops import philox
 from tfnb.ops.dims import Dims, require, same
-from tfnb.ops.fact import Fact
-from tfnb.ops.numbers import count_in
-from tfnb.ops.philox import Stream
 from tfnb.ops.registry import op, shape_only
 from tfnb.ops.state import State
+from tfnb.ops.support import philox
+from tfnb.ops.support.arithmetic import count_in
+from tfnb.ops.support.philox import Stream
+from tfnb.ops.tensor_info import TensorInfo
 
 _PHILOX, _ANY_ALGORITHM = 1, 3
 _STATEFUL = {
@@ -54,7 +54,7 @@ def _stream(*source: Array) -> Stream:
     return Stream(key.item(), low | high << 64)
 
 
-def _drawn_dims(shape: Fact, *rest: Fact) -> Dims | None:
+def _drawn_dims(shape: TensorInfo, *rest: TensorInfo) -> Dims | None:
     shape.ranked(1, "the shape")
     return shape.ints()
 
@@ -98,7 +98,7 @@ def bits_stateless(shape: Array, *source: Array, dtype: DType) -> Array:
     return _stream(*source).integers(_size(shape), dtype.numpy.itemsize).reshape(shape)
 
 
-def _classes_dims(logits: Fact, samples: Fact, *seed: Fact) -> Dims:
+def _classes_dims(logits: TensorInfo, samples: TensorInfo, *seed: TensorInfo) -> Dims:
     rows, classes = logits.ranked(2, "the logits")
     require(classes != 0, "there must be at least one class")
     return rows, count_in(samples, "the number of samples")
@@ -145,7 +145,7 @@ def shuffle_stateless(x: Array, *source: Array) -> Array:
     return _shuffled(_stream(*source), x) if x.size > 1 else x
 
 
-def _key_dims(seed: Fact, *, op: str) -> list[Dims]:
+def _key_dims(seed: TensorInfo, *, op: str) -> list[Dims]:
     same(seed.dims, (2,))
     return [(1,), (2,), ()] if op.endswith("Alg") else [(1,), (2,)]
 
@@ -163,7 +163,7 @@ def algorithm() -> int:
 
 
 @shape_only("RandomGamma", "RandomPoisson", "RandomPoissonV2")
-def draws_for_each(shape: Fact, parameters: Fact) -> Dims | None:
+def draws_for_each(shape: TensorInfo, parameters: TensorInfo) -> Dims | None:
     dims = _drawn_dims(shape)
     return None if dims is None or parameters.dims is None else dims + parameters.dims
 
@@ -173,5 +173,5 @@ def draws_for_each(shape: Fact, parameters: Fact) -> Dims | None:
     *("StatelessRandomGammaV2", "StatelessRandomGammaV3"),
     *("StatelessRandomPoisson", "StatelessRandomBinomial"),
 )
-def draws(shape: Fact, *parameters: Fact) -> Dims | None:
+def draws(shape: TensorInfo, *parameters: TensorInfo) -> Dims | None:
     return _drawn_dims(shape)

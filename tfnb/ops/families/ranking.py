@@ -6,17 +6,17 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dim, Dims, axis_in, require, same_dim, total
-from tfnb.ops.fact import Fact
-from tfnb.ops.moving import check_indices
-from tfnb.ops.numbers import as_rows, at_least, count_in, widened
 from tfnb.ops.registry import op
-from tfnb.ops.rows import lengths_in, places
+from tfnb.ops.support.arithmetic import as_rows, at_least, count_in, widened
+from tfnb.ops.support.arrays import check_indices
+from tfnb.ops.support.ragged_rows import lengths_in, places
+from tfnb.ops.tensor_info import TensorInfo
 
 # In longer rows, finding the candidates before sorting pays for a Python loop over the rows.
 _LONGEST_SORTED_ROW = 512
 
 
-def _arg_dims(x: Fact, axis: Fact) -> Dims | None:
+def _arg_dims(x: TensorInfo, axis: TensorInfo) -> Dims | None:
     at, dims = axis.scalar(), at_least(x, 1)
     if dims is None or at is None:
         return dims and (None,) * (len(dims) - 1)
@@ -40,7 +40,7 @@ def _check_k(k: Dim, length: Dim) -> None:
     require(length is None or (k or 0) <= length, f"it wants {k} of only {length} elements")
 
 
-def _top_dims(x: Fact, *, k: Dim) -> list[Dims | None]:
+def _top_dims(x: TensorInfo, *, k: Dim) -> list[Dims | None]:
     dims = at_least(x, 1)
     _check_k(k, dims[-1] if dims else None)
     return [dims and (*dims[:-1], k)] * 2
@@ -73,7 +73,7 @@ def top_k_v2(x: Array, k: Array) -> tuple[Array, Array]:
     return top_k(x, k=int(k))
 
 
-def _in_top_dims(scores: Fact, targets: Fact, k: Fact | None = None) -> Dims:
+def _in_top_dims(scores: TensorInfo, targets: TensorInfo, k: TensorInfo | None = None) -> Dims:
     require(k is None or not k.rank, "k must be a scalar")
     rows, count = scores.ranked(2, "the predictions")[0], targets.ranked(1, "the targets")[0]
     return (same_dim(rows, count, "the counts of predictions and targets"),)
@@ -93,7 +93,7 @@ def in_top_k_v2(scores: Array, targets: Array, k: Array) -> Any:
     return in_top_k(scores, targets, k=int(k))
 
 
-def _nth_dims(x: Fact, n: Fact) -> Dims | None:
+def _nth_dims(x: TensorInfo, n: TensorInfo) -> Dims | None:
     count_in(n, "n")
     dims = at_least(x, 1)
     return dims and dims[:-1]
@@ -106,7 +106,7 @@ def nth_element(x: Array, n: Array, *, reverse: bool) -> Array:
     return np.partition(widened(x), at)[..., at]
 
 
-def _bound_dims(rows: Fact, values: Fact) -> Dims:
+def _bound_dims(rows: TensorInfo, values: TensorInfo) -> Dims:
     count, width = values.ranked(2, "the values")
     return same_dim(rows.ranked(2, "the sorted input")[0], count, "the counts of rows"), width
 
@@ -128,7 +128,7 @@ def bincount(x: Array, size: Array, weights: Array) -> Array:
     return bins
 
 
-def _dense_bincount_dims(x: Fact, size: Fact, weights: Fact) -> Dims | None:
+def _dense_bincount_dims(x: TensorInfo, size: TensorInfo, weights: TensorInfo) -> Dims | None:
     require((x.rank or 0) <= 2, "the input must have rank 2 or less")
     count = count_in(size, "the size")
     return None if x.dims is None else (*x.dims[:-1], count)
@@ -154,7 +154,9 @@ def _counted_by_row(
     return counts.reshape(height, width)
 
 
-def _ragged_bincount_dims(splits: Fact, x: Fact, size: Fact, weights: Fact) -> Dims:
+def _ragged_bincount_dims(
+    splits: TensorInfo, x: TensorInfo, size: TensorInfo, weights: TensorInfo
+) -> Dims:
     return (total([*splits.ranked(1, "the row splits"), -1]), count_in(size, "the size"))
 
 
@@ -166,7 +168,9 @@ def ragged_bincount(
     return _counted_by_row(rows, len(splits) - 1, x.ravel(), int(size), weights, binary_output)
 
 
-def _sparse_bincount_dims(at: Fact, x: Fact, shape: Fact, size: Fact, weights: Fact) -> Dims | None:
+def _sparse_bincount_dims(
+    at: TensorInfo, x: TensorInfo, shape: TensorInfo, size: TensorInfo, weights: TensorInfo
+) -> Dims | None:
     sizes = shape.ints()
     return sizes and (*sizes[:-1][:1], count_in(size, "the size"))
 
@@ -180,7 +184,7 @@ def sparse_bincount(
     return _counted_by_row(at[:, 0], int(shape[0]), x, int(size), weights, binary_output)
 
 
-def _histogram_dims(x: Fact, span: Fact, bins: Fact) -> Dims:
+def _histogram_dims(x: TensorInfo, span: TensorInfo, bins: TensorInfo) -> Dims:
     same_dim(span.ranked(1, "the range")[0], 2, "the range's length and 2")
     return (count_in(bins, "the number of bins"),)
 

@@ -4,9 +4,9 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dim, Dims, product, require, same, same_dim, total
-from tfnb.ops.fact import Fact
 from tfnb.ops.registry import op, shape_only
-from tfnb.ops.windows import widened
+from tfnb.ops.support.windows import widened
+from tfnb.ops.tensor_info import TensorInfo
 
 
 def _sigmoid(x: Array) -> Array:
@@ -14,7 +14,9 @@ def _sigmoid(x: Array) -> Array:
     return result
 
 
-def _state_dims(x: Dims, states: list[Fact], *layers: tuple[Fact, Fact, int]) -> Dims:
+def _state_dims(
+    x: Dims, states: list[TensorInfo], *layers: tuple[TensorInfo, TensorInfo, int]
+) -> Dims:
     """Returns the batch size and the number of units. A layer is weights, bias and gate count."""
     batch, units = same((x[-2], None), *(state.dims for state in states)) or (None, None)
     for weights, bias, gates in layers:
@@ -27,7 +29,7 @@ def _state_dims(x: Dims, states: list[Fact], *layers: tuple[Fact, Fact, int]) ->
     return (batch, units)
 
 
-def _cell_dims(x: Fact, *others: Fact, rank: int = 2) -> list[Dims]:
+def _cell_dims(x: TensorInfo, *others: TensorInfo, rank: int = 2) -> list[Dims]:
     cell, hidden, weights, *peepholes, bias = others
     dims = x.ranked(rank, "the input")
     batch, units = _state_dims(dims, [cell, hidden], (weights, bias, 4))
@@ -35,18 +37,18 @@ def _cell_dims(x: Fact, *others: Fact, rank: int = 2) -> list[Dims]:
     return [(*dims[:-2], batch, *vector)] * 7
 
 
-def _products(rows: Dim, *weights: Fact) -> Dim:
+def _products(rows: Dim, *weights: TensorInfo) -> Dim:
     return product([rows, total(matrix.size for matrix in weights)])
 
 
-def _sequence_cost(steps: Fact, x: Fact, *others: Fact, out: Fact) -> Dim:
+def _sequence_cost(steps: TensorInfo, x: TensorInfo, *others: TensorInfo, out: TensorInfo) -> Dim:
     """Without a known length, all steps of the input count."""
     most, batch, _ = out.ranked(3)
     length = steps.scalar()
     return _products(product([most if length is None else length, batch]), others[2])
 
 
-def _sequence_dims(steps: Fact, *inputs: Fact) -> list[Dims]:
+def _sequence_dims(steps: TensorInfo, *inputs: TensorInfo) -> list[Dims]:
     steps.ranked(0, "the sequence's length")
     return _cell_dims(*inputs, rank=3)
 
@@ -103,7 +105,7 @@ def lstm_cell(
     return [result[0] for result in results]
 
 
-def _gru_dims(x: Fact, hidden: Fact, *parameters: Fact) -> list[Dims]:
+def _gru_dims(x: TensorInfo, hidden: TensorInfo, *parameters: TensorInfo) -> list[Dims]:
     gate_weights, weights, gate_bias, bias = parameters
     layers = (gate_weights, gate_bias, 2), (weights, bias, 1)
     return [_state_dims(x.ranked(2, "the input"), [hidden], *layers)] * 4
@@ -122,18 +124,18 @@ def gru_cell(x: Array, hidden: Array, *parameters: Array) -> list[Array]:
 
 
 @shape_only("LSTMBlockCellGrad")
-def lstm_cell_gradient(*inputs: Fact) -> list[Dims]:
+def lstm_cell_gradient(*inputs: TensorInfo) -> list[Dims]:
     batch, units = _cell_dims(*inputs[:8])[0]
     return [(batch, units), (batch, product([units, 4])), *[(units,)] * 3]
 
 
 @shape_only("BlockLSTMGrad", "BlockLSTMGradV2")
-def lstm_sequence_gradient(steps: Fact, *inputs: Fact) -> list[Dims]:
+def lstm_sequence_gradient(steps: TensorInfo, *inputs: TensorInfo) -> list[Dims]:
     ranks = (3, 2, 2, 2, 1, 1, 1, 1)
-    return [fact.ranked(rank) for fact, rank in zip(inputs[:8], ranks, strict=True)]
+    return [info.ranked(rank) for info, rank in zip(inputs[:8], ranks, strict=True)]
 
 
 @shape_only("GRUBlockCellGrad")
-def gru_cell_gradient(x: Fact, *others: Fact) -> list[Dims]:
+def gru_cell_gradient(x: TensorInfo, *others: TensorInfo) -> list[Dims]:
     batch, units = state = _gru_dims(x, *others[:5])[0]
     return [(batch, x.ranked(2)[1]), state, state, (batch, product([units, 2]))]

@@ -8,14 +8,20 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, axis_in, require
-from tfnb.ops.fact import Fact
-from tfnb.ops.numbers import at_least, finite_range, is_integer, truncated_quotient, widened
 from tfnb.ops.registry import op
+from tfnb.ops.support.arithmetic import (
+    at_least,
+    finite_range,
+    is_integer,
+    truncated_quotient,
+    widened,
+)
+from tfnb.ops.tensor_info import TensorInfo
 
 _Axes = tuple[int, ...]
 
 
-def reduced_dims(x: Fact, axes: Fact, *, keep_dims: bool) -> Dims | None:
+def reduced_dims(x: TensorInfo, axes: TensorInfo, *, keep_dims: bool) -> Dims | None:
     """TensorFlow 1 lets an axis be named twice, so a count of axes does not give the rank."""
     require((axes.rank or 0) <= 1, "the axes must be a scalar or a vector")
     listed = axes.ints()
@@ -63,7 +69,7 @@ def reduce(x: Array, axes: Array, *, op: str, keep_dims: bool) -> Any:
     return np.expand_dims(result, chosen) if keep_dims else result
 
 
-def _running_dims(x: Fact, axis: Fact) -> Dims | None:
+def _running_dims(x: TensorInfo, axis: TensorInfo) -> Dims | None:
     axis.ranked(0, "the axis")
     return at_least(x, 1)
 

@@ -5,22 +5,22 @@ from typing import Any
 from tfnb.core import names, remote
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dim, Dims, require, same
-from tfnb.ops.fact import Fact
 from tfnb.ops.registry import op
 from tfnb.ops.state import State
+from tfnb.ops.tensor_info import TensorInfo
 
 
-def _stated_dims(inputs: list[Fact], **attrs: Any) -> list[Dims | None]:
+def _stated_dims(inputs: list[TensorInfo], **attrs: Any) -> list[Dims | None]:
     inner = remote.unpacked(attrs.get(remote.INFO))
     require(len(inputs) == len(inner.inputs), f"the graph inside takes {len(inner.inputs)} inputs")
-    for fact, spec in zip(inputs, inner.inputs, strict=True):
-        same(fact.dims, spec.shape.dims)
+    for info, spec in zip(inputs, inner.inputs, strict=True):
+        same(info.dims, spec.shape.dims)
     return [spec.shape.dims for spec in inner.outputs]
 
 
-def _cost(inputs: list[Fact], *, call: Any, **attrs: Any) -> Dim:
+def _cost(inputs: list[TensorInfo], *, call: Any, **attrs: Any) -> Dim:
     inner = remote.unpacked(attrs.get(remote.INFO))
-    given = {names.split(spec.name): Fact(spec.shape.dims) for spec in inner.inputs}
+    given = {names.split(spec.name): TensorInfo(spec.shape.dims) for spec in inner.inputs}
     count: Dim = call.graph(inner.graph, given).total_cost
     return count
 

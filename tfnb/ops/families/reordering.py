@@ -6,9 +6,9 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, axis_in, require, same, same_dim
-from tfnb.ops.fact import Fact
-from tfnb.ops.moving import at_least, check_indices, common_length, unknown
 from tfnb.ops.registry import op
+from tfnb.ops.support.arrays import at_least, check_indices, common_length, unknown
+from tfnb.ops.tensor_info import TensorInfo
 
 
 def _distinct_axes(axes: Dims, rank: int) -> list[int]:
@@ -18,7 +18,7 @@ def _distinct_axes(axes: Dims, rank: int) -> list[int]:
     return known
 
 
-def _transpose_dims(x: Fact, permutation: Fact) -> Dims | None:
+def _transpose_dims(x: TensorInfo, permutation: TensorInfo) -> Dims | None:
     blank = unknown(common_length(x.rank, permutation, what="the permutation"))
     if blank is None:
         return None
@@ -39,7 +39,7 @@ def conjugate_transpose(x: Array, permutation: Array) -> Array:
     return transpose(x.conj() if x.dtype.kind == "c" else x, permutation)
 
 
-def _reverse_dims(x: Fact, axes: Fact) -> Dims | None:
+def _reverse_dims(x: TensorInfo, axes: TensorInfo) -> Dims | None:
     axes.ranked(1, "the axes")
     if x.dims:
         _distinct_axes(axes.ints() or (), len(x.dims))
@@ -51,7 +51,7 @@ def reverse(x: Array, axes: Array) -> Array:
     return np.flip(x, tuple(axes.tolist())) if x.ndim else x
 
 
-def _reverse_marked_dims(x: Fact, marks: Fact) -> Dims | None:
+def _reverse_marked_dims(x: TensorInfo, marks: TensorInfo) -> Dims | None:
     rank = common_length(x.rank, marks, what="dims")
     return same(x.dims, unknown(rank))
 
@@ -61,7 +61,9 @@ def reverse_marked(x: Array, marks: Array) -> Array:
     return reverse(x, np.flatnonzero(marks))
 
 
-def _sequence_dims(x: Fact, lengths: Fact, *, seq_dim: int, batch_dim: int = 0) -> Dims | None:
+def _sequence_dims(
+    x: TensorInfo, lengths: TensorInfo, *, seq_dim: int, batch_dim: int = 0
+) -> Dims | None:
     (count,) = lengths.ranked(1, "the lengths")
     require(min(seq_dim, batch_dim) >= 0, "seq_dim and batch_dim cannot be negative")
     require(seq_dim != batch_dim, "seq_dim and batch_dim must differ")
@@ -83,7 +85,7 @@ def reverse_sequence(x: Array, lengths: Array, *, seq_dim: int, batch_dim: int =
     return np.moveaxis(rows, (0, 1), (batch_dim, seq_dim))
 
 
-def _roll_dims(x: Fact, shifts: Fact, axes: Fact) -> Dims | None:
+def _roll_dims(x: TensorInfo, shifts: TensorInfo, axes: TensorInfo) -> Dims | None:
     at_least(x, 1)
     require(len(same(shifts.dims, axes.dims) or ()) <= 1, "shift and axis must be at most vectors")
     for axis in axes.ints() or ():

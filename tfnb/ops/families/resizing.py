@@ -11,9 +11,9 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, require, same, same_dim
-from tfnb.ops.fact import Fact
 from tfnb.ops.registry import op, shape_only
-from tfnb.ops.windows import stated_dims
+from tfnb.ops.support.windows import stated_dims
+from tfnb.ops.tensor_info import TensorInfo
 
 # Bicubic weights come from a table with this many entries between two pixels.
 _CUBIC_STEPS = 1024
@@ -89,9 +89,9 @@ def _summing_to_one(weights: Array) -> Array:
 
 
 def resized_dims(
-    x: Fact,
-    size: Fact,
-    *others: Fact,
+    x: TensorInfo,
+    size: TensorInfo,
+    *others: TensorInfo,
     align_corners: bool = False,
     half_pixel_centers: bool = False,
 ) -> Dims:
@@ -210,7 +210,7 @@ def scale_and_translate(
     return x
 
 
-def _crops_dims(x: Fact, boxes: Fact, owners: Fact, size: Fact) -> Dims:
+def _crops_dims(x: TensorInfo, boxes: TensorInfo, owners: TensorInfo, size: TensorInfo) -> Dims:
     count, corners = boxes.ranked(2, "the boxes")
     same_dim(corners, 4, "the length of a box and 4")
     count = same_dim(count, owners.ranked(1, "the indices")[0], "the counts of boxes and indices")
@@ -256,25 +256,29 @@ def crop_and_resize(
 
 
 @shape_only("ResizeBilinearGrad", "ResizeBicubicGrad", "ScaleAndTranslateGrad")
-def resize_gradient(gradient: Fact, x: Fact, *others: Fact) -> Dims:
+def resize_gradient(gradient: TensorInfo, x: TensorInfo, *others: TensorInfo) -> Dims:
     return x.ranked(4)
 
 
 @shape_only("ResizeNearestNeighborGrad")
-def nearest_gradient(gradient: Fact, size: Fact) -> Dims:
+def nearest_gradient(gradient: TensorInfo, size: TensorInfo) -> Dims:
     return resized_dims(gradient, size)
 
 
 @shape_only("CropAndResizeGradImage")
-def crop_gradient(gradient: Fact, boxes: Fact, owners: Fact, size: Fact) -> Dims:
+def crop_gradient(
+    gradient: TensorInfo, boxes: TensorInfo, owners: TensorInfo, size: TensorInfo
+) -> Dims:
     return stated_dims(size, 4)
 
 
 @shape_only("CropAndResizeGradBoxes")
-def box_gradient(gradient: Fact, x: Fact, boxes: Fact, owners: Fact) -> Dims | None:
+def box_gradient(
+    gradient: TensorInfo, x: TensorInfo, boxes: TensorInfo, owners: TensorInfo
+) -> Dims | None:
     return same(boxes.dims, (None, 4))
 
 
 @shape_only(*(f"ImageProjectiveTransform{version}" for version in ("V2", "V3")))
-def projected(x: Fact, transforms: Fact, size: Fact, *fill: Fact) -> Dims:
+def projected(x: TensorInfo, transforms: TensorInfo, size: TensorInfo, *fill: TensorInfo) -> Dims:
     return resized_dims(x, size)

@@ -7,9 +7,17 @@ import numpy as np
 from tfnb.core.dtypes import Array
 from tfnb.core.shape import Shape
 from tfnb.ops.dims import Dims, OpError, require, same
-from tfnb.ops.fact import Fact
-from tfnb.ops.moving import as_rows, at_least, check_indices, row_numbers, several, sizes_in, zeros
 from tfnb.ops.registry import op
+from tfnb.ops.support.arrays import (
+    as_rows,
+    at_least,
+    check_indices,
+    row_numbers,
+    several,
+    sizes_in,
+    zeros,
+)
+from tfnb.ops.tensor_info import TensorInfo
 
 _COMBINERS: dict[str, np.ufunc] = {
     "TensorScatterAdd": np.add,
@@ -33,9 +41,9 @@ def _combine(result: Array, rows: Array, updates: Array, combiner: np.ufunc | No
         combiner.at(result.reshape(-1), places, updates.ravel())
 
 
-def _scatter_dims(x: Fact, indices: Fact, updates: Fact) -> Dims | None:
-    for fact, what in ((x, "the tensor"), (indices, "the indices"), (updates, "the updates")):
-        at_least(fact, 1, what)
+def _scatter_dims(x: TensorInfo, indices: TensorInfo, updates: TensorInfo) -> Dims | None:
+    for info, what in ((x, "the tensor"), (indices, "the indices"), (updates, "the updates")):
+        at_least(info, 1, what)
     if indices.dims is None or x.dims is None:
         return x.dims
     *outer, depth = indices.dims
@@ -52,7 +60,9 @@ def _scattered(
     result: Array, indices: Array, updates: Array, combiner: np.ufunc | None, policy: str
 ) -> Array:
     if indices.size or updates.size:
-        _scatter_dims(Fact(result.shape), Fact(indices.shape), Fact(updates.shape))
+        _scatter_dims(
+            TensorInfo(result.shape), TensorInfo(indices.shape), TensorInfo(updates.shape)
+        )
         rows, inside = row_numbers(indices, result.shape, policy)
         updates = as_rows(updates, indices.ndim - 1)
         if not inside.all():
@@ -61,9 +71,9 @@ def _scattered(
     return result
 
 
-def _scatter_nd_dims(indices: Fact, updates: Fact, shape: Fact) -> Dims | None:
+def _scatter_nd_dims(indices: TensorInfo, updates: TensorInfo, shape: TensorInfo) -> Dims | None:
     shape.ranked(1, "a shape")
-    return _scatter_dims(Fact(sizes_in(shape)), indices, updates)
+    return _scatter_dims(TensorInfo(sizes_in(shape)), indices, updates)
 
 
 @op("ScatterNd", shape=_scatter_nd_dims)
@@ -88,7 +98,7 @@ def scatter_combining(
     return _scattered(x.copy(), indices, updates, _COMBINERS[op], bad_indices_policy)
 
 
-def _inplace_dims(x: Fact, rows: Fact, updates: Fact) -> Dims | None:
+def _inplace_dims(x: TensorInfo, rows: TensorInfo, updates: TensorInfo) -> Dims | None:
     at_least(x, 1)
     count = rows.ranked(1, "the row numbers")
     same(x.dims and count + x.dims[1:], updates.dims)
@@ -104,7 +114,7 @@ def inplace(x: Array, rows: Array, updates: Array, *, op: str) -> Array:
     return result
 
 
-def _item_dims(data: Fact, indices: Fact) -> Dims | None:
+def _item_dims(data: TensorInfo, indices: TensorInfo) -> Dims | None:
     """Returns the shape of the part of `data` that goes with one index."""
     if data.dims is None or indices.dims is None:
         return None
@@ -113,7 +123,9 @@ def _item_dims(data: Fact, indices: Fact) -> Dims | None:
     return data.dims[len(indices.dims) :]
 
 
-def _partition_dims(data: Fact, partitions: Fact, *, num_partitions: int) -> list[Dims | None]:
+def _partition_dims(
+    data: TensorInfo, partitions: TensorInfo, *, num_partitions: int
+) -> list[Dims | None]:
     item = _item_dims(data, partitions)
     shapes = several(None if item is None else (None, *item), num_partitions)
     if item is None or partitions.value is None:
@@ -134,7 +146,7 @@ def _stitched_length(indices: list[Array]) -> int:
     return max(int(part.max(initial=-1)) for part in indices) + 1
 
 
-def _stitch_dims(indices: list[Fact], data: list[Fact]) -> Dims | None:
+def _stitch_dims(indices: list[TensorInfo], data: list[TensorInfo]) -> Dims | None:
     item = same(*map(_item_dims, data, indices))
     known = [part.value for part in indices if part.value is not None]
     length = _stitched_length(known) if len(known) == len(indices) else None

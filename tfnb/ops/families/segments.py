@@ -6,9 +6,8 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, require, same, same_dim
-from tfnb.ops.fact import Fact
-from tfnb.ops.moving import check_size
-from tfnb.ops.numbers import (
+from tfnb.ops.registry import op, shape_only
+from tfnb.ops.support.arithmetic import (
     at_least,
     count_in,
     finite_range,
@@ -16,7 +15,8 @@ from tfnb.ops.numbers import (
     truncated_quotient,
     widened,
 )
-from tfnb.ops.registry import op, shape_only
+from tfnb.ops.support.arrays import check_size
+from tfnb.ops.tensor_info import TensorInfo
 
 _COMBINE: dict[str, np.ufunc] = {"Prod": np.multiply, "Max": np.maximum, "Min": np.minimum}
 
@@ -53,12 +53,12 @@ def _count(ids: Array) -> int:
     return max(int(ids[-1]) + 1, 0) if ids.size else 0
 
 
-def _with_rows(data: Fact, count: int | None) -> Dims | None:
+def _with_rows(data: TensorInfo, count: int | None) -> Dims | None:
     dims = at_least(data, 1, "the data")
     return dims and (count, *dims[1:])
 
 
-def _sorted_dims(data: Fact, ids: Fact) -> Dims | None:
+def _sorted_dims(data: TensorInfo, ids: TensorInfo) -> Dims | None:
     (length,) = ids.ranked(1, "the segment ids")
     same_dim(data.dims[0] if data.dims else None, length, "the counts of rows and segment ids")
     return _with_rows(data, None if ids.value is None else _count(ids.value))
@@ -69,7 +69,7 @@ def segment(data: Array, ids: Array, *, op: str) -> Array:
     return _reduced(_SORTED[op], data, ids, _count(ids), empty=op == "SegmentProd")
 
 
-def _unsorted_dims(data: Fact, ids: Fact, segments: Fact) -> Dims | None:
+def _unsorted_dims(data: TensorInfo, ids: TensorInfo, segments: TensorInfo) -> Dims | None:
     count = count_in(segments, "the number of segments")
     if data.dims is None or ids.dims is None:
         return None
@@ -86,7 +86,9 @@ def unsorted_segment(data: Array, ids: Array, count: Array, *, op: str) -> Array
     return _reduced(kind, rows[order], ids[order], int(count), empty)
 
 
-def _sparse_dims(data: Fact, indices: Fact, ids: Fact, count: Fact | None = None) -> Dims | None:
+def _sparse_dims(
+    data: TensorInfo, indices: TensorInfo, ids: TensorInfo, count: TensorInfo | None = None
+) -> Dims | None:
     same(indices.ranked(1, "the indices"), ids.ranked(1, "the segment ids"))
     if count is not None:
         return _with_rows(data, count_in(count, "the number of segments"))
@@ -115,5 +117,7 @@ def sparse_gradient(dy: Array, indices: Array, ids: Array, count: Array, *, op: 
 
 
 @shape_only(*(f"{name}V2" for name in _SPARSE_GRADIENTS))
-def sparse_gradient_rows(dy: Fact, indices: Fact, ids: Fact, count: Fact) -> list[Dims | None]:
+def sparse_gradient_rows(
+    dy: TensorInfo, indices: TensorInfo, ids: TensorInfo, count: TensorInfo
+) -> list[Dims | None]:
     return [_with_rows(dy, None), (None,)]

@@ -7,19 +7,19 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dim, Dims, axis_in, require, same, same_dim
-from tfnb.ops.fact import Fact
-from tfnb.ops.moving import check_indices
 from tfnb.ops.registry import op, shape_only
-from tfnb.ops.rows import as_sparse
+from tfnb.ops.support.arrays import check_indices
+from tfnb.ops.support.ragged_rows import as_sparse
+from tfnb.ops.tensor_info import TensorInfo
 
 _Path = tuple[int, ...]
 
 
-def _batch(logits: Fact, lengths: Fact) -> Dim:
+def _batch(logits: TensorInfo, lengths: TensorInfo) -> Dim:
     return same_dim(logits.ranked(3, "the logits")[1], lengths.ranked(1)[0], "the batch sizes")
 
 
-def _path_dims(logits: Fact, lengths: Fact, *, top_paths: int = 1) -> list[Dims]:
+def _path_dims(logits: TensorInfo, lengths: TensorInfo, *, top_paths: int = 1) -> list[Dims]:
     """Each path is a sparse matrix: all their indices come first, then values, then shapes."""
     require(top_paths < 1 << 16, f"{top_paths} paths are too many")
     parts: list[Dims] = [(None, 2), (None,), (2,)]
@@ -83,12 +83,16 @@ def beam_search(
 
 
 @shape_only("CTCLoss", "CTCLossV2")
-def ctc_loss(logits: Fact, indices: Fact, labels: Fact, lengths: Fact) -> list[Dims | None]:
+def ctc_loss(
+    logits: TensorInfo, indices: TensorInfo, labels: TensorInfo, lengths: TensorInfo
+) -> list[Dims | None]:
     batch = _batch(logits, lengths)
     return [(batch,), same(logits.dims, (None, batch, None))]
 
 
-def _tree_dims(ids: Fact, parents: Fact, lengths: Fact, end: Fact) -> Dims | None:
+def _tree_dims(
+    ids: TensorInfo, parents: TensorInfo, lengths: TensorInfo, end: TensorInfo
+) -> Dims | None:
     return same(ids.dims, parents.dims, (None, *lengths.ranked(1, "the lengths"), None))
 
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, axis_in, broadcast, require
-from tfnb.ops.fact import Fact
-from tfnb.ops.moving import at_least, check_indices, reshaped, unknown
 from tfnb.ops.registry import op
+from tfnb.ops.support.arrays import at_least, check_indices, reshaped, unknown
+from tfnb.ops.tensor_info import TensorInfo
 
 
 def _counts(values: int | tuple[int, ...], out_type: str) -> Array:
@@ -17,8 +17,8 @@ def _counts(values: int | tuple[int, ...], out_type: str) -> Array:
     return counts
 
 
-def _shape_fact(x: Fact) -> Fact:
-    return Fact((None,)) if x.dims is None else Fact.of_ints(x.dims)
+def _shape_fact(x: TensorInfo) -> TensorInfo:
+    return TensorInfo((None,)) if x.dims is None else TensorInfo.of_ints(x.dims)
 
 
 @op("Shape", shape=_shape_fact)
@@ -31,9 +31,9 @@ def shapes_of(xs: list[Array], *, out_type: str = "int32") -> list[Array]:
     return [_counts(x.shape, out_type) for x in xs]
 
 
-def _size_fact(x: Fact) -> Fact:
+def _size_fact(x: TensorInfo) -> TensorInfo:
     size = x.size
-    return Fact.of_ints(size if size is not None and size < 2**63 else None)
+    return TensorInfo.of_ints(size if size is not None and size < 2**63 else None)
 
 
 @op("Size", shape=_size_fact)
@@ -41,12 +41,12 @@ def size_of(x: Array, *, out_type: str = "int32") -> Array:
     return _counts(math.prod(x.shape), out_type)
 
 
-@op("Rank", shape=lambda x: Fact.of_ints(x.rank))
+@op("Rank", shape=lambda x: TensorInfo.of_ints(x.rank))
 def rank_of(x: Array) -> int:
     return len(x.shape)
 
 
-def _reshape_dims(x: Fact, shape: Fact) -> Dims | None:
+def _reshape_dims(x: TensorInfo, shape: TensorInfo) -> Dims | None:
     require(shape.rank in (None, 0, 1), "a shape must be a vector")
     sizes = shape.ints()
     return None if sizes is None else reshaped(x.dims, sizes)
@@ -61,7 +61,7 @@ def reshape(x: Array, shape: Array) -> Array:
     return x.reshape(sizes)
 
 
-def _expand_dims(x: Fact, axis: Fact) -> Dims | None:
+def _expand_dims(x: TensorInfo, axis: TensorInfo) -> Dims | None:
     at = axis.scalar()
     if x.dims is None:
         return None
@@ -77,7 +77,7 @@ def expand(x: Array, axis: Array) -> Array:
     return x.reshape(*x.shape[:at], 1, *x.shape[at:])
 
 
-def _squeeze_dims(x: Fact, *, squeeze_dims: tuple[int, ...] = ()) -> Dims | None:
+def _squeeze_dims(x: TensorInfo, *, squeeze_dims: tuple[int, ...] = ()) -> Dims | None:
     if x.dims is None:
         return None
     if not squeeze_dims:
@@ -93,11 +93,11 @@ def squeeze(x: Array, *, squeeze_dims: tuple[int, ...] = ()) -> Array:
     return x.squeeze(tuple({axis % x.ndim for axis in squeeze_dims}) or None)
 
 
-def _broadcast_fact(a: Fact, b: Fact) -> Fact:
+def _broadcast_fact(a: TensorInfo, b: TensorInfo) -> TensorInfo:
     for shape in (a, b):
         shape.ranked(1, "a shape")
     dims = broadcast(a.ints(), b.ints())
-    return Fact((None,)) if dims is None else Fact.of_ints(dims)
+    return TensorInfo((None,)) if dims is None else TensorInfo.of_ints(dims)
 
 
 @op("BroadcastArgs", shape=_broadcast_fact)
@@ -105,7 +105,7 @@ def broadcast_args(a: Array, b: Array) -> Array:
     return np.array(broadcast(tuple(a.tolist()), tuple(b.tolist())), np.int64)
 
 
-def _summed_axes_dims(a: Fact, b: Fact) -> list[Dims]:
+def _summed_axes_dims(a: TensorInfo, b: TensorInfo) -> list[Dims]:
     _broadcast_fact(a, b)
     return [(None,), (None,)]
 
@@ -142,7 +142,7 @@ def _format_order(count: int, source: str, target: str) -> list[int]:
     return [source.index(letter) for letter in target]
 
 
-def _format_permute_dims(x: Fact, *, src_format: str, dst_format: str) -> Dims | None:
+def _format_permute_dims(x: TensorInfo, *, src_format: str, dst_format: str) -> Dims | None:
     _check_formats(src_format, dst_format)
     at_least(x, 1)
     if x.dims is not None:

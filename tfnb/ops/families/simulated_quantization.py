@@ -6,11 +6,11 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, require, same
-from tfnb.ops.fact import Fact
 from tfnb.ops.families.quantize import along, code_scales, range_dims
-from tfnb.ops.quanta import require_single, round_away
 from tfnb.ops.registry import op
-from tfnb.ops.windows import widened
+from tfnb.ops.support.quantization import require_single, round_away
+from tfnb.ops.support.windows import widened
+from tfnb.ops.tensor_info import TensorInfo
 
 _HALF = np.float32(0.5)
 
@@ -44,7 +44,7 @@ def fake_quant_args_gradient(
     return gradient * ((x >= low) & (x <= high))
 
 
-def _vars_dims(x: Fact, low: Fact, high: Fact, *, op: str) -> list[Dims | None]:
+def _vars_dims(x: TensorInfo, low: TensorInfo, high: TensorInfo, *, op: str) -> list[Dims | None]:
     """Returns the shapes of the input and of the range's ends."""
     if "PerChannel" not in op:
         return [x.dims, low.ranked(0, "the minimum"), high.ranked(0, "the maximum")]
@@ -67,9 +67,9 @@ def fake_quant_vars(
 
 
 def _vars_gradient_dims(
-    gradient: Fact, x: Fact, low: Fact, high: Fact, *, op: str
+    gradient: TensorInfo, x: TensorInfo, low: TensorInfo, high: TensorInfo, *, op: str
 ) -> list[Dims | None]:
-    return _vars_dims(Fact(same(gradient.dims, x.dims)), low, high, op=op)
+    return _vars_dims(TensorInfo(same(gradient.dims, x.dims)), low, high, op=op)
 
 
 @op(
@@ -86,7 +86,9 @@ def fake_quant_vars_gradient(
     return [gradient * is_inside, *beyond]
 
 
-def _round_trip_dims(x: Fact, low: Fact, high: Fact, *bits: Fact, axis: int = -1) -> Dims | None:
+def _round_trip_dims(
+    x: TensorInfo, low: TensorInfo, high: TensorInfo, *bits: TensorInfo, axis: int = -1
+) -> Dims | None:
     ranges = range_dims(x, low, high, axis)
     require_single(*bits)
     return (*x.dims[:axis], *ranges, *x.dims[axis + 1 :]) if x.dims and ranges else x.dims
@@ -164,9 +166,9 @@ def round_trip_v3(
 
 
 def _round_trip_gradient_dims(
-    gradient: Fact, x: Fact, low: Fact, high: Fact, *, axis: int
+    gradient: TensorInfo, x: TensorInfo, low: TensorInfo, high: TensorInfo, *, axis: int
 ) -> list[Dims | None]:
-    both = Fact(same(gradient.dims, x.dims))
+    both = TensorInfo(same(gradient.dims, x.dims))
     ranges = range_dims(both, low, high, axis)
     return [_round_trip_dims(both, low, high, axis=axis), ranges, ranges]
 

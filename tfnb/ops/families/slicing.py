@@ -5,10 +5,10 @@ from typing import Any
 from tfnb.core.dtypes import Array
 from tfnb.core.shape import Shape
 from tfnb.ops.dims import Dim, Dims, OpError, broadcast, same
-from tfnb.ops.fact import Fact
-from tfnb.ops.moving import common_length, sizes_in, unknown, zeros
 from tfnb.ops.registry import op
-from tfnb.ops.strided import strided_dims, strided_index
+from tfnb.ops.support.arrays import common_length, sizes_in, unknown, zeros
+from tfnb.ops.support.strided_slice import strided_dims, strided_index
+from tfnb.ops.tensor_info import TensorInfo
 
 
 def _extent(dim: Dim, start: Dim, size: Dim) -> Dim:
@@ -22,7 +22,7 @@ def _extent(dim: Dim, start: Dim, size: Dim) -> Dim:
     return size
 
 
-def _slice_dims(x: Fact, begin: Fact, size: Fact) -> Dims | None:
+def _slice_dims(x: TensorInfo, begin: TensorInfo, size: TensorInfo) -> Dims | None:
     blank = unknown(common_length(x.rank, begin, size, what="begin and size"))
     if blank is None:
         return None
@@ -38,7 +38,7 @@ def slice_of(x: Array, begin: Array, size: Array) -> Array:
     return part
 
 
-def _strided_slice_dims(x: Fact, *bounds: Fact, **masks: Any) -> Dims | None:
+def _strided_slice_dims(x: TensorInfo, *bounds: TensorInfo, **masks: Any) -> Dims | None:
     return strided_dims(x.dims, *bounds, **masks)
 
 
@@ -49,7 +49,12 @@ def strided_slice(x: Array, begin: Array, end: Array, strides: Array, **masks: A
 
 
 def _gradient_dims(
-    shape: Fact, begin: Fact, end: Fact, strides: Fact, dy: Fact, **masks: Any
+    shape: TensorInfo,
+    begin: TensorInfo,
+    end: TensorInfo,
+    strides: TensorInfo,
+    dy: TensorInfo,
+    **masks: Any,
 ) -> Dims | None:
     dims = sizes_in(shape)
     same(strided_dims(dims, begin, end, strides, **masks), dy.dims)
@@ -68,7 +73,12 @@ def strided_slice_gradient(
 
 
 def _update_dims(
-    x: Fact, begin: Fact, end: Fact, strides: Fact, value: Fact, **masks: Any
+    x: TensorInfo,
+    begin: TensorInfo,
+    end: TensorInfo,
+    strides: TensorInfo,
+    value: TensorInfo,
+    **masks: Any,
 ) -> Dims | None:
     part = strided_dims(x.dims, begin, end, strides, **masks)
     both = broadcast(part, value.dims)

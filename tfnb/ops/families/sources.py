@@ -9,18 +9,18 @@ from tfnb.core.dtypes import Array
 from tfnb.core.shape import Shape
 from tfnb.core.tensor import Tensor
 from tfnb.ops.dims import Dims, OpError, require, same
-from tfnb.ops.fact import MOST_FOLLOWED, Fact
 from tfnb.ops.registry import op, shape_only
+from tfnb.ops.tensor_info import MAX_EVALUATED_ELEMENTS, TensorInfo
 
 # Floats matter to shapes only as scales and bounds, so more than a few are weights.
-_MOST_FOLLOWED_FLOATS = 8
+_MAX_EVALUATED_ELEMENTS_FLOATS = 8
 
 
-def _constant_fact(*, value: Tensor) -> Fact:
-    most = _MOST_FOLLOWED_FLOATS if value.dtype.is_floating else MOST_FOLLOWED
+def _constant_fact(*, value: Tensor) -> TensorInfo:
+    most = _MAX_EVALUATED_ELEMENTS_FLOATS if value.dtype.is_floating else MAX_EVALUATED_ELEMENTS
     if value.size > most or not value.dtype.is_numeric or value.defect():
-        return Fact(tuple(dim if dim >= 0 else None for dim in value.shape))
-    return Fact.of(value.numpy())
+        return TensorInfo(tuple(dim if dim >= 0 else None for dim in value.shape))
+    return TensorInfo.of(value.numpy())
 
 
 @op("Const", "HostConst", shape=_constant_fact)

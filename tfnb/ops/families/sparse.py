@@ -7,8 +7,8 @@ import numpy as np
 from tfnb.core.dtypes import Array
 from tfnb.core.shape import Shape
 from tfnb.ops.dims import Dim, Dims, product, require, same_dim
-from tfnb.ops.fact import Fact
-from tfnb.ops.moving import (
+from tfnb.ops.registry import op
+from tfnb.ops.support.arrays import (
     check_indices,
     check_size,
     common_length,
@@ -17,10 +17,12 @@ from tfnb.ops.moving import (
     row_numbers,
     sizes_in,
 )
-from tfnb.ops.registry import op
+from tfnb.ops.tensor_info import TensorInfo
 
 
-def _to_dense_dims(indices: Fact, shape: Fact, values: Fact, default: Fact) -> Dims | None:
+def _to_dense_dims(
+    indices: TensorInfo, shape: TensorInfo, values: TensorInfo, default: TensorInfo
+) -> Dims | None:
     default.ranked(0, "the default")
     (rank,) = shape.ranked(1, "a shape")
     require(values.rank in (None, 0, 1), "the values must be a scalar or a vector")
@@ -45,7 +47,9 @@ def to_dense(
     return dense
 
 
-def _entries(indices: Fact, shape: Fact, values: Fact | None = None) -> tuple[Dim, Dim]:
+def _entries(
+    indices: TensorInfo, shape: TensorInfo, values: TensorInfo | None = None
+) -> tuple[Dim, Dim]:
     """Returns the number of entries, and the rank."""
     count, rank = indices.ranked(2, "the indices")
     if values is not None:
@@ -53,13 +57,15 @@ def _entries(indices: Fact, shape: Fact, values: Fact | None = None) -> tuple[Di
     return count, same_dim(rank, shape.ranked(1, "a shape")[0], "the ranks")
 
 
-def _reshape_facts(indices: Fact, shape: Fact, new_shape: Fact) -> list[Dims | Fact]:
+def _reshape_facts(
+    indices: TensorInfo, shape: TensorInfo, new_shape: TensorInfo
+) -> list[Dims | TensorInfo]:
     count, _ = _entries(indices, shape)
     (rank,) = new_shape.ranked(1, "a shape")
     sizes = new_shape.ints()
     if sizes is None or (shape.value is not None and new_shape.value is not None):
         return [(count, rank), (rank,)]
-    return [(count, rank), Fact.of_ints(reshaped(sizes_in(shape), sizes))]
+    return [(count, rank), TensorInfo.of_ints(reshaped(sizes_in(shape), sizes))]
 
 
 @op("SparseReshape", shape=_reshape_facts)
@@ -77,7 +83,7 @@ def reshape_sparse(indices: Array, shape: Array, new_shape: Array) -> list[Array
     return [moved, np.array(new, np.int64)]
 
 
-def _reorder_dims(indices: Fact, values: Fact, shape: Fact) -> list[Dims]:
+def _reorder_dims(indices: TensorInfo, values: TensorInfo, shape: TensorInfo) -> list[Dims]:
     count, rank = _entries(indices, shape, values)
     return [(count, rank), (count,)]
 
@@ -88,7 +94,9 @@ def reorder(indices: Array, values: Array, shape: Array) -> list[Array]:
     return [indices[order], values[order]]
 
 
-def _fill_rows_dims(indices: Fact, values: Fact, shape: Fact, default: Fact) -> list[Dims]:
+def _fill_rows_dims(
+    indices: TensorInfo, values: TensorInfo, shape: TensorInfo, default: TensorInfo
+) -> list[Dims]:
     default.ranked(0, "the default")
     count, rank = _entries(indices, shape, values)
     require(rank != 0, "a scalar has no rows")
@@ -110,7 +118,7 @@ def fill_empty_rows(indices: Array, values: Array, shape: Array, default: Array)
     return [indices[order], values[order], is_empty, order.argsort()[: len(rows)]]
 
 
-def _fill_rows_gradient_dims(places: Fact, dy: Fact) -> list[Dims]:
+def _fill_rows_gradient_dims(places: TensorInfo, dy: TensorInfo) -> list[Dims]:
     dy.ranked(1, "the gradient")
     return [places.ranked(1, "the index map"), ()]
 
@@ -121,7 +129,9 @@ def fill_empty_rows_gradient(places: Array, dy: Array) -> list[Array]:
     return [dy[places], np.delete(dy, places).sum()]
 
 
-def _slice_dims(indices: Fact, values: Fact, shape: Fact, start: Fact, size: Fact) -> list[Dims]:
+def _slice_dims(
+    indices: TensorInfo, values: TensorInfo, shape: TensorInfo, start: TensorInfo, size: TensorInfo
+) -> list[Dims]:
     rank = common_length(_entries(indices, shape, values)[1], start, size, what="a bound")
     return [(None, rank), (None,), (rank,)]
 
@@ -133,7 +143,13 @@ def part(indices: Array, values: Array, shape: Array, start: Array, size: Array)
 
 
 def _product_dims(
-    indices: Fact, values: Fact, shape: Fact, b: Fact, *, adjoint_a: bool, adjoint_b: bool
+    indices: TensorInfo,
+    values: TensorInfo,
+    shape: TensorInfo,
+    b: TensorInfo,
+    *,
+    adjoint_a: bool,
+    adjoint_b: bool,
 ) -> Dims:
     same_dim(_entries(indices, shape, values)[1], 2, "the sparse matrix's rank and 2")
     left, right = sizes_in(shape) or (None, None), b.ranked(2, "the dense matrix")

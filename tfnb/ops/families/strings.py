@@ -11,14 +11,14 @@ import numpy as np
 
 from tfnb.core.dtypes import Array, DType
 from tfnb.errors import inert
-from tfnb.ops import patterns
 from tfnb.ops.dims import Dims, OpError, axis_in, broadcast, require, same
-from tfnb.ops.fact import Fact
 from tfnb.ops.families.reductions import reduced_dims
-from tfnb.ops.fingerprint import fingerprint, murmur, siphash
-from tfnb.ops.numbers import as_rows, is_integer, unchanged, widened
 from tfnb.ops.registry import op
-from tfnb.ops.rows import as_sparse
+from tfnb.ops.support import regex
+from tfnb.ops.support.arithmetic import as_rows, is_integer, unchanged, widened
+from tfnb.ops.support.hashing import fingerprint, murmur, siphash
+from tfnb.ops.support.ragged_rows import as_sparse
+from tfnb.ops.tensor_info import TensorInfo
 
 # An attribute is bytes only if it is not UTF-8.
 Text = str | bytes
@@ -78,7 +78,7 @@ def to_number(x: Array, *, out_type: DType) -> Array:
     return _each(read, x)
 
 
-def _join_dims(xs: list[Fact]) -> Dims | None:
+def _join_dims(xs: list[TensorInfo]) -> Dims | None:
     """Each input is a scalar or has the output's shape."""
     shaped = [x.dims for x in xs if x.dims != ()]
     return same(*shaped) if shaped else ()
@@ -121,7 +121,7 @@ def length(x: Array, *, unit: str) -> Array:
     return _each(len, x if unit == "BYTE" else _each(_str, x))
 
 
-def _substring_dims(x: Fact, start: Fact, size: Fact) -> Dims | None:
+def _substring_dims(x: TensorInfo, start: TensorInfo, size: TensorInfo) -> Dims | None:
     return broadcast(x.dims, same(start.dims, size.dims))
 
 
@@ -137,7 +137,7 @@ def substring(x: Array, starts: Array, sizes: Array, *, unit: str) -> Array:
     return _each(cut, x, starts, sizes)
 
 
-def _split_dims(x: Fact, separator: Fact) -> list[Dims]:
+def _split_dims(x: TensorInfo, separator: TensorInfo) -> list[Dims]:
     x.ranked(1, "the strings")
     separator.ranked(0, "the separator")
     return [(None, 2), (None,), (2,)]
@@ -160,17 +160,17 @@ def split(x: Array, separator: Array, *, maxsplit: int) -> list[Any]:
 
 @op("StaticRegexFullMatch", shape=unchanged)
 def static_match(x: Array, *, pattern: Text) -> Array:
-    compiled = patterns.compiled(_str(pattern))
+    compiled = regex.compiled(_str(pattern))
     return _each(lambda item: compiled.fullmatch(_str(item)) is not None, x)
 
 
 @op("StaticRegexReplace", shape=unchanged)
 def static_replace(x: Array, *, pattern: Text, rewrite: Text, replace_global: bool) -> Array:
-    rule = patterns.compiled(_str(pattern)), _str(rewrite), replace_global
-    return _each(lambda item: as_bytes(patterns.replaced(_str(item), *rule)), x)
+    rule = regex.compiled(_str(pattern)), _str(rewrite), replace_global
+    return _each(lambda item: as_bytes(regex.replaced(_str(item), *rule)), x)
 
 
-def _regex_dims(x: Fact, *texts: Fact) -> Dims | None:
+def _regex_dims(x: TensorInfo, *texts: TensorInfo) -> Dims | None:
     for text in texts:
         text.ranked(0, "a pattern")
     return x.dims

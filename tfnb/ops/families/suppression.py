@@ -8,9 +8,9 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dim, Dims, product, require, same, same_dim
-from tfnb.ops.fact import Fact
 from tfnb.ops.registry import op
-from tfnb.ops.windows import widened
+from tfnb.ops.support.windows import widened
+from tfnb.ops.tensor_info import TensorInfo
 
 # Takes the indices of candidates and of chosen boxes, and gives a row for each candidate.
 Overlap = Callable[[Array, Array], Array]
@@ -79,7 +79,7 @@ def _suppress_softly(
     return np.array(chosen, np.intp), np.array(final)
 
 
-def _quota(most: Fact, *thresholds: Fact) -> Dim:
+def _quota(most: TensorInfo, *thresholds: TensorInfo) -> Dim:
     for scalar in (most, *thresholds):
         scalar.ranked(0, "a size or a threshold")
     count = most.scalar()
@@ -88,10 +88,10 @@ def _quota(most: Fact, *thresholds: Fact) -> Dim:
 
 
 def _dims(
-    boxes: Fact,
-    scores: Fact,
-    most: Fact,
-    *thresholds: Fact,
+    boxes: TensorInfo,
+    scores: TensorInfo,
+    most: TensorInfo,
+    *thresholds: TensorInfo,
     op: str,
     pad_to_max_output_size: bool = False,
 ) -> list[Dims]:
@@ -141,7 +141,12 @@ def with_overlaps(
 
 
 def _combined_dims(
-    boxes: Fact, scores: Fact, per_class: Fact, in_all: Fact, *thresholds: Fact, pad_per_class: bool
+    boxes: TensorInfo,
+    scores: TensorInfo,
+    per_class: TensorInfo,
+    in_all: TensorInfo,
+    *thresholds: TensorInfo,
+    pad_per_class: bool,
 ) -> list[Dims]:
     batch, count, classes = scores.ranked(3, "the scores")
     same(boxes.dims, (batch, count, None, 4))

@@ -11,9 +11,9 @@ import numpy as np
 from tfnb.core.dtypes import Array, DType
 from tfnb.core.shape import Shape
 from tfnb.ops.dims import Dims, OpError, require, same
-from tfnb.ops.fact import Contents, Fact
-from tfnb.ops.items import Items, item_dims, prefixed, rest_of
 from tfnb.ops.registry import op, shape_only
+from tfnb.ops.support.tensor_list import Items, item_dims, prefixed, rest_of
+from tfnb.ops.tensor_info import Contents, TensorInfo
 
 
 class TensorArray(Items):
@@ -39,18 +39,22 @@ def _array(handle: Any) -> TensorArray:
     return handle
 
 
-def _contents(handle: Fact, flow: Fact) -> Contents:
+def _contents(handle: TensorInfo, flow: TensorInfo) -> Contents:
     """A flow that has lost track, such as a constant, says nothing of what was written."""
     return flow.contents or (handle.contents or Contents()).storing(None)
 
 
-def _stored(handle: Fact, flow: Fact, dims: Dims | None) -> Fact:
-    return Fact((), contents=_contents(handle, flow).storing(dims))
+def _stored(handle: TensorInfo, flow: TensorInfo, dims: Dims | None) -> TensorInfo:
+    return TensorInfo((), contents=_contents(handle, flow).storing(dims))
 
 
-def _new_facts(size: Fact, *, element_shape: Shape, dynamic_size: bool, op: str) -> list[Fact]:
+def _new_facts(
+    size: TensorInfo, *, element_shape: Shape, dynamic_size: bool, op: str
+) -> list[TensorInfo]:
     contents = Contents(element_shape.dims, None if dynamic_size else size.scalar())
-    return [Fact((2,), contents=contents), Fact((), contents=contents)][: 1 + op.endswith("V3")]
+    return [TensorInfo((2,), contents=contents), TensorInfo((), contents=contents)][
+        : 1 + op.endswith("V3")
+    ]
 
 
 @op(*_versions(""), shape=_new_facts)
@@ -90,7 +94,9 @@ def unpack(handle: Any, value: Array, flow: Array) -> Array:
     return scatter(handle, np.arange(len(value)), value, flow)
 
 
-def _gather_dims(handle: Fact, indices: Fact, flow: Fact, *, element_shape: Shape) -> Dims | None:
+def _gather_dims(
+    handle: TensorInfo, indices: TensorInfo, flow: TensorInfo, *, element_shape: Shape
+) -> Dims | None:
     return prefixed(indices.ranked(1)[0], item_dims(_contents(handle, flow), element_shape.dims))
 
 
@@ -99,8 +105,8 @@ def gather(handle: Any, indices: Array, flow: Array, *, element_shape: Shape) ->
     return _array(handle).gather(indices.tolist(), element_shape.dims)
 
 
-def _pack_dims(handle: Fact, flow: Fact, *, element_shape: Shape) -> Dims | None:
-    indices = Fact((_contents(handle, flow).length,))
+def _pack_dims(handle: TensorInfo, flow: TensorInfo, *, element_shape: Shape) -> Dims | None:
+    indices = TensorInfo((_contents(handle, flow).length,))
     return _gather_dims(handle, indices, flow, element_shape=element_shape)
 
 
@@ -109,7 +115,9 @@ def pack(handle: Any, flow: Array, *, element_shape: Shape) -> Array:
     return _array(handle).gather(range(len(handle)), element_shape.dims)
 
 
-def _concat_dims(handle: Fact, flow: Fact, *, element_shape_except0: Shape) -> list[Dims | None]:
+def _concat_dims(
+    handle: TensorInfo, flow: TensorInfo, *, element_shape_except0: Shape
+) -> list[Dims | None]:
     contents = _contents(handle, flow)
     rest = same(rest_of(item_dims(contents, None)), element_shape_except0.dims)
     return [prefixed(None, rest), (contents.length,)]
@@ -131,7 +139,10 @@ def split(handle: Any, value: Array, lengths: Array, flow: Array) -> Array:
     return flow
 
 
-@op(*_versions("Size"), shape=lambda handle, flow: Fact.of_ints(_contents(handle, flow).length))
+@op(
+    *_versions("Size"),
+    shape=lambda handle, flow: TensorInfo.of_ints(_contents(handle, flow).length),
+)
 def size(handle: Any, flow: Array) -> int:
     return len(_array(handle))
 
@@ -142,5 +153,5 @@ def close(handle: Any) -> None:
 
 
 @shape_only("TensorArrayGradV3")
-def gradient_array(handle: Fact, flow: Fact) -> list[Fact]:
-    return [Fact((2,), contents=handle.contents), Fact(())]
+def gradient_array(handle: TensorInfo, flow: TensorInfo) -> list[TensorInfo]:
+    return [TensorInfo((2,), contents=handle.contents), TensorInfo(())]

@@ -8,30 +8,30 @@ import numpy as np
 from tfnb.core.dtypes import Array, DType
 from tfnb.core.shape import Shape
 from tfnb.ops.dims import Dims, OpError, require, same, same_dim, total
-from tfnb.ops.fact import Contents, Fact
-from tfnb.ops.items import Items, item_dims, prefixed, rest_of
 from tfnb.ops.registry import op
+from tfnb.ops.support.tensor_list import Items, item_dims, prefixed, rest_of
+from tfnb.ops.tensor_info import Contents, TensorInfo
 
 
-def _stated(element_shape: Fact) -> Dims | None:
+def _stated(element_shape: TensorInfo) -> Dims | None:
     """A scalar -1 is an unknown rank, and -1 in a vector an unknown dimension."""
     dims = element_shape.ints() if element_shape.rank == 1 else None
     return dims and tuple(None if dim is None or dim < 0 else dim for dim in dims)
 
 
 def _given(element_shape: Array) -> Dims | None:
-    return _stated(Fact.of(element_shape))
+    return _stated(TensorInfo.of(element_shape))
 
 
-def _contents(handle: Fact) -> Contents:
+def _contents(handle: TensorInfo) -> Contents:
     return handle.contents or Contents()
 
 
-def _holding(contents: Contents) -> Fact:
-    return Fact((), contents=contents)
+def _holding(contents: Contents) -> TensorInfo:
+    return TensorInfo((), contents=contents)
 
 
-def _item_dims(handle: Fact, element_shape: Fact) -> Dims | None:
+def _item_dims(handle: TensorInfo, element_shape: TensorInfo) -> Dims | None:
     return item_dims(_contents(handle), _stated(element_shape))
 
 
@@ -63,7 +63,7 @@ def reserve(element_shape: Array, count: Array, *, element_dtype: DType) -> Item
     return Items(element_dtype, _given(element_shape), int(count))
 
 
-def _from_tensor_fact(tensor: Fact, element_shape: Fact) -> Fact:
+def _from_tensor_fact(tensor: TensorInfo, element_shape: TensorInfo) -> TensorInfo:
     dims, length = _stated(element_shape), tensor.dims[0] if tensor.dims else None
     return _holding(Contents(dims, length).storing(same(dims, rest_of(tensor.dims))))
 
@@ -73,7 +73,7 @@ def from_tensor(tensor: Array, element_shape: Array, *, element_dtype: DType) ->
     return _new(element_shape, element_dtype, (tensor[at, ...] for at in range(len(tensor))))
 
 
-def _stack_dims(handle: Fact, element_shape: Fact, *, num_elements: int) -> Dims | None:
+def _stack_dims(handle: TensorInfo, element_shape: TensorInfo, *, num_elements: int) -> Dims | None:
     stated = None if num_elements < 0 else num_elements
     length = same_dim(_contents(handle).length, stated, "the list's length and num_elements")
     return prefixed(length, _item_dims(handle, element_shape))
@@ -100,8 +100,12 @@ def get_item(handle: Any, index: Array, element_shape: Array) -> Array:
 
 
 def _set_fact(
-    handle: Fact, index: Fact, item: Fact, *, resize_if_index_out_of_bounds: bool = False
-) -> Fact:
+    handle: TensorInfo,
+    index: TensorInfo,
+    item: TensorInfo,
+    *,
+    resize_if_index_out_of_bounds: bool = False,
+) -> TensorInfo:
     contents = _contents(handle).storing(same(_contents(handle).dims, item.dims))
     return _holding(contents._replace(length=None) if resize_if_index_out_of_bounds else contents)
 
@@ -115,7 +119,7 @@ def set_item(
     return items
 
 
-def _grown(handle: Fact, by: int) -> Contents:
+def _grown(handle: TensorInfo, by: int) -> Contents:
     return _contents(handle)._replace(length=total([_contents(handle).length, by]))
 
 
@@ -138,7 +142,7 @@ def pop_back(handle: Any, element_shape: Array) -> list[Any]:
     return [items, last]
 
 
-@op("TensorListLength", shape=lambda handle: Fact.of_ints(_contents(handle).length))
+@op("TensorListLength", shape=lambda handle: TensorInfo.of_ints(_contents(handle).length))
 def length(handle: Any) -> int:
     return len(_list(handle))
 
@@ -159,7 +163,9 @@ def resize(handle: Any, size: Array) -> Items:
     return items
 
 
-def _scatter_fact(tensor: Fact, indices: Fact, element_shape: Fact, *_: Fact) -> Fact:
+def _scatter_fact(
+    tensor: TensorInfo, indices: TensorInfo, element_shape: TensorInfo, *_: TensorInfo
+) -> TensorInfo:
     return _holding(Contents(_stated(element_shape)).storing(rest_of(tensor.dims)))
 
 
@@ -172,7 +178,7 @@ def scatter(
     return items
 
 
-def _scatter_into_fact(handle: Fact, tensor: Fact, indices: Fact) -> Fact:
+def _scatter_into_fact(handle: TensorInfo, tensor: TensorInfo, indices: TensorInfo) -> TensorInfo:
     return _holding(_contents(handle)._replace(length=None).storing(rest_of(tensor.dims)))
 
 
@@ -183,7 +189,7 @@ def scatter_into(handle: Any, tensor: Array, indices: Array) -> Items:
     return items
 
 
-def _concat_dims(handle: Fact, *_: Fact) -> list[Dims | None]:
+def _concat_dims(handle: TensorInfo, *_: TensorInfo) -> list[Dims | None]:
     contents = _contents(handle)
     return [prefixed(None, rest_of(item_dims(contents, None))), (contents.length,)]
 
@@ -198,7 +204,7 @@ def concat_v2(handle: Any, element_shape: Array, leading_dims: Array) -> list[Ar
     return _list(handle).concatenated(_given(element_shape), leading_dims.tolist())
 
 
-def _split_fact(tensor: Fact, element_shape: Fact, lengths: Fact) -> Fact:
+def _split_fact(tensor: TensorInfo, element_shape: TensorInfo, lengths: TensorInfo) -> TensorInfo:
     contents = Contents(None, lengths.ranked(1)[0])
     return _holding(contents.storing(prefixed(None, rest_of(tensor.dims))))
 

@@ -9,15 +9,15 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, require, total
-from tfnb.ops.fact import Fact
 from tfnb.ops.families.strings import Text, as_bytes
-from tfnb.ops.fingerprint import chained, fingerprint
-from tfnb.ops.moving import check_indices, check_size, filled
 from tfnb.ops.registry import op
-from tfnb.ops.rows import as_sparse, cut, splits_of
+from tfnb.ops.support.arrays import check_indices, check_size, filled
+from tfnb.ops.support.hashing import chained, fingerprint
+from tfnb.ops.support.ragged_rows import as_sparse, cut, splits_of
+from tfnb.ops.tensor_info import TensorInfo
 
 
-def _decoded_dims(x: Fact, *, op: str) -> list[Dims]:
+def _decoded_dims(x: TensorInfo, *, op: str) -> list[Dims]:
     return [(total([x.size, 1]),), *[(None,)] * (1 + ("Offsets" in op))]
 
 
@@ -56,7 +56,7 @@ def decode(
     return [splits_of(list(map(len, rows))), *columns[: 1 + ("Offsets" in op)]]
 
 
-def _encoded_dims(codes: Fact, splits: Fact) -> Dims:
+def _encoded_dims(codes: TensorInfo, splits: TensorInfo) -> Dims:
     codes.ranked(1, "the characters")
     return (total([*splits.ranked(1, "the row splits"), -1]),)
 
@@ -75,7 +75,7 @@ def encode(
     return np.array([text.encode(output_encoding) for text in texts], object)
 
 
-def _ngram_dims(words: Fact, splits: Fact) -> list[Dims]:
+def _ngram_dims(words: TensorInfo, splits: TensorInfo) -> list[Dims]:
     words.ranked(1, "the words")
     return [(None,), splits.ranked(1, "the row splits")]
 
@@ -109,7 +109,7 @@ def ngrams(
     return [as_sparse(rows)[1], splits_of(list(map(len, rows)))]
 
 
-def _joined_dims(x: Fact, ids: Fact, count: Fact) -> Dims | None:
+def _joined_dims(x: TensorInfo, ids: TensorInfo, count: TensorInfo) -> Dims | None:
     if x.dims is None or ids.dims is None:
         return None
     return (count.scalar(), *x.dims[len(ids.dims) :])

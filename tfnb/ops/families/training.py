@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from tfnb.core.dtypes import DType
 from tfnb.core.shape import Shape
 from tfnb.ops.dims import Dims
-from tfnb.ops.fact import Contents, Fact
-from tfnb.ops.items import prefixed
 from tfnb.ops.registry import shape_only
+from tfnb.ops.support.tensor_list import prefixed
+from tfnb.ops.tensor_info import Contents, TensorInfo
 
 _QUEUES = ("FIFOQueue", "PaddingFIFOQueue", "RandomShuffleQueue")
 _READERS = ("TFRecord", "TextLine", "FixedLengthRecord", "WholeFile", "Identity")
@@ -27,13 +27,17 @@ def _handle_dims(op: str) -> Dims:
 
 
 @shape_only(*_with_v2(*_QUEUES))
-def queue(*, shapes: Sequence[Shape], op: str) -> Fact:
-    return Fact(_handle_dims(op), contents=Contents(components=tuple(s.dims for s in shapes)))
+def queue(*, shapes: Sequence[Shape], op: str) -> TensorInfo:
+    return TensorInfo(_handle_dims(op), contents=Contents(components=tuple(s.dims for s in shapes)))
 
 
 @shape_only(*_with_v2("QueueDequeue", "QueueDequeueMany", "QueueDequeueUpTo"))
 def dequeue(
-    handle: Fact, count: Fact | None = None, *, component_types: Sequence[DType], op: str
+    handle: TensorInfo,
+    count: TensorInfo | None = None,
+    *,
+    component_types: Sequence[DType],
+    op: str,
 ) -> list[Dims | None]:
     shapes = (handle.contents and handle.contents.components) or [None] * len(component_types)
     if count is None:
@@ -47,7 +51,7 @@ def reader(*, op: str) -> Dims:
 
 
 @shape_only(*_with_v2("ReaderRead"))
-def read_record(reader: Fact, queue: Fact) -> list[Dims]:
+def read_record(reader: TensorInfo, queue: TensorInfo) -> list[Dims]:
     return [(), ()]
 
 
@@ -64,5 +68,5 @@ def scalar(*inputs: object) -> Dims:
     *(f"{form}Apply{name}" for form in ("", "Sparse") for name in _OPTIMISERS),
     *("ApplyAdam", "ApplyAdaMax", "ApplyAddSign", "ApplyGradientDescent", "ApplyPowerSign"),
 )
-def apply(variable: Fact, *rest: Fact) -> Dims | None:
+def apply(variable: TensorInfo, *rest: TensorInfo) -> Dims | None:
     return variable.dims

@@ -6,10 +6,10 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dim, Dims, same
-from tfnb.ops.fact import Fact
 from tfnb.ops.families.convolution import as_grouped, convolved_dims, multiply_adds
 from tfnb.ops.registry import op
-from tfnb.ops.windows import Window, stated_dims, widened
+from tfnb.ops.support.windows import Window, stated_dims, widened
+from tfnb.ops.tensor_info import TensorInfo
 
 # These take a tensor of the result's shape, where the others take its sizes.
 _BY_EXAMPLE = {
@@ -24,7 +24,7 @@ def _by_group(x: Array, groups: int) -> Array:
 
 
 def _input_dims(
-    sizes: Fact, filters: Fact, gradient: Fact, *, op: str, **attrs: Any
+    sizes: TensorInfo, filters: TensorInfo, gradient: TensorInfo, *, op: str, **attrs: Any
 ) -> Dims | None:
     window, is_depthwise = Window.of_node(op, attrs), "Depthwise" in op
     layout, rank = window.layout, window.layout.rank + 2
@@ -39,11 +39,11 @@ def _input_dims(
     # With groups, the input is deeper than the filter. Only Conv2D's gradient may have them.
     may_have_groups = op.startswith("Conv2D")
     dims = same(stated, layout.join(batch, unknown, None if may_have_groups else depth))
-    same(convolved_dims(Fact(dims), filters, window, is_depthwise), gradient.dims)
+    same(convolved_dims(TensorInfo(dims), filters, window, is_depthwise), gradient.dims)
     return dims
 
 
-def _input_cost(sizes: Fact, filters: Fact, gradient: Fact, *, op: str) -> Dim:
+def _input_cost(sizes: TensorInfo, filters: TensorInfo, gradient: TensorInfo, *, op: str) -> Dim:
     return multiply_adds(filters, gradient, "Depthwise" in op)
 
 
@@ -73,15 +73,19 @@ def transposed(sizes: Array, filters: Array, gradient: Array, *, op: str, **attr
     return window.layout.from_last(result)
 
 
-def _filter_dims(x: Fact, sizes: Fact, gradient: Fact, *, op: str, **attrs: Any) -> Dims:
+def _filter_dims(
+    x: TensorInfo, sizes: TensorInfo, gradient: TensorInfo, *, op: str, **attrs: Any
+) -> Dims:
     window = Window.of_node(op, attrs)
     rank = window.layout.rank + 2
     dims = sizes.ranked(rank) if op in _BY_EXAMPLE else stated_dims(sizes, rank)
-    same(convolved_dims(x, Fact(dims), window, "Depthwise" in op), gradient.dims)
+    same(convolved_dims(x, TensorInfo(dims), window, "Depthwise" in op), gradient.dims)
     return dims
 
 
-def _filter_cost(x: Fact, sizes: Fact, gradient: Fact, *, op: str, out: Fact) -> Dim:
+def _filter_cost(
+    x: TensorInfo, sizes: TensorInfo, gradient: TensorInfo, *, op: str, out: TensorInfo
+) -> Dim:
     return multiply_adds(out, gradient, "Depthwise" in op)
 
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from tfnb.core.dtypes import Array
-from tfnb.ops import special
 from tfnb.ops.dims import require
-from tfnb.ops.numbers import equal_dims, is_integer, unchanged, widened
 from tfnb.ops.registry import op
+from tfnb.ops.support import special
+from tfnb.ops.support.arithmetic import equal_dims, is_integer, unchanged, widened
 
 
 def _sign(x: Array) -> Any:

@@ -6,12 +6,12 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims
-from tfnb.ops.fact import Fact
 from tfnb.ops.families import gathering
 from tfnb.ops.families.variables import assign, held, read
-from tfnb.ops.moving import check_indices
 from tfnb.ops.registry import op
-from tfnb.ops.strided import strided_index
+from tfnb.ops.support.arrays import check_indices
+from tfnb.ops.support.strided_slice import strided_index
+from tfnb.ops.tensor_info import TensorInfo
 
 _COMBINERS = {
     "Update": None,
@@ -23,13 +23,17 @@ _COMBINERS = {
 }
 
 
-def _gathered_dims(resource: Fact, indices: Fact, *, batch_dims: int = 0) -> Dims | None:
+def _gathered_dims(
+    resource: TensorInfo, indices: TensorInfo, *, batch_dims: int = 0
+) -> Dims | None:
     return gathering.gather_dims(held(resource), indices, batch_dims=batch_dims)
 
 
 @op("ResourceGather", shape=_gathered_dims)
 def gather(resource: Any, indices: Array, *, batch_dims: int = 0) -> Array:
-    gathering.gather_dims(Fact.of(read(resource)), Fact.of(indices), batch_dims=batch_dims)
+    gathering.gather_dims(
+        TensorInfo.of(read(resource)), TensorInfo.of(indices), batch_dims=batch_dims
+    )
     return gathering.gather(read(resource), indices, batch_dims=batch_dims)
 
 
@@ -38,7 +42,9 @@ def gather_nd(resource: Any, indices: Array) -> Array:
     return gathering.gather_nd(read(resource), indices)
 
 
-def _changed_dims(variable: Fact, *rest: Fact, op: str) -> Dims | list[Fact] | None:
+def _changed_dims(
+    variable: TensorInfo, *rest: TensorInfo, op: str
+) -> Dims | list[TensorInfo] | None:
     return [] if op.startswith("Resource") else variable.dims
 
 

@@ -8,17 +8,17 @@ import numpy as np
 from tfnb.core.dtypes import Array
 from tfnb.core.shape import Shape
 from tfnb.ops.dims import Dims, OpError, require, same
-from tfnb.ops.fact import Contents, Fact
 from tfnb.ops.registry import op
 from tfnb.ops.state import State, Variable
+from tfnb.ops.tensor_info import Contents, TensorInfo
 
 # The shared name that tells TensorFlow to share nothing.
 _ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
 
 
-def held(variable: Fact) -> Fact:
+def held(variable: TensorInfo) -> TensorInfo:
     """Describes a resource variable's value."""
-    return Fact(variable.contents.dims if variable.contents else None)
+    return TensorInfo(variable.contents.dims if variable.contents else None)
 
 
 def as_variable(value: Any) -> Variable:
@@ -27,11 +27,11 @@ def as_variable(value: Any) -> Variable:
     return value
 
 
-def _variable_fact(*, shape: Shape, op: str) -> Fact:
+def _variable_fact(*, shape: Shape, op: str) -> TensorInfo:
     if op == "VarHandleOp":
-        return Fact((), contents=Contents(shape.dims))
+        return TensorInfo((), contents=Contents(shape.dims))
     # The oldest op writes an unknown shape as it writes a scalar's.
-    return Fact(None if op == "Variable" and shape.dims == () else shape.dims)
+    return TensorInfo(None if op == "Variable" and shape.dims == () else shape.dims)
 
 
 @op("Variable", "VariableV2", "VarHandleOp", shape=_variable_fact)
@@ -48,9 +48,9 @@ def read(resource: Any) -> Array:
     return as_variable(resource).read()
 
 
-def _variable_shape_fact(resource: Fact) -> Fact:
+def _variable_shape_fact(resource: TensorInfo) -> TensorInfo:
     dims = held(resource).dims
-    return Fact((None,)) if dims is None else Fact.of_ints(dims)
+    return TensorInfo((None,)) if dims is None else TensorInfo.of_ints(dims)
 
 
 @op("VariableShape", shape=_variable_shape_fact)
@@ -68,7 +68,9 @@ def disable_copy_on_read(resource: Any) -> None:
     return None
 
 
-def _assigned_dims(ref: Fact, value: Fact, *, validate_shape: bool = True) -> Dims | None:
+def _assigned_dims(
+    ref: TensorInfo, value: TensorInfo, *, validate_shape: bool = True
+) -> Dims | None:
     return same(ref.dims, value.dims) if validate_shape else value.dims
 
 
@@ -81,7 +83,7 @@ def assign(ref: Any, value: Array, *, validate_shape: bool = True) -> Variable:
     return target
 
 
-def _fits(resource: Fact, value: Fact) -> list[Fact]:
+def _fits(resource: TensorInfo, value: TensorInfo) -> list[TensorInfo]:
     same(held(resource).dims, value.dims)
     return []
 

@@ -4,11 +4,8 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
-from tfnb.analysis.infer.inference import InputShapes, infer
-from tfnb.analysis.run import api as running
-from tfnb.analysis.run import feeds as feeding
-from tfnb.analysis.run import samples
-from tfnb.analysis.run.session import Session
+from tfnb.analysis.inference import InputShapes, infer
+from tfnb.compare import samples
 from tfnb.core import coerce, names, ports
 from tfnb.core.dtypes import Array, DType
 from tfnb.core.graph import Graph
@@ -21,9 +18,12 @@ from tfnb.io.load import Model, load
 from tfnb.ops.state import Handle
 from tfnb.rewrite.fusion import assemble
 from tfnb.rewrite.fusion.custom_node import DEFAULT_OP, DefinitionError, custom_node
-from tfnb.rewrite.fusion.ends import resolved
+from tfnb.rewrite.fusion.cut import resolved
 from tfnb.rewrite.fusion.region import Region
 from tfnb.rewrite.validate import require_sound, validated
+from tfnb.runtime import api as running
+from tfnb.runtime import feeds as feeding
+from tfnb.runtime.session import Session
 
 Names = str | Iterable[str]
 
@@ -147,15 +147,15 @@ def plan_fusion(
 
 def _specs(graph: Graph, tensors: list[str]) -> dict[str, TensorSpec]:
     """What an unknown op gives may show in what its readers take."""
-    sweep = infer(graph).top
+    inferred = infer(graph).top
     taken = {
         names.plain(source): port.dtype
-        for node in (() if all(sweep[tensor].dtype for tensor in tensors) else graph)
+        for node in (() if all(inferred[tensor].dtype for tensor in tensors) else graph)
         for source, port in zip(node.inputs, ports.input_ports(graph, node) or (), strict=False)
         if port.dtype
     }
     return {
-        t: TensorSpec(t, sweep[t].dtype or taken.get(names.plain(t)), Shape(sweep[t].dims))
+        t: TensorSpec(t, inferred[t].dtype or taken.get(names.plain(t)), Shape(inferred[t].dims))
         for t in tensors
     }
 

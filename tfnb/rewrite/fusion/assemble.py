@@ -92,4 +92,4 @@ def subgraph(region: Region, inputs: Sequence[TensorSpec]) -> tuple[Graph, dict[
     )
     origin = Origin(label="the fused part", checkpoint=graph.origin.checkpoint)
     cut = Graph([*stand_ins.values(), *inner], graph.library, graph.rest, origin)
-    return edits.tidied(cut), renamed
+    return edits.cleaned_up(cut), renamed

@@ -9,7 +9,7 @@ from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.errors import listing
 from tfnb.rewrite.effects import constant_nodes
-from tfnb.rewrite.fusion.ends import CutError, Ends, absorbed_nodes
+from tfnb.rewrite.fusion.cut import Cut, CutError, absorbed_nodes
 
 
 class Region:
@@ -25,7 +25,7 @@ class Region:
         upstream: The input nodes and all that they wait for.
     """
 
-    def __init__(self, graph: Graph, ends: Ends) -> None:
+    def __init__(self, graph: Graph, ends: Cut) -> None:
         self.graph, self.ends = graph, ends
         self._fed = {names.plain(tensor) for tensor in ends.inputs}
         self._readers = walk.inverted(walk.producers(graph))
@@ -229,7 +229,7 @@ class Region:
             len(node.inputs) != 1 or len(ports.output_ports(self.graph, node) or ()) > 1
             for node in nodes
         )
-        return CutError(said, "outputs", Ends(self.ends.inputs, outputs, absorb))
+        return CutError(said, "outputs", Cut(self.ends.inputs, outputs, absorb))
 
     def _controls(self) -> list[str]:
         """Reading an input already waits for its node."""

@@ -7,10 +7,10 @@ import numpy as np
 from tfnb.core.dtypes import Array, DType
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
-from tfnb.rewrite.passes.margins import margins
-from tfnb.rewrite.transforms.context import PassContext
-from tfnb.rewrite.transforms.matching import Declined, Pattern, Workspace, ints
-from tfnb.rewrite.transforms.registry import transform_pass
+from tfnb.rewrite.passes.atrous_padding import net_padding
+from tfnb.rewrite.pipeline.context import PassContext
+from tfnb.rewrite.pipeline.registry import transform_pass
+from tfnb.rewrite.pipeline.workspace import Declined, Pattern, Workspace, ints
 
 _CONVOLUTIONS = "Conv2D|DepthwiseConv2dNative"
 _SANDWICH = Pattern("BatchToSpaceND", (Pattern(_CONVOLUTIONS, (Pattern("SpaceToBatchND"),)),))
@@ -45,7 +45,7 @@ def _flatten_dilations(work: Workspace, node: Node) -> None:
 
 def _flatten_sandwich(work: Workspace, last: Node, conv: Node, first: Node) -> None:
     rates, again = (work.value(node.inputs[1], "block shape") for node in (first, last))
-    borders = margins(work, first.inputs[2], last.inputs[2]).tolist()
+    borders = net_padding(work, first.inputs[2], last.inputs[2]).tolist()
     settings = [work.attr(conv, key) for key in ("strides", "dilations", "padding", "data_format")]
     is_plain = settings == [_PLAIN, _PLAIN, "VALID", "NHWC"] and rates.shape == (2,)
     is_plain &= np.shape(borders) == (2, 2)
@@ -56,7 +56,7 @@ def _flatten_sandwich(work: Workspace, last: Node, conv: Node, first: Node) -> N
     if borders == [[(size - 1) // 2, size // 2] for size in kernel.shape[:2]]:
         padding = "SAME"
     elif np.any(borders):
-        amounts = work.beside(first, "margins", ints([[0, 0], *borders, [0, 0]]))
+        amounts = work.add_constant(first, "margins", ints([[0, 0], *borders, [0, 0]]))
         typed = {"T": conv.attrs["T"], "Tpaddings": DType("int32")}
         image = work.add(f"{conv.name}/Pad", "Pad", image, amounts, **typed)
     work.set_input(conv, 1, kernel)

@@ -10,8 +10,8 @@ from tfnb.core.builder import PRODUCER
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.errors import TfnbError
-from tfnb.rewrite.transforms.context import PassContext
-from tfnb.rewrite.transforms.registry import transform_pass
+from tfnb.rewrite.pipeline.context import PassContext
+from tfnb.rewrite.pipeline.registry import transform_pass
 
 
 def _each(graph: Graph, op: str, change: Callable[[Node], Node]) -> Graph:

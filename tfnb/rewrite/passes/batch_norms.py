@@ -8,9 +8,9 @@ import numpy as np
 from tfnb.core.dtypes import Array
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
-from tfnb.rewrite.transforms.context import PassContext
-from tfnb.rewrite.transforms.matching import Declined, Pattern, Workspace
-from tfnb.rewrite.transforms.registry import transform_pass
+from tfnb.rewrite.pipeline.context import PassContext
+from tfnb.rewrite.pipeline.registry import transform_pass
+from tfnb.rewrite.pipeline.workspace import Declined, Pattern, Workspace
 
 BATCH_NORMS = Pattern(
     "FusedBatchNorm|FusedBatchNormV2|FusedBatchNormV3|BatchNormWithGlobalNormalization"
@@ -57,15 +57,15 @@ def _scaling(work: Workspace, tensor: str, scale: Array, axis: int) -> Edits:
 
 
 def _require_spatial(work: Workspace, node: Node) -> None:
-    rank, blocked = work.facts[node.name].rank, work.facts[node.inputs[1]].size
+    rank, blocked = work.inferred[node.name].rank, work.inferred[node.inputs[1]].size
     if rank is None or blocked is None or blocked > rank - 2:
         raise Declined("the BatchToSpaceND before it may move channels")
 
 
 def _scaling_parts(work: Workspace, node: Node, scale: Array, axis: int) -> Edits:
     *parts, along = node.inputs
-    rank, factors = work.facts[node.name].rank, [scale] * len(parts)
-    sizes = [dims[axis] for part in parts if (dims := work.facts[part].dims)]
+    rank, factors = work.inferred[node.name].rank, [scale] * len(parts)
+    sizes = [dims[axis] for part in parts if (dims := work.inferred[part].dims)]
     if not rank or len(sizes) < len(parts) or None in sizes:
         raise Declined("the sizes of the tensors that are joined before it are unknown")
     if scale.size > 1 and work.value(along, "axis").item() % rank == axis % rank:
@@ -171,5 +171,5 @@ def _fold_batch_norm(work: Workspace, node: Node) -> None:
         _absorb(work, node, tensor)
     else:
         layout = "NCHW" if axis == 1 else "NHWC"
-        offsets = work.beside(node, "offset", bias)
-        work.become(node, "BiasAdd", tensor, offsets, T=dtype, data_format=layout)
+        offsets = work.add_constant(node, "offset", bias)
+        work.replace_op(node, "BiasAdd", tensor, offsets, T=dtype, data_format=layout)

@@ -4,39 +4,41 @@ from collections.abc import Container
 
 import numpy as np
 
-from tfnb.analysis.infer.sweep import Sweep
+from tfnb.analysis.inferred_graph import InferredGraph
 from tfnb.core import bodies, frames, names
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.rewrite.effects import without_idle_controls
 from tfnb.rewrite.inline import inlined, without_relays
-from tfnb.rewrite.transforms.context import PassContext
-from tfnb.rewrite.transforms.matching import Workspace, ints, ports_read
+from tfnb.rewrite.pipeline.context import PassContext
+from tfnb.rewrite.pipeline.workspace import Workspace, ints, ports_read
 
 _RELAYS = ("Switch", "RefSwitch")
 
 
-def without_dead_branches(graph: Graph, context: PassContext, sweep: Sweep) -> Graph:
+def without_dead_branches(graph: Graph, context: PassContext, inferred: InferredGraph) -> Graph:
     """Returns the same graph if there are none."""
     switches = {
         node.name
         for node in graph
-        if node.op in _RELAYS and sum(fact.is_dead for fact in sweep.facts[node.name]) == 1
+        if node.op in _RELAYS and sum(info.is_dead for info in inferred.outputs[node.name]) == 1
     } - context.kept
     merges = {
-        node.name: [not sweep[tensor].is_dead for tensor in node.inputs]
+        node.name: [not inferred[tensor].is_dead for tensor in node.inputs]
         for node in graph
         if node.op in frames.MERGE_OPS
-        and node.name not in sweep.dead
-        and any(sweep[tensor].is_dead for tensor in node.inputs)
+        and node.name not in inferred.dead
+        and any(inferred[tensor].is_dead for tensor in node.inputs)
     }
-    if not (switches or merges or sweep.dead) or _is_in_use(graph, context, sweep, merges):
-        return _chosen_arms(graph, context, sweep)
+    if not (switches or merges or inferred.dead) or _is_in_use(graph, context, inferred, merges):
+        return _chosen_arms(graph, context, inferred)
     work, conditions = Workspace(graph, context), frames.Conditions(graph)
-    for name in sweep.dead:
+    for name in inferred.dead:
         work.remove(name)
     for node in work:
-        node = node.replace(control_inputs=[n for n in node.control_inputs if n not in sweep.dead])
+        node = node.replace(
+            control_inputs=[n for n in node.control_inputs if n not in inferred.dead]
+        )
         work.put(node)
         if node.name in switches:
             # The predicate may be all that ties the Switch to an outer branch.
@@ -50,11 +52,13 @@ def without_dead_branches(graph: Graph, context: PassContext, sweep: Sweep) -> G
     return work.graph()
 
 
-def _is_in_use(graph: Graph, context: PassContext, sweep: Sweep, merges: Container[str]) -> bool:
+def _is_in_use(
+    graph: Graph, context: PassContext, inferred: InferredGraph, merges: Container[str]
+) -> bool:
     """Whether an input or an output would go with the branches."""
     for tensor in (*context.inputs, *context.outputs):
         name, port = names.split(tensor)
-        if name in sweep.dead or sweep[tensor].is_dead or (port and name in merges):
+        if name in inferred.dead or inferred[tensor].is_dead or (port and name in merges):
             context.decline(graph[name], "it is fed or fetched, and needs a branch never taken")
             return True
     return False
@@ -79,8 +83,12 @@ def _narrow_merge(work: Workspace, node: Node, are_live: list[bool]) -> None:
     inputs = [node.inputs[at] for at in places]
     if 1 in ports_read(work, node.name):
         after = Node(node.name, node.op, [node.name])
-        original = work.beside(after, "places", ints(places))
-        index = names.join(node.name, 1) if places[1:] else work.beside(after, "first", np.int32(0))
+        original = work.add_constant(after, "places", ints(places))
+        index = (
+            names.join(node.name, 1)
+            if places[1:]
+            else work.add_constant(after, "first", np.int32(0))
+        )
         attrs = dict.fromkeys(("Tparams", "Tindices"), work[original].attrs["dtype"])
         lookup = Node(work.claim(f"{node.name}/index"), "Gather", [original, index], attrs)
         work.redirect(node.name, {1: lookup.name})
@@ -89,12 +97,12 @@ def _narrow_merge(work: Workspace, node: Node, are_live: list[bool]) -> None:
     work.put(narrowed if places[1:] else _relay(node, inputs[0]))
 
 
-def _chosen_arms(graph: Graph, context: PassContext, sweep: Sweep) -> Graph:
+def _chosen_arms(graph: Graph, context: PassContext, inferred: InferredGraph) -> Graph:
     """Inlines the one function that an If or a Case always calls."""
     calls = {}
     for node in graph:
         is_open = node.op in bodies.BRANCH_OPS and node.name not in context.fed
-        if is_open and (value := sweep[node.inputs[0]].value) is not None and not value.ndim:
+        if is_open and (value := inferred[node.inputs[0]].value) is not None and not value.ndim:
             if cases := node.attrs.get("branches"):
                 arm = cases[int(value) if 0 <= value < len(cases) else -1]
             else:

@@ -6,24 +6,24 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from tfnb.analysis.families import family
-from tfnb.analysis.infer.sweep import Sweep
+from tfnb.analysis.inferred_graph import InferredGraph
 from tfnb.core import bodies, edits, frames, walk
 from tfnb.core.dtypes import Array, DType
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.core.tensor import Tensor
 from tfnb.ops.bound import FAILURES, bind, takes
-from tfnb.ops.fact import Fact
+from tfnb.ops.tensor_info import TensorInfo
 from tfnb.rewrite.effects import is_effectful, without_idle_controls
 from tfnb.rewrite.passes.branches import without_dead_branches
 from tfnb.rewrite.passes.stripping import without_noted_shapes
 from tfnb.rewrite.passes.wiring import fingerprint
-from tfnb.rewrite.transforms.context import PassContext
-from tfnb.rewrite.transforms.matching import Declined, Workspace, ports_read
-from tfnb.rewrite.transforms.registry import transform_pass
+from tfnb.rewrite.pipeline.context import PassContext
+from tfnb.rewrite.pipeline.registry import transform_pass
+from tfnb.rewrite.pipeline.workspace import Declined, Workspace, ports_read
 
 # By how many bytes folding one node may make the file grow.
-_MOST_GROWTH = 1 << 16
+_MAX_GROWTH = 1 << 16
 
 
 @transform_pass
@@ -43,7 +43,7 @@ def fold_constants(
         graph = without_idle_controls(edits.pruned(graph, context.kept))
         folder = _Folder(Workspace(graph, own), exclude_op, max_constant_size_in_bytes)
         graph = edits.pruned(folder.folded(), context.kept)
-        fewer = without_dead_branches(graph, own, own.facts(graph))
+        fewer = without_dead_branches(graph, own, own.infer(graph))
         if fewer is graph:
             return edits.pruned(without_idle_controls(graph), context.kept)
         graph = fewer
@@ -82,7 +82,7 @@ class _Folder:
             if node.name in work.fed or node.op in frames.CONTROL_FLOW_OPS:
                 continue
             try:
-                if known := self._known(work[node.name], work.facts):
+                if known := self._known(work[node.name], work.inferred):
                     self._put(work[node.name], known)
             except _Unfoldable:
                 continue
@@ -90,7 +90,7 @@ class _Folder:
                 work.context.decline(node, str(reason))
         return work.graph()
 
-    def _known(self, node: Node, sweep: Sweep) -> _Known | None:
+    def _known(self, node: Node, inferred: InferredGraph) -> _Known | None:
         sources = [self.work[tensor] for tensor in node.inputs]
         if node.op == "Const" or node.op in self.excluded or family(node.op) == "input":
             return None
@@ -100,11 +100,11 @@ class _Folder:
                 *(n for source in sources for n in source.control_inputs),
             ]
             return _Known(self._computed(node, sources), dict.fromkeys(waits))
-        facts = sweep.facts[node.name]
+        infos = inferred.outputs[node.name]
         values = [
-            Tensor.from_array(f.value, f.dtype) for f in facts if f.value is not None and f.dtype
+            Tensor.from_array(f.value, f.dtype) for f in infos if f.value is not None and f.dtype
         ]
-        if not facts or len(values) < len(facts) or node.name in sweep.dead:
+        if not infos or len(values) < len(infos) or node.name in inferred.dead:
             return None
         if is_effectful(self.graph, node) or bodies.function_refs(self.graph, node):
             return None
@@ -129,9 +129,9 @@ class _Folder:
             if not dtypes or any(dtype in ("resource", "variant") for dtype in dtypes):
                 raise _Unfoldable
             arrays = [tensor.numpy() for tensor in stored]
-            facts = bound.shapes([Fact.of(array) for array in arrays])
+            infos = bound.shapes([TensorInfo.of(array) for array in arrays])
             self._require_small(
-                (f.size or 0) * t.numpy.itemsize for f, t in zip(facts, dtypes, strict=True)
+                (f.size or 0) * t.numpy.itemsize for f, t in zip(infos, dtypes, strict=True)
             )
             with np.errstate(all="ignore"):
                 results = bound.run(arrays)
@@ -145,7 +145,7 @@ class _Folder:
             self._size(source, tensor) / self.work.count_readers(source.name)
             for source, tensor in zip(sources, stored, strict=True)
         )
-        if sum(value.stored_values().nbytes for value in values) > saved + _MOST_GROWTH:
+        if sum(value.stored_values().nbytes for value in values) > saved + _MAX_GROWTH:
             raise Declined("its result would make the file larger")
         return values
 

@@ -10,10 +10,10 @@ from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.core.shape import Shape
 from tfnb.errors import TfnbError, suggestion, warn
-from tfnb.ops.fact import Fact
-from tfnb.rewrite.transforms.context import PassContext
-from tfnb.rewrite.transforms.matching import ports_read
-from tfnb.rewrite.transforms.registry import transform_pass
+from tfnb.ops.tensor_info import TensorInfo
+from tfnb.rewrite.pipeline.context import PassContext
+from tfnb.rewrite.pipeline.registry import transform_pass
+from tfnb.rewrite.pipeline.workspace import ports_read
 
 
 @transform_pass
@@ -36,11 +36,11 @@ def strip_unused_nodes(
         raise TfnbError(f"name={strange[0]} is not among the inputs{hint}")
     dtypes, shapes = (dict(zip(told, v, strict=False)) for v in (type_for_name, shape_for_name))
     outputs = [names.node_of(tensor) for tensor in context.outputs]
-    needed = edits.ancestry(graph, outputs, context.fed)
+    needed = edits.ancestors(graph, outputs, context.fed)
     # A Placeholder that is fed waits for nothing.
     fed = context.fed
     part = (n.replace(control_inputs=()) if n.name in fed else n for n in graph if n.name in needed)
-    editor, sweep = Editor(graph.with_nodes(part)), cache(partial(context.facts, graph))
+    editor, inferred = Editor(graph.with_nodes(part)), cache(partial(context.infer, graph))
     is_reshaped = False
     looped, renamed = frames.looped(graph), {}
     for node in (node for node in editor if node.name in fed and node.op != "Placeholder"):
@@ -52,9 +52,9 @@ def strip_unused_nodes(
             tensor = names.join(node.name, port)
             if port and (tensor not in context.inputs or port in wanted):
                 raise TfnbError(f"the outputs need {tensor!r}, but only a part of that node is fed")
-            fact = sweep()[tensor]
-            attrs = _stated(fact, tensor, dtypes.get(tensor, type), shapes.get(tensor, shape))
-            is_reshaped |= attrs["shape"] != Shape(fact.dims)
+            info = inferred()[tensor]
+            attrs = _stated(info, tensor, dtypes.get(tensor, type), shapes.get(tensor, shape))
+            is_reshaped |= attrs["shape"] != Shape(info.dims)
             new_name = editor.claim(f"{node.name}_{port}") if port else node.name
             moved[port] = renamed[tensor] = editor.put(Node(new_name, "Placeholder", (), attrs))
             if port:
@@ -71,24 +71,26 @@ def without_noted_shapes(node: Node) -> Node:
     return node if family(node.op) in ("custom", "input") else node.without("_output_shapes")
 
 
-def _stated(fact: Fact, tensor: str, dtype: str | None, shape: str | None) -> dict[str, object]:
+def _stated(
+    info: TensorInfo, tensor: str, dtype: str | None, shape: str | None
+) -> dict[str, object]:
     """A shape may differ from the inferred one, since many networks take any size."""
-    wanted = fact.dtype if dtype is None else DType.parse(dtype)
+    wanted = info.dtype if dtype is None else DType.parse(dtype)
     if wanted is None:
         raise TfnbError(f"the dtype of {tensor!r} is unknown; give it, as in type=float")
-    if fact.dtype not in (None, wanted):
-        raise TfnbError(f"the nodes that read {tensor!r} take {fact.dtype}, not {wanted}")
-    return {"dtype": wanted, "shape": Shape(fact.dims) if shape is None else Shape.parse(shape)}
+    if info.dtype not in (None, wanted):
+        raise TfnbError(f"the nodes that read {tensor!r} take {info.dtype}, not {wanted}")
+    return {"dtype": wanted, "shape": Shape(info.dims) if shape is None else Shape.parse(shape)}
 
 
 @transform_pass
 def set_input_shapes(graph: Graph, context: PassContext) -> Graph:
     """Writes the given input shapes into the Placeholders, so that fold_constants can use them."""
-    sweep = context.facts(graph)
-    sweep.raise_clash()
+    inferred = context.infer(graph)
+    inferred.raise_clash()
 
     def narrowed(node: Node) -> Node:
-        shape = Shape(sweep[node.name].dims)
+        shape = Shape(inferred[node.name].dims)
         is_given = node.op == "Placeholder" and node.name in context.input_shapes
         if not is_given or shape == node.attrs.get("shape"):
             return node

@@ -11,10 +11,10 @@ from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.core.tensor import Tensor
 from tfnb.errors import TfnbError
-from tfnb.ops import quanta
-from tfnb.rewrite.transforms.context import PassContext
-from tfnb.rewrite.transforms.matching import Declined, Pattern, Workspace
-from tfnb.rewrite.transforms.registry import transform_pass
+from tfnb.ops.support import quantization
+from tfnb.rewrite.pipeline.context import PassContext
+from tfnb.rewrite.pipeline.registry import transform_pass
+from tfnb.rewrite.pipeline.workspace import Declined, Pattern, Workspace
 
 QUINT8 = DType("quint8")
 # TensorFlow leaves smaller constants as they are.
@@ -41,7 +41,7 @@ def eight_bit(values: Array) -> tuple[Array, np.float32, np.float32]:
     require_finite(values)
     low, high = np.float32(values.min(initial=0)), np.float32(values.max(initial=0))
     high = np.float32(1) if low == high else high
-    return quanta.codes_of(values, low, high, np.uint8), low, high
+    return quantization.codes_of(values, low, high, np.uint8), low, high
 
 
 def _floats(work: Workspace, node: Node, least: int) -> Array | None:
@@ -81,14 +81,14 @@ def _quantize(minimum_size: int, work: Workspace, node: Node) -> None:
     if (values := _floats(work, node, minimum_size)) is None:
         return
     codes, low, high = eight_bit(values)
-    lost = np.count_nonzero((codes == quanta.zero_code(low, high, np.uint8)) & (values != 0))
+    lost = np.count_nonzero((codes == quantization.zero_code(low, high, np.uint8)) & (values != 0))
     if lost > 0.9 * np.count_nonzero(values):
         raise Declined("a few values are so large that nearly all the others would become zero")
     parts = []
     for suffix, value, dtype in (("const", codes, QUINT8), ("min", low, None), ("max", high, None)):
         name = work.constant(f"{node.name}_quantized_{suffix}", value, dtype)
         parts.append(work.put(work[name].replace(control_inputs=node.control_inputs)))
-    work.become(node, "Dequantize", *parts, T=QUINT8, mode="MIN_FIRST")
+    work.replace_op(node, "Dequantize", *parts, T=QUINT8, mode="MIN_FIRST")
 
 
 @transform_pass

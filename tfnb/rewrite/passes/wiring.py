@@ -14,13 +14,13 @@ from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.core.tensor import Tensor
 from tfnb.rewrite.effects import is_effectful
-from tfnb.rewrite.passes.pivots import Pivots
-from tfnb.rewrite.transforms.context import PassContext
-from tfnb.rewrite.transforms.matching import Declined, Pattern, Workspace, ports_read
-from tfnb.rewrite.transforms.registry import transform_pass
+from tfnb.rewrite.passes.branch_guards import BranchGuards
+from tfnb.rewrite.pipeline.context import PassContext
+from tfnb.rewrite.pipeline.registry import transform_pass
+from tfnb.rewrite.pipeline.workspace import Declined, Pattern, Workspace, ports_read
 
 # Without a bound, a chain would hand on a number of control edges that grows with its square.
-_MOST_INHERITED = 64
+_MAX_INHERITED = 64
 
 
 @transform_pass
@@ -29,7 +29,7 @@ def remove_nodes(
 ) -> Graph:
     """Makes the readers of each node of these ops read its first input."""
     work = Workspace(graph, context)
-    pivots = Pivots(work)
+    guards = BranchGuards(work)
     outputs = cache(partial(ports.output_ports, graph))
 
     def dtype_of(tensor: str) -> DType | None:
@@ -40,14 +40,14 @@ def remove_nodes(
     # In this order no edge is moved twice.
     for name in (n.name for n in walk.execution_order(walk.producers(graph)) if n.op in op):
         node = work[name]
-        if reason := _why_it_stays(work, node, max_inputs, pivots, dtype_of):
+        if reason := _why_it_stays(work, node, max_inputs, guards, dtype_of):
             context.decline(node, reason)
         else:
-            work.bypass(name, work.loop_anchors(node) if _is_pivot(work, node) else None)
-    return edits.tidied(work.graph())
+            work.bypass(name, work.loop_anchors(node) if _is_guard(work, node) else None)
+    return edits.cleaned_up(work.graph())
 
 
-def _is_pivot(work: Workspace, node: Node) -> bool:
+def _is_guard(work: Workspace, node: Node) -> bool:
     is_waited_for = any(use.port is None for use in work.uses(node.name))
     return is_waited_for and any(work[tensor].op in frames.SWITCH_OPS for tensor in node.inputs)
 
@@ -56,7 +56,7 @@ def _why_it_stays(
     work: Workspace,
     node: Node,
     max_inputs: int,
-    pivots: Pivots,
+    guards: BranchGuards,
     dtype_of: Callable[[str], DType | None],
 ) -> str | None:
     uses, read = list(work.uses(node.name)), ports_read(work, node.name)
@@ -68,11 +68,11 @@ def _why_it_stays(
         return "no input can stand for what is read from it"
     if read and len({dtype_of(node.name), dtype_of(node.inputs[0])} - {None}) > 1:
         return "its input has another dtype"
-    if len(node.control_inputs) > len(work.original[node.name].control_inputs) + _MOST_INHERITED:
+    if len(node.control_inputs) > len(work.original[node.name].control_inputs) + _MAX_INHERITED:
         return "it gathers the control inputs of many nodes that were removed"
-    is_pivot = _is_pivot(work, node)
+    is_guard = _is_guard(work, node)
     gates_merge = node.control_inputs and any(use.op in frames.MERGE_OPS for use in uses)
-    if gates_merge or node.op in frames.CONTROL_FLOW_OPS or (is_pivot and not pivots.release(node)):
+    if gates_merge or node.op in frames.CONTROL_FLOW_OPS or (is_guard and not guards.release(node)):
         return "a branch or a loop needs it"
     return None
 
@@ -149,7 +149,7 @@ def as_old_concat(work: Workspace, node: Node) -> None:
     is_wide = work.attr(node, "Tidx") != "int32"
     if is_wide and work.stored(axis) is None:
         axis = work.add(f"{node.name}/axis", "Cast", axis, SrcT=DType("int64"), DstT=DType("int32"))
-    work.become(
+    work.replace_op(
         node, "Concat", plain_axis(work, node, axis), *parts, N=len(parts), T=node.attrs["T"]
     )
 
@@ -159,7 +159,7 @@ def plain_axis(work: Workspace, node: Node, axis: str) -> str:
     stored = work.stored(axis)
     if stored is None or ((value := stored.numpy().item()) >= 0 and stored.dtype == "int32"):
         return axis
-    rank = work.facts[node.name].rank
+    rank = work.inferred[node.name].rank
     if value < 0 and not rank:
         raise Declined("its axis is negative, and its rank unknown")
-    return work.beside(node, "concat_dim", np.int32(value % rank if rank else value))
+    return work.add_constant(node, "concat_dim", np.int32(value % rank if rank else value))

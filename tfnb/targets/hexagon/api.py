@@ -1,7 +1,7 @@
 """The friendly form of the Hexagon rewrite."""
 
-from tfnb.analysis.infer.inference import InputShapes
-from tfnb.analysis.run.samples import Samples
+from tfnb.analysis.inference import InputShapes
+from tfnb.compare.samples import Samples
 from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError
 from tfnb.io.load import Model, load
@@ -28,7 +28,7 @@ def hexagon_readiness(
     graph = load(model)
     require_sound(graph)
     wanted = request(graph, inputs, outputs, input_shapes, assume_batch=True)
-    return assess(graph, wanted, tensors.inferred(graph, wanted), experimental)
+    return assess(graph, wanted, tensors.inferred_specs(graph, wanted), experimental)
 
 
 def hexagon(

@@ -11,25 +11,25 @@ from tfnb.core.origin import Origin
 from tfnb.core.shape import Shape
 from tfnb.errors import TfnbError, choices, listing, warn
 from tfnb.io.load import Model, load
-from tfnb.rewrite.transforms.context import PassContext
-from tfnb.rewrite.transforms.registry import transform_pass
+from tfnb.rewrite.pipeline.context import PassContext
+from tfnb.rewrite.pipeline.registry import transform_pass
 from tfnb.targets.hexagon import tensors as tensor_specs
 from tfnb.targets.hexagon.readiness import assess
 from tfnb.targets.hexagon.request import Request, request
 
 NODE_NAME = "remote_fused_graph_execute_node"
 EXECUTOR = "build_hexagon_remote_fused_graph_executor"
-_MOST_LISTED = 12
+_MAX_LISTED = 12
 
 
 def embedded(graph: Graph, wanted: Request, *, strict: bool, experimental: bool) -> Graph:
     if any(node.op == remote.OP for node in graph):
         raise TfnbError(f"{graph.origin.label} is rewritten already; `extract` undoes that")
-    tensors = tensor_specs.inferred(graph, wanted)
+    tensors = tensor_specs.inferred_specs(graph, wanted)
     readiness = assess(graph, wanted, tensors, experimental)
     lines = list(readiness.grouped())
-    if lines[_MOST_LISTED:]:
-        lines[_MOST_LISTED:] = ["`hexagon --report` lists them all"]
+    if lines[_MAX_LISTED:]:
+        lines[_MAX_LISTED:] = ["`hexagon --report` lists them all"]
     said = "\n  ".join([f"{readiness.verdict}:", *lines])
     if strict and lines:
         raise TfnbError(said)

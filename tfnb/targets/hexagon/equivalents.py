@@ -11,12 +11,12 @@ from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.rewrite.passes import batch_norms
 from tfnb.rewrite.passes.wiring import as_old_concat
-from tfnb.rewrite.transforms.context import PassContext
-from tfnb.rewrite.transforms.matching import Declined, Pattern, Workspace, ints, ports_read
-from tfnb.rewrite.transforms.registry import transform_pass
+from tfnb.rewrite.pipeline.context import PassContext
+from tfnb.rewrite.pipeline.registry import transform_pass
+from tfnb.rewrite.pipeline.workspace import Declined, Pattern, Workspace, ints, ports_read
 
 _FLOAT, _INT32 = DType("float32"), DType("int32")
-_MOST_KERNEL_BYTES = 1 << 27
+_MAX_KERNEL_BYTES = 1 << 27
 
 # A tensor, a number or array for a constant, or an op with its inputs.
 Expression = Any
@@ -89,7 +89,7 @@ def _batch_norm(work: Workspace, node: Node) -> Expression:
 
 
 def _fixed(work: Workspace, tensor: str) -> tuple[int, ...]:
-    if (dims := work.facts[tensor].whole_dims) is None:
+    if (dims := work.inferred[tensor].whole_dims) is None:
         raise Declined("its shape is not fixed; give the inputs' shapes")
     return dims
 
@@ -124,7 +124,7 @@ def _depthwise(work: Workspace, node: Node) -> Expression:
     """A full kernel that is zero off its diagonal does the same, with more arithmetic."""
     kernel = work.value(node.inputs[1], "kernel")
     *window, depth, multiplier = kernel.shape
-    if kernel.nbytes * depth > _MOST_KERNEL_BYTES:
+    if kernel.nbytes * depth > _MAX_KERNEL_BYTES:
         raise Declined("a full kernel in its place would be too large")
     full = np.zeros((*window, depth, depth, multiplier), kernel.dtype)
     full[:, :, range(depth), range(depth)] = kernel
@@ -150,7 +150,10 @@ def _pad(work: Workspace, node: Node) -> Expression:
 
 def _merge_padding(work: Workspace, conv: Node, pad: Node) -> None:
     """Keras pads by hand before a strided convolution, often by just what SAME would."""
-    image, kernel = work.facts[pad.inputs[0]].whole_dims, work.facts[conv.inputs[1]].whole_dims
+    image, kernel = (
+        work.inferred[pad.inputs[0]].whole_dims,
+        work.inferred[conv.inputs[1]].whole_dims,
+    )
     settings = [work.attr(conv, key) for key in ("padding", "data_format", "dilations")]
     amounts = work.stored(pad.inputs[1])
     if image and kernel and amounts and settings == ["VALID", "NHWC", (1, 1, 1, 1)]:
@@ -162,7 +165,7 @@ def _merge_padding(work: Workspace, conv: Node, pad: Node) -> None:
         if amounts.numpy().tolist() == same and not pad.control_inputs:
             inputs = [pad.inputs[0], conv.inputs[1]]
             work.replace(conv, conv.replace(inputs=inputs, attrs={"padding": "SAME"}))
-            work.sweep([pad.name], work.kept)
+            work.remove_unused([pad.name], work.kept)
 
 
 def _split(work: Workspace, node: Node) -> None:
@@ -173,7 +176,10 @@ def _split(work: Workspace, node: Node) -> None:
     given += [work.value(t, "axis").item() for t in node.inputs[2:]]
     dims, shapes = (
         _fixed(work, x),
-        [_fixed(work, names.join(node.name, at)) for at in range(len(work.facts.facts[node.name]))],
+        [
+            _fixed(work, names.join(node.name, at))
+            for at in range(len(work.inferred.outputs[node.name]))
+        ],
     )
     axis, start, parts = (given or [work.attr(node, "axis")])[0] % len(dims), 0, {}
     read = ports_read(work, node.name)
@@ -187,20 +193,24 @@ def _split(work: Workspace, node: Node) -> None:
             )
         start += size[axis]
     work.redirect(node.name, parts)
-    work.become(node, "NoOp")
-    work.sweep([node.name], work.kept)
+    work.replace_op(node, "NoOp")
+    work.remove_unused([node.name], work.kept)
 
 
 def _add_in_float(work: Workspace, node: Node) -> None:
     if node.attrs.get("T") == _FLOAT and batch_norms.channel_axis(work, node) == -1:
-        work.become(node, "Add", *node.inputs, T=_FLOAT)
+        work.replace_op(node, "Add", *node.inputs, T=_FLOAT)
 
 
 def _relu6_of_codes(work: Workspace, node: Node) -> None:
     attrs = {"T": node.attrs["Tinput"], "mode": "MIN_FIRST"}
     values = work.add(f"{node.name}/values", "Dequantize", *node.inputs, **attrs)
-    ends = (work.beside(node, name, np.float32(end)) for name, end in (("min", 0), ("max", 6)))
-    work.become(node, "QuantizeV2", values, *ends, T=work.attr(node, "out_type"), mode="MIN_FIRST")
+    ends = (
+        work.add_constant(node, name, np.float32(end)) for name, end in (("min", 0), ("max", 6))
+    )
+    work.replace_op(
+        node, "QuantizeV2", values, *ends, T=work.attr(node, "out_type"), mode="MIN_FIRST"
+    )
 
 
 def _node(work: Workspace, node: Node, expression: tuple[Any, ...]) -> Node:
@@ -221,7 +231,7 @@ def _built(work: Workspace, node: Node, expression: Expression) -> str:
     if isinstance(expression, tuple):
         made = _node(work, node, expression)
         return work.put(made.replace(name=work.claim(f"{node.name}/{made.op}")))
-    return work.beside(
+    return work.add_constant(
         node, "constant", np.float32(expression) if type(expression) is float else expression
     )
 

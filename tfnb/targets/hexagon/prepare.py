@@ -3,24 +3,24 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from tfnb.analysis import boundary
-from tfnb.analysis.diff.numeric import Baseline, Comparison
 from tfnb.analysis.families import VARIABLE_OPS
-from tfnb.analysis.infer.inference import InputShapes
-from tfnb.analysis.run import samples as sampling
+from tfnb.analysis.inference import InputShapes
+from tfnb.compare import samples as sampling
+from tfnb.compare.numeric import Baseline, Comparison
 from tfnb.core import bodies, edits, names
 from tfnb.core.graph import Graph
 from tfnb.display import Sheeted
 from tfnb.errors import TfnbError, counted
 from tfnb.io.load import Model, load
+from tfnb.model import boundary
 from tfnb.rewrite.freeze import freeze
-from tfnb.rewrite.transforms.runner import Step, TransformReport
+from tfnb.rewrite.pipeline.runner import Step, TransformReport
+from tfnb.rewrite.transform import transform_report
 from tfnb.rewrite.validate import require_sound
 from tfnb.targets.hexagon import tensors
 from tfnb.targets.hexagon.embed import embedded
 from tfnb.targets.hexagon.readiness import Readiness, assess
 from tfnb.targets.hexagon.request import Names, Request, request
-from tfnb.targets.transform import transform_report
 
 _RECIPE = """
     strip_unused_nodes set_input_shapes
@@ -93,7 +93,7 @@ def prepare_for_hexagon(
         for feeds in sampling.listed(samples)
     ]
     fed, steps = [spec.name for spec in wanted.inputs], []
-    needed = edits.ancestry(graph, map(names.node_of, wanted.outputs), fed)
+    needed = edits.ancestors(graph, map(names.node_of, wanted.outputs), fed)
     if any(graph[n].op in VARIABLE_OPS or bodies.callee(graph, graph[n]) for n in needed):
         steps.append(Step("freeze", graph, freeze(graph, wanted.outputs)))
     # On ranges that are measured as it runs, QuantizedBiasAdd about triples a deep network's error.
@@ -113,5 +113,7 @@ def prepare_for_hexagon(
     except TfnbError as error:
         unchecked = str(error)
     declined = {node: reason for step in report.steps for node, reason in step.declined}
-    readiness = assess(result, wanted, tensors.inferred(result, wanted), experimental, declined)
+    readiness = assess(
+        result, wanted, tensors.inferred_specs(result, wanted), experimental, declined
+    )
     return Preparation(result, (*steps, *report.steps), readiness, comparison, unchecked, wanted)

@@ -15,7 +15,7 @@ from tfnb.targets.hexagon import equivalents
 from tfnb.targets.hexagon.request import Request
 from tfnb.targets.hexagon.tensors import Tensors
 
-MOST_RANK = 4
+MAX_RANK = 4
 # Each op, with the one dtype that it takes if there is such a rule.
 STANDARD_OPS: dict[str, str | None] = {
     **dict.fromkeys(("NoOp", "Identity", "Placeholder", "Const", "Reshape")),
@@ -125,7 +125,7 @@ def assess(
         name: f"it could not be replaced, as {why}" for name, why in (declined or {}).items()
     }
     inputs = {spec.name for spec in request.inputs}
-    needed = edits.ancestry(graph, map(names.node_of, request.outputs), inputs)
+    needed = edits.ancestors(graph, map(names.node_of, request.outputs), inputs)
     blockers = [
         Blocker(
             *(node.name, node.op, kind, reason),
@@ -154,9 +154,9 @@ def _faults(
         cure = "fold_constants removes arithmetic on fixed shapes" if is_shape else _CUT
         yield "dtype", f"the DSP has {node.op} for {only} only, not {dtype}", cure
     rank = max((len(spec.shape.dims or ()) for spec in outputs), default=0)
-    if rank > MOST_RANK:
-        cure = f"reshape the model's tensors to rank {MOST_RANK}, or {_CUT}"
-        yield "rank", f"an output has rank {rank}, and the DSP takes {MOST_RANK} at most", cure
+    if rank > MAX_RANK:
+        cure = f"reshape the model's tensors to rank {MAX_RANK}, or {_CUT}"
+        yield "rank", f"an output has rank {rank}, and the DSP takes {MAX_RANK} at most", cure
 
 
 def _cure(op: str) -> str:

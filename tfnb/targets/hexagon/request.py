@@ -4,16 +4,16 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from tfnb.analysis import boundary
 from tfnb.analysis.families import family
-from tfnb.analysis.infer.inference import InputShapes, infer
-from tfnb.analysis.run.program import needed
+from tfnb.analysis.inference import InputShapes, infer
 from tfnb.core import coerce, edits, names, ports
 from tfnb.core.graph import Graph
 from tfnb.core.origin import TensorSpec
 from tfnb.core.shape import Shape
 from tfnb.errors import TfnbError, listing, suggestion, warn
+from tfnb.model import boundary
 from tfnb.ops.dims import OpError, same
+from tfnb.runtime.plan import needed
 
 Names = str | Iterable[str] | None
 
@@ -78,16 +78,16 @@ def _by_input(graph: Graph, given: Mapping[str, Any], inputs: list[str]) -> dict
 
 
 def _spec(graph: Graph, name: str, shape: Any, dtype: Any, assume_batch: bool) -> TensorSpec:
-    fact = infer(edits.needed_part(graph, [name])).top[name]
-    wanted = fact.dtype if dtype is None else coerce.dtype(dtype)
+    info = infer(edits.needed_part(graph, [name])).top[name]
+    wanted = info.dtype if dtype is None else coerce.dtype(dtype)
     if wanted is None:
         raise TfnbError(f"the dtype of input {name!r} is unknown, so it has to be given")
-    if fact.dtype not in (None, wanted):
-        raise TfnbError(f"input {name!r} is {fact.dtype} in the graph, so it cannot be {wanted}")
+    if info.dtype not in (None, wanted):
+        raise TfnbError(f"input {name!r} is {info.dtype} in the graph, so it cannot be {wanted}")
     try:
-        dims = same(fact.dims, Shape.of(shape).dims)
+        dims = same(info.dims, Shape.of(shape).dims)
     except OpError:
-        shapes = f"{Shape(fact.dims)} in the graph, so it cannot be {Shape.of(shape)}"
+        shapes = f"{Shape(info.dims)} in the graph, so it cannot be {Shape.of(shape)}"
         raise TfnbError(f"input {name!r} is {shapes}") from None
     if assume_batch and dims and dims[0] is None and None not in dims[1:]:
         dims = (1, *dims[1:])

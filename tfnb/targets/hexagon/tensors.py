@@ -2,28 +2,28 @@
 
 import numpy as np
 
-from tfnb.analysis.infer.inference import infer
-from tfnb.analysis.run.session import Session
+from tfnb.analysis.inference import infer
 from tfnb.core import limits, names
 from tfnb.core.graph import Graph
 from tfnb.core.origin import TensorSpec
 from tfnb.core.shape import Shape
 from tfnb.errors import TfnbError, listing
 from tfnb.ops.state import DEAD
+from tfnb.runtime.session import Session
 from tfnb.targets.hexagon.request import Request
 
 Tensors = dict[str, list[TensorSpec]]
 
 
-def inferred(graph: Graph, request: Request) -> Tensors:
+def inferred_specs(graph: Graph, request: Request) -> Tensors:
     """Returns each node's outputs. Those whose shapes depend on data are left partly unknown."""
-    sweep = infer(graph, request.input_shapes).top
-    sweep.raise_clash()
+    inferred = infer(graph, request.input_shapes).top
+    inferred.raise_clash()
     given = {spec.name: spec for spec in request.inputs}
     found = {}
-    for name, facts in sweep.facts.items():
-        tensors = (names.join(name, port) for port in range(len(facts)))
-        pairs = zip(tensors, facts, strict=True)
+    for name, infos in inferred.outputs.items():
+        tensors = (names.join(name, port) for port in range(len(infos)))
+        pairs = zip(tensors, infos, strict=True)
         found[name] = [given.get(t) or TensorSpec(t, f.dtype, Shape(f.dims)) for t, f in pairs]
     return found
 

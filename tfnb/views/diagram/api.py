@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from tfnb.analysis.infer.inference import InputShapes
+from tfnb.analysis.inference import InputShapes
 from tfnb.core import names
 from tfnb.core.graph import Graph
 from tfnb.display import Displayable

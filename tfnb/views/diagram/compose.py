@@ -1,6 +1,6 @@
 """Takes a graph through every step up to a `Picture`."""
 
-from tfnb.core import collector, walk
+from tfnb.core import garbage_collection, walk
 from tfnb.core.graph import Graph
 from tfnb.errors import counted
 from tfnb.views import words
@@ -27,7 +27,7 @@ class Outline:
         top: Its roots.
     """
 
-    @collector.paused()
+    @garbage_collection.paused()
     def __init__(self, graph: Graph, options: Options) -> None:
         self.options = options
         self.subject = subject = choose(graph, options)
@@ -49,7 +49,7 @@ class Outline:
         self.framed: set[Unit] = set()
         self._labeller = Labeller(subject, folding, is_overview=literal is None)
 
-    @collector.paused()
+    @garbage_collection.paused()
     def picture(self) -> Picture:
         subject, notes = self.subject, list(self.subject.notes)
         painter = Painter(self._labeller, self.opened, self.framed)
@@ -62,8 +62,8 @@ class Outline:
             notes.append(f"Not shown: the {counted(len(arrows) - most, 'longest edge')}.")
             place = {box: index for index, box in enumerate(painter.boxes)}
             arrows = sorted(arrows, key=lambda a: abs(place[a.target] - place[a.source]))[:most]
-        clashes = subject.sweep.clashes
-        if name := next((name for name in clashes if name not in subject.sweep.malformed), None):
+        clashes = subject.inferred.clashes
+        if name := next((name for name in clashes if name not in subject.inferred.malformed), None):
             notes.append(words.clip(f"Some shapes are unknown: {name!r} {clashes[name]}.", 400))
         return Picture(contents, painter.boxes, arrows, notes, painter.box_of)
 

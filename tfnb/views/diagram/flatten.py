@@ -8,20 +8,20 @@ from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 
-from tfnb.analysis.infer.inference import Inference
-from tfnb.analysis.infer.sweep import Sweep
+from tfnb.analysis.inference import Inference
+from tfnb.analysis.inferred_graph import InferredGraph
 from tfnb.core import bodies, limits, names, remote
 from tfnb.core.attrs import FunctionRef
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.core.splice import scope_for, splice
 from tfnb.errors import TfnbError
-from tfnb.ops.fact import Fact
+from tfnb.ops.tensor_info import TensorInfo
 
-_MOST_NODES = 200_000
+_MAX_NODES = 200_000
 
 # Where the shapes of an opened node are: the inferred body, and its name there.
-Places = dict[str, tuple[Sweep, str]]
+Places = dict[str, tuple[InferredGraph, str]]
 
 
 def flatten(
@@ -46,8 +46,10 @@ class _Flattener:
     def nodes(self) -> list[Node]:
         kept = []
         # The first levels of so many calls would take long to draw, and show only more calls.
-        size = bodies.called_size(self.graph, self.graph, lambda n: self._targets(n).values())
-        most = 0 if size > limits.NODES.value else _MOST_NODES
+        size = bodies.count_called_nodes(
+            self.graph, self.graph, lambda n: self._targets(n).values()
+        )
+        most = 0 if size > limits.NODES.value else _MAX_NODES
         while self.pending:
             node, inside = self.pending.popleft()
             if len(self.claim.taken) < most and self._open(node, inside):
@@ -81,8 +83,8 @@ class _Flattener:
         elif node.op in bodies.BRANCH_OPS:
             results = self._branches(node, targets, inside)
         else:
-            facts = self._inputs(node)
-            results = self._splice(targets[""], scope_for(node), node.inputs, inside, facts)
+            infos = self._inputs(node)
+            results = self._splice(targets[""], scope_for(node), node.inputs, inside, infos)
         self.alias |= {(node.name, port): result for port, result in enumerate(results)}
         return True
 
@@ -93,9 +95,9 @@ class _Flattener:
             return False
         nodes, results = splice(inner.as_body(), "", node.inputs, self.claim)
         self.pending += ((other, (node.name,)) for other in nodes.values())
-        given = {names.split(spec.name): Fact(spec.shape.dims) for spec in inner.inputs}
-        sweep = self.inference.graph(inner.graph, given)
-        self.places |= {other.name: (sweep, name) for name, other in nodes.items()}
+        given = {names.split(spec.name): TensorInfo(spec.shape.dims) for spec in inner.inputs}
+        inferred = self.inference.graph(inner.graph, given)
+        self.places |= {other.name: (inferred, name) for name, other in nodes.items()}
         self.alias |= {(node.name, port): result for port, result in enumerate(results)}
         return True
 
@@ -115,9 +117,9 @@ class _Flattener:
     def _loop(self, node: Node, target: FunctionRef, inside: tuple[str, ...]) -> list[str]:
         """Draws each value that changes as a TF1 loop would have it: a Merge with a back edge."""
         states = [self.claim(f"{node.name}/Merge") for _ in node.inputs]
-        sweep, name = self.places.get(node.name, (self.inference.top, node.name))
-        results = self._splice(target, node.name, states, inside, sweep.facts.get(name, []))
-        self.places |= {state: (sweep, f"{name}:{at}") for at, state in enumerate(states)}
+        inferred, name = self.places.get(node.name, (self.inference.top, node.name))
+        results = self._splice(target, node.name, states, inside, inferred.outputs.get(name, []))
+        self.places |= {state: (inferred, f"{name}:{at}") for at, state in enumerate(states)}
         for state, first, result in zip(states, node.inputs, results, strict=False):
             if result == state:
                 self.alias[state, 0] = first
@@ -148,22 +150,22 @@ class _Flattener:
         scope: str,
         arguments: Sequence[str],
         inside: tuple[str, ...],
-        facts: list[Fact],
+        infos: list[TensorInfo],
     ) -> list[str]:
         """Adds a function's nodes under a scope, and returns its results."""
         body = bodies.body(self.graph, self.graph.functions[target.name], target.attrs)
         nodes, results = splice(body, scope, arguments, self.claim)
         self.pending += ((node, (*inside, target.name)) for node in nodes.values())
         with suppress(TfnbError):
-            if sweep := self.inference.called(target, facts):
-                self.places |= {node.name: (sweep, name) for name, node in nodes.items()}
+            if inferred := self.inference.called(target, infos):
+                self.places |= {node.name: (inferred, name) for name, node in nodes.items()}
         # Tracing wraps every result in an Identity.
         wrapped = {n.name: n.inputs[0] for n in nodes.values() if n.op == "Identity" and n.inputs}
         return [wrapped.get(result, result) for result in results if result]
 
-    def _inputs(self, node: Node) -> list[Fact]:
-        sweep, name = self.places.get(node.name, (self.inference.top, node.name))
-        return [sweep[t] for t in sweep.graph[name].inputs] if name in sweep.graph else []
+    def _inputs(self, node: Node) -> list[TensorInfo]:
+        inferred, name = self.places.get(node.name, (self.inference.top, node.name))
+        return [inferred[t] for t in inferred.graph[name].inputs] if name in inferred.graph else []
 
     def _add(self, name: str, op: str, inputs: list[str]) -> str:
         node = Node(self.claim(name), op, inputs)

@@ -3,13 +3,13 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from tfnb.analysis import boundary
 from tfnb.analysis.families import CONSTANT_OPS, READ_OPS, VARIABLE_OPS, family
 from tfnb.analysis.weights import Weight, weight_of
 from tfnb.core import names, walk
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.core.shape import Shape
+from tfnb.model import boundary
 
 # These hand on their first input, whatever else they read.
 _GATES = frozenset({"Enter", "RefEnter", "Switch", "RefSwitch"})

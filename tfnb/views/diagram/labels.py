@@ -6,13 +6,13 @@ from collections import Counter
 from dataclasses import replace
 from functools import cached_property
 
-from tfnb.analysis import boundary
 from tfnb.analysis.families import family
 from tfnb.analysis.weights import Weight, weight_of
 from tfnb.core import bodies, names, ports, walk
 from tfnb.core.node import Node
 from tfnb.core.shape import Shape
 from tfnb.errors import counted
+from tfnb.model import boundary
 from tfnb.views import words
 from tfnb.views.diagram.budget import is_simple
 from tfnb.views.diagram.folding import FoldedInput, Folding
@@ -22,7 +22,7 @@ from tfnb.views.diagram.subject import Subject
 from tfnb.views.diagram.units import Kind, Leaf, Mark, Unit
 
 _WIDTH = 34
-_MOST_DETAILS = 6
+_MAX_DETAILS = 6
 # Unfused batch normalization is plain arithmetic, in a scope that TensorFlow names.
 _BATCH_NORM = "batchnorm"
 _BATCH_NORM_PART = re.compile(r"(^|/)batchnorm(_\d+)?/[^/]+$")
@@ -112,13 +112,13 @@ class Labeller:
             count = len(ports.output_ports(self.graph, node) or [None]) if is_source else 1
             for port in range(min(count, 4)):
                 spec = boundary.spec_of(self.graph, node, port)
-                if (dims := self.subject.fact(node.name, port).dims) is not None:
+                if (dims := self.subject.info(node.name, port).dims) is not None:
                     spec = replace(spec, shape=Shape(dims))
                 box.details += filter(None, [spec.description])
         box.details += [f"calls {name}" for name in bodies.functions_used(self.graph, node)]
         box.details += self._folded_lines(node, folded) + _settings(node)
-        if len(box.details) > _MOST_DETAILS:
-            box.details[_MOST_DETAILS - 1 :] = [f"and {len(box.details) - _MOST_DETAILS + 1} more"]
+        if len(box.details) > _MAX_DETAILS:
+            box.details[_MAX_DETAILS - 1 :] = [f"and {len(box.details) - _MAX_DETAILS + 1} more"]
         return box
 
     def _layer(self, copies: list[Unit]) -> Box:
@@ -168,7 +168,7 @@ class Labeller:
 
     def _folded_lines(self, node: Node, folded: list[FoldedInput]) -> list[str]:
         lines = []
-        for item in folded[: 4 * _MOST_DETAILS]:
+        for item in folded[: 4 * _MAX_DETAILS]:
             port = self._port(node, item)
             if family(node.op) == "matrix" and port in ("a", "b", "x", "y"):
                 port = "weights"

@@ -1,10 +1,10 @@
 """Turns the nodes to draw into linked leaves."""
 
-from tfnb.analysis import boundary
 from tfnb.analysis.families import PLACEHOLDER_OPS
 from tfnb.core import names, walk
 from tfnb.core.node import Node
 from tfnb.errors import counted
+from tfnb.model import boundary
 from tfnb.views.diagram.folding import Folding
 from tfnb.views.diagram.options import Options
 from tfnb.views.diagram.subject import Subject
@@ -13,14 +13,14 @@ from tfnb.views.diagram.units import Leaf, Link, Mark
 MAIN_FAMILIES = ("convolution", "matrix", "pooling", "signal", "custom")
 _QUIET_FAMILIES = ("shape", "quantization", "control", "weight", "input")
 _BRANCHING = frozenset({"Concat", "ConcatV2", "QuantizedConcat", "Split", "SplitV"})
-_MOST_MARKED = 16
+_MAX_MARKED = 16
 
 
 def build(subject: Subject, folding: Folding, order: list[Node], options: Options) -> list[Leaf]:
     """Returns a leaf for each node that is not folded, in execution order."""
     graph = subject.graph
     nodes = [node for node in order if node not in folding.folded]
-    marks = dict.fromkeys(subject.outputs[:_MOST_MARKED], Mark.OUTPUT)
+    marks = dict.fromkeys(subject.outputs[:_MAX_MARKED], Mark.OUTPUT)
     marks |= {node: Mark.INPUT for node in nodes if boundary.is_input(node)}
     leaves = {node: Leaf(node, index, marks.get(node)) for index, node in enumerate(nodes)}
     missing: dict[str, Leaf] = {}
@@ -130,7 +130,7 @@ def mark_side_links(subject: Subject, leaves: list[Leaf]) -> None:
 def free_crowded_inputs(leaves: list[Leaf]) -> None:
     """Lets inputs join groups where there are very many, as with a table's columns."""
     inputs = [leaf for leaf in leaves if leaf.mark is Mark.INPUT]
-    if len(inputs) > _MOST_MARKED:
+    if len(inputs) > _MAX_MARKED:
         for leaf in inputs:
             leaf.mark = None
 

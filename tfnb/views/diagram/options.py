@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tfnb.analysis.infer.inference import InputShapes
+from tfnb.analysis.inference import InputShapes
 from tfnb.errors import TfnbError
 
 DIRECTIONS = ("TB", "LR", "BT", "RL")

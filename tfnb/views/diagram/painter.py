@@ -14,7 +14,7 @@ from tfnb.views.diagram.subject import Subject
 from tfnb.views.diagram.units import Kind, Leaf, Link, Mark, Unit
 
 # An arrow between large groups stands for thousands of tensors.
-_MOST_SAMPLED = 64
+_MAX_SAMPLED = 64
 
 
 class Painter:
@@ -115,8 +115,8 @@ def _is_framed(unit: Unit, within: str) -> bool:
 
 def _shape_label(subject: Subject, links: list[Link]) -> str:
     """Scalars, such as a quantized tensor's range, go unsaid. The highest rank is the data's."""
-    facts = (subject.fact(link.source.node.name, link.port or 0) for link in links[:_MOST_SAMPLED])
-    found = [fact.dims for fact in facts if fact.dims and fact.dtype not in ("resource", "variant")]
+    infos = (subject.info(link.source.node.name, link.port or 0) for link in links[:_MAX_SAMPLED])
+    found = [info.dims for info in infos if info.dims and info.dtype not in ("resource", "variant")]
     shapes = sorted(dict.fromkeys(found), key=len, reverse=True)
     return f"{Shape(shapes[0])}{', …' * (len(shapes) > 1)}" if shapes else ""
 

@@ -11,7 +11,7 @@ from tfnb.views.diagram.units import Kind, Leaf, Unit
 Merges = Iterator[tuple[Unit, list[Unit]]]
 
 # Each round finds one more level of nesting.
-_MOST_ROUNDS = 16
+_MAX_ROUNDS = 16
 _LARGEST_BLOCK = 400
 _LONGEST_TAIL = 20
 
@@ -30,7 +30,7 @@ def organise(units: list[Unit]) -> list[Unit]:
 
 
 def _reduce(level: Level) -> None:
-    for _ in range(_MOST_ROUNDS):
+    for _ in range(_MAX_ROUNDS):
         chained = level.merge(_chains(level, from_joins=False))
         if not (level.merge(_twins(level)) or level.merge(_blocks(level)) or chained):
             break

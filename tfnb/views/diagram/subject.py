@@ -3,14 +3,14 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from tfnb.analysis import boundary, roles
-from tfnb.analysis.infer.inference import Inference, infer, infer_model
-from tfnb.analysis.infer.sweep import Sweep
+from tfnb.analysis.inference import Inference, infer, infer_model
+from tfnb.analysis.inferred_graph import InferredGraph
 from tfnb.core import bodies, names, ports, remote, walk
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.errors import TfnbError, suggestion
-from tfnb.ops.fact import Fact
+from tfnb.model import boundary, roles
+from tfnb.ops.tensor_info import TensorInfo
 from tfnb.views.diagram.flatten import Places, flatten
 from tfnb.views.diagram.options import Options
 
@@ -29,17 +29,17 @@ class Subject:
     graph: Graph
     whole: Graph
     outputs: list[Node]
-    sweep: Sweep
+    inferred: InferredGraph
     notes: list[str] = field(default_factory=list)
     places: Places = field(default_factory=dict)
 
-    def fact(self, node: str, port: int) -> Fact:
-        sweep, name = self.places.get(node, (self.sweep, node))
-        return sweep[names.join(name, port)]
+    def info(self, node: str, port: int) -> TensorInfo:
+        inferred, name = self.places.get(node, (self.inferred, node))
+        return inferred[names.join(name, port)]
 
     def multiply_adds(self, node: Node) -> int | None:
-        sweep, name = self.places.get(node.name, (self.sweep, node.name))
-        return sweep.cost(sweep.graph[name]) if name in sweep.graph else 0
+        inferred, name = self.places.get(node.name, (self.inferred, node.name))
+        return inferred.cost(inferred.graph[name]) if name in inferred.graph else 0
 
 
 def choose(graph: Graph, options: Options) -> Subject:

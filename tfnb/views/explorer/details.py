@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from tfnb.analysis.variables import variables
 from tfnb.analysis.weights import statistics, weight_of
 from tfnb.core import names, ports
 from tfnb.core.node import Node
@@ -15,14 +14,15 @@ from tfnb.core.origin import TensorSpec
 from tfnb.core.shape import Shape
 from tfnb.core.tensor import Tensor
 from tfnb.errors import TfnbError, counted
+from tfnb.model.variables import variables
 from tfnb.views import words
-from tfnb.views.explorer.atlas import Atlas
+from tfnb.views.explorer.graph_view import GraphView
 
 Data = dict[str, Any]
 
-_MOST_ROWS = 60
+_MAX_ROWS = 60
 _BINS = 32
-_MOST_BINNED = 1 << 20
+_MAX_BINNED = 1 << 20
 
 
 def _row(key: str, text: str = "", links: tuple[str, ...] = ()) -> Data:
@@ -30,84 +30,86 @@ def _row(key: str, text: str = "", links: tuple[str, ...] = ()) -> Data:
 
 
 def _section(title: str, rows: list[Data]) -> Data:
-    more = [_row("", f"and {len(rows) - _MOST_ROWS:,} more")] if rows[_MOST_ROWS:] else []
-    return {"title": title, "rows": rows[:_MOST_ROWS] + more}
+    more = [_row("", f"and {len(rows) - _MAX_ROWS:,} more")] if rows[_MAX_ROWS:] else []
+    return {"title": title, "rows": rows[:_MAX_ROWS] + more}
 
 
-def of_node(atlas: Atlas, node: Node) -> Data:
-    box = atlas.box_of(node.name)
+def of_node(graph_view: GraphView, node: Node) -> Data:
+    box = graph_view.box_of(node.name)
     layer = [] if not (box and box.unit) or box.is_group else list(box.unit.leaves())
-    cost = atlas.subject.multiply_adds(node)
+    cost = graph_view.subject.multiply_adds(node)
     facts = [_row("device", node.device)] if node.device else []
     facts += [_row("multiply-adds", f"{cost:,}")] if cost else []
     attrs = [_row(name, words.value(value)) for name, value in node.attrs.items()]
     sections = [
-        _section("Inputs", list(_inputs(atlas, node))),
-        _section("Outputs", list(_outputs(atlas, node))),
+        _section("Inputs", list(_inputs(graph_view, node))),
+        _section("Outputs", list(_outputs(graph_view, node))),
         _section("Attributes", attrs + facts),
     ]
     return {
         "title": node.op,
         "name": node.name,
         "steps": [[leaf.node.op, leaf.name] for leaf in layer[:16]] if layer[1:] else [],
-        "inside": atlas.inside(node),
-        "weight": _weight(atlas, node),
+        "inside": graph_view.inside(node),
+        "weight": _weight(graph_view, node),
         "sections": [section for section in sections if section["rows"]],
     }
 
 
-def _described(atlas: Atlas, name: str, port: int) -> str:
-    fact = atlas.subject.fact(name, port)
-    dtype = fact.dtype or ports.dtype_of(atlas.subject.whole, names.join(name, port))
-    return TensorSpec("", dtype, Shape(fact.dims)).description
+def _described(graph_view: GraphView, name: str, port: int) -> str:
+    info = graph_view.subject.info(name, port)
+    dtype = info.dtype or ports.dtype_of(graph_view.subject.whole, names.join(name, port))
+    return TensorSpec("", dtype, Shape(info.dims)).description
 
 
-def _inputs(atlas: Atlas, node: Node) -> Iterator[Data]:
-    taken = ports.input_ports(atlas.nodes, node)
-    for index, tensor in enumerate(node.inputs[: _MOST_ROWS + 1000]):
+def _inputs(graph_view: GraphView, node: Node) -> Iterator[Data]:
+    taken = ports.input_ports(graph_view.nodes, node)
+    for index, tensor in enumerate(node.inputs[: _MAX_ROWS + 1000]):
         port = ports.port_at(taken, index)
-        described = _described(atlas, *names.split(tensor))
-        yield _row(port.name if port else str(index), described, (_behind_reads(atlas, tensor),))
+        described = _described(graph_view, *names.split(tensor))
+        yield _row(
+            port.name if port else str(index), described, (_behind_reads(graph_view, tensor),)
+        )
     if node.control_inputs:
         yield _row("waits for", "", node.control_inputs)
 
 
-def _behind_reads(atlas: Atlas, tensor: str) -> str:
+def _behind_reads(graph_view: GraphView, tensor: str) -> str:
     """A link to `kernel/read` would be one more click away from the weight's values."""
-    graph = atlas.subject.whole
+    graph = graph_view.subject.whole
     node = graph.by_name.get(names.node_of(tensor))
     is_read = node and node.op in ("Identity", "ReadVariableOp") and node.inputs
     source = graph.by_name.get(node.inputs[0]) if node and is_read else None
     return source.name if source and weight_of(graph, source) else tensor
 
 
-def _outputs(atlas: Atlas, node: Node) -> Iterator[Data]:
+def _outputs(graph_view: GraphView, node: Node) -> Iterator[Data]:
     readers: dict[int, dict[str, None]] = {}
     waiting = []
-    for reader in atlas.readers.get(node.name, ()):
+    for reader in graph_view.readers.get(node.name, ()):
         for name, port in map(names.split, reader.inputs):
             if name == node.name:
                 readers.setdefault(port, {})[reader.name] = None
         waiting += [reader.name] * (node.name in reader.control_inputs)
-    given = ports.output_ports(atlas.nodes, node)
+    given = ports.output_ports(graph_view.nodes, node)
     for index in sorted({*range(len(given or ())), *readers}):
         label = found.name if (found := ports.port_at(given, index)) else str(index)
-        yield _row(label, _described(atlas, node.name, index), tuple(readers.get(index, ())))
+        yield _row(label, _described(graph_view, node.name, index), tuple(readers.get(index, ())))
     if waiting:
         yield _row("waited for by", "", tuple(waiting))
 
 
-def value_of(atlas: Atlas, node: Node) -> Tensor | None:
+def value_of(graph_view: GraphView, node: Node) -> Tensor | None:
     """Returns a constant's value, or a variable's saved one."""
-    weight = weight_of(atlas.nodes, node)
+    weight = weight_of(graph_view.nodes, node)
     if weight and weight.is_variable:
-        return variables(atlas.stored).values.get(node.name)
+        return variables(graph_view.stored).values.get(node.name)
     return weight.value if weight else None
 
 
-def _weight(atlas: Atlas, node: Node) -> Data | None:
+def _weight(graph_view: GraphView, node: Node) -> Data | None:
     try:
-        if (value := value_of(atlas, node)) is None:
+        if (value := value_of(graph_view, node)) is None:
             return None
         stats, array = statistics(value), value.numpy()
     except TfnbError as error:
@@ -123,16 +125,16 @@ def _weight(atlas: Atlas, node: Node) -> Data | None:
     if has_spread and not value.dtype.is_complex:
         stored = value.stored_values()
         # An odd step meets every channel.
-        some = stored[:: len(stored) // _MOST_BINNED | 1].astype(np.float64)
+        some = stored[:: len(stored) // _MAX_BINNED | 1].astype(np.float64)
         places = ((some - stats.min) / (stats.max - stats.min) * _BINS).astype(int)
         bins = np.bincount(places.clip(0, _BINS - 1), minlength=_BINS).tolist()
     ends = [f"{end:.3g}" for end in (stats.min, stats.max)]
     return {"rows": rows, "bins": bins, "ends": ends, "values": words.clip(shown, 4000)}
 
 
-def of_nodes(atlas: Atlas, title: str, nodes: list[Node]) -> Data:
-    weights = [weight for node in nodes if (weight := weight_of(atlas.nodes, node))]
-    costs = [atlas.subject.multiply_adds(node) for node in nodes]
+def of_nodes(graph_view: GraphView, title: str, nodes: list[Node]) -> Data:
+    weights = [weight for node in nodes if (weight := weight_of(graph_view.nodes, node))]
+    costs = [graph_view.subject.multiply_adds(node) for node in nodes]
     totals = [_row("nodes", f"{len(nodes):,}")]
     totals.append(_row("parameters", f"{sum(weight.parameters for weight in weights):,}"))
     totals.append(

@@ -1,0 +1,165 @@
+"""The widgets' Python side. `test_browser` covers the page."""
+
+import json
+import random
+import shlex
+
+import pandas as pd
+import pytest
+
+import tfnb
+from tests.helpers.support import manifest, svg_texts
+from tfnb.views.explorer.colours import MODES
+
+
+def send(explorer, **message):
+    """Does what the page does, and returns the viewer."""
+    viewer = explorer._viewer
+    viewer._received(viewer, {"picture": viewer.view["picture"], **message}, [])
+    assert not viewer.status["error"]
+    json.dumps([viewer.view, viewer.paint, viewer.panel, viewer.page], allow_nan=False)
+    return viewer
+
+
+@manifest()
+def test_wandering_through_real_models(entry, corpus):
+    """Whatever is clicked, a node that is asked for ends up in a selected box."""
+    graph, chance = tfnb.load(corpus / entry["path"]), random.Random(0)
+    explorer = tfnb.explore(graph)
+    explorer._table.value = True
+    for mode in MODES:
+        explorer.colors = mode
+        items = list(explorer._viewer.view["items"])
+        viewer = send(explorer, do="click", item=chance.choice(items))
+        assert viewer.panel["title"]
+        send(explorer, do="trace", way=chance.choice(["up", "down"]))
+        send(explorer, do=chance.choice(["open", "open", "close"]), item=chance.choice(items))
+    send(explorer, do="leave", depth=0)
+    for node in chance.choices(graph.nodes, k=2 if len(graph) < 2000 else 0):
+        explorer.selection = node.name
+        assert viewer.paint["selected"] and viewer.panel["name"] == node.name
+
+
+def test_the_page_gets_only_the_view():
+    explorer = tfnb.explore(tfnb.example("tiny_resnet"))
+    assert "block_2/conv_a" not in json.dumps(explorer._viewer.get_state())
+
+
+def test_search():
+    explorer = tfnb.explore(tfnb.example("digits"))
+    assert explorer.search("strides=[1,2") == ["conv_2/Conv2D"] == list(explorer.selection)
+    assert explorer.search("RELU conv_3") == ["conv_3/Relu"]
+    assert explorer.search("same") == [f"conv_{n}/Conv2D" for n in (1, 2, 3)]
+    assert explorer.search("nothing") == [] and explorer.selection == ()
+
+
+def test_a_hit_closes_what_the_last_one_opened():
+    def searched(*steps):
+        explorer = tfnb.explore(tfnb.example("tiny_resnet"))
+        for step in steps:
+            if step == "click":
+                send(explorer, do="click", item="n0")
+            else:
+                assert explorer.search(step)
+        return svg_texts(explorer.svg)
+
+    late, early = "block_3/conv_a/Conv2D", "block_2/conv_a/Conv2D"
+    assert searched(early) != searched() != searched(late)
+    assert searched(early, late) == searched(late)
+    assert searched(early, "image") == searched()
+    assert searched(early, "click", "image") == searched(early)
+
+
+def test_the_selection_can_be_watched_and_is_checked():
+    explorer, seen = tfnb.explore(tfnb.example("digits")), []
+    explorer.observe(lambda change: seen.append(change.new), "selection")
+    send(explorer, do="click", item="n0")
+    explorer.selection = ["pool:0", "probabilities"]
+    assert seen == [("image",), ("pool", "probabilities")]
+    with pytest.raises(tfnb.TfnbError, match="did you mean 'pool'"):
+        explorer.selection = "pol"
+
+
+def test_colours():
+    explorer = tfnb.explore(tfnb.example("digits"), colors=pd.Series({"pool": 1, "image": 5}))
+    assert [label for label, _ in explorer._viewer.paint["legend"]] == ["1", "3", "5"]
+    explorer.colors = "multiply-adds"
+    assert explorer._viewer.paint["legend"][-1][0] == "147k"
+    with pytest.raises(tfnb.TfnbError, match="did you mean 'dtype'"):
+        explorer.colors = "dtypes"
+
+
+def test_own_colours_do_not_stop_a_step_into_a_function():
+    explorer = tfnb.explore(tfnb.example("tffunction"), colors={"x_const": 1})
+    (function,) = explorer.graph.functions
+    assert send(explorer, do="enter", name=function).paint["legend"][0][0] == "no value"
+
+
+def test_stepping_into_a_hexagon_node():
+    explorer = tfnb.explore(tfnb.hexagon(tfnb.example("digits_eight_bit")))
+    viewer = send(explorer, do="enter", name="remote_fused_graph_execute_node")
+    assert len(viewer.view["crumbs"]) == 2 and "QuantizedConv2D" in svg_texts(explorer.svg)
+
+
+def fusion():
+    form = tfnb.fusion_form("detector", "box_encodings,logits", "detection_boxes", 'op: "A b"')
+    form._mender.click()
+    form._apply.click()
+    return form
+
+
+def hexagon():
+    form = tfnb.hexagon_form("digits")
+    form._prepare.click()
+    form._rewrite.click()
+    return form
+
+
+def header():
+    form = tfnb.header_form("digits", "tfadd")
+    form._defaults.value = ""
+    return form
+
+
+@pytest.mark.parametrize("make", [fusion, hexagon, header])
+@pytest.mark.filterwarnings("ignore::tfnb.TfnbWarning")
+def test_the_printed_call_and_command_repeat_the_result(make, tfnb_cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    form = make()
+    form._save.click()
+    (written,) = tmp_path.iterdir()
+    saved = written.read_bytes()
+    written.unlink()
+    assert tfnb_cli(*shlex.split(form.shell)[1:])[0] == 0 and written.read_bytes() == saved
+    form.result = eval(form.python)
+    form._save.click()
+    assert written.read_bytes() == saved
+
+
+def test_a_change_withdraws_the_result_and_errors_stay_beside_their_fields():
+    form = fusion()
+    form._attrs.value = "attr {"
+    assert form.result is None and "closing brace" in form._attrs.message.text
+    assert form._attrs.value == "attr {" and not form._message.text
+
+
+def test_completion():
+    field = tfnb.fusion_form("detector")._ends["inputs"]
+    field.value = "logits, box_enc"
+    assert "logits, box_encodings" in field.control.options
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "explore digits",
+        "form fuse digits",
+        "form hexagon digits",
+        "form header digits",
+        "form gallery",
+    ],
+)
+def test_a_saved_notebook_is_not_blank(line, shell):
+    bundle = shell.cell(f"%tfgraph {line}")._repr_mimebundle_()
+    assert "application/vnd.jupyter.widget-view+json" in bundle
+    assert len(bundle.get("image/svg+xml") or bundle["text/html"]) > 1000

@@ -1,1 +1,0 @@
-"""How two graphs differ, in structure and in results."""

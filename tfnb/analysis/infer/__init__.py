@@ -1,1 +1,0 @@
-"""Static shapes: what can be known of each tensor without running the graph."""

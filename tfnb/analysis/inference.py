@@ -1,0 +1,133 @@
+"""Shape inference over a graph and the functions that it calls."""
+
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from weakref import WeakKeyDictionary
+
+from tfnb.analysis.inferred_graph import Given, InferredGraph
+from tfnb.core import bodies, edits, garbage_collection, limits
+from tfnb.core.attrs import FunctionRef
+from tfnb.core.graph import Graph
+from tfnb.core.shape import Shape
+from tfnb.errors import TfnbError, counted
+from tfnb.model import boundary, roles
+from tfnb.ops import registry
+from tfnb.ops.dims import OpError
+from tfnb.ops.tensor_info import TensorInfo
+
+InputShapes = Mapping[str, Shape | Sequence[int | None] | None]
+
+# Calls that each pass on other values would have a body inferred exponentially often.
+_MAX_INFERENCES = 256
+
+
+class Inference:
+    """Never fails: a contradiction is noted in `top.clashes`, and leaves its node unknown.
+
+    Attributes:
+        top: The facts of the top-level graph.
+    """
+
+    def __init__(self, graph: Graph, given: Given | None = None) -> None:
+        # A copy, so that the cache below does not keep its own key alive.
+        self._graph = graph.with_nodes(graph.nodes)
+        self._bodies: dict[str, Graph] = {}
+        self._calls: dict[Hashable, InferredGraph] = {}
+        self._arguments: dict[str, tuple[FunctionRef, list[TensorInfo]]] = {}
+        self._inferences = Counter[Graph]()
+        self._calling: list[str] = []
+        self.top = InferredGraph(self._graph, given or {}, self)
+
+    def __call__(self, function: FunctionRef, inputs: Sequence[TensorInfo]) -> list[TensorInfo]:
+        """Returns what is known of a function's results. Shape rules get this as `call`."""
+        inferred = self.called(function, inputs)
+        if inferred is None:
+            body = self._body(function)
+            return [TensorInfo() for node in body if node.op == bodies.RESULT]
+        inferred.raise_clash(OpError)
+        results = (node for node in inferred.graph if node.op == bodies.RESULT)
+        return [inferred[node.inputs[0]] if node.inputs else TensorInfo() for node in results]
+
+    def cost(self, function: FunctionRef, inputs: Sequence[TensorInfo]) -> int | None:
+        inferred = self.called(function, inputs)
+        if inferred is None:
+            return None
+        self._calling.append(function.name)
+        try:
+            return inferred.total_cost
+        finally:
+            self._calling.pop()
+
+    def graph(self, inner: Graph, given: Given) -> InferredGraph:
+        """Infers a graph that a node holds."""
+        return Inference(inner, given).top
+
+    def _body(self, function: FunctionRef) -> Graph:
+        found = self._graph.function(function.name)
+        key = repr(function) if found.signature.attrs else function.name
+        if key not in self._bodies:
+            self._bodies[key] = bodies.body(self._graph, found, function.attrs)
+        return self._bodies[key]
+
+    def called(self, function: FunctionRef, inputs: Sequence[TensorInfo]) -> InferredGraph | None:
+        """Infers a body for one call. Nothing is known of a function that calls itself."""
+        if function.name in self._calling or len(self._calling) >= limits.CALL_DEPTH.default:
+            return None
+        body = self._body(function)
+        arguments = [node.name for node in body if node.op == bodies.ARGUMENT]
+        if len(arguments) != len(inputs):
+            raise OpError(f"{function.name!r} takes {counted(len(arguments), 'argument')}")
+        inputs = [info.with_status(info.dtype, False) for info in inputs]
+        key = (body, *(info.key for info in inputs))
+        if key not in self._calls and self._inferences[body] >= _MAX_INFERENCES:
+            inputs = [TensorInfo() for _ in inputs]
+            key = (body, *(info.key for info in inputs))
+        if key not in self._calls:
+            self._inferences[body] += 1
+            _, earlier = self._arguments.get(function.name, (function, inputs))
+            joined = [a.or_else(b) for a, b in zip(earlier, inputs, strict=False)]
+            self._arguments[function.name] = function, joined
+            given = {(name, 0): info for name, info in zip(arguments, inputs, strict=True)}
+            self._calling.append(function.name)
+            try:
+                self._calls[key] = InferredGraph(body, given, self)
+            finally:
+                self._calling.pop()
+        return self._calls[key]
+
+    def of(self, function: str | None) -> InferredGraph:
+        """Returns what holds in a function's body at every call, or at the top level for None."""
+        if function is None:
+            return self.top
+        ref, inputs = self._arguments.get(function, (FunctionRef(function), []))
+        unknown = [TensorInfo() for node in self._body(ref) if node.op == bodies.ARGUMENT]
+        inferred = self.called(ref, inputs if len(inputs) == len(unknown) else unknown)
+        assert inferred
+        return inferred
+
+
+_cache: WeakKeyDictionary[Graph, tuple[object, Inference]] = WeakKeyDictionary()
+_of_model: WeakKeyDictionary[Graph, Graph] = WeakKeyDictionary()
+
+
+def infer_model(graph: Graph, input_shapes: InputShapes | None = None) -> Inference:
+    """Leaves out gradients and the like, which are most of a training graph."""
+    if graph not in _of_model:
+        _of_model[graph] = edits.needed_part(graph, (n.name for n in roles.model_nodes(graph)))
+    is_smaller = len(_of_model[graph]) < len(graph)
+    return infer(_of_model[graph] if is_smaller and not input_shapes else graph, input_shapes)
+
+
+@garbage_collection.paused()
+def infer(graph: Graph, input_shapes: InputShapes | None = None) -> Inference:
+    """`input_shapes` go by tensor name, or by a signature's key."""
+    given = {}
+    for name, dims in (input_shapes or {}).items():
+        try:
+            given[boundary.find_input(graph, name)] = TensorInfo(Shape.of(dims).dims)
+        except TfnbError as error:
+            raise TfnbError(f"cannot set the shape of {name!r}: {error}") from None
+    key = ([(at, info.dims) for at, info in given.items()], dict(registry.registered))
+    if graph not in _cache or _cache[graph][0] != key:
+        _cache[graph] = key, Inference(graph, given)
+    return _cache[graph][1]

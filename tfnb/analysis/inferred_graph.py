@@ -1,0 +1,227 @@
+"""Applies the shape rules to one graph or function body, until its loops settle."""
+
+import heapq
+from collections.abc import Mapping
+from functools import cached_property
+from itertools import chain
+from operator import attrgetter
+
+from tfnb.analysis.families import PLACEHOLDER_OPS, family
+from tfnb.core import bodies, frames, names, walk
+from tfnb.core.frames import MERGE_OPS
+from tfnb.core.graph import Graph
+from tfnb.core.node import Node
+from tfnb.core.shape import Shape
+from tfnb.core.tensor import Tensor
+from tfnb.errors import TfnbError
+from tfnb.model.boundary import stated_shape
+from tfnb.ops import partial_evaluation
+from tfnb.ops.bound import FAILURES, MalformedError, bind, output_dtypes
+from tfnb.ops.dims import Dims, OpError, same, total
+from tfnb.ops.tensor_info import TensorInfo
+
+_UNKNOWN = TensorInfo()
+_NOT_YET = TensorInfo(is_dead=True)
+_is_dead = attrgetter("is_dead")
+
+Given = Mapping[tuple[str, int], TensorInfo]
+
+
+def explain(node: Node, inputs: list[TensorInfo], error: BaseException) -> str:
+    """Says why a node cannot take its inputs, in words that follow its name."""
+    given = ", ".join(str(Shape(info.dims)) for info in inputs[:8]) + ", ..." * (len(inputs) > 8)
+    reason = str(error) or type(error).__name__
+    return f"({node.op}) cannot take {given}: {reason}" if given else f"({node.op}) fails: {reason}"
+
+
+class InferredGraph:
+    """What is known of each tensor in a graph.
+
+    Attributes:
+        facts: For each node by name, one for each output.
+        clashes: For each node that its inputs contradict, words that follow its name.
+        malformed: Those of them that have the wrong attributes or number of inputs.
+        dead: The nodes in branches that are known not to be taken.
+    """
+
+    def __init__(self, graph: Graph, given: Given, call: object) -> None:
+        """`given` narrows some tensors. `call` infers a function's results from its arguments."""
+        self.graph, self._call = graph, call
+        self.outputs: dict[str, list[TensorInfo]] = {}
+        self.clashes: dict[str, str] = {}
+        self.malformed: set[str] = set()
+        self.dead: set[str] = set()
+        self._given: dict[str, dict[int, TensorInfo]] = {}
+        for (name, port), info in given.items():
+            self._given.setdefault(name, {})[port] = info
+        self._trusts_notes = self._notes_are_fresh()
+        self._is_stripped = _is_stripped(graph)
+        before = walk.producers(graph)
+        order = [node for node in walk.execution_order(before) if graph.by_name[node.name] is node]
+        for node in order:
+            self.outputs[node.name] = self._infer(node)
+        if any(node.op in walk.BACK_EDGE_OPS for node in order):
+            self._settle(order, walk.inverted(before))
+
+    def __getitem__(self, tensor: str) -> TensorInfo:
+        name, port = names.split(tensor) if ":" in tensor else (tensor, 0)
+        infos = self.outputs.get(name)
+        if infos is None:
+            is_back_edge = name in self.graph and self.graph[name].op in walk.BACK_EDGE_OPS
+            return _NOT_YET if is_back_edge else _UNKNOWN
+        return infos[port] if port < len(infos) else _UNKNOWN
+
+    def _notes_are_fresh(self) -> bool:
+        """Whether `_output_shapes` were written for inputs like these. Edits leave them stale."""
+        for node in self.graph:
+            if node.op in PLACEHOLDER_OPS or node.op == bodies.ARGUMENT:
+                noted = _noted(node)
+                if not noted:
+                    if node.op == bodies.ARGUMENT:
+                        continue
+                    return False
+                given = self._given.get(node.name, {}).get(0, _UNKNOWN)
+                for dims in (stated_shape(self.graph, node).dims, given.dims):
+                    if dims is not None and not Shape(noted[0]).admits(dims):
+                        return False
+                if node.op != bodies.ARGUMENT and _is_loosened(self.graph, node, noted[0]):
+                    return False
+        return True
+
+    def _settle(self, order: list[Node], after: dict[Node, list[Node]]) -> None:
+        """A Merge only ever forgets, so this ends."""
+        place = {node: at for at, node in enumerate(order)}
+        pending = [at for at, node in enumerate(order) if node.op in MERGE_OPS]
+        queued = set(pending)
+        while pending:
+            node = order[heapq.heappop(pending)]
+            queued.remove(place[node])
+            old, was_dead = self.outputs[node.name], node.name in self.dead
+            new = self._infer(node)
+            if node.op in MERGE_OPS and len(old) == len(new):
+                new = [a.or_else(b) for a, b in zip(old, new, strict=True)]
+            self.outputs[node.name] = new
+            if [f.key for f in old] != [f.key for f in new] or was_dead != (node.name in self.dead):
+                for at in {place[n] for n in after[node] if n in place} - queued:
+                    # A back edge into anything else is a broken graph, which need not settle.
+                    if at > place[node] or order[at].op in MERGE_OPS:
+                        queued.add(at)
+                        heapq.heappush(pending, at)
+
+    def _infer(self, node: Node) -> list[TensorInfo]:
+        inputs = [self[tensor] for tensor in node.inputs]
+        if node.op in MERGE_OPS:
+            is_dead = all(map(_is_dead, inputs))
+        else:
+            is_dead = any(map(_is_dead, inputs)) or not self.dead.isdisjoint(node.control_inputs)
+        (self.dead.add if is_dead else self.dead.discard)(node.name)
+        self.clashes.pop(node.name, None)
+        bound, infos = None, None
+        try:
+            bound = bind(self.graph, node)
+            if node.op in PLACEHOLDER_OPS and not node.inputs:
+                infos = [TensorInfo(stated_shape(self.graph, node).dims)]
+            elif self._is_stripped and node.op == "Const" and not node.attrs["value"].has_values:
+                infos = [TensorInfo(Shape.of(node.attrs["value"].shape).dims)]
+            elif bound and bound.definition.shape:
+                infos = partial_evaluation.with_values(
+                    bound, inputs, bound.shapes(inputs, self._call)
+                )
+        except FAILURES as error:
+            if not is_dead:
+                self.clashes[node.name] = explain(node, inputs, error)
+            if isinstance(error, MalformedError):
+                self.malformed.add(node.name)
+        dtypes = bound.dtypes if bound else output_dtypes(node, self.graph.op_signature(node.op))
+        if infos is None:
+            is_usable = node.name not in self.clashes and (
+                self._trusts_notes or node.op != bodies.ARGUMENT
+            )
+            noted = _noted(node) if is_usable else []
+            count = max(len(noted), 1) if dtypes is None else len(dtypes)
+            infos = [TensorInfo(dims) for dims in [*noted, *[None] * count][:count]]
+        elif self._trusts_notes and node.name not in self.clashes:
+            infos = _refined(node, infos)
+        for port, info in self._given.get(node.name, {}).items():
+            infos += [_UNKNOWN] * (port + 1 - len(infos))
+            infos[port] = self._narrowed(node, infos[port], info)
+        if dtypes and len(infos) == 1:
+            return [infos[0].with_status(dtypes[0], is_dead or infos[0].is_dead)]
+        padded = [*(dtypes or ()), *[None] * len(infos)]
+        return [f.with_status(t, is_dead or f.is_dead) for f, t in zip(infos, padded, strict=False)]
+
+    def _narrowed(self, node: Node, found: TensorInfo, given: TensorInfo) -> TensorInfo:
+        try:
+            dims = same(found.dims, given.dims)
+        except OpError:
+            shapes = f"{Shape(found.dims)}, so it cannot be given the shape {Shape(given.dims)}"
+            self.clashes[node.name], dims = f"({node.op}) is {shapes}", given.dims
+        return TensorInfo(dims, None, given.elements, given.known, given.contents)
+
+    def cost(self, node: Node) -> int | None:
+        """Returns the multiply-adds of running the node once, or None if they are unknown."""
+        if node.name in self.dead or node.op in (bodies.ARGUMENT, bodies.RESULT):
+            return 0
+        try:
+            bound = bind(self.graph, node)
+            inputs = [self[tensor] for tensor in node.inputs]
+            if bound:
+                return bound.cost(inputs, self.outputs[node.name], self._call)
+        except FAILURES:
+            return None
+        may_multiply = family(node.op) in ("convolution", "matrix", "custom")
+        return None if may_multiply or bodies.function_refs(self.graph, node) else 0
+
+    @cached_property
+    def looped(self) -> set[str]:
+        """The nodes in TF1 loops."""
+        if not any(node.op in frames.ENTER_OPS for node in self.graph):
+            return set()
+        return {node.name for node, path in frames.loop_of(self.graph).items() if path}
+
+    @cached_property
+    def total_cost(self) -> int | None:
+        costs = ((node, self.cost(node)) for node in self.graph)
+        return total(None if cost and node.name in self.looped else cost for node, cost in costs)
+
+    def raise_clash(self, error: type[TfnbError] = TfnbError) -> None:
+        for name, reason in self.clashes.items():
+            raise error(f"{name!r} in {self.graph.origin.label} {reason}")
+
+
+def _is_stripped(graph: Graph) -> bool:
+    """A constant without values is zeros, unless a tool took out weights and shapes alike."""
+    values = (node.attrs.get("value") for node in graph if node.op == "Const")
+    kernels = (v for v in values if isinstance(v, Tensor) and len(v.shape) > 1 and v.size > 16)
+    first = next(kernels, None)
+    return first is not None and not any(kernel.has_values for kernel in chain([first], kernels))
+
+
+def _noted(node: Node) -> list[Dims | None]:
+    attrs = node.attrs
+    # Queues, iterators and datasets state their shapes in an attribute of their own.
+    listed = attrs.get("_output_shapes") or (
+        node.op.startswith("IteratorGetNext") and attrs.get("output_shapes")
+    )
+    if not isinstance(listed, tuple):
+        return []
+    return [shape.dims if isinstance(shape, Shape) else None for shape in listed]
+
+
+def _is_loosened(graph: Graph, node: Node, noted: Dims | None) -> bool:
+    """People free a batch size by editing the placeholder's `shape` alone."""
+    stated = stated_shape(graph, node).dims
+    return stated is not None and noted is not None and same(stated, noted) != stated
+
+
+def _refined(node: Node, infos: list[TensorInfo]) -> list[TensorInfo]:
+    """Adds what the graph's author declared with `set_shape`, where nothing contradicts it."""
+    if not any(info.dims is None or None in info.dims for info in infos):
+        return infos
+    refined = list(infos)
+    for port, (info, dims) in enumerate(zip(infos, _noted(node), strict=False)):
+        if dims is not None and info.elements is None and Shape(info.dims).admits(dims):
+            refined[port] = TensorInfo(
+                same(info.dims, dims), None, None, None, info.contents, info.is_dead
+            )
+    return refined

@@ -1,0 +1,159 @@
+"""Runs two graphs on the same inputs."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from tfnb.analysis.families import CONSTANT_OPS
+from tfnb.analysis.inference import InputShapes
+from tfnb.compare import samples
+from tfnb.core import names, remote
+from tfnb.core.dtypes import Array
+from tfnb.core.graph import Graph
+from tfnb.core.node import Node
+from tfnb.errors import TfnbError
+from tfnb.ops.custom import Kernels, definitions
+from tfnb.runtime import api
+from tfnb.runtime.plan import Key
+from tfnb.runtime.session import Session
+
+# Floats that differ by less than this share of their peak differ by rounding.
+TOLERANCE = 1e-4
+
+
+@dataclass(frozen=True)
+class Deviation:
+    """How one tensor differs. Both figures are infinite where values cannot be matched up.
+
+    Attributes:
+        error: The largest absolute difference.
+        relative: That, as a share of the first graph's largest absolute value.
+    """
+
+    tensor: str
+    error: float
+    relative: float
+    is_same: bool
+
+
+def deviation(tensor: str, expected: Array, actual: Array) -> Deviation:
+    """Integers and strings must be equal. NaNs match where both have one."""
+    if expected.shape != actual.shape or expected.dtype != actual.dtype:
+        return Deviation(tensor, math.inf, math.inf, False)
+    differs = np.asarray((expected != actual) & ((expected == expected) | (actual == actual)))
+    if not differs.any():
+        return Deviation(tensor, 0.0, 0.0, True)
+    if expected.dtype == object:
+        return Deviation(tensor, math.inf, math.inf, False)
+    wide = np.complex128 if expected.dtype.kind == "c" else np.float64
+    with np.errstate(all="ignore"):
+        gaps = np.abs(expected[differs].astype(wide) - actual[differs].astype(wide))
+        error = math.inf if np.isnan(gaps).any() else float(gaps.max())
+        peak = float(np.abs(expected[np.isfinite(expected)].astype(wide)).max(initial=0))
+    relative = error / peak if peak else math.inf
+    return Deviation(
+        tensor, error, relative, expected.dtype.kind not in "iub" and relative <= TOLERANCE
+    )
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`first` is the earliest tensor of the second graph that is not as in the first."""
+
+    outputs: tuple[Deviation, ...]
+    first: Deviation | None = None
+
+    @property
+    def is_same(self) -> bool:
+        return all(output.is_same for output in self.outputs)
+
+    @property
+    def relative(self) -> float:
+        return max((output.relative for output in self.outputs), default=0.0)
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """One graph's results, and what it takes to get another's.
+
+    Attributes:
+        inner: Every computed tensor in order, where those are traced.
+    """
+
+    fed: Mapping[Key, Array]
+    fetches: Mapping[str, Key]
+    values: Mapping[str, Array]
+    inner: Mapping[str, Array] | None
+    seed: int
+    ops: Kernels | None
+
+    @staticmethod
+    def of(
+        graph: Graph,
+        feeds: api.Feeds,
+        outputs: api.Outputs,
+        *,
+        inputs: Iterable[str] = (),
+        input_shapes: InputShapes | None = None,
+        seed: int = 0,
+        ops: Kernels | None = None,
+        trace: bool = False,
+    ) -> "Baseline":
+        """`inputs` get random values as Placeholders do, though they may be any tensors."""
+        fetches, given = api.fetched(graph, outputs), api.given(graph, feeds)
+        fed = samples.completed(graph, given, fetches.values(), input_shapes, seed, inputs)
+        return Baseline(fed, fetches, {}, {} if trace else None, seed, ops).rerun(graph)
+
+    def renamed(self, inputs: Iterable[tuple[str, str]]) -> "Baseline":
+        """Takes each input's old and new name."""
+        keys = {names.split(old): names.split(new) for old, new in inputs}
+        return replace(self, fed={keys.get(key, key): value for key, value in self.fed.items()})
+
+    def rerun(self, graph: Graph) -> "Baseline":
+        """Runs a graph that has inputs and outputs of the same names."""
+        inner: dict[str, Array] = {}
+
+        def keep(function: str, node: Node, values: list[Any], seconds: float) -> None:
+            if not function and node.op not in CONSTANT_OPS:
+                arrays = ((at, v) for at, v in enumerate(values) if isinstance(v, np.ndarray))
+                inner.update((names.join(node.name, port), value) for port, value in arrays)
+
+        traced = self.inner is not None
+        session = Session(
+            graph, seed=self.seed, custom=definitions(self.ops), observers=[keep] * traced
+        )
+        fed = {key: value for key, value in self.fed.items() if key[0] in graph}
+        fetches = {name: _located(graph, name, key) for name, key in self.fetches.items()}
+        values = api.evaluate(session, fed, fetches, progress=True)
+        return Baseline(
+            self.fed, self.fetches, values, inner if traced else None, self.seed, self.ops
+        )
+
+    def compared(self, other: "Baseline") -> Comparison:
+        outputs = tuple(deviation(name, v, other.values[name]) for name, v in self.values.items())
+        ours = self.inner or {}
+        # A tensor that has another dtype now, as after quantizing, is no longer the same thing.
+        shared = (
+            deviation(name, ours[name], value)
+            for name, value in (other.inner or {}).items()
+            if name in ours and ours[name].dtype == value.dtype
+        )
+        candidates = (*shared, *outputs) if self.inner is not None else ()
+        return Comparison(outputs, next((d for d in candidates if not d.is_same), None))
+
+
+def _located(graph: Graph, name: str, key: Key) -> Key:
+    """Finds an output again after freezing has named it by its key, or embedding has hidden it."""
+    if key[0] in graph and (name not in graph or names.node_of(name) == key[0]):
+        return key
+    if name in graph:
+        return name, 0
+    for node in graph:
+        if node.op == remote.OP:
+            for port, spec in enumerate(remote.inside(node).outputs):
+                if spec.name == name or names.split(spec.name) == key:
+                    return node.name, port
+    raise TfnbError(f"{graph.origin.label} has no output {name!r}; say which with --outputs")

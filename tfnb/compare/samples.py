@@ -1,0 +1,95 @@
+"""Seeded inputs, for runs in which the values hardly matter."""
+
+import os
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from tfnb.analysis.families import family
+from tfnb.analysis.inference import InputShapes, infer
+from tfnb.core import limits, names
+from tfnb.core.dtypes import Array
+from tfnb.core.graph import Graph
+from tfnb.core.shape import Shape
+from tfnb.errors import TfnbError
+from tfnb.io.arrays import load_arrays
+from tfnb.model.boundary import find_input
+from tfnb.ops.tensor_info import TensorInfo
+from tfnb.runtime.plan import Key, needed
+
+Feeds = Mapping[str, Any] | str | os.PathLike[str]
+Samples = Feeds | Iterable[Feeds] | None
+
+
+def listed(samples: Samples) -> list[Mapping[str, Any]]:
+    """Takes one set of feeds or several, each a dict or an `.npz` file."""
+    sets = (
+        [samples]
+        if isinstance(samples, Mapping | str | os.PathLike)
+        else []
+        if samples is None
+        else list(samples)
+    )
+    if not all(isinstance(feeds, Mapping | str | os.PathLike) for feeds in sets):
+        raise TfnbError("each sample is a dict of values by tensor name, or an .npz file")
+    return [feeds if isinstance(feeds, Mapping) else load_arrays(feeds) for feeds in sets]
+
+
+def one_by_one(graph: Graph, sets: Iterable[Mapping[str, Any]]) -> Iterator[Mapping[str, Any]]:
+    """Yields feeds. A batch that is larger than the graph takes is cut into batches that fit."""
+    for feeds in sets:
+        counts = {}
+        for name, value in feeds.items():
+            dims = infer(graph).top[names.join(*find_input(graph, name))].dims
+            shape = np.shape(value)
+            if dims and dims[0] and len(shape) == len(dims) and shape[0] > dims[0]:
+                counts[name] = dims[0], shape[0] // dims[0]
+        for at in range(min((count for _, count in counts.values()), default=1)):
+            parts = {n: feeds[n][at * size : (at + 1) * size] for n, (size, _) in counts.items()}
+            yield {**feeds, **parts}
+
+
+def completed(
+    graph: Graph,
+    fed: Mapping[Key, Array],
+    fetches: Iterable[Key],
+    input_shapes: InputShapes | None,
+    seed: int,
+    inputs: Iterable[str] = (),
+) -> dict[Key, Array]:
+    """Adds a value for each of `inputs`, and each Placeholder that is needed, unless it is fed."""
+    inferred = infer(graph, input_shapes).top
+    keys = [names.split(tensor) for tensor in inputs]
+    for node in needed(graph, fetches, [*fed, *keys], stop=lambda n: family(n.op) == "input"):
+        if family(node.op) == "input" and node.op != "PlaceholderWithDefault":
+            keys += [(node.name, port) for port in range(len(inferred.outputs[node.name]))]
+    lacking = {key: names.join(*key) for key in keys if key not in fed}
+    return {**fed, **{key: sample(name, inferred[name], seed) for key, name in lacking.items()}}
+
+
+def sample(tensor: str, info: TensorInfo, seed: int) -> Array:
+    """Floats lie in [0, 1), and an unknown batch size is 1.
+
+    Wider integers are 0 or 1, which suits most indices, and booleans are false, which suits a
+    training flag. Each tensor's values depend on its name and not on the other inputs.
+    """
+    dtype, dims = info.dtype, info.dims
+    if dtype is None or not dtype.is_numeric:
+        raise TfnbError(f"{tensor!r} is {dtype or 'of an unknown dtype'}, so it has to be fed")
+    if dims is None or None in dims[1:]:
+        batch, *rest = dims or (1, None, None, 3)
+        example = ",".join(map(str, [batch or 1, *(224 if dim is None else dim for dim in rest)]))
+        raise TfnbError(
+            f"the shape of {tensor!r} is {Shape(dims)}; feed it, or give its shape, as in "
+            f"--input_shape {tensor}={example}"
+        )
+    shape = tuple(1 if dim is None else dim for dim in dims)
+    if (Shape(shape).size or 0) * 8 > limits.TENSOR_BYTES.value:
+        raise limits.TENSOR_BYTES.error(f"an input of shape {Shape(shape)}")
+    random = np.random.default_rng([seed % 2**64, zlib.crc32(tensor.encode())])
+    if dtype.is_floating or dtype.is_complex:
+        return np.asarray(random.random(shape)).astype(dtype.numpy)
+    most = 1 if dtype == "bool" else 256 if dtype.numpy.itemsize == 1 else 2
+    return np.asarray(random.integers(most, size=shape)).astype(dtype.numpy)

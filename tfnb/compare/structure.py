@@ -1,0 +1,112 @@
+"""Compares two graphs node by node. Nodes correspond by name."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tfnb.compare.numeric import Deviation, deviation
+from tfnb.core import bodies, names
+from tfnb.core.graph import Graph
+from tfnb.core.node import Node
+from tfnb.core.tensor import Tensor
+from tfnb.model.variables import variables
+
+ADDED, REMOVED, REWIRED, CHANGED = KINDS = ("added", "removed", "rewired", "changed")
+
+
+@dataclass(frozen=True)
+class Change:
+    """One difference.
+
+    Attributes:
+        kind: One of `KINDS`.
+        what: `op`, `inputs`, `control_inputs`, `device`, `saved value`, an attribute's name, or ""
+            for a whole node.
+        deviation: For weights that kept their dtype and shape.
+        function: The library function that the node is in.
+    """
+
+    kind: str
+    node: str
+    op: str
+    what: str = ""
+    before: Any = None
+    after: Any = None
+    deviation: Deviation | None = None
+    function: str | None = None
+
+
+def changes(before: Graph, after: Graph) -> Iterator[Change]:
+    yield from _between(before, after, None)
+    old, new = variables(before).values, variables(after).values
+    for name in (name for name in new if name in old):
+        yield from _of_value(after[name], "saved value", old[name], new[name], None)
+    for name in {**after.functions, **before.functions}:
+        if before.functions.get(name) is not after.functions.get(name):
+            yield from _between(_body(before, name), _body(after, name), name)
+
+
+def _body(graph: Graph, name: str) -> Graph:
+    return bodies.body(graph, graph.functions[name]) if name in graph.functions else Graph()
+
+
+def _between(before: Graph, after: Graph, function: str | None) -> Iterator[Change]:
+    for node in before:
+        if node.name not in after:
+            yield Change(REMOVED, node.name, node.op, function=function)
+    for node in after:
+        old = before.by_name.get(node.name)
+        if old is None:
+            yield Change(ADDED, node.name, node.op, function=function)
+        elif old is not node:
+            yield from _of_node(old, node, function)
+
+
+def _of_node(old: Node, new: Node, function: str | None) -> Iterator[Change]:
+    def change(kind: str, what: str) -> Change:
+        return Change(
+            kind, new.name, new.op, what, getattr(old, what), getattr(new, what), None, function
+        )
+
+    yield from (change(CHANGED, w) for w in ("op", "device") if getattr(old, w) != getattr(new, w))
+    if list(map(names.plain, old.inputs)) != list(map(names.plain, new.inputs)):
+        yield change(REWIRED, "inputs")
+    if set(old.control_inputs) != set(new.control_inputs):
+        yield change(REWIRED, "control_inputs")
+    # Another op has other attributes, which is no news.
+    for name in sorted({*old.attrs, *new.attrs}) if old.op == new.op else ():
+        yield from _of_value(new, name, old.attrs.get(name), new.attrs.get(name), function)
+
+
+def _of_value(node: Node, what: str, old: Any, new: Any, function: str | None) -> Iterator[Change]:
+    if not is_equal(old, new):
+        measured = deviation(node.name, old.numpy(), new.numpy()) if _are_alike(old, new) else None
+        yield Change(CHANGED, node.name, node.op, what, old, new, measured, function)
+
+
+def _are_alike(a: Any, b: Any) -> bool:
+    return (
+        isinstance(a, Tensor)
+        and isinstance(b, Tensor)
+        and (a.dtype, a.shape) == (b.dtype, b.shape)
+        and not (a.defect() or b.defect())
+    )
+
+
+def is_equal(a: Any, b: Any) -> bool:
+    """Compares attribute values. Tensors go by their elements, however those are stored."""
+    if a is b:
+        return True
+    if isinstance(a, tuple) and isinstance(b, tuple):
+        return len(a) == len(b) and all(map(is_equal, a, b))
+    if _are_alike(a, b):
+        short, long = sorted((a.stored_values(), b.stored_values()), key=len)
+        padded = np.concatenate([short, np.repeat(short[-1:], len(long) - len(short))])
+        if long.dtype.hasobject:
+            return bool(padded.tolist() == long.tolist())
+        return bool(padded.tobytes() == long.tobytes())
+    if isinstance(a, Tensor) and isinstance(b, Tensor):
+        return (a.dtype, a.shape) == (b.dtype, b.shape) and bool(a.to_proto() == b.to_proto())
+    return type(a) is type(b) and bool(a == b or (a != a and b != b))

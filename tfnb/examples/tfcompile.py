@@ -1,0 +1,144 @@
+"""The seven graphs that tfcompile is tested with."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from google.protobuf import text_format
+
+from tfnb import proto
+from tfnb.core.builder import Builder, BuiltNode
+from tfnb.core.dtypes import DType
+from tfnb.core.graph import Graph
+from tfnb.errors import TfnbError, choices
+from tfnb.examples import saver
+from tfnb.io import atomic
+from tfnb.io.checkpoint.api import load_checkpoint, save_checkpoint
+from tfnb.io.checkpoint.paths import STATE_FILE
+from tfnb.io.save import save
+from tfnb.targets.xla.config import tfcompile_config
+
+_PREFIX = "test_graph_"
+
+
+def _constants(build: Builder) -> tuple[BuiltNode, BuiltNode]:
+    return build.constant([1], name="x_const"), build.constant([2], name="y_const")
+
+
+def _add(build: Builder) -> Graph:
+    build.add("Add", *_constants(build), name="x_y_sum")
+    return build.graph()
+
+
+def _add_with_checkpoint(scope: str, build: Builder) -> Graph:
+    x = build.add("Placeholder", dtype="int32", name="x_hold")
+    y, variable = saver.add_variable(build, "y_saved", build.constant([0]))
+    read = partial(build.add_node, "ReadVariableOp", [y], {"dtype": "int32"})
+    build.add("Add", x, read(name="x_y_sum/ReadVariableOp"), name="x_y_sum")
+    initializer = BuiltNode(build.nodes[variable.initializer_name], ())
+    build.add_node("NoOp", [], {}, name="init", control_inputs=[initializer])
+    meta = proto.MetaGraphDef(saver_def=saver.add_saver(build, scope, y, variable))
+    # The step that takes the variable from its first value to the one that is saved.
+    read(
+        control_inputs=[
+            build.add("AssignVariableOp", y, build.add("AddV2", read(), 42, name="add"))
+        ]
+    )
+    for collection in ("variables", "trainable_variables"):
+        meta.collection_def[collection].bytes_list.value.append(variable.SerializeToString())
+    return build.graph().with_origin(meta=meta, checkpoint=load_checkpoint({"y_saved": [42]}))
+
+
+def _gather(build: Builder) -> Graph:
+    params = build.add("Placeholder", dtype="float32", name="params")
+    indices = build.add("Placeholder", dtype="int32", name="indices")
+    build.add("GatherV2", params, indices, 0, name="gather_output")
+    return build.graph()
+
+
+def _matmul(build: Builder, and_add: bool = False) -> Graph:
+    x, y = (build.add("Placeholder", dtype="float32", name=name) for name in ("x_hold", "y_hold"))
+    build.add("BatchMatMulV2", x, y, name="x_y_prod")
+    if and_add:
+        build.add("Add", x, y, name="x_y_sum")
+    return build.graph()
+
+
+def _function(build: Builder) -> Graph:
+    body = Builder(functions=build.functions)
+    total = body.add("Add", *(body.argument(name, DType("int32")) for name in "ab"), name="add_0")
+    body.define("test_func", {"add": total.outputs[0]})
+    build.add("test_func", *_constants(build), name="func_call")
+    return build.graph()
+
+
+@dataclass(frozen=True)
+class Example:
+    make: Callable[[Builder], Graph]
+    feeds: Mapping[str, tuple[int, ...]]
+    fetches: tuple[str, ...]
+
+
+_CONSTANTS = {"x_const": (1,), "y_const": (1,)}
+EXAMPLES = {
+    "tfadd": Example(_add, _CONSTANTS, ("x_y_sum",)),
+    "tfadd_with_ckpt": Example(
+        partial(_add_with_checkpoint, "save"), {"x_hold": (1,)}, ("x_y_sum",)
+    ),
+    "tfadd_with_ckpt_saver": Example(
+        partial(_add_with_checkpoint, "abcprefix"), {"x_hold": (1,)}, ("x_y_sum",)
+    ),
+    "tfgather": Example(_gather, {"params": (4,), "indices": (2,)}, ("gather_output",)),
+    "tfmatmul": Example(_matmul, {"x_hold": (2, 3), "y_hold": (3, 2)}, ("x_y_prod",)),
+    "tfmatmulandadd": Example(
+        partial(_matmul, and_add=True),
+        {"x_hold": (2, 2), "y_hold": (2, 2)},
+        ("x_y_prod", "x_y_sum"),
+    ),
+    "tffunction": Example(_function, _CONSTANTS, ("func_call",)),
+}
+
+
+def tfcompile_graph(name: str) -> Graph:
+    """Builds one of tfcompile's test graphs in memory, with its checkpoint if it has one.
+
+    >>> tfcompile_graph("tfadd")["x_y_sum"]
+    <Node x_y_sum = Add(x_const, y_const)>
+    """
+    name = name.removeprefix(_PREFIX)
+    if name not in EXAMPLES:
+        raise TfnbError(f"no test graph {name!r}{choices(name, EXAMPLES)}")
+    return EXAMPLES[name].make(Builder()).with_origin(label=name)
+
+
+def write_tfcompile_graphs(out_dir: str | os.PathLike[str]) -> list[Path]:
+    """Writes the seven test graphs with their configs and checkpoints, and returns the paths."""
+    folder = Path(out_dir).expanduser()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise TfnbError(f"cannot make the folder {folder}: {error.strerror}") from None
+    written = []
+
+    def write(name: str, data: bytes) -> None:
+        written.append(atomic.write(folder / name, [data]))
+
+    for name, example in EXAMPLES.items():
+        graph, stem = tfcompile_graph(name), _PREFIX + name
+        written.append(save(graph, folder / f"{stem}.pb"))
+        write(
+            f"{stem}.config.pbtxt", tfcompile_config(graph, example.feeds, example.fetches).encode()
+        )
+        if graph.origin.checkpoint and graph.origin.meta:
+            written.append(save_checkpoint(graph.origin.checkpoint, folder / f"{stem}.ckpt"))
+            written.append(save(graph, folder / f"{stem}.ckpt.meta"))
+            if name.endswith("_saver"):
+                write(f"{stem}.saver", graph.origin.meta.saver_def.SerializeToString())
+                state = proto.CheckpointState(
+                    model_checkpoint_path=f"{stem}.ckpt",
+                    all_model_checkpoint_paths=[f"{stem}.ckpt"],
+                )
+                write(STATE_FILE, text_format.MessageToString(state).encode())
+    return written

@@ -1,0 +1,1 @@
+"""Turns what a user names into a model: its graph, its inputs and outputs, and its variables."""

@@ -1,0 +1,170 @@
+"""The likely inputs and outputs of a graph, which a GraphDef does not state."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from tfnb.analysis.families import MEASURING_OPS, PLACEHOLDER_OPS, VARIABLE_OPS, family
+from tfnb.core import names, ports, walk
+from tfnb.core.graph import Graph
+from tfnb.core.node import Node
+from tfnb.core.origin import Signature, TensorSpec
+from tfnb.core.shape import Shape
+from tfnb.errors import TfnbError, listing
+from tfnb.model import roles
+
+# Before this GraphDef version, a Placeholder's empty shape meant "unknown", not "scalar".
+_SCALAR_PLACEHOLDERS_SINCE = 22
+_PASS_THROUGH = ("Identity", "ReadVariableOp", "StopGradient")
+_NEVER_RESULTS = ("Switch", "RefSwitch", "LoopCond", "Enter", "NextIteration", "ControlTrigger")
+# Exporters leave these behind unread; they are results only if nothing else is.
+_LEFTOVERS = ("Shape", "Rank", "Size", "Exit", "QuantizeV2", "Const", *PLACEHOLDER_OPS)
+# Freezing a TF2 function leaves these in place of what its loops and branches never read.
+_STAND_IN = "unused_control_flow_input"
+
+
+def stated_shape(graph: Graph, node: Node, port: int = 0) -> Shape:
+    """Returns the shape that a node's own attributes give for an output."""
+    attrs = node.attrs
+    shape = attrs.get("shape") if node.op in PLACEHOLDER_OPS | VARIABLE_OPS else None
+    legacy = node.op == "Placeholder" and graph.producer < _SCALAR_PLACEHOLDERS_SINCE
+    if isinstance(shape, Shape) and shape.dims is not None and (shape.dims or not legacy):
+        return shape
+    for key in ("_output_shapes", "output_shapes"):
+        listed = attrs.get(key)
+        if isinstance(listed, tuple) and port < len(listed) and isinstance(listed[port], Shape):
+            return Shape(listed[port].dims)
+    return Shape(None)
+
+
+def spec_of(graph: Graph, node: Node, port: int = 0) -> TensorSpec:
+    found = ports.port_at(ports.output_ports(graph, node), port)
+    dtype = found.dtype if found else None
+    return TensorSpec(names.join(node.name, port), dtype, stated_shape(graph, node, port))
+
+
+def chosen_signature(graph: Graph, name: str | None) -> Signature | None:
+    return graph.signature(name) if name else next(iter(graph.signatures.values()), None)
+
+
+def find_input(graph: Graph, name: str, signature: str | None = None) -> tuple[str, int]:
+    """Returns the node and port for a signature's input key, or else for a tensor's name."""
+    chosen = chosen_signature(graph, signature)
+    return _find(graph, name, chosen.inputs if chosen else {})
+
+
+def find_output(graph: Graph, name: str, signature: str | None = None) -> tuple[str, int]:
+    chosen = chosen_signature(graph, signature)
+    return _find(graph, name, chosen.outputs if chosen else {})
+
+
+def _find(graph: Graph, name: str, keys: Mapping[str, TensorSpec]) -> tuple[str, int]:
+    if not isinstance(name, str):
+        raise TfnbError(f"a tensor's name is a string, not a {type(name).__name__}")
+    try:
+        return ports.find(graph, keys[name].name if name in keys else name)
+    except TfnbError as error:
+        hint = f"\nThe signature has {listing(list(keys))}." if keys else ""
+        raise TfnbError(f"{error}{hint}") from None
+
+
+def is_handle(node: Node) -> bool:
+    """Whether a placeholder or an argument stands for a variable or table kept elsewhere."""
+    return family(node.op) == "input" and "resource" in map(node.attrs.get, ("dtype", "T"))
+
+
+def is_input(node: Node) -> bool:
+    is_stand_in = node.name.rpartition("/")[2].startswith(_STAND_IN)
+    return family(node.op) == "input" and not is_handle(node) and not is_stand_in
+
+
+def input_nodes(graph: Graph) -> list[Node]:
+    """Returns the model's placeholders, and the nodes that take from a queue or an iterator."""
+    return [node for node in roles.model_nodes(graph) if is_input(node)]
+
+
+def inputs(graph: Graph) -> list[TensorSpec]:
+    """Returns the default signature's inputs if there is one, and else the likely ones."""
+    if graph.signatures:
+        return list(next(iter(graph.signatures.values())).inputs.values())
+    return [
+        spec_of(graph, node, port)
+        for node in input_nodes(graph)
+        for port in range(len(ports.output_ports(graph, node) or [None]))
+    ]
+
+
+def output_nodes(graph: Graph) -> list[Node]:
+    """Returns the model's nodes whose results nothing in the model reads, the deepest first."""
+    model = roles.model_nodes(graph)
+    results = [node for node in model if node.op == "_Retval"]
+    if results:
+        return results
+    part = graph.with_nodes(model)
+    read = {names.node_of(tensor) for node in model for tensor in node.inputs}
+    waited_for = {name for node in model for name in node.control_inputs}
+    before = walk.producers(part)
+    depth: dict[Node, tuple[int, int]] = {}  # The most layers, and then nodes, on a path to each.
+    origin: dict[Node, Node] = {}
+    for node in walk.execution_order(before):
+        layers, steps = max((depth.get(other, (0, 0)) for other in before[node]), default=(0, 0))
+        depth[node] = layers + _is_layer(node), steps + 1
+        passes = node.op in _PASS_THROUGH and before[node]
+        origin[node] = origin.get(before[node][0], node) if passes else node
+    ends = [
+        node
+        for node in model
+        if node.name not in read
+        and (node.name not in waited_for or node.op not in _PASS_THROUGH)
+        and origin[node].op not in _NEVER_RESULTS
+        and origin[node].op not in VARIABLE_OPS
+        and ports.output_ports(graph, node) != []
+    ]
+    after = walk.inverted(before)
+
+    def value_readers(node: Node) -> list[Node]:
+        return [other for other in after[node] if other.op not in MEASURING_OPS]
+
+    fed = walk.reachable(input_nodes(graph), value_readers)
+    learnt = walk.reachable(filter(_is_layer, model), value_readers)
+    is_network = not learnt.isdisjoint(ends)
+    tests: tuple[Callable[[Node], bool], ...] = (
+        lambda node: node.op not in _LEFTOVERS,
+        fed.__contains__,
+        # What a library leaves unread lies inside its scopes, and has passed through no layer.
+        lambda node: node in learnt or not is_network or "/" not in node.name,
+    )
+    for is_likely in tests:
+        ends = [node for node in ends if is_likely(node)] or ends
+    ends.sort(key=depth.__getitem__, reverse=True)
+    if roles.GRADIENT not in roles.roles(graph).values():
+        return ends
+    return [*dict.fromkeys(_predictions(part, before) + ends)]
+
+
+def _is_layer(node: Node) -> bool:
+    return family(node.op) in ("convolution", "matrix")
+
+
+def _predictions(model: Graph, before: Mapping[Node, Sequence[Node]]) -> list[Node]:
+    """A training graph ends in its loss and metrics; its Softmax or its logits lie before."""
+    hidden = walk.reachable(filter(_is_layer, model), before.__getitem__)
+    if found := [node for node in model if node.op == "Softmax" and node not in hidden]:
+        return found
+    for loss in model:
+        if loss.op.endswith("CrossEntropyWithLogits") and before[loss]:
+            # The loss flattens its logits first.
+            chain = walk.postorder(before[loss][:1], lambda n: before[n][: int(n.op == "Reshape")])
+            found.append(chain[0])
+    return found
+
+
+def outputs(graph: Graph) -> list[TensorSpec]:
+    """Returns the default signature's outputs if there is one, and else the likely ones."""
+    if graph.signatures:
+        return list(next(iter(graph.signatures.values())).outputs.values())
+    specs = []
+    for node in output_nodes(graph):
+        name, port = (
+            names.split(node.inputs[0]) if node.op == "_Retval" and node.inputs else ("", 0)
+        )
+        specs.append(spec_of(graph, graph[name], port) if name in graph else spec_of(graph, node))
+    return specs

@@ -1,0 +1,199 @@
+"""Tells the model in a graph from the machinery that trains, saves and feeds it."""
+
+import re
+from collections.abc import Mapping
+from functools import cache
+from weakref import WeakKeyDictionary
+
+from tfnb.analysis.families import READ_OPS, VARIABLE_OPS, family
+from tfnb.core import bodies, garbage_collection, names, walk
+from tfnb.core.graph import Graph
+from tfnb.core.node import Node
+
+MODEL = "model"
+GRADIENT = "gradient"
+OPTIMIZER = "optimizer"
+SAVER = "saver"
+INITIALIZER = "initializer"
+SUMMARY = "summary"
+PIPELINE = "input pipeline"
+
+_BY_OP = {
+    SAVER: r"Save(V2|Slices)?|Restore(V2|Slice)?|MergeV2Checkpoints|ShardedFile(name|spec)",
+    OPTIMIZER: r"(Resource)?(Sparse)?Apply.*",
+    INITIALIZER: r"VarIsInitializedOp|IsVariableInitialized|InitializeTable.*|LookupTableImport.*"
+    r"|MakeIterator",
+    SUMMARY: r".*Summary(V2)?|.*SummaryWriter|CreateSummaryFileWriter",
+    PIPELINE: r"Queue(Enqueue|Close|Size|IsClosed).*",
+}
+_GRADIENT_SCOPE = re.compile(r"(^|/)(gradients(_\d+)?|gradient_tape)/")
+_MOVING_AVERAGE = re.compile(r"(^|/)(AssignMovingAvg|AssignNewValue)(_\d+)?(/|$)")
+_ASSIGN_OPS = ("Assign", "AssignVariableOp")
+
+_cache: WeakKeyDictionary[Graph, Mapping[Node, str]] = WeakKeyDictionary()
+
+
+@garbage_collection.paused()
+def roles(graph: Graph) -> Mapping[Node, str]:
+    """Returns each node's role. A graph with nothing but machinery is all model."""
+    if graph not in _cache:
+        aside = _Sorter(graph).aside()
+        if len(aside) == len(graph):
+            aside = {}
+        _cache[graph] = {node: aside.get(node, MODEL) for node in graph}
+    return _cache[graph]
+
+
+def model_nodes(graph: Graph) -> list[Node]:
+    return [node for node, role in roles(graph).items() if role == MODEL]
+
+
+@cache
+def _role_of_op(op: str) -> str | None:
+    if family(op) == "custom":
+        return None
+    return next((role for role, pattern in _BY_OP.items() if re.fullmatch(pattern, op)), None)
+
+
+class _Sorter:
+    """Marks the nodes whose op or scope gives them away, then spreads along the edges."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.before = walk.producers(graph)
+        self.after = walk.inverted(self.before)
+        self.role: dict[Node, str] = {}
+
+    def aside(self) -> dict[Node, str]:
+        assigns, averages = [], []
+        for node in self.graph:
+            if role := self._evident_role(node):
+                self.role[node] = role
+            elif "Assign" in node.name and _MOVING_AVERAGE.search(node.name):
+                averages.append(node)
+            elif node.op in _ASSIGN_OPS:
+                assigns.append(node)
+        if not (self.role or assigns):
+            return {}
+        self._spread_to_readers()
+        self._take_queue_fillers()
+        self.role |= {node: OPTIMIZER for node in averages if node not in self.role}
+        fed = self._downstream([node for node in self.graph if family(node.op) == "input"])
+        for node in assigns:
+            # An assignment from the model's inputs, or one that is read, is part of the model.
+            if node not in self.role and not self._readers(node):
+                value = self.graph.by_name.get(
+                    names.node_of(node.inputs[-1] if node.inputs else "")
+                )
+                if node not in fed or (value and value.op == "PlaceholderWithDefault"):
+                    self.role[node] = INITIALIZER
+        self._spread_to_followers(fed)
+        self._spread_to_suppliers(fed | self._downstream(self._trained_variables()))
+        self._spread_to_followers(fed)
+        return self.role
+
+    def _evident_role(self, node: Node) -> str | None:
+        if "gradient" in node.name and _GRADIENT_SCOPE.search(node.name):
+            return GRADIENT
+        if self.graph.library and bodies.callee(self.graph, node):
+            called = bodies.functions_reached(self.graph, [node])
+            inside = {_role_of_op(inner.op) for function in called for inner in function.nodes}
+            if SAVER in inside:
+                return SAVER
+            return INITIALIZER if INITIALIZER in inside and not self._is_served(node) else None
+        return _role_of_op(node.op)
+
+    def _is_served(self, node: Node) -> bool:
+        outputs = (spec for s in self.graph.signatures.values() for spec in s.outputs.values())
+        return bool(self._readers(node)) or any(names.node_of(o.name) == node.name for o in outputs)
+
+    def _readers(self, node: Node) -> list[Node]:
+        """The consumers that take data from a node, rather than just wait for it."""
+        return [
+            other
+            for other in self.after[node]
+            if not other.control_inputs or node.name in map(names.node_of, other.inputs)
+        ]
+
+    def _downstream(self, starts: list[Node]) -> set[Node]:
+        return walk.reachable(starts, lambda n: (r for r in self._readers(n) if r not in self.role))
+
+    def _trained_variables(self) -> list[Node]:
+        updates = (node for node in self.role if _role_of_op(node.op) == OPTIMIZER)
+        return [self.before[node][0] for node in updates if self.before[node]]
+
+    def _spread_to_readers(self) -> None:
+        pending = list(self.role)
+        for node in pending:
+            # Reading whether a variable is initialised is also how a model reads its first value.
+            if self.role[node] == INITIALIZER and any(r.op == "Switch" for r in self.after[node]):
+                continue
+            for reader in self._readers(node):
+                if reader not in self.role:
+                    self.role[reader] = self._inherited(node)
+                    pending.append(reader)
+
+    def _spread_to_followers(self, fed: set[Node]) -> None:
+        """Takes what merely waits for the machinery, such as `init`, `train` and a step count."""
+        pending = list(self.role)
+        for node in pending:
+            for other in self.after[node]:
+                # A saver's result is its file name, which is an input like any other.
+                is_saved = self.role[node] == SAVER and other.op == "Identity"
+                if other not in self.role and (is_saved or other not in fed):
+                    self.role[other] = self._inherited(node)
+                    pending.append(other)
+
+    def _spread_to_suppliers(self, computed: set[Node]) -> None:
+        """Takes what only the machinery reads, but never the model, which gradients read too."""
+        idle = self._idle_reads()
+        waiting = {node: sum(n not in idle for n in after) for node, after in self.after.items()}
+        pending = list(self.role)
+        for node in pending:
+            for supplier in self.before[node]:
+                waiting[supplier] -= 1
+                if waiting[supplier] or supplier in self.role:
+                    continue
+                found = {
+                    self.role[consumer] for consumer in self.after[supplier] if consumer not in idle
+                }
+                role = next(r for r in _PRECEDENCE if r in found)
+                is_source = not supplier.inputs
+                is_model = supplier in computed and not is_source and not found & {PIPELINE, SAVER}
+                if is_model and not self._is_batch_statistic(supplier):
+                    continue
+                if supplier.op in VARIABLE_OPS and role == GRADIENT:
+                    role = OPTIMIZER
+                self.role[supplier] = role
+                pending.append(supplier)
+
+    def _is_batch_statistic(self, node: Node) -> bool:
+        """Whether a node only hands a batch's mean or variance to a moving average."""
+        averaged = all(_MOVING_AVERAGE.search(other.name) for other in self.after[node])
+        return averaged and node.op in ("Merge", "Squeeze")
+
+    def _idle_reads(self) -> set[Node]:
+        """TensorFlow makes a read of every variable, whether or not anything needs it."""
+        variables = [node for node in self.graph if node.op in VARIABLE_OPS]
+        reads = walk.postorder(variables, lambda n: (r for r in self.after[n] if r.op in READ_OPS))
+        idle: set[Node] = set()
+        for node in reads:
+            if node.op in READ_OPS and node not in self.role and idle.issuperset(self.after[node]):
+                idle.add(node)
+        return idle
+
+    def _take_queue_fillers(self) -> None:
+        """Takes the stages before the queue that the model reads, with their loose ends."""
+        enqueues = [node for node in self.role if node.op.startswith("QueueEnqueue")]
+        upstream = walk.reachable(enqueues, self.before.__getitem__)
+        dequeues = [node for node in self.graph if node.op.startswith("QueueDequeue")]
+        if last := [node for node in dequeues if node not in upstream]:
+            earlier = self._downstream([node for node in dequeues if node in upstream])
+            self.role |= dict.fromkeys(earlier - self._downstream(last), PIPELINE)
+
+    def _inherited(self, node: Node) -> str:
+        return OPTIMIZER if self.role[node] == GRADIENT else self.role[node]
+
+
+# A variable is saved and initialised too, but what it is for says most about it.
+_PRECEDENCE = (OPTIMIZER, GRADIENT, PIPELINE, SUMMARY, INITIALIZER, SAVER)

@@ -1,0 +1,164 @@
+"""Matches a graph's variables to the tensors of its checkpoint."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from google.protobuf.message import DecodeError
+
+from tfnb import proto
+from tfnb.analysis.families import VARIABLE_OPS
+from tfnb.core import bodies, names
+from tfnb.core.checkpoint import Checkpoint
+from tfnb.core.dtypes import DType
+from tfnb.core.graph import Graph
+from tfnb.core.node import Node
+from tfnb.core.shape import Shape
+from tfnb.core.tensor import Tensor
+from tfnb.errors import TfnbError
+from tfnb.io.checkpoint import slices
+from tfnb.io.checkpoint.api import beside
+from tfnb.model.boundary import stated_shape
+
+OBJECT_GRAPH_KEY = "_CHECKPOINTABLE_OBJECT_GRAPH"
+_RESTORE_OPS = ("Restore", "RestoreSlice", "RestoreV2")
+
+
+@dataclass(frozen=True)
+class Variables:
+    """What a checkpoint holds for a graph.
+
+    Attributes:
+        values: By the name of the variable's node.
+        keys: The name in the checkpoint of each of those.
+        misfits: Why a variable's saved value is not among them.
+    """
+
+    checkpoint: Checkpoint | None = None
+    values: dict[str, Tensor] = field(default_factory=dict)
+    keys: dict[str, str] = field(default_factory=dict)
+    misfits: dict[str, str] = field(default_factory=dict)
+
+
+_cache: WeakKeyDictionary[Graph, Variables] = WeakKeyDictionary()
+
+
+def variables(graph: Graph) -> Variables:
+    """Raises if the checkpoint is damaged. With no checkpoint, no variable has a value."""
+    if graph not in _cache:
+        nodes = [node for node in graph if node.op in VARIABLE_OPS]
+        checkpoint = beside(graph.origin) if nodes else None
+        if checkpoint is None:
+            return Variables()
+        _cache[graph] = _match(graph, nodes, checkpoint)
+    return _cache[graph]
+
+
+def _match(graph: Graph, nodes: list[Node], checkpoint: Checkpoint) -> Variables:
+    """The graph's own restore ops know best. Without them, names decide."""
+    result = Variables(checkpoint)
+    restored: dict[str, list[tuple[str, str]]] = {}
+    for variable, key, part in _restores(graph, {}, ()):
+        restored.setdefault(variable, []).append((key, part))
+    by_full_name = {name: key for key, name in full_names(checkpoint).items()}
+    for node in nodes:
+        own = [node.name, str(node.attrs.get("shared_name"))]
+        guesses = [(key, "") for key in (*own, *map(by_full_name.get, own)) if key]
+        saved = (pair for pair in (*restored.get(node.name, ()), *guesses) if pair[0] in checkpoint)
+        if not (found := next(saved, None)):
+            continue
+        value = _part(checkpoint.tensors[found[0]], found[1])
+        dtype, shape = node.attrs.get("dtype"), stated_shape(graph, node)
+        if shape.dims == () and node.op == "Variable":  # This op cannot say "unknown" otherwise.
+            shape = Shape(None)
+        if (
+            not isinstance(dtype, DType)
+            or dtype.base != value.dtype
+            or not shape.admits(value.shape)
+        ):
+            result.misfits[node.name] = (
+                f"is {dtype} {shape}, but {found[0]!r} in {checkpoint.name} is {value.dtype} "
+                f"{Shape(value.shape)}"
+            )
+        else:
+            result.values[node.name], result.keys[node.name] = value, found[0]
+    return result
+
+
+def full_names(checkpoint: Checkpoint) -> dict[str, str]:
+    """Maps a TF2 checkpoint's keys, which are paths between objects, to the variables' names."""
+    if OBJECT_GRAPH_KEY not in checkpoint:
+        return {}
+    try:
+        objects = proto.TrackableObjectGraph.FromString(checkpoint[OBJECT_GRAPH_KEY].item())
+    except (DecodeError, TypeError, ValueError):
+        return {}
+    saved = (tensor for node in objects.nodes for tensor in node.attributes)
+    return {tensor.checkpoint_key: tensor.full_name for tensor in saved if tensor.full_name}
+
+
+def _restores(
+    graph: Graph, handles: Mapping[str, str], calling: tuple[str, ...]
+) -> Iterator[tuple[str, str, str]]:
+    """Yields a variable, the key it is restored from, and which part of that tensor it is.
+
+    `handles` gives the variable behind each argument, where `graph` is a function's body.
+    """
+
+    def variable(tensor: str) -> str | None:
+        node, _ = _source(graph, tensor)
+        if node is None:
+            return None
+        return node.name if node.op in VARIABLE_OPS else handles.get(node.name)
+
+    for node in graph:
+        if node.op in ("Assign", "AssignVariableOp") and len(node.inputs) == 2:
+            restore, port = _source(graph, node.inputs[1])
+            if restore and restore.op in _RESTORE_OPS and (target := variable(node.inputs[0])):
+                key, part = (_string(graph, restore, at, port) for at in (1, 2))
+                yield target, key, part
+        elif graph.library and (called := bodies.callee(graph, node)):
+            inner = bodies.functions_reached(graph, [node])
+            restores = any(n.op in _RESTORE_OPS for function in inner for n in function.nodes)
+            if restores and called.name not in calling:
+                body = bodies.body(graph, graph.functions[called.name], called.attrs)
+                passed = zip(body, map(variable, node.inputs), strict=False)
+                bound = {argument.name: name for argument, name in passed if name}
+                yield from _restores(body, bound, (*calling, called.name))
+
+
+def _source(graph: Graph, tensor: str) -> tuple[Node | None, int]:
+    """Follows a tensor back through Identity nodes."""
+    for _ in range(8):
+        name, port = names.split(tensor)
+        node = graph.by_name.get(name)
+        if not node or node.op != "Identity" or not node.inputs:
+            break
+        tensor = node.inputs[0]
+    return node, port
+
+
+def _string(graph: Graph, node: Node, index: int, position: int) -> str:
+    source = _source(graph, node.inputs[index])[0] if index < len(node.inputs) else None
+    value = source.attrs.get("value") if source else None
+    if not isinstance(value, Tensor) or value.dtype != "string" or position >= value.size:
+        return ""
+    return str(value.item(position).decode(errors="replace"))
+
+
+def _part(whole: Tensor, spec: str) -> Tensor:
+    """Cuts out what a partitioned variable holds. `8 4 0,2:-` is rows 0 and 1 of an 8×4 tensor."""
+    if not spec:
+        return whole
+    try:
+        pairs = [[int(n) for n in e.split(",") if n != "-"] for e in spec.split()[-1].split(":")]
+        box = tuple(slice(pair[0], sum(pair)) if pair else slice(None) for pair in pairs)
+        shape = np.broadcast_to(0, whole.shape)[box].shape
+    except (IndexError, ValueError):
+        raise TfnbError(f"{spec!r} does not describe a part of {whole!r}") from None
+    if not whole.dtype.is_numeric:
+        return Tensor.from_array(whole.numpy()[box], whole.dtype)
+    size = math.prod(shape) * whole.dtype.numpy.itemsize
+    return slices.lazy(whole.dtype, shape, size, lambda: whole.numpy()[box].tobytes())

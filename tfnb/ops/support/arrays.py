@@ -1,0 +1,155 @@
+"""What the ops that make, cut and rearrange tensors have in common."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tfnb.core import limits
+from tfnb.core.dtypes import Array
+from tfnb.core.shape import Shape
+from tfnb.ops.dims import Dim, Dims, OpError, product, require, same_dim
+from tfnb.ops.tensor_info import MAX_EVALUATED_ELEMENTS, TensorInfo
+
+_MAX_OUTPUTS = 1_000_000
+
+
+def unknown(rank: Dim) -> Dims | None:
+    """The rank may come from a vector's stated length, which can be anything."""
+    return None if rank is None or rank > MAX_EVALUATED_ELEMENTS else (None,) * rank
+
+
+def at_least(x: TensorInfo, rank: int, what: str = "the input") -> None:
+    if x.dims is not None and len(x.dims) < rank:
+        raise OpError(f"{what} must have rank {rank} or more, but is {Shape(x.dims)}")
+
+
+def replaced(dims: Dims, axis: int, *new: Dim) -> Dims:
+    return (*dims[:axis], *new, *dims[axis + 1 :])
+
+
+def common_length(rank: Dim, *vectors: TensorInfo, what: str) -> Dim:
+    """Returns the length of vectors that have one number for each of `rank` things."""
+    for vector in vectors:
+        rank = same_dim(rank, vector.ranked(1, what)[0], f"the rank and the length of {what}")
+    return rank
+
+
+def sizes_in(shape: TensorInfo) -> Dims | None:
+    """Returns the dimensions that a vector states. Old graphs give one alone as a scalar."""
+    require(shape.rank in (None, 0, 1), "a shape must be a vector")
+    sizes = shape.ints()
+    require(all(size is None or size >= 0 for size in sizes or ()), "a dimension is negative")
+    return sizes
+
+
+def reshaped(dims: Dims | None, sizes: Dims) -> Dims:
+    """An unknown one of `sizes` may turn out to be -1."""
+    require(sizes.count(-1) <= 1, "only one size can be -1")
+    require(all(size is None or size >= -1 for size in sizes), "a size is negative")
+    wanted = tuple(None if size == -1 else size for size in sizes)
+    if dims is None:
+        return wanted
+    count, gaps = product(dims), wanted.count(None)
+    # Zeros are left out of both products, so that -1 has a meaning beside them.
+    have, stated = math.prod(filter(None, dims)), math.prod(filter(None, wanted))
+    gap = None
+    if 0 in wanted:
+        fits = not count
+        gap = have // stated if -1 in sizes and gaps == 1 and None not in dims else None
+    elif count is None:
+        fits = gaps > 0 or stated % have == 0
+    else:
+        fits = count % stated == 0 if gaps else count == stated
+        gap = count // stated if gaps == 1 or count == stated else None
+    if not fits:
+        raise OpError(f"the elements of {Shape(dims)} do not fill {Shape(wanted)}")
+    return tuple(gap if size is None else size for size in wanted)
+
+
+def divided(dim: Dim, parts: Dim, what: str) -> Dim:
+    if dim is None or parts is None:
+        return None
+    if parts < 1 or dim % parts:
+        raise OpError(f"{what}, {dim}, does not divide by {parts}")
+    return dim // parts
+
+
+def several(dims: Dims | None, count: int) -> list[Dims | None]:
+    """Returns the shapes of `count` outputs that are alike."""
+    require(0 <= count <= _MAX_OUTPUTS, f"it cannot have {count} outputs")
+    return [dims] * count
+
+
+def along(axis: int, index: Any) -> tuple[Any, ...]:
+    """Indexes one axis. The ellipsis keeps a single string in an array."""
+    return (*(slice(None),) * axis, index, ...)
+
+
+def check_size(shape: Sequence[int], dtype: np.dtype[Any]) -> None:
+    """A run applies it to what shape rules foresee, and a kernel to a size that they cannot."""
+    require(min(shape, default=0) >= 0, "a dimension is negative")
+    if math.prod(shape) * dtype.itemsize > limits.TENSOR_BYTES.value:
+        raise limits.TENSOR_BYTES.error(f"an output of shape {Shape(tuple(shape))}")
+
+
+def zeros(shape: Sequence[int], dtype: np.dtype[Any]) -> Array:
+    """The zero of strings is the empty one."""
+    check_size(shape, dtype)
+    return np.full(shape, b"", object) if dtype.kind == "O" else np.zeros(shape, dtype)
+
+
+def filled(shape: Sequence[int], value: Array) -> Array:
+    check_size(shape, value.dtype)
+    return np.full(shape, value.reshape(()), value.dtype)
+
+
+def margins(amounts: TensorInfo, count: int, what: str) -> list[tuple[Dim, Dim]]:
+    """Returns the paddings or crops before and after each of `count` axes."""
+    if not Shape((count, 2)).admits(amounts.ranked(2, what)):
+        raise OpError(f"{what} must be {Shape((count, 2))}, but are {Shape(amounts.dims)}")
+    flat = amounts.ints() or (None,) * (2 * count)
+    require(all(amount is None or amount >= 0 for amount in flat), f"{what} cannot be negative")
+    return list(zip(flat[::2], flat[1::2], strict=True))
+
+
+def padded(x: Array, paddings: list[list[int]], value: Array | None = None) -> Array:
+    """Takes much less time than `np.pad` on small arrays, and knows the zero of strings."""
+    if not any(map(any, paddings)):
+        return x
+    require(min(map(min, paddings)) >= 0, "the paddings cannot be negative")
+    axes = list(zip(x.shape, paddings, strict=True))
+    shape = [before + dim + after for dim, (before, after) in axes]
+    result = zeros(shape, x.dtype) if value is None else filled(shape, value)
+    result[tuple(slice(before, before + dim) for dim, (before, _) in axes)] = x
+    return result
+
+
+def check_indices(indices: Array, count: int, what: str = "index") -> None:
+    """NumPy would count a negative one from the end, and TensorFlow refuses it."""
+    if indices.size and (int(indices.min()) < 0 or int(indices.max()) >= count):
+        wide = indices.astype(np.int64).ravel()
+        raise OpError(f"the {what} {wide[(wide < 0) | (wide >= count)][0]} is not in [0, {count})")
+
+
+def row_numbers(indices: Array, shape: Sequence[int], policy: str = "") -> tuple[Array, Array]:
+    """Numbers the slices of `shape` that the last axis of `indices` points at.
+
+    Returns the numbers in a row, and which are in range. Unless `policy` is IGNORE, all must be.
+    """
+    depth = indices.shape[-1]
+    points = indices.reshape(math.prod(indices.shape[:-1]), depth).astype(np.int64, copy=False)
+    rows, inside = np.zeros(len(points), np.int64), np.ones(len(points), bool)
+    for column, size in zip(points.T, shape[:depth], strict=True):
+        inside &= (column >= 0) & (column < size)
+        rows = rows * size + column
+    if policy != "IGNORE" and not inside.all():
+        point = points[inside.argmin()].tolist()
+        raise OpError(f"the index {point} is outside {Shape(tuple(shape))}")
+    return rows, inside
+
+
+def as_rows(x: Array, depth: int) -> Array:
+    """Joins the first `depth` axes into one."""
+    return x.reshape(math.prod(x.shape[:depth]), *x.shape[depth:])

@@ -1,0 +1,156 @@
+"""What is known of a tensor without running the graph."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tfnb.core.dtypes import Array, DType
+from tfnb.core.shape import Shape
+from tfnb.ops.dims import Dim, Dims, OpError, either, product, require
+
+# Values are followed only in tensors this small. They are shapes, axes and paddings, not weights.
+MAX_EVALUATED_ELEMENTS = 512
+
+
+class Contents(NamedTuple):
+    """What is known of the things in a variable, a TensorList or a TensorArray.
+
+    Attributes:
+        dims: The shape that each is declared to have.
+        length: How many there are.
+        written: What those stored so far have in common, if `is_written`.
+        components: The shapes of the tensors in each element of a queue.
+    """
+
+    dims: Dims | None = None
+    length: Dim = None
+    written: Dims | None = None
+    is_written: bool = False
+    components: tuple[Dims | None, ...] = ()
+
+    def storing(self, dims: Dims | None) -> "Contents":
+        common = either(self.written, dims) if self.is_written else dims
+        return self._replace(written=common, is_written=True)
+
+    def or_else(self, other: "Contents") -> "Contents":
+        both = self.storing(other.written) if other.is_written else self
+        length = self.length if self.length == other.length else None
+        shared = self.components if self.components == other.components else ()
+        return both._replace(dims=either(self.dims, other.dims), length=length, components=shared)
+
+
+class TensorInfo:
+    """A tensor's shape, and those of its elements that are known. Rules never change one.
+
+    Attributes:
+        dims: None if even the rank is unknown.
+        elements: Its value where `known` is true, or None if no element is known.
+        known: Which elements are known, or None if all of `elements` is.
+        contents: What a resource or a variant holds.
+        is_dead: It is in a branch that is known not to be taken.
+    """
+
+    __slots__ = ("contents", "dims", "dtype", "elements", "is_dead", "known")
+
+    def __init__(
+        self,
+        dims: Dims | None = None,
+        dtype: DType | None = None,
+        elements: Array | None = None,
+        known: Array | None = None,
+        contents: Contents | None = None,
+        is_dead: bool = False,
+    ) -> None:
+        if known is not None and elements is not None:
+            elements = np.where(known, elements, np.ones_like(elements)) if known.any() else None
+            known = None if elements is None or known.all() else known
+        self.dims, self.dtype, self.contents, self.is_dead = dims, dtype, contents, is_dead
+        self.elements: Array | None = elements
+        self.known: Array | None = known
+
+    @staticmethod
+    def of(value: Any, dtype: DType | None = None) -> "TensorInfo":
+        """Describes a value at hand. What is not an array is a handle."""
+        if not isinstance(value, np.ndarray):
+            return TensorInfo((), dtype)
+        return TensorInfo(
+            value.shape, dtype, value if value.size <= MAX_EVALUATED_ELEMENTS else None
+        )
+
+    @staticmethod
+    def of_ints(values: Sequence[Dim] | Dim) -> "TensorInfo":
+        """Describes a vector or a scalar of integers, with None for each unknown one."""
+        items = np.array(values, object)
+        known = np.asarray(np.frompyfunc(lambda item: item is not None, 1, 1)(items), bool)
+        elements = np.where(known, items, 0).astype(np.int64)
+        return TensorInfo(items.shape, None, elements, known if known.size else None)
+
+    def with_status(self, dtype: DType | None, is_dead: bool) -> "TensorInfo":
+        if dtype == self.dtype and is_dead == self.is_dead:
+            return self
+        return TensorInfo(self.dims, dtype, self.elements, self.known, self.contents, is_dead)
+
+    @property
+    def rank(self) -> Dim:
+        return None if self.dims is None else len(self.dims)
+
+    @property
+    def size(self) -> Dim:
+        return product(self.dims)
+
+    @property
+    def whole_dims(self) -> tuple[int, ...] | None:
+        """The dimensions, if all are known."""
+        known = tuple(dim for dim in self.dims or () if dim is not None)
+        return known if known == self.dims else None
+
+    @property
+    def value(self) -> Array | None:
+        """The whole value, if every element is known."""
+        return self.elements if self.known is None else None
+
+    def ranked(self, rank: int, what: str = "an input") -> Dims:
+        """Returns the dimensions of a tensor that must have a certain rank."""
+        if self.dims is None:
+            return (None,) * rank
+        if len(self.dims) != rank:
+            raise OpError(f"{what} must have rank {rank}, but is {Shape(self.dims)}")
+        return self.dims
+
+    def ints(self) -> Dims | None:
+        """Returns the elements in a row, with None for each unknown one, if the count is known."""
+        if self.elements is None:
+            size = self.size
+            return None if size is None or size > MAX_EVALUATED_ELEMENTS else (None,) * size
+        values = map(int, self.elements.ravel().tolist())
+        if self.known is None:
+            return tuple(values)
+        return tuple(v if k else None for v, k in zip(values, self.known.flat, strict=True))
+
+    def scalar(self) -> Dim:
+        """Returns the value of a tensor that must have one element."""
+        require(self.size in (1, None), f"one number is needed where {Shape(self.dims)} is given")
+        return (self.ints() or (None,))[0]
+
+    def or_else(self, other: "TensorInfo") -> "TensorInfo":
+        """Returns what holds of a tensor that is this one or the other."""
+        if self.is_dead != other.is_dead:
+            return other if self.is_dead else self
+        elements = known = None
+        if self.elements is not None and other.elements is not None and self.dims == other.dims:
+            elements, known = self.elements, np.asarray(self.elements == other.elements)
+            for mask in (self.known, other.known):
+                known = known if mask is None else np.asarray(known & mask)
+        contents = self.contents and other.contents and self.contents.or_else(other.contents)
+        dims, dtype = either(self.dims, other.dims), self.dtype or other.dtype
+        return TensorInfo(dims, dtype, elements, known, contents, self.is_dead)
+
+    @property
+    def key(self) -> Hashable:
+        """Equal for facts that say the same."""
+        arrays = (None if a is None else repr(a.tolist()) for a in (self.elements, self.known))
+        return self.dims, self.dtype, self.contents, self.is_dead, *arrays
+
+    def __repr__(self) -> str:
+        return f"<TensorInfo {self.dtype} {Shape(self.dims)}>"

@@ -1,0 +1,260 @@
+"""Replaces float ops with eight-bit ones."""
+
+import itertools
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tfnb.core import names, walk
+from tfnb.core.dtypes import DType
+from tfnb.core.graph import Graph
+from tfnb.core.node import Node
+from tfnb.errors import TfnbError
+from tfnb.rewrite.passes.weights import QUINT8, eight_bit, require_finite
+from tfnb.rewrite.passes.wiring import plain_axis
+from tfnb.rewrite.pipeline.context import PassContext
+from tfnb.rewrite.pipeline.registry import transform_pass
+from tfnb.rewrite.pipeline.workspace import Declined, Pattern, Workspace, ints
+
+_QINT32, _FLOAT, _INT32 = DType("qint32"), DType("float32"), DType("int32")
+_WINDOW = ("ksize", "strides", "padding")
+_FAKE_QUANTS = ("FakeQuantWithMinMaxVars", "FakeQuantWithMinMaxArgs")
+_OPS = ("Conv2D", "MatMul", "BiasAdd", "Relu", "Relu6", "MaxPool", "AvgPool", "Concat", "Reshape")
+
+Range = tuple[float, float]
+
+
+class QuantizedTensor(NamedTuple):
+    """The three tensors that stand for one float tensor."""
+
+    codes: str
+    low: str
+    high: str
+
+    @staticmethod
+    def given_by(node: str) -> "QuantizedTensor":
+        return QuantizedTensor(*(names.join(node, port) for port in range(3)))
+
+
+@transform_pass
+def quantize_nodes(
+    graph: Graph,
+    context: PassContext,
+    *,
+    input_min: float | None = None,
+    input_max: float | None = None,
+    fallback_min: float | None = None,
+    fallback_max: float | None = None,
+    ignore_op: tuple[str, ...] = (),
+) -> Graph:
+    """Uses only ops that both TensorFlow's CPU kernels and the Hexagon DSP have.
+
+    Each replaced node's name goes to a Dequantize of its result, which stays if anything reads it.
+    """
+    work = Workspace(graph.with_nodes(walk.execution_order(walk.producers(graph))), context)
+    quantizer = _Quantizer(work, _range("fallback", fallback_min, fallback_max))
+    if bounds := _range("input", input_min, input_max):
+        quantizer.take_bytes(bounds)
+    if ops := [op for op in (*_OPS, *_FAKE_QUANTS) if op not in ignore_op]:
+        work.apply(Pattern("|".join(ops)), quantizer.replace)
+    return work.result()
+
+
+def _range(what: str, low: float | None, high: float | None) -> Range | None:
+    if low is None and high is None:
+        return None
+    if low is None or high is None or not -np.inf < low <= 0 <= high < np.inf or low == high:
+        raise TfnbError(f"{what}_min and {what}_max go together, and make a range that includes 0")
+    return low, high
+
+
+class _Quantizer:
+    def __init__(self, work: Workspace, fallback: Range | None) -> None:
+        self.work, self.fallback = work, fallback
+        self._coded: dict[str, QuantizedTensor] = {}
+        self._sums: dict[
+            str, QuantizedTensor
+        ] = {}  # The 32-bit results, by the node that they replace.
+
+    def take_bytes(self, bounds: Range) -> None:
+        work = self.work
+        for node in (n for n in work if n.name in work.fed and n.op == "Placeholder"):
+            if node.attrs.get("dtype") == _FLOAT:
+                name = work.claim(f"{node.name}/dequantize")
+                work.redirect(node.name, {0: name})
+                work.put(node.replace(attrs={"dtype": QUINT8}))
+                inputs = [node.name, *self._bounds(node, bounds)]
+                work.put(Node(name, "Dequantize", inputs, {"T": QUINT8, "mode": "MIN_FIRST"}))
+
+    def replace(self, work: Workspace, node: Node) -> None:
+        if node.op == "Reshape" and not self._dequantized(node.inputs[0]):
+            return
+        if node.op not in _FAKE_QUANTS and node.attrs.get("T") != _FLOAT:
+            if getattr(node.attrs.get("T"), "is_floating", False):
+                raise Declined("only float32 can be quantized")
+            return
+        self._require_faithful(node)
+        result = self._replacement(node)
+        work.replace_op(node, "Dequantize", *result, T=QUINT8, mode="MIN_FIRST")
+        # Readers that skip the Dequantize still have to wait.
+        work.wait(result.codes, work[node.name].control_inputs)
+
+    def _require_faithful(self, node: Node) -> None:
+        """The eight-bit kernels ignore, or fail on, what they do not support."""
+        work = self.work
+        strides, window = (work.attr(node, key) or (1, 1, 1, 1) for key in ("strides", "ksize"))
+        if work.attr(node, "data_format") not in (None, "NHWC"):
+            raise Declined("the eight-bit ops take only NHWC")
+        if work.attr(node, "padding") == "EXPLICIT":
+            raise Declined("the eight-bit ops have no explicit padding")
+        if {*strides[::3], *window[::3]} != {1}:
+            raise Declined("the eight-bit ops move only over height and width")
+        if node.op == "Conv2D":
+            image, kernel = (work.inferred[tensor].dims or (None,) * 4 for tensor in node.inputs)
+            if set(work.attr(node, "dilations")) != {1}:
+                raise Declined(
+                    "QuantizedConv2D ignores dilations; flatten_atrous_conv removes them"
+                )
+            if strides[1] != strides[2]:
+                raise Declined("QuantizedConv2D needs equal strides")
+            if image[-1] and kernel[-2] and image[-1] != kernel[-2]:
+                raise Declined("QuantizedConv2D has no groups")
+        for tensor in node.inputs:
+            if work.inferred[tensor].size == 0 and work.inferred[tensor].dtype == _FLOAT:
+                raise Declined("an empty tensor has no range")
+            if (stored := work.stored(tensor)) is not None and stored.dtype == _FLOAT:
+                require_finite(stored.stored_values())
+
+    def _replacement(self, node: Node) -> QuantizedTensor:
+        work, x = self.work, node.inputs[0]
+
+        def made(
+            op: str, *inputs: str, copied: tuple[str, ...] = (), **attrs: Any
+        ) -> QuantizedTensor:
+            attrs |= {key: work.attr(node, key) for key in copied}
+            return QuantizedTensor.given_by(work.add(f"{node.name}/eightbit", op, *inputs, **attrs))
+
+        if node.op == "Relu6" or node.op in _FAKE_QUANTS:
+            return self._clamped(node, (0, 6) if node.op == "Relu6" else self._learnt_range(node))
+        if node.op == "Concat":
+            axis = plain_axis(work, node, x)
+            parts = zip(*(self.coded(tensor) for tensor in node.inputs[1:]), strict=True)
+            inputs = axis, *itertools.chain(*parts)
+            return made("QuantizedConcat", *inputs, T=QUINT8, copied=("N",))
+        a = self.coded(x)
+        if node.op == "Relu":
+            return made("QuantizedRelu", *a, Tinput=QUINT8, out_type=QUINT8)
+        if node.op == "Reshape":
+            return made(
+                "QuantizedReshape",
+                a.codes,
+                node.inputs[1],
+                a.low,
+                a.high,
+                T=QUINT8,
+                copied=("Tshape",),
+            )
+        if node.op.endswith("Pool"):
+            return made(f"Quantized{node.op}", *a, T=QUINT8, copied=_WINDOW)
+        b = self.coded(node.inputs[1])
+        op, inputs6 = f"Quantized{node.op}", (a.codes, b.codes, a.low, a.high, b.low, b.high)
+        if node.op == "Conv2D":
+            sums = made(
+                op, *inputs6, Tinput=QUINT8, Tfilter=QUINT8, out_type=_QINT32, copied=_WINDOW[1:]
+            )
+        elif node.op == "MatMul":
+            turns = ("transpose_a", "transpose_b")
+            sums = made(op, *inputs6, T1=QUINT8, T2=QUINT8, Toutput=_QINT32, copied=turns)
+        else:
+            sums = made(op, *inputs6, T1=QUINT8, T2=QUINT8, out_type=_QINT32)
+        self._sums[node.name] = sums
+        return self._requantized(node, sums, self.fallback)
+
+    def _requantized(
+        self, node: Node, sums: QuantizedTensor, bounds: Range | None
+    ) -> QuantizedTensor:
+        work, scope = self.work, f"{node.name}/eightbit"
+        if bounds:
+            ends = self._bounds(node, bounds)
+        else:
+            finder = work.add(
+                f"{scope}/requant_range", "RequantizationRange", *sums, Tinput=_QINT32
+            )
+            ends = [finder, f"{finder}:1"]
+        typed = {"Tinput": _QINT32, "out_type": QUINT8}
+        return QuantizedTensor.given_by(
+            work.add(f"{scope}/requantize", "Requantize", *sums, *ends, **typed)
+        )
+
+    def _clamped(self, node: Node, bounds: Range) -> QuantizedTensor:
+        """Quantizing to a range clamps to it. QuantizedRelu6 would not do: the DSP lacks it."""
+        x = names.plain(node.inputs[0])
+        if x in self._sums and x not in self.work.fed and not self.work[x].control_inputs:
+            return self._requantized(node, self._sums[x], bounds)
+        return self._quantized(f"{node.name}/eightbit", x, *self._bounds(node, bounds))
+
+    def _learnt_range(self, node: Node) -> Range:
+        work = self.work
+        if work.attr(node, "num_bits") != 8 or work.attr(node, "narrow_range"):
+            raise Declined("it simulates another number of steps than 256")
+        ends = [work.value(tensor, "range").item() for tensor in node.inputs[1:]]
+        low, high = ends or (work.attr(node, "min"), work.attr(node, "max"))
+        if not low <= 0 <= high or high - low < max(1, -low, high) / 100:
+            raise Declined("its range is very narrow, or does not include zero")
+        return low, high
+
+    def _bounds(self, node: Node, bounds: Range) -> list[str]:
+        pairs = zip(("min", "max"), bounds, strict=True)
+        return [self.work.add_constant(node, f"eightbit/{end}", np.float32(v)) for end, v in pairs]
+
+    def _quantized(self, name: str, tensor: str, low: str, high: str) -> QuantizedTensor:
+        attrs = {"T": QUINT8, "mode": "MIN_FIRST"}
+        return QuantizedTensor.given_by(
+            self.work.add(name, "QuantizeV2", tensor, low, high, **attrs)
+        )
+
+    def _dequantized(self, tensor: str) -> QuantizedTensor | None:
+        """Finds the codes behind a tensor, as long as skipping to them skips no control input."""
+        chain = list(self.work.chain(tensor))
+        if not chain or any(node.control_inputs for node in chain[:-1]):
+            return None
+        last = chain[-1]
+        settings = last.op, last.attrs.get("T"), last.attrs.get("mode"), last.attrs.get("axis", -1)
+        if settings != ("Dequantize", QUINT8, "MIN_FIRST", -1) or len(last.inputs) != 3:
+            return None
+        is_implied = set(last.control_inputs) <= set(self.work[last.inputs[0]].control_inputs)
+        return QuantizedTensor(*last.inputs) if is_implied else None
+
+    def coded(self, tensor: str) -> QuantizedTensor:
+        """Returns a float tensor in eight bits, which all its readers share."""
+        tensor = names.plain(tensor)
+        if tensor not in self._coded:
+            self._coded[tensor] = self._dequantized(tensor) or self._encode(tensor)
+        return self._coded[tensor]
+
+    def _encode(self, tensor: str) -> QuantizedTensor:
+        work, scope = self.work, f"{tensor.replace(':', '_')}_eightbit"
+        if (stored := work.stored(tensor)) is not None:
+            waits = work.waits(tensor)
+            values = zip(
+                QuantizedTensor._fields,
+                eight_bit(stored.numpy()),
+                (QUINT8, None, None),
+                strict=True,
+            )
+            made = [work.constant(f"{scope}/{part}", value, dtype) for part, value, dtype in values]
+            return QuantizedTensor(
+                *(work.put(work[name].replace(control_inputs=waits)) for name in made)
+            )
+        near = Node(scope, "", [tensor])
+        all_of, first = (
+            work.add_constant(near, label, ints([v])) for label, v in (("shape", -1), ("axis", 0))
+        )
+        flat = work.add(f"{scope}/reshape", "Reshape", tensor, all_of, T=_FLOAT, Tshape=_INT32)
+        low, high = (
+            work.add(
+                f"{scope}/{op.lower()}", op, flat, first, T=_FLOAT, Tidx=_INT32, keep_dims=False
+            )
+            for op in ("Min", "Max")
+        )
+        return self._quantized(f"{scope}/quantize", tensor, low, high)

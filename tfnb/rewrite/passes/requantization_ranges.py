@@ -1,0 +1,118 @@
+"""Fixes the ranges that an eight-bit graph would otherwise measure on every run."""
+
+import os
+import re
+from pathlib import Path
+
+import numpy as np
+
+from tfnb.compare import samples
+from tfnb.core.dtypes import Array
+from tfnb.core.graph import Graph
+from tfnb.core.node import Node
+from tfnb.errors import TfnbError
+from tfnb.io import text
+from tfnb.io.source import Source
+from tfnb.ops.support import quantization
+from tfnb.rewrite.pipeline.context import PassContext
+from tfnb.rewrite.pipeline.registry import transform_pass
+from tfnb.rewrite.pipeline.workspace import Workspace
+from tfnb.runtime import api
+from tfnb.runtime.session import Session
+
+_NUMBER = r"\[([-+]?\d+\.?\d*(?:[eE][-+]?\d+)?)\]"
+# What TensorFlow's insert_logging(op=RequantizationRange, show_name=true) prints.
+_LOGGED = re.compile(rf";([^;\s]+)__print__;__requant_min_max:{_NUMBER}{_NUMBER}")
+
+Seen = dict[str, list[tuple[float, float]]]
+
+
+@transform_pass
+def freeze_requantization_ranges(
+    graph: Graph,
+    context: PassContext,
+    *,
+    min_max_log_file: str | None = None,
+    min_percentile: float = 5.0,
+    max_percentile: float = 5.0,
+) -> Graph:
+    """Replaces each RequantizationRange by the range seen in a log, or on the samples.
+
+    The percentiles say what share of the runs may have had a lower minimum or a higher maximum.
+    """
+    if not (0 <= min_percentile < 100 and 0 <= max_percentile < 100):
+        raise TfnbError("a percentile is at least 0 and less than 100")
+    finders = [node for node in graph if node.op == "RequantizationRange"]
+    seen = _logged(min_max_log_file, graph) if min_max_log_file else _measured(graph, context)
+    work = Workspace(graph, context)
+    for node in finders:
+        lows, highs = zip(*seen.get(node.name, [(0, 0)]), strict=True)
+        low = sorted(lows)[int(len(lows) * min_percentile / 100)]
+        high = sorted(highs, reverse=True)[int(len(highs) * max_percentile / 100)]
+        if node.name in work.kept:
+            context.decline(node, "it is an input or an output")
+        elif not (np.isfinite([low, high]).all() and low <= 0 and low < high):
+            context.decline(node, "no usable range was seen for it")
+        else:
+            if not min_max_log_file:
+                low, high = _tuned(0 if high > 0 and _is_rectified(work, node) else low, high)
+            ends = {"frozen_min": low, "frozen_max": max(high, 0)}
+            made = [
+                work.add_constant(node, name, np.float32(value)) for name, value in ends.items()
+            ]
+            work.redirect(node.name, dict(enumerate(made)))
+            work.remove_unused([node.name], work.kept)
+    return work.result()
+
+
+def _is_rectified(work: Workspace, finder: Node) -> bool:
+    """Whether only a Relu reads the result, so that no codes need go to negative values."""
+    results = work.readers(finder.name)
+    readers = {reader.op for result in results for reader in work.readers(result.name)}
+    return readers == {"QuantizedRelu"} and work.kept.isdisjoint(node.name for node in results)
+
+
+def _tuned(low: float, high: float) -> tuple[float, float]:
+    """Widens a range a little, to avoid two errors that TensorFlow's kernels make in every element.
+
+    Requantize counts steps from `low`, but its readers count from the multiple of a step that is
+    nearest to `low`. And QuantizedBiasAdd is off by a few steps at some sizes of range.
+    """
+    high = max(high, 0)
+    below = min(max(round(-255 * low / (high - low)), low < 0), 255 - (high > 0))
+    step = max(-low / max(below, 1), high / max(255 - below, 1))
+    while True:
+        low, high = -below * step, (255 - below) * step
+        most = np.float32(max(-low, high)) * np.float32(2**17)
+        with np.errstate(all="ignore"):
+            offset = quantization.quantize(np.zeros(1, np.float32), -most, most, np.int32).item()
+        if not offset or not 1e-20 < most < 1e20:
+            return low, high
+        step *= 1.0001
+
+
+def _logged(path: str, graph: Graph) -> Seen:
+    seen: Seen = {}
+    content = text.read(Source.open(Path(os.path.expanduser(path))))
+    for name, low, high in _LOGGED.findall(content):
+        if name not in graph:
+            raise TfnbError(f"{path} is the log of another graph: there is no node {name!r}")
+        seen.setdefault(name, []).append((float(low), float(high)))
+    if not seen:
+        raise TfnbError(f"{path} has no lines like `;NAME__print__;__requant_min_max:[-1][1]`")
+    return seen
+
+
+def _measured(graph: Graph, context: PassContext) -> Seen:
+    if not context.samples:
+        raise TfnbError("it needs typical inputs: give --samples, or a min_max_log_file")
+    seen: Seen = {}
+
+    def note(function: str, node: Node, values: list[Array], seconds: float) -> None:
+        if not function and node.op == "RequantizationRange":
+            seen.setdefault(node.name, []).append((values[0].item(), values[1].item()))
+
+    fetches = api.fetched(graph, context.outputs)
+    for feeds in samples.one_by_one(graph, context.samples):
+        api.evaluate(Session(graph, observers=[note]), api.given(graph, feeds), fetches, True)
+    return seen

@@ -1,0 +1,47 @@
+"""What a pass is told besides the graph."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from tfnb.analysis.inference import InputShapes, infer
+from tfnb.analysis.inferred_graph import InferredGraph
+from tfnb.core import names
+from tfnb.core.graph import Graph
+from tfnb.core.node import Node
+
+
+@dataclass
+class PassContext:
+    """The second argument of a pass.
+
+    Attributes:
+        inputs: The tensors that will be fed.
+        outputs: The tensors that will be fetched.
+        samples: Typical feeds, for passes that calibrate.
+        declined: Each match that the pass left alone: the node's name, and why.
+    """
+
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    input_shapes: InputShapes = field(default_factory=dict)
+    samples: Sequence[Mapping[str, Any]] = ()
+    declined: list[tuple[str, str]] = field(default_factory=list)
+
+    @property
+    def kept(self) -> frozenset[str]:
+        """The nodes that must keep their names and values."""
+        return frozenset(map(names.node_of, (*self.inputs, *self.outputs)))
+
+    @property
+    def fed(self) -> frozenset[str]:
+        return frozenset(map(names.node_of, self.inputs))
+
+    def decline(self, node: Node, reason: str) -> None:
+        self.declined.append((node.name, reason))
+
+    def infer(self, graph: Graph) -> InferredGraph:
+        """Infers shapes without trusting the values of constants that will be fed."""
+        present = [name for name in self.inputs if names.node_of(name) in graph]
+        shapes = {name: dims for name, dims in self.input_shapes.items() if name in present}
+        return infer(graph, dict.fromkeys(present) | shapes).top

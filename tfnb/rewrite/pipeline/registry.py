@@ -1,0 +1,99 @@
+"""The passes by name, and how their parameters are read."""
+
+import inspect
+import re
+import types
+import typing
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, TypeVar
+
+from tfnb.core.graph import Graph
+from tfnb.errors import TfnbError, choices, suggestion
+from tfnb.rewrite.pipeline.context import PassContext
+from tfnb.rewrite.pipeline.syntax import Call
+
+Pass = Callable[..., Graph]
+P = TypeVar("P", bound=Pass)
+
+# TensorFlow 1.15 has these too.
+_LACKING = (
+    *("backport_tensor_array_v3", "fuse_pad_and_conv", "fuse_resize_and_conv"),
+    *("fuse_resize_pad_and_conv", "fuse_remote_graph", "place_remote_graph_arguments"),
+    *("inline_partitionedcall", "insert_logging", "rename_node", "sparsify_gather"),
+    *("fuse_quantized_conv_and_requantize", "hoist_fake_quants", "merge_adjacent_requantizes"),
+    *("quantize_placeholders", "remove_redundant_quantizations"),
+)
+
+built_in: dict[str, Pass] = {}
+registered: dict[str, Pass] = {}
+
+
+def transform_pass(function: P) -> P:
+    """Registers a built-in pass under its function's name."""
+    if built_in.setdefault(function.__name__, function) is not function:
+        raise ValueError(f"{function.__name__} is defined twice")
+    return function
+
+
+def prepared(call: Call) -> tuple[Callable[[Graph, PassContext], Graph], bool]:
+    """Returns the pass with its parameters filled in, and whether its errors are to be ignored."""
+    passes = built_in | registered
+    if call.name not in passes:
+        if call.name in _LACKING:
+            raise TfnbError(
+                f"{call.name} is one of TensorFlow's transforms that tfnb does not have"
+            )
+        raise TfnbError(f"no transform {call.name!r}{suggestion(call.name, passes)}")
+    given = dict(call.parameters)
+    try:
+        ignore = _converted("ignore_errors", given.pop("ignore_errors", ["false"]), bool)
+        return partial(passes[call.name], **_arguments(passes[call.name], given)), ignore
+    except TfnbError as error:
+        raise TfnbError(f"{call.name}: {error}") from None
+
+
+def _arguments(function: Pass, given: Mapping[str, list[str]]) -> dict[str, Any]:
+    """A parameter of type `dict[int, str]` collects numbered ones, such as `input_shape0`."""
+    parameters = inspect.signature(function, eval_str=True).parameters.values()
+    named = {p.name: p for p in parameters if p.kind is p.KEYWORD_ONLY}
+    kinds = {name: _kind(parameter) for name, parameter in named.items()}
+    arguments: dict[str, Any] = {name: {} for name, kind in kinds.items() if kind is dict}
+    for key, values in given.items():
+        numbered = re.fullmatch(r"(.*?)([0-9]{1,6})", key)
+        if numbered and kinds.get(numbered[1]) is dict:
+            arguments[numbered[1]][int(numbered[2])] = _converted(key, values, str)
+        elif kinds.get(key, dict) is not dict:
+            arguments[key] = _converted(key, values, kinds[key])
+        else:
+            known = [name + "0" * (kind is dict) for name, kind in kinds.items()]
+            raise TfnbError(f"no parameter {key!r}{choices(key, [*known, 'ignore_errors'])}")
+    for name, parameter in named.items():
+        if parameter.default is parameter.empty and name not in arguments:
+            raise TfnbError(f"it needs the parameter {name!r}")
+    return arguments
+
+
+def _kind(parameter: inspect.Parameter) -> Any:
+    """Without an annotation, the default's type decides."""
+    kind = parameter.annotation
+    if kind is parameter.empty:
+        kind = type(parameter.default)
+    if isinstance(kind, types.UnionType):
+        kind = typing.get_args(kind)[0]
+    return typing.get_origin(kind) or kind
+
+
+def _converted(key: str, values: list[str], kind: Any) -> Any:
+    if kind in (list, tuple):
+        return kind(values)
+    if len(values) > 1:
+        raise TfnbError(f"{key!r} is given {len(values)} times, but takes one value")
+    (text,) = values
+    try:
+        if kind is bool:
+            return {"true": True, "1": True, "false": False, "0": False}[text.lower()]
+        return kind(text) if kind in (int, float) else text
+    except (KeyError, ValueError):
+        wanted = {bool: "true or false", int: "a whole number", float: "a number"}[kind]
+        raise TfnbError(f"{key!r} takes {wanted}, not {text!r}") from None

@@ -1,0 +1,255 @@
+"""Turns variables into constants, and what handles them into what handles their values."""
+
+from collections.abc import Callable, Collection, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from tfnb.analysis.families import VARIABLE_OPS
+from tfnb.core import bodies, edits, names, ports, walk
+from tfnb.core.attrs import FunctionRef
+from tfnb.core.define import define
+from tfnb.core.dtypes import DType
+from tfnb.core.edits import Editor
+from tfnb.core.function import Function
+from tfnb.core.graph import Graph
+from tfnb.core.node import Node
+from tfnb.core.shape import Shape
+from tfnb.core.tensor import Tensor
+from tfnb.errors import TfnbError
+from tfnb.rewrite.effects import is_effectful, without_idle_controls
+from tfnb.rewrite.inline import inlined, without_relays
+
+Key = tuple[str, int]
+
+_PASSING = ("Identity", "Enter", "Exit", "NextIteration", "Switch", "Merge")
+_WRITING = ("Assign", "ResourceScatter", "ResourceApply", "ResourceSparseApply")
+_STALE = ("_output_shapes", "_read_only_resource_inputs", "_handle_shapes", "_handle_dtypes")
+
+
+class Saved(NamedTuple):
+    """A variable, by its node's name, and its value."""
+
+    name: str
+    value: Tensor
+
+
+class VariableConverter:
+    """Freezes a graph, and the bodies of its loops and branches.
+
+    Attributes:
+        functions: The library, with the bodies that have been rewritten.
+        dropped: The variables whose updates have been left out.
+    """
+
+    def __init__(self, graph: Graph, value_of: Callable[[str], Tensor]) -> None:
+        self.functions: dict[str, Function] = dict(graph.functions)
+        self.dropped: dict[str, None] = {}
+        self._value_of = value_of
+        self._bodies: dict[object, tuple[FunctionRef, list[str]]] = {}
+        self._inside: list[str] = []
+
+    def frozen(
+        self, graph: Graph, ends: Collection[str], given: Mapping[str, Saved]
+    ) -> tuple[Graph, list[str]]:
+        """Returns what the `ends` need, and the variables whose updates it lost.
+
+        `given` are the arguments that stand for variables.
+        """
+        original = set(graph.by_name)
+        graph = inlined(graph.with_functions(self.functions.values()), ends)
+        graph = edits.needed_part(graph, ends)
+        editor, held = Editor(graph), {(name, 0): saved for name, saved in given.items()}
+        writes: dict[Node, list[str]] = {}
+        reads: dict[Node, list[str]] = {}
+        before = walk.producers(graph)
+        for node in walk.execution_order(before):
+            taken = {at: held[k] for at, k in enumerate(map(names.split, node.inputs)) if k in held}
+            if node.op in VARIABLE_OPS:
+                held[node.name, 0] = saved = Saved(node.name, self._value_of(node.name))
+                made = edits.constant(node.name, saved.value)
+                editor.put(made.replace(control_inputs=node.control_inputs))
+            elif node.op in bodies.LOOP_OPS | bodies.BRANCH_OPS:
+                writes[node] = self._control_flow(editor, graph, node, taken, held)
+                reads[node] = [saved.name for saved in taken.values()]
+            elif taken and (changed := _written(graph, node, taken)):
+                _drop(editor, node, changed[0], ends)
+                writes[node] = changed
+            elif taken and not _passed_on(editor, graph, node, taken, held):
+                _read(editor, graph, node, taken)
+                reads[node] = [saved.name for saved in taken.values()]
+        graph = without_idle_controls(editor.graph().with_functions(self.functions.values()))
+        graph = edits.needed_part(graph, ends)
+        # A read that only fed the next update, as of a seed's state, has gone with that update.
+        _refuse_later_reads(writes, {n: v for n, v in reads.items() if n.name in graph}, before)
+        graph = without_relays(graph, original)
+        lost = [name for changed in writes.values() for name in changed]
+        self.dropped.update(dict.fromkeys(lost))
+        return graph, lost
+
+    def _control_flow(
+        self,
+        editor: Editor,
+        graph: Graph,
+        node: Node,
+        taken: dict[int, Saved],
+        held: dict[Key, Saved],
+    ) -> list[str]:
+        is_loop = node.op in bodies.LOOP_OPS
+        passed = {at - (not is_loop): saved for at, saved in taken.items()}
+        attrs, written = {}, []
+
+        def rewritten(target: FunctionRef) -> FunctionRef:
+            made, lost = self._body(graph, target, passed)
+            written.extend(lost)
+            return made
+
+        for key in ("cond", "body", "then_branch", "else_branch", "branches"):
+            if value := node.attrs.get(key):
+                many = isinstance(value, tuple)
+                attrs[key] = tuple(map(rewritten, value)) if many else rewritten(value)
+        if is_loop and written:
+            raise TfnbError(f"the loop {node.name!r} changes variable {written[0]!r} as it runs")
+        key = "T" if is_loop else "Tin"
+        changes: dict[str, object] = {**attrs}
+        changes[key] = tuple(
+            passed[at].value.dtype if at in passed else t for at, t in enumerate(node.attrs[key])
+        )
+        if is_loop:
+            held |= {(node.name, at): saved for at, saved in passed.items()}
+            shapes = enumerate(node.attrs.get("output_shapes") or ())
+            changes["output_shapes"] = tuple(
+                Shape(passed[at].value.shape) if at in passed else shape for at, shape in shapes
+            )
+        editor.put(node.replace(attrs=changes).without(*(_STALE if passed else ())))
+        return written
+
+    def _body(
+        self, graph: Graph, target: FunctionRef, passed: dict[int, Saved]
+    ) -> tuple[FunctionRef, list[str]]:
+        key = (repr(target), *((at, saved.name) for at, saved in passed.items()))
+        if key not in self._bodies:
+            if target.name in self._inside:
+                raise TfnbError(f"function {target.name!r} calls itself, so it cannot be frozen")
+            function = graph.function(target.name)
+            body = bodies.body(graph, function, target.attrs)
+            given, nodes = {}, list(body)
+            for at, saved in passed.items():
+                given[nodes[at].name] = saved
+                typed = {"T": saved.value.dtype, "_output_shapes": (Shape(saved.value.shape),)}
+                nodes[at] = nodes[at].replace(attrs=typed)
+            effects = bodies.effects(body, function)
+            ends = [n.name for n in body if n.op in (bodies.ARGUMENT, bodies.RESULT)]
+            self._inside.append(target.name)
+            body, lost = self.frozen(body.with_nodes(nodes), {*ends, *effects}, given)
+            self._inside.pop()
+            # An effect may have become a plain read, or a NoOp that waits for nothing.
+            effects = [
+                name
+                for name in effects
+                if body[name].control_inputs or is_effectful(body, body[name])
+            ]
+            name = names.unique(f"{target.name}_frozen", self.functions)
+            body = edits.pruned(body, [*ends, *effects])
+            self.functions[name] = define(name, body, effects)
+            self._bodies[key] = FunctionRef(name), lost
+        return self._bodies[key]
+
+
+def _written(graph: Graph, node: Node, taken: dict[int, Saved]) -> list[str]:
+    wanted = ports.input_ports(graph, node)
+    if node.op.startswith("Ref") or node.op == "IsVariableInitialized":
+        return []
+    is_writing = node.op.startswith(_WRITING) or node.op == "ResourceStridedSliceAssign"
+    return [
+        saved.name
+        for at, saved in taken.items()
+        if (port := ports.port_at(wanted, at))
+        and (port.arg.is_ref or (is_writing and port.dtype == "resource"))
+    ]
+
+
+def _drop(editor: Editor, node: Node, variable: str, ends: Collection[str]) -> None:
+    is_read = any(
+        node.name in map(names.node_of, reader.inputs) for reader in editor.readers(node.name)
+    )
+    if is_read or (node.name in ends and node.op in ("Assign", "AssignAdd", "AssignSub")):
+        raise TfnbError(f"the outputs need {node.name!r}, which changes variable {variable!r}")
+    editor.put(Node(node.name, "NoOp", control_inputs=node.control_inputs))
+
+
+def _refuse_later_reads(
+    writes: dict[Node, list[str]], reads: dict[Node, list[str]], before: dict[Node, list[Node]]
+) -> None:
+    after = walk.inverted(before)
+    for write, changed in writes.items():
+        later = walk.reachable(after[write], after.__getitem__) if changed else ()
+        for read in (node for node in reads if node in later):
+            if shared := [name for name in reads[read] if name in changed]:
+                raise TfnbError(
+                    f"{read.name!r} reads variable {shared[0]!r} after {write.name!r} changes it"
+                )
+
+
+def _passed_on(
+    editor: Editor, graph: Graph, node: Node, taken: dict[int, Saved], held: dict[Key, Saved]
+) -> bool:
+    """Retypes a node that only hands a variable on, and says whether it is one."""
+    op = node.op.removeprefix("Ref")
+    if op == "IdentityN":
+        dtypes = enumerate(node.attrs["T"])
+        typed: object = tuple(taken[at].value.dtype if at in taken else t for at, t in dtypes)
+        held |= {(node.name, at): s for at, s in taken.items() if node.attrs["T"][at] == "resource"}
+    elif op in (*_PASSING, bodies.RESULT) and 0 in taken:
+        if op == node.op and node.attrs.get("T") != "resource":
+            return False
+        typed = taken[0].value.dtype
+        held |= {(node.name, port): taken[0] for port in range(1 + (op == "Switch"))}
+    else:
+        return False
+    editor.put(node.replace(op=op, attrs={"T": typed}).without(*_STALE))
+    return True
+
+
+def _read(editor: Editor, graph: Graph, node: Node, taken: dict[int, Saved]) -> None:
+    saved = next(iter(taken.values()))
+    dtype, stated = saved.value.dtype, node.attrs
+    inputs, controls = list(node.inputs), list(node.control_inputs)
+    attrs: dict[str, object]
+    match node.op:
+        case "ReadVariableOp":
+            op, attrs = "Identity", {"T": dtype}
+        case "VariableShape":
+            op, attrs = "Shape", {"T": dtype, "out_type": stated.get("out_type", DType("int32"))}
+        case "ResourceGatherNd":
+            op, attrs = "GatherNd", {"Tparams": dtype, "Tindices": stated["Tindices"]}
+        case "ResourceGather":
+            batch_dims = stated.get("batch_dims", 0)
+            axis = _constant_after(editor, f"{node.name}/axis", np.int32(batch_dims), node)
+            op, inputs = "GatherV2", [*inputs, axis]
+            attrs = {"Tparams": dtype, "Tindices": stated["Tindices"], "Taxis": DType("int32")}
+            attrs["batch_dims"] = batch_dims
+        case "VarIsInitializedOp" | "IsVariableInitialized":
+            op, attrs = "Identity", {"T": DType("bool")}
+            inputs = [_constant_after(editor, f"{node.name}/value", np.True_, node)]
+        case "DisableCopyOnRead":
+            op, attrs, inputs = "NoOp", {}, []
+        case _:
+            wanted = ports.input_ports(graph, node)
+            if any(
+                (port := ports.port_at(wanted, at)) and port.dtype == "resource" for at in taken
+            ):
+                raise TfnbError(
+                    f"{node.name!r} ({node.op}) needs {saved.name!r} to stay a variable"
+                )
+            return
+    editor.put(Node(node.name, op, inputs, attrs, control_inputs=controls, device=node.device))
+
+
+def _constant_after(editor: Editor, name: str, value: object, reader: Node) -> str:
+    """A constant has to wait for something in the loop or branch that its reader is in."""
+    source = reader.inputs[0]
+    if editor[source].op == "Switch":
+        source = editor.add(f"{name}/taken", "Identity", source, T=editor[source].attrs["T"])
+    made = edits.constant(editor.claim(name), value)
+    return editor.put(made.replace(control_inputs=[names.node_of(source)]))

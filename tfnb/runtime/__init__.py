@@ -1,0 +1,1 @@
+"""Runs a graph in NumPy: plans, the executor and sessions."""

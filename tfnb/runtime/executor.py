@@ -1,0 +1,151 @@
+"""Carries out programs."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from tfnb.analysis.inferred_graph import explain
+from tfnb.core import frames, limits
+from tfnb.core.node import Node
+from tfnb.errors import TfnbError
+from tfnb.ops.bound import FAILURES, takes
+from tfnb.ops.state import DEAD, Session, State, Variable
+from tfnb.ops.support.arithmetic import is_integer
+from tfnb.ops.support.arrays import check_size
+from tfnb.ops.tensor_info import MAX_EVALUATED_ELEMENTS, TensorInfo
+from tfnb.runtime.plan import CONTROL, Key, Loop, Plan, Step
+
+# Is told of each node that has run: its function or "", its outputs, and the seconds it took.
+Observer = Callable[[str, Node, list[Any], float], None]
+
+
+class NodeError(TfnbError):
+    """A node failed. The message names it."""
+
+
+class Executor:
+    """Runs steps for one session."""
+
+    def __init__(self, session: Session, observers: Sequence[Observer]) -> None:
+        self._session, self._observers = session, observers
+        self._states: dict[Step, State] = {}
+        self._constants: dict[Step, list[Any]] = {}
+        self._most_bytes = limits.TENSOR_BYTES.value
+        self._repeats_left = limits.REPEATS.value
+
+    def count_repeat(self) -> None:
+        """Loops and calls inside one another multiply, while each stays within its own limit."""
+        self._repeats_left -= 1
+        if self._repeats_left < 0:
+            raise limits.REPEATS.error("the run")
+
+    def run(self, plan: Plan, fed: Mapping[Key, Any], function: str = "") -> list[Any]:
+        values = dict(fed)
+        self._steps(plan.steps, values, plan, function, repeats=bool(function))
+        return [values.get(key) for key in plan.fetches]
+
+    def _steps(
+        self,
+        steps: list[Step | Loop],
+        values: dict[Key, Any],
+        plan: Plan,
+        function: str,
+        repeats: bool,
+    ) -> None:
+        for step in steps:
+            if isinstance(step, Loop):
+                self._loop(step, values, plan, function)
+            else:
+                inputs = [values[key] for key in step.inputs]
+                if plan.has_branches and _is_dead(step, inputs, values):
+                    if step.node.op not in frames.EXIT_OPS:
+                        values.update(dict.fromkeys(step.outputs, DEAD))
+                else:
+                    results = self._node(step, inputs, plan, function, repeats)
+                    for key in step.outputs:
+                        values[key] = True if key[1] == CONTROL else results[key[1]]
+                    del results
+                del inputs
+            for key in step.done:
+                del values[key]
+
+    def _loop(self, loop: Loop, values: dict[Key, Any], plan: Plan, function: str) -> None:
+        carried = [key for step in loop.nexts for key in step.outputs]
+        values.update(dict.fromkeys((*carried, *loop.outputs), DEAD))
+        first_only = [s for s in loop.enters if not s.node.attrs.get("is_constant")]
+        for _ in range(limits.ITERATIONS.value + 1):
+            self.count_repeat()
+            self._steps(loop.body, values, plan, function, repeats=True)
+            if all(values[key] is DEAD for key in carried):
+                return
+            while first_only:
+                values.update(dict.fromkeys(first_only.pop().outputs, DEAD))
+        raise limits.ITERATIONS.error(f"the loop {loop.name!r}")
+
+    def _node(
+        self, step: Step, inputs: list[Any], plan: Plan, function: str, repeats: bool
+    ) -> list[Any]:
+        if step in self._constants:
+            return self._constants[step]
+        start = time.perf_counter()
+        try:
+            for at in step.references:
+                if isinstance(inputs[at], Variable):
+                    inputs[at] = inputs[at].read()
+            shapes = [self._most_bytes, *[value.shape for value in inputs]]
+            if shapes != step.checked or (step.sizing and _sizes(step, inputs) != step.sizes):
+                _check(step, inputs)
+                step.checked, step.sizes = shapes, _sizes(step, inputs)
+            if step not in self._states:
+                self._states[step] = State(step.node.name, self._session)
+            results = step.bound.run(inputs, self._states[step])
+            if step.outputs and step.outputs[-1][1] >= len(results):
+                raise TfnbError(f"it gave no output {step.outputs[-1][1]}")
+        except NodeError:
+            raise
+        except FAILURES as error:
+            reason = explain(step.node, [TensorInfo(value.shape) for value in inputs], error)
+            message = f"{step.node.name!r} in {plan.graph.origin.label} {reason}"
+            raise NodeError(message) from error
+        for observe in self._observers:
+            observe(function, step.node, results, time.perf_counter() - start)
+        if repeats and step.node.op == "Const":
+            self._constants[step] = results
+        return results
+
+
+def _check(step: Step, inputs: list[Any]) -> None:
+    """The shape rule refuses what TensorFlow would, and foresees too large an output."""
+    bound, step.checked, step.sizing = step.bound, None, ()
+    if takes(bound.definition.shape, "call") or not all(map(_is_array, inputs)):
+        return
+    if step.node.op == "Const":
+        infos = [TensorInfo(step.node.attrs["value"].shape)]
+    else:
+        infos = bound.shapes([TensorInfo.of(value) for value in inputs])
+    for info, dtype in zip(infos, bound.dtypes or (), strict=False):
+        if dtype and (dims := info.whole_dims):
+            check_size(dims, dtype.numpy)
+    small = [
+        at for at, x in enumerate(inputs) if x.size <= MAX_EVALUATED_ELEMENTS and x.dtype != object
+    ]
+    if small and not (bound.definition.is_elementwise or bound.definition.is_custom):
+        blind = bound.shapes([TensorInfo(value.shape) for value in inputs])
+        if [info.dims for info in blind] != [info.dims for info in infos]:
+            # Floats matter to shapes only as scalars, such as a range's bounds.
+            step.sizing = [at for at in small if inputs[at].size == 1 or is_integer(inputs[at])]
+
+
+def _sizes(step: Step, inputs: list[Any]) -> list[bytes]:
+    return [inputs[at].tobytes() for at in step.sizing]
+
+
+def _is_array(value: Any) -> bool:
+    return hasattr(value, "dtype")
+
+
+def _is_dead(step: Step, inputs: list[Any], values: dict[Key, Any]) -> bool:
+    if step.node.op in frames.MERGE_OPS:
+        return all(value is DEAD for value in inputs)
+    waited_for = (values[key] for key in step.controls)
+    return step.node.op != "ControlTrigger" and any(v is DEAD for v in (*inputs, *waited_for))

@@ -1,0 +1,168 @@
+"""One run of a graph: its variables, its function calls, and what it refuses before starting."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import cached_property, partial
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from tfnb.analysis.families import PLACEHOLDER_OPS
+from tfnb.core import bodies, limits, names
+from tfnb.core.attrs import FunctionRef
+from tfnb.core.dtypes import Array
+from tfnb.core.graph import Graph
+from tfnb.core.node import Node
+from tfnb.errors import TfnbError, counted, listing
+from tfnb.io.checkpoint.api import beside
+from tfnb.model import initializers
+from tfnb.model.variables import Variables, variables
+from tfnb.ops import registry
+from tfnb.ops.registry import OpDefinition
+from tfnb.ops.state import Variable
+from tfnb.runtime.executor import Executor, NodeError, Observer
+from tfnb.runtime.plan import CONTROL, Key, Plan, describe
+
+_MAX_KEPT_PROGRAMS = 256
+_programs: WeakKeyDictionary[Graph, dict[Hashable, Plan]] = WeakKeyDictionary()
+
+
+class Session:
+    """Variables start from their saved values, and nothing outlasts the session."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        *,
+        seed: int = 0,
+        initialize: bool = False,
+        custom: Mapping[str, OpDefinition] | None = None,
+        observers: Sequence[Observer] = (),
+    ) -> None:
+        self.graph, self.seed, self._initialize = graph, seed, initialize
+        self.resources: dict[tuple[str, str], Any] = {}
+        self._custom = custom or {}
+        self._observers = list(observers)
+        self._executor = Executor(self, self._observers)
+        self._depth = 0
+        self._tables_filled: set[Node] = set()
+        # Programs hold a copy of the graph, so that the cache does not keep its own key alive.
+        self._copy = graph.with_nodes(graph.nodes)
+        self._kept = {} if custom or registry.registered else _programs.setdefault(graph, {})
+        if len(self._kept) > _MAX_KEPT_PROGRAMS:
+            self._kept.clear()
+
+    def observe(self, observer: Observer) -> None:
+        self._observers.append(observer)
+
+    def plan(self, fetches: Sequence[Key], fed: Iterable[Key]) -> tuple[Plan, int]:
+        """Returns a program that can run, and how many nodes it and its functions have."""
+        key = (tuple(fetches), tuple(fed))
+        if key not in self._kept:
+            self._kept[key] = Plan(self._copy, *key, self._custom)
+        parts = {"": self._kept[key]}
+        size = bodies.count_called_nodes(self.graph, parts[""].nodes)
+        limits.NODES.check(size, "the graph with all its calls")
+        pending = list(parts.values())
+        while pending and self.graph.library:
+            for node in pending.pop().nodes:
+                for function in bodies.function_refs(self.graph, node):
+                    if function.name not in parts:
+                        parts[function.name] = self._function(function)
+                        pending.append(parts[function.name])
+        _refuse([(name, node) for name, part in parts.items() for node in part.unsupported])
+        return parts[""], sum(len(part.nodes) for part in parts.values())
+
+    def run(self, fetches: Sequence[Key], fed: Mapping[Key, Any]) -> list[Any]:
+        plan, _ = self.plan(fetches, fed)
+        for node in initializers.of_tables(self.graph, plan.nodes):
+            if node not in self._tables_filled:
+                self._tables_filled.add(node)
+                self.run([(node.name, CONTROL)], {})
+        with np.errstate(all="ignore"):
+            return self._executor.run(plan, fed)
+
+    def _function(self, function: FunctionRef) -> Plan:
+        found = self.graph.function(function.name)
+        key = repr(function) if found.signature.attrs else function.name
+        if key not in self._kept:
+            body = bodies.body(self._copy, found, function.attrs)
+            arguments = [(node.name, 0) for node in body if node.op == bodies.ARGUMENT]
+            results = [node for node in body if node.op == bodies.RESULT]
+            if lacking := [node.name for node in results if not node.inputs]:
+                raise TfnbError(f"function {found.name!r} does not say what {lacking[0]!r} is")
+            fetches = [names.split(node.inputs[0]) for node in results]
+            effects = [(name, CONTROL) for name in bodies.effects(body, found)]
+            self._kept[key] = Plan(body, fetches + effects, arguments, self._custom)
+        return self._kept[key]
+
+    def call(self, function: FunctionRef, inputs: Sequence[Any]) -> list[Any]:
+        plan = self._function(function)
+        if len(inputs) != len(plan.fed):
+            raise TfnbError(f"{function.name!r} takes {counted(len(plan.fed), 'argument')}")
+        if self._depth >= limits.CALL_DEPTH.value:
+            raise limits.CALL_DEPTH.error(f"calling {function.name!r}")
+        self._executor.count_repeat()
+        self._depth += 1
+        try:
+            fed = dict(zip(plan.fed, inputs, strict=True))
+            values = self._executor.run(plan, fed, function.name)
+        finally:
+            self._depth -= 1
+        pairs = zip(plan.fetches, values, strict=True)
+        return [value for (_, port), value in pairs if port != CONTROL]
+
+    def run_graph(self, graph: Graph, feeds: dict[str, Any], outputs: list[str]) -> list[Any]:
+        """Runs a graph that a node holds."""
+        inner = Session(graph, seed=self.seed, custom=self._custom)
+        inner._depth = self._depth + 1
+        limits.CALL_DEPTH.check(inner._depth, "running an embedded graph")
+        fed = {names.split(tensor): value for tensor, value in feeds.items()}
+        return inner.run([names.split(tensor) for tensor in outputs], fed)
+
+    @cached_property
+    def _saved(self) -> Variables:
+        return variables(self.graph)
+
+    def saved_table(self, node: str) -> tuple[Array, Array] | None:
+        keys = initializers.table_keys(self.graph).get(node)
+        if keys is None:
+            return None
+        checkpoint = beside(self.graph.origin)
+        if checkpoint is not None and all(key in checkpoint for key in keys):
+            return checkpoint[keys[0]], checkpoint[keys[1]]
+        if self._initialize:
+            return None
+        raise NodeError(f"table {node!r} has no contents; give a --checkpoint with {keys[0]!r}")
+
+    def variable(self, node: str) -> Variable:
+        return Variable(node, partial(self.first_value, node), node in self._saved.values)
+
+    def first_value(self, name: str) -> Array:
+        saved = self._saved
+        if name in saved.values:
+            return saved.values[name].numpy()
+        if name in saved.misfits:
+            raise NodeError(f"variable {name!r} {saved.misfits[name]}")
+        tensor = initializers.of_variable(self.graph, name)
+        if not (self._initialize and tensor):
+            lacks = f"is not in {saved.checkpoint.name}" if saved.checkpoint else "has no value"
+            start = ", or --initialize to start it as the graph says" if tensor else ""
+            raise NodeError(f"variable {name!r} {lacks}; give a --checkpoint that has it{start}")
+        (value,) = self.run([names.split(tensor)], {})
+        first: Array = value.read() if isinstance(value, Variable) else value
+        return first
+
+
+def _refuse(nodes: list[tuple[str, Node]]) -> None:
+    unfed = [node.name for _, node in nodes if node.op in PLACEHOLDER_OPS]
+    unknown = [(function, node) for function, node in nodes if node.op not in PLACEHOLDER_OPS]
+    lines = [f"the outputs need a feed for {listing(unfed, most=30)}"] if unfed else []
+    if unknown:
+        lines += [
+            f"tfnb has no kernel for {counted(len(unknown), 'node')} that the outputs need:",
+            *describe(unknown),
+            "Feed their outputs, or define their ops with `tfnb.register_op`.",
+        ]
+    if lines:
+        raise TfnbError("\n".join(lines))

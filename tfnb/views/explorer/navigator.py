@@ -1,0 +1,193 @@
+"""Where a user is in a graph: the functions stepped into, the selection, and the search."""
+
+from dataclasses import dataclass, field
+from pathlib import PurePath
+from typing import Any
+
+from tfnb.analysis.inference import InputShapes
+from tfnb.core import names
+from tfnb.core.graph import Graph
+from tfnb.views.diagram.picture import Box, Frame
+from tfnb.views.diagram.units import Kind, Leaf, Unit
+from tfnb.views.explorer import colours
+from tfnb.views.explorer.graph_view import GraphView
+from tfnb.views.explorer.node_table import NodeTable
+from tfnb.views.explorer.search import Hit, Index
+
+
+@dataclass
+class Location:
+    """A graph or a function body. Its two views remember what is open in them."""
+
+    label: str
+    graph: Graph
+    function: str | None
+    input_shapes: InputShapes | None
+    as_stored: bool
+    graph_views: dict[bool, GraphView] = field(default_factory=dict)
+
+
+class Navigator:
+    """Each method is something that a user can do.
+
+    Attributes:
+        selection: The names of nodes in the view.
+        chosen: The group that they are, if they are one.
+        trace: `up` or `down`, to light what the selection depends on, or what depends on it.
+        anchor: The unit that has just opened or closed, which should not move on the screen.
+        moves: Counts the times that the selection was to be brought into sight.
+    """
+
+    def __init__(self, graph: Graph, input_shapes: InputShapes | None, as_stored: bool) -> None:
+        label = graph.origin.label
+        if graph.origin.path:
+            path = PurePath(label)
+            label = (path.stem == "saved_model" and path.parent.name) or path.name
+        self.locations = [Location(label, graph, None, input_shapes, as_stored)]
+        self.selection: tuple[str, ...] = ()
+        self.chosen: Unit | None = None
+        self.anchor: Unit | None = None
+        self.trace: str | None = None
+        self.query, self.hits, self.hit_at, self.moves = "", list[Hit](), 0, 0
+        self._search_start = 1, as_stored
+        self._node_tables: dict[GraphView, NodeTable] = {}
+        self._indexes: dict[GraphView, Index] = {}
+        self._coloured: tuple[object, Any, Any] = (None, None, None)
+
+    @property
+    def graph_view(self) -> GraphView:
+        location = self.locations[-1]
+        if location.as_stored not in location.graph_views:
+            made = GraphView(
+                location.graph, location.function, location.as_stored, location.input_shapes
+            )
+            location.graph_views[location.as_stored] = made
+        return location.graph_views[location.as_stored]
+
+    @property
+    def node_table(self) -> NodeTable:
+        if self.graph_view not in self._node_tables:
+            self._node_tables[self.graph_view] = NodeTable(self.graph_view)
+        return self._node_tables[self.graph_view]
+
+    def colouring(self, colors: Any) -> tuple[colours.Colouring, str]:
+        picture, used, _ = self._coloured
+        if picture is not self.graph_view.picture or used is not colors:
+            self._coloured = (
+                self.graph_view.picture,
+                colors,
+                colours.colouring(self.graph_view, colors),
+            )
+        result: tuple[colours.Colouring, str] = self._coloured[2]
+        return result
+
+    def set_as_stored(self, as_stored: bool) -> None:
+        self.locations[-1].as_stored = as_stored
+        shown = [name for name in self.selection[:1] if self.graph_view.shows(name)]
+        self.select(shown)
+
+    def select(self, nodes: list[str], is_hit: bool = False) -> None:
+        """Reveals the first. A node that the overview leaves out is shown as it is stored."""
+        whole = self.graph_view.subject.whole
+        found = [whole[names.node_of(name) if name not in whole else name].name for name in nodes]
+        if found and not self.graph_view.shows(found[0]) and not self.graph_view.as_stored:
+            location = self.locations[-1]
+            location.as_stored = True
+            location.as_stored = all(name in self.graph_view.nodes for name in found)
+        if found:
+            self.graph_view.reveal(found[0], is_hit)
+            self.moves += 1
+        self._selected(tuple(found), None)
+
+    def _selected(self, nodes: tuple[str, ...], chosen: Unit | None) -> None:
+        self.selection, self.chosen, self.anchor = nodes, chosen, None
+        if nodes and self.graph_view in self._node_tables:
+            self.node_table.turn_to(nodes[0])
+
+    def choose(self, item: Box | Frame | None, add: bool) -> None:
+        """A click selects a layer's main op, or all that is in a group."""
+        self.graph_view.keep()
+        unit = item.unit if item else None
+        if isinstance(item, Box) and not item.is_group and item.copies == 1:
+            nodes, unit = [node.name for node in item.nodes[:1]], None
+        else:
+            nodes = [node.name for node in self.graph_view.within(unit)] if unit else []
+        nodes = [name for name in nodes if name in self.graph_view.subject.whole]
+        if add:
+            # Adding what is selected already takes it away.
+            both = set(nodes) if set(nodes) <= set(self.selection) else set()
+            nodes, unit = (
+                [n for n in dict.fromkeys([*self.selection, *nodes]) if n not in both],
+                None,
+            )
+        self._selected(tuple(nodes), unit)
+
+    def open(self, item: Box | Frame) -> None:
+        """Opens a group, shows all the copies in a repeat, or steps into an op."""
+        unit = item.unit
+        if isinstance(unit, Leaf):
+            if inner := self.graph_view.inside(unit.node):
+                self.enter(inner[0])
+        elif unit and (isinstance(item, Box) or unit.kind is Kind.REPEAT):
+            self.graph_view.open(unit)
+            self.anchor = unit
+
+    def close(self, item: Box | Frame) -> None:
+        """Closes a frame, or the one around a box."""
+        around = [f for f in self.graph_view.picture.frames() if f is item or item in f.contents]
+        if around and (unit := around[-1].unit):
+            self.graph_view.close(unit)
+            self.anchor = unit
+
+    def reset(self) -> None:
+        self.graph_view.reset()
+        self.anchor = None
+
+    def enter(self, name: str) -> None:
+        """Steps into a library function, or into the graph that a node holds."""
+        location = self.locations[-1]
+        if name in location.graph.functions:
+            self.locations.append(
+                Location(name, location.graph, name, location.input_shapes, location.as_stored)
+            )
+        else:
+            from tfnb.targets.hexagon.embed import extract
+
+            self.locations.append(Location(name, extract(location.graph, name), None, None, False))
+        self.dismiss()
+
+    def leave(self, depth: int) -> None:
+        del self.locations[max(depth, 0) + 1 :]
+        self.dismiss()
+
+    def go_to(self, name: str, function: str | None, is_hit: bool = False) -> None:
+        if function and function != self.locations[-1].function:
+            location = self.locations[-1]
+            self.locations.append(
+                Location(function, location.graph, function, location.input_shapes, True)
+            )
+        self.select([name], is_hit)
+
+    def search(self, query: str) -> None:
+        graph_view = self.graph_view
+        if graph_view not in self._indexes:
+            self._indexes[graph_view] = Index(
+                graph_view.nodes, graph_view.subject.whole, graph_view.function is None
+            )
+        self.query, self.hits, self.hit_at = query.strip(), self._indexes[graph_view].find(query), 0
+        self._search_start = len(self.locations), self.locations[-1].as_stored
+        self._selected((), None)
+        self.next_hit(0)
+
+    def next_hit(self, by: int) -> None:
+        if self.hits:
+            self.hit_at = (self.hit_at + by) % len(self.hits)
+            depth, as_stored = self._search_start
+            del self.locations[depth:]
+            self.locations[-1].as_stored = as_stored
+            node, function = self.hits[self.hit_at]
+            self.go_to(node.name, function, is_hit=True)
+
+    def dismiss(self) -> None:
+        self.query, self.hits, self.trace = "", [], None
+        self._selected((), None)
