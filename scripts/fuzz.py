@@ -22,9 +22,9 @@ atheris = importlib.import_module("atheris")
 with atheris.instrument_imports(include=["tfnb"]):
     import tfnb
     from tfnb import proto
-    from tfnb.io import lazy
     from tfnb.io.checkpoint import table
     from tfnb.io.checksum import masked_crc
+    from tfnb.io.formats import binary
     from tfnb.io.source import Source
     from tfnb.rewrite.pipeline import syntax
 
@@ -60,7 +60,7 @@ def read_all(graph: tfnb.Graph) -> None:
 
 
 def wire(data: bytes, folder: Path) -> None:
-    lazy.LAZY_FILE_BYTES, lazy._LAZY_TENSOR_BYTES = 0, 8
+    binary.LAZY_FILE_BYTES, binary._LAZY_TENSOR_BYTES = 0, 8
     read_all(tfnb.load(data))
 
 

@@ -6,23 +6,25 @@ import os
 import sys
 from collections.abc import Sequence
 
+from tfnb import __version__, spelling
 from tfnb.commands import COMMANDS
 from tfnb.commands.command import Context, HelpRequested, UsageError, overview, plain_warnings
+from tfnb.commands.flags import FlagSpelling
 from tfnb.display import Displayable
 from tfnb.errors import TfnbError, suggestion
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Returns the exit status: 1 for a mistake or a failed check, and 2 for wrong usage."""
+    """Runs a command. Returns 0, 1 for a mistake or a failed check, or 2 for wrong usage."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        with plain_warnings():
+        with plain_warnings(), spelling.using(FlagSpelling("tfnb")):
             result = _run(sys.argv[1:] if argv is None else list(argv))
-        if isinstance(result, str):
-            sys.stdout.write(result)
-        elif isinstance(result, Displayable):
-            print(result)
+            if isinstance(result, str):
+                sys.stdout.write(result)
+            elif isinstance(result, Displayable):
+                print(result)
         sys.stdout.flush()
     except TfnbError as error:
         print(f"tfnb: {error}", file=sys.stderr)
@@ -37,7 +39,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def script() -> int:
-    """The process is ours alone here, and its many small objects live until it ends."""
+    """Runs `main` with few garbage collections, since most objects live until the process ends."""
     gc.set_threshold(200_000, 20, 100)
     return main()
 
@@ -49,9 +51,7 @@ def _run(words: list[str]) -> object:
     if name in ("-h", "--help", "help"):
         return _run([rest[0], "--help"]) if rest else overview(COMMANDS, "tfnb")
     if name == "--version":
-        from importlib.metadata import version
-
-        return f"tfnb {version('tfnb')}\n"
+        return f"tfnb {__version__}\n"
     if name in ("explore", "form"):
         raise UsageError(f"{name} needs a notebook: `%load_ext tfnb`, and then `%tfgraph {name}`")
     if name not in COMMANDS:

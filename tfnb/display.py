@@ -1,32 +1,70 @@
-"""Lets results from the lower layers display richly without importing the views."""
+"""How a result shows itself, in a notebook and as text.
 
-from collections.abc import Callable
+A result's class names a module of `tfnb.views.results`, whose `view` function describes it as a
+`View`. The views are the one layer that this module reaches up to, and they are imported only when
+something is shown.
+"""
+
+import importlib
 from types import ModuleType
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
+
+from tfnb import spelling
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from tfnb.views.diagram.api import Diagram
 
 MimeBundle = dict[str, str]
 
 
 class Displayable:
-    """A result that a notebook shows through the views."""
+    """A result with a view, as in `class Summary(Displayable, view="summary")`."""
 
     __slots__ = ()
+    _view: ClassVar[str]
 
-    # Set by the package's top level, the one place that may reach both this and the views.
-    views: ClassVar[Callable[[], ModuleType]]
+    def __init_subclass__(cls, view: str | None = None) -> None:
+        super().__init_subclass__()
+        if view:
+            cls._view = view
+
+    def _view_module(self) -> ModuleType:
+        return importlib.import_module(f"tfnb.views.results.{self._view}")
 
     def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> MimeBundle:
-        bundle: MimeBundle = Displayable.views().bundle(self)
+        with spelling.using(spelling.of_result(self)):
+            bundle: MimeBundle = self._view_module().view(self).as_bundle()
         return bundle
 
     def __str__(self) -> str:
-        return str(Displayable.views().plain(self))
+        text: str = self._view_module().view(self).as_text()
+        return text
 
 
-class Sheeted(Displayable):
-    """A rewrite's plan, report or diff. Their view imports the rewrites, so only they load it."""
+class HasTable(Displayable):
+    """A result whose view module also has a `table` function."""
 
     __slots__ = ()
+
+    @property
+    def table(self) -> "pd.DataFrame":
+        """The result as a DataFrame."""
+        table: pd.DataFrame = self._view_module().table(self)
+        return table
+
+
+class HasDiagram(Displayable):
+    """A result whose view module also has a `diagram` function."""
+
+    __slots__ = ()
+
+    @property
+    def diagram(self) -> "Diagram":
+        """The graph as a `Diagram`, coloured by the result."""
+        diagram: Diagram = self._view_module().diagram(self)
+        return diagram
 
 
 class Text(str):

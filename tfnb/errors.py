@@ -1,4 +1,4 @@
-"""The one error and the one warning that tfnb raises, and help with wording them."""
+"""The errors and the warning that tfnb raises, and help with wording them."""
 
 import difflib
 import itertools
@@ -7,11 +7,21 @@ from collections.abc import Iterable, Sequence
 
 
 class TfnbError(Exception):
-    """Something is wrong with what the user gave. The message says what, and what to do."""
+    """The base of every error that bad input causes. Its message says why, and what to do.
+
+    One for a name that is not in a graph or a checkpoint is a `KeyError` too.
+
+    >>> import tfnb
+    >>> try:
+    ...     tfnb.load("tfadd")["x_y_sun"]
+    ... except tfnb.TfnbError as error:
+    ...     print(error)
+    no node 'x_y_sun' in tfadd; did you mean 'x_y_sum'?
+    """
 
     def __str__(self) -> str:
         # Not `super()`, which for a KeyError would add quotes.
-        return inert(Exception.__str__(self))
+        return escape_controls(Exception.__str__(self))
 
     def _render_traceback_(self) -> list[str]:
         # IPython shows this in place of a traceback.
@@ -19,20 +29,26 @@ class TfnbError(Exception):
 
 
 class MissingKeyError(TfnbError, KeyError):
-    """What our mappings raise, so that `get` works on them."""
+    """A node, tensor, function or signature of that name does not exist."""
 
 
 class TfnbWarning(UserWarning):
     """The work went on, but the user should know something about the result."""
 
 
-def inert(text: str) -> str:
+def reworded(error: Exception, message: str) -> TfnbError:
+    """Returns an error with a fuller message, which is a `KeyError` if the original is one."""
+    return MissingKeyError(message) if isinstance(error, KeyError) else TfnbError(message)
+
+
+def escape_controls(text: str) -> str:
     """Spells out what could steer a terminal. Line breaks stay."""
     return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
 
 
 def warn(message: str) -> None:
-    warnings.warn(inert(message), TfnbWarning, stacklevel=3)
+    """Issues a `TfnbWarning`."""
+    warnings.warn(escape_controls(message), TfnbWarning, stacklevel=3)
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

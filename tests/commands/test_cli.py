@@ -78,7 +78,7 @@ def test_only_what_is_used_is_imported():
     code = (
         "import sys, tfnb; assert 'numpy' not in sys.modules\n"
         f"from tfnb.cli import main; main(['summary', {str(RESNET)!r}])\n"
-        "print({'pandas', 'IPython', 'graphviz', 'tensorflow'} & set(sys.modules))"
+        "print({'pandas', 'IPython', 'graphviz', 'scipy', 'tensorflow'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("set()\n")
 

@@ -12,6 +12,8 @@ from tfnb.analysis.inference import infer
 from tfnb.core import names
 from tfnb.core.shape import Shape
 from tfnb.runtime import api
+from tfnb.runtime.api import resolve_fetches
+from tfnb.runtime.feeds import resolve_feeds
 from tfnb.runtime.session import Session
 
 ERROR = 1e-4
@@ -61,8 +63,8 @@ def run_checking_shapes(graph, feeds, outputs):
                     wrong.append((function, node.name, info.dims, value.shape))
 
     session = Session(graph, observers=[check])
-    fetches = api.fetched(graph, outputs)
-    values = api.evaluate(session, api.given(graph, feeds), fetches, progress=False)
+    fetches = resolve_fetches(graph, outputs)
+    values = api.evaluate(session, resolve_feeds(graph, feeds), fetches, progress=False)
     assert not wrong
     return list(values.values())
 

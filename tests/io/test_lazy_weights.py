@@ -8,7 +8,7 @@ import tfnb
 from tests.helpers.support import manifest
 from tfnb import TfnbError, proto
 from tfnb.core.builder import Builder
-from tfnb.io import lazy
+from tfnb.io.formats import binary
 
 VALUES = np.arange(6_000_000, dtype="float32").reshape(2000, 3000)
 
@@ -64,7 +64,7 @@ def test_a_large_file_that_is_cut_off(large):
 
 
 def test_listed_floats_and_function_bodies_are_lazy_too(monkeypatch):
-    monkeypatch.setattr(lazy, "LAZY_FILE_BYTES", 0)
+    monkeypatch.setattr(binary, "LAZY_FILE_BYTES", 0)
     tensor = {"dtype": 1, "tensor_shape": {"dim": [{"size": 3000}]}, "float_val": range(2000)}
     node = {"name": "w", "op": "Const", "attr": {"value": {"tensor": tensor}}}
     message = proto.GraphDef(
@@ -80,5 +80,5 @@ def test_listed_floats_and_function_bodies_are_lazy_too(monkeypatch):
 @manifest()
 def test_lazy_and_eager_reading_agree(corpus, entry, monkeypatch):
     eager = tfnb.load(corpus / entry["path"]).to_proto()
-    monkeypatch.setattr(lazy, "LAZY_FILE_BYTES", 0)
+    monkeypatch.setattr(binary, "LAZY_FILE_BYTES", 0)
     assert tfnb.load(corpus / entry["path"]).to_proto() == eager

@@ -93,7 +93,7 @@ def test_a_kept_op_is_noted_and_dtypes_are_inferred():
 
 def test_an_output_with_two_inputs():
     error = refusal(CHAIN, "x", "b")
-    assert "'b' (Mul) has 2 inputs" in str(error) and "--absorb_outputs" in str(error)
+    assert "'b' (Mul) has 2 inputs" in str(error) and "absorb_outputs=True" in str(error)
     assert mended(CHAIN, error, fetches="z")["b"].op == "Identity"
 
 
@@ -113,14 +113,14 @@ def test_tensors_as_ends():
 def test_an_inner_node_read_from_outside():
     graph = graph_of("a = Relu(x)", "b = Add(a, a)", "y = Identity(Neg(b))", "other = Abs(b)")
     error = refusal(graph, "x", "y")
-    assert "'other' reads 'b'; --outputs y,b --absorb_outputs" in str(error)
+    assert "'other' reads 'b'; `outputs='y,b', absorb_outputs=True`" in str(error)
     mended(graph, error, fetches="y,other")
 
 
 def test_an_undeclared_placeholder():
     graph = graph_of("k = Placeholder(dtype=float32)", "y = Identity(Mul(x, k, name='m'))")
     error = refusal(graph, "x", "y")
-    assert "'m' needs 'k', which is not among the inputs; --inputs x,k" in str(error)
+    assert "'m' needs 'k', which is not among the inputs; `inputs='x,k'`" in str(error)
     mended(graph, error, feeds={**X, "k": 3})
 
 
@@ -155,7 +155,7 @@ def test_control_dependencies_are_kept():
 
 def test_swapped_ends_and_cycles():
     error = refusal(CHAIN, "y", "a")
-    assert "swapped" in str(error) and "--inputs a --outputs y" in str(error)
+    assert "swapped" in str(error) and "`inputs='a', outputs='y'`" in str(error)
     assert "cycle: the output 'a' comes before the input 'c'" in str(refusal(CHAIN, "x,c", "a,y"))
     assert "both an input and an output" in str(refusal(CHAIN, "a", "a"))
     assert "did you mean 'y'" in str(refusal(CHAIN, "a", "Y"))

@@ -10,8 +10,7 @@ import tfnb
 from tests.helpers import judging, whole_graphs
 from tests.helpers.op_cases.examples import field
 from tests.helpers.support import manifest
-from tfnb.analysis.families import VARIABLE_OPS
-from tfnb.core import bodies, edits, names
+from tfnb.core import bodies, edits, names, traits
 
 
 @manifest(lambda entry: "outputs" in entry and entry["path"] != "quant_stylize.pb")
@@ -59,7 +58,9 @@ def test_node_by_node(entry, corpus, tf1, tmp_path):
 
 def assert_frozen(graph):
     ops = {node.op for _, part in bodies.graph_and_bodies(graph) for node in part}
-    assert ops.isdisjoint({*VARIABLE_OPS, *bodies.CALL_OPS, "ReadVariableOp", *graph.functions})
+    assert ops.isdisjoint(
+        {*traits.VARIABLE_OPS, *traits.CALL_OPS, "ReadVariableOp", *graph.functions}
+    )
     assert tfnb.check(graph).ok
 
 

@@ -124,7 +124,7 @@ def test_the_commands(tfnb_cli, tmp_path):
 
 def test_variables_without_values():
     graph = tfnb.Graph(tfnb.tfcompile_graph("tfadd_with_ckpt"))
-    with pytest.raises(tfnb.TfnbError, match=r"'y_saved' has no value.*--initialize"):
+    with pytest.raises(tfnb.TfnbError, match=r"'y_saved' has no value.*initialize=True"):
         tfnb.freeze(graph, "x_y_sum")
     frozen = tfnb.freeze(graph, "x_y_sum", initialize=True)
     assert tfnb.run(frozen, {"x_hold": [1]})["x_y_sum"] == 1
@@ -193,5 +193,5 @@ def test_singular_vectors_rebuild_their_matrix():
 
 def test_the_example_of_a_shape_fits_the_input():
     graph = tfnb.parse("y = Neg(Placeholder(dtype=float32, shape=[None, None, 5], name='x'))")
-    with pytest.raises(tfnb.TfnbError, match=r"--input_shape x=1,224,5$"):
+    with pytest.raises(tfnb.TfnbError, match=r"input_shapes={'x': \[1, 224, 5\]}`$"):
         tfnb.profile(graph)

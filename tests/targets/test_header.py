@@ -159,7 +159,7 @@ def test_warnings_are_those_that_apply():
     assert tfnb.header(tfnb.parse(SUM), tf_version="1.15", runtime_ops=True).warnings == ()
     graph = tfnb.parse("y = Add(Const(1, dtype=int64), 1)")
     said = " ".join(tfnb.header([graph, support.RESNET]).warnings)
-    for words in ("'_FusedConv2D'", "__ANDROID_TYPES_FULL__", "USE_GEMM_FOR_CONV", "--tf_version"):
+    for words in ("'_FusedConv2D'", "__ANDROID_TYPES_FULL__", "USE_GEMM_FOR_CONV", "`tf_version=`"):
         assert words in said
 
 

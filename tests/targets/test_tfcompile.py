@@ -84,7 +84,6 @@ def test_config_of_any_graph(tfnb_cli, tmp_path):
         ({"x": [1, 5]}, "split", r"is \?×4 in the graph, so it cannot be 1×5"),
         ({"x": [1, 4]}, "split:2", "'split' has 2 outputs"),
         ("x", "splt", "did you mean 'split'"),
-        ("x", [], "at least one fetch"),
     ],
 )
 def test_config_mistakes(feeds, fetches, words):

@@ -1,17 +1,19 @@
 """Lists what would make TensorFlow refuse a graph."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tfnb.analysis import check_ops
 from tfnb.analysis.inference import infer
-from tfnb.core import bodies, names, walk
+from tfnb.core import bodies, names, traits, walk
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.display import Displayable
 from tfnb.errors import TfnbError, listing, suggestion
-from tfnb.io.load import Model, load
+from tfnb.model.load import Model, load
 from tfnb.model.variables import variables
 
 # Finding near names is slow on a large graph, and a few say enough.
@@ -33,7 +35,7 @@ class Problem:
 
 
 @dataclass(frozen=True)
-class Report(Displayable):
+class Report(Displayable, view="check"):
     """What `check` returns: the problems found in the model called `name`."""
 
     name: str
@@ -45,7 +47,26 @@ class Report(Displayable):
 
 
 def check(model: Model) -> Report:
-    """Lists a graph's faults, function bodies included. `docs/tables.md` lists the kinds."""
+    """Lists what would make TensorFlow refuse a graph, in its function bodies too.
+
+    Args:
+        model: A `Graph`, a path, an example's name, or anything else that `load` takes.
+
+    Returns:
+        A `Report`, whose `ok` is true if its `problems` are none.
+
+    Raises:
+        TfnbError: The model cannot be loaded. A fault in a graph that loads is reported, and not
+            raised.
+
+    Example:
+        >>> import tfnb
+        >>> graph = tfnb.load("tfadd")
+        >>> tfnb.check(graph).ok
+        True
+        >>> tfnb.check(graph.with_nodes(graph.nodes[1:])).problems[0].kind
+        'missing input'
+    """
     graph = load(model)
     problems = [
         Problem(kind, node, function, message)
@@ -105,8 +126,8 @@ def wiring_faults(graph: Graph) -> Iterator[tuple[str, str, str]]:
     before = walk.producers(graph)
 
     def forward(node: Node) -> list[Node]:
-        loops = node.op in ("Merge", "RefMerge")
-        return [n for n in before[node] if not (loops and n.op in walk.BACK_EDGE_OPS)]
+        loops = node.op in traits.MERGE_OPS
+        return [n for n in before[node] if not (loops and n.op in traits.BACK_EDGE_OPS)]
 
     for members in walk.cycles(graph, forward):
         through = listing([member.name for member in members[1:]])

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from functools import cache
 
-from tfnb.analysis.families import CONSTANT_OPS
-from tfnb.core import bodies, coerce, names, op_table, ports
+from tfnb.core import bodies, coerce, names, op_table, ports, traits
 from tfnb.core.dtypes import DType
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
@@ -56,7 +55,7 @@ def _node_faults(
                 yield "dtype clash", message
             elif want.arg.is_ref and not got.arg.is_ref:
                 yield "dtype clash", f"changes its {want.name}, but {tensor!r} is not a variable"
-    if node.op in CONSTANT_OPS and isinstance(value := node.attrs.get("value"), Tensor):
+    if node.op in traits.CONSTANT_OPS and isinstance(value := node.attrs.get("value"), Tensor):
         dtype = node.attrs.get("dtype")
         if defect := value.defect():
             yield "bad tensor", f"cannot be read: {defect}"

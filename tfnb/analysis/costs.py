@@ -3,10 +3,9 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from tfnb.analysis.families import CONSTANT_OPS, READ_OPS, VARIABLE_OPS
 from tfnb.analysis.inferred_graph import InferredGraph
 from tfnb.analysis.weights import weight_of
-from tfnb.core import names
+from tfnb.core import names, traits
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.model import roles
@@ -61,10 +60,12 @@ def per_run(graph: Graph, inferred: InferredGraph) -> dict[Node, Cost]:
 
 
 def _reads_weight(graph: Graph, node: Node) -> bool:
-    if node.op not in READ_OPS or not node.inputs:
+    if node.op not in traits.READ_OPS or not node.inputs:
         return False
     source = graph.by_name.get(names.node_of(node.inputs[0]))
-    return node.op != "Identity" or bool(source and source.op in CONSTANT_OPS | VARIABLE_OPS)
+    return node.op != "Identity" or bool(
+        source and source.op in traits.CONSTANT_OPS | traits.VARIABLE_OPS
+    )
 
 
 def _bytes(info: TensorInfo) -> int | None:

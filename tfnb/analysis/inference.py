@@ -1,21 +1,18 @@
 """Shape inference over a graph and the functions that it calls."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
-from weakref import WeakKeyDictionary
+from collections.abc import Hashable, Sequence
 
 from tfnb.analysis.inferred_graph import Given, InferredGraph
 from tfnb.core import bodies, edits, garbage_collection, limits
 from tfnb.core.attrs import FunctionRef
-from tfnb.core.graph import Graph
-from tfnb.core.shape import Shape
-from tfnb.errors import TfnbError, counted
-from tfnb.model import boundary, roles
+from tfnb.core.graph import Graph, derived
+from tfnb.errors import counted
+from tfnb.model import roles
+from tfnb.model.resolver import ResolvedShapes
 from tfnb.ops import registry
 from tfnb.ops.dims import OpError
 from tfnb.ops.tensor_info import TensorInfo
-
-InputShapes = Mapping[str, Shape | Sequence[int | None] | None]
 
 # Calls that each pass on other values would have a body inferred exponentially often.
 _MAX_INFERENCES = 256
@@ -29,8 +26,7 @@ class Inference:
     """
 
     def __init__(self, graph: Graph, given: Given | None = None) -> None:
-        # A copy, so that the cache below does not keep its own key alive.
-        self._graph = graph.with_nodes(graph.nodes)
+        self._graph = graph
         self._bodies: dict[str, Graph] = {}
         self._calls: dict[Hashable, InferredGraph] = {}
         self._arguments: dict[str, tuple[FunctionRef, list[TensorInfo]]] = {}
@@ -106,28 +102,29 @@ class Inference:
         return inferred
 
 
-_cache: WeakKeyDictionary[Graph, tuple[object, Inference]] = WeakKeyDictionary()
-_of_model: WeakKeyDictionary[Graph, Graph] = WeakKeyDictionary()
+@derived
+def _model_part(graph: Graph) -> Graph:
+    return edits.needed_part(graph, (node.name for node in roles.model_nodes(graph)))
 
 
-def infer_model(graph: Graph, input_shapes: InputShapes | None = None) -> Inference:
-    """Leaves out gradients and the like, which are most of a training graph."""
-    if graph not in _of_model:
-        _of_model[graph] = edits.needed_part(graph, (n.name for n in roles.model_nodes(graph)))
-    is_smaller = len(_of_model[graph]) < len(graph)
-    return infer(_of_model[graph] if is_smaller and not input_shapes else graph, input_shapes)
+@derived
+def _latest(graph: Graph) -> list[tuple[object, Inference]]:
+    """Returns where a graph's last inference is kept, with what it depended on."""
+    return []
+
+
+def infer_model(graph: Graph, input_shapes: ResolvedShapes | None = None) -> Inference:
+    """Infers only the model's nodes, without the gradients that are most of a training graph."""
+    is_smaller = len(_model_part(graph)) < len(graph)
+    return infer(_model_part(graph) if is_smaller and not input_shapes else graph, input_shapes)
 
 
 @garbage_collection.paused()
-def infer(graph: Graph, input_shapes: InputShapes | None = None) -> Inference:
-    """`input_shapes` go by tensor name, or by a signature's key."""
-    given = {}
-    for name, dims in (input_shapes or {}).items():
-        try:
-            given[boundary.find_input(graph, name)] = TensorInfo(Shape.of(dims).dims)
-        except TfnbError as error:
-            raise TfnbError(f"cannot set the shape of {name!r}: {error}") from None
-    key = ([(at, info.dims) for at, info in given.items()], dict(registry.registered))
-    if graph not in _cache or _cache[graph][0] != key:
-        _cache[graph] = key, Inference(graph, given)
-    return _cache[graph][1]
+def infer(graph: Graph, input_shapes: ResolvedShapes | None = None) -> Inference:
+    """Infers a graph's shapes, or returns the last inference if nothing has changed since."""
+    shapes = dict(input_shapes or {})
+    key, latest = (shapes, dict(registry.registered)), _latest(graph)
+    if not latest or latest[0][0] != key:
+        given = {tensor: TensorInfo(shape.dims) for tensor, shape in shapes.items()}
+        latest[:] = [(key, Inference(graph, given))]
+    return latest[0][1]

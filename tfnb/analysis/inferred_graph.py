@@ -6,9 +6,7 @@ from functools import cached_property
 from itertools import chain
 from operator import attrgetter
 
-from tfnb.analysis.families import PLACEHOLDER_OPS, family
-from tfnb.core import bodies, frames, names, walk
-from tfnb.core.frames import MERGE_OPS
+from tfnb.core import bodies, frames, names, op_table, traits, walk
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.core.shape import Shape
@@ -16,7 +14,7 @@ from tfnb.core.tensor import Tensor
 from tfnb.errors import TfnbError
 from tfnb.model.boundary import stated_shape
 from tfnb.ops import partial_evaluation
-from tfnb.ops.bound import FAILURES, MalformedError, bind, output_dtypes
+from tfnb.ops.bound import FAILURES, MalformedError, bind, explain_failure, output_dtypes
 from tfnb.ops.dims import Dims, OpError, same, total
 from tfnb.ops.tensor_info import TensorInfo
 
@@ -25,13 +23,6 @@ _NOT_YET = TensorInfo(is_dead=True)
 _is_dead = attrgetter("is_dead")
 
 Given = Mapping[tuple[str, int], TensorInfo]
-
-
-def explain(node: Node, inputs: list[TensorInfo], error: BaseException) -> str:
-    """Says why a node cannot take its inputs, in words that follow its name."""
-    given = ", ".join(str(Shape(info.dims)) for info in inputs[:8]) + ", ..." * (len(inputs) > 8)
-    reason = str(error) or type(error).__name__
-    return f"({node.op}) cannot take {given}: {reason}" if given else f"({node.op}) fails: {reason}"
 
 
 class InferredGraph:
@@ -60,21 +51,21 @@ class InferredGraph:
         order = [node for node in walk.execution_order(before) if graph.by_name[node.name] is node]
         for node in order:
             self.outputs[node.name] = self._infer(node)
-        if any(node.op in walk.BACK_EDGE_OPS for node in order):
+        if any(node.op in traits.BACK_EDGE_OPS for node in order):
             self._settle(order, walk.inverted(before))
 
     def __getitem__(self, tensor: str) -> TensorInfo:
         name, port = names.split(tensor) if ":" in tensor else (tensor, 0)
         infos = self.outputs.get(name)
         if infos is None:
-            is_back_edge = name in self.graph and self.graph[name].op in walk.BACK_EDGE_OPS
+            is_back_edge = name in self.graph and self.graph[name].op in traits.BACK_EDGE_OPS
             return _NOT_YET if is_back_edge else _UNKNOWN
         return infos[port] if port < len(infos) else _UNKNOWN
 
     def _notes_are_fresh(self) -> bool:
         """Whether `_output_shapes` were written for inputs like these. Edits leave them stale."""
         for node in self.graph:
-            if node.op in PLACEHOLDER_OPS or node.op == bodies.ARGUMENT:
+            if node.op in traits.PLACEHOLDER_OPS or node.op == bodies.ARGUMENT:
                 noted = _noted(node)
                 if not noted:
                     if node.op == bodies.ARGUMENT:
@@ -91,26 +82,26 @@ class InferredGraph:
     def _settle(self, order: list[Node], after: dict[Node, list[Node]]) -> None:
         """A Merge only ever forgets, so this ends."""
         place = {node: at for at, node in enumerate(order)}
-        pending = [at for at, node in enumerate(order) if node.op in MERGE_OPS]
+        pending = [at for at, node in enumerate(order) if node.op in traits.MERGE_OPS]
         queued = set(pending)
         while pending:
             node = order[heapq.heappop(pending)]
             queued.remove(place[node])
             old, was_dead = self.outputs[node.name], node.name in self.dead
             new = self._infer(node)
-            if node.op in MERGE_OPS and len(old) == len(new):
+            if node.op in traits.MERGE_OPS and len(old) == len(new):
                 new = [a.or_else(b) for a, b in zip(old, new, strict=True)]
             self.outputs[node.name] = new
             if [f.key for f in old] != [f.key for f in new] or was_dead != (node.name in self.dead):
                 for at in {place[n] for n in after[node] if n in place} - queued:
                     # A back edge into anything else is a broken graph, which need not settle.
-                    if at > place[node] or order[at].op in MERGE_OPS:
+                    if at > place[node] or order[at].op in traits.MERGE_OPS:
                         queued.add(at)
                         heapq.heappush(pending, at)
 
     def _infer(self, node: Node) -> list[TensorInfo]:
         inputs = [self[tensor] for tensor in node.inputs]
-        if node.op in MERGE_OPS:
+        if node.op in traits.MERGE_OPS:
             is_dead = all(map(_is_dead, inputs))
         else:
             is_dead = any(map(_is_dead, inputs)) or not self.dead.isdisjoint(node.control_inputs)
@@ -119,7 +110,7 @@ class InferredGraph:
         bound, infos = None, None
         try:
             bound = bind(self.graph, node)
-            if node.op in PLACEHOLDER_OPS and not node.inputs:
+            if node.op in traits.PLACEHOLDER_OPS and not node.inputs:
                 infos = [TensorInfo(stated_shape(self.graph, node).dims)]
             elif self._is_stripped and node.op == "Const" and not node.attrs["value"].has_values:
                 infos = [TensorInfo(Shape.of(node.attrs["value"].shape).dims)]
@@ -129,7 +120,7 @@ class InferredGraph:
                 )
         except FAILURES as error:
             if not is_dead:
-                self.clashes[node.name] = explain(node, inputs, error)
+                self.clashes[node.name] = explain_failure(node, inputs, error)
             if isinstance(error, MalformedError):
                 self.malformed.add(node.name)
         dtypes = bound.dtypes if bound else output_dtypes(node, self.graph.op_signature(node.op))
@@ -169,15 +160,13 @@ class InferredGraph:
                 return bound.cost(inputs, self.outputs[node.name], self._call)
         except FAILURES:
             return None
-        may_multiply = family(node.op) in ("convolution", "matrix", "custom")
+        may_multiply = node.op in traits.LAYER_OPS or not op_table.find_signature(node.op)
         return None if may_multiply or bodies.function_refs(self.graph, node) else 0
 
     @cached_property
     def looped(self) -> set[str]:
         """The nodes in TF1 loops."""
-        if not any(node.op in frames.ENTER_OPS for node in self.graph):
-            return set()
-        return {node.name for node, path in frames.loop_of(self.graph).items() if path}
+        return frames.looped(self.graph)
 
     @cached_property
     def total_cost(self) -> int | None:
@@ -201,7 +190,7 @@ def _noted(node: Node) -> list[Dims | None]:
     attrs = node.attrs
     # Queues, iterators and datasets state their shapes in an attribute of their own.
     listed = attrs.get("_output_shapes") or (
-        node.op.startswith("IteratorGetNext") and attrs.get("output_shapes")
+        node.op in traits.ITERATOR_READ_OPS and attrs.get("output_shapes")
     )
     if not isinstance(listed, tuple):
         return []

@@ -1,19 +1,22 @@
 """The dtype and shape of every tensor."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import Any
 
-from tfnb.analysis.inference import InputShapes, infer
+from tfnb.analysis.inference import infer
 from tfnb.core import names
-from tfnb.core.origin import TensorSpec
 from tfnb.core.shape import Shape
-from tfnb.display import Displayable
+from tfnb.core.signature_def import TensorSpec
+from tfnb.display import HasTable
 from tfnb.errors import MissingKeyError, counted, suggestion
-from tfnb.io.load import Model, load
+from tfnb.model.load import Model, load
+from tfnb.model.resolver import InputShapes, Resolver
 
 
-class Shapes(Displayable, Mapping[str, TensorSpec]):
+class Shapes(HasTable, Mapping[str, TensorSpec], view="shapes"):
     """Maps each tensor's name, as `node:port`, to its `dtype` and `shape`. `node` means port 0."""
 
     def __init__(self, specs: Mapping[str, TensorSpec]) -> None:
@@ -34,11 +37,6 @@ class Shapes(Displayable, Mapping[str, TensorSpec]):
     def __len__(self) -> int:
         return len(self._specs)
 
-    @property
-    def table(self) -> Any:
-        """A DataFrame with a row for each tensor."""
-        return Displayable.views().table(self)
-
     def to_dict(self) -> dict[str, list[Any]]:
         """Returns `[dtype, dimensions]` by tensor name, with None for whatever is unknown."""
         return {
@@ -58,16 +56,24 @@ def shapes(
     What cannot be known is left unknown. A contradiction is an error that names the node.
 
     Args:
-        model: Anything that `load` takes.
+        model: A `Graph`, a path, an example's name, or anything else that `load` takes.
         input_shapes: Dimensions by tensor name or signature key, with None for an unknown one.
         function: Gives the tensors in this library function's body instead.
 
-    >>> from tfnb import parse
-    >>> graph = parse("y = Transpose(Placeholder(dtype=float32, name='x'), [1, 0])")
-    >>> print(shapes(graph, {"x": [None, 3]})["y"])
-    y:0 (float32 3×?)
+    Returns:
+        `Shapes`, a mapping from tensor names to their dtypes and shapes.
+
+    Raises:
+        TfnbError: The model cannot be loaded, a name does not exist, or shapes contradict each
+            other.
+
+    Example:
+        >>> import tfnb
+        >>> print(tfnb.shapes("digits", {"image": [5, 8, 8, 1]})["probabilities"])
+        probabilities:0 (float32 5×10)
     """
-    inference = infer(load(model), input_shapes)
+    graph = load(model)
+    inference = infer(graph, Resolver(graph).shapes(input_shapes))
     inference.top.raise_clash()
     inferred = inference.of(function)
     inferred.raise_clash()

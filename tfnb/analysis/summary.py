@@ -1,26 +1,28 @@
 """The facts about a model that a person asks for first."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from tfnb.analysis.families import VARIABLE_OPS
+from tfnb import spelling
 from tfnb.analysis.inference import infer_model
 from tfnb.analysis.weights import weights_of
-from tfnb.core import bodies
+from tfnb.core import bodies, traits
 from tfnb.core.graph import Graph
-from tfnb.core.origin import Signature, TensorSpec
 from tfnb.core.shape import Shape
+from tfnb.core.signature_def import Signature, TensorSpec
 from tfnb.display import Displayable
 from tfnb.errors import TfnbError, counted
-from tfnb.io.load import Model, load
 from tfnb.model import boundary, roles
+from tfnb.model.load import Model, load
 from tfnb.model.variables import Variables, variables
 
 
 @dataclass(frozen=True)
-class Summary(Displayable):
+class Summary(Displayable, view="summary"):
     """What `summary` returns. `docs/tables.md` defines each figure."""
 
     name: str
@@ -53,7 +55,23 @@ class Summary(Displayable):
 
 
 def summary(model: Model) -> Summary:
-    """Returns a model's kind, counts, size, versions, signatures and likely inputs and outputs."""
+    """Counts a model's nodes and weights, and finds its versions, inputs and outputs.
+
+    Args:
+        model: A `Graph`, a path, an example's name, or anything else that `load` takes.
+
+    Returns:
+        A `Summary`, which prints as a few lines.
+
+    Raises:
+        TfnbError: The model cannot be loaded.
+
+    Example:
+        >>> import tfnb
+        >>> about = tfnb.summary("digits")
+        >>> about.nodes, str(about.outputs[0])
+        (49, 'probabilities (float32 ?×10)')
+    """
     graph = load(model)
     origin = graph.origin
     inner = [node for function in graph.library for node in function.nodes]
@@ -73,7 +91,7 @@ def summary(model: Model) -> Summary:
     if logged > 1:
         notes.append(
             f"The file logs {logged} different graphs, and this is index {index}. "
-            "Pick another with --index or load(..., index=)."
+            f"Pick another with {spelling.parameter('index', of='load')}."
         )
     return Summary(
         name=origin.label,
@@ -88,7 +106,7 @@ def summary(model: Model) -> Summary:
         roles=dict(Counter(roles.roles(graph).values()).most_common()),
         parameters=sum(weights[node].parameters for node in used if node in weights),
         weight_bytes=sum(weight.nbytes or 0 for weight in weights.values()),
-        variables=sum(node.op in VARIABLE_OPS for node in graph),
+        variables=sum(node.op in traits.VARIABLE_OPS for node in graph),
         restored=len(saved.values),
         checkpoint=None if saved.checkpoint is None else saved.checkpoint.name,
         producer=graph.producer or None,
@@ -120,7 +138,8 @@ def _variables(graph: Graph) -> tuple[Variables, list[str]]:
         return Variables(), [f"No values for the variables: {error}."]
     notes = [f"Variable {name!r} {reason}." for name, reason in saved.misfits.items()]
     if len(notes) > 3:
-        notes[3:] = [f"{len(notes) - 3:,} more do not fit the checkpoint; `check` lists them."]
+        check = spelling.function("check")
+        notes[3:] = [f"{len(notes) - 3:,} more do not fit the checkpoint; {check} lists them."]
     return saved, notes
 
 

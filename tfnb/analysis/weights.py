@@ -3,12 +3,10 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from tfnb.analysis.families import CONSTANT_OPS, VARIABLE_OPS
-from tfnb.core import varint
+from tfnb.core import traits
 from tfnb.core.dtypes import DType
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
@@ -17,7 +15,6 @@ from tfnb.core.tensor import Tensor
 from tfnb.model.boundary import stated_shape
 
 _CHUNK = 1 << 20
-_stored: WeakKeyDictionary[Node, int] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,11 +46,11 @@ class Weight:
 
 
 def weight_of(graph: Graph, node: Node) -> Weight | None:
-    if node.op in CONSTANT_OPS:
+    if node.op in traits.CONSTANT_OPS:
         value = node.attrs.get("value")
         if isinstance(value, Tensor):
             return Weight(node.name, False, value.dtype, Shape(value.shape), value)
-    elif node.op in VARIABLE_OPS:
+    elif node.op in traits.VARIABLE_OPS:
         stated = node.attrs.get("dtype")
         dtype = stated.base if isinstance(stated, DType) else None
         return Weight(node.name, True, dtype, stated_shape(graph, node), None)
@@ -73,11 +70,8 @@ def weights_of(
 
 def stored_bytes(graph: Graph) -> int:
     """Returns the size of the graph as a binary GraphDef. It reads each node's weights once."""
-    for node in graph:
-        if node not in _stored:
-            size = node.to_proto().ByteSize()
-            _stored[node] = 1 + len(varint.encode(size)) + size
-    return sum(_stored[node] for node in graph) + int(graph.with_nodes(()).to_proto().ByteSize())
+    without_nodes: int = graph.with_nodes(()).to_proto().ByteSize()
+    return sum(node.stored_size for node in graph) + without_nodes
 
 
 @dataclass(frozen=True, slots=True)

@@ -33,21 +33,18 @@ class Context:
     variables: Mapping[str, Any] = field(default_factory=dict)
 
     def model(self, name: str) -> Any:
-        """A name is a variable's, or else a path, or else an example's."""
-        if name in self.variables or not name.isidentifier() or os.path.exists(name):
-            return self.variables.get(name, name)
-        from tfnb.examples import NAMES, example
+        """Returns the variable of that name, or else the name, which `load` is then to find."""
+        if self.in_notebook and name not in self.variables and name.isidentifier():
+            from tfnb.examples import NAMES
 
-        if name in NAMES:
-            return example(name)
-        if self.in_notebook and not glob.glob(f"{name}*"):
-            known = [other for other in self.variables if not other.startswith("_")]
-            hint = suggestion(name, [*known, *os.listdir(), *NAMES])
-            raise TfnbError(f"no variable, file or folder called {name!r}{hint}")
-        return name
+            if name not in NAMES and not glob.glob(f"{name}*"):
+                known = [other for other in self.variables if not other.startswith("_")]
+                hint = suggestion(name, [*known, *os.listdir(), *NAMES])
+                raise TfnbError(f"no variable, file or folder called {name!r}{hint}")
+        return self.variables.get(name, name)
 
     def graph(self, args: argparse.Namespace) -> "Graph":
-        from tfnb.io.load import load
+        from tfnb.model.load import load
 
         values = args.checkpoint and [self.value(name) for name in args.checkpoint]
         return load(self.model(args.model), tags=args.tags, index=args.index, checkpoint=values)
@@ -62,7 +59,7 @@ class Context:
             raise UsageError(f"say where to write the result with {flag}")
 
     def saved(self, graph: "Graph", path: str | None, text: bool | None = None) -> "Graph | None":
-        from tfnb.io.save import save
+        from tfnb.model.save import save
 
         if path is not None:
             save(graph, path, text=text)

@@ -93,7 +93,8 @@ def _dump(args: Namespace, context: Context) -> object:
 
 
 def _convert(args: Namespace, context: Context) -> object:
-    from tfnb.io.save import kind_for, save
+    from tfnb.io.formats.writers import kind_for
+    from tfnb.model.save import save
 
     graph = context.graph(args)
     path = save(graph, args.output)

@@ -37,22 +37,22 @@ def _op_table(args: Namespace, context: Context) -> object:
 
 
 def _test_graphs(args: Namespace, context: Context) -> object:
-    from tfnb.examples import tfcompile
+    from tfnb.examples.tfcompile import EXAMPLES, tfcompile_graph
+    from tfnb.targets.xla.make_test_graphs import write_tfcompile_graphs
 
     if args.out_dir:
-        return tfcompile.write_tfcompile_graphs(args.out_dir)
+        return write_tfcompile_graphs(args.out_dir)
     if not context.in_notebook:
         raise UsageError("say where to write with --out_dir DIR")
-    return {name: tfcompile.tfcompile_graph(name) for name in tfcompile.EXAMPLES}
+    return {name: tfcompile_graph(name) for name in EXAMPLES}
 
 
 def _config(args: Namespace, context: Context) -> object:
-    from tfnb.core import names
     from tfnb.io import atomic
     from tfnb.targets.xla.config import tfcompile_config
 
-    feeds = dict.fromkeys(names.listed(args.feeds)) | input_shapes(args.input_shape)
-    text = tfcompile_config(context.graph(args), feeds, args.fetches)
+    shapes = input_shapes(args.input_shape)
+    text = tfcompile_config(context.graph(args), args.feeds, args.fetches, input_shapes=shapes)
     return atomic.write(args.output, [text.encode()]) if args.output else text
 
 

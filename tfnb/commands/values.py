@@ -3,6 +3,7 @@
 from typing import Any
 
 from tfnb.commands.command import UsageError
+from tfnb.core import names
 from tfnb.core.shape import Shape
 from tfnb.errors import TfnbError
 
@@ -15,9 +16,9 @@ def input_shapes(flags: list[str] | None) -> dict[str, Any]:
     """
     shapes = {}
     for flag in flags or ():
-        name, _, text = flag.rpartition("=")
+        name, _, text = names.unquoted(flag).rpartition("=")
         try:
-            shapes[name] = Shape.parse(text).dims
+            shapes[name] = Shape.parse(names.unquoted(text)).dims
         except TfnbError:
             name = ""
         if not name:

@@ -1,26 +1,29 @@
 """`diff` and its result."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from tfnb.analysis import costs
-from tfnb.analysis.inference import InputShapes, infer
+from tfnb.analysis.inference import infer
 from tfnb.analysis.weights import stored_bytes
 from tfnb.compare import structure
 from tfnb.compare.numeric import Baseline, Comparison
 from tfnb.compare.structure import Change
-from tfnb.core import names
 from tfnb.core.graph import Graph
-from tfnb.display import Sheeted
-from tfnb.errors import counted
-from tfnb.io.load import Model, load
+from tfnb.core.names import TensorId
+from tfnb.core.shape import Shape
+from tfnb.display import HasDiagram, HasTable
+from tfnb.errors import MissingKeyError, counted, warn
+from tfnb.model.load import Model, load
+from tfnb.model.resolver import InputShapes, Names, ResolvedShapes, Resolver
 from tfnb.ops.custom import Kernels
-from tfnb.runtime.api import Feeds, Outputs
+from tfnb.runtime.feeds import Feeds
 
 
 @dataclass(frozen=True)
-class Diff(Sheeted):
+class Diff(HasTable, HasDiagram, view="diff"):
     """What `diff` returns.
 
     Attributes:
@@ -32,29 +35,13 @@ class Diff(Sheeted):
     after: Graph
     changes: tuple[Change, ...]
     comparison: Comparison | None = None
-    _input_shapes: InputShapes | None = None
+    _input_shapes: tuple[ResolvedShapes, ResolvedShapes] = ({}, {})
 
     @cached_property
     def totals(self) -> dict[str, tuple[int | None, int | None]]:
         """Counts, sizes and costs, each before and after. None is unknown."""
-        old, new = map(self._measured, (self.before, self.after))
+        old, new = map(_totals, (self.before, self.after), self._input_shapes)
         return {name: (old[name], new[name]) for name in old}
-
-    def _measured(self, graph: Graph) -> dict[str, int | None]:
-        given = (self._input_shapes or {}).items()
-        inferred = infer(graph, {n: dims for n, dims in given if names.node_of(n) in graph}).top
-        cost = costs.summed(costs.per_run(graph, inferred).values())
-        return {"nodes": len(graph), "bytes": stored_bytes(graph), **cost._asdict()}
-
-    @property
-    def table(self) -> Any:
-        """A DataFrame with a row for each change."""
-        return Sheeted.views().table(self)
-
-    @property
-    def diagram(self) -> Any:
-        """Both graphs in one `Diagram`, coloured by change."""
-        return Sheeted.views().diagram(self)
 
     def __repr__(self) -> str:
         return f"<Diff of {counted(len(self.changes), 'change')}>"
@@ -66,7 +53,7 @@ def diff(
     *,
     run: bool = False,
     feeds: Feeds = None,
-    outputs: Outputs = None,
+    outputs: Names = None,
     input_shapes: InputShapes | None = None,
     ops: Kernels | None = None,
     seed: int = 0,
@@ -82,11 +69,49 @@ def diff(
         input_shapes: For random inputs, and for costs.
         ops: Kernels for custom ops, as for `run`.
         seed: For random inputs and ops.
+
+    Returns:
+        A `Diff`, with the `changes` and, after a run, the `comparison`.
+
+    Raises:
+        TfnbError: A model cannot be loaded, or a run that is asked for fails.
+
+    Example:
+        >>> import tfnb
+        >>> folded = tfnb.transform("digits", transforms="fold_old_batch_norms")
+        >>> tfnb.diff("digits", folded, run=True).comparison.is_same
+        True
     """
     old, new, comparison = load(before), load(after), None
+    shapes = _shapes_for_both(old, new, input_shapes or {})
     if run or feeds is not None or outputs is not None:
         baseline = Baseline.of(
-            old, feeds, outputs, input_shapes=input_shapes, seed=seed, ops=ops, trace=True
+            old, feeds, outputs, input_shapes=shapes[0], seed=seed, ops=ops, trace=True
         )
         comparison = baseline.compared(baseline.rerun(new))
-    return Diff(old, new, tuple(structure.changes(old, new)), comparison, input_shapes)
+    return Diff(old, new, tuple(structure.changes(old, new)), comparison, shapes)
+
+
+def _shapes_for_both(
+    old: Graph, new: Graph, given: InputShapes
+) -> tuple[ResolvedShapes, ResolvedShapes]:
+    """Resolves input shapes for two graphs, of which only one may have an input or its key."""
+    found: dict[TensorId, Shape] = {}
+    for name, dims in given.items():
+        errors = []
+        for graph in (old, new):
+            try:
+                found |= Resolver(graph).shapes({name: dims})
+            except MissingKeyError as error:
+                errors.append(error)
+        if len(errors) == 2:
+            warn(str(errors[0]))
+    return (
+        {tensor: shape for tensor, shape in found.items() if tensor[0] in old},
+        {tensor: shape for tensor, shape in found.items() if tensor[0] in new},
+    )
+
+
+def _totals(graph: Graph, input_shapes: ResolvedShapes) -> dict[str, int | None]:
+    cost = costs.summed(costs.per_run(graph, infer(graph, input_shapes).top).values())
+    return {"nodes": len(graph), "bytes": stored_bytes(graph), **cost._asdict()}

@@ -7,17 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from tfnb.analysis.families import CONSTANT_OPS
-from tfnb.analysis.inference import InputShapes
+from tfnb import spelling
 from tfnb.compare import samples
-from tfnb.core import names, remote
+from tfnb.core import names, remote, traits
 from tfnb.core.dtypes import Array
 from tfnb.core.graph import Graph
+from tfnb.core.names import TensorId
 from tfnb.core.node import Node
-from tfnb.errors import TfnbError
+from tfnb.errors import MissingKeyError
+from tfnb.model.resolver import Names, ResolvedShapes
 from tfnb.ops.custom import Kernels, definitions
 from tfnb.runtime import api
-from tfnb.runtime.plan import Key
+from tfnb.runtime.api import resolve_fetches
+from tfnb.runtime.feeds import Feeds, resolve_feeds
 from tfnb.runtime.session import Session
 
 # Floats that differ by less than this share of their peak differ by rounding.
@@ -83,8 +85,8 @@ class Baseline:
         inner: Every computed tensor in order, where those are traced.
     """
 
-    fed: Mapping[Key, Array]
-    fetches: Mapping[str, Key]
+    fed: Mapping[TensorId, Array]
+    fetches: Mapping[str, TensorId]
     values: Mapping[str, Array]
     inner: Mapping[str, Array] | None
     seed: int
@@ -93,17 +95,17 @@ class Baseline:
     @staticmethod
     def of(
         graph: Graph,
-        feeds: api.Feeds,
-        outputs: api.Outputs,
+        feeds: Feeds,
+        outputs: Names,
         *,
         inputs: Iterable[str] = (),
-        input_shapes: InputShapes | None = None,
+        input_shapes: ResolvedShapes | None = None,
         seed: int = 0,
         ops: Kernels | None = None,
         trace: bool = False,
     ) -> "Baseline":
         """`inputs` get random values as Placeholders do, though they may be any tensors."""
-        fetches, given = api.fetched(graph, outputs), api.given(graph, feeds)
+        fetches, given = resolve_fetches(graph, outputs), resolve_feeds(graph, feeds)
         fed = samples.completed(graph, given, fetches.values(), input_shapes, seed, inputs)
         return Baseline(fed, fetches, {}, {} if trace else None, seed, ops).rerun(graph)
 
@@ -117,13 +119,13 @@ class Baseline:
         inner: dict[str, Array] = {}
 
         def keep(function: str, node: Node, values: list[Any], seconds: float) -> None:
-            if not function and node.op not in CONSTANT_OPS:
+            if not function and node.op not in traits.CONSTANT_OPS:
                 arrays = ((at, v) for at, v in enumerate(values) if isinstance(v, np.ndarray))
                 inner.update((names.join(node.name, port), value) for port, value in arrays)
 
         traced = self.inner is not None
         session = Session(
-            graph, seed=self.seed, custom=definitions(self.ops), observers=[keep] * traced
+            graph, seed=self.seed, custom=definitions(self.ops), observers=[keep] if traced else []
         )
         fed = {key: value for key, value in self.fed.items() if key[0] in graph}
         fetches = {name: _located(graph, name, key) for name, key in self.fetches.items()}
@@ -145,7 +147,7 @@ class Baseline:
         return Comparison(outputs, next((d for d in candidates if not d.is_same), None))
 
 
-def _located(graph: Graph, name: str, key: Key) -> Key:
+def _located(graph: Graph, name: str, key: TensorId) -> TensorId:
     """Finds an output again after freezing has named it by its key, or embedding has hidden it."""
     if key[0] in graph and (name not in graph or names.node_of(name) == key[0]):
         return key
@@ -156,4 +158,5 @@ def _located(graph: Graph, name: str, key: Key) -> Key:
             for port, spec in enumerate(remote.inside(node).outputs):
                 if spec.name == name or names.split(spec.name) == key:
                     return node.name, port
-    raise TfnbError(f"{graph.origin.label} has no output {name!r}; say which with --outputs")
+    which = spelling.parameter("outputs")
+    raise MissingKeyError(f"{graph.origin.label} has no output {name!r}; say which with {which}")

@@ -3,24 +3,25 @@
 import os
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from tfnb.analysis.families import family
-from tfnb.analysis.inference import InputShapes, infer
-from tfnb.core import limits, names
+from tfnb import spelling
+from tfnb.analysis.inference import infer
+from tfnb.core import limits, names, traits
 from tfnb.core.dtypes import Array
 from tfnb.core.graph import Graph
+from tfnb.core.names import TensorId
 from tfnb.core.shape import Shape
 from tfnb.errors import TfnbError
 from tfnb.io.arrays import load_arrays
-from tfnb.model.boundary import find_input
+from tfnb.model.resolver import ResolvedShapes, Resolver
 from tfnb.ops.tensor_info import TensorInfo
-from tfnb.runtime.plan import Key, needed
+from tfnb.runtime.plan import needed
 
-Feeds = Mapping[str, Any] | str | os.PathLike[str]
-Samples = Feeds | Iterable[Feeds] | None
+_Sample: TypeAlias = Mapping[str, Any] | str | os.PathLike[str]
+Samples: TypeAlias = _Sample | Iterable[_Sample] | None
 
 
 def listed(samples: Samples) -> list[Mapping[str, Any]]:
@@ -42,7 +43,7 @@ def one_by_one(graph: Graph, sets: Iterable[Mapping[str, Any]]) -> Iterator[Mapp
     for feeds in sets:
         counts = {}
         for name, value in feeds.items():
-            dims = infer(graph).top[names.join(*find_input(graph, name))].dims
+            dims = infer(graph).top[Resolver(graph).input(name)].dims
             shape = np.shape(value)
             if dims and dims[0] and len(shape) == len(dims) and shape[0] > dims[0]:
                 counts[name] = dims[0], shape[0] // dims[0]
@@ -53,17 +54,17 @@ def one_by_one(graph: Graph, sets: Iterable[Mapping[str, Any]]) -> Iterator[Mapp
 
 def completed(
     graph: Graph,
-    fed: Mapping[Key, Array],
-    fetches: Iterable[Key],
-    input_shapes: InputShapes | None,
+    fed: Mapping[TensorId, Array],
+    fetches: Iterable[TensorId],
+    input_shapes: ResolvedShapes | None,
     seed: int,
     inputs: Iterable[str] = (),
-) -> dict[Key, Array]:
+) -> dict[TensorId, Array]:
     """Adds a value for each of `inputs`, and each Placeholder that is needed, unless it is fed."""
     inferred = infer(graph, input_shapes).top
     keys = [names.split(tensor) for tensor in inputs]
-    for node in needed(graph, fetches, [*fed, *keys], stop=lambda n: family(n.op) == "input"):
-        if family(node.op) == "input" and node.op != "PlaceholderWithDefault":
+    for node in needed(graph, fetches, [*fed, *keys], stop=lambda n: n.op in traits.INPUT_OPS):
+        if node.op in traits.INPUT_OPS and node.op != "PlaceholderWithDefault":
             keys += [(node.name, port) for port in range(len(inferred.outputs[node.name]))]
     lacking = {key: names.join(*key) for key in keys if key not in fed}
     return {**fed, **{key: sample(name, inferred[name], seed) for key, name in lacking.items()}}
@@ -80,10 +81,10 @@ def sample(tensor: str, info: TensorInfo, seed: int) -> Array:
         raise TfnbError(f"{tensor!r} is {dtype or 'of an unknown dtype'}, so it has to be fed")
     if dims is None or None in dims[1:]:
         batch, *rest = dims or (1, None, None, 3)
-        example = ",".join(map(str, [batch or 1, *(224 if dim is None else dim for dim in rest)]))
+        example = [batch or 1, *(224 if dim is None else dim for dim in rest)]
         raise TfnbError(
             f"the shape of {tensor!r} is {Shape(dims)}; feed it, or give its shape, as in "
-            f"--input_shape {tensor}={example}"
+            + spelling.arguments(input_shapes={tensor: example})
         )
     shape = tuple(1 if dim is None else dim for dim in dims)
     if (Shape(shape).size or 0) * 8 > limits.TENSOR_BYTES.value:

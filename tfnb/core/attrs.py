@@ -10,6 +10,7 @@ from typing import Any
 
 from tfnb import proto
 from tfnb.core.dtypes import DType
+from tfnb.core.immutable import FrozenDict
 from tfnb.core.shape import Shape
 from tfnb.core.tensor import Tensor
 from tfnb.errors import TfnbError
@@ -55,7 +56,9 @@ def _decode_item(kind: str, item: Any) -> Any:
         case "tensor":
             return Tensor(item)
         case "func":
-            return FunctionRef(item.name, {key: decode(item.attr[key]) for key in item.attr})
+            return FunctionRef(
+                item.name, FrozenDict({key: decode(item.attr[key]) for key in item.attr})
+            )
         case "placeholder":
             return AttrRef(item)
     return item

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from tfnb.core import limits, names, ports
+from tfnb.core import limits, names, ports, traits
 from tfnb.core.attrs import AttrRef, FunctionRef
 from tfnb.core.function import Function
 from tfnb.core.graph import Graph
@@ -14,9 +14,6 @@ from tfnb.core.node import Node
 
 ARGUMENT = "_Arg"
 RESULT = "_Retval"
-CALL_OPS = frozenset({"PartitionedCall", "StatefulPartitionedCall"})
-LOOP_OPS = frozenset({"While", "StatelessWhile"})
-BRANCH_OPS = frozenset({"If", "StatelessIf", "Case", "StatelessCase"})
 
 
 def body(graph: Graph, function: Function, attrs: Mapping[str, Any] | None = None) -> Graph:
@@ -105,7 +102,7 @@ def callee(graph: Graph, node: Node) -> FunctionRef | None:
     """Returns the library function that a node simply calls, by its op or through a call op."""
     if node.op in graph.functions:
         return FunctionRef(node.op, node.attrs)
-    target = node.attrs.get("f") if node.op in CALL_OPS else None
+    target = node.attrs.get("f") if node.op in traits.CALL_OPS else None
     return target if isinstance(target, FunctionRef) and target.name in graph.functions else None
 
 
@@ -140,9 +137,8 @@ def count_called_nodes(
 
 def effects(body: Graph, function: Function) -> list[str]:
     """Returns the nodes that run on every call. Old functions do not list them."""
-    changing = ("Assign", "ResourceApply", "ResourceScatter")
     stated = [name for name in function.control_returns if name in body]
-    return stated or [node.name for node in body if node.op.startswith(changing)]
+    return stated or [node.name for node in body if node.op in traits.VARIABLE_UPDATE_OPS]
 
 
 def functions_used(graph: Graph, node: Node) -> list[str]:

@@ -70,7 +70,7 @@ class Builder:
 
         Args:
             op: A TensorFlow op, or a function that was defined here.
-            inputs: Outputs, nodes or plain values, with a list for an input that takes several.
+            inputs: Names, nodes or plain values, with a list for an input that takes several.
             keywords: Attributes, and further inputs by name. Types and counts are inferred.
             name: By default the op's name, numbered if need be.
             control_inputs: Nodes that must run first.

@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Mapping
 
 from tfnb.core.dtypes import Array
+from tfnb.core.immutable import FrozenDict
 from tfnb.core.tensor import Tensor
 from tfnb.display import Displayable
 from tfnb.errors import MissingKeyError, counted, suggestion
 
 
-class Checkpoint(Displayable, Mapping[str, Array]):
+class Checkpoint(Displayable, Mapping[str, Array], view="checkpoint"):
     """Maps the names in a checkpoint to arrays, each read and verified when it is asked for.
 
     Attributes:
@@ -20,7 +21,7 @@ class Checkpoint(Displayable, Mapping[str, Array]):
     def __init__(self, name: str, version: int | None, tensors: Mapping[str, Tensor]) -> None:
         self.name = name
         self.version = version
-        self.tensors = dict(sorted(tensors.items()))
+        self.tensors: Mapping[str, Tensor] = FrozenDict(sorted(tensors.items()))
 
     def __getitem__(self, key: str) -> Array:
         if key not in self.tensors:
@@ -39,3 +40,5 @@ class Checkpoint(Displayable, Mapping[str, Array]):
 
     def __repr__(self) -> str:
         return f"<Checkpoint of {counted(len(self), 'tensor')}>"
+
+    __str__ = __repr__

@@ -1,13 +1,14 @@
 """Turns plain Python values into the constants and attributes that an op's signature asks for."""
 
 import numbers
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from tfnb.core import attrs
+from tfnb.core import attrs, names
 from tfnb.core.attrs import AttrRef, FunctionRef
-from tfnb.core.dtypes import Array, DType
+from tfnb.core.dtypes import Array, DType, DTypeLike, is_dtype_object
 from tfnb.core.op_signature import AttrSpec
 from tfnb.core.shape import Shape
 from tfnb.core.tensor import Tensor
@@ -82,11 +83,16 @@ def tensor(value: Any, dtype: DType | None = None) -> Tensor:
 
 
 def dtype(value: Any) -> DType:
-    if isinstance(value, str):
-        return DType.parse(value)
-    if isinstance(value, np.dtype | type):
-        return DType.of(np.dtype(value))
+    """Returns the dtype that an attribute's value names. A number there is a mistake."""
+    if isinstance(value, str | type) or is_dtype_object(value):
+        return DType.of(value)
     raise TfnbError(f"it should be a dtype, not {attrs.kind_of(value)}")
+
+
+def dtypes(given: DTypeLike | Iterable[DTypeLike]) -> tuple[DType, ...]:
+    """Returns the dtypes in a list, in a string with commas, or the one that is given alone."""
+    listed = names.listed(given) if isinstance(given, str) else given
+    return tuple(map(DType.of, listed if isinstance(listed, Iterable) else [listed]))
 
 
 def attr(value: Any, spec: AttrSpec) -> Any:
@@ -124,6 +130,7 @@ def _item(value: Any, kind: str) -> Any:
 def free_attr(value: Any) -> Any:
     """Returns the value of an attribute that no signature describes, such as `_class`."""
     items = tuple(value) if isinstance(value, list | tuple) else (value,)
+    items = tuple(DType.of(item) if is_dtype_object(item) else item for item in items)
     kinds = {attrs.kind_of(item) for item in items}
     if len(kinds) > 1 or not kinds <= attrs.ITEM_KINDS:
         raise TfnbError("it should be a number, a string, a dtype, or a list of one of these")

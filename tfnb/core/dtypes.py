@@ -1,7 +1,7 @@
 """TensorFlow's element types."""
 
 from functools import cache
-from typing import Any
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,13 +53,25 @@ class DType(str):
         return DType(name)
 
     @staticmethod
-    def of(dtype: np.dtype[Any]) -> "DType":
-        """Returns the type that holds the elements of a NumPy dtype."""
-        if dtype.kind in "OSUT":
-            return DType("string")
-        if dtype.name not in _NUMBERS:
-            raise TfnbError(f"TensorFlow has no dtype for NumPy's {dtype}")
-        return DType(dtype.name)
+    def of(given: "DTypeLike") -> "DType":
+        """Returns the dtype for a name, a NumPy type, a TensorFlow dtype or its enum number.
+
+        >>> DType.of("float"), DType.of(np.int8), DType.of(np.dtype("S3")), DType.of(9)
+        ('float32', 'int8', 'string', 'int64')
+        """
+        if isinstance(given, str):
+            return DType.parse(given)
+        if isinstance(given, np.dtype | type):
+            dtype = np.dtype(given)
+            if dtype.kind in "OSUT":
+                return DType("string")
+            if dtype.name not in _NUMBERS:
+                raise TfnbError(f"TensorFlow has no dtype for NumPy's {dtype}")
+            return DType(dtype.name)
+        number = getattr(given, "as_datatype_enum", given)
+        if type(number) is not int or not number or number not in _NAMES:
+            raise TfnbError(f"{given!r:.60} is not a dtype, such as 'float32' or `np.float32`")
+        return DType.from_number(number)
 
     @property
     def number(self) -> int:
@@ -101,6 +113,23 @@ class DType(str):
     def numpy(self) -> np.dtype[Any]:
         """Quantized types map to plain integers; strings, resources and variants to objects."""
         return _numpy_dtype(self.base)
+
+
+class TensorFlowDType(Protocol):
+    """A dtype of TensorFlow's own, such as `tf.float32`, known without importing TensorFlow."""
+
+    @property
+    def as_datatype_enum(self) -> int: ...
+
+
+DTypeLike: TypeAlias = str | int | type | np.dtype[Any] | TensorFlowDType
+
+
+def is_dtype_object(value: object) -> bool:
+    """Returns whether a value is one of NumPy's or TensorFlow's dtypes."""
+    is_scalar_type = isinstance(value, type) and issubclass(value, np.generic)
+    is_tensorflows = hasattr(type(value), "as_datatype_enum")
+    return is_scalar_type or is_tensorflows or isinstance(value, np.dtype)
 
 
 @cache

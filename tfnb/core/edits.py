@@ -51,7 +51,7 @@ def cleaned_up(graph: Graph) -> Graph:
     rest.ClearField("library")
     if gradients:
         rest.library.gradient.extend(gradients)
-    return Graph(graph.nodes, (f for f in graph.library if f in used), rest, graph.origin)
+    return graph.with_functions((f for f in graph.library if f in used), rest)
 
 
 def colocated_with(node: Node) -> list[str]:

@@ -2,16 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from tfnb.core import names, walk
+from tfnb.core import names, traits, walk
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.errors import TfnbError, listing
-
-ENTER_OPS = frozenset({"Enter", "RefEnter"})
-EXIT_OPS = frozenset({"Exit", "RefExit"})
-SWITCH_OPS = frozenset({"Switch", "RefSwitch", "_SwitchN"})
-MERGE_OPS = frozenset({"Merge", "RefMerge"})
-CONTROL_FLOW_OPS = ENTER_OPS | EXIT_OPS | SWITCH_OPS | MERGE_OPS | walk.BACK_EDGE_OPS | {"LoopCond"}
 
 # The names of the loops around something, outermost first.
 Path = tuple[str, ...]
@@ -36,9 +30,9 @@ def _paths(before: dict[Node, list[Node]]) -> tuple[dict[Node, Path], dict[Node,
     gives: dict[Node, Path] = {}
     for node in walk.execution_order(before):
         path = runs[node] = max((gives.get(n, ()) for n in before[node]), key=len, default=())
-        if node.op in ENTER_OPS:
+        if node.op in traits.ENTER_OPS:
             path = (*path, str(node.attrs.get("frame_name")))
-        gives[node] = path[:-1] if node.op in EXIT_OPS else path
+        gives[node] = path[:-1] if node.op in traits.EXIT_OPS else path
     return runs, gives
 
 
@@ -49,7 +43,7 @@ def loop_of(graph: Graph) -> dict[Node, Path]:
 
 def looped(graph: Graph) -> set[str]:
     """Returns the nodes whose outputs are in a loop."""
-    if not any(node.op in ENTER_OPS for node in graph):
+    if not any(node.op in traits.ENTER_OPS for node in graph):
         return set()
     return {node.name for node, path in loop_of(graph).items() if path}
 
@@ -60,7 +54,7 @@ class Conditions:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._of_node: dict[str, Taken] = {}
-        if any(node.op in SWITCH_OPS for node in graph):
+        if any(node.op in traits.SWITCH_OPS for node in graph):
             for node in walk.execution_order(walk.producers(graph)):
                 self._of_node[node.name] = self._needed(node)
 
@@ -70,20 +64,20 @@ class Conditions:
     def of_tensor(self, tensor: str) -> Taken:
         name, port = names.split(tensor)
         node = self._graph.by_name.get(name)
-        if node and node.op in SWITCH_OPS and len(node.inputs) == 2:
+        if node and node.op in traits.SWITCH_OPS and len(node.inputs) == 2:
             return self.of_node(name) | {(self._predicate(node.inputs[1]), port)}
         return self.of_node(name)
 
     def _needed(self, node: Node) -> Taken:
         reached = [t for t in node.inputs if names.node_of(t) in self._of_node]
-        if node.op in MERGE_OPS and reached:
+        if node.op in traits.MERGE_OPS and reached:
             if reached != list(node.inputs):  # A loop's, which has a value at every iteration.
                 return frozenset(t for t in self.of_tensor(reached[0]) if t[1] != _FIRST_ONLY)
             return frozenset.intersection(*map(self.of_tensor, reached))
-        if node.op in EXIT_OPS and reached:
+        if node.op in traits.EXIT_OPS and reached:
             return self.of_node(names.node_of(reached[0]))
         waits = map(self.of_node, node.control_inputs)
-        is_first = node.op in ENTER_OPS and not node.attrs.get("is_constant")
+        is_first = node.op in traits.ENTER_OPS and not node.attrs.get("is_constant")
         own = frozenset([(str(node.attrs.get("frame_name")), _FIRST_ONLY)] if is_first else [])
         return own.union(*map(self.of_tensor, reached), *waits)
 
@@ -96,11 +90,11 @@ class Conditions:
 
 def schedule(before: dict[Node, list[Node]]) -> list[Node | Frame]:
     """Orders nodes so that each loop is one item. `before` is as `walk.producers` gives it."""
-    runs, gives = _paths(before) if any(n.op in ENTER_OPS for n in before) else ({}, {})
+    runs, gives = _paths(before) if any(n.op in traits.ENTER_OPS for n in before) else ({}, {})
     frames: dict[Path, Frame] = {(): Frame("")}
     waits: dict[Node | Frame, list[Node | Frame]] = {}
     for node in before:
-        if node.op in ENTER_OPS:
+        if node.op in traits.ENTER_OPS:
             if gives[node] not in frames:
                 frames[gives[node]] = Frame(gives[node][-1])
             frames[gives[node]].enters.append(node)
@@ -115,12 +109,12 @@ def schedule(before: dict[Node, list[Node]]) -> list[Node | Frame]:
         for source in sources:
             if gives.get(source, ()) != path:
                 raise TfnbError(f"{node.name!r} reads {source.name!r} across the edge of a loop")
-            if source.op in EXIT_OPS and runs.get(source):
+            if source.op in traits.EXIT_OPS and runs.get(source):
                 waits[node].append(frames[runs[source]])
-            elif source.op in walk.BACK_EDGE_OPS and node.op in MERGE_OPS and path:
+            elif source.op in traits.BACK_EDGE_OPS and node.op in traits.MERGE_OPS and path:
                 # The Merge has to take the last iteration's value before this one's replaces it.
                 waits.setdefault(source, []).append(node)
-            elif source.op not in ENTER_OPS:
+            elif source.op not in traits.ENTER_OPS:
                 waits[node].append(source)
     for frame in frames.values():
         starts = sorted(frame.body, key=lambda item: isinstance(item, Frame))

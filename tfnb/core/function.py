@@ -1,15 +1,17 @@
-"""A function in a graph's library."""
+"""A graph's library, and the functions in it."""
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from typing import Any
 
 from tfnb import proto
+from tfnb.core.immutable import FrozenDict, Immutable
 from tfnb.core.node import Node
 from tfnb.core.op_signature import OpSignature
 from tfnb.core.shape import Shape
 
 
-class Function:
+class Function(Immutable):
     """An immutable library function.
 
     Attributes:
@@ -17,11 +19,16 @@ class Function:
         nodes: Its body as stored: inputs are spelt `argument` or `node:output:index`.
     """
 
+    name: str
+    nodes: tuple[Node, ...]
+    # The FunctionDef less its nodes. Whoever passes it in must not change it afterwards.
+    _rest: proto.Message
+
     def __init__(self, rest: proto.Message, nodes: Iterable[Node]) -> None:
-        """`rest` is the FunctionDef less its nodes, and must not be changed afterwards."""
-        self._rest = rest
-        self.name: str = rest.signature.name
-        self.nodes = tuple(nodes)
+        vars(self).update(_rest=rest, name=rest.signature.name, nodes=tuple(nodes))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Function, (self._rest, self.nodes)
 
     @cached_property
     def signature(self) -> OpSignature:
@@ -48,6 +55,7 @@ class Function:
         return Shape.from_proto(shapes[0]) if shapes else Shape(None)
 
     def to_proto(self) -> proto.Message:
+        """Returns a new FunctionDef message."""
         message = proto.copy(self._rest)
         message.node_def.extend(node.to_proto() for node in self.nodes)
         return message
@@ -56,3 +64,11 @@ class Function:
         inputs = ", ".join(arg.name for arg in self.signature.inputs)
         outputs = ", ".join(arg.name for arg in self.signature.outputs)
         return f"<Function {self.name}({inputs}) -> {outputs}>"
+
+
+class Library(tuple[Function, ...]):
+    """A graph's functions in file order. The graph and all its function bodies share one."""
+
+    @cached_property
+    def by_name(self) -> Mapping[str, Function]:
+        return FrozenDict({function.name: function for function in self})

@@ -2,41 +2,67 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import cached_property
-from types import MappingProxyType
-from typing import Any
+from functools import cached_property, wraps
+from typing import Any, TypeVar
 
 from tfnb import proto
 from tfnb.core import garbage_collection, limits, op_table
-from tfnb.core.function import Function
+from tfnb.core.function import Function, Library
+from tfnb.core.immutable import FrozenDict, Immutable
 from tfnb.core.node import Node
 from tfnb.core.op_signature import OpSignature
-from tfnb.core.origin import Origin, Signature
+from tfnb.core.origin import Origin
+from tfnb.core.signature_def import Signature
 from tfnb.display import Displayable
-from tfnb.errors import TfnbError, choices, counted, suggestion
+from tfnb.errors import MissingKeyError, choices, counted, suggestion
+
+T = TypeVar("T")
 
 
-class Graph(Displayable):
-    """An immutable TensorFlow graph, which may be broken: `tfnb.check` says how.
+class Graph(Immutable, Displayable, view="graph"):
+    """A TensorFlow graph. It never changes, and it may be broken: `tfnb.check` says how.
 
-    Iterating gives its nodes, and `graph["conv1/Relu"]` finds one by name.
+    Iterating gives its nodes. `graph["conv1/Relu"]` finds one by name, or raises an error that is
+    both a `KeyError` and a `TfnbError`. Graphs can be pickled.
 
     Attributes:
         nodes: Every top-level node, in file order.
+
+    >>> import tfnb
+    >>> graph = tfnb.load("tfadd")
+    >>> [node.name for node in graph], graph["x_y_sum"].op
+    (['x_const', 'y_const', 'x_y_sum'], 'Add')
     """
+
+    nodes: tuple[Node, ...]
+    library: Library
+    # The GraphDef less its nodes and functions: its versions, and fields that we do not know.
+    rest: proto.Message
+    origin: Origin
+    # The other graphs of its SavedModel by position, so that saving loses none.
+    siblings: Mapping[int, "Graph"]
+    _derived: dict[object, Any]
 
     def __init__(
         self,
         nodes: Iterable[Node] = (),
-        functions: Iterable[Function] = (),
+        library: Iterable[Function] = (),
         rest: proto.Message | None = None,
         origin: Origin | None = None,
+        siblings: Mapping[int, "Graph"] | None = None,
     ) -> None:
-        """`rest` is the GraphDef less its nodes and functions: versions and unknown fields."""
-        self.nodes = tuple(nodes)
-        self.library = tuple(functions)
-        self.rest = proto.GraphDef() if rest is None else rest
-        self.origin = origin or Origin()
+        vars(self).update(
+            nodes=tuple(nodes),
+            library=library if isinstance(library, Library) else Library(library),
+            rest=proto.GraphDef() if rest is None else rest,
+            origin=origin or Origin(),
+            siblings=FrozenDict(siblings or {}),
+            _derived={},
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickles the graph without its derived data, which is computed again when needed."""
+        return Graph, (self.nodes, tuple(self.library), self.rest, self.origin, self.siblings)
 
     @staticmethod
     def from_proto(
@@ -68,29 +94,42 @@ class Graph(Displayable):
         return message
 
     def with_nodes(self, nodes: Iterable[Node]) -> "Graph":
-        """Returns a graph with other nodes and everything else the same."""
-        return Graph(nodes, self.library, self.rest, self.origin)
+        """Returns a graph with other nodes and everything else the same.
 
-    def with_functions(self, functions: Iterable[Function]) -> "Graph":
-        return Graph(self.nodes, functions, self.rest, self.origin)
+        >>> import tfnb
+        >>> graph = tfnb.load("tfadd")
+        >>> graph.with_nodes(node for node in graph if node.op == "Const")
+        <Graph of 2 nodes, 0 functions>
+        """
+        return Graph(nodes, self.library, self.rest, self.origin, self.siblings)
+
+    def with_functions(
+        self, functions: Iterable[Function], rest: proto.Message | None = None
+    ) -> "Graph":
+        """Returns a graph with another library, and with another `rest` if one is given."""
+        rest = self.rest if rest is None else rest
+        return Graph(self.nodes, functions, rest, self.origin, self.siblings)
 
     def with_origin(self, **changes: Any) -> "Graph":
-        return Graph(self.nodes, self.library, self.rest, replace(self.origin, **changes))
+        """Returns a graph whose `Origin` has some fields changed."""
+        origin = replace(self.origin, **changes)
+        return Graph(self.nodes, self.library, self.rest, origin, self.siblings)
 
     @cached_property
     def by_name(self) -> Mapping[str, Node]:
-        """Of nodes that share a name, this holds the first."""
-        return {node.name: node for node in reversed(self.nodes)}
+        """The nodes by name. Of nodes that share a name, it holds the first."""
+        return FrozenDict({node.name: node for node in reversed(self.nodes)})
 
     @cached_property
     def functions(self) -> Mapping[str, Function]:
         """The library's functions by name."""
-        return MappingProxyType({function.name: function for function in self.library})
+        return self.library.by_name
 
     def function(self, name: str) -> Function:
+        """Returns a library function, or raises an error that suggests a near name."""
         if name not in self.functions:
             hint = choices(name, self.functions) or "; it has no functions"
-            raise TfnbError(f"no function {name!r} in {self.origin.label}{hint}")
+            raise MissingKeyError(f"no function {name!r} in {self.origin.label}{hint}")
         return self.functions[name]
 
     @property
@@ -106,12 +145,13 @@ class Graph(Displayable):
         # TensorFlow keeps its own initialisation ops in this map too.
         names = [name for name in stored if not name.startswith("__saved_model_")]
         names.sort(key=lambda name: (name != "serving_default", name))
-        return MappingProxyType({name: Signature.from_proto(stored[name]) for name in names})
+        return FrozenDict({name: Signature.from_proto(stored[name]) for name in names})
 
     def signature(self, name: str) -> Signature:
+        """Returns a signature, or raises an error that suggests a near name."""
         if name not in self.signatures:
             hint = choices(name, self.signatures) or "; it has no signatures"
-            raise TfnbError(f"no signature {name!r} in {self.origin.label}{hint}")
+            raise MissingKeyError(f"no signature {name!r} in {self.origin.label}{hint}")
         return self.signatures[name]
 
     @property
@@ -120,7 +160,7 @@ class Graph(Displayable):
         return int(self.rest.versions.producer)
 
     def op_signature(self, op: str) -> OpSignature | None:
-        """Looks in the library, then in TensorFlow's ops, then in the file's own list of ops."""
+        """Returns an op's signature from the library, TensorFlow's ops or the file's own list."""
         if op in self.functions:
             return self.functions[op].signature
         return op_table.find_signature(op) or self._listed_ops.get(op)
@@ -134,7 +174,7 @@ class Graph(Displayable):
     def __getitem__(self, name: str) -> Node:
         if name not in self.by_name:
             hint = suggestion(str(name), self.by_name)
-            raise TfnbError(f"no node {name!r} in {self.origin.label}{hint}")
+            raise MissingKeyError(f"no node {name!r} in {self.origin.label}{hint}")
         return self.by_name[name]
 
     def __contains__(self, name: object) -> bool:
@@ -151,3 +191,19 @@ class Graph(Displayable):
         return f"<Graph of {counts}>"
 
     __str__ = __repr__
+
+
+def derived(compute: Callable[[Graph], T]) -> Callable[[Graph], T]:
+    """Makes a function of a graph compute its result once, and keep it on that graph.
+
+    The result lives as long as the graph does, and is not part of its pickle.
+    """
+
+    @wraps(compute)
+    def get(graph: Graph) -> T:
+        if compute not in graph._derived:
+            graph._derived[compute] = compute(graph)
+        result: T = graph._derived[compute]
+        return result
+
+    return get

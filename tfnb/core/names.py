@@ -2,7 +2,12 @@
 
 import itertools
 import re
+import string
 from collections.abc import Collection, Container, Iterable
+from typing import TypeAlias
+
+# A node's name, and the port of one of its outputs.
+TensorId: TypeAlias = tuple[str, int]
 
 _VALID = re.compile(r"[A-Za-z0-9.][\w.\-/>]*", re.ASCII)
 
@@ -11,7 +16,7 @@ def is_valid(name: str) -> bool:
     return bool(_VALID.fullmatch(name))
 
 
-def split(tensor: str) -> tuple[str, int]:
+def split(tensor: str) -> TensorId:
     """Returns the node and port that a tensor name refers to.
 
     >>> split("conv/Relu"), split("split:1")
@@ -46,6 +51,15 @@ def listed(given: str | Iterable[str]) -> list[str]:
     if isinstance(given, str):
         return [name.strip() for name in given.split(",") if name.strip()]
     return list(given)
+
+
+def unquoted(text: str) -> str:
+    """Trims the spaces and quotes that a shell or a paste leaves around a name.
+
+    >>> unquoted(" 'conv/Relu' ")
+    'conv/Relu'
+    """
+    return text.strip(string.whitespace + "'\"`\u2018\u2019\u201c\u201d")
 
 
 def scope_of(name: str) -> str:

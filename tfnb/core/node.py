@@ -1,18 +1,24 @@
 """One operation in a graph."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NoReturn
+from typing import Any
 
 from tfnb import proto
 from tfnb.core import attrs as attr_values
+from tfnb.core import op_table, varint
 from tfnb.core.attrs import Attrs
+from tfnb.core.dtypes import DType, is_dtype_object
+from tfnb.core.immutable import Immutable
 from tfnb.core.names import node_of
+from tfnb.core.shape import Shape
+from tfnb.core.tensor import Tensor
 
 _BLANK = proto.NodeDef()
 _NO_CHANGES: Mapping[str, Any] = {}
+_READY = frozenset({DType, Tensor, Shape, int, float, bool, bytes})
 
 
-class Node:
+class Node(Immutable):
     """An immutable node. Graphs share the nodes that they have in common.
 
     Attributes:
@@ -26,9 +32,9 @@ class Node:
     # `_base` is the NodeDef that the node was read from. It carries what we do not model, such as
     # unknown fields, through to saving. `_changed` holds attributes that override those in it.
     __slots__ = (
-        "__weakref__",
         "_base",
         "_changed",
+        "_stored_size",
         "control_inputs",
         "device",
         "inputs",
@@ -42,6 +48,7 @@ class Node:
     device: str
     _base: proto.Message
     _changed: Mapping[str, Any]
+    _stored_size: int
 
     def __init__(
         self,
@@ -60,10 +67,7 @@ class Node:
         _set_controls(self, tuple(control_inputs))
         _set_device(self, device)
         _set_base(self, _base)
-        _set_changed(self, dict(attrs) if attrs else _NO_CHANGES)
-
-    def __setattr__(self, name: str, value: object) -> NoReturn:
-        raise AttributeError("nodes do not change")
+        _set_changed(self, _normalized(op, attrs) if attrs else _NO_CHANGES)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _from_bytes, (self.to_proto().SerializeToString(),)
@@ -134,7 +138,16 @@ class Node:
             _base=base,
         )
 
+    @property
+    def stored_size(self) -> int:
+        """The bytes that the node takes in a binary GraphDef. Its weights are read only once."""
+        if not hasattr(self, "_stored_size"):
+            size = self.to_proto().ByteSize()
+            object.__setattr__(self, "_stored_size", 1 + len(varint.encode(size)) + size)
+        return self._stored_size
+
     def to_proto(self) -> proto.Message:
+        """Returns a new NodeDef message."""
         return self.write_into(proto.NodeDef())
 
     def write_into(self, message: proto.Message) -> proto.Message:
@@ -171,6 +184,25 @@ _set_name, _set_op, _set_inputs, _set_controls, _set_device, _set_base, _set_cha
     vars(Node)[slot].__set__
     for slot in ("name", "op", "inputs", "control_inputs", "device", "_base", "_changed")
 )
+
+
+def _normalized(op: str, attrs: Mapping[str, Any]) -> dict[str, Any]:
+    """Copies attributes, with each list as a tuple and each spelling of a dtype as a `DType`."""
+    return {
+        name: value if type(value) in _READY else _normalized_value(op, name, value)
+        for name, value in attrs.items()
+    }
+
+
+def _normalized_value(op: str, name: str, value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return tuple(v if type(v) in _READY else _normalized_value(op, name, v) for v in value)
+    if isinstance(value, str):
+        # Only the op's signature tells a dtype's name from text.
+        signature = op_table.find_signature(op)
+        spec = signature.attrs.get(name) if signature else None
+        return DType.of(value) if spec and spec.kind in ("type", "list(type)") else value
+    return DType.of(value) if is_dtype_object(value) else value
 
 
 def _from_bytes(data: bytes) -> Node:

@@ -13,7 +13,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from tfnb import proto
+from tfnb import proto, spelling
 from tfnb.core.attrs import FunctionRef
 from tfnb.core.dtypes import DType
 from tfnb.core.op_signature import Arg, AttrSpec, OpSignature
@@ -52,7 +52,8 @@ class OpTable:
 
     @staticmethod
     def read(path: Path) -> "OpTable":
-        wrong = TfnbError(f"{path} is not an op table; `tfnb op-table` writes one")
+        writer = spelling.function("export_op_table")
+        wrong = TfnbError(f"{path} is not an op table; {writer} writes one")
         try:
             data = json.loads(gzip.decompress(path.read_bytes()))
         except (gzip.BadGzipFile, EOFError, zlib.error, ValueError, RecursionError):

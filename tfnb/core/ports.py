@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 from tfnb.core import names
 from tfnb.core.dtypes import DType
-from tfnb.core.graph import Graph
+from tfnb.core.graph import Graph, derived
 from tfnb.core.node import Node
 from tfnb.core.op_signature import Arg, OpSignature
-from tfnb.errors import TfnbError, counted
+from tfnb.errors import MissingKeyError, counted
 
 # A damaged `N` must not make us build a list of billions of ports.
 _MAX_PORTS = 1_000_000
@@ -54,27 +53,31 @@ def expand(node: Node, signature: OpSignature, args: Iterable[Arg]) -> list[Port
     return ports
 
 
-_kept: WeakKeyDictionary[Node, dict[int, tuple[object, list[Port]]]] = WeakKeyDictionary()
+@derived
+def _long_lists(graph: Graph) -> dict[tuple[Node, str], list[Port]]:
+    """Returns where long lists of ports are kept, since callers ask once for each edge."""
+    return {}
 
 
-def _shared(node: Node, signature: OpSignature, args: Iterable[Arg]) -> list[Port] | None:
-    """Keeps long lists, since callers ask once for each edge. Holding `args` keeps its id valid."""
-    if (known := _kept.get(node)) and id(args) in known:
-        return known[id(args)][1]
-    ports = expand(node, signature, args)
+def _ports(graph: Graph, node: Node, side: str) -> list[Port] | None:
+    kept = _long_lists(graph)
+    if kept and (node, side) in kept:
+        return kept[node, side]
+    signature = graph.op_signature(node.op)
+    ports = expand(node, signature, getattr(signature, side)) if signature else None
     if ports and len(ports) > _MANY_PORTS:
-        _kept.setdefault(node, {})[id(args)] = args, ports
+        kept[node, side] = ports
     return ports
 
 
 def input_ports(graph: Graph, node: Node) -> list[Port] | None:
-    signature = graph.op_signature(node.op)
-    return _shared(node, signature, signature.inputs) if signature else None
+    """Returns a port for each tensor that a node takes, or None if their number is unknown."""
+    return _ports(graph, node, "inputs")
 
 
 def output_ports(graph: Graph, node: Node) -> list[Port] | None:
-    signature = graph.op_signature(node.op)
-    return _shared(node, signature, signature.outputs) if signature else None
+    """Returns a port for each tensor that a node gives, or None if their number is unknown."""
+    return _ports(graph, node, "outputs")
 
 
 def port_at(ports: list[Port] | None, index: int) -> Port | None:
@@ -86,7 +89,9 @@ def find(graph: Graph, tensor: str) -> tuple[str, int]:
     name, index = names.split(tensor)
     outputs = output_ports(graph, graph[name])
     if outputs is not None and index >= len(outputs):
-        raise TfnbError(f"no tensor {tensor!r}: {name!r} has {counted(len(outputs), 'output')}")
+        raise MissingKeyError(
+            f"no tensor {tensor!r}: {name!r} has {counted(len(outputs), 'output')}"
+        )
     return name, index
 
 

@@ -10,8 +10,9 @@ from tfnb.core import bodies, names
 from tfnb.core.dtypes import DType
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
-from tfnb.core.origin import Origin, TensorSpec
+from tfnb.core.origin import Origin
 from tfnb.core.shape import Shape
+from tfnb.core.signature_def import TensorSpec
 from tfnb.errors import TfnbError
 
 OP = "RemoteFusedGraphExecute"

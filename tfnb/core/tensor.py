@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from tfnb import proto
 from tfnb.core import limits, varint
 from tfnb.core.dtypes import Array, DType
+from tfnb.core.immutable import Immutable
 from tfnb.core.shape import Shape
 from tfnb.errors import TfnbError, counted
 
@@ -50,7 +51,7 @@ class Payload:
     read: Callable[[], bytes]
 
 
-class Tensor:
+class Tensor(Immutable):
     """A constant value. Only `numpy()` and `to_proto()` read its elements.
 
     >>> tensor = Tensor.from_array([[1, 2, 3]], DType("int32"))
@@ -60,12 +61,22 @@ class Tensor:
 
     __slots__ = ("_array", "_message", "_payload", "dtype", "shape")
 
+    dtype: DType
+    shape: tuple[int, ...]
+    _message: proto.Message
+    _payload: Payload | None
+    _array: Array | None
+
     def __init__(self, message: proto.Message, payload: Payload | None = None) -> None:
-        self._message = message
-        self._payload = payload
-        self._array: Array | None = None
-        self.dtype: DType = DType.from_number(message.dtype).base
-        self.shape: tuple[int, ...] = tuple(dim.size for dim in message.tensor_shape.dim)
+        assign = object.__setattr__
+        assign(self, "dtype", DType.from_number(message.dtype).base)
+        assign(self, "shape", tuple([dim.size for dim in message.tensor_shape.dim]))
+        assign(self, "_message", message)
+        assign(self, "_payload", payload)
+        assign(self, "_array", None)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Tensor, (self.to_proto(),)
 
     @staticmethod
     def from_array(values: ArrayLike, dtype: DType | None = None) -> "Tensor":
@@ -108,6 +119,7 @@ class Tensor:
         return bool(self._payload) or any(f.number > 3 for f, _ in self._message.ListFields())
 
     def to_proto(self) -> proto.Message:
+        """Returns a new TensorProto message, with the elements read."""
         message = proto.copy(self._message)
         if self._payload:
             message.MergeFromString(varint.delimited(self._payload.field, self._payload.read()))
@@ -158,7 +170,7 @@ class Tensor:
             return self._array.view()
         array = self._expanded()
         if array.nbytes < _MAX_KEPT_BYTES and self.dtype.is_numeric:
-            self._array = array.view()
+            object.__setattr__(self, "_array", array.view())
         return array
 
     def _expanded(self) -> Array:

@@ -3,13 +3,11 @@
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import TypeVar
 
+from tfnb.core import traits
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 
 T = TypeVar("T", bound=Hashable)
-
-# The ops through which a TF1 loop feeds its own start.
-BACK_EDGE_OPS = frozenset({"NextIteration", "RefNextIteration"})
 
 
 def reachable(starts: Iterable[T], following: Callable[[T], Iterable[T]]) -> set[T]:
@@ -89,4 +87,6 @@ def inverted(edges: dict[T, list[T]]) -> dict[T, list[T]]:
 
 def execution_order(before: dict[Node, list[Node]]) -> list[Node]:
     """Orders the keys of `producers` with each node after its inputs, loops' back edges aside."""
-    return postorder(before, lambda node: (n for n in before[node] if n.op not in BACK_EDGE_OPS))
+    return postorder(
+        before, lambda node: (n for n in before[node] if n.op not in traits.BACK_EDGE_OPS)
+    )

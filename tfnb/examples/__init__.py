@@ -1,5 +1,7 @@
 """Small models to learn with. The scripts in `scripts` make them."""
 
+from __future__ import annotations
+
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +11,7 @@ from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError, choices
 from tfnb.examples.tfcompile import EXAMPLES, tfcompile_graph
 from tfnb.io.arrays import load_arrays
-from tfnb.io.load import load
+from tfnb.io.formats import readers
 
 FOLDER = Path(__file__).parent
 NAMES = ("digits", "digits_eight_bit", "detector", "tiny_resnet", *EXAMPLES)
@@ -21,19 +23,43 @@ def example(name: str) -> Graph:
     Args:
         name: `digits`, a trained classifier; `digits_eight_bit`, the same prepared for the DSP;
             `detector` or `tiny_resnet`, which are untrained; or one of tfcompile's test graphs.
+
+    Returns:
+        Its graph. Any function that takes a model also takes the bare name.
+
+    Raises:
+        TfnbError: There is no example of that name.
+
+    Example:
+        >>> import tfnb
+        >>> tfnb.example("detector")
+        <Graph of 39 nodes, 0 functions>
     """
     if name not in NAMES:
         raise TfnbError(f"no example {name!r}{choices(name, NAMES)}")
     if name in EXAMPLES:
         return tfcompile_graph(name)
-    return load(FOLDER / f"{name}.pb").with_origin(label=name, path=None)
+    (graph,) = readers.read_path(FOLDER / f"{name}.pb")
+    return graph.with_origin(label=name, path=None)
 
 
 def example_digits() -> tuple[Array, Array]:
-    """Returns 360 images that `digits` was not trained on, as it takes them, and their labels.
+    """Returns 360 handwritten digits that the example `digits` was not trained on.
 
     They are from "Optical Recognition of Handwritten Digits", by E. Alpaydin and C. Kaynak (1998),
     in the UCI Machine Learning Repository, under CC BY 4.0.
+
+    Returns:
+        The images, as the model takes them, and their labels.
+
+    Raises:
+        TfnbError: The file of images is missing from the installed package.
+
+    Example:
+        >>> import tfnb
+        >>> images, labels = tfnb.example_digits()
+        >>> images.shape, labels.shape
+        ((360, 8, 8, 1), (360,))
     """
     stored = load_arrays(FOLDER / "digits.npz")
     return stored["images"].astype(np.float32) / 16, stored["labels"].astype(np.int64)

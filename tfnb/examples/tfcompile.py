@@ -1,12 +1,10 @@
 """The seven graphs that tfcompile is tested with."""
 
-import os
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
-
-from google.protobuf import text_format
 
 from tfnb import proto
 from tfnb.core.builder import Builder, BuiltNode
@@ -14,13 +12,9 @@ from tfnb.core.dtypes import DType
 from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError, choices
 from tfnb.examples import saver
-from tfnb.io import atomic
-from tfnb.io.checkpoint.api import load_checkpoint, save_checkpoint
-from tfnb.io.checkpoint.paths import STATE_FILE
-from tfnb.io.save import save
-from tfnb.targets.xla.config import tfcompile_config
+from tfnb.io.checkpoint.api import load_checkpoint
 
-_PREFIX = "test_graph_"
+PREFIX = "test_graph_"
 
 
 def _constants(build: Builder) -> tuple[BuiltNode, BuiltNode]:
@@ -102,43 +96,23 @@ EXAMPLES = {
 
 
 def tfcompile_graph(name: str) -> Graph:
-    """Builds one of tfcompile's test graphs in memory, with its checkpoint if it has one.
+    """Builds one of tfcompile's test graphs in memory.
 
-    >>> tfcompile_graph("tfadd")["x_y_sum"]
-    <Node x_y_sum = Add(x_const, y_const)>
+    Args:
+        name: Such as `tfadd`, with or without `test_graph_` before it.
+
+    Returns:
+        The graph, with its checkpoint if it has one.
+
+    Raises:
+        TfnbError: There is no test graph of that name.
+
+    Example:
+        >>> import tfnb
+        >>> tfnb.tfcompile_graph("tfadd")["x_y_sum"]
+        <Node x_y_sum = Add(x_const, y_const)>
     """
-    name = name.removeprefix(_PREFIX)
+    name = name.removeprefix(PREFIX)
     if name not in EXAMPLES:
         raise TfnbError(f"no test graph {name!r}{choices(name, EXAMPLES)}")
     return EXAMPLES[name].make(Builder()).with_origin(label=name)
-
-
-def write_tfcompile_graphs(out_dir: str | os.PathLike[str]) -> list[Path]:
-    """Writes the seven test graphs with their configs and checkpoints, and returns the paths."""
-    folder = Path(out_dir).expanduser()
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise TfnbError(f"cannot make the folder {folder}: {error.strerror}") from None
-    written = []
-
-    def write(name: str, data: bytes) -> None:
-        written.append(atomic.write(folder / name, [data]))
-
-    for name, example in EXAMPLES.items():
-        graph, stem = tfcompile_graph(name), _PREFIX + name
-        written.append(save(graph, folder / f"{stem}.pb"))
-        write(
-            f"{stem}.config.pbtxt", tfcompile_config(graph, example.feeds, example.fetches).encode()
-        )
-        if graph.origin.checkpoint and graph.origin.meta:
-            written.append(save_checkpoint(graph.origin.checkpoint, folder / f"{stem}.ckpt"))
-            written.append(save(graph, folder / f"{stem}.ckpt.meta"))
-            if name.endswith("_saver"):
-                write(f"{stem}.saver", graph.origin.meta.saver_def.SerializeToString())
-                state = proto.CheckpointState(
-                    model_checkpoint_path=f"{stem}.ckpt",
-                    all_model_checkpoint_paths=[f"{stem}.ckpt"],
-                )
-                write(STATE_FILE, text_format.MessageToString(state).encode())
-    return written

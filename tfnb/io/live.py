@@ -1,10 +1,27 @@
 """Takes graphs from a running TensorFlow by serialising them, without importing it."""
 
-from typing import Any
+from typing import Any, Protocol, TypeAlias
 
 from tfnb.errors import TfnbError
 
 _KINDS = ("GraphDef", "MetaGraphDef", "SavedModel")
+
+
+class _Message(Protocol):
+    def SerializeToString(self) -> bytes: ...
+
+
+class _Graph(Protocol):
+    def as_graph_def(self) -> Any: ...
+
+
+class _HasGraph(Protocol):
+    @property
+    def graph(self) -> Any: ...
+
+
+# A GraphDef, MetaGraphDef or SavedModel message; a `tf.Graph`; or a concrete function or session.
+LiveModel: TypeAlias = _Message | _Graph | _HasGraph
 
 
 def serialised(model: Any) -> tuple[str, bytes]:

@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from tfnb.core import coerce, limits, names
+from tfnb.core import coerce, limits, names, traits
 from tfnb.core.binding import ArgumentError, Literal, Output
 from tfnb.core.builder import Builder, BuiltNode
-from tfnb.core.dtypes import DType
+from tfnb.core.dtypes import DType, is_dtype_object
 from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError, choices, counted, suggestion
 from tfnb.io.text import pointing
@@ -24,7 +24,6 @@ from tfnb.io.text import pointing
 _PLAIN = (
     np.ndarray,
     np.generic,
-    np.dtype,
     int,
     float,
     complex,
@@ -199,7 +198,7 @@ class _Block:
         with _at(call):
             signature = self.build.signature(op)
         kinds = {name: spec.kind for name, spec in signature.attrs.items()}
-        role = "loop" if op in ("Merge", "RefMerge") else ""
+        role = "loop" if op in traits.MERGE_OPS else ""
         inputs = self._values(call.args, role)
         places: dict[str, Any] = {
             a.name: e for a, e in zip(signature.inputs, call.args, strict=False)
@@ -212,7 +211,7 @@ class _Block:
             key = keyword.arg if keyword.arg in kinds else keyword.arg.removesuffix("_")
             places[key], keywords[key] = keyword, self._value(keyword.value, kinds.get(key, role))
         with _at(call, places):
-            if op in ("Const", "HostConst"):
+            if op in traits.CONSTANT_OPS:
                 keywords |= _constant(inputs, keywords)
                 inputs = []
             return self.build.add_node(
@@ -286,7 +285,7 @@ class _Block:
         if kind == "loop" and name in self._assigned:
             self._later[name] = where
             return Output(_LATER + name, 0, None)
-        if "func" not in kind and isinstance(self._variables.get(name, ...), _PLAIN):
+        if "func" not in kind and _is_usable(self._variables.get(name, ...)):
             label = name if names.is_valid(name) else None
             return self._outside.setdefault(name, Literal(self._variables[name], label))
         if any(word in kind for word in ("type", "string", "func")):
@@ -300,7 +299,7 @@ class _Block:
         elif name in self._variables:
             reason = f"is a {type(self._variables[name]).__name__}, not a number, text or an array"
         else:
-            usable = (key for key, value in self._variables.items() if isinstance(value, _PLAIN))
+            usable = (key for key, value in self._variables.items() if _is_usable(value))
             known = [*self._bound, *(key for key in usable if not key.startswith("_"))]
             reason = f"is not defined{suggestion(name, known)}"
         raise _Mistake(where, f"{name!r} {reason}")
@@ -315,6 +314,11 @@ def _node_names(statement: ast.stmt) -> Iterator[str]:
         match node:
             case ast.keyword("name", ast.Constant(str(name))):
                 yield name
+
+
+def _is_usable(value: object) -> bool:
+    """Returns whether the notation may name a variable that has this value."""
+    return isinstance(value, _PLAIN) or is_dtype_object(value)
 
 
 def _is_plain(value: Any) -> bool:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from tfnb.core import limits
+from tfnb.core.origin import Origin
 from tfnb.errors import TfnbError
 
 
@@ -58,6 +59,14 @@ class Source:
         if changed:
             raise TfnbError(f"{self.label} has changed since it was loaded; load it again")
         return b"".join(parts)
+
+    def head(self) -> bytes:
+        """Returns the first few kilobytes, by which formats are told apart."""
+        return self.read(0, 4096)
+
+    def origin(self, kind: str, *, is_text: bool = False) -> Origin:
+        """Returns the origin of a graph that is read from here."""
+        return Origin(kind, self.label, self.path, self.size, is_text)
 
     def whole(self) -> bytes:
         limits.FILE_BYTES.check(self.size, self.label)

@@ -4,6 +4,7 @@ import glob
 import re
 from pathlib import Path
 
+from tfnb import spelling
 from tfnb.errors import TfnbError
 from tfnb.io import sniff, text, wire
 from tfnb.io.checkpoint import paths, table
@@ -12,7 +13,6 @@ from tfnb.io.source import Source
 _UNPACK = "Unpack it and open the model inside"
 _EXPORT = "In Keras, `model.export(folder)` writes a SavedModel that opens here"
 _BESIDE = "Open the saved_model.pb beside it, or their folder"
-_LIST = "The `checkpoint` command lists the weights alone"
 _WHAT_OPENS = "tfnb opens GraphDefs, .meta files, SavedModels and TensorBoard event files"
 
 # A pattern for the first bytes, and what such a file is.
@@ -59,7 +59,7 @@ _TEXT_MARKS = (
 )
 
 
-def refuse_by_mark(source: Source, head: bytes) -> None:
+def _refuse_by_mark(source: Source, head: bytes) -> None:
     """Raises if the first bytes show that the file is in some other format."""
     if not source.size:
         raise TfnbError(f"{source.label} is empty (0 bytes). Download or export it again")
@@ -71,14 +71,14 @@ def refuse_by_mark(source: Source, head: bytes) -> None:
 
 
 def refuse_foreign(source: Source) -> None:
-    """Raises if a file that is not a table is in some known format, binary or text."""
-    head = source.read(0, 512)
-    refuse_by_mark(source, head)
+    """Raises if a file is in some known format that holds no graph, binary or text."""
+    head = source.head()
+    _refuse_by_mark(source, head)
     if text.is_text(head):
-        refuse_text_by_mark(source, text.decode(head))
+        _refuse_text_by_mark(source, text.decode(head))
 
 
-def refuse_text_by_mark(source: Source, head: str) -> None:
+def _refuse_text_by_mark(source: Source, head: str) -> None:
     start = re.sub(r"\A(\s+|#[^\n]*)*+", "", head)
     if start.startswith(("model_checkpoint_path", "all_model_checkpoint_paths")):
         raise checkpoint_error(source.label, source.path, "the state file of a checkpoint")
@@ -96,8 +96,9 @@ def text_error(source: Source, content: str) -> TfnbError:
     )
 
 
-def binary_error(source: Source, head: bytes) -> TfnbError:
+def binary_error(source: Source) -> TfnbError:
     """Explains a binary file that `sniff` found no nodes in."""
+    head = source.head()
     name = source.path.name if source.path else ""
     if re.search(r"\.data-\d+-of-\d+$", name):  # Raw numbers: only the name can tell.
         return checkpoint_error(source.label, source.path)
@@ -148,4 +149,5 @@ def checkpoint_error(label: str, path: Path | None, what: str = "a checkpoint") 
         ]
         if near:
             advice = f"Its graph is in {near[0]}; open that"
-    return TfnbError(f"{label} is {what}: weights without their graph. {advice}. {_LIST}")
+    alone = f"{spelling.function('load_checkpoint')} opens the weights alone"
+    return TfnbError(f"{label} is {what}: weights without their graph. {advice}. {alone}")

@@ -9,18 +9,21 @@ from typing import Any
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.core.magic import needs_local_scope
 
+from tfnb import spelling
 from tfnb.commands.command import Context, HelpRequested, UsageError, overview, plain_warnings
+from tfnb.commands.flags import FlagSpelling
 from tfnb.commands.reading import SHOW
 from tfnb.core import op_table
 from tfnb.core.graph import Graph
 from tfnb.display import Text
 from tfnb.errors import suggestion
-from tfnb.io.load import from_text
 from tfnb.magics.completion import complete
 from tfnb.magics.widgets import COMMANDS
+from tfnb.model.load import from_text
 from tfnb.ops import registry
 from tfnb.views.diagram import render
 
+_FLAGS = FlagSpelling("%tfgraph")
 HELP = f"""\
 %tfgraph MODEL shows a model: its summary, a diagram and its nodes. MODEL is a path or a variable.
 %%tfgraph [NAME] reads the cell as a graph, shows it and binds it to NAME. The cell is in text
@@ -33,18 +36,17 @@ Both return their result, as in `graph = %tfgraph model.pb`.
 def register(shell: InteractiveShell) -> None:
     def tfgraph(line: str, cell: str | None = None, local_ns: dict[str, Any] | None = None) -> Any:
         context = Context("%tfgraph", True, ChainMap(local_ns or {}, shell.user_ns))
-        with plain_warnings():
-            if cell is None:
-                return _line(_split(line), context)
-            name = _variable_name(line)
-            graph = from_text(cell, context.variables, "the cell", first_line=2)
-        if name:
-            graph = shell.user_ns[name] = graph.with_origin(label=name)
-        return graph
+        with plain_warnings(), spelling.using(_FLAGS):
+            result = (
+                _line(_split(line), context) if cell is None else _cell(line, cell, context, shell)
+            )
+        spelling.mark_result(result, _FLAGS)
+        return result
 
     tfgraph.__doc__ = HELP
     shell.register_magic_function(needs_local_scope(tfgraph), "line_cell")
     shell.set_hook("complete_command", complete, re_key=r"(.*=\s*|\s*)%tfgraph\s")
+    shell.events.register("post_run_cell", lambda result: spelling.mark_result())
     _warm_up()
 
 
@@ -81,6 +83,14 @@ def _line(words: list[str], context: Context) -> object:
         return SHOW(words, context)
     except HelpRequested as request:
         return Text(request)
+
+
+def _cell(line: str, cell: str, context: Context, shell: InteractiveShell) -> Graph:
+    name = _variable_name(line)
+    graph = from_text(cell, context.variables, "the cell", first_line=2)
+    if name:
+        graph = shell.user_ns[name] = graph.with_origin(label=name)
+    return graph
 
 
 def _variable_name(line: str) -> str:

@@ -2,13 +2,11 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from tfnb.analysis.families import MEASURING_OPS, PLACEHOLDER_OPS, VARIABLE_OPS, family
-from tfnb.core import names, ports, walk
+from tfnb.core import names, ports, traits, walk
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
-from tfnb.core.origin import Signature, TensorSpec
 from tfnb.core.shape import Shape
-from tfnb.errors import TfnbError, listing
+from tfnb.core.signature_def import TensorSpec
 from tfnb.model import roles
 
 # Before this GraphDef version, a Placeholder's empty shape meant "unknown", not "scalar".
@@ -16,7 +14,7 @@ _SCALAR_PLACEHOLDERS_SINCE = 22
 _PASS_THROUGH = ("Identity", "ReadVariableOp", "StopGradient")
 _NEVER_RESULTS = ("Switch", "RefSwitch", "LoopCond", "Enter", "NextIteration", "ControlTrigger")
 # Exporters leave these behind unread; they are results only if nothing else is.
-_LEFTOVERS = ("Shape", "Rank", "Size", "Exit", "QuantizeV2", "Const", *PLACEHOLDER_OPS)
+_LEFTOVERS = ("Shape", "Rank", "Size", "Exit", "QuantizeV2", "Const", *traits.PLACEHOLDER_OPS)
 # Freezing a TF2 function leaves these in place of what its loops and branches never read.
 _STAND_IN = "unused_control_flow_input"
 
@@ -24,7 +22,7 @@ _STAND_IN = "unused_control_flow_input"
 def stated_shape(graph: Graph, node: Node, port: int = 0) -> Shape:
     """Returns the shape that a node's own attributes give for an output."""
     attrs = node.attrs
-    shape = attrs.get("shape") if node.op in PLACEHOLDER_OPS | VARIABLE_OPS else None
+    shape = attrs.get("shape") if node.op in traits.PLACEHOLDER_OPS | traits.VARIABLE_OPS else None
     legacy = node.op == "Placeholder" and graph.producer < _SCALAR_PLACEHOLDERS_SINCE
     if isinstance(shape, Shape) and shape.dims is not None and (shape.dims or not legacy):
         return shape
@@ -41,39 +39,14 @@ def spec_of(graph: Graph, node: Node, port: int = 0) -> TensorSpec:
     return TensorSpec(names.join(node.name, port), dtype, stated_shape(graph, node, port))
 
 
-def chosen_signature(graph: Graph, name: str | None) -> Signature | None:
-    return graph.signature(name) if name else next(iter(graph.signatures.values()), None)
-
-
-def find_input(graph: Graph, name: str, signature: str | None = None) -> tuple[str, int]:
-    """Returns the node and port for a signature's input key, or else for a tensor's name."""
-    chosen = chosen_signature(graph, signature)
-    return _find(graph, name, chosen.inputs if chosen else {})
-
-
-def find_output(graph: Graph, name: str, signature: str | None = None) -> tuple[str, int]:
-    chosen = chosen_signature(graph, signature)
-    return _find(graph, name, chosen.outputs if chosen else {})
-
-
-def _find(graph: Graph, name: str, keys: Mapping[str, TensorSpec]) -> tuple[str, int]:
-    if not isinstance(name, str):
-        raise TfnbError(f"a tensor's name is a string, not a {type(name).__name__}")
-    try:
-        return ports.find(graph, keys[name].name if name in keys else name)
-    except TfnbError as error:
-        hint = f"\nThe signature has {listing(list(keys))}." if keys else ""
-        raise TfnbError(f"{error}{hint}") from None
-
-
 def is_handle(node: Node) -> bool:
     """Whether a placeholder or an argument stands for a variable or table kept elsewhere."""
-    return family(node.op) == "input" and "resource" in map(node.attrs.get, ("dtype", "T"))
+    return node.op in traits.INPUT_OPS and "resource" in map(node.attrs.get, ("dtype", "T"))
 
 
 def is_input(node: Node) -> bool:
     is_stand_in = node.name.rpartition("/")[2].startswith(_STAND_IN)
-    return family(node.op) == "input" and not is_handle(node) and not is_stand_in
+    return node.op in traits.INPUT_OPS and not is_handle(node) and not is_stand_in
 
 
 def input_nodes(graph: Graph) -> list[Node]:
@@ -115,13 +88,13 @@ def output_nodes(graph: Graph) -> list[Node]:
         if node.name not in read
         and (node.name not in waited_for or node.op not in _PASS_THROUGH)
         and origin[node].op not in _NEVER_RESULTS
-        and origin[node].op not in VARIABLE_OPS
+        and origin[node].op not in traits.VARIABLE_OPS
         and ports.output_ports(graph, node) != []
     ]
     after = walk.inverted(before)
 
     def value_readers(node: Node) -> list[Node]:
-        return [other for other in after[node] if other.op not in MEASURING_OPS]
+        return [other for other in after[node] if other.op not in traits.MEASURING_OPS]
 
     fed = walk.reachable(input_nodes(graph), value_readers)
     learnt = walk.reachable(filter(_is_layer, model), value_readers)
@@ -141,7 +114,7 @@ def output_nodes(graph: Graph) -> list[Node]:
 
 
 def _is_layer(node: Node) -> bool:
-    return family(node.op) in ("convolution", "matrix")
+    return node.op in traits.LAYER_OPS
 
 
 def _predictions(model: Graph, before: Mapping[Node, Sequence[Node]]) -> list[Node]:
@@ -150,7 +123,7 @@ def _predictions(model: Graph, before: Mapping[Node, Sequence[Node]]) -> list[No
     if found := [node for node in model if node.op == "Softmax" and node not in hidden]:
         return found
     for loss in model:
-        if loss.op.endswith("CrossEntropyWithLogits") and before[loss]:
+        if loss.op in traits.SOFTMAX_LOSS_OPS and before[loss]:
             # The loss flattens its logits first.
             chain = walk.postorder(before[loss][:1], lambda n: before[n][: int(n.op == "Reshape")])
             found.append(chain[0])

@@ -1,50 +1,40 @@
 """Finds the nodes that give variables and tables their first values."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from weakref import WeakKeyDictionary
 
-from tfnb.core import bodies, names
-from tfnb.core.graph import Graph
+from tfnb.core import bodies, names, traits
+from tfnb.core.graph import Graph, derived
 from tfnb.core.node import Node
 
-TABLE_OPS = frozenset(
-    f"{kind}{version}"
-    for kind in ("HashTable", "MutableHashTable", "MutableHashTableOfTensors")
-    for version in ("", "V2")
-)
-_FILLS_TABLE = ("InitializeTable", "LookupTableImport")
-_assigned: WeakKeyDictionary[Graph, dict[str, str]] = WeakKeyDictionary()
 
-
-def of_variable(graph: Graph, name: str) -> str | None:
-    """Returns the tensor that a variable starts as: the first that it is assigned."""
-    if graph not in _assigned:
-        _assigned[graph] = {
-            names.node_of(node.inputs[0]): node.inputs[1]
-            for node in reversed(graph.nodes)
-            if node.op in ("Assign", "AssignVariableOp")
-            and len(node.inputs) == 2
-            and not node.name.startswith(("save/", "save_"))
-        }
-    return _assigned[graph].get(name)
+@derived
+def initial_values(graph: Graph) -> Mapping[str, str]:
+    """Maps each variable to the tensor that it starts as: the first that it is assigned."""
+    return {
+        names.node_of(node.inputs[0]): node.inputs[1]
+        for node in reversed(graph.nodes)
+        if node.op in traits.ASSIGN_OPS
+        and len(node.inputs) == 2
+        and not node.name.startswith(("save/", "save_"))
+    }
 
 
 def of_tables(graph: Graph, nodes: Iterable[Node]) -> list[Node]:
     """Returns the nodes that fill the tables among these, other than from a checkpoint."""
-    tables = {node.name for node in nodes if node.op in TABLE_OPS}
+    tables = {node.name for node in nodes if node.op in traits.TABLE_OPS}
 
     def fills(node: Node) -> bool:
         inner = (n for function in bodies.functions_reached(graph, [node]) for n in function.nodes)
         sources = (graph[name] for name in node.sources if name in graph)
         ops = {node.op, *(n.op for n in inner), *(n.op for n in sources if n.op == "RestoreV2")}
-        return "RestoreV2" not in ops and any(op.startswith(_FILLS_TABLE) for op in ops)
+        return "RestoreV2" not in ops and not ops.isdisjoint(traits.TABLE_FILLING_OPS)
 
     return [n for n in graph if not tables.isdisjoint(n.sources) and fills(n)] if tables else []
 
 
 def table_keys(graph: Graph) -> dict[str, tuple[str, str]]:
     """Maps each table that is restored to the checkpoint's names for its keys and its values."""
-    return dict(_restored(graph, {n.name: n.name for n in graph if n.op in TABLE_OPS}, ()))
+    return dict(_restored(graph, {n.name: n.name for n in graph if n.op in traits.TABLE_OPS}, ()))
 
 
 def _restored(
@@ -62,7 +52,7 @@ def _restored(
 
     for node in graph:
         passed = [tables.get(names.node_of(tensor)) for tensor in node.inputs]
-        if node.op.startswith("LookupTableImport") and len(passed) == 3 and passed[0]:
+        if node.op in traits.TABLE_IMPORT_OPS and len(passed) == 3 and passed[0]:
             if keys := saved_as(node.inputs[1]):
                 yield passed[0], (keys, saved_as(node.inputs[2]))
         elif any(passed) and (called := bodies.callee(graph, node)) and called.name not in calling:

@@ -2,12 +2,9 @@
 
 import re
 from collections.abc import Mapping
-from functools import cache
-from weakref import WeakKeyDictionary
 
-from tfnb.analysis.families import READ_OPS, VARIABLE_OPS, family
-from tfnb.core import bodies, garbage_collection, names, walk
-from tfnb.core.graph import Graph
+from tfnb.core import bodies, garbage_collection, names, traits, walk
+from tfnb.core.graph import Graph, derived
 from tfnb.core.node import Node
 
 MODEL = "model"
@@ -18,44 +15,32 @@ INITIALIZER = "initializer"
 SUMMARY = "summary"
 PIPELINE = "input pipeline"
 
-_BY_OP = {
-    SAVER: r"Save(V2|Slices)?|Restore(V2|Slice)?|MergeV2Checkpoints|ShardedFile(name|spec)",
-    OPTIMIZER: r"(Resource)?(Sparse)?Apply.*",
-    INITIALIZER: r"VarIsInitializedOp|IsVariableInitialized|InitializeTable.*|LookupTableImport.*"
-    r"|MakeIterator",
-    SUMMARY: r".*Summary(V2)?|.*SummaryWriter|CreateSummaryFileWriter",
-    PIPELINE: r"Queue(Enqueue|Close|Size|IsClosed).*",
+_ROLE_OF_OP = {
+    **dict.fromkeys(traits.SAVE_OPS | traits.RESTORE_OPS, SAVER),
+    **dict.fromkeys(traits.OPTIMIZER_OPS, OPTIMIZER),
+    **dict.fromkeys(traits.INITIALIZER_OPS, INITIALIZER),
+    **dict.fromkeys(traits.SUMMARY_OPS, SUMMARY),
+    **dict.fromkeys(traits.ENQUEUE_OPS | traits.QUEUE_CONTROL_OPS, PIPELINE),
 }
 _GRADIENT_SCOPE = re.compile(r"(^|/)(gradients(_\d+)?|gradient_tape)/")
 _MOVING_AVERAGE = re.compile(r"(^|/)(AssignMovingAvg|AssignNewValue)(_\d+)?(/|$)")
-_ASSIGN_OPS = ("Assign", "AssignVariableOp")
-
-_cache: WeakKeyDictionary[Graph, Mapping[Node, str]] = WeakKeyDictionary()
 
 
+@derived
 @garbage_collection.paused()
 def roles(graph: Graph) -> Mapping[Node, str]:
     """Returns each node's role. A graph with nothing but machinery is all model."""
-    if graph not in _cache:
-        aside = _Sorter(graph).aside()
-        if len(aside) == len(graph):
-            aside = {}
-        _cache[graph] = {node: aside.get(node, MODEL) for node in graph}
-    return _cache[graph]
+    machinery = _RoleFinder(graph).machinery()
+    if len(machinery) == len(graph):
+        machinery = {}
+    return {node: machinery.get(node, MODEL) for node in graph}
 
 
 def model_nodes(graph: Graph) -> list[Node]:
     return [node for node, role in roles(graph).items() if role == MODEL]
 
 
-@cache
-def _role_of_op(op: str) -> str | None:
-    if family(op) == "custom":
-        return None
-    return next((role for role, pattern in _BY_OP.items() if re.fullmatch(pattern, op)), None)
-
-
-class _Sorter:
+class _RoleFinder:
     """Marks the nodes whose op or scope gives them away, then spreads along the edges."""
 
     def __init__(self, graph: Graph) -> None:
@@ -64,21 +49,21 @@ class _Sorter:
         self.after = walk.inverted(self.before)
         self.role: dict[Node, str] = {}
 
-    def aside(self) -> dict[Node, str]:
+    def machinery(self) -> dict[Node, str]:
         assigns, averages = [], []
         for node in self.graph:
             if role := self._evident_role(node):
                 self.role[node] = role
             elif "Assign" in node.name and _MOVING_AVERAGE.search(node.name):
                 averages.append(node)
-            elif node.op in _ASSIGN_OPS:
+            elif node.op in traits.ASSIGN_OPS:
                 assigns.append(node)
         if not (self.role or assigns):
             return {}
         self._spread_to_readers()
         self._take_queue_fillers()
         self.role |= {node: OPTIMIZER for node in averages if node not in self.role}
-        fed = self._downstream([node for node in self.graph if family(node.op) == "input"])
+        fed = self._downstream([node for node in self.graph if node.op in traits.INPUT_OPS])
         for node in assigns:
             # An assignment from the model's inputs, or one that is read, is part of the model.
             if node not in self.role and not self._readers(node):
@@ -97,11 +82,11 @@ class _Sorter:
             return GRADIENT
         if self.graph.library and bodies.callee(self.graph, node):
             called = bodies.functions_reached(self.graph, [node])
-            inside = {_role_of_op(inner.op) for function in called for inner in function.nodes}
+            inside = {_ROLE_OF_OP.get(inner.op) for function in called for inner in function.nodes}
             if SAVER in inside:
                 return SAVER
             return INITIALIZER if INITIALIZER in inside and not self._is_served(node) else None
-        return _role_of_op(node.op)
+        return _ROLE_OF_OP.get(node.op)
 
     def _is_served(self, node: Node) -> bool:
         outputs = (spec for s in self.graph.signatures.values() for spec in s.outputs.values())
@@ -119,7 +104,7 @@ class _Sorter:
         return walk.reachable(starts, lambda n: (r for r in self._readers(n) if r not in self.role))
 
     def _trained_variables(self) -> list[Node]:
-        updates = (node for node in self.role if _role_of_op(node.op) == OPTIMIZER)
+        updates = (node for node in self.role if _ROLE_OF_OP.get(node.op) == OPTIMIZER)
         return [self.before[node][0] for node in updates if self.before[node]]
 
     def _spread_to_readers(self) -> None:
@@ -162,7 +147,7 @@ class _Sorter:
                 is_model = supplier in computed and not is_source and not found & {PIPELINE, SAVER}
                 if is_model and not self._is_batch_statistic(supplier):
                     continue
-                if supplier.op in VARIABLE_OPS and role == GRADIENT:
+                if supplier.op in traits.VARIABLE_OPS and role == GRADIENT:
                     role = OPTIMIZER
                 self.role[supplier] = role
                 pending.append(supplier)
@@ -174,19 +159,25 @@ class _Sorter:
 
     def _idle_reads(self) -> set[Node]:
         """TensorFlow makes a read of every variable, whether or not anything needs it."""
-        variables = [node for node in self.graph if node.op in VARIABLE_OPS]
-        reads = walk.postorder(variables, lambda n: (r for r in self.after[n] if r.op in READ_OPS))
+        variables = [node for node in self.graph if node.op in traits.VARIABLE_OPS]
+        reads = walk.postorder(
+            variables, lambda n: (r for r in self.after[n] if r.op in traits.READ_OPS)
+        )
         idle: set[Node] = set()
         for node in reads:
-            if node.op in READ_OPS and node not in self.role and idle.issuperset(self.after[node]):
+            if (
+                node.op in traits.READ_OPS
+                and node not in self.role
+                and idle.issuperset(self.after[node])
+            ):
                 idle.add(node)
         return idle
 
     def _take_queue_fillers(self) -> None:
         """Takes the stages before the queue that the model reads, with their loose ends."""
-        enqueues = [node for node in self.role if node.op.startswith("QueueEnqueue")]
+        enqueues = [node for node in self.role if node.op in traits.ENQUEUE_OPS]
         upstream = walk.reachable(enqueues, self.before.__getitem__)
-        dequeues = [node for node in self.graph if node.op.startswith("QueueDequeue")]
+        dequeues = [node for node in self.graph if node.op in traits.DEQUEUE_OPS]
         if last := [node for node in dequeues if node not in upstream]:
             earlier = self._downstream([node for node in dequeues if node in upstream])
             self.role |= dict.fromkeys(earlier - self._downstream(last), PIPELINE)

@@ -3,27 +3,24 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from google.protobuf.message import DecodeError
 
 from tfnb import proto
-from tfnb.analysis.families import VARIABLE_OPS
-from tfnb.core import bodies, names
+from tfnb.core import bodies, names, traits
 from tfnb.core.checkpoint import Checkpoint
 from tfnb.core.dtypes import DType
-from tfnb.core.graph import Graph
+from tfnb.core.graph import Graph, derived
 from tfnb.core.node import Node
 from tfnb.core.shape import Shape
 from tfnb.core.tensor import Tensor
 from tfnb.errors import TfnbError
 from tfnb.io.checkpoint import slices
-from tfnb.io.checkpoint.api import beside
+from tfnb.io.checkpoint.api import checkpoint_of
 from tfnb.model.boundary import stated_shape
 
 OBJECT_GRAPH_KEY = "_CHECKPOINTABLE_OBJECT_GRAPH"
-_RESTORE_OPS = ("Restore", "RestoreSlice", "RestoreV2")
 
 
 @dataclass(frozen=True)
@@ -42,18 +39,16 @@ class Variables:
     misfits: dict[str, str] = field(default_factory=dict)
 
 
-_cache: WeakKeyDictionary[Graph, Variables] = WeakKeyDictionary()
-
-
+@derived
 def variables(graph: Graph) -> Variables:
-    """Raises if the checkpoint is damaged. With no checkpoint, no variable has a value."""
-    if graph not in _cache:
-        nodes = [node for node in graph if node.op in VARIABLE_OPS]
-        checkpoint = beside(graph.origin) if nodes else None
-        if checkpoint is None:
-            return Variables()
-        _cache[graph] = _match(graph, nodes, checkpoint)
-    return _cache[graph]
+    """Returns the saved values of a graph's variables, which are none without a checkpoint.
+
+    Raises:
+        TfnbError: The checkpoint is damaged.
+    """
+    nodes = [node for node in graph if node.op in traits.VARIABLE_OPS]
+    checkpoint = checkpoint_of(graph.origin) if nodes else None
+    return Variables() if checkpoint is None else _match(graph, nodes, checkpoint)
 
 
 def _match(graph: Graph, nodes: list[Node], checkpoint: Checkpoint) -> Variables:
@@ -111,17 +106,21 @@ def _restores(
         node, _ = _source(graph, tensor)
         if node is None:
             return None
-        return node.name if node.op in VARIABLE_OPS else handles.get(node.name)
+        return node.name if node.op in traits.VARIABLE_OPS else handles.get(node.name)
 
     for node in graph:
-        if node.op in ("Assign", "AssignVariableOp") and len(node.inputs) == 2:
+        if node.op in traits.ASSIGN_OPS and len(node.inputs) == 2:
             restore, port = _source(graph, node.inputs[1])
-            if restore and restore.op in _RESTORE_OPS and (target := variable(node.inputs[0])):
+            if (
+                restore
+                and restore.op in traits.RESTORE_OPS
+                and (target := variable(node.inputs[0]))
+            ):
                 key, part = (_string(graph, restore, at, port) for at in (1, 2))
                 yield target, key, part
         elif graph.library and (called := bodies.callee(graph, node)):
             inner = bodies.functions_reached(graph, [node])
-            restores = any(n.op in _RESTORE_OPS for function in inner for n in function.nodes)
+            restores = any(n.op in traits.RESTORE_OPS for function in inner for n in function.nodes)
             if restores and called.name not in calling:
                 body = bodies.body(graph, graph.functions[called.name], called.attrs)
                 passed = zip(body, map(variable, node.inputs), strict=False)

@@ -13,6 +13,7 @@ from tfnb.core.dtypes import DType
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.core.op_signature import OpSignature
+from tfnb.core.shape import Shape
 from tfnb.errors import TfnbError, counted
 from tfnb.ops import registry
 from tfnb.ops.dims import OpError
@@ -145,6 +146,13 @@ def bind(
         return bind(graph, node.replace(op="StatefulPartitionedCall", attrs=attrs | callee))
     definition = definition or registry.find(node.op)
     return BoundOp(definition, node, signature) if definition else None
+
+
+def explain_failure(node: Node, inputs: list[TensorInfo], error: BaseException) -> str:
+    """Says why a node cannot take its inputs, in words that follow its name."""
+    given = ", ".join(str(Shape(info.dims)) for info in inputs[:8]) + ", ..." * (len(inputs) > 8)
+    reason = str(error) or type(error).__name__
+    return f"({node.op}) cannot take {given}: {reason}" if given else f"({node.op}) fails: {reason}"
 
 
 def output_dtypes(node: Node, signature: OpSignature | None) -> list[DType | None] | None:

@@ -1,10 +1,13 @@
 """Ops that users define."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Mapping
 from functools import wraps
 from typing import Any, TypeAlias
 
 from tfnb.core import coerce
+from tfnb.core.dtypes import DTypeLike
 from tfnb.core.shape import Shape
 from tfnb.errors import TfnbError
 from tfnb.ops import registry
@@ -20,7 +23,7 @@ def register_op(
     *,
     shape: Function | None = None,
     cost: Function | None = None,
-    dtypes: Iterable[Any] | None = None,
+    dtypes: DTypeLike | Iterable[DTypeLike] | None = None,
 ) -> None:
     """Defines an op that tfnb lacks, for `run`, `shapes` and the rewrites, replacing any earlier.
 
@@ -34,6 +37,20 @@ def register_op(
             rank is. It returns a tuple or None, or a list of these for several outputs.
         cost: Takes the same, and returns the number of multiply-adds or None.
         dtypes: Of the outputs, where neither TensorFlow nor the node states them.
+
+    Returns:
+        Nothing. The op stays defined until Python ends.
+
+    Raises:
+        TfnbError: The op is built in, or `dtypes` holds something that is not a dtype.
+
+    Example:
+        >>> import tfnb
+        >>> tfnb.register_op("Triple", lambda x: 3 * x, shape=lambda x: x, dtypes=["int32"])
+        >>> graph = tfnb.load("tfadd")
+        >>> graph = graph.with_nodes([*graph, tfnb.Node("y", "Triple", ["x_y_sum"])])
+        >>> tfnb.run(graph, outputs="y")
+        {'y': array([9], dtype=int32)}
     """
     built_in = registry.built_in().get(op)
     if built_in and built_in.kernel:
@@ -44,7 +61,7 @@ def register_op(
         _on_dims(shape, _infos) if shape else None,
         _on_dims(cost, lambda count: count) if cost else None,
         is_custom=True,
-        dtypes=None if dtypes is None else tuple(map(coerce.dtype, dtypes)),
+        dtypes=None if dtypes is None else coerce.dtypes(dtypes),
     )
 
 

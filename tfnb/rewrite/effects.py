@@ -1,7 +1,6 @@
 """Tells the nodes that only compute from those whose running matters."""
 
-from tfnb.analysis.families import family
-from tfnb.core import bodies, frames, names, walk
+from tfnb.core import bodies, names, traits, walk
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 
@@ -25,8 +24,8 @@ def constant_nodes(graph: Graph) -> set[str]:
     for node in walk.execution_order(walk.producers(graph)):
         if (
             found.issuperset(map(names.node_of, node.inputs))
-            and family(node.op) != "input"
-            and node.op not in frames.CONTROL_FLOW_OPS
+            and node.op not in traits.INPUT_OPS
+            and node.op not in traits.CONTROL_FLOW_OPS
             and not is_effectful(graph, node)
         ):
             found.add(node.name)
@@ -38,7 +37,7 @@ def without_idle_controls(graph: Graph) -> Graph:
     if not any(node.control_inputs for node in graph):
         return graph
     before = walk.producers(graph)
-    causes = (n for n in graph if n.op in frames.CONTROL_FLOW_OPS or is_effectful(graph, n))
+    causes = (n for n in graph if n.op in traits.CONTROL_FLOW_OPS or is_effectful(graph, n))
     matter = {node.name for node in walk.reachable(causes, walk.inverted(before).__getitem__)}
     return graph.with_nodes(
         node.replace(control_inputs=[name for name in node.control_inputs if name in matter])

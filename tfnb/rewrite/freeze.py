@@ -1,49 +1,60 @@
 """Makes one constant graph of a model with variables and calls."""
 
+from __future__ import annotations
+
 from functools import partial
 
-from tfnb.core import edits, names, ports
+from tfnb.core import edits, names, ports, traits
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.core.origin import Origin
 from tfnb.core.shape import Shape
 from tfnb.core.tensor import Tensor
-from tfnb.errors import TfnbError, counted, listing, warn
+from tfnb.errors import TfnbError, counted, listing, reworded, warn
 from tfnb.io.checkpoint.api import Values
-from tfnb.io.load import Model, load
-from tfnb.model import boundary, initializers
+from tfnb.model import initializers
+from tfnb.model.load import Model, load
+from tfnb.model.resolver import Names, Resolver
 from tfnb.model.variables import variables
 from tfnb.ops.families import lookup
 from tfnb.rewrite.validate import validated
 from tfnb.rewrite.variables_to_constants import VariableConverter
-from tfnb.runtime.api import Outputs, fetched
+from tfnb.runtime.api import resolve_fetches
 from tfnb.runtime.session import Session
 
 
 def freeze(
     model: Model,
-    outputs: Outputs = None,
+    outputs: Names = None,
     *,
     signature: str | None = None,
     checkpoint: Values | None = None,
     initialize: bool = False,
 ) -> Graph:
-    """Returns what the outputs need, with variables as constants and calls inlined.
+    """Turns a model's variables into constants, and inlines its calls.
 
     Loops and branches stay, with their bodies frozen too. Inputs and outputs keep their names, and
     a signature's key that is asked for becomes an Identity of that name. An update that nothing
     reads, such as a moving average's, is left out with a warning.
 
     Args:
-        model: Anything that `load` takes.
+        model: A `Graph`, a path, an example's name, or anything else that `load` takes.
         outputs: Names of tensors or signature keys. By default, the signature's or the likely ones.
         signature: Which of a SavedModel's. By default, `serving_default` or else the first.
-        checkpoint: Values for its variables.
+        checkpoint: Values for its variables: anything that `load_checkpoint` takes.
         initialize: Starts a variable that has no saved value as the graph's initialiser says.
 
-    >>> from tfnb import tfcompile_graph
-    >>> freeze(tfcompile_graph("tfadd_with_ckpt"), "x_y_sum")["y_saved"].attrs["value"].numpy()
-    array([42], dtype=int32)
+    Returns:
+        A graph of just what the outputs need.
+
+    Raises:
+        TfnbError: The model cannot be loaded, an output does not exist, a variable has no value, or
+            the outputs need a variable to change.
+
+    Example:
+        >>> import tfnb
+        >>> tfnb.freeze("tfadd_with_ckpt", "x_y_sum")["y_saved"].attrs["value"].numpy()
+        array([42], dtype=int32)
     """
     graph = load(model, checkpoint=checkpoint)
     marked, ends = _with_keys(graph, outputs, signature)
@@ -55,7 +66,7 @@ def freeze(
         part = edits.pruned(marked, [*ends, *fillers])
         frozen, _ = converter.frozen(part, {*ends, *fillers}, {})
     except TfnbError as error:
-        raise TfnbError(f"cannot freeze {graph.origin.label}: {error}") from None
+        raise reworded(error, f"cannot freeze {graph.origin.label}: {error}") from None
     if dropped := list(converter.dropped):
         count = counted(len(dropped), "variable")
         warn(f"the frozen graph no longer updates {count}: {listing(dropped, most=4)}")
@@ -66,11 +77,11 @@ def freeze(
     return validated(frozen, "freezing")
 
 
-def _with_keys(graph: Graph, outputs: Outputs, signature: str | None) -> tuple[Graph, list[str]]:
+def _with_keys(graph: Graph, outputs: Names, signature: str | None) -> tuple[Graph, list[str]]:
     """Adds a node for each signature key, and returns the names of all the output nodes."""
-    chosen = boundary.chosen_signature(graph, signature)
+    chosen = Resolver(graph, signature).signature
     nodes, ends = list(graph), []
-    for name, (node, port) in fetched(graph, outputs, signature).items():
+    for name, (node, port) in resolve_fetches(graph, outputs, signature).items():
         if chosen and name in chosen.outputs and (name, 0) != (node, port):
             tensor = names.join(node, port)
             if name in graph or not names.is_valid(name):
@@ -85,9 +96,9 @@ def _with_keys(graph: Graph, outputs: Outputs, signature: str | None) -> tuple[G
 def _with_tables(graph: Graph, needed: list[Node], session: Session) -> tuple[Graph, list[str]]:
     """Returns the nodes that fill tables too. What a checkpoint holds is copied in."""
     editor, fillers = edits.Editor(graph), []
-    for table in (node for node in needed if node.op in initializers.TABLE_OPS):
+    for table in (node for node in needed if node.op in traits.TABLE_OPS):
         found = initializers.of_tables(graph, [table])
-        if not table.op.startswith("Mutable"):
+        if table.op not in traits.MUTABLE_TABLE_OPS:
             fillers += [node.name for node in found]
             continue
         (handle,) = session.run([(table.name, 0)], {})

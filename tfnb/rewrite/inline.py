@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Collection
 
-from tfnb.core import bodies, edits, frames, limits, ports
+from tfnb.core import bodies, edits, limits, ports, traits
 from tfnb.core.attrs import FunctionRef
 from tfnb.core.edits import Editor
 from tfnb.core.graph import Graph
@@ -24,7 +24,7 @@ def inlined(graph: Graph, kept: Collection[str], only: Collection[str] | None = 
     limits.NODES.check(bodies.count_called_nodes(graph, chosen), _SUBJECT)
     editor = Editor(graph)
     inner = (node for function in graph.library for node in function.nodes)
-    has_flow = any(node.op in frames.CONTROL_FLOW_OPS for node in (*graph, *inner))
+    has_flow = any(node.op in traits.CONTROL_FLOW_OPS for node in (*graph, *inner))
     pending = deque((node.name, tuple[str, ...]()) for node in chosen)
     while pending:
         name, inside = pending.popleft()

@@ -1,95 +1,97 @@
-"""`transform`, with every pass: the general ones and those for a device."""
+"""`transform`, which applies passes to a model, and `register_transform`, which adds one."""
 
-import importlib
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable
 
-from tfnb.analysis.inference import InputShapes
+from tfnb import spelling
 from tfnb.compare import samples as sampling
+from tfnb.compare.samples import Samples
 from tfnb.core import names
 from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError
-from tfnb.io.load import Model, load
-from tfnb.model import boundary
+from tfnb.model.load import Model, load
+from tfnb.model.resolver import InputShapes, Names, Resolver
+from tfnb.rewrite.passes import BUILT_IN
 from tfnb.rewrite.pipeline import registry, syntax
 from tfnb.rewrite.pipeline.context import PassContext
 from tfnb.rewrite.pipeline.runner import TransformReport, run_passes
 
-Names = str | Iterable[str] | None
-
-_MODULES_WITH_PASSES = (
-    "targets.hexagon.embed",
-    "targets.hexagon.equivalents",
-    *(
-        f"rewrite.passes.{name}"
-        for name in (
-            "attributes",
-            "atrous",
-            "constants",
-            "quantize_nodes",
-            "requantization_ranges",
-            "stripping",
-        )
-    ),
-)
-
-
-def load_passes() -> None:
-    for module in _MODULES_WITH_PASSES:
-        importlib.import_module(f"tfnb.{module}")
-
 
 def transform_report(
     model: Model,
-    inputs: Names,
-    outputs: Names,
-    transforms: str | Iterable[str],
+    inputs: Names = None,
+    outputs: Names = None,
+    transforms: str | Iterable[str] | None = None,
     *,
     input_shapes: InputShapes | None = None,
-    samples: sampling.Samples = None,
+    samples: Samples = None,
     verify: bool = False,
 ) -> TransformReport:
     """Does what `transform` does, and tells what each pass did.
 
-    With `verify`, the graph is run after each pass, on the first sample or on random inputs.
+    With `verify`, the graph is run after each pass, on the first sample or on random inputs. The
+    other arguments are those of `transform`.
+
+    Returns:
+        A `TransformReport`, with the final `graph` and a step for each pass.
+
+    Raises:
+        TfnbError: `transform` would raise it, or `verify` cannot run the graph.
+
+    Example:
+        >>> import tfnb
+        >>> report = tfnb.transform_report("digits", transforms="fold_old_batch_norms", verify=True)
+        >>> [(step.transform, step.changed_results) for step in report.steps]
+        [('fold_old_batch_norms', False)]
     """
-    load_passes()
+    if transforms is None:
+        example = spelling.arguments(transforms="fold_constants")
+        raise TfnbError(f"say which passes to apply, as in {example}")
     calls = syntax.parse(transforms if isinstance(transforms, str) else "\n".join(transforms))
     graph = load(model)
-    fed = [s.name for s in boundary.inputs(graph)] if inputs is None else names.listed(inputs)
-    fetched = (
-        [s.name for s in boundary.outputs(graph)] if outputs is None else names.listed(outputs)
-    )
-    if not fetched:
-        raise TfnbError("say which outputs the graph is to keep")
-    shapes = {
-        names.join(*boundary.find_input(graph, name)): dims
-        for name, dims in (input_shapes or {}).items()
-    }
+    resolver = Resolver(graph)
     context = PassContext(
-        tuple(map(names.plain, fed)), tuple(fetched), shapes, sampling.listed(samples)
+        tuple(map(names.plain, resolver.inputs(inputs))),
+        tuple(resolver.outputs(outputs, allow_ops=True)),
+        resolver.shapes(input_shapes),
+        sampling.listed(samples),
     )
     return run_passes(graph, calls, context, verify)
 
 
 def transform(
     model: Model,
-    inputs: Names,
-    outputs: Names,
-    transforms: str | Iterable[str],
+    inputs: Names = None,
+    outputs: Names = None,
+    transforms: str | Iterable[str] | None = None,
     *,
     input_shapes: InputShapes | None = None,
-    samples: sampling.Samples = None,
+    samples: Samples = None,
 ) -> Graph:
     """Applies passes in order, as TensorFlow's `transform_graph` does.
 
     Args:
-        model: Anything that `load` takes.
-        inputs: The tensors that will be fed, or None for the likely ones.
-        outputs: The tensors that will be fetched, or None for the likely ones.
-        transforms: In the syntax of `--transforms`, as one string or a list.
+        model: A `Graph`, a path, an example's name, or anything else that `load` takes.
+        inputs: The tensors or signature keys that will be fed. By default, the signature's or the
+            likely ones.
+        outputs: Those that will be fetched, likewise.
+        transforms: The passes, in `transform_graph`'s syntax, as one string or a list.
         input_shapes: Narrows the inputs' shapes, for passes that infer shapes or run the graph.
         samples: Typical inputs, for passes that calibrate: feeds as `run` takes them, or a list.
+
+    Returns:
+        The graph that the last pass gave.
+
+    Raises:
+        TfnbError: The model cannot be loaded or is broken, a name does not exist, `transforms` is
+            missing or wrong, or a pass fails.
+
+    Example:
+        >>> import tfnb
+        >>> tfnb.transform("digits", transforms="strip_unused_nodes fold_old_batch_norms")
+        <Graph of 28 nodes, 0 functions>
     """
     report = transform_report(
         model, inputs, outputs, transforms, input_shapes=input_shapes, samples=samples
@@ -101,12 +103,25 @@ def register_transform(name: str, function: registry.Pass) -> None:
     """Adds a pass of your own, replacing any earlier one of that name.
 
     Args:
-        name: What `--transforms` calls it.
+        name: What `transforms` calls it.
         function: Takes a `Graph` and a `PassContext`, and returns a graph. Keyword-only arguments
-            are its parameters. Each is a `str`, `int`, `float`, `bool` or `list`, by its
-            annotation or else by its default.
+            are its parameters. Each is a `str`, `int`, `float`, `bool` or `list`, by its annotation
+            or else by its default.
+
+    Returns:
+        Nothing. The pass stays registered until Python ends.
+
+    Raises:
+        TfnbError: The name is that of a built-in pass, or is not one word.
+
+    Example:
+        >>> import tfnb
+        >>> def pin(graph, context, *, to="/cpu:0"):
+        ...     return graph.with_nodes(node.replace(device=to) for node in graph)
+        >>> tfnb.register_transform("pin", pin)
+        >>> tfnb.transform("tfadd", transforms="pin(to=/gpu:0)")["x_y_sum"].device
+        '/gpu:0'
     """
-    load_passes()
-    if name in registry.built_in or not re.fullmatch(r"\w+", name):
+    if name in BUILT_IN or not re.fullmatch(r"\w+", name):
         raise TfnbError(f"{name!r} cannot name a transform: it is built in, or is not one word")
     registry.registered[name] = function

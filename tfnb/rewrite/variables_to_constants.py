@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfnb.analysis.families import VARIABLE_OPS
-from tfnb.core import bodies, edits, names, ports, walk
+from tfnb.core import bodies, edits, names, ports, traits, walk
 from tfnb.core.attrs import FunctionRef
 from tfnb.core.define import define
 from tfnb.core.dtypes import DType
 from tfnb.core.edits import Editor
 from tfnb.core.function import Function
 from tfnb.core.graph import Graph
+from tfnb.core.names import TensorId
 from tfnb.core.node import Node
 from tfnb.core.shape import Shape
 from tfnb.core.tensor import Tensor
@@ -20,10 +20,7 @@ from tfnb.errors import TfnbError
 from tfnb.rewrite.effects import is_effectful, without_idle_controls
 from tfnb.rewrite.inline import inlined, without_relays
 
-Key = tuple[str, int]
-
 _PASSING = ("Identity", "Enter", "Exit", "NextIteration", "Switch", "Merge")
-_WRITING = ("Assign", "ResourceScatter", "ResourceApply", "ResourceSparseApply")
 _STALE = ("_output_shapes", "_read_only_resource_inputs", "_handle_shapes", "_handle_dtypes")
 
 
@@ -65,11 +62,11 @@ class VariableConverter:
         before = walk.producers(graph)
         for node in walk.execution_order(before):
             taken = {at: held[k] for at, k in enumerate(map(names.split, node.inputs)) if k in held}
-            if node.op in VARIABLE_OPS:
+            if node.op in traits.VARIABLE_OPS:
                 held[node.name, 0] = saved = Saved(node.name, self._value_of(node.name))
                 made = edits.constant(node.name, saved.value)
                 editor.put(made.replace(control_inputs=node.control_inputs))
-            elif node.op in bodies.LOOP_OPS | bodies.BRANCH_OPS:
+            elif node.op in traits.LOOP_OPS | traits.BRANCH_OPS:
                 writes[node] = self._control_flow(editor, graph, node, taken, held)
                 reads[node] = [saved.name for saved in taken.values()]
             elif taken and (changed := _written(graph, node, taken)):
@@ -93,9 +90,9 @@ class VariableConverter:
         graph: Graph,
         node: Node,
         taken: dict[int, Saved],
-        held: dict[Key, Saved],
+        held: dict[TensorId, Saved],
     ) -> list[str]:
-        is_loop = node.op in bodies.LOOP_OPS
+        is_loop = node.op in traits.LOOP_OPS
         passed = {at - (not is_loop): saved for at, saved in taken.items()}
         attrs, written = {}, []
 
@@ -160,7 +157,7 @@ def _written(graph: Graph, node: Node, taken: dict[int, Saved]) -> list[str]:
     wanted = ports.input_ports(graph, node)
     if node.op.startswith("Ref") or node.op == "IsVariableInitialized":
         return []
-    is_writing = node.op.startswith(_WRITING) or node.op == "ResourceStridedSliceAssign"
+    is_writing = node.op in traits.VARIABLE_UPDATE_OPS
     return [
         saved.name
         for at, saved in taken.items()
@@ -192,7 +189,7 @@ def _refuse_later_reads(
 
 
 def _passed_on(
-    editor: Editor, graph: Graph, node: Node, taken: dict[int, Saved], held: dict[Key, Saved]
+    editor: Editor, graph: Graph, node: Node, taken: dict[int, Saved], held: dict[TensorId, Saved]
 ) -> bool:
     """Retypes a node that only hands a variable on, and says whether it is one."""
     op = node.op.removeprefix("Ref")

@@ -1,32 +1,31 @@
 """Computes tensors."""
 
-import os
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, TypeAlias
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from tfnb.core import names, ports
 from tfnb.core.dtypes import Array
 from tfnb.core.graph import Graph
+from tfnb.core.names import TensorId
 from tfnb.core.node import Node
 from tfnb.errors import TfnbError
-from tfnb.io import arrays
 from tfnb.io.checkpoint.api import Values
-from tfnb.io.load import Model, load
-from tfnb.model import boundary
+from tfnb.model.load import Model, load
+from tfnb.model.resolver import Names, Resolver
 from tfnb.ops.custom import Kernels, definitions
 from tfnb.ops.state import DEAD, Handle, Variable
-from tfnb.runtime import feeds as feeding
 from tfnb.runtime.executor import Observer
-from tfnb.runtime.plan import CONTROL, Key
+from tfnb.runtime.feeds import Feeds, resolve_feeds
+from tfnb.runtime.plan import CONTROL
 from tfnb.runtime.session import Session
 
 if TYPE_CHECKING:
     from tqdm import tqdm
 
-Feeds: TypeAlias = Mapping[str, Any] | str | os.PathLike[str] | None
-Outputs: TypeAlias = str | Iterable[str] | None
 
 _SECONDS_BEFORE_PROGRESS = 2
 
@@ -34,7 +33,7 @@ _SECONDS_BEFORE_PROGRESS = 2
 def run(
     model: Model,
     feeds: Feeds = None,
-    outputs: Outputs = None,
+    outputs: Names = None,
     *,
     signature: str | None = None,
     checkpoint: Values | None = None,
@@ -43,10 +42,10 @@ def run(
     seed: int = 0,
     progress: bool = True,
 ) -> dict[str, Array]:
-    """Runs as much of a graph as the outputs need, in NumPy, and returns them by the names given.
+    """Runs as much of a graph as the outputs need, in NumPy.
 
     Args:
-        model: Anything that `load` takes.
+        model: A `Graph`, a path, an example's name, or anything else that `load` takes.
         feeds: Values for any tensors, by name or signature key, or the path of an `.npz` file.
         outputs: Names of tensors or signature keys. By default, the signature's or the likely ones.
         signature: Which of a SavedModel's. By default, `serving_default` or else the first.
@@ -56,58 +55,55 @@ def run(
         seed: For the random ops that state no seed of their own.
         progress: Shows a bar on stderr once a run has taken two seconds.
 
-    >>> from tfnb import tfcompile_graph
-    >>> run(tfcompile_graph("tfadd_with_ckpt"), {"x_hold": [1]}, "x_y_sum")
-    {'x_y_sum': array([43], dtype=int32)}
+    Returns:
+        An array for each output, under the name that it was asked for by.
+
+    Raises:
+        TfnbError: The model cannot be loaded, a name does not exist, a feed is missing or does not
+            fit, an op has no kernel, or a node fails.
+
+    Example:
+        >>> import tfnb
+        >>> tfnb.run("tfadd_with_ckpt", {"x_hold": [1]}, "x_y_sum")
+        {'x_y_sum': array([43], dtype=int32)}
     """
     graph = load(model, checkpoint=checkpoint)
     session = Session(graph, seed=seed, initialize=initialize, custom=definitions(ops))
-    fed, fetches = given(graph, feeds, signature), fetched(graph, outputs, signature)
+    fed = resolve_feeds(graph, feeds, signature)
+    fetches = resolve_fetches(graph, outputs, signature)
     return evaluate(session, fed, fetches, progress)
 
 
-def given(graph: Graph, feeds: Feeds, signature: str | None = None) -> dict[Key, Array]:
-    if isinstance(feeds, str | os.PathLike):
-        feeds = arrays.load_arrays(feeds)
-    if not isinstance(feeds, Mapping | None):
-        raise TfnbError(f"feeds are a dict of values by tensor name, not a {type(feeds).__name__}")
-    return feeding.resolved(graph, feeds or {}, signature)
-
-
 def evaluate(
-    session: Session, fed: Mapping[Key, Array], fetches: Mapping[str, Key], progress: bool
+    session: Session, fed: Mapping[TensorId, Array], fetches: Mapping[str, TensorId], progress: bool
 ) -> dict[str, Array]:
+    """Runs a session, and returns a fresh array for each fetch that has a value."""
     from tqdm import tqdm
 
     _, count = session.plan(list(fetches.values()), fed)
     wait = _SECONDS_BEFORE_PROGRESS
     with tqdm(total=count, unit="node", delay=wait, leave=False, disable=not progress) as bar:
         if progress:
-            session.observe(_advancing(bar))
+            session.observe(_progress_observer(bar))
         values = session.run(list(fetches.values()), fed)
     pairs = zip(fetches.items(), values, strict=True)
     return {name: _result(name, value) for (name, key), value in pairs if key[1] != CONTROL}
 
 
-def fetched(graph: Graph, outputs: Outputs, signature: str | None = None) -> dict[str, Key]:
-    """A node without outputs, such as a training step, is run for its effect."""
-    chosen = boundary.chosen_signature(graph, signature)
-    if outputs is None:
-        outputs = list(chosen.outputs) if chosen else [s.name for s in boundary.outputs(graph)]
-    fetches = {}
-    for name in names.listed(outputs):
-        is_key = chosen and name in chosen.outputs
-        if not is_key and name in graph and ports.output_ports(graph, graph[name]) == []:
-            fetches[name] = name, CONTROL
-        else:
-            fetches[name] = boundary.find_output(graph, name, signature)
-    if not fetches:
-        raise TfnbError("say which outputs to compute")
-    return fetches
+def resolve_fetches(
+    graph: Graph, outputs: Names, signature: str | None = None
+) -> dict[str, TensorId]:
+    """Returns the tensors to fetch, by name. A node without outputs is run for its effect."""
+    return {
+        name: (tensor, CONTROL)
+        if tensor in graph and ports.output_ports(graph, graph[tensor]) == []
+        else names.split(tensor)
+        for name, tensor in Resolver(graph, signature).named_outputs(outputs, allow_ops=True)
+    }
 
 
-def _advancing(bar: "tqdm[Any]") -> Observer:
-    """A node in a loop counts once, but keeps the clock going."""
+def _progress_observer(bar: tqdm[Any]) -> Observer:
+    """Returns an observer that advances a bar. A node in a loop counts once."""
     seen: set[Node] = set()
 
     def observe(function: str, node: Node, values: list[Any], seconds: float) -> None:

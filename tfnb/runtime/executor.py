@@ -4,16 +4,16 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from tfnb.analysis.inferred_graph import explain
-from tfnb.core import frames, limits
+from tfnb.core import limits, traits
+from tfnb.core.names import TensorId
 from tfnb.core.node import Node
 from tfnb.errors import TfnbError
-from tfnb.ops.bound import FAILURES, takes
+from tfnb.ops.bound import FAILURES, explain_failure, takes
 from tfnb.ops.state import DEAD, Session, State, Variable
 from tfnb.ops.support.arithmetic import is_integer
 from tfnb.ops.support.arrays import check_size
 from tfnb.ops.tensor_info import MAX_EVALUATED_ELEMENTS, TensorInfo
-from tfnb.runtime.plan import CONTROL, Key, Loop, Plan, Step
+from tfnb.runtime.plan import CONTROL, Loop, Plan, Step
 
 # Is told of each node that has run: its function or "", its outputs, and the seconds it took.
 Observer = Callable[[str, Node, list[Any], float], None]
@@ -39,7 +39,7 @@ class Executor:
         if self._repeats_left < 0:
             raise limits.REPEATS.error("the run")
 
-    def run(self, plan: Plan, fed: Mapping[Key, Any], function: str = "") -> list[Any]:
+    def run(self, plan: Plan, fed: Mapping[TensorId, Any], function: str = "") -> list[Any]:
         values = dict(fed)
         self._steps(plan.steps, values, plan, function, repeats=bool(function))
         return [values.get(key) for key in plan.fetches]
@@ -47,7 +47,7 @@ class Executor:
     def _steps(
         self,
         steps: list[Step | Loop],
-        values: dict[Key, Any],
+        values: dict[TensorId, Any],
         plan: Plan,
         function: str,
         repeats: bool,
@@ -58,7 +58,7 @@ class Executor:
             else:
                 inputs = [values[key] for key in step.inputs]
                 if plan.has_branches and _is_dead(step, inputs, values):
-                    if step.node.op not in frames.EXIT_OPS:
+                    if step.node.op not in traits.EXIT_OPS:
                         values.update(dict.fromkeys(step.outputs, DEAD))
                 else:
                     results = self._node(step, inputs, plan, function, repeats)
@@ -69,7 +69,7 @@ class Executor:
             for key in step.done:
                 del values[key]
 
-    def _loop(self, loop: Loop, values: dict[Key, Any], plan: Plan, function: str) -> None:
+    def _loop(self, loop: Loop, values: dict[TensorId, Any], plan: Plan, function: str) -> None:
         carried = [key for step in loop.nexts for key in step.outputs]
         values.update(dict.fromkeys((*carried, *loop.outputs), DEAD))
         first_only = [s for s in loop.enters if not s.node.attrs.get("is_constant")]
@@ -104,7 +104,9 @@ class Executor:
         except NodeError:
             raise
         except FAILURES as error:
-            reason = explain(step.node, [TensorInfo(value.shape) for value in inputs], error)
+            reason = explain_failure(
+                step.node, [TensorInfo(value.shape) for value in inputs], error
+            )
             message = f"{step.node.name!r} in {plan.graph.origin.label} {reason}"
             raise NodeError(message) from error
         for observe in self._observers:
@@ -144,8 +146,8 @@ def _is_array(value: Any) -> bool:
     return hasattr(value, "dtype")
 
 
-def _is_dead(step: Step, inputs: list[Any], values: dict[Key, Any]) -> bool:
-    if step.node.op in frames.MERGE_OPS:
+def _is_dead(step: Step, inputs: list[Any], values: dict[TensorId, Any]) -> bool:
+    if step.node.op in traits.MERGE_OPS:
         return all(value is DEAD for value in inputs)
     waited_for = (values[key] for key in step.controls)
     return step.node.op != "ControlTrigger" and any(v is DEAD for v in (*inputs, *waited_for))

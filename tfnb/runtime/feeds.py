@@ -1,40 +1,52 @@
 """Turns what a user feeds into arrays that the graph can take."""
 
+import os
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from tfnb.analysis.families import PLACEHOLDER_OPS
-from tfnb.core import names, ports
+from tfnb.core import names, ports, traits
 from tfnb.core.dtypes import Array, DType
 from tfnb.core.graph import Graph
+from tfnb.core.names import TensorId
 from tfnb.core.shape import Shape
 from tfnb.core.tensor import Tensor
-from tfnb.errors import TfnbError
+from tfnb.errors import TfnbError, reworded
+from tfnb.io.arrays import load_arrays
 from tfnb.model import boundary
-from tfnb.runtime.plan import Key
+from tfnb.model.resolver import Resolver
+
+Feeds: TypeAlias = Mapping[str, Any] | str | os.PathLike[str] | None
 
 
-def resolved(graph: Graph, feeds: Mapping[str, Any], signature: str | None) -> dict[Key, Array]:
-    fed: dict[Key, Array] = {}
-    for name, value in feeds.items():
+def resolve_feeds(
+    graph: Graph, feeds: Feeds, signature: str | None = None
+) -> dict[TensorId, Array]:
+    """Returns each fed value by its tensor, in the dtype that the tensor has."""
+    if isinstance(feeds, str | os.PathLike):
+        feeds = load_arrays(feeds)
+    if not isinstance(feeds, Mapping | None):
+        raise TfnbError(f"feeds are a dict of values by tensor name, not a {type(feeds).__name__}")
+    resolver = Resolver(graph, signature)
+    fed: dict[TensorId, Array] = {}
+    for name, value in (feeds or {}).items():
         try:
-            key = boundary.find_input(graph, name, signature)
+            key = names.split(resolver.input(name))
             if key in fed:
                 raise TfnbError("it is fed under another name too")
             array = fed[key] = as_array(value, ports.dtype_of(graph, names.join(*key)))
-            if graph[key[0]].op in PLACEHOLDER_OPS:
+            if graph[key[0]].op in traits.PLACEHOLDER_OPS:
                 stated = boundary.stated_shape(graph, graph[key[0]])
                 if not stated.admits(array.shape):
                     raise TfnbError(f"it is {stated}, but the value is {Shape(array.shape)}")
         except TfnbError as error:
-            raise TfnbError(f"cannot feed {name!r}: {error}") from None
+            raise reworded(error, f"cannot feed {name!r}: {error}") from None
     return fed
 
 
 def as_array(value: Any, dtype: DType | None) -> Array:
-    """Floats may be rounded to a narrower float. Nothing else may change."""
+    """Converts a value to an array of a dtype. Floats may be rounded; nothing else may change."""
     if isinstance(value, Tensor):
         value = value.numpy()
     try:

@@ -3,16 +3,15 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from tfnb.analysis.inferred_graph import explain
-from tfnb.core import frames, names, ports, walk
+from tfnb.core import frames, names, ports, traits, walk
 from tfnb.core.graph import Graph
+from tfnb.core.names import TensorId
 from tfnb.core.node import Node
 from tfnb.errors import TfnbError, listing
-from tfnb.ops.bound import FAILURES, BoundOp, bind
+from tfnb.ops.bound import FAILURES, BoundOp, bind, explain_failure
 from tfnb.ops.registry import OpDefinition
 
-# A node's name and a port. The port CONTROL stands for whether the node ran at all.
-Key = tuple[str, int]
+# In place of a port, this stands for whether a node ran at all.
 CONTROL = -1
 
 
@@ -31,11 +30,11 @@ class Step:
 
     node: Node
     bound: BoundOp
-    inputs: list[Key]
-    controls: list[Key]
+    inputs: list[TensorId]
+    controls: list[TensorId]
     references: list[int]
-    outputs: list[Key] = field(default_factory=list)
-    done: list[Key] = field(default_factory=list)
+    outputs: list[TensorId] = field(default_factory=list)
+    done: list[TensorId] = field(default_factory=list)
     checked: object = None
     sizing: Sequence[int] = ()
     sizes: object = None
@@ -50,28 +49,28 @@ class Loop:
     enters: list[Step]
     exits: list[Step]
     nexts: list[Step]
-    done: list[Key] = field(default_factory=list)
+    done: list[TensorId] = field(default_factory=list)
 
     @property
-    def inputs(self) -> list[Key]:
+    def inputs(self) -> list[TensorId]:
         return [key for step in self.enters for key in step.outputs]
 
     @property
-    def outputs(self) -> list[Key]:
+    def outputs(self) -> list[TensorId]:
         return [key for step in self.exits for key in step.outputs]
 
 
 def needed(
     graph: Graph,
-    fetches: Iterable[Key],
-    fed: Iterable[Key],
+    fetches: Iterable[TensorId],
+    fed: Iterable[TensorId],
     stop: Callable[[Node], bool] = lambda node: False,
 ) -> dict[Node, list[Node]]:
     """Maps each node that the fetches need to the nodes that it waits for, as far as `stop`."""
     fed = set(fed)
     fed_nodes = {name for name, _ in fed}
 
-    def sources(keys: Iterable[Key], reader: Node | None) -> list[Node]:
+    def sources(keys: Iterable[TensorId], reader: Node | None) -> list[Node]:
         found = []
         for name, port in keys:
             if name not in graph and reader:
@@ -100,14 +99,14 @@ class Plan:
     def __init__(
         self,
         graph: Graph,
-        fetches: Sequence[Key],
-        fed: Sequence[Key],
+        fetches: Sequence[TensorId],
+        fed: Sequence[TensorId],
         custom: Mapping[str, OpDefinition],
     ) -> None:
         self.graph, self.fetches, self.fed = graph, fetches, fed
         before = needed(graph, fetches, fed)
         self.nodes = list(before)
-        self.has_branches = any(node.op in frames.SWITCH_OPS for node in before)
+        self.has_branches = any(node.op in traits.SWITCH_OPS for node in before)
         bounds = {node: _bind(graph, node, custom) for node in before}
         self.unsupported = [n for n, b in bounds.items() if not (b and b.definition.kernel)]
         self.steps: list[Step | Loop] = []
@@ -157,9 +156,11 @@ class Plan:
                 if takes and takes.dtype and dtypes[port] not in (None, takes.dtype):
                     raise TfnbError(f"{reads} as {takes.dtype}, but it is {dtypes[port]}")
 
-    def _sequence(self, items: Iterable[Node | frames.Frame], kept: set[Key]) -> list[Step | Loop]:
+    def _sequence(
+        self, items: Iterable[Node | frames.Frame], kept: set[TensorId]
+    ) -> list[Step | Loop]:
         sequence = [self._steps[i] if isinstance(i, Node) else self._loop(i) for i in items]
-        last: dict[Key, Step | Loop] = {}
+        last: dict[TensorId, Step | Loop] = {}
         for item in sequence:
             controls = item.controls if isinstance(item, Step) else []
             last.update((key, item) for key in (*item.inputs, *controls) if key in last)
@@ -171,8 +172,8 @@ class Plan:
 
     def _loop(self, frame: frames.Frame) -> Loop:
         own = [self._steps[item] for item in frame.body if isinstance(item, Node)]
-        exits = [step for step in own if step.node.op in frames.EXIT_OPS]
-        nexts = [step for step in own if step.node.op in walk.BACK_EDGE_OPS]
+        exits = [step for step in own if step.node.op in traits.EXIT_OPS]
+        nexts = [step for step in own if step.node.op in traits.BACK_EDGE_OPS]
         kept = {key for step in (*exits, *nexts) for key in step.outputs}
         enters = [self._steps[node] for node in frame.enters]
         return Loop(frame.name, self._sequence(frame.body, kept), enters, exits, nexts)
@@ -183,7 +184,7 @@ def _bind(graph: Graph, node: Node, custom: Mapping[str, OpDefinition]) -> Bound
         return bind(graph, node, custom)
     except FAILURES as error:
         raise TfnbError(
-            f"{node.name!r} in {graph.origin.label} {explain(node, [], error)}"
+            f"{node.name!r} in {graph.origin.label} {explain_failure(node, [], error)}"
         ) from None
 
 

@@ -3,28 +3,33 @@
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from tfnb.analysis.families import PLACEHOLDER_OPS
-from tfnb.core import bodies, limits, names
+from tfnb import spelling
+from tfnb.core import bodies, limits, names, traits
 from tfnb.core.attrs import FunctionRef
 from tfnb.core.dtypes import Array
-from tfnb.core.graph import Graph
+from tfnb.core.graph import Graph, derived
+from tfnb.core.names import TensorId
 from tfnb.core.node import Node
 from tfnb.errors import TfnbError, counted, listing
-from tfnb.io.checkpoint.api import beside
+from tfnb.io.checkpoint.api import checkpoint_of
 from tfnb.model import initializers
 from tfnb.model.variables import Variables, variables
 from tfnb.ops import registry
 from tfnb.ops.registry import OpDefinition
 from tfnb.ops.state import Variable
 from tfnb.runtime.executor import Executor, NodeError, Observer
-from tfnb.runtime.plan import CONTROL, Key, Plan, describe
+from tfnb.runtime.plan import CONTROL, Plan, describe
 
-_MAX_KEPT_PROGRAMS = 256
-_programs: WeakKeyDictionary[Graph, dict[Hashable, Plan]] = WeakKeyDictionary()
+_MAX_KEPT_PLANS = 256
+
+
+@derived
+def _plans(graph: Graph) -> dict[Hashable, Plan]:
+    """Returns where a graph's plans are kept, for its sessions to share."""
+    return {}
 
 
 class Session:
@@ -46,20 +51,18 @@ class Session:
         self._executor = Executor(self, self._observers)
         self._depth = 0
         self._tables_filled: set[Node] = set()
-        # Programs hold a copy of the graph, so that the cache does not keep its own key alive.
-        self._copy = graph.with_nodes(graph.nodes)
-        self._kept = {} if custom or registry.registered else _programs.setdefault(graph, {})
-        if len(self._kept) > _MAX_KEPT_PROGRAMS:
+        self._kept = {} if custom or registry.registered else _plans(graph)
+        if len(self._kept) > _MAX_KEPT_PLANS:
             self._kept.clear()
 
     def observe(self, observer: Observer) -> None:
         self._observers.append(observer)
 
-    def plan(self, fetches: Sequence[Key], fed: Iterable[Key]) -> tuple[Plan, int]:
+    def plan(self, fetches: Sequence[TensorId], fed: Iterable[TensorId]) -> tuple[Plan, int]:
         """Returns a program that can run, and how many nodes it and its functions have."""
         key = (tuple(fetches), tuple(fed))
         if key not in self._kept:
-            self._kept[key] = Plan(self._copy, *key, self._custom)
+            self._kept[key] = Plan(self.graph, *key, self._custom)
         parts = {"": self._kept[key]}
         size = bodies.count_called_nodes(self.graph, parts[""].nodes)
         limits.NODES.check(size, "the graph with all its calls")
@@ -73,7 +76,7 @@ class Session:
         _refuse([(name, node) for name, part in parts.items() for node in part.unsupported])
         return parts[""], sum(len(part.nodes) for part in parts.values())
 
-    def run(self, fetches: Sequence[Key], fed: Mapping[Key, Any]) -> list[Any]:
+    def run(self, fetches: Sequence[TensorId], fed: Mapping[TensorId, Any]) -> list[Any]:
         plan, _ = self.plan(fetches, fed)
         for node in initializers.of_tables(self.graph, plan.nodes):
             if node not in self._tables_filled:
@@ -86,7 +89,7 @@ class Session:
         found = self.graph.function(function.name)
         key = repr(function) if found.signature.attrs else function.name
         if key not in self._kept:
-            body = bodies.body(self._copy, found, function.attrs)
+            body = bodies.body(self.graph, found, function.attrs)
             arguments = [(node.name, 0) for node in body if node.op == bodies.ARGUMENT]
             results = [node for node in body if node.op == bodies.RESULT]
             if lacking := [node.name for node in results if not node.inputs]:
@@ -128,12 +131,12 @@ class Session:
         keys = initializers.table_keys(self.graph).get(node)
         if keys is None:
             return None
-        checkpoint = beside(self.graph.origin)
+        checkpoint = checkpoint_of(self.graph.origin)
         if checkpoint is not None and all(key in checkpoint for key in keys):
             return checkpoint[keys[0]], checkpoint[keys[1]]
         if self._initialize:
             return None
-        raise NodeError(f"table {node!r} has no contents; give a --checkpoint with {keys[0]!r}")
+        raise NodeError(f"table {node!r} has no contents; {_give_checkpoint(repr(keys[0]))}")
 
     def variable(self, node: str) -> Variable:
         return Variable(node, partial(self.first_value, node), node in self._saved.values)
@@ -144,19 +147,26 @@ class Session:
             return saved.values[name].numpy()
         if name in saved.misfits:
             raise NodeError(f"variable {name!r} {saved.misfits[name]}")
-        tensor = initializers.of_variable(self.graph, name)
+        tensor = initializers.initial_values(self.graph).get(name)
         if not (self._initialize and tensor):
             lacks = f"is not in {saved.checkpoint.name}" if saved.checkpoint else "has no value"
-            start = ", or --initialize to start it as the graph says" if tensor else ""
-            raise NodeError(f"variable {name!r} {lacks}; give a --checkpoint that has it{start}")
+            option = spelling.arguments(initialize=True)
+            start = f", or start it as the graph says with {option}" if tensor else ""
+            raise NodeError(f"variable {name!r} {lacks}; {_give_checkpoint('it')}{start}")
         (value,) = self.run([names.split(tensor)], {})
         first: Array = value.read() if isinstance(value, Variable) else value
         return first
 
 
+def _give_checkpoint(what: str) -> str:
+    return f"give a checkpoint that has {what} with {spelling.parameter('checkpoint', of='load')}"
+
+
 def _refuse(nodes: list[tuple[str, Node]]) -> None:
-    unfed = [node.name for _, node in nodes if node.op in PLACEHOLDER_OPS]
-    unknown = [(function, node) for function, node in nodes if node.op not in PLACEHOLDER_OPS]
+    unfed = [node.name for _, node in nodes if node.op in traits.PLACEHOLDER_OPS]
+    unknown = [
+        (function, node) for function, node in nodes if node.op not in traits.PLACEHOLDER_OPS
+    ]
     lines = [f"the outputs need a feed for {listing(unfed, most=30)}"] if unfed else []
     if unknown:
         lines += [

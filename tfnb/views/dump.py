@@ -1,5 +1,7 @@
 """The text listing of a graph that TOCO, the first TensorFlow Lite converter, logs."""
 
+from __future__ import annotations
+
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,7 +18,7 @@ from tfnb.core.shape import Shape
 from tfnb.core.tensor import Tensor
 from tfnb.display import Text
 from tfnb.errors import TfnbError
-from tfnb.io.load import Model, load
+from tfnb.model.load import Model, load
 from tfnb.views import words
 
 _FIRST = 4
@@ -28,10 +30,21 @@ def dump(model: Model, message: str = "AT IMPORT", *, full: bool = False) -> Tex
     """Lists every node with its inputs and attributes, as TOCO's `LogDumpGraphDef` does.
 
     Args:
-        model: A `Graph`, or anything `load` takes.
+        model: A `Graph`, a path, an example's name, or anything else that `load` takes.
         message: Goes in the first and last lines.
         full: Adds what TOCO hides: lists, the values of every dtype, unknown ranks, devices, and
             functions' names and bodies.
+
+    Returns:
+        The listing.
+
+    Raises:
+        TfnbError: The model cannot be loaded.
+
+    Example:
+        >>> import tfnb
+        >>> tfnb.dump("tfadd").splitlines()[2]
+        'There are 3 nodes.'
     """
     graph = load(model)
     ops = sorted({node.op for node in graph})

@@ -14,7 +14,6 @@ from tfnb.views import words
 
 # A spreadsheet runs a cell that starts with one of these as a formula.
 _FORMULA_STARTS = ("=", "+", "-", "@")
-_WIDEST_COLUMN = 72
 
 
 def _rows(table: pd.DataFrame) -> Iterator[list[Any]]:
@@ -48,13 +47,8 @@ def as_text(table: pd.DataFrame) -> str:
         [words.printable(cell(name, value)) for name, value in zip(header, row, strict=True)]
         for row in _rows(table)
     ]
-    widths = [min(max(map(len, cells)), _WIDEST_COLUMN) for cells in zip(*lines, strict=True)]
-    pads = [str.rjust if dtype.kind in "iuf" else str.ljust for dtype in table.dtypes]
-    return "".join(
-        "  ".join(pad(text, n) for pad, text, n in zip(pads, line, widths, strict=True)).rstrip()
-        + "\n"
-        for line in lines
-    )
+    numeric = [at for at, dtype in enumerate(table.dtypes) if dtype.kind in "iuf"]
+    return "".join(f"{line}\n" for line in words.aligned(lines, right=numeric))
 
 
 def as_csv(table: pd.DataFrame) -> str:

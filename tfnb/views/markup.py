@@ -29,7 +29,7 @@ def title(name: str, remark: str) -> str:
     )
 
 
-def facts(rows: Iterable[tuple[str, list[str]]]) -> str:
+def fields(rows: Iterable[tuple[str, list[str]]]) -> str:
     cells = (
         f'<i class="tfnb-soft">{escape(label)}</i> <span>{"<br>".join(map(escape, lines))}</span>'
         "<br>"

@@ -1,15 +1,19 @@
 """A run as a table."""
 
+from __future__ import annotations
+
 import pandas as pd
 
-from tfnb.analysis.inference import InputShapes
 from tfnb.compare import samples
 from tfnb.io.checkpoint.api import Values
-from tfnb.io.load import Model, load
+from tfnb.model.load import Model, load
+from tfnb.model.resolver import InputShapes, Names, Resolver
 from tfnb.runtime import api
+from tfnb.runtime.api import resolve_fetches
+from tfnb.runtime.feeds import Feeds, resolve_feeds
 from tfnb.runtime.profiler import Recorder
 from tfnb.runtime.session import Session
-from tfnb.views.tables import frame
+from tfnb.views.dataframe import dataframe
 
 _COLUMNS = {
     "name": "string",
@@ -28,8 +32,8 @@ _COLUMNS = {
 
 def profile(
     model: Model,
-    feeds: api.Feeds = None,
-    outputs: api.Outputs = None,
+    feeds: Feeds = None,
+    outputs: Names = None,
     *,
     input_shapes: InputShapes | None = None,
     signature: str | None = None,
@@ -37,15 +41,28 @@ def profile(
     initialize: bool = False,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """Runs a graph, and returns each node's time and range of values, in the order they finished.
+    """Runs a graph, and measures each node's time and range of values.
 
-    `first_nan` marks the first node that gave a NaN. Inputs that are not fed get seeded random
-    values, in the graph's shapes or in `input_shapes`. The other arguments are those of `run`.
+    Inputs that are not fed get seeded random values, in the graph's shapes or in `input_shapes`.
+    The other arguments are those of `run`.
+
+    Returns:
+        A DataFrame with a row for each node, in the order that they finished. `first_nan` marks the
+        first node that gave a NaN.
+
+    Raises:
+        TfnbError: The graph cannot be run, or an input that is not fed has an unknown shape.
+
+    Example:
+        >>> import tfnb
+        >>> tfnb.profile("tfadd")[["name", "max"]].values.tolist()
+        [['x_const', 1.0], ['y_const', 2.0], ['x_y_sum', 3.0]]
     """
     graph, recorder = load(model, checkpoint=checkpoint), Recorder()
-    fetches = api.fetched(graph, outputs, signature)
+    fetches = resolve_fetches(graph, outputs, signature)
+    shapes = Resolver(graph, signature).shapes(input_shapes)
     fed = samples.completed(
-        graph, api.given(graph, feeds, signature), fetches.values(), input_shapes, seed
+        graph, resolve_feeds(graph, feeds, signature), fetches.values(), shapes, seed
     )
     session = Session(graph, seed=seed, initialize=initialize, observers=[recorder])
     api.evaluate(session, fed, fetches, progress=True)
@@ -57,5 +74,5 @@ def profile(
         )
         for (function, node), r in recorder.records.items()
     ]
-    table = frame(_COLUMNS, rows)
+    table = dataframe(_COLUMNS, rows)
     return table if graph.library else table.drop(columns="function")

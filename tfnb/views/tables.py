@@ -1,5 +1,7 @@
 """A graph as tidy pandas tables. `docs/tables.md` describes the columns."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import astuple
@@ -9,8 +11,7 @@ from typing import Any
 import pandas as pd
 
 from tfnb.analysis import costs
-from tfnb.analysis.families import family
-from tfnb.analysis.inference import InputShapes, infer
+from tfnb.analysis.inference import infer
 from tfnb.analysis.inferred_graph import InferredGraph
 from tfnb.analysis.weights import Weight, statistics, weights_of
 from tfnb.core import attrs as attr_values
@@ -19,9 +20,12 @@ from tfnb.core.checkpoint import Checkpoint
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.core.shape import Shape
-from tfnb.io.load import Model, load
 from tfnb.model import roles
+from tfnb.model.load import Model, load
+from tfnb.model.resolver import InputShapes, Resolver
 from tfnb.model.variables import OBJECT_GRAPH_KEY, full_names, variables
+from tfnb.views.dataframe import dataframe
+from tfnb.views.families import family
 
 Row = tuple[Any, ...]
 # Takes a graph or a body, the nodes to list, and a function that infers their shapes.
@@ -50,12 +54,24 @@ NODE_COLUMNS = {
 def nodes(
     model: Model, *, functions: bool = False, input_shapes: InputShapes | None = None
 ) -> pd.DataFrame:
-    """Returns a row for each node, in file order.
+    """Lists a model's nodes, with their shapes and costs.
 
     Args:
-        model: A `Graph`, or anything `load` takes.
+        model: A `Graph`, a path, an example's name, or anything else that `load` takes.
         functions: Adds the bodies of library functions, and a `function` column that names them.
-        input_shapes: As for `shapes`. Costs are unknown until the batch size is known.
+        input_shapes: Dimensions by tensor name or signature key, with None for an unknown one.
+            Costs are unknown until the batch size is known.
+
+    Returns:
+        A DataFrame with a row for each node, in file order.
+
+    Raises:
+        TfnbError: The model cannot be loaded, or `input_shapes` names no tensor.
+
+    Example:
+        >>> import tfnb
+        >>> tfnb.nodes("tfadd")["op"].tolist()
+        ['Const', 'Const', 'Add']
     """
     return _table(model, functions, NODE_COLUMNS, _node_rows, input_shapes)
 
@@ -86,7 +102,21 @@ def _node_rows(
 def edges(
     model: Model, *, functions: bool = False, input_shapes: InputShapes | None = None
 ) -> pd.DataFrame:
-    """Returns a row for each data or control edge. The arguments are those of `nodes`."""
+    """Lists a model's data and control edges.
+
+    The arguments are those of `nodes`.
+
+    Returns:
+        A DataFrame with a row for each edge.
+
+    Raises:
+        TfnbError: The model cannot be loaded, or `input_shapes` names no tensor.
+
+    Example:
+        >>> import tfnb
+        >>> tfnb.edges("tfadd")[["source", "target"]].values.tolist()
+        [['x_const', 'x_y_sum'], ['y_const', 'x_y_sum']]
+    """
 
     def rows(
         graph: Graph, members: list[Node], infer_shapes: Callable[[], InferredGraph]
@@ -128,20 +158,50 @@ def edges(
 
 
 def op_counts(model: Model, *, functions: bool = False) -> pd.DataFrame:
-    """Returns a row for each op, the most used first. With `functions`, bodies count too."""
+    """Counts how often a model uses each op.
+
+    Args:
+        model: A `Graph`, a path, an example's name, or anything else that `load` takes.
+        functions: Also counts the nodes in library functions.
+
+    Returns:
+        A DataFrame with a row for each op, the most used first.
+
+    Raises:
+        TfnbError: The model cannot be loaded.
+
+    Example:
+        >>> import tfnb
+        >>> tfnb.op_counts("tfadd")[["op", "count"]].values.tolist()
+        [['Const', 2], ['Add', 1]]
+    """
     graph = load(model)
     counts = Counter(node.op for node in graph)
     if functions:
         counts.update(node.op for function in graph.library for node in function.nodes)
     ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
     rows = [(op, "control" if op in graph.functions else family(op), n) for op, n in ranked]
-    return frame({"op": "string", "family": "category", "count": "int64"}, rows)
+    return dataframe({"op": "string", "family": "category", "count": "int64"}, rows)
 
 
 def scopes(
     model: Model, *, functions: bool = False, input_shapes: InputShapes | None = None
 ) -> pd.DataFrame:
-    """Returns a row for each name scope, with totals that include its inner scopes."""
+    """Totals the nodes, weights and costs in each name scope.
+
+    The arguments are those of `nodes`.
+
+    Returns:
+        A DataFrame with a row for each scope. Its totals include the scopes inside it.
+
+    Raises:
+        TfnbError: The model cannot be loaded, or `input_shapes` names no tensor.
+
+    Example:
+        >>> import tfnb
+        >>> int(tfnb.scopes("digits").set_index("scope").loc["conv_1", "parameters"])
+        208
+    """
 
     def rows(
         graph: Graph, members: list[Node], infer_shapes: Callable[[], InferredGraph]
@@ -169,7 +229,23 @@ def scopes(
 
 
 def attrs(model: Model, *, functions: bool = False) -> pd.DataFrame:
-    """Returns a row for each attribute that a node states, with its value as a Python object."""
+    """Lists the attributes that a model's nodes state.
+
+    Args:
+        model: A `Graph`, a path, an example's name, or anything else that `load` takes.
+        functions: Adds the bodies of library functions, and a `function` column that names them.
+
+    Returns:
+        A DataFrame with a row for each attribute, whose value is a Python object.
+
+    Raises:
+        TfnbError: The model cannot be loaded.
+
+    Example:
+        >>> import tfnb
+        >>> tfnb.attrs("tfadd").query("node == 'x_y_sum'")[["attr", "value"]].values.tolist()
+        [['T', 'int32']]
+    """
 
     def rows(graph: Graph, members: list[Node], _: object) -> Iterator[Row]:
         for node in members:
@@ -186,10 +262,24 @@ def attrs(model: Model, *, functions: bool = False) -> pd.DataFrame:
     return _table(model, functions, columns, rows)
 
 
-def weights(model: Model, *, functions: bool = False) -> pd.DataFrame:
-    """Returns a row for each constant and variable, with statistics. It reads every value.
+def weights(model: Model | Checkpoint, *, functions: bool = False) -> pd.DataFrame:
+    """Lists a model's constants and variables, with statistics. It reads every value.
 
-    Variables take their values from the model's checkpoint. A `Checkpoint` can be listed alone.
+    Args:
+        model: Anything that `load` takes, whose variables get their values from its checkpoint; or
+            a `Checkpoint` alone.
+        functions: Adds the bodies of library functions, and a `function` column that names them.
+
+    Returns:
+        A DataFrame with a row for each constant and variable.
+
+    Raises:
+        TfnbError: The model cannot be loaded, or its checkpoint is damaged.
+
+    Example:
+        >>> import tfnb
+        >>> tfnb.weights("tfadd")[["name", "max"]].values.tolist()
+        [['x_const', 1.0], ['y_const', 2.0]]
     """
 
     def rows(graph: Graph, members: list[Node], _: object) -> Iterator[Row]:
@@ -215,7 +305,7 @@ def weights(model: Model, *, functions: bool = False) -> pd.DataFrame:
         for key, t in model.tensors.items()
         if key != OBJECT_GRAPH_KEY
     ]
-    return frame(columns, listed).drop(columns=["kind", "role"])
+    return dataframe(columns, listed).drop(columns=["kind", "role"])
 
 
 def _weight_row(weight: Weight, role: str | None, key: str | None) -> Row:
@@ -240,13 +330,14 @@ def _table(
     input_shapes: InputShapes | None = None,
 ) -> pd.DataFrame:
     graph = load(model)
+    shapes = Resolver(graph).shapes(input_shapes)
 
     def infer_shapes(function: str | None) -> InferredGraph:
-        return infer(graph, input_shapes).of(function)
+        return infer(graph, shapes).of(function)
 
     found = list(rows(graph, list(graph), partial(infer_shapes, None)))
     if not functions:
-        return frame(columns, found)
+        return dataframe(columns, found)
     found = [(*row, None) for row in found]
     for function in graph.library:
         body = bodies.body(graph, function)
@@ -256,14 +347,7 @@ def _table(
             (*row, function.name)
             for row in rows(body, members, partial(infer_shapes, function.name))
         ]
-    return frame({**columns, "function": "category"}, found)
-
-
-def frame(columns: Mapping[str, str], rows: list[Row]) -> pd.DataFrame:
-    """Builds a table whose columns have their dtypes even when it has no rows."""
-    cells = zip(*rows, strict=True) if rows else [()] * len(columns)
-    pairs = zip(columns.items(), cells, strict=True)
-    return pd.DataFrame({name: pd.Series(list(cell), dtype=dtype) for (name, dtype), cell in pairs})
+    return dataframe({**columns, "function": "category"}, found)
 
 
 def _text(value: object) -> str | None:

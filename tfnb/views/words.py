@@ -1,6 +1,7 @@
 """Short wordings of numbers and values, and the one place that escapes graph text."""
 
 import html
+from collections.abc import Container, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,9 @@ from tfnb.core.dtypes import DType
 from tfnb.core.shape import Shape
 from tfnb.core.tensor import Tensor
 from tfnb.errors import TfnbError
+
+# One longer cell does not widen its whole column.
+_MAX_COLUMN_WIDTH = 72
 
 
 def printable(text: str) -> str:
@@ -39,6 +43,31 @@ def shorten(text: str, most: int) -> str:
 
 def clip(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def first(lines: Sequence[str], limit: int) -> list[str]:
+    """Returns the first lines, and one that counts the rest.
+
+    >>> first("abcd", 2)
+    ['a', 'b', 'and 2 more']
+    """
+    if len(lines) <= limit + 1:
+        return list(lines)
+    return [*lines[:limit], f"and {len(lines) - limit:,} more"]
+
+
+def aligned(rows: Sequence[Sequence[str]], right: Container[int] = ()) -> list[str]:
+    """Lays rows out in columns. Those whose indices are in `right` are aligned to the right.
+
+    >>> aligned([["op", "count"], ["Relu", "3"]], right=[1])
+    ['op    count', 'Relu      3']
+    """
+    widths = [min(max(map(len, cells)), _MAX_COLUMN_WIDTH) for cells in zip(*rows, strict=True)]
+    pads = [str.rjust if at in right else str.ljust for at in range(len(widths))]
+    return [
+        "  ".join(pad(cell, n) for pad, cell, n in zip(pads, row, widths, strict=True)).rstrip()
+        for row in rows
+    ]
 
 
 def amount(count: int) -> str:

@@ -1,5 +1,7 @@
 """The explorer: a viewer, with controls above it."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
@@ -7,11 +9,12 @@ from typing import Any
 import ipywidgets as w
 import traitlets
 
-from tfnb.analysis.inference import InputShapes
 from tfnb.core import names
 from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError
-from tfnb.io.load import Model, load
+from tfnb.model.load import Model, load
+from tfnb.model.resolver import InputShapes
+from tfnb.views.diagram.palette import Colors
 from tfnb.views.explorer.colours import MODES
 from tfnb.views.explorer.navigator import Navigator
 from tfnb.widgets.fields import row
@@ -161,11 +164,11 @@ class Explorer(w.VBox):  # type: ignore[misc]
 def explore(
     model: Model | None = None,
     *,
-    colors: Any = None,
+    colors: str | Colors | None = None,
     input_shapes: InputShapes | None = None,
     height: int = 560,
 ) -> Explorer:
-    """Returns a widget in which to pan, zoom, open, search and inspect a graph.
+    """Opens a widget in which to pan, zoom, search and inspect a graph.
 
     Args:
         model: Anything that `load` takes. Without it, the widget offers examples, a path and an
@@ -173,5 +176,16 @@ def explore(
         colors: One of its choices, such as `"dtype"`, or values as `diagram` takes them.
         input_shapes: As for `shapes`.
         height: Of the diagram, in pixels.
+
+    Returns:
+        An `Explorer`, which a notebook shows.
+
+    Raises:
+        TfnbError: The model cannot be loaded, or `colors` or `input_shapes` do not fit it.
+
+    Example:
+        >>> import tfnb
+        >>> tfnb.explore("digits").search("softmax")
+        ['probabilities']
     """
     return Explorer(model, colors, input_shapes, height)

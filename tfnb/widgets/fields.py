@@ -8,6 +8,7 @@ from typing import Any
 
 import ipywidgets as w
 
+from tfnb import spelling
 from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError, TfnbWarning
 from tfnb.views import words
@@ -20,7 +21,9 @@ def row(*children: w.Widget) -> w.Box:
 
 
 def button(label: str, action: Callable[[], object], *, primary: bool = False) -> w.Button:
-    made = w.Button(description=label, button_style="primary" * primary, _dom_classes=["tfnb-auto"])
+    made = w.Button(
+        description=label, button_style="primary" if primary else "", _dom_classes=["tfnb-auto"]
+    )
     made.on_click(lambda _: action())
     return made
 
@@ -32,9 +35,9 @@ def checkbox(label: str, value: bool = False) -> w.Checkbox:
 class Message(w.HTML):  # type: ignore[misc]
     """An error, some warnings, or a sign that work is going on. `text` is what it says."""
 
-    def __init__(self) -> None:
+    def __init__(self, spelt_as: spelling.Spelling = spelling.PYTHON) -> None:
         super().__init__(_dom_classes=["tfnb-message"])
-        self.text = ""
+        self.text, self.spelling = "", spelt_as
 
     def _say(self, kind: str, text: str) -> None:
         self.text = text
@@ -53,9 +56,10 @@ class Message(w.HTML):  # type: ignore[misc]
         """Shows progress, and afterwards the block's error or warnings. The error ends here."""
         self._say("progress", f"{label}…")
         try:
-            with warnings.catch_warnings(
-                record=True, action="always", category=TfnbWarning
-            ) as seen:
+            with (
+                spelling.using(self.spelling),
+                warnings.catch_warnings(record=True, action="always", category=TfnbWarning) as seen,
+            ):
                 yield
             self.note("\n".join(dict.fromkeys(str(warning.message) for warning in seen)) or done)
         except TfnbError as error:

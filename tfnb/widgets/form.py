@@ -10,9 +10,10 @@ import ipywidgets as w
 
 from tfnb.display import Displayable
 from tfnb.errors import TfnbError
-from tfnb.io.save import save
+from tfnb.model.save import save
 from tfnb.views import words
 from tfnb.widgets.fields import Field, Message, button, row
+from tfnb.widgets.labels import LabelSpelling
 from tfnb.widgets.transfer import Download
 
 
@@ -25,12 +26,13 @@ class Form(w.VBox):  # type: ignore[misc]
         shell: The command that does.
     """
 
-    def __init__(self, title: str, file_name: str) -> None:
+    def __init__(self, title: str, file_name: str, labels: Mapping[str, str]) -> None:
+        """Sets up the shared controls. Messages name a parameter by its entry in `labels`."""
         super().__init__(_dom_classes=["tfnb-widget"])
         self.result: Any = None
         self.python = self.shell = ""
         self._title = title
-        self._message, self._code = Message(), w.HTML()
+        self._message, self._code = Message(LabelSpelling(labels)), w.HTML()
         self._path = Field(
             "Save as", w.Text(file_name, _dom_classes=["tfnb-save-as"]), self._show_code
         )

@@ -1,20 +1,24 @@
 """The form for `fuse`."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterable
 
 import ipywidgets as w
 
+from tfnb import spelling
 from tfnb.compare.diff import diff
 from tfnb.core import names
 from tfnb.errors import TfnbError, warn
-from tfnb.io.load import Model
+from tfnb.model.load import Model
 from tfnb.rewrite.fusion.api import FusionPlan, plan_fusion
 from tfnb.rewrite.fusion.custom_node import DEFAULT_OP, DefinitionError
 from tfnb.rewrite.fusion.cut import Cut, CutError
-from tfnb.views import markup, rewrites
 from tfnb.views.explorer.navigator import Navigator
 from tfnb.views.marks import Marks
+from tfnb.views.results import fusion as plan_view
+from tfnb.views.view import View
 from tfnb.widgets.fields import Field, NamesField, button, checkbox, row
 from tfnb.widgets.form import Form, as_html, call, flags, heading
 from tfnb.widgets.named_model import NamedModel, named_model
@@ -22,24 +26,25 @@ from tfnb.widgets.opener import Opener
 from tfnb.widgets.viewer import Viewer
 
 _MAX_OP_BY_OP = 100
+_LABELS = {"inputs": "Inputs", "outputs": "Outputs", "absorb_outputs": "Absorb the output nodes"}
 _EXAMPLE = 'attr { key: "max_detections" value { i: 10 } }'
 
 
 class FusionForm(Form):
     def __init__(self, model: Model | None, inputs: str, outputs: str, definition: str) -> None:
-        super().__init__("Fusion", "fused.pb")
+        super().__init__("Fusion", "fused.pb", _LABELS)
         self._model: NamedModel | None = None
         self._plan: FusionPlan | None = None
         self._mend: Cut | None = None
         self._is_filling = False
         self._ends = {
-            side: NamesField(side.title(), value, self._replan).add_class(f"tfnb-{side}")
+            side: NamesField(_LABELS[side], value, self._replan).add_class(f"tfnb-{side}")
             for side, value in (("inputs", inputs), ("outputs", outputs))
         }
         self._op = Field("Op", w.Text(placeholder=DEFAULT_OP), self._replan).add_class("tfnb-op")
         area = w.Textarea(definition, placeholder=_EXAMPLE, rows=2)
         self._attrs = Field("Attributes", area, self._replan).add_class("tfnb-attrs")
-        self._absorb = checkbox("Absorb the output nodes")
+        self._absorb = checkbox(_LABELS["absorb_outputs"])
         self._absorb.observe(lambda _: self._replan(), "value")
         self._picking = w.ToggleButtons(
             options=[("Pick inputs", "inputs"), ("Pick outputs", "outputs"), ("Inspect", "")],
@@ -121,20 +126,19 @@ class FusionForm(Form):
             for side, ts in (("input", inputs), ("output", outputs))
             for t in ts
         }
-        marks = Marks(labels, rewrites.PLAN_COLOURS, "kept")
+        marks = Marks(labels, plan_view.COLOURS, "kept")
         try:
             if inputs and outputs:
-                self._plan = plan_fusion(
-                    self._model.graph,
-                    inputs,
-                    outputs,
-                    self._definition,
-                    absorb_outputs=self._absorb.value,
-                )
-                marks = rewrites.plan_marks(self._plan)
-                self._boundary.value = markup.page(
-                    markup.facts(f for f in rewrites.sheet(self._plan).facts if f[1])
-                )
+                with spelling.using(self._message.spelling):
+                    self._plan = plan_fusion(
+                        self._model.graph,
+                        inputs,
+                        outputs,
+                        self._definition,
+                        absorb_outputs=self._absorb.value,
+                    )
+                marks = plan_view.marks(self._plan)
+                self._boundary.value = View(fields=plan_view.view(self._plan).fields).as_html()
         except CutError as error:
             self._mend = error.mend
             self._ends["inputs" if "inputs" in error.side else "outputs"].message.error(str(error))
@@ -182,9 +186,21 @@ def fusion_form(
     outputs: str | Iterable[str] = (),
     op_definition: str = "",
 ) -> Form:
-    """Returns a form in which to pick a region by clicking, fuse it, and see the proof.
+    """Opens a form in which to pick a region by clicking, fuse it, and see the proof.
 
-    Its `result` is the fused graph. The arguments, which are those of `fuse`, fill in the fields.
+    The arguments, which are those of `fuse`, fill in the fields. Without a model, it offers to open
+    one.
+
+    Returns:
+        A `Form`, whose `result` becomes the fused graph.
+
+    Raises:
+        TfnbError: The model cannot be loaded. Any other mistake is shown in the form.
+
+    Example:
+        >>> import tfnb
+        >>> print(tfnb.fusion_form("digits", "pool", "probabilities").python)
+        tfnb.fuse('digits', 'pool', 'probabilities')
     """
     ends = (",".join(names.listed(given)) for given in (inputs, outputs))
     return FusionForm(model, next(ends), next(ends), op_definition)

@@ -1,5 +1,7 @@
 """The gallery of tfcompile's test graphs."""
 
+from __future__ import annotations
+
 import ast
 import shutil
 from pathlib import Path
@@ -9,9 +11,11 @@ import ipywidgets as w
 import numpy as np
 
 from tfnb.errors import TfnbError
-from tfnb.examples.tfcompile import EXAMPLES, tfcompile_graph, write_tfcompile_graphs
+from tfnb.examples.tfcompile import EXAMPLES, tfcompile_graph
 from tfnb.runtime import api
-from tfnb.views import markup
+from tfnb.runtime.feeds import resolve_feeds
+from tfnb.targets.xla.make_test_graphs import write_tfcompile_graphs
+from tfnb.views.view import View
 from tfnb.widgets.fields import Field, button, row
 from tfnb.widgets.form import Form, call, heading
 from tfnb.widgets.viewer import Viewer
@@ -19,7 +23,7 @@ from tfnb.widgets.viewer import Viewer
 
 class Gallery(Form):
     def __init__(self, name: str) -> None:
-        super().__init__("Gallery", "test_graphs")
+        super().__init__("Gallery", "test_graphs", {})
         tfcompile_graph(name)
         self._choice = Field("Graph", w.Dropdown(options=list(EXAMPLES), value=name), self._chosen)
         self._viewer, self._feed_row, self._values = Viewer(320), row(), w.HTML()
@@ -72,12 +76,12 @@ class Gallery(Form):
             for feed, field in self._fields[self._choice.value].items():
                 with field.at_fault():
                     self._fed[feed] = _literal(field.value)
-                    api.given(self._graph, {feed: self._fed[feed]})
+                    resolve_feeds(self._graph, {feed: self._fed[feed]})
             self.result = api.run(self._graph, self._fed, EXAMPLES[self._choice.value].fetches)
             rows = [
                 (name, str(value.dtype), str(value.tolist())) for name, value in self.result.items()
             ]
-            self._values.value = markup.page(markup.table(("fetch", "dtype", "value"), rows))
+            self._values.value = View(header=("fetch", "dtype", "value"), rows=rows).as_html()
         self._show_code()
 
     def _write(self, path: str | Path) -> object:
@@ -110,8 +114,20 @@ def _literal(text: str) -> Any:
 
 
 def gallery(name: str = "tfadd") -> Form:
-    """Returns a form in which to view, run and download tfcompile's test graphs.
+    """Opens a form in which to view, run and download tfcompile's test graphs.
 
-    Its `result` is what `run` gave.
+    Args:
+        name: The graph to start with.
+
+    Returns:
+        A `Form`, whose `result` is what `run` gave.
+
+    Raises:
+        TfnbError: There is no test graph of that name.
+
+    Example:
+        >>> import tfnb
+        >>> tfnb.gallery("tfadd").result
+        {'x_y_sum': array([3], dtype=int32)}
     """
     return Gallery(name)

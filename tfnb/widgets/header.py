@@ -1,5 +1,7 @@
 """The form for `header`."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,7 +11,7 @@ import ipywidgets as w
 
 from tfnb import examples
 from tfnb.core import op_table
-from tfnb.io.load import Model
+from tfnb.model.load import Model
 from tfnb.targets.registration import pairs
 from tfnb.targets.registration.header import DEFAULT_OPS, header
 from tfnb.widgets.fields import Field, checkbox, row
@@ -17,6 +19,11 @@ from tfnb.widgets.form import Form, as_html, call, flags, heading
 from tfnb.widgets.named_model import NamedModel, named_model
 from tfnb.widgets.transfer import Upload
 
+_LABELS = {
+    "default_ops": "Default ops",
+    "tf_version": "TensorFlow",
+    "runtime_ops": "Add the ops that TensorFlow inserts",
+}
 _FORMATS = [("Graphs, binary or text", ""), ("Ops lists, in JSON", "ops_list")]
 
 
@@ -24,7 +31,7 @@ class HeaderForm(Form):
     """Each line of its first field is a path, an example, or the name of something it was given."""
 
     def __init__(self, models: Iterable[Model]) -> None:
-        super().__init__("Header", "ops_to_register.h")
+        super().__init__("Header", "ops_to_register.h", _LABELS)
         self._held: dict[str, NamedModel] = {}
         self._uploads: dict[str, Path] = {}
         self._used: list[tuple[str, str]] = []
@@ -35,11 +42,13 @@ class HeaderForm(Form):
         adder.add_class("tfnb-example").observe(lambda change: self._add([change.new]), "value")
         upload = Upload(self._uploaded, self._graphs.message.error)
         self._format = Field("Format", w.Dropdown(options=_FORMATS), self._update)
-        self._version = Field("TensorFlow", w.Dropdown(options=op_table.SHIPPED), self._update)
-        self._defaults = Field("Default ops", w.Text(DEFAULT_OPS), self._update).add_class(
+        self._version = Field(
+            _LABELS["tf_version"], w.Dropdown(options=op_table.SHIPPED), self._update
+        )
+        self._defaults = Field(_LABELS["default_ops"], w.Text(DEFAULT_OPS), self._update).add_class(
             "tfnb-defaults"
         )
-        self._runtime = checkbox("Add the ops that TensorFlow inserts")
+        self._runtime = checkbox(_LABELS["runtime_ops"])
         self._runtime.observe(lambda _: self._update(), "value")
         self._shown = w.HTML()
         self.children = [
@@ -126,8 +135,21 @@ class HeaderForm(Form):
 
 
 def header_form(*models: Model) -> Form:
-    """Returns a form whose kernel table, warnings and header follow its fields.
+    """Opens a form whose kernel table, warnings and header follow its fields.
 
-    Its `result` is the `Header`. More graphs, or ops lists, can be added in the form.
+    Args:
+        models: The graphs to start with. More, or ops lists, can be added in the form.
+
+    Returns:
+        A `Form`, whose `result` is the `Header`.
+
+    Raises:
+        TfnbError: Something that is not a path cannot be loaded. Any other mistake is shown in the
+            form.
+
+    Example:
+        >>> import tfnb
+        >>> tfnb.header_form("digits").result
+        <Header for TensorFlow 2.22.0>
     """
     return HeaderForm(models)

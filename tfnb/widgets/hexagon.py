@@ -1,6 +1,9 @@
 """The form for `hexagon`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import ipywidgets as w
@@ -8,39 +11,50 @@ import ipywidgets as w
 from tfnb.analysis.inference import infer
 from tfnb.compare.diff import diff
 from tfnb.compare.samples import listed
-from tfnb.core import names, ports
+from tfnb.core import names
 from tfnb.core.graph import Graph
 from tfnb.core.shape import Shape
-from tfnb.io.load import Model
+from tfnb.model.load import Model
+from tfnb.model.resolver import Resolver
 from tfnb.targets.hexagon import api, request
 from tfnb.targets.hexagon.prepare import Preparation, prepare_for_hexagon
 from tfnb.targets.hexagon.readiness import Readiness
-from tfnb.views import markup, rewrites
+from tfnb.views.results import readiness as readiness_view
+from tfnb.views.results.preparation import measurements
+from tfnb.views.view import Fields
 from tfnb.widgets.fields import Field, NamesField, button, checkbox, row
 from tfnb.widgets.form import Form, as_html, call, flags, heading
 from tfnb.widgets.named_model import NamedModel, named_model
 from tfnb.widgets.opener import Opener
 from tfnb.widgets.viewer import Viewer
 
-_MAX_ROWS = 300
+_LABELS = {
+    "inputs": "Inputs",
+    "outputs": "Outputs",
+    "input_shapes": "Shape",
+    "samples": "Samples",
+    "prepare_for_hexagon": "Prepare the float model",
+}
 
 
 class HexagonForm(Form):
     def __init__(self, model: Model | None, inputs: str, outputs: str) -> None:
-        super().__init__("Hexagon", "hexagon.pb")
+        super().__init__("Hexagon", "hexagon.pb", _LABELS)
         self._model: NamedModel | None = None
         self._prepared: Preparation | None = None
         self._is_filling = self._is_valid = False
-        self._inputs = NamesField("Inputs", inputs, self._assess).add_class("tfnb-inputs")
-        self._outputs = NamesField("Outputs", outputs, self._assess).add_class("tfnb-outputs")
+        self._inputs = NamesField(_LABELS["inputs"], inputs, self._assess).add_class("tfnb-inputs")
+        self._outputs = NamesField(_LABELS["outputs"], outputs, self._assess).add_class(
+            "tfnb-outputs"
+        )
         self._shapes: dict[str, Field] = {}
         self._shape_row = row()
         self._experimental, self._strict = checkbox("Experimental ops"), checkbox("Refuse blockers")
         self._experimental.observe(lambda _: self._assess(), "value")
         self._strict.observe(lambda _: self._outdate(), "value")
         path = w.Text(placeholder="optional: an .npz of typical inputs", continuous_update=False)
-        self._samples = Field("Samples", path, self._assess)
-        self._prepare = button("Prepare the float model", self._prepare_model)
+        self._samples = Field(_LABELS["samples"], path, self._assess)
+        self._prepare = button(_LABELS["prepare_for_hexagon"], self._prepare_model)
         self._rewrite = button("Rewrite", self._rewritten, primary=True)
         self._step = Field("Step", w.Dropdown(), self._show_step).add_class("tfnb-step")
         self._viewer, self._report, self._change = Viewer(420), w.HTML(), w.HTML()
@@ -94,15 +108,14 @@ class HexagonForm(Form):
         graph, shapes = self._model.graph, {}
         inputs, outputs = names.listed(self._inputs.value), names.listed(self._outputs.value)
         with self._outputs.at_fault():
-            for tensor in outputs:
-                ports.find(graph, tensor)
+            outputs = Resolver(graph).outputs(outputs)
         with self._inputs.at_fault():
             inputs, outputs = request.ends(graph, inputs, outputs)
         self._shape_row.children = [self._shape_field(graph, name) for name in inputs]
         for name in inputs:
             with self._shapes[name].at_fault():
                 shapes[name] = Shape.parse(self._shapes[name].value).dims
-                request.request(graph, [name], [name], {name: shapes[name]})
+                request.request(graph, [name], [name], {(name, 0): Shape(shapes[name])})
         return inputs, outputs, shapes
 
     def _outdate(self) -> None:
@@ -126,14 +139,11 @@ class HexagonForm(Form):
         self._prepare.disabled = self._rewrite.disabled = not self._is_valid
         self._outdate()
 
-    def _show_readiness(
-        self, readiness: Readiness, facts: Iterable[tuple[str, list[str]]] = ()
-    ) -> None:
-        sheet = rewrites.sheet(readiness)
-        table = markup.table(sheet.header, sheet.rows[:_MAX_ROWS]) if sheet.rows else ""
-        verdict = sheet.remark[0].upper() + sheet.remark[1:]
-        self._report.value = markup.page(markup.title(verdict, ""), markup.facts(facts), table)
-        self._display(readiness.graph, rewrites.readiness_marks(readiness))
+    def _show_readiness(self, readiness: Readiness, fields: Fields = ()) -> None:
+        verdict = readiness.verdict[0].upper() + readiness.verdict[1:]
+        view = replace(readiness_view.view(readiness), title=verdict, remark="", fields=fields)
+        self._report.value = view.as_html()
+        self._display(readiness.graph, readiness_view.marks(readiness))
 
     def _prepare_model(self) -> None:
         assert self._model
@@ -146,7 +156,7 @@ class HexagonForm(Form):
                 experimental=self._experimental.value,
                 samples=samples,
             )
-            self._show_readiness(prepared.readiness, rewrites.sheet(prepared).facts[:2])
+            self._show_readiness(prepared.readiness, measurements(prepared))
             self._step.control.options = [
                 (
                     f"{at + 1}. {step.transform}: {len(step.before):,} → {len(step.after):,} nodes",
@@ -207,8 +217,19 @@ class HexagonForm(Form):
 def hexagon_form(
     model: Model | None = None, inputs: str | Iterable[str] = (), outputs: str | Iterable[str] = ()
 ) -> Form:
-    """Returns a form that shows what the DSP would refuse, prepares a float model, and rewrites it.
+    """Opens a form that shows what the DSP would refuse, prepares a float model, and rewrites it.
 
-    Its `result` is the rewritten graph. Inputs, outputs and shapes are filled in from the graph.
+    The arguments are those of `hexagon`. What they leave open is filled in from the graph.
+
+    Returns:
+        A `Form`, whose `result` becomes the rewritten graph.
+
+    Raises:
+        TfnbError: The model cannot be loaded. Any other mistake is shown in the form.
+
+    Example:
+        >>> import tfnb
+        >>> tfnb.hexagon_form("digits")
+        <Hexagon form>
     """
     return HexagonForm(model, ",".join(names.listed(inputs)), ",".join(names.listed(outputs)))

@@ -8,7 +8,7 @@ import ipywidgets as w
 
 from tfnb import examples
 from tfnb.errors import TfnbError
-from tfnb.io.load import load
+from tfnb.model.load import load
 from tfnb.widgets.fields import Message, row
 from tfnb.widgets.named_model import NamedModel, named_model
 from tfnb.widgets.transfer import Upload

@@ -8,11 +8,11 @@ import anywidget
 import numpy as np
 import traitlets
 
-from tfnb.analysis.inference import InputShapes
 from tfnb.core import garbage_collection, names
 from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError
 from tfnb.io import arrays
+from tfnb.model.resolver import InputShapes, Resolver
 from tfnb.views.diagram import dot
 from tfnb.views.diagram.picture import Box
 from tfnb.views.explorer import details, scene
@@ -53,7 +53,7 @@ class Viewer(anywidget.AnyWidget):
     def show(
         self, graph: Graph, input_shapes: InputShapes | None = None, as_stored: bool = False
     ) -> None:
-        self.navigator = Navigator(graph, input_shapes, as_stored)
+        self.navigator = Navigator(graph, Resolver(graph).shapes(input_shapes), as_stored)
         self.refresh()
 
     @garbage_collection.paused()

@@ -1,5 +1,7 @@
 """Opens and saves checkpoints."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -24,6 +26,18 @@ def load_checkpoint(checkpoint: Values) -> Checkpoint:
     Args:
         checkpoint: Its prefix, any of its files, a folder with a `checkpoint` state file, or a
             SavedModel's folder. A dict of arrays works too, and a list of any of these is merged.
+
+    Returns:
+        A `Checkpoint`, which maps names to arrays.
+
+    Raises:
+        TfnbError: There is no checkpoint there, or it is damaged.
+
+    Example:
+        >>> import tfnb
+        >>> path = tfnb.save_checkpoint({"step": 7}, "model.ckpt")
+        >>> tfnb.load_checkpoint(path)["step"]
+        array(7, dtype=int32)
     """
     if isinstance(checkpoint, Checkpoint):
         return checkpoint
@@ -64,7 +78,7 @@ def _read(prefix: Path) -> Checkpoint:
     return Checkpoint(str(prefix), 1, v1.read([table.Table(source) for source in sources]))
 
 
-def beside(origin: Origin) -> Checkpoint | None:
+def checkpoint_of(origin: Origin) -> Checkpoint | None:
     """Returns the checkpoint given with a graph, or else the one that was saved with it."""
     path = origin.path
     if origin.checkpoint is not None or path is None:
@@ -87,5 +101,16 @@ def save_checkpoint(values: Values, path: str | os.PathLike[str]) -> Path:
     Args:
         values: A dict of arrays by variable name, or anything else `load_checkpoint` takes.
         path: The file to write. A failure leaves any file already there as it was.
+
+    Returns:
+        The path that was written.
+
+    Raises:
+        TfnbError: The format cannot hold one of the values, or the file cannot be written.
+
+    Example:
+        >>> import tfnb
+        >>> tfnb.save_checkpoint({"bias": [0.5, 1.5]}, "model.ckpt").name
+        'model.ckpt'
     """
     return atomic.write(path, v1.encode(load_checkpoint(values).tensors))

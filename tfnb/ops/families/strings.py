@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tfnb.core.dtypes import Array, DType
-from tfnb.errors import inert
+from tfnb.errors import escape_controls
 from tfnb.ops.dims import Dims, OpError, axis_in, broadcast, require, same
 from tfnb.ops.families.reductions import reduced_dims
 from tfnb.ops.registry import op
@@ -261,4 +261,4 @@ def formatted(xs: list[Array], *, template: Text, placeholder: Text, summarize: 
 @op("PrintV2", shape=lambda text: [], followed=False)
 def print_line(text: Array) -> None:
     """It goes to stderr whichever stream or file is named, and cannot steer the terminal."""
-    print(inert(_str(text.item())), file=sys.stderr)
+    print(escape_controls(_str(text.item())), file=sys.stderr)

@@ -1,34 +1,37 @@
 """`fuse`, and the plan behind it."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
-from tfnb.analysis.inference import InputShapes, infer
+from tfnb import spelling
+from tfnb.analysis.inference import infer
 from tfnb.compare import samples
 from tfnb.core import coerce, names, ports
-from tfnb.core.dtypes import Array, DType
+from tfnb.core.dtypes import Array, DType, DTypeLike
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
-from tfnb.core.origin import TensorSpec
 from tfnb.core.shape import Shape
-from tfnb.display import Sheeted
+from tfnb.core.signature_def import TensorSpec
+from tfnb.display import Displayable
 from tfnb.errors import TfnbError, counted, listing, warn
-from tfnb.io.load import Model, load
+from tfnb.model.load import Model, load
+from tfnb.model.resolver import InputShapes, Names, Resolver
 from tfnb.ops.state import Handle
 from tfnb.rewrite.fusion import assemble
 from tfnb.rewrite.fusion.custom_node import DEFAULT_OP, DefinitionError, custom_node
-from tfnb.rewrite.fusion.cut import resolved
+from tfnb.rewrite.fusion.cut import resolve_cut
 from tfnb.rewrite.fusion.region import Region
 from tfnb.rewrite.validate import require_sound, validated
 from tfnb.runtime import api as running
 from tfnb.runtime import feeds as feeding
+from tfnb.runtime.feeds import Feeds, resolve_feeds
 from tfnb.runtime.session import Session
 
-Names = str | Iterable[str]
 
-
-class FusionPlan(Sheeted):
+class FusionPlan(Displayable, view="fusion"):
     """What `plan_fusion` returns.
 
     Attributes:
@@ -75,7 +78,7 @@ class FusionPlan(Sheeted):
         return Session(graph).run(fetches, fed)
 
     def test_vectors(
-        self, feeds: running.Feeds = None, *, input_shapes: InputShapes | None = None, seed: int = 0
+        self, feeds: Feeds = None, *, input_shapes: InputShapes | None = None, seed: int = 0
     ) -> dict[str, Array]:
         """Runs the original, and returns the custom op's `input_0`, ... and `output_0`, ....
 
@@ -87,8 +90,9 @@ class FusionPlan(Sheeted):
             for side, specs in (("input", self.inputs), ("output", self.outputs))
             for at, spec in enumerate(specs)
         }
-        given = running.given(graph, feeds)
-        fed = samples.completed(graph, given, fetches.values(), input_shapes, seed)
+        given = resolve_feeds(graph, feeds)
+        shapes = Resolver(graph).shapes(input_shapes)
+        fed = samples.completed(graph, given, fetches.values(), shapes, seed)
         return running.evaluate(Session(graph, seed=seed), fed, fetches, progress=True)
 
     def _remarks(self) -> Iterator[str]:
@@ -98,7 +102,7 @@ class FusionPlan(Sheeted):
             if node.op != "Identity":
                 yield (
                     f"{node.name!r} keeps its {node.op}, so the custom op must give the values "
-                    "before it; --absorb_outputs moves it into the op"
+                    f"before it; {spelling.arguments(absorb_outputs=True)} moves it into the op"
                 )
         if region.absorbed and not region.ends.absorb:
             absorbed = listing(list(region.absorbed))
@@ -123,22 +127,36 @@ def plan_fusion(
     op_definition: str = "",
     *,
     absorb_outputs: bool = False,
-    output_dtypes: Iterable[Any] | None = None,
+    output_dtypes: DTypeLike | Iterable[DTypeLike] | None = None,
     output_quantized: bool = False,
     op_name: str | None = None,
     op_type: str = DEFAULT_OP,
 ) -> FusionPlan:
-    """Returns what `fuse`, whose arguments it takes, would do."""
+    """Works out what `fuse` would do, without doing it.
+
+    The arguments are those of `fuse`.
+
+    Returns:
+        A `FusionPlan`, which can be looked at, tested and applied.
+
+    Raises:
+        TfnbError: `fuse` would raise it.
+
+    Example:
+        >>> import tfnb
+        >>> tfnb.plan_fusion("digits", "pool", "probabilities")
+        <FusionPlan of 6 nodes into CustomTfLiteOp>
+    """
     graph = load(model)
     require_sound(graph)
-    region = Region(graph, resolved(graph, inputs, outputs, absorb_outputs))
+    region = Region(graph, resolve_cut(graph, inputs, outputs, absorb_outputs))
     specs = _specs(graph, [*region.ends.inputs, *region.results])
     dtypes = [specs[tensor].dtype or DType("float32") for tensor in region.results]
     if output_dtypes is not None:
-        listed: list[Any] = names.listed(output_dtypes)
-        if len(listed) != len(dtypes):
-            raise DefinitionError(f"output_dtypes must list {counted(len(dtypes), 'type')}")
-        dtypes = [DType.from_number(t) if type(t) is int else coerce.dtype(t) for t in listed]
+        dtypes = list(coerce.dtypes(output_dtypes))
+        if len(dtypes) != len(region.results):
+            count = counted(len(region.results), "type")
+            raise DefinitionError(f"output_dtypes must list {count}")
     plain = Node(op_name or "", op_type, region.ends.inputs, control_inputs=region.controls)
     taken = (graph.by_name.keys() - region.removed).union(region.absorbed)
     node = custom_node(plain, op_definition, dtypes, bool(output_quantized), taken)
@@ -167,7 +185,7 @@ def fuse(
     op_definition: str = "",
     *,
     absorb_outputs: bool = False,
-    output_dtypes: Iterable[Any] | None = None,
+    output_dtypes: DTypeLike | Iterable[DTypeLike] | None = None,
     output_quantized: bool = False,
     op_name: str | None = None,
     op_type: str = DEFAULT_OP,
@@ -177,7 +195,7 @@ def fuse(
     A cut that would break the graph is an error, which says what ends would mend it.
 
     Args:
-        model: Anything that `load` takes.
+        model: A `Graph`, a path, an example's name, or anything else that `load` takes.
         inputs: The tensors that the custom op reads, in order.
         outputs: Nodes or tensors. Each node keeps its op and reads one output of the custom op.
         op_definition: A NodeDef in text format, merged over the new node.
@@ -187,10 +205,18 @@ def fuse(
         op_name: The new node's name; by default `fused`.
         op_type: Its op.
 
-    >>> from tfnb import parse
-    >>> graph = parse("y = Identity(Neg(Relu(Placeholder(dtype=float32, name='x'))))")
-    >>> list(fuse(graph, "x", "y", 'op: "NegRelu"'))[1:]
-    [<Node fused = NegRelu(x)>, <Node y = Identity(fused)>]
+    Returns:
+        The graph with the custom op in it.
+
+    Raises:
+        TfnbError: The model cannot be loaded, a name does not exist, the cut would break the graph,
+            or the definition is wrong.
+
+    Example:
+        >>> import tfnb
+        >>> graph = tfnb.parse("y = Identity(Neg(Relu(Placeholder(dtype=float32, name='x'))))")
+        >>> tfnb.fuse(graph, "x", "y", 'op: "NegRelu"').nodes[1:]
+        (<Node fused = NegRelu(x)>, <Node y = Identity(fused)>)
     """
     plan = plan_fusion(
         model,

@@ -8,7 +8,8 @@ from tfnb.core import edits, names, ports, walk
 from tfnb.core.dtypes import DType
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
-from tfnb.core.origin import Origin, TensorSpec
+from tfnb.core.origin import Origin
+from tfnb.core.signature_def import TensorSpec
 from tfnb.rewrite.fusion.region import Region
 
 

@@ -1,12 +1,13 @@
 """The inputs and outputs of a fusion, as the user gives them."""
 
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass
 
+from tfnb import spelling
 from tfnb.core import names, ports
 from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError, counted, listing
+from tfnb.model.resolver import Names, Resolver
 
 
 class CutError(TfnbError):
@@ -18,7 +19,7 @@ class CutError(TfnbError):
     """
 
     def __init__(self, message: str, side: str, mend: "Cut | None" = None) -> None:
-        super().__init__(f"{message}; {mend.flags(side)} would mend it" if mend else message)
+        super().__init__(f"{message}; {mend.as_arguments(side)} would mend it" if mend else message)
         self.side, self.mend = side, mend
 
 
@@ -28,23 +29,32 @@ class Cut:
     outputs: tuple[str, ...]
     absorb: bool = False
 
-    def flags(self, side: str) -> str:
-        parts = [f"--{s} {','.join(getattr(self, s))}" for s in ("inputs", "outputs") if s in side]
-        return " ".join(parts + ["--absorb_outputs"] * (self.absorb and "outputs" in side))
+    def as_arguments(self, side: str) -> str:
+        """Spells one side of the cut, or both, as the user would give them."""
+        values: dict[str, object] = {
+            name: ",".join(getattr(self, name)) for name in ("inputs", "outputs") if name in side
+        }
+        if self.absorb and "outputs" in side:
+            values["absorb_outputs"] = True
+        return spelling.arguments(**values)
 
 
-def resolved(
-    graph: Graph, inputs: str | Iterable[str], outputs: str | Iterable[str], absorb: bool
-) -> Cut:
-    ends = Cut(tuple(names.listed(inputs)), tuple(names.listed(outputs)), absorb)
-    for side, tensors in (("inputs", ends.inputs), ("outputs", ends.outputs)):
-        if not tensors:
-            raise CutError(f"a fusion needs {side}: at least one tensor", side)
-        for tensor in tensors:
-            try:
-                ports.find(graph, tensor)
-            except TfnbError as error:
-                raise CutError(str(error), side) from None
+class _MissingEndError(CutError, KeyError):
+    """An end of the cut is not in the graph."""
+
+
+def resolve_cut(graph: Graph, inputs: Names, outputs: Names, absorb: bool) -> Cut:
+    """Returns the cut that the user's names describe."""
+    resolver, side = Resolver(graph), "inputs"
+    try:
+        fed = resolver.inputs(inputs)
+        side = "outputs"
+        ends = Cut(tuple(fed), tuple(resolver.outputs(outputs)), absorb)
+    except TfnbError as error:
+        kind = _MissingEndError if isinstance(error, KeyError) else CutError
+        raise kind(str(error), side) from None
+    if not ends.inputs:
+        raise CutError("a fusion needs inputs: at least one tensor", "inputs")
     twice, count = Counter(map(names.plain, ends.outputs)).most_common(1)[0]
     if count > 1:
         raise CutError(f"{twice!r} is among the outputs twice", "outputs")

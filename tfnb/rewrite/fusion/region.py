@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from tfnb.analysis.families import VARIABLE_OPS, family
-from tfnb.core import frames, names, ports, walk
+from tfnb.core import frames, names, ports, traits, walk
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.errors import listing
@@ -51,7 +50,7 @@ class Region:
 
         def sources(name: str) -> list[str]:
             node = self.graph[name]
-            is_back_edge = node.op in walk.BACK_EDGE_OPS and self._loops[node] == self._level
+            is_back_edge = node.op in traits.BACK_EDGE_OPS and self._loops[node] == self._level
             return [] if is_back_edge else node.sources
 
         return walk.reachable(starts, sources)
@@ -65,7 +64,7 @@ class Region:
         deepest = max(paths, key=lambda tensor: len(paths[tensor]))
         loop = paths[deepest]
         outside = [tensor for tensor, path in paths.items() if path != loop]
-        turning = [tensor for tensor in paths if self._node(tensor).op in walk.BACK_EDGE_OPS]
+        turning = [tensor for tensor in paths if self._node(tensor).op in traits.BACK_EDGE_OPS]
         turning += [tensor for tensor in read if self._node(tensor).op == "LoopCond"]
         if turning:
             raise CutError(
@@ -82,8 +81,8 @@ class Region:
         if len({self._loops[self._node(tensor)] for tensor in (*ends.inputs, *ends.outputs)}) == 1:
             raise CutError(said, "outputs", replace(ends, absorb=True))
         own = [node for node in self.graph if self._loops[node] == loop]
-        entering = [t for node in own if node.op in frames.ENTER_OPS for t in node.inputs]
-        leaving = [r.name for node in own for r in self._readers[node] if r.op in frames.EXIT_OPS]
+        entering = [t for node in own if node.op in traits.ENTER_OPS for t in node.inputs]
+        leaving = [r.name for node in own for r in self._readers[node] if r.op in traits.EXIT_OPS]
         raise CutError(
             f"{said}. Keep all the ends inside, or take the whole loop, which reads "
             f"{listing(list(dict.fromkeys(entering)))} and gives {listing(leaving)}",
@@ -103,7 +102,7 @@ class Region:
             raise CutError(f"{listing(both)} cannot be both an input and an output", "outputs")
         after = walk.reachable(
             map(self._node, early),
-            lambda node: () if node.op in walk.BACK_EDGE_OPS else self._readers[node],
+            lambda node: () if node.op in traits.BACK_EDGE_OPS else self._readers[node],
         )
         late = [tensor for tensor in inputs if self._node(tensor) in after] or list(inputs)
         order = f"the output {listing(early)} comes before the input {listing(late)}"
@@ -131,7 +130,7 @@ class Region:
         """Takes in what the results are computed from, and what only makes sense beside that."""
         whole_loops: dict[frames.Path, list[str]] = {}
         for node, path in self._loops.items():
-            leaves = node.op in frames.EXIT_OPS and node.inputs
+            leaves = node.op in traits.EXIT_OPS and node.inputs
             inner = self._loops[self._node(node.inputs[0])] if leaves else path
             if len(inner) > len(self._level):
                 whole_loops.setdefault(inner[: len(self._level) + 1], []).append(node.name)
@@ -169,11 +168,11 @@ class Region:
     def _is_foreign(self, node: Node) -> bool:
         if node.name in self._constants:
             return False
-        drives_loop = node.op in frames.ENTER_OPS | {"LoopCond"} or any(
-            self._node(tensor).op in {*walk.BACK_EDGE_OPS, "LoopCond"} for tensor in node.inputs
+        drives_loop = node.op in traits.ENTER_OPS | {"LoopCond"} or any(
+            self._node(tensor).op in {*traits.BACK_EDGE_OPS, "LoopCond"} for tensor in node.inputs
         )
         is_around = drives_loop and self._loops[node] == self._level
-        return node.name in self.upstream or family(node.op) == "input" or is_around
+        return node.name in self.upstream or node.op in traits.INPUT_OPS or is_around
 
     def _is_between(self, node: Node, below: set[Node]) -> bool:
         """A check of an inner value has to move in. So may a mere group of inner constants."""
@@ -218,7 +217,7 @@ class Region:
         pairs = [f"{reader!r} reads {tensor!r}" for tensor, reader in leaks.items()]
         more = f", and {len(pairs) - 4:,} more" if pairs[4:] else ""
         said = f"nodes outside read what would be removed: {', '.join(pairs[:4])}{more}"
-        if variables := [t for t in leaks if self._node(t).op in VARIABLE_OPS]:
+        if variables := [t for t in leaks if self._node(t).op in traits.VARIABLE_OPS]:
             return CutError(
                 f"{said}. Freeze the graph first, or add {listing(variables)} to the inputs",
                 "inputs",

@@ -9,15 +9,13 @@ from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.rewrite.passes.atrous_padding import net_padding
 from tfnb.rewrite.pipeline.context import PassContext
-from tfnb.rewrite.pipeline.registry import transform_pass
 from tfnb.rewrite.pipeline.workspace import Declined, Pattern, Workspace, ints
 
-_CONVOLUTIONS = "Conv2D|DepthwiseConv2dNative"
-_SANDWICH = Pattern("BatchToSpaceND", (Pattern(_CONVOLUTIONS, (Pattern("SpaceToBatchND"),)),))
+_CONVOLUTIONS = {"Conv2D", "DepthwiseConv2dNative"}
+_SANDWICH = Pattern({"BatchToSpaceND"}, (Pattern(_CONVOLUTIONS, (Pattern({"SpaceToBatchND"}),)),))
 _PLAIN = (1, 1, 1, 1)
 
 
-@transform_pass
 def flatten_atrous_conv(graph: Graph, context: PassContext) -> Graph:
     """Takes both forms: between SpaceToBatchND and BatchToSpaceND, and with `dilations`."""
     work = Workspace(graph, context)

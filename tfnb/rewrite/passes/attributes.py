@@ -4,21 +4,18 @@ import itertools
 import string
 from collections.abc import Callable, Iterator
 
-from tfnb.analysis.families import VARIABLE_OPS
-from tfnb.core import edits, op_table
+from tfnb.core import edits, op_table, traits
 from tfnb.core.builder import PRODUCER
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.errors import TfnbError
 from tfnb.rewrite.pipeline.context import PassContext
-from tfnb.rewrite.pipeline.registry import transform_pass
 
 
 def _each(graph: Graph, op: str, change: Callable[[Node], Node]) -> Graph:
     return graph.with_nodes(change(node) if op in ("*", node.op) else node for node in graph)
 
 
-@transform_pass
 def add_default_attributes(graph: Graph, context: PassContext) -> Graph:
     """States every default. A TF1 graph gets only those of 1.15, which would refuse newer ones."""
     oldest = op_table.shipped(op_table.SHIPPED[-1])
@@ -33,14 +30,12 @@ def add_default_attributes(graph: Graph, context: PassContext) -> Graph:
     return _each(graph, "*", completed)
 
 
-@transform_pass
 def remove_attribute(
     graph: Graph, context: PassContext, *, attribute_name: str, op_name: str = "*"
 ) -> Graph:
     return _each(graph, op_name, lambda node: node.without(attribute_name))
 
 
-@transform_pass
 def rename_attribute(
     graph: Graph,
     context: PassContext,
@@ -58,19 +53,16 @@ def rename_attribute(
     return _each(graph, op_name, renamed)
 
 
-@transform_pass
 def rename_op(graph: Graph, context: PassContext, *, old_op_name: str, new_op_name: str) -> Graph:
     if not new_op_name:
         raise TfnbError("the new op needs a name")
     return graph.with_nodes(n.replace(op=new_op_name) if n.op == old_op_name else n for n in graph)
 
 
-@transform_pass
 def remove_device(graph: Graph, context: PassContext) -> Graph:
     return set_device(graph, context, device="")
 
 
-@transform_pass
 def set_device(
     graph: Graph, context: PassContext, *, device: str, if_default: bool = False
 ) -> Graph:
@@ -87,12 +79,11 @@ def _short_names() -> Iterator[str]:
         yield from map("".join, itertools.product(letters, repeat=length))
 
 
-@transform_pass
 def obfuscate_names(graph: Graph, context: PassContext) -> Graph:
     """Gives nodes and TF1 loops short names. Inputs, outputs and variables keep theirs."""
     kept = set(context.kept)
     for node in graph:
-        if node.op in VARIABLE_OPS and node.name not in kept:
+        if node.op in traits.VARIABLE_OPS and node.name not in kept:
             context.decline(node, "checkpoints know a variable by its name")
             kept.add(node.name)
     free = (name for name in _short_names() if name not in kept)

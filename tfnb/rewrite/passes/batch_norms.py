@@ -5,16 +5,13 @@ from functools import partial
 
 import numpy as np
 
+from tfnb.core import traits
 from tfnb.core.dtypes import Array
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.rewrite.pipeline.context import PassContext
-from tfnb.rewrite.pipeline.registry import transform_pass
 from tfnb.rewrite.pipeline.workspace import Declined, Pattern, Workspace
 
-BATCH_NORMS = Pattern(
-    "FusedBatchNorm|FusedBatchNormV2|FusedBatchNormV3|BatchNormWithGlobalNormalization"
-)
 # The rank of each layer's output.
 _LAYERS = {
     "Conv2D": 4,
@@ -95,14 +92,13 @@ def narrowed(values: Array, dtype: np.dtype[np.generic]) -> Array:
     return result
 
 
-@transform_pass
 def fold_batch_norms(graph: Graph, context: PassContext) -> Graph:
     """Folds a Mul by a constant for each channel into the layer before it.
 
     That is what fold_constants leaves of an unfused batch norm.
     """
     work = Workspace(graph, context)
-    work.apply(Pattern("Mul"), _fold_product)
+    work.apply(Pattern({"Mul"}), _fold_product)
     return work.result()
 
 
@@ -128,11 +124,10 @@ def _absorb(work: Workspace, node: Node, tensor: str) -> None:
     work.drop_orphans()
 
 
-@transform_pass
 def fold_old_batch_norms(graph: Graph, context: PassContext) -> Graph:
     """Folds each batch norm op that is not training into the layer before it, leaving a BiasAdd."""
     work = Workspace(graph, context)
-    work.apply(BATCH_NORMS, _fold_batch_norm)
+    work.apply(Pattern(traits.BATCH_NORM_OPS), _fold_batch_norm)
     return work.result()
 
 
@@ -145,7 +140,7 @@ def scale_and_offset(work: Workspace, node: Node) -> tuple[Array, Array]:
     a, b, c, d = (
         work.value(t, "scale, offset, mean or variance").astype(np.float64) for t in node.inputs[1:]
     )
-    if node.op.startswith("Fused"):
+    if node.op in traits.FUSED_BATCH_NORM_OPS:
         gamma, beta, mean, variance, epsilon = a, b, c, d, work.attr(node, "epsilon")
     else:
         mean, variance, beta, epsilon = a, b, c, work.attr(node, "variance_epsilon")

@@ -3,7 +3,7 @@
 import heapq
 from functools import cached_property
 
-from tfnb.core import frames, names, walk
+from tfnb.core import frames, names, traits, walk
 from tfnb.core.node import Node
 from tfnb.rewrite.effects import is_effectful
 from tfnb.rewrite.pipeline.workspace import Workspace
@@ -44,10 +44,10 @@ class BranchGuards:
         while pending:
             node = work[heapq.heappop(pending)[1]]
             if node.name in loose or (
-                node.op not in frames.MERGE_OPS and any(map(holds, node.inputs))
+                node.op not in traits.MERGE_OPS and any(map(holds, node.inputs))
             ):
                 continue
-            is_seen = node.op in frames.CONTROL_FLOW_OPS or node.name in work.kept
+            is_seen = node.op in traits.CONTROL_FLOW_OPS or node.name in work.kept
             if is_seen or is_effectful(work.original, node):
                 return False
             loose.add(node.name)

@@ -5,7 +5,7 @@ from collections.abc import Container
 import numpy as np
 
 from tfnb.analysis.inferred_graph import InferredGraph
-from tfnb.core import bodies, frames, names
+from tfnb.core import frames, names, traits
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.rewrite.effects import without_idle_controls
@@ -26,7 +26,7 @@ def without_dead_branches(graph: Graph, context: PassContext, inferred: Inferred
     merges = {
         node.name: [not inferred[tensor].is_dead for tensor in node.inputs]
         for node in graph
-        if node.op in frames.MERGE_OPS
+        if node.op in traits.MERGE_OPS
         and node.name not in inferred.dead
         and any(inferred[tensor].is_dead for tensor in node.inputs)
     }
@@ -73,7 +73,7 @@ def _relay(node: Node, tensor: str) -> Node:
 def _anchor(work: Workspace, tensor: str) -> str:
     """Returns a node that runs just when a tensor has a value."""
     node = work[tensor]
-    if node.op not in frames.SWITCH_OPS:
+    if node.op not in traits.SWITCH_OPS:
         return node.name
     return work.add(f"{node.name}/taken", "Identity", tensor, T=node.attrs["T"])
 
@@ -101,7 +101,7 @@ def _chosen_arms(graph: Graph, context: PassContext, inferred: InferredGraph) ->
     """Inlines the one function that an If or a Case always calls."""
     calls = {}
     for node in graph:
-        is_open = node.op in bodies.BRANCH_OPS and node.name not in context.fed
+        is_open = node.op in traits.BRANCH_OPS and node.name not in context.fed
         if is_open and (value := inferred[node.inputs[0]].value) is not None and not value.ndim:
             if cases := node.attrs.get("branches"):
                 arm = cases[int(value) if 0 <= value < len(cases) else -1]

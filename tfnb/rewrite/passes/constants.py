@@ -5,9 +5,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from tfnb.analysis.families import family
 from tfnb.analysis.inferred_graph import InferredGraph
-from tfnb.core import bodies, edits, frames, walk
+from tfnb.core import bodies, edits, frames, traits, walk
 from tfnb.core.dtypes import Array, DType
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
@@ -19,14 +18,12 @@ from tfnb.rewrite.passes.branches import without_dead_branches
 from tfnb.rewrite.passes.stripping import without_noted_shapes
 from tfnb.rewrite.passes.wiring import fingerprint
 from tfnb.rewrite.pipeline.context import PassContext
-from tfnb.rewrite.pipeline.registry import transform_pass
 from tfnb.rewrite.pipeline.workspace import Declined, Workspace, ports_read
 
 # By how many bytes folding one node may make the file grow.
 _MAX_GROWTH = 1 << 16
 
 
-@transform_pass
 def fold_constants(
     graph: Graph,
     context: PassContext,
@@ -79,7 +76,7 @@ class _Folder:
     def folded(self) -> Graph:
         work = self.work
         for node in walk.execution_order(walk.producers(self.graph)):
-            if node.name in work.fed or node.op in frames.CONTROL_FLOW_OPS:
+            if node.name in work.fed or node.op in traits.CONTROL_FLOW_OPS:
                 continue
             try:
                 if known := self._known(work[node.name], work.inferred):
@@ -92,7 +89,7 @@ class _Folder:
 
     def _known(self, node: Node, inferred: InferredGraph) -> _Known | None:
         sources = [self.work[tensor] for tensor in node.inputs]
-        if node.op == "Const" or node.op in self.excluded or family(node.op) == "input":
+        if node.op == "Const" or node.op in self.excluded or node.op in traits.INPUT_OPS:
             return None
         if all(source.op == "Const" and source.name not in self.work.fed for source in sources):
             waits = [
@@ -109,7 +106,7 @@ class _Folder:
         if is_effectful(self.graph, node) or bodies.function_refs(self.graph, node):
             return None
         is_enclosed = self.conditions.of_node(node.name) or self.loops[self.graph[node.name]]
-        if is_enclosed and any(source.op in frames.SWITCH_OPS for source in sources):
+        if is_enclosed and any(source.op in traits.SWITCH_OPS for source in sources):
             return None  # It marks a branch, which a constant could only do by waiting for it.
         return _Known(values, dict.fromkeys(node.sources if is_enclosed else node.control_inputs))
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tfnb.core import names, walk
+from tfnb.core import names, traits, walk
 from tfnb.core.dtypes import DType
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
@@ -13,13 +13,21 @@ from tfnb.errors import TfnbError
 from tfnb.rewrite.passes.weights import QUINT8, eight_bit, require_finite
 from tfnb.rewrite.passes.wiring import plain_axis
 from tfnb.rewrite.pipeline.context import PassContext
-from tfnb.rewrite.pipeline.registry import transform_pass
 from tfnb.rewrite.pipeline.workspace import Declined, Pattern, Workspace, ints
 
 _QINT32, _FLOAT, _INT32 = DType("qint32"), DType("float32"), DType("int32")
 _WINDOW = ("ksize", "strides", "padding")
-_FAKE_QUANTS = ("FakeQuantWithMinMaxVars", "FakeQuantWithMinMaxArgs")
-_OPS = ("Conv2D", "MatMul", "BiasAdd", "Relu", "Relu6", "MaxPool", "AvgPool", "Concat", "Reshape")
+QUANTIZABLE = traits.FAKE_QUANT_OPS | {
+    "Conv2D",
+    "MatMul",
+    "BiasAdd",
+    "Relu",
+    "Relu6",
+    "MaxPool",
+    "AvgPool",
+    "Concat",
+    "Reshape",
+}
 
 Range = tuple[float, float]
 
@@ -36,7 +44,6 @@ class QuantizedTensor(NamedTuple):
         return QuantizedTensor(*(names.join(node, port) for port in range(3)))
 
 
-@transform_pass
 def quantize_nodes(
     graph: Graph,
     context: PassContext,
@@ -55,8 +62,7 @@ def quantize_nodes(
     quantizer = _Quantizer(work, _range("fallback", fallback_min, fallback_max))
     if bounds := _range("input", input_min, input_max):
         quantizer.take_bytes(bounds)
-    if ops := [op for op in (*_OPS, *_FAKE_QUANTS) if op not in ignore_op]:
-        work.apply(Pattern("|".join(ops)), quantizer.replace)
+    work.apply(Pattern(QUANTIZABLE.difference(ignore_op)), quantizer.replace)
     return work.result()
 
 
@@ -89,7 +95,7 @@ class _Quantizer:
     def replace(self, work: Workspace, node: Node) -> None:
         if node.op == "Reshape" and not self._dequantized(node.inputs[0]):
             return
-        if node.op not in _FAKE_QUANTS and node.attrs.get("T") != _FLOAT:
+        if node.op not in traits.FAKE_QUANT_OPS and node.attrs.get("T") != _FLOAT:
             if getattr(node.attrs.get("T"), "is_floating", False):
                 raise Declined("only float32 can be quantized")
             return
@@ -134,7 +140,7 @@ class _Quantizer:
             attrs |= {key: work.attr(node, key) for key in copied}
             return QuantizedTensor.given_by(work.add(f"{node.name}/eightbit", op, *inputs, **attrs))
 
-        if node.op == "Relu6" or node.op in _FAKE_QUANTS:
+        if node.op == "Relu6" or node.op in traits.FAKE_QUANT_OPS:
             return self._clamped(node, (0, 6) if node.op == "Relu6" else self._learnt_range(node))
         if node.op == "Concat":
             axis = plain_axis(work, node, x)
@@ -154,7 +160,7 @@ class _Quantizer:
                 T=QUINT8,
                 copied=("Tshape",),
             )
-        if node.op.endswith("Pool"):
+        if node.op in ("MaxPool", "AvgPool"):
             return made(f"Quantized{node.op}", *a, T=QUINT8, copied=_WINDOW)
         b = self.coded(node.inputs[1])
         op, inputs6 = f"Quantized{node.op}", (a.codes, b.codes, a.low, a.high, b.low, b.high)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tfnb import spelling
 from tfnb.compare import samples
 from tfnb.core.dtypes import Array
 from tfnb.core.graph import Graph
@@ -15,9 +16,10 @@ from tfnb.io import text
 from tfnb.io.source import Source
 from tfnb.ops.support import quantization
 from tfnb.rewrite.pipeline.context import PassContext
-from tfnb.rewrite.pipeline.registry import transform_pass
 from tfnb.rewrite.pipeline.workspace import Workspace
 from tfnb.runtime import api
+from tfnb.runtime.api import resolve_fetches
+from tfnb.runtime.feeds import resolve_feeds
 from tfnb.runtime.session import Session
 
 _NUMBER = r"\[([-+]?\d+\.?\d*(?:[eE][-+]?\d+)?)\]"
@@ -27,7 +29,6 @@ _LOGGED = re.compile(rf";([^;\s]+)__print__;__requant_min_max:{_NUMBER}{_NUMBER}
 Seen = dict[str, list[tuple[float, float]]]
 
 
-@transform_pass
 def freeze_requantization_ranges(
     graph: Graph,
     context: PassContext,
@@ -105,14 +106,15 @@ def _logged(path: str, graph: Graph) -> Seen:
 
 def _measured(graph: Graph, context: PassContext) -> Seen:
     if not context.samples:
-        raise TfnbError("it needs typical inputs: give --samples, or a min_max_log_file")
+        which = spelling.parameter("samples")
+        raise TfnbError(f"it needs typical inputs: give {which}, or a min_max_log_file")
     seen: Seen = {}
 
     def note(function: str, node: Node, values: list[Array], seconds: float) -> None:
         if not function and node.op == "RequantizationRange":
             seen.setdefault(node.name, []).append((values[0].item(), values[1].item()))
 
-    fetches = api.fetched(graph, context.outputs)
+    fetches = resolve_fetches(graph, context.outputs)
     for feeds in samples.one_by_one(graph, context.samples):
-        api.evaluate(Session(graph, observers=[note]), api.given(graph, feeds), fetches, True)
+        api.evaluate(Session(graph, observers=[note]), resolve_feeds(graph, feeds), fetches, True)
     return seen

@@ -2,8 +2,7 @@
 
 from functools import cache, partial
 
-from tfnb.analysis.families import family
-from tfnb.core import edits, frames, names
+from tfnb.core import edits, frames, names, op_table, traits
 from tfnb.core.dtypes import DType
 from tfnb.core.edits import Editor
 from tfnb.core.graph import Graph
@@ -12,11 +11,9 @@ from tfnb.core.shape import Shape
 from tfnb.errors import TfnbError, suggestion, warn
 from tfnb.ops.tensor_info import TensorInfo
 from tfnb.rewrite.pipeline.context import PassContext
-from tfnb.rewrite.pipeline.registry import transform_pass
 from tfnb.rewrite.pipeline.workspace import ports_read
 
 
-@transform_pass
 def strip_unused_nodes(
     graph: Graph,
     context: PassContext,
@@ -68,7 +65,8 @@ def strip_unused_nodes(
 
 def without_noted_shapes(node: Node) -> Node:
     """Of an unknown op or an input, the noted shapes are all we have, so those stay."""
-    return node if family(node.op) in ("custom", "input") else node.without("_output_shapes")
+    is_only_source = node.op in traits.INPUT_OPS or not op_table.find_signature(node.op)
+    return node if is_only_source else node.without("_output_shapes")
 
 
 def _stated(
@@ -83,7 +81,6 @@ def _stated(
     return {"dtype": wanted, "shape": Shape(info.dims) if shape is None else Shape.parse(shape)}
 
 
-@transform_pass
 def set_input_shapes(graph: Graph, context: PassContext) -> Graph:
     """Writes the given input shapes into the Placeholders, so that fold_constants can use them."""
     inferred = context.infer(graph)
@@ -91,7 +88,7 @@ def set_input_shapes(graph: Graph, context: PassContext) -> Graph:
 
     def narrowed(node: Node) -> Node:
         shape = Shape(inferred[node.name].dims)
-        is_given = node.op == "Placeholder" and node.name in context.input_shapes
+        is_given = node.op == "Placeholder" and (node.name, 0) in context.input_shapes
         if not is_given or shape == node.attrs.get("shape"):
             return node
         return node.replace(attrs={"shape": shape}).without("_output_shapes")

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from tfnb.core import walk
+from tfnb.core import traits, walk
 from tfnb.core.dtypes import Array, DType
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
@@ -13,7 +13,6 @@ from tfnb.core.tensor import Tensor
 from tfnb.errors import TfnbError
 from tfnb.ops.support import quantization
 from tfnb.rewrite.pipeline.context import PassContext
-from tfnb.rewrite.pipeline.registry import transform_pass
 from tfnb.rewrite.pipeline.workspace import Declined, Pattern, Workspace
 
 QUINT8 = DType("quint8")
@@ -21,8 +20,8 @@ QUINT8 = DType("quint8")
 _LEAST_ROUNDED = 16
 # The inputs of ops that magnify a small error in a small value.
 _SENSITIVE = {
-    **dict.fromkeys(("FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3"), 4),
-    "BatchNormWithGlobalNormalization": 2,
+    **dict.fromkeys(traits.FUSED_BATCH_NORM_OPS, 4),
+    **dict.fromkeys(traits.BATCH_NORM_OPS - traits.FUSED_BATCH_NORM_OPS, 2),
     "RealDiv": 1,
     "Div": 1,
     **dict.fromkeys(("Rsqrt", "Reciprocal", "Log"), 0),
@@ -69,11 +68,10 @@ def _relays(work: Workspace, name: str) -> Iterator[str]:
             yield use.reader
 
 
-@transform_pass
 def quantize_weights(graph: Graph, context: PassContext, *, minimum_size: int = 1024) -> Graph:
     """Stores each large float constant in eight bits, behind a Dequantize of its name."""
     work = Workspace(graph, context)
-    work.apply(Pattern("Const"), partial(_quantize, minimum_size))
+    work.apply(Pattern({"Const"}), partial(_quantize, minimum_size))
     return work.result()
 
 
@@ -91,13 +89,12 @@ def _quantize(minimum_size: int, work: Workspace, node: Node) -> None:
     work.replace_op(node, "Dequantize", *parts, T=QUINT8, mode="MIN_FIRST")
 
 
-@transform_pass
 def round_weights(graph: Graph, context: PassContext, *, num_steps: int = 256) -> Graph:
     """Moves each weight to the middle of one of a few steps, so that the file compresses well."""
     if not 1 <= num_steps < 1 << 31:
         raise TfnbError(f"num_steps must be a positive 32-bit number, not {num_steps}")
     work = Workspace(graph, context)
-    work.apply(Pattern("Const"), partial(_round, num_steps))
+    work.apply(Pattern({"Const"}), partial(_round, num_steps))
     return work.result()
 
 

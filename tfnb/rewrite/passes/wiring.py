@@ -6,8 +6,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from tfnb.analysis.families import family
-from tfnb.core import edits, frames, names, ports, walk
+from tfnb.core import edits, frames, names, ports, traits, walk
 from tfnb.core.attrs import FunctionRef
 from tfnb.core.dtypes import DType
 from tfnb.core.graph import Graph
@@ -16,14 +15,12 @@ from tfnb.core.tensor import Tensor
 from tfnb.rewrite.effects import is_effectful
 from tfnb.rewrite.passes.branch_guards import BranchGuards
 from tfnb.rewrite.pipeline.context import PassContext
-from tfnb.rewrite.pipeline.registry import transform_pass
 from tfnb.rewrite.pipeline.workspace import Declined, Pattern, Workspace, ports_read
 
 # Without a bound, a chain would hand on a number of control edges that grows with its square.
 _MAX_INHERITED = 64
 
 
-@transform_pass
 def remove_nodes(
     graph: Graph, context: PassContext, *, op: tuple[str, ...], max_inputs: int = 1
 ) -> Graph:
@@ -49,7 +46,7 @@ def remove_nodes(
 
 def _is_guard(work: Workspace, node: Node) -> bool:
     is_waited_for = any(use.port is None for use in work.uses(node.name))
-    return is_waited_for and any(work[tensor].op in frames.SWITCH_OPS for tensor in node.inputs)
+    return is_waited_for and any(work[tensor].op in traits.SWITCH_OPS for tensor in node.inputs)
 
 
 def _why_it_stays(
@@ -71,13 +68,12 @@ def _why_it_stays(
     if len(node.control_inputs) > len(work.original[node.name].control_inputs) + _MAX_INHERITED:
         return "it gathers the control inputs of many nodes that were removed"
     is_guard = _is_guard(work, node)
-    gates_merge = node.control_inputs and any(use.op in frames.MERGE_OPS for use in uses)
-    if gates_merge or node.op in frames.CONTROL_FLOW_OPS or (is_guard and not guards.release(node)):
+    gates_merge = node.control_inputs and any(use.op in traits.MERGE_OPS for use in uses)
+    if gates_merge or node.op in traits.CONTROL_FLOW_OPS or (is_guard and not guards.release(node)):
         return "a branch or a loop needs it"
     return None
 
 
-@transform_pass
 def remove_control_dependencies(graph: Graph, context: PassContext) -> Graph:
     """Keeps only those without which a node would leave its loop or its branch."""
     conditions, loops = frames.Conditions(graph), frames.loop_of(graph)
@@ -96,19 +92,17 @@ def remove_control_dependencies(graph: Graph, context: PassContext) -> Graph:
     return graph.with_nodes(freed(node) if node.control_inputs else node for node in graph)
 
 
-@transform_pass
 def sort_by_execution_order(graph: Graph, context: PassContext) -> Graph:
     return graph.with_nodes(walk.execution_order(walk.producers(graph)))
 
 
-@transform_pass
 def merge_duplicate_nodes(graph: Graph, context: PassContext) -> Graph:
     """Keeps one of the nodes that compute the same from the same. Inputs and effects stay apart."""
     seen: dict[Hashable, str] = {}
     twins: dict[str, str] = {}
     kept, fed = context.kept, context.fed
     for node in walk.execution_order(walk.producers(graph)):
-        is_apart = node.op in frames.CONTROL_FLOW_OPS or family(node.op) == "input"
+        is_apart = node.op in traits.CONTROL_FLOW_OPS or node.op in traits.INPUT_OPS
         if is_apart or node.name in fed or is_effectful(graph, node):
             continue
         key = (
@@ -136,11 +130,10 @@ def fingerprint(value: object) -> Hashable:
     return repr(value)
 
 
-@transform_pass
 def backport_concatv2(graph: Graph, context: PassContext) -> Graph:
     """Turns ConcatV2 into Concat, which takes its axis first, as an int32 that is not negative."""
     work = Workspace(graph, context)
-    work.apply(Pattern("ConcatV2"), as_old_concat)
+    work.apply(Pattern({"ConcatV2"}), as_old_concat)
     return work.result()
 
 

@@ -4,11 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from tfnb.analysis.inference import InputShapes, infer
+from tfnb.analysis.inference import infer
 from tfnb.analysis.inferred_graph import InferredGraph
 from tfnb.core import names
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
+from tfnb.core.shape import Shape
+from tfnb.model.resolver import ResolvedShapes
 
 
 @dataclass
@@ -24,7 +26,7 @@ class PassContext:
 
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
-    input_shapes: InputShapes = field(default_factory=dict)
+    input_shapes: ResolvedShapes = field(default_factory=dict)
     samples: Sequence[Mapping[str, Any]] = ()
     declined: list[tuple[str, str]] = field(default_factory=list)
 
@@ -42,6 +44,6 @@ class PassContext:
 
     def infer(self, graph: Graph) -> InferredGraph:
         """Infers shapes without trusting the values of constants that will be fed."""
-        present = [name for name in self.inputs if names.node_of(name) in graph]
-        shapes = {name: dims for name, dims in self.input_shapes.items() if name in present}
-        return infer(graph, dict.fromkeys(present) | shapes).top
+        fed = (tensor for tensor in map(names.split, self.inputs) if tensor[0] in graph)
+        shapes = {tensor: self.input_shapes.get(tensor, Shape(None)) for tensor in fed}
+        return infer(graph, shapes).top

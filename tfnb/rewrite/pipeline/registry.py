@@ -1,20 +1,21 @@
 """The passes by name, and how their parameters are read."""
 
+import importlib
 import inspect
 import re
 import types
 import typing
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError, choices, suggestion
+from tfnb.rewrite.passes import BUILT_IN
 from tfnb.rewrite.pipeline.context import PassContext
 from tfnb.rewrite.pipeline.syntax import Call
 
 Pass = Callable[..., Graph]
-P = TypeVar("P", bound=Pass)
 
 # TensorFlow 1.15 has these too.
 _LACKING = (
@@ -25,30 +26,28 @@ _LACKING = (
     *("quantize_placeholders", "remove_redundant_quantizations"),
 )
 
-built_in: dict[str, Pass] = {}
 registered: dict[str, Pass] = {}
 
 
-def transform_pass(function: P) -> P:
-    """Registers a built-in pass under its function's name."""
-    if built_in.setdefault(function.__name__, function) is not function:
-        raise ValueError(f"{function.__name__} is defined twice")
-    return function
+def find(name: str) -> Pass:
+    """Returns the built-in or registered pass of that name."""
+    if name in BUILT_IN:
+        found: Pass = getattr(importlib.import_module(BUILT_IN[name]), name)
+        return found
+    if name in registered:
+        return registered[name]
+    if name in _LACKING:
+        raise TfnbError(f"{name} is one of TensorFlow's transforms that tfnb does not have")
+    raise TfnbError(f"no transform {name!r}{suggestion(name, [*BUILT_IN, *registered])}")
 
 
-def prepared(call: Call) -> tuple[Callable[[Graph, PassContext], Graph], bool]:
+def with_arguments(call: Call) -> tuple[Callable[[Graph, PassContext], Graph], bool]:
     """Returns the pass with its parameters filled in, and whether its errors are to be ignored."""
-    passes = built_in | registered
-    if call.name not in passes:
-        if call.name in _LACKING:
-            raise TfnbError(
-                f"{call.name} is one of TensorFlow's transforms that tfnb does not have"
-            )
-        raise TfnbError(f"no transform {call.name!r}{suggestion(call.name, passes)}")
+    function = find(call.name)
     given = dict(call.parameters)
     try:
         ignore = _converted("ignore_errors", given.pop("ignore_errors", ["false"]), bool)
-        return partial(passes[call.name], **_arguments(passes[call.name], given)), ignore
+        return partial(function, **_arguments(function, given)), ignore
     except TfnbError as error:
         raise TfnbError(f"{call.name}: {error}") from None
 
@@ -66,7 +65,7 @@ def _arguments(function: Pass, given: Mapping[str, list[str]]) -> dict[str, Any]
         elif kinds.get(key, dict) is not dict:
             arguments[key] = _converted(key, values, kinds[key])
         else:
-            known = [name + "0" * (kind is dict) for name, kind in kinds.items()]
+            known = [f"{name}0" if kind is dict else name for name, kind in kinds.items()]
             raise TfnbError(f"no parameter {key!r}{choices(key, [*known, 'ignore_errors'])}")
     for name, parameter in named.items():
         if parameter.default is parameter.empty and name not in arguments:

@@ -1,18 +1,17 @@
 """Runs passes one after another, checking each result."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 from tfnb.analysis.weights import stored_bytes
 from tfnb.compare import samples
 from tfnb.compare.numeric import Baseline, Comparison
-from tfnb.core import ports
 from tfnb.core.graph import Graph
-from tfnb.display import Sheeted
-from tfnb.errors import TfnbError, counted, warn
+from tfnb.display import HasTable
+from tfnb.errors import TfnbError, counted, reworded, warn
 from tfnb.ops.bound import FAILURES
+from tfnb.rewrite.passes import BUILT_IN
 from tfnb.rewrite.pipeline import registry
 from tfnb.rewrite.pipeline.context import PassContext
 from tfnb.rewrite.pipeline.syntax import Call
@@ -24,7 +23,7 @@ class Step:
     """One pass that has run.
 
     Attributes:
-        transform: As it would be written in `--transforms`.
+        transform: As it would be written in `transforms`.
         declined: Each match that it left alone: the node's name, and why.
         failure: The error that `ignore_errors` let pass.
         comparison: Of its result's outputs with the original graph's, if they were verified.
@@ -46,16 +45,11 @@ class Step:
 
 
 @dataclass(frozen=True)
-class TransformReport(Sheeted):
+class TransformReport(HasTable, view="transform"):
     """What `transform_report` returns: the final `graph`, and the `steps` that led to it."""
 
     graph: Graph
     steps: tuple[Step, ...]
-
-    @property
-    def table(self) -> Any:
-        """A DataFrame with a row for each pass."""
-        return Sheeted.views().table(self)
 
     def __repr__(self) -> str:
         return f"<TransformReport of {counted(len(self.steps), 'step')}>"
@@ -64,9 +58,8 @@ class TransformReport(Sheeted):
 def run_passes(
     graph: Graph, calls: Sequence[Call], context: PassContext, verify: bool = False
 ) -> TransformReport:
-    passes = [registry.prepared(call) for call in calls]
+    passes = [registry.with_arguments(call) for call in calls]
     require_sound(graph)
-    _require_tensors(graph, (*context.inputs, *context.outputs))
     original = previous = _baseline(graph, context) if verify else None
     steps, first_inputs = [], context.inputs
     for call, (function, ignores_errors) in zip(calls, passes, strict=True):
@@ -77,7 +70,7 @@ def run_passes(
             if not (ignores_errors or isinstance(error, TfnbError)):
                 raise
             if not ignores_errors:
-                raise TfnbError(f"{call.name}: {error}") from error
+                raise reworded(error, f"{call.name}: {error}") from error
             warn(f"{call.name} failed and is skipped: {error}")
             result, failure = graph, str(error)
         step = Step(str(call), graph, result, tuple(dict.fromkeys(own.declined)), failure)
@@ -104,18 +97,12 @@ def _applied(
         raise
     except FAILURES as error:
         # A pass may assume that nodes fit their ops, so one that does not is the likely cause.
-        if call.name in registry.built_in:
+        if call.name in BUILT_IN:
             require_well_formed(graph, error)
         raise
     if not isinstance(result, Graph):
         raise TfnbError(f"it returned a {type(result).__name__} instead of a graph")
     return validated(result, "it")
-
-
-def _require_tensors(graph: Graph, tensors: Iterable[str]) -> None:
-    for tensor in tensors:
-        if tensor not in graph:
-            ports.find(graph, tensor)
 
 
 def _baseline(graph: Graph, context: PassContext) -> Baseline:

@@ -1,4 +1,4 @@
-"""Reads the `--transforms` string."""
+"""Reads the `transforms` string."""
 
 import re
 from typing import NamedTuple, NoReturn

@@ -1,6 +1,6 @@
 """A graph being rewritten by a pass: its patterns, its constants, and who else reads a node."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Set
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tfnb.analysis.inferred_graph import InferredGraph
-from tfnb.core import edits, frames, names, ports
+from tfnb.core import edits, frames, names, ports, traits
 from tfnb.core.dtypes import Array, DType
 from tfnb.core.edits import Editor
 from tfnb.core.graph import Graph
@@ -19,9 +19,9 @@ from tfnb.rewrite.pipeline.context import PassContext
 
 
 class Pattern(NamedTuple):
-    """A node, by its ops with `|` between them, and what its first inputs must be."""
+    """Matches a node that has one of the `ops`, and whose first inputs match `inputs`."""
 
-    ops: str
+    ops: Set[str]
     inputs: tuple["Pattern | None", ...] = ()
 
 
@@ -42,15 +42,14 @@ class Workspace(Editor):
         self._orphans: list[str] = []
         self._shortcuts: dict[str, str] = {}
 
-    def apply(self, pattern: Pattern, rewrite: Any) -> None:
+    def apply(self, pattern: Pattern, rewrite: Callable[..., None]) -> None:
         """Calls `rewrite` with this and the nodes of each match, outermost first.
 
         The inner nodes of a match have no other readers. `rewrite` may raise `Declined`.
         """
-        ops = pattern.ops.split("|")
         for node in self:
             if (
-                node.op in ops
+                node.op in pattern.ops
                 and node.name not in self.fed
                 and (found := self._match(node, pattern))
             ):
@@ -65,11 +64,7 @@ class Workspace(Editor):
 
     def _match(self, node: Node, pattern: Pattern) -> list[Node] | None:
         wanted = ports.input_ports(self.original, node)
-        if (
-            node.op not in pattern.ops.split("|")
-            or wanted is None
-            or len(wanted) != len(node.inputs)
-        ):
+        if node.op not in pattern.ops or wanted is None or len(wanted) != len(node.inputs):
             return None
         found = [node]
         for tensor, inner in zip(node.inputs, pattern.inputs, strict=False):
@@ -181,7 +176,7 @@ class Workspace(Editor):
         """
         for tensor in node.inputs[:1] or node.control_inputs[:1]:
             source = self[tensor]
-            while source.op in frames.SWITCH_OPS and source.inputs:
+            while source.op in traits.SWITCH_OPS and source.inputs:
                 source = self[source.inputs[0]]
             if self._may_be_looped(source.name):
                 return [source.name]

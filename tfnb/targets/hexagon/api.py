@@ -1,16 +1,19 @@
 """The friendly form of the Hexagon rewrite."""
 
-from tfnb.analysis.inference import InputShapes
+from __future__ import annotations
+
+from tfnb import spelling
 from tfnb.compare.samples import Samples
 from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError
-from tfnb.io.load import Model, load
+from tfnb.model.load import Model, load
+from tfnb.model.resolver import InputShapes, Names, Resolver
 from tfnb.rewrite.validate import require_sound
 from tfnb.targets.hexagon import tensors
 from tfnb.targets.hexagon.embed import embedded
 from tfnb.targets.hexagon.prepare import prepare_for_hexagon
 from tfnb.targets.hexagon.readiness import Readiness, assess
-from tfnb.targets.hexagon.request import Names, request
+from tfnb.targets.hexagon.request import request
 
 
 def hexagon_readiness(
@@ -24,10 +27,26 @@ def hexagon_readiness(
     """Lists each node that the DSP would refuse, with the reason and the cure.
 
     The arguments are those of `hexagon`.
+
+    Returns:
+        A `Readiness`, whose `ok` is true if its `blockers` are none.
+
+    Raises:
+        TfnbError: The model cannot be loaded, a name does not exist, or an input's shape is
+            unknown.
+
+    Example:
+        >>> import tfnb
+        >>> readiness = tfnb.hexagon_readiness("digits", input_shapes={"image": [1, 8, 8, 1]})
+        >>> blocker = readiness.blockers[0]
+        >>> blocker.reason, blocker.cure
+        ('the DSP has no Conv2D', 'quantize_nodes makes it eight-bit')
     """
     graph = load(model)
     require_sound(graph)
-    wanted = request(graph, inputs, outputs, input_shapes, assume_batch=True)
+    wanted = request(
+        graph, inputs, outputs, Resolver(graph).shapes(input_shapes), assume_batch=True
+    )
     return assess(graph, wanted, tensors.inferred_specs(graph, wanted), experimental)
 
 
@@ -45,7 +64,7 @@ def hexagon(
     """Embeds a graph in one RemoteFusedGraphExecute node, for the Hexagon DSP.
 
     Args:
-        model: Anything that `load` takes.
+        model: A `Graph`, a path, an example's name, or anything else that `load` takes.
         inputs: By default, the Placeholders that the outputs need.
         outputs: By default, the likely ones.
         input_shapes: Where the graph leaves them open. An unknown batch size is taken as 1.
@@ -53,6 +72,19 @@ def hexagon(
         strict: Makes a node that the DSP would refuse an error, and not a warning.
         prepare: First freezes, folds and quantizes a float model. See `prepare_for_hexagon`.
         samples: Typical inputs, on which `prepare` fixes the eight-bit ranges.
+
+    Returns:
+        A graph of the inputs and that one node.
+
+    Raises:
+        TfnbError: The model cannot be loaded, a name does not exist, an input's shape is unknown,
+            or `strict` finds a node that the DSP would refuse.
+
+    Example:
+        >>> import tfnb
+        >>> graph = tfnb.hexagon("digits_eight_bit", input_shapes={"image": [1, 8, 8, 1]})
+        >>> [node.op for node in graph]
+        ['Placeholder', 'RemoteFusedGraphExecute']
     """
     if prepare:
         prepared = prepare_for_hexagon(
@@ -60,8 +92,11 @@ def hexagon(
         )
         return prepared.rewrite(strict=strict)
     if samples:
-        raise TfnbError("samples are used only in preparing a model; add --prepare")
+        add = spelling.arguments(prepare=True)
+        raise TfnbError(f"samples are used only in preparing a model; add {add}")
     graph = load(model)
     require_sound(graph)
-    wanted = request(graph, inputs, outputs, input_shapes, assume_batch=True)
+    wanted = request(
+        graph, inputs, outputs, Resolver(graph).shapes(input_shapes), assume_batch=True
+    )
     return embedded(graph, wanted, strict=strict, experimental=experimental)

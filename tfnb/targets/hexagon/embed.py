@@ -1,8 +1,10 @@
 """Puts a graph inside one RemoteFusedGraphExecute node, and takes it out again."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 
-from tfnb import proto
+from tfnb import proto, spelling
 from tfnb.core import names, remote
 from tfnb.core.builder import PRODUCER
 from tfnb.core.graph import Graph
@@ -10,9 +12,8 @@ from tfnb.core.node import Node
 from tfnb.core.origin import Origin
 from tfnb.core.shape import Shape
 from tfnb.errors import TfnbError, choices, listing, warn
-from tfnb.io.load import Model, load
+from tfnb.model.load import Model, load
 from tfnb.rewrite.pipeline.context import PassContext
-from tfnb.rewrite.pipeline.registry import transform_pass
 from tfnb.targets.hexagon import tensors as tensor_specs
 from tfnb.targets.hexagon.readiness import assess
 from tfnb.targets.hexagon.request import Request, request
@@ -24,12 +25,13 @@ _MAX_LISTED = 12
 
 def embedded(graph: Graph, wanted: Request, *, strict: bool, experimental: bool) -> Graph:
     if any(node.op == remote.OP for node in graph):
-        raise TfnbError(f"{graph.origin.label} is rewritten already; `extract` undoes that")
+        undo = spelling.function("extract")
+        raise TfnbError(f"{graph.origin.label} is rewritten already; {undo} undoes that")
     tensors = tensor_specs.inferred_specs(graph, wanted)
     readiness = assess(graph, wanted, tensors, experimental)
     lines = list(readiness.grouped())
     if lines[_MAX_LISTED:]:
-        lines[_MAX_LISTED:] = ["`hexagon --report` lists them all"]
+        lines[_MAX_LISTED:] = [f"{spelling.function('hexagon_readiness')} lists them all"]
     said = "\n  ".join([f"{readiness.verdict}:", *lines])
     if strict and lines:
         raise TfnbError(said)
@@ -68,7 +70,6 @@ def embedded(graph: Graph, wanted: Request, *, strict: bool, experimental: bool)
     return Graph([*inputs, fused], graph.library, rest, Origin(label=graph.origin.label))
 
 
-@transform_pass
 def rewrite_quantized_stripped_model_for_hexagon(
     graph: Graph,
     context: PassContext,
@@ -84,18 +85,31 @@ def rewrite_quantized_stripped_model_for_hexagon(
         raise TfnbError(
             f"there is no input {beyond[0]}: they count from 0, and are {listing(inputs)}"
         )
-    shapes = {inputs[index]: Shape.parse(text) for index, text in input_shape.items()}
+    shapes = {names.split(inputs[index]): Shape.parse(text) for index, text in input_shape.items()}
     dtypes = {inputs[index]: text for index, text in input_type.items()}
     wanted = request(graph, inputs, context.outputs, {**context.input_shapes, **shapes}, dtypes)
     return embedded(graph, wanted, strict=strict, experimental=experimental)
 
 
 def extract(model: Model, node: str | None = None) -> Graph:
-    """Returns the graph inside a RemoteFusedGraphExecute node, as it was before the rewrite.
+    """Takes the graph out of a RemoteFusedGraphExecute node, which undoes `hexagon`.
 
     Args:
-        model: Anything that `load` takes.
+        model: A `Graph`, a path, an example's name, or anything else that `load` takes.
         node: The node's name, where there are several.
+
+    Returns:
+        The graph as it was before the rewrite.
+
+    Raises:
+        TfnbError: The model cannot be loaded, or has no such node, or has several and none is
+            named.
+
+    Example:
+        >>> import tfnb
+        >>> embedded = tfnb.hexagon("digits_eight_bit", input_shapes={"image": [1, 8, 8, 1]})
+        >>> len(tfnb.extract(embedded)) == len(tfnb.load("digits_eight_bit"))
+        True
     """
     graph = load(model)
     found = {other.name: other for other in graph if other.op == remote.OP}

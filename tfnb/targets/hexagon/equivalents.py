@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from tfnb.core import names
+from tfnb.core import names, traits
 from tfnb.core.dtypes import DType
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.rewrite.passes import batch_norms
 from tfnb.rewrite.passes.wiring import as_old_concat
 from tfnb.rewrite.pipeline.context import PassContext
-from tfnb.rewrite.pipeline.registry import transform_pass
 from tfnb.rewrite.pipeline.workspace import Declined, Pattern, Workspace, ints, ports_read
 
 _FLOAT, _INT32 = DType("float32"), DType("int32")
@@ -78,7 +77,7 @@ def _quotient(work: Workspace, node: Node) -> Expression:
     return "Mul", node.inputs[0], batch_norms.narrowed(np.asarray(inverse), _FLOAT.numpy)
 
 
-@_rule(*batch_norms.BATCH_NORMS.ops.split("|"))
+@_rule(*traits.BATCH_NORM_OPS)
 def _batch_norm(work: Workspace, node: Node) -> Expression:
     shape = (-1, *[1] * len(str(work.attr(node, "data_format")).partition("C")[2]))
     scale, offset = (
@@ -241,7 +240,6 @@ def _rewrite(work: Workspace, node: Node) -> None:
         work.replace(node, _node(work, node, RULES[node.op](work, node)))
 
 
-@transform_pass
 def replace_for_hexagon(
     graph: Graph, context: PassContext, *, experimental: bool = False, float_biases: bool = False
 ) -> Graph:
@@ -250,13 +248,14 @@ def replace_for_hexagon(
     With `float_biases`, a BiasAdd becomes a float Add, which quantize_nodes leaves alone.
     """
     work = Workspace(graph, context)
-    work.apply(Pattern("Conv2D|DepthwiseConv2dNative", (Pattern("Pad"),)), _merge_padding)
-    spared = ("Pad", "Tanh") if experimental else ()
-    work.apply(Pattern("|".join(op for op in RULES if op not in spared)), _rewrite)
+    work.apply(Pattern({"Conv2D", "DepthwiseConv2dNative"}, (Pattern({"Pad"}),)), _merge_padding)
+    spared = {"Pad", "Tanh"} if experimental else set()
+    work.apply(Pattern(RULES.keys() - spared), _rewrite)
     if float_biases:
-        work.apply(Pattern("BiasAdd"), _add_in_float)
-    work.apply(Pattern("QuantizedRelu6"), _relu6_of_codes)
-    work.apply(Pattern("SplitV|Unpack" + "|Split" * (not experimental)), _split)
+        work.apply(Pattern({"BiasAdd"}), _add_in_float)
+    work.apply(Pattern({"QuantizedRelu6"}), _relu6_of_codes)
+    splits = {"SplitV", "Unpack"} if experimental else {"SplitV", "Unpack", "Split"}
+    work.apply(Pattern(splits), _split)
     if not experimental:
-        work.apply(Pattern("ConcatV2"), as_old_concat)
+        work.apply(Pattern({"ConcatV2"}), as_old_concat)
     return work.result()

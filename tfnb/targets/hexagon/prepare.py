@@ -1,26 +1,26 @@
 """Takes a float model to an eight-bit graph of the DSP's ops."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from __future__ import annotations
 
-from tfnb.analysis.families import VARIABLE_OPS
-from tfnb.analysis.inference import InputShapes
+from dataclasses import dataclass, replace
+
 from tfnb.compare import samples as sampling
 from tfnb.compare.numeric import Baseline, Comparison
-from tfnb.core import bodies, edits, names
+from tfnb.compare.samples import Samples
+from tfnb.core import bodies, edits, names, traits
 from tfnb.core.graph import Graph
-from tfnb.display import Sheeted
+from tfnb.display import HasDiagram, HasTable
 from tfnb.errors import TfnbError, counted
-from tfnb.io.load import Model, load
-from tfnb.model import boundary
+from tfnb.model.load import Model, load
+from tfnb.model.resolver import InputShapes, Names, Resolver
 from tfnb.rewrite.freeze import freeze
-from tfnb.rewrite.pipeline.runner import Step, TransformReport
+from tfnb.rewrite.pipeline.runner import Step
 from tfnb.rewrite.transform import transform_report
 from tfnb.rewrite.validate import require_sound
 from tfnb.targets.hexagon import tensors
 from tfnb.targets.hexagon.embed import embedded
 from tfnb.targets.hexagon.readiness import Readiness, assess
-from tfnb.targets.hexagon.request import Names, Request, request
+from tfnb.targets.hexagon.request import Request, request
 
 _RECIPE = """
     strip_unused_nodes set_input_shapes
@@ -33,7 +33,7 @@ _CALIBRATION = "freeze_requantization_ranges(min_percentile=0, max_percentile=0)
 
 
 @dataclass(frozen=True)
-class Preparation(Sheeted):
+class Preparation(HasTable, HasDiagram, view="preparation"):
     """What `prepare_for_hexagon` returns.
 
     Attributes:
@@ -54,15 +54,6 @@ class Preparation(Sheeted):
     def ok(self) -> bool:
         return self.readiness.ok
 
-    @property
-    def table(self) -> Any:
-        """A DataFrame with a row for each pass."""
-        return TransformReport(self.graph, self.steps).table
-
-    @property
-    def diagram(self) -> Any:
-        return self.readiness.diagram
-
     def rewrite(self, *, strict: bool = False) -> Graph:
         """Returns the graph embedded for the DSP."""
         experimental = self.readiness.experimental
@@ -79,36 +70,54 @@ def prepare_for_hexagon(
     input_shapes: InputShapes | None = None,
     *,
     experimental: bool = False,
-    samples: sampling.Samples = None,
+    samples: Samples = None,
 ) -> Preparation:
-    """Does all that `hexagon(..., prepare=True)` does but the rewrite, and tells how it went.
+    """Freezes, folds and quantizes a float model for the DSP, and tells how that went.
 
-    The error is measured on the first sample, or on seeded random inputs.
+    The error is measured on the first sample, or on seeded random inputs. The arguments are those
+    of `hexagon`.
+
+    Returns:
+        A `Preparation`, with the eight-bit `graph`. Its `rewrite` embeds that for the DSP.
+
+    Raises:
+        TfnbError: The model cannot be loaded or frozen, a name does not exist, or an input's shape
+            is unknown.
+
+    Example:
+        >>> import tfnb
+        >>> tfnb.prepare_for_hexagon("digits", input_shapes={"image": [1, 8, 8, 1]}).ok
+        True
     """
     graph = load(model)
     require_sound(graph)
-    wanted = request(graph, inputs, outputs, input_shapes, assume_batch=True)
+    wanted = request(
+        graph, inputs, outputs, Resolver(graph).shapes(input_shapes), assume_batch=True
+    )
     sets = [
-        {names.join(*boundary.find_input(graph, name)): value for name, value in feeds.items()}
+        {names.plain(Resolver(graph).input(name)): value for name, value in feeds.items()}
         for feeds in sampling.listed(samples)
     ]
     fed, steps = [spec.name for spec in wanted.inputs], []
     needed = edits.ancestors(graph, map(names.node_of, wanted.outputs), fed)
-    if any(graph[n].op in VARIABLE_OPS or bodies.callee(graph, graph[n]) for n in needed):
+    if any(graph[n].op in traits.VARIABLE_OPS or bodies.callee(graph, graph[n]) for n in needed):
         steps.append(Step("freeze", graph, freeze(graph, wanted.outputs)))
     # On ranges that are measured as it runs, QuantizedBiasAdd about triples a deep network's error.
-    options = "experimental=true " * experimental + "float_biases=true" * (not sets)
-    recipe = _RECIPE.format(options=options, calibration=_CALIBRATION * bool(sets))
+    chosen = {"experimental": experimental, "float_biases": not sets}
+    options = " ".join(f"{name}=true" for name, is_set in chosen.items() if is_set)
+    recipe = _RECIPE.format(options=options, calibration=_CALIBRATION if sets else "")
     start = steps[0].after if steps else graph
     fed = [name for name in fed if name in start]
-    shapes = {name: wanted.input_shapes[name] for name in fed}
+    shapes = {name: wanted.input_shapes[name, 0] for name in fed}
     report = transform_report(start, fed, wanted.outputs, recipe, input_shapes=shapes, samples=sets)
     result = report.graph.with_origin(label=graph.origin.label)
     wanted = replace(wanted, inputs=tuple(s for s in wanted.inputs if s.name in result))
     comparison, unchecked = None, ""
     try:
         first = next(sampling.one_by_one(result, sets), None)
-        baseline = Baseline.of(start, first, wanted.outputs, inputs=fed, input_shapes=shapes)
+        baseline = Baseline.of(
+            start, first, wanted.outputs, inputs=fed, input_shapes=Resolver(start).shapes(shapes)
+        )
         comparison = baseline.compared(baseline.rerun(result))
     except TfnbError as error:
         unchecked = str(error)

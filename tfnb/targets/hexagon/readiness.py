@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
 
-from tfnb.analysis.families import VARIABLE_OPS
-from tfnb.core import bodies, edits, frames, names
+from tfnb.core import edits, names, traits
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
-from tfnb.core.origin import TensorSpec
-from tfnb.display import Sheeted
+from tfnb.core.signature_def import TensorSpec
+from tfnb.display import HasDiagram, HasTable
 from tfnb.errors import counted
+from tfnb.rewrite.passes.quantize_nodes import QUANTIZABLE
 from tfnb.targets.hexagon import equivalents
 from tfnb.targets.hexagon.request import Request
 from tfnb.targets.hexagon.tensors import Tensors
@@ -34,24 +33,23 @@ EXPERIMENTAL_OPS = frozenset(
     }
 )
 _CURES = {
-    "quantize_nodes makes it eight-bit": (
-        *("Conv2D", "MatMul", "BiasAdd", "Relu", "Relu6", "MaxPool", "AvgPool", "Concat"),
-        *("FakeQuantWithMinMaxVars", "FakeQuantWithMinMaxArgs"),
-    ),
-    "fold_old_batch_norms folds it into the weights": (
-        *("FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3"),
-        "BatchNormWithGlobalNormalization",
-    ),
+    "quantize_nodes makes it eight-bit": QUANTIZABLE,
+    "fold_old_batch_norms folds it into the weights": traits.BATCH_NORM_OPS,
     "replace_for_hexagon puts ops that the DSP has in its place": (
-        *(op for op in equivalents.RULES if "BatchNorm" not in op),
+        *(equivalents.RULES.keys() - traits.BATCH_NORM_OPS),
         *("ConcatV2", "QuantizedRelu6", "Split", "SplitV", "Unpack"),
     ),
     "flatten_atrous_conv merges it into its convolution": ("SpaceToBatchND", "BatchToSpaceND"),
     "fold_constants turns it into a constant, once the inputs' shapes are fixed": (
         *("Shape", "ShapeN", "Size", "Rank", "PlaceholderWithDefault"),
     ),
-    "fold_constants removes a branch whose predicate is constant": frames.CONTROL_FLOW_OPS,
-    "freeze the graph": (*VARIABLE_OPS, *bodies.CALL_OPS, "ReadVariableOp", "ResourceGather"),
+    "fold_constants removes a branch whose predicate is constant": traits.CONTROL_FLOW_OPS,
+    "freeze the graph": (
+        *traits.VARIABLE_OPS,
+        *traits.CALL_OPS,
+        "ReadVariableOp",
+        "ResourceGather",
+    ),
 }
 _CUT = "cut the graph before or after it, and run it on the CPU"
 
@@ -68,7 +66,7 @@ class Blocker:
 
 
 @dataclass(frozen=True)
-class Readiness(Sheeted):
+class Readiness(HasTable, HasDiagram, view="readiness"):
     """What `hexagon_readiness` returns."""
 
     graph: Graph
@@ -78,16 +76,6 @@ class Readiness(Sheeted):
     @property
     def ok(self) -> bool:
         return not self.blockers
-
-    @property
-    def table(self) -> Any:
-        """A DataFrame with a row for each blocker."""
-        return Sheeted.views().table(self)
-
-    @property
-    def diagram(self) -> Any:
-        """A `Diagram` coloured by readiness."""
-        return Sheeted.views().diagram(self)
 
     @property
     def verdict(self) -> str:

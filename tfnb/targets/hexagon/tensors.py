@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from tfnb import spelling
 from tfnb.analysis.inference import infer
 from tfnb.core import limits, names
 from tfnb.core.graph import Graph
-from tfnb.core.origin import TensorSpec
 from tfnb.core.shape import Shape
+from tfnb.core.signature_def import TensorSpec
 from tfnb.errors import TfnbError, listing
 from tfnb.ops.state import DEAD
 from tfnb.runtime.session import Session
@@ -43,7 +44,7 @@ def completed(graph: Graph, request: Request, tensors: Tensors) -> Tensors:
         raise TfnbError(
             f"the shape of {listing(vague, most=3)} can only be learnt by running the graph on "
             f"zeros, which failed: {error}\nIf the outputs do not need those nodes, "
-            "strip_unused_nodes or `hexagon --prepare` removes them."
+            f"strip_unused_nodes or {spelling.function('prepare_for_hexagon')} removes them."
         ) from None
     shapes = {tensor: Shape(value.shape) for tensor, value in zip(vague, values, strict=True)}
     return {

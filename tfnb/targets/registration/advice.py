@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from tfnb import spelling
 from tfnb.core import op_table
 from tfnb.core.builder import PRODUCER
 from tfnb.core.dtypes import DType
@@ -31,7 +32,7 @@ def without_kernel(table: OpTable, node: Node) -> str | None:
         cause = f"{op} has no known CPU kernel{stated and f' for {stated}'} in {name}"
     return (
         f"{cause}. It is registered as an op alone; if your build has a kernel for it, add that "
-        f"with --default_ops {op}:Class"
+        f"as '{op}:Class' to {spelling.parameter('default_ops')}"
     )
 
 
@@ -42,7 +43,7 @@ def for_graphs(table: OpTable, graphs: Sequence[Graph], kinds: Sequence[Node]) -
     if any(node.op == "Conv2D" for node in kinds):
         yield (
             "A build with USE_GEMM_FOR_CONV, as on iOS, has another class for Conv2D. For one, add "
-            f"'Conv2D:{_GEMM}' to --default_ops"
+            f"'Conv2D:{_GEMM}' to {spelling.parameter('default_ops')}"
         )
 
 
@@ -60,7 +61,8 @@ def _version(table: OpTable, graphs: Sequence[Graph], kinds: Sequence[Node]) -> 
         yield (
             f"This header is for TensorFlow {table.version}, but TensorFlow {other[0]} seems to "
             f"have written {listing(others)}. With {other}, {counted(len(differ), 'kernel')} would "
-            "be named differently, so match --tf_version to the TensorFlow that you build"
+            f"be named differently, so match {spelling.parameter('tf_version')} to the TensorFlow "
+            "that you build"
         )
 
 

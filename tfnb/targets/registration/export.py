@@ -1,5 +1,7 @@
 """Writes the op table of whichever TensorFlow some Python has."""
 
+from __future__ import annotations
+
 import gzip
 import json
 import os
@@ -8,6 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tfnb import spelling
 from tfnb.core import op_table
 from tfnb.errors import TfnbError
 from tfnb.io import atomic
@@ -21,6 +24,20 @@ def export_op_table(
     Args:
         path: The file to write, usually named `*.json.gz`.
         python: A Python, 3.7 or newer, that has that TensorFlow. It need not have tfnb.
+
+    Returns:
+        The path that was written.
+
+    Raises:
+        TfnbError: That Python cannot be run or has no TensorFlow, or the file cannot be written.
+
+    Example:
+        >>> import tfnb
+        >>> try:
+        ...     tfnb.export_op_table("table.json.gz", python="tf-2.15/bin/python")
+        ... except tfnb.TfnbError as error:  # Unless there is such a Python.
+        ...     print(error)
+        cannot run tf-2.15/bin/python: No such file or directory
     """
     probe = Path(__file__).with_name("probe.py")
     with tempfile.TemporaryDirectory() as folder:
@@ -34,7 +51,8 @@ def export_op_table(
             said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
             if "No module named 'tensorflow'" in said:
                 raise TfnbError(
-                    f"{python} has no TensorFlow; name a Python that has, with --python"
+                    f"{python} has no TensorFlow; name a Python that has, with "
+                    + spelling.parameter("python")
                 )
             raise TfnbError(
                 f"{python} could not list TensorFlow's ops: {said or 'it said nothing'}"

@@ -1,19 +1,22 @@
 """Works out which ops and kernels some graphs need."""
 
+from __future__ import annotations
+
 import os
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
+from tfnb import spelling
 from tfnb.core import op_table as tables
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.core.op_table import OpTable
-from tfnb.display import Displayable
+from tfnb.display import HasTable
 from tfnb.errors import TfnbError, choices, listing
 from tfnb.io import atomic
-from tfnb.io.load import Model, load
+from tfnb.model.load import Model, load
 from tfnb.targets.registration import advice, cpp, kernels, pairs, runtime
 from tfnb.targets.registration.pairs import Pair
 
@@ -31,7 +34,7 @@ class Need:
 
 
 @dataclass(frozen=True, repr=False)
-class Header(Displayable):
+class Header(HasTable, view="header"):
     """What `header` returns.
 
     Attributes:
@@ -45,11 +48,6 @@ class Header(Displayable):
     warnings: tuple[str, ...]
     needs: dict[Pair, Need]
 
-    @property
-    def table(self) -> Any:
-        """A DataFrame with a row for each op and kernel, and the nodes and graphs that need it."""
-        return Displayable.views().table(self)
-
     def save(self, path: str | os.PathLike[str]) -> Path:
         return atomic.write(path, [self.text.encode()])
 
@@ -61,9 +59,9 @@ class Header(Displayable):
 
 
 def header(
-    graphs: Model | Iterable[Model],
+    graphs: Model | Sequence[Model],
     *,
-    proto_fileformat: str | None = None,
+    proto_fileformat: Literal["rawproto", "textproto", "ops_list"] | None = None,
     default_ops: str = DEFAULT_OPS,
     tf_version: str = tables.SHIPPED[0],
     op_table: str | os.PathLike[str] | None = None,
@@ -79,10 +77,22 @@ def header(
         tf_version: `2.22` or `1.15`: the TensorFlow that will be built.
         op_table: A file from `export_op_table`, for any other TensorFlow.
         runtime_ops: Adds the ops that TensorFlow inserts when it runs these graphs.
+
+    Returns:
+        A `Header`, with the `text` of `ops_to_register.h` and any `warnings`.
+
+    Raises:
+        TfnbError: A graph, an ops list or the op table cannot be read, or tfnb has no table for
+            that version.
+
+    Example:
+        >>> import tfnb
+        >>> tfnb.header("tfadd").table["op"].tolist()
+        ['Add', 'Const', 'NoOp', '_Recv', '_Send']
     """
     if proto_fileformat not in (None, *FORMATS):
         raise TfnbError(f"no format {proto_fileformat!r}{choices(str(proto_fileformat), FORMATS)}")
-    given = list(graphs) if isinstance(graphs, list | tuple) else [graphs]
+    given: list[Any] = list(graphs) if isinstance(graphs, list | tuple) else [graphs]
     if not given:
         raise TfnbError("a header needs at least one graph")
     table = OpTable.read(Path(op_table).expanduser()) if op_table else _shipped(str(tf_version))
@@ -110,7 +120,8 @@ def _shipped(wanted: str) -> OpTable:
             return tables.shipped(version)
     raise TfnbError(
         f"tfnb has the kernels of TensorFlow {' and '.join(tables.SHIPPED)}, not {wanted}. Write a "
-        "table for it with `tfnb op-table`, and give that as --op_table"
+        f"table for it with {spelling.function('export_op_table')}, and give that as "
+        + spelling.parameter("op_table")
     )
 
 
@@ -139,7 +150,7 @@ class _Survey:
             if source:
                 need.graphs[source] = None
         if unknown := sorted({op for op, _ in listed if op not in self.table.ops}):
-            where = source or "--default_ops"
+            where = source or spelling.parameter("default_ops")
             version = self.table.version
             self.warnings[
                 f"{where} has ops that TensorFlow {version} lacks: {listing(unknown)}"
@@ -154,6 +165,7 @@ class _Survey:
             self.add_pairs(lacking, "runtime")
         elif lacking and self._graphs:
             ops = listing(sorted({op for op, _ in lacking}), most=20)
-            warning = f"TensorFlow may add {ops} when it runs the graph; --runtime_ops adds them"
+            option = spelling.arguments(runtime_ops=True)
+            warning = f"TensorFlow may add {ops} when it runs the graph; {option} adds them"
             self.warnings[warning] = None
         self.warnings |= dict.fromkeys(advice.for_graphs(self.table, self._graphs, examples))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tfnb.core import bodies
+from tfnb.core import traits
 from tfnb.core.dtypes import DType
 from tfnb.core.node import Node
 
@@ -17,9 +17,9 @@ _IN_PLACE_OF = {
         "AddN",
     ),
     "ParallelConcat": ("_ParallelConcatStart", "_ParallelConcatUpdate"),
-    **dict.fromkeys(bodies.BRANCH_OPS, _BRANCHING),
+    **dict.fromkeys(traits.BRANCH_OPS, _BRANCHING),
     **dict.fromkeys(("Case", "StatelessCase"), (*_BRANCHING, "_SwitchN")),
-    **dict.fromkeys(bodies.LOOP_OPS, (*_BRANCHING, "Enter", "Exit", "NextIteration", "LoopCond")),
+    **dict.fromkeys(traits.LOOP_OPS, (*_BRANCHING, "Enter", "Exit", "NextIteration", "LoopCond")),
 }
 
 

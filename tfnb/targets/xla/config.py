@@ -1,36 +1,62 @@
 """The `tf2xla.Config` that tells tfcompile a graph's feeds and fetches."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from __future__ import annotations
+
+from collections.abc import Mapping
 
 from google.protobuf import text_format
 
-from tfnb import proto
+from tfnb import proto, spelling
 from tfnb.analysis.inference import infer
-from tfnb.core import names, ports, walk
+from tfnb.core import names, walk
 from tfnb.core.graph import Graph
 from tfnb.core.shape import Shape
 from tfnb.display import Text
 from tfnb.errors import TfnbError, listing
-from tfnb.io.load import Model, load
+from tfnb.model.load import Model, load
+from tfnb.model.resolver import InputShapes, Names, Resolver
 
-Feeds = Mapping[str, Sequence[int] | None] | Iterable[str]
 
-
-def tfcompile_config(model: Model, feeds: Feeds, fetches: Iterable[str]) -> str:
-    """Returns the text of the config that tfcompile needs beside a graph.
+def tfcompile_config(
+    model: Model,
+    feeds: Names | InputShapes,
+    fetches: Names,
+    *,
+    input_shapes: InputShapes | None = None,
+) -> str:
+    """Writes the `tf2xla.Config` that tfcompile needs beside a graph.
 
     Args:
-        model: A `Graph`, or anything `load` takes.
-        feeds: Tensor names, or a dict that gives their shapes. A shape that the graph fixes may
-            be None.
-        fetches: Tensor names.
+        model: A `Graph`, a path, an example's name, or anything else that `load` takes.
+        feeds: Tensor names or signature keys, or a dict that gives their shapes. A shape that the
+            graph fixes may be None.
+        fetches: Tensor names or signature keys. With none, the signature's or the likely ones.
+        input_shapes: Shapes by name. These tensors are fed too.
+
+    Returns:
+        The config in text format.
+
+    Raises:
+        TfnbError: The model cannot be loaded, a name does not exist, a needed Placeholder is not
+            fed, or a feed's shape is not fixed.
+
+    Example:
+        >>> import tfnb
+        >>> print(tfnb.tfcompile_config("tfadd", [], "x_y_sum"), end="")
+        fetch {
+          id {
+            node_name: "x_y_sum"
+          }
+        }
     """
     graph = load(model)
-    shapes = feeds if isinstance(feeds, Mapping) else dict.fromkeys(names.listed(feeds))
-    fed = {ports.find(graph, name): shape for name, shape in shapes.items()}
-    wanted = [ports.find(graph, name) for name in names.listed(fetches)]
-    if not wanted:
-        raise TfnbError("tfcompile needs at least one fetch")
+    resolver = Resolver(graph)
+    if isinstance(feeds, Mapping):
+        fed = dict(resolver.shapes(feeds))
+    else:
+        fed = dict.fromkeys(map(names.split, resolver.inputs(feeds)), Shape(None))
+    fed |= resolver.shapes(input_shapes)
+    wanted = [names.split(tensor) for tensor in resolver.outputs(fetches)]
     _require_fed(graph, set(fed), wanted)
     config = proto.Tf2XlaConfig()
     for (node, port), given in fed.items():
@@ -58,11 +84,12 @@ def _require_fed(graph: Graph, fed: set[tuple[str, int]], wanted: list[tuple[str
         raise TfnbError(f"the fetches need Placeholder {listing(unfed)}, which is not fed")
 
 
-def _fixed_shape(graph: Graph, name: str, port: int, given: Sequence[int] | None) -> Shape:
+def _fixed_shape(graph: Graph, name: str, port: int, given: Shape) -> Shape:
     tensor = names.join(name, port)
     known = Shape(infer(graph).top[tensor].dims)
-    shape = known if given is None else Shape.of(given)
-    cure = f"; tfcompile needs it fixed, so give the shape, as in --input_shape {tensor}=1,4"
+    shape = known if given.dims is None else given
+    example = spelling.arguments(input_shapes={tensor: [1, 4]})
+    cure = f"; tfcompile needs it fixed, so give the shape, as in {example}"
     if shape.dims is None:
         raise TfnbError(f"the shape of feed {tensor!r} is unknown{cure}")
     if not known.admits(shape.dims):

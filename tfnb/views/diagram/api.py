@@ -1,5 +1,7 @@
 """The `diagram` function and its result."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,17 +9,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from tfnb.analysis.inference import InputShapes
 from tfnb.core import names
 from tfnb.core.graph import Graph
 from tfnb.display import Displayable
 from tfnb.errors import TfnbError
 from tfnb.io import atomic
-from tfnb.io.load import Model, load
+from tfnb.model.load import Model, load
+from tfnb.model.resolver import InputShapes, Resolver
 from tfnb.views import words
 from tfnb.views.diagram import dot, palette, render
 from tfnb.views.diagram.compose import compose
-from tfnb.views.diagram.options import Options
+from tfnb.views.diagram.options import Direction, Options
+from tfnb.views.diagram.palette import Colors
 from tfnb.views.diagram.picture import Box, Frame
 from tfnb.views.diagram.units import Mark
 from tfnb.views.marks import Marks
@@ -26,7 +29,7 @@ _READING = {"TB": (1, 1), "BT": (1, -1), "LR": (0, 1), "RL": (0, -1)}
 FORMATS = (".svg", ".png", ".dot", ".gv")
 
 
-class Diagram(Displayable):
+class Diagram(Displayable, view="diagram"):
     """What `diagram` returns. `str()` gives it as an outline in plain text.
 
     Attributes:
@@ -40,7 +43,7 @@ class Diagram(Displayable):
         self._picture = picture = compose(graph, options)
         colour, legend = palette.colouring(picture.boxes, colors)
         self.dot = dot.source(picture, options.direction, colour)
-        self.notes = tuple(picture.notes)
+        self.notes = tuple(map(str, picture.notes))
         self.legend = tuple(legend)
 
     @cached_property
@@ -64,7 +67,7 @@ class Diagram(Displayable):
             return atomic.write(path, [self.png])
         return atomic.write(path, [(self.svg if suffix == ".svg" else self.dot).encode()])
 
-    def _halved(self) -> "Diagram":
+    def _halved(self) -> Diagram:
         graph, options, colors = self._request
         fewer = max(min(len(self._picture.boxes), options.budget) // 2, 4)
         return Diagram(graph, replace(options, max_nodes=fewer), colors)
@@ -116,8 +119,8 @@ def diagram(
     radius: int = 2,
     function: str | None = None,
     signature: str | None = None,
-    direction: str = "TB",
-    colors: Any = None,
+    direction: Direction = "TB",
+    colors: Colors | None = None,
     max_nodes: int | None = None,
     everything: bool = False,
     fold: bool = True,
@@ -127,7 +130,7 @@ def diagram(
     """Draws a graph: op by op if it is small, and else as an overview of its structure.
 
     Args:
-        model: A `Graph`, or anything `load` takes.
+        model: A `Graph`, a path, an example's name, or anything else that `load` takes.
         depth: Draws name scopes as they are, this many levels deep. 1 closes every scope.
         scope: Draws one name scope.
         around: Draws the neighbourhood of one node.
@@ -141,10 +144,22 @@ def diagram(
         fold: Whether weights fold into the ops that use them.
         shapes: Whether edges show the shapes of their tensors.
         input_shapes: As for `shapes`.
+
+    Returns:
+        A `Diagram`, which a notebook shows and `save` writes.
+
+    Raises:
+        TfnbError: The model cannot be loaded, an option is out of range, or a node, scope, function
+            or signature does not exist.
+
+    Example:
+        >>> import tfnb
+        >>> tfnb.diagram("digits", scope="conv_1", direction="LR").save("conv_1.svg").name
+        'conv_1.svg'
     """
     graph = load(model)
     if around is not None and around not in graph:
-        around = names.node_of(around.removeprefix("^"))
+        around = names.node_of(names.unquoted(around).removeprefix("^"))
     options = Options(
         depth=depth,
         scope=scope and scope.rstrip("/"),
@@ -157,6 +172,6 @@ def diagram(
         everything=everything,
         fold=fold,
         shapes=shapes,
-        input_shapes=input_shapes,
+        input_shapes=Resolver(graph, signature).shapes(input_shapes),
     )
     return Diagram(graph, options, colors)

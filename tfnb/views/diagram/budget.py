@@ -3,9 +3,9 @@
 import heapq
 import itertools
 
-from tfnb.analysis.families import family
 from tfnb.views.diagram.level import is_free
 from tfnb.views.diagram.units import Kind, Unit
+from tfnb.views.families import family
 
 _SLICES = 10
 _WIDEST_LEVEL = 64

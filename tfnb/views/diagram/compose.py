@@ -1,5 +1,6 @@
 """Takes a graph through every step up to a `Picture`."""
 
+from tfnb import spelling
 from tfnb.core import garbage_collection, walk
 from tfnb.core.graph import Graph
 from tfnb.errors import counted
@@ -9,7 +10,7 @@ from tfnb.views.diagram.folding import Folding
 from tfnb.views.diagram.labels import Labeller
 from tfnb.views.diagram.options import SMALL, Options
 from tfnb.views.diagram.painter import Painter
-from tfnb.views.diagram.picture import Picture
+from tfnb.views.diagram.picture import Note, Picture
 from tfnb.views.diagram.simplify import simplify
 from tfnb.views.diagram.subject import Subject, choose
 from tfnb.views.diagram.units import Leaf, Unit
@@ -59,20 +60,26 @@ class Outline:
         arrows = painter.arrows(subject, self.ops, self.options.shapes)
         most = _ARROWS_PER_BOX * max(self.options.budget, len(painter.boxes))
         if len(arrows) > most:
-            notes.append(f"Not shown: the {counted(len(arrows) - most, 'longest edge')}.")
+            notes.append(Note(f"Not shown: the {counted(len(arrows) - most, 'longest edge')}"))
             place = {box: index for index, box in enumerate(painter.boxes)}
             arrows = sorted(arrows, key=lambda a: abs(place[a.target] - place[a.source]))[:most]
         clashes = subject.inferred.clashes
         if name := next((name for name in clashes if name not in subject.inferred.malformed), None):
-            notes.append(words.clip(f"Some shapes are unknown: {name!r} {clashes[name]}.", 400))
+            notes.append(
+                Note(words.clip(f"Some shapes are unknown: {name!r} {clashes[name]}", 400))
+            )
         return Picture(contents, painter.boxes, arrows, notes, painter.box_of)
 
 
 def compose(graph: Graph, options: Options) -> Picture:
     picture = Outline(graph, options).picture()
     if closed := sum(box.is_group for box in picture.boxes):
+        scope, around, depth = map(spelling.parameter, ("scope", "around", "depth"))
         picture.notes.append(
-            f"Closed: {counted(closed, 'group')} (open them with --scope, --around or --depth)."
+            Note(
+                f"Closed: {counted(closed, 'group')}",
+                f"open them with {scope}, {around} or {depth}",
+            )
         )
     return picture
 
@@ -97,7 +104,9 @@ def _as_named(
         return top, opened
     if options.is_explicit:
         subject.notes.append(
-            f"The view asked for takes {needed:,} boxes, so this is an overview "
-            f"(--max_nodes {needed} draws them all)."
+            Note(
+                f"The view asked for takes {needed:,} boxes, so this is an overview",
+                f"{spelling.arguments(max_nodes=needed)} draws them all",
+            )
         )
     return None

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from tfnb.analysis.inference import Inference
 from tfnb.analysis.inferred_graph import InferredGraph
-from tfnb.core import bodies, limits, names, remote
+from tfnb.core import bodies, limits, names, remote, traits
 from tfnb.core.attrs import FunctionRef
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
@@ -78,9 +78,9 @@ class _Flattener:
         known = self.graph.functions
         if not targets or any(t.name not in known or t.name in inside for t in targets.values()):
             return False
-        if node.op in bodies.LOOP_OPS:
+        if node.op in traits.LOOP_OPS:
             results = self._loop(node, targets[""], inside)
-        elif node.op in bodies.BRANCH_OPS:
+        elif node.op in traits.BRANCH_OPS:
             results = self._branches(node, targets, inside)
         else:
             infos = self._inputs(node)
@@ -104,9 +104,9 @@ class _Flattener:
     def _targets(self, node: Node) -> dict[str, FunctionRef]:
         """Returns the functions behind a node, by the scope that each is drawn in."""
         found: dict[str, object] = {"": bodies.callee(self.graph, node)}
-        if node.op in bodies.LOOP_OPS:
+        if node.op in traits.LOOP_OPS:
             found = {"": node.attrs.get("body")}
-        elif node.op in bodies.BRANCH_OPS:
+        elif node.op in traits.BRANCH_OPS:
             cases = node.attrs.get("branches")
             if isinstance(cases, tuple):
                 found = {f"case_{index}": case for index, case in enumerate(cases)}

@@ -3,20 +3,20 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from tfnb.analysis.families import CONSTANT_OPS, READ_OPS, VARIABLE_OPS, family
 from tfnb.analysis.weights import Weight, weight_of
-from tfnb.core import names, walk
+from tfnb.core import names, traits, walk
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.core.shape import Shape
 from tfnb.model import boundary
+from tfnb.views.families import family
 
 # These hand on their first input, whatever else they read.
 _GATES = frozenset({"Enter", "RefEnter", "Switch", "RefSwitch"})
-_SAME_SHAPE = READ_OPS | _GATES | {"Dequantize", "QuantizeV2", "Cast", "StopGradient"}
+_SAME_SHAPE = traits.READ_OPS | _GATES | {"Dequantize", "QuantizeV2", "Cast", "StopGradient"}
 _SAME_SHAPE |= {"FakeQuantWithMinMaxVars", "FakeQuantWithMinMaxVarsPerChannel"}
 _REARRANGING = frozenset({"Reshape", "Squeeze", "ExpandDims", "Transpose"})
-_WEIGHT_OPS = CONSTANT_OPS | VARIABLE_OPS
+_WEIGHT_OPS = traits.CONSTANT_OPS | traits.VARIABLE_OPS
 _PREPARING = ("math", "shape", "quantization", "activation")
 
 
@@ -58,7 +58,7 @@ class Folding:
                     fixed[source].append(node)
             if node in kept:
                 continue
-            is_read = node.op in READ_OPS or node.op in _GATES
+            is_read = node.op in traits.READ_OPS or node.op in _GATES
             if (
                 node.op in _WEIGHT_OPS
                 or boundary.is_handle(node)

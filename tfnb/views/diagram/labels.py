@@ -6,9 +6,8 @@ from collections import Counter
 from dataclasses import replace
 from functools import cached_property
 
-from tfnb.analysis.families import family
 from tfnb.analysis.weights import Weight, weight_of
-from tfnb.core import bodies, names, ports, walk
+from tfnb.core import bodies, names, ports, traits
 from tfnb.core.node import Node
 from tfnb.core.shape import Shape
 from tfnb.errors import counted
@@ -20,6 +19,7 @@ from tfnb.views.diagram.picture import Box, Frame
 from tfnb.views.diagram.scopes import tidied
 from tfnb.views.diagram.subject import Subject
 from tfnb.views.diagram.units import Kind, Leaf, Mark, Unit
+from tfnb.views.families import family
 
 _WIDTH = 34
 _MAX_DETAILS = 6
@@ -36,7 +36,7 @@ class Labeller:
         self.graph = graph = subject.graph
         self.folding = folding
         self._boxes: dict[tuple[Unit, Kind, str], Box] = {}
-        back_edges = (node.name for node in graph if node.op in walk.BACK_EDGE_OPS)
+        back_edges = (node.name for node in graph if node.op in traits.BACK_EDGE_OPS)
         # A loop that TensorFlow has lowered from a While op has `while/next_iteration/_7`.
         self.loops = {names.scope_of(name).removesuffix("/next_iteration") for name in back_edges}
 

@@ -1,12 +1,12 @@
 """Turns the nodes to draw into linked leaves."""
 
-from tfnb.analysis.families import PLACEHOLDER_OPS
-from tfnb.core import names, walk
+from tfnb.core import names, traits, walk
 from tfnb.core.node import Node
 from tfnb.errors import counted
 from tfnb.model import boundary
 from tfnb.views.diagram.folding import Folding
 from tfnb.views.diagram.options import Options
+from tfnb.views.diagram.picture import Note
 from tfnb.views.diagram.subject import Subject
 from tfnb.views.diagram.units import Leaf, Link, Mark
 
@@ -68,7 +68,7 @@ def _with_neighbours(subject: Subject, leaves: list[Leaf], inside: set[Leaf]) ->
         others = [leaf for leaf in dict.fromkeys(side) if leaf not in inside]
         outside.update(others[:8])
         if others[8:]:
-            subject.notes.append(f"Not shown: {counted(len(others[8:]), 'more neighbour')}.")
+            subject.notes.append(Note(f"Not shown: {counted(len(others[8:]), 'more neighbour')}"))
     for leaf in outside:
         leaf.mark = Mark.MISSING if leaf.mark is Mark.MISSING else Mark.OUTSIDE
     both = inside | outside
@@ -137,7 +137,7 @@ def free_crowded_inputs(leaves: list[Leaf]) -> None:
 
 def _settings(subject: Subject, leaves: list[Leaf]) -> set[Leaf]:
     """Inputs such as `keep_prob` and `is_training` reach many layers but are not the data."""
-    inputs = [leaf for leaf in leaves if leaf.node.op in PLACEHOLDER_OPS]
+    inputs = [leaf for leaf in leaves if leaf.node.op in traits.PLACEHOLDER_OPS]
     specs = {leaf: boundary.spec_of(subject.graph, leaf.node) for leaf in inputs}
     shaped = any(len(spec.shape.dims or ()) > 1 for spec in specs.values())
     return {

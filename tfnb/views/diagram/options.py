@@ -1,10 +1,12 @@
 """What a user can ask of a diagram. `tfnb.diagram` documents each option."""
 
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
-from tfnb.analysis.inference import InputShapes
 from tfnb.errors import TfnbError
+from tfnb.model.resolver import ResolvedShapes
 
+Direction: TypeAlias = Literal["TB", "LR", "BT", "RL", "tb", "lr", "bt", "rl"]
 DIRECTIONS = ("TB", "LR", "BT", "RL")
 # A graph of this many ops or fewer is drawn op by op.
 SMALL = 24
@@ -26,7 +28,7 @@ class Options:
     fold: bool = True
     by_name: bool = False  # Scopes as they are named, with few open if all will not fit.
     shapes: bool = True
-    input_shapes: InputShapes | None = None
+    input_shapes: ResolvedShapes | None = None
 
     def __post_init__(self) -> None:
         if self.direction not in DIRECTIONS:

@@ -3,8 +3,8 @@
 import math
 import numbers
 from collections import Counter
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Protocol, TypeAlias
 
 from tfnb.errors import TfnbError
 from tfnb.views import words
@@ -49,6 +49,14 @@ _CATEGORIES = (
 _RAMP = ((255, 247, 214), (253, 190, 110), (238, 110, 85))
 
 Legend = list[tuple[str, str]]
+
+
+class _ByName(Protocol):
+    def items(self) -> Iterable[tuple[Any, Any]]: ...
+
+
+# A pandas Series or a dict, keyed by node name; or labels that bring their own colours.
+Colors: TypeAlias = _ByName | Marks
 
 
 def colouring(boxes: list[Box], values: Any) -> tuple[Callable[[Box], str], Legend]:

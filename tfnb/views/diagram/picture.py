@@ -1,6 +1,7 @@
 """A diagram as data: boxes, the frames around them, and arrows. It knows nothing of Graphviz."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from tfnb.core.node import Node
 from tfnb.views.diagram.units import Leaf, Mark, Unit
@@ -53,14 +54,24 @@ class Arrow:
     label: str = ""
 
 
+class Note(NamedTuple):
+    """Something that a picture leaves out. `advice` names the option that would show it."""
+
+    text: str
+    advice: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.text} ({self.advice})." if self.advice else f"{self.text}."
+
+
 @dataclass(eq=False)
 class Picture:
-    """`notes` say what was left out."""
+    """Everything that one diagram shows, and `notes` on what it leaves out."""
 
     contents: list[Box | Frame]
     boxes: list[Box]
     arrows: list[Arrow]
-    notes: list[str]
+    notes: list[Note]
     box_of: dict[Leaf, Box]
 
     def frames(self) -> list[Frame]:

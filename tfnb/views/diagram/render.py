@@ -15,6 +15,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+from tfnb import spelling
 from tfnb.core import limits
 from tfnb.errors import TfnbError
 
@@ -77,14 +78,11 @@ class _Worker:
                 timer.cancel()
         if error:
             self.stop()
+        fewer = spelling.parameter("max_nodes", of="diagram")
         if error and is_late:
-            raise limits.LAYOUT_SECONDS.error(
-                "laying out this view, which --max_nodes makes smaller,"
-            )
+            raise limits.LAYOUT_SECONDS.error(f"laying out this view, which {fewer} makes smaller,")
         if error:
-            raise TfnbError(
-                f"Graphviz could not lay out this view ({error}); try a lower --max_nodes"
-            )
+            raise TfnbError(f"Graphviz could not lay out this view ({error}); try a lower {fewer}")
         return drawn
 
 

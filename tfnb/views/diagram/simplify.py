@@ -1,12 +1,14 @@
 """Reduces the leaves to the path that data takes, for an overview."""
 
-from tfnb.analysis.families import MEASURING_OPS, family
-from tfnb.core import walk
+from tfnb import spelling
+from tfnb.core import traits, walk
 from tfnb.errors import counted
 from tfnb.views.diagram.folding import Folding
 from tfnb.views.diagram.leaves import MAIN_FAMILIES
+from tfnb.views.diagram.picture import Note
 from tfnb.views.diagram.subject import Subject
 from tfnb.views.diagram.units import Leaf, Link, Mark
+from tfnb.views.families import family
 
 _HANDING_ON = frozenset({"Identity", "Enter", "Exit", "Switch", "Merge", "NextIteration", "NoOp"})
 
@@ -39,8 +41,11 @@ def simplify(subject: Subject, folding: Folding, leaves: list[Leaf]) -> list[Lea
         leaf.links = [link._replace(is_back=link.source.order > leaf.order) for link in links]
     if skipped := len(leaves) - len(kept):
         subject.notes.append(
-            f"Skipped: {counted(skipped, 'node')} of plumbing, such as shape arithmetic, loop "
-            "bookkeeping, eight-bit ranges and dead ends (--depth shows every node)."
+            Note(
+                f"Skipped: {counted(skipped, 'node')} of plumbing, such as shape arithmetic, loop "
+                "bookkeeping, eight-bit ranges and dead ends",
+                f"{spelling.parameter('depth')} shows every node",
+            )
         )
     return kept
 
@@ -79,7 +84,7 @@ def _carrying_data(folding: Folding, leaves: list[Leaf]) -> set[Leaf]:
     readers: dict[Leaf, list[Leaf]] = {leaf: [] for leaf in leaves}
     for leaf in leaves:
         for link in leaf.links:
-            if link.port is not None and leaf.node.op not in MEASURING_OPS:
+            if link.port is not None and leaf.node.op not in traits.MEASURING_OPS:
                 readers[link.source].append(leaf)
 
     def is_source(leaf: Leaf) -> bool:
@@ -87,7 +92,9 @@ def _carrying_data(folding: Folding, leaves: list[Leaf]) -> set[Leaf]:
         if leaf.mark or family(op) in (*MAIN_FAMILIES, "state") or "Random" in op:
             return True
         folded = (item.weight for item in folding.inputs(leaf.node))
-        return op not in MEASURING_OPS and any(weight and weight.parameters for weight in folded)
+        return op not in traits.MEASURING_OPS and any(
+            weight and weight.parameters for weight in folded
+        )
 
     if not any(leaf.mark in (Mark.INPUT, Mark.OUTSIDE) for leaf in leaves):
         return set(leaves)

@@ -3,16 +3,18 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from tfnb import spelling
 from tfnb.analysis.inference import Inference, infer, infer_model
 from tfnb.analysis.inferred_graph import InferredGraph
 from tfnb.core import bodies, names, ports, remote, walk
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
-from tfnb.errors import TfnbError, suggestion
+from tfnb.errors import MissingKeyError, TfnbError, suggestion
 from tfnb.model import boundary, roles
 from tfnb.ops.tensor_info import TensorInfo
 from tfnb.views.diagram.flatten import Places, flatten
 from tfnb.views.diagram.options import Options
+from tfnb.views.diagram.picture import Note
 
 
 @dataclass
@@ -30,7 +32,7 @@ class Subject:
     whole: Graph
     outputs: list[Node]
     inferred: InferredGraph
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     places: Places = field(default_factory=dict)
 
     def info(self, node: str, port: int) -> TensorInfo:
@@ -59,7 +61,7 @@ def choose(graph: Graph, options: Options) -> Subject:
 
 
 def _model(graph: Graph, stored: Graph, options: Options) -> Subject:
-    notes = []
+    notes, everything = [], spelling.arguments(everything=True)
     is_usual = options.function is None and options.signature is None
     inference = (infer_model if is_usual else infer)(stored, options.input_shapes)
     places: Places = {}
@@ -71,23 +73,26 @@ def _model(graph: Graph, stored: Graph, options: Options) -> Subject:
         results = [spec.name for spec in graph.signature(signature).outputs.values()]
         part = _needed_for(graph, results)
         others = [name for name in graph.signatures if name != signature]
-        also = f" Other signatures: {', '.join(others)}." if others else ""
-        notes.append(f"Signature {signature}.{also}")
+        also = f". Other signatures: {', '.join(others)}" if others else ""
+        notes.append(Note(f"Signature {signature}{also}"))
+
     else:
         part = graph.with_nodes(roles.model_nodes(graph))
         results = [node.name for node in boundary.output_nodes(graph)]
         if aside := Counter(role for role in role_of.values() if role != roles.MODEL):
             counts = ", ".join(f"{count:,} {role}" for role, count in aside.most_common())
-            notes.append(f"Set aside: {counts} nodes (--everything shows them).")
+            notes.append(Note(f"Set aside: {counts} nodes", f"{everything} shows them"))
     whole = graph
     is_remote = any(node.op == remote.OP for node in part)
     if (graph.library or is_remote) and options.function is None:
         flat, opened, places = flatten(part, results, inference)
         if flat.by_name.keys() != part.by_name.keys():
             notes.append(
-                f"This is the graph inside the {remote.OP} node (--everything shows the node)."
+                Note(
+                    f"This is the graph inside the {remote.OP} node", f"{everything} shows the node"
+                )
                 if is_remote
-                else "Function calls, loops and branches are drawn opened up."
+                else Note("Function calls, loops and branches are drawn opened up")
             )
             # What was a result or had no reader stays; what the functions left unused goes.
             waited_for = {name for node in part for name in node.sources}
@@ -138,9 +143,9 @@ def _not_found(graph: Graph, nodes: list[Node], options: Options) -> TfnbError:
     if options.around is None:
         scopes = {scope for node in nodes for scope in names.scopes_of(node.name)}
         hint = suggestion(options.scope or "", sorted(scopes))
-        return TfnbError(f"no scope {options.scope!r} in {label}{hint}")
+        return MissingKeyError(f"no scope {options.scope!r} in {label}{hint}")
     hint = suggestion(options.around, (node.name for node in nodes))
     for function in graph.library:
         if not options.function and any(node.name == options.around for node in function.nodes):
-            hint = f"; it is in a function, so add --function {function.name}"
-    return TfnbError(f"no node {options.around!r} in {label}{hint}")
+            hint = f"; it is in a function, so add {spelling.arguments(function=function.name)}"
+    return MissingKeyError(f"no node {options.around!r} in {label}{hint}")

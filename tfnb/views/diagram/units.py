@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
-from tfnb.analysis.families import family
 from tfnb.core.node import Node
+from tfnb.views.families import family
 
 
 class Kind(Enum):

@@ -6,8 +6,8 @@ from typing import Any
 
 from tfnb.analysis.weights import weight_of
 from tfnb.core import names, ports
-from tfnb.core.origin import TensorSpec
 from tfnb.core.shape import Shape
+from tfnb.core.signature_def import TensorSpec
 from tfnb.errors import TfnbError, choices
 from tfnb.model import boundary
 from tfnb.views.diagram import palette
@@ -60,7 +60,7 @@ def colouring(graph_view: GraphView, colors: Any) -> tuple[Colouring, str]:
 def _for_one_example(graph_view: GraphView) -> tuple[Subject, str]:
     """Costs would be unknown with an open batch size."""
     shapes = {
-        spec.name: (1, *spec.shape.dims[1:])
+        names.split(spec.name): Shape((1, *spec.shape.dims[1:]))
         for spec in boundary.inputs(graph_view.stored)
         if spec.shape.dims and spec.shape.dims[0] is None
     }
@@ -74,7 +74,7 @@ def _for_one_example(graph_view: GraphView) -> tuple[Subject, str]:
 def _readiness(graph_view: GraphView) -> Marks:
     from tfnb.targets.hexagon.readiness import assess
     from tfnb.targets.hexagon.request import Request
-    from tfnb.views.rewrites import readiness_marks
+    from tfnb.views.results.readiness import marks
 
     graph, tensors = graph_view.nodes, {}
     for node in graph:
@@ -83,4 +83,4 @@ def _readiness(graph_view: GraphView) -> Marks:
         tensors[node.name] = [
             TensorSpec(names.join(node.name, at), f.dtype, Shape(f.dims)) for at, f in infos
         ]
-    return readiness_marks(assess(graph, Request((), ()), tensors, experimental=False))
+    return marks(assess(graph, Request((), ()), tensors, experimental=False))

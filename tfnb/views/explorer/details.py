@@ -10,8 +10,8 @@ import numpy as np
 from tfnb.analysis.weights import statistics, weight_of
 from tfnb.core import names, ports
 from tfnb.core.node import Node
-from tfnb.core.origin import TensorSpec
 from tfnb.core.shape import Shape
+from tfnb.core.signature_def import TensorSpec
 from tfnb.core.tensor import Tensor
 from tfnb.errors import TfnbError, counted
 from tfnb.model.variables import variables

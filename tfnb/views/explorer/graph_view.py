@@ -2,10 +2,10 @@
 
 from functools import cached_property
 
-from tfnb.analysis.inference import InputShapes
 from tfnb.core import bodies, remote, walk
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
+from tfnb.model.resolver import ResolvedShapes
 from tfnb.views.diagram import budget
 from tfnb.views.diagram.compose import Outline
 from tfnb.views.diagram.options import Options
@@ -21,7 +21,11 @@ class GraphView:
     """Its `picture` is what is open now."""
 
     def __init__(
-        self, graph: Graph, function: str | None, as_stored: bool, input_shapes: InputShapes | None
+        self,
+        graph: Graph,
+        function: str | None,
+        as_stored: bool,
+        input_shapes: ResolvedShapes | None,
     ) -> None:
         """`as_stored` shows every node in its name scope, and not the model's structure."""
         self.stored, self.function, self.as_stored = graph, function, as_stored

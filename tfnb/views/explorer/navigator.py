@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any
 
-from tfnb.analysis.inference import InputShapes
 from tfnb.core import names
 from tfnb.core.graph import Graph
+from tfnb.model.resolver import ResolvedShapes
 from tfnb.views.diagram.picture import Box, Frame
 from tfnb.views.diagram.units import Kind, Leaf, Unit
 from tfnb.views.explorer import colours
@@ -22,7 +22,7 @@ class Location:
     label: str
     graph: Graph
     function: str | None
-    input_shapes: InputShapes | None
+    input_shapes: ResolvedShapes | None
     as_stored: bool
     graph_views: dict[bool, GraphView] = field(default_factory=dict)
 
@@ -38,7 +38,7 @@ class Navigator:
         moves: Counts the times that the selection was to be brought into sight.
     """
 
-    def __init__(self, graph: Graph, input_shapes: InputShapes | None, as_stored: bool) -> None:
+    def __init__(self, graph: Graph, input_shapes: ResolvedShapes | None, as_stored: bool) -> None:
         label = graph.origin.label
         if graph.origin.path:
             path = PurePath(label)

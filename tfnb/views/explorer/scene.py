@@ -65,7 +65,7 @@ def view(navigator: Navigator, direction: str, colors: Any) -> Data:
             "starts": shown in starts,
         }
 
-    notes = (note.partition(" (--")[0].rstrip(".") + "." for note in graph_view.picture.notes)
+    notes = (f"{note.text}." for note in graph_view.picture.notes)
     return {
         "picture": next(_pictures),
         "of": f"{id(graph_view)} {direction}",

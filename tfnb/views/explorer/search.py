@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from tfnb.analysis.families import family
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.core.tensor import Tensor
 from tfnb.views import words
+from tfnb.views.families import family
 
 
 class Hit(NamedTuple):

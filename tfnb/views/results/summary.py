@@ -1,21 +1,27 @@
-"""A summary as labelled lines, for both text and HTML."""
+"""Shows a `Summary`."""
 
 from collections.abc import Mapping, Sequence
 
+from tfnb import spelling
 from tfnb.analysis.summary import Summary
-from tfnb.core.origin import TensorSpec
+from tfnb.core.signature_def import TensorSpec
 from tfnb.errors import counted
 from tfnb.views import words
+from tfnb.views.view import Fields, View
 
 _MAX_LISTED = 8
 
 
-def headline(summary: Summary) -> str:
+def view(summary: Summary) -> View:
+    return View(summary.name, _headline(summary), _fields(summary), label_width=11)
+
+
+def _headline(summary: Summary) -> str:
     kind = f"{summary.kind} in text format" if summary.is_text else summary.kind
     return kind if summary.file_bytes is None else f"{kind}, {words.size(summary.file_bytes)}"
 
 
-def facts(summary: Summary) -> list[tuple[str, list[str]]]:
+def _fields(summary: Summary) -> Fields:
     counts = f"{counted(summary.nodes, 'node')}, {counted(summary.edges, 'edge')}"
     if summary.functions:
         inner = counted(summary.function_nodes, "node")
@@ -30,7 +36,7 @@ def facts(summary: Summary) -> list[tuple[str, list[str]]]:
     rows = [
         ("Graph", [counts]),
         ("Roles", [roles] if len(summary.roles) > 1 else []),
-        ("Ops", [", ".join(_first(ops, 6))] if ops else []),
+        ("Ops", [", ".join(words.first(ops, 6))] if ops else []),
         ("Weights", [_weights(summary)]),
         ("Variables", [_variables(summary)] if summary.variables else []),
         ("Version", [", ".join(str(part) for part in versions if part) or "not stated"]),
@@ -40,10 +46,10 @@ def facts(summary: Summary) -> list[tuple[str, list[str]]]:
         inputs, outputs = _keyed("in ", signature.inputs), _keyed("out", signature.outputs)
         rows.append(("Signature", [name, *inputs, *outputs]))
     if more := list(summary.signatures)[_MAX_LISTED:]:
-        rows.append(("Signatures", [", ".join(_first(more, 40))]))
+        rows.append(("Signatures", [", ".join(words.first(more, 40))]))
     if not summary.signatures:
-        rows.append(("Inputs", _first([str(spec) for spec in summary.inputs]) or ["none"]))
-        rows.append(("Outputs", _first([str(spec) for spec in summary.outputs]) or ["none"]))
+        rows.append(("Inputs", _listed(summary.inputs)))
+        rows.append(("Outputs", _listed(summary.outputs)))
     rows.append(("Note", list(summary.notes)))
     return [(label, [words.clip(line, 400) for line in lines]) for label, lines in rows if lines]
 
@@ -55,18 +61,16 @@ def _weights(summary: Summary) -> str:
 
 def _variables(summary: Summary) -> str:
     if summary.checkpoint is None:
-        return f"{summary.variables:,}, without values; --checkpoint names a checkpoint for them"
+        option = spelling.parameter("checkpoint", of="load")
+        return f"{summary.variables:,}, without values; {option} names a checkpoint for them"
     share = "all" if summary.restored == summary.variables else f"{summary.restored:,}"
     return f"{summary.variables:,}, {share} with values in {summary.checkpoint}"
 
 
 def _keyed(direction: str, specs: Mapping[str, TensorSpec]) -> list[str]:
-    return [f"  {direction} {line}" for line in _first([f"{k} = {s}" for k, s in specs.items()])]
+    lines = words.first([f"{key} = {spec}" for key, spec in specs.items()], _MAX_LISTED)
+    return [f"  {direction} {line}" for line in lines]
 
 
-def _first(lines: Sequence[str], most: int = _MAX_LISTED) -> list[str]:
-    return (
-        list(lines)
-        if len(lines) <= most + 1
-        else [*lines[:most], f"and {len(lines) - most:,} more"]
-    )
+def _listed(specs: Sequence[TensorSpec]) -> list[str]:
+    return words.first([str(spec) for spec in specs], _MAX_LISTED) or ["none"]

@@ -1,4 +1,4 @@
-"""Parses binary graphs, leaving the weights of large ones on disk.
+"""Reads binary graphs, leaving the weights of large ones on disk.
 
 The file is first copied with each large constant's bytes replaced by a token, and that hollow copy
 is what protobuf parses. Each token then becomes a `Payload` that reads its range of the file.
@@ -11,10 +11,13 @@ from google.protobuf.message import DecodeError
 
 from tfnb import proto
 from tfnb.core import limits, varint
+from tfnb.core.graph import Graph
 from tfnb.core.node import Node
+from tfnb.core.origin import Origin
 from tfnb.core.tensor import CONTENT_FIELD, FLOAT_VAL_FIELD, Payload, Tensor
 from tfnb.errors import TfnbError, counted
-from tfnb.io import wire
+from tfnb.io import sniff, wire
+from tfnb.io.formats.messages import graphs_in
 from tfnb.io.source import Source
 
 # Smaller files are read whole, and so no longer depend on the file.
@@ -35,7 +38,22 @@ _ROUTES = {
 _VALUE_KEY = varint.delimited(1, b"value")
 
 
-class BinaryParser:
+def recognises(source: Source) -> bool:
+    return sniff.binary_kind(source) is not None
+
+
+def read(source: Source, index: int) -> list[Graph]:
+    kind = sniff.binary_kind(source) or "GraphDef"
+    return read_as(source, kind, source.origin(kind))
+
+
+def read_as(source: Source, kind: str, origin: Origin) -> list[Graph]:
+    """Returns the graphs in a message whose kind is known."""
+    parser = _Parser(source)
+    return graphs_in(parser.parse(kind), origin, parser.to_node)
+
+
+class _Parser:
     """Parses one source. `to_node` then makes nodes that know where their weights are."""
 
     def __init__(self, source: Source) -> None:

@@ -1,14 +1,17 @@
-"""Finds the graphs in a TensorBoard event file."""
+"""Reads the graphs in a TensorBoard event file."""
 
 import struct
 from collections.abc import Iterator
+from dataclasses import replace
 
 from google.protobuf.message import DecodeError
 
 from tfnb import proto
 from tfnb.core import limits
-from tfnb.errors import TfnbError, warn
+from tfnb.core.graph import Graph
+from tfnb.errors import TfnbError, counted, warn
 from tfnb.io.checksum import masked_crc
+from tfnb.io.formats import binary
 from tfnb.io.source import Source
 
 _HEADER = struct.Struct("<QI")
@@ -19,11 +22,24 @@ class NoGraphError(TfnbError):
     """A sound event file that holds no graph."""
 
 
-def is_record_file(head: bytes) -> bool:
+def recognises(source: Source) -> bool:
+    return _is_record_header(source.head())
+
+
+def read(source: Source, index: int) -> list[Graph]:
+    logged = _logged_graphs(source)
+    if not -len(logged) <= index < len(logged):
+        raise TfnbError(f"no index {index}: {source.label} has {counted(len(logged), 'graph')}")
+    kind, data = logged[index]
+    origin = replace(source.origin("event file"), logged=(index % len(logged), len(logged)))
+    return binary.read_as(Source.of(data, f"the graph in {source.label}"), kind, origin)
+
+
+def _is_record_header(head: bytes) -> bool:
     return len(head) >= _HEADER.size and _HEADER.unpack_from(head)[1] == masked_crc(head[:8])
 
 
-def logged_graphs(source: Source) -> list[tuple[str, bytes]]:
+def _logged_graphs(source: Source) -> list[tuple[str, bytes]]:
     """Returns the kind and the bytes of each graph, in the order logged.
 
     Training logs the same graph again and again, bare and as a MetaGraphDef; it counts once.
@@ -66,7 +82,7 @@ class _BrokenRecord(Exception):
 def _records(source: Source) -> Iterator[bytes]:
     at = 0
     while header := source.read(at, _HEADER.size):
-        if len(header) == _HEADER.size and not is_record_file(header):
+        if len(header) == _HEADER.size and not _is_record_header(header):
             raise _BrokenRecord(f"damaged at byte {at:,}")
         size = int.from_bytes(header[:8], "little")
         if at + _HEADER.size + size + 4 > source.size:

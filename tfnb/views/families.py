@@ -1,27 +1,12 @@
-"""Sorts ops into the families that diagrams colour by. Names decide, so new ops fit in too."""
+"""Sorts ops into the families that diagrams colour by. Names decide, so new ops fit in too.
+
+A family is only for showing. What may be folded or fused is decided by `core/traits.py`.
+"""
 
 import re
 from functools import cache
 
 from tfnb.core import op_table
-
-VARIABLE_OPS = frozenset({"Variable", "VariableV2", "VarHandleOp"})
-CONSTANT_OPS = frozenset({"Const", "HostConst"})
-READ_OPS = frozenset({"Identity", "ReadVariableOp"})
-PLACEHOLDER_OPS = frozenset({"Placeholder", "PlaceholderV2", "PlaceholderWithDefault"})
-# These read a tensor's shape and none of its values.
-MEASURING_OPS = frozenset(
-    {
-        "Shape",
-        "ShapeN",
-        "Size",
-        "Rank",
-        "ZerosLike",
-        "OnesLike",
-        "TensorArraySizeV3",
-        "TensorListLength",
-    }
-)
 
 # The first pattern that matches the whole name wins.
 _PATTERNS = {

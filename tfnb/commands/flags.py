@@ -1,0 +1,49 @@
+"""Spells the library's parameters as flags, and its functions as commands."""
+
+import shlex
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from tfnb.spelling import Spelling
+
+# Any other flag or command has the name of its parameter or function.
+_FLAGS = {"input_shapes": "input_shape"}
+_COMMANDS = {
+    "diagram": "draw",
+    "export_op_table": "op-table",
+    "hexagon_readiness": "hexagon --report",
+    "load_checkpoint": "checkpoint",
+    "nodes": "table",
+    "prepare_for_hexagon": "hexagon --prepare",
+}
+
+
+@dataclass(frozen=True)
+class FlagSpelling(Spelling):
+    """The spelling of the shell and the magic. `prog` is `tfnb` or `%tfgraph`.
+
+    >>> FlagSpelling("tfnb").arguments({"input_shapes": {"x": [1, 4]}, "prepare": True})
+    '--input_shape x=1,4 --prepare'
+    """
+
+    prog: str
+
+    def parameter(self, name: str, of: str | None = None) -> str:
+        return f"--{_FLAGS.get(name, name)}"
+
+    def arguments(self, values: Mapping[str, Any]) -> str:
+        return shlex.join(word for pair in values.items() for word in self._words(*pair))
+
+    def function(self, name: str) -> str:
+        return f"`{self.prog} {_COMMANDS.get(name, name)}`"
+
+    def _words(self, name: str, value: Any) -> Iterator[str]:
+        flag = self.parameter(name)
+        if value is True:
+            yield flag
+        elif isinstance(value, Mapping):
+            for key, dims in value.items():
+                yield from (flag, f"{key}={','.join(map(str, dims))}")
+        else:
+            yield from (flag, str(value))

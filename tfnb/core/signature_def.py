@@ -1,0 +1,63 @@
+"""A SavedModel's signatures, and the description of one tensor."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from tfnb import proto
+from tfnb.core.dtypes import DType
+from tfnb.core.immutable import FrozenDict
+from tfnb.core.shape import Shape
+
+
+@dataclass(frozen=True, slots=True)
+class TensorSpec:
+    """A tensor's name in a graph, with its dtype (None if unknown) and shape."""
+
+    name: str
+    dtype: DType | None
+    shape: Shape
+
+    @property
+    def description(self) -> str:
+        """What is known of its dtype and shape."""
+        return " ".join(
+            filter(None, [self.dtype, "" if self.shape.dims is None else str(self.shape)])
+        )
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.description})" if self.description else self.name
+
+
+@dataclass(frozen=True, slots=True)
+class Signature:
+    """One way to call a SavedModel: its tensors, by the keys that callers use."""
+
+    inputs: Mapping[str, TensorSpec]
+    outputs: Mapping[str, TensorSpec]
+    method: str
+
+    @staticmethod
+    def from_proto(message: proto.Message) -> "Signature":
+        inputs, outputs = FrozenDict(_specs(message.inputs)), FrozenDict(_specs(message.outputs))
+        return Signature(inputs, outputs, message.method_name)
+
+
+def _specs(infos: Mapping[str, proto.Message]) -> dict[str, TensorSpec]:
+    """Returns a spec for each key, or for each `key.part` of a sparse or composite tensor."""
+    specs = {}
+    for key, info in sorted(infos.items()):
+        dtype = DType.from_number(info.dtype).base
+        match info.WhichOneof("encoding"):
+            case "coo_sparse":
+                for part in ("indices", "values", "dense_shape"):
+                    name = getattr(info.coo_sparse, f"{part}_tensor_name")
+                    part_dtype = dtype if part == "values" else DType("int64")
+                    specs[f"{key}.{part}"] = TensorSpec(name, part_dtype, Shape(None))
+            case "composite_tensor":
+                parts = enumerate(info.composite_tensor.components)
+                specs |= _specs({f"{key}.{index}": part for index, part in parts})
+            case _:
+                stated = info.HasField("tensor_shape")
+                shape = Shape.from_proto(info.tensor_shape) if stated else Shape(None)
+                specs[key] = TensorSpec(info.name, dtype if info.dtype else None, shape)
+    return specs

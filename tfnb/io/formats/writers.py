@@ -1,0 +1,91 @@
+"""Writes graphs in TensorFlow's messages, binary or text. A graph always gives the same bytes."""
+
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from google.protobuf import text_format
+
+from tfnb import proto
+from tfnb.core import limits
+from tfnb.core.graph import Graph
+from tfnb.errors import TfnbError, warn
+from tfnb.io import atomic
+
+_TEXT_SUFFIXES = (".pbtxt", ".txt", ".prototxt", ".textproto", ".txtpb")
+
+
+def write(graph: Graph, target: Path, text: bool | None) -> Path:
+    """Writes a graph in the format that the target's name calls for."""
+    if text is None:
+        text = target.suffix.lower() in _TEXT_SUFFIXES
+    messages = WRITERS[kind_for(graph, target)](graph)
+    return atomic.write(target, (_as_text if text else _as_binary)(messages, target))
+
+
+def kind_for(graph: Graph, target: Path) -> str:
+    """Returns the name of the writer for a path."""
+    origin = graph.origin
+    if origin.path and os.path.realpath(origin.path) == os.path.realpath(target):
+        if origin.kind == "event file":
+            raise TfnbError(f"saving over {target} would lose its other events; pick another name")
+        return origin.kind
+    if origin.saved_model is not None and target.stem == "saved_model":
+        return "SavedModel"
+    if origin.meta is not None and ".meta" in target.suffixes[-2:]:
+        return "MetaGraphDef"
+    return "GraphDef"
+
+
+def _graph_def(graph: Graph) -> Iterator[proto.Message]:
+    # One node at a time, so that only one weight is in memory.
+    for node in graph:
+        part = proto.GraphDef()
+        node.write_into(part.node.add())
+        yield part
+    yield graph.with_nodes(()).to_proto()
+
+
+def _meta_graph_def(graph: Graph) -> Iterator[proto.Message]:
+    meta = proto.copy(graph.origin.meta)
+    meta.graph_def.CopyFrom(graph.to_proto())
+    yield meta
+
+
+def _saved_model(graph: Graph) -> Iterator[proto.Message]:
+    yield graph.origin.saved_model
+    for index in range(len(graph.siblings) + 1):
+        yield proto.SavedModel(meta_graphs=list(_meta_graph_def(graph.siblings.get(index, graph))))
+
+
+# Each writer yields messages that, written one after another, make up the file.
+WRITERS: dict[str, Callable[[Graph], Iterator[proto.Message]]] = {
+    "GraphDef": _graph_def,
+    "MetaGraphDef": _meta_graph_def,
+    "SavedModel": _saved_model,
+}
+
+
+def _as_binary(messages: Iterator[proto.Message], target: Path) -> Iterator[bytes]:
+    """Serialises the messages, and refuses a file that would be too large for TensorFlow."""
+    room = limits.FILE_BYTES.value
+    for message in messages:
+        data = message.SerializeToString(deterministic=True)
+        room -= len(data)
+        if room < 0:
+            raise limits.FILE_BYTES.error(str(target))
+        yield data
+
+
+def _as_text(messages: Iterator[proto.Message], target: Path) -> Iterator[bytes]:
+    lost = 0
+    for message in messages:
+        known = proto.copy(message)
+        known.DiscardUnknownFields()
+        lost += message.ByteSize() - known.ByteSize()
+        yield text_format.MessageToString(known, as_utf8=False).encode()
+    if lost:
+        warn(
+            f"{target} lacks {lost:,} bytes of fields from another TensorFlow version, which text "
+            "format cannot hold; a binary file keeps them"
+        )

@@ -1,0 +1,109 @@
+"""Finds the tensors that a user names. Every function, command and form asks here."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeAlias
+
+from tfnb import spelling
+from tfnb.core import names, ports
+from tfnb.core.graph import Graph
+from tfnb.core.names import TensorId
+from tfnb.core.shape import Shape
+from tfnb.core.signature_def import TensorSpec
+from tfnb.errors import TfnbError, listing, reworded, warn
+from tfnb.model import boundary
+
+# What a user gives: names in a list or with commas between them, and dimensions by name.
+Names: TypeAlias = str | Iterable[str] | None
+InputShapes: TypeAlias = Mapping[str, Shape | Sequence[int | None] | None]
+# What the rest of the library takes.
+ResolvedShapes: TypeAlias = Mapping[TensorId, Shape]
+
+
+class Resolver:
+    """Turns names into the tensors of one graph.
+
+    A name is a key of the signature, or else `node` or `node:port`. Spaces and quotes around it
+    are trimmed. Tensors come back spelt as they were given, since some formats record that.
+
+    Attributes:
+        signature: The one asked for, or else the default one, if the graph has any.
+    """
+
+    def __init__(self, graph: Graph, signature: str | None = None) -> None:
+        self._graph = graph
+        default = next(iter(graph.signatures.values()), None)
+        self.signature = graph.signature(signature) if signature else default
+        self._input_keys = self.signature.inputs if self.signature else {}
+        self._output_keys = self.signature.outputs if self.signature else {}
+
+    def input(self, name: str) -> str:
+        """Returns the tensor that one name stands for when it is fed."""
+        return self._find(name, self._input_keys)[1]
+
+    def inputs(self, given: Names) -> list[str]:
+        """Returns the tensors to feed. None means the signature's, or else the likely ones."""
+        if given is None:
+            specs = self._input_keys.values() if self.signature else boundary.inputs(self._graph)
+            return [self._find(spec.name, {})[1] for spec in specs]
+        return [self.input(name) for name in _listed(given)]
+
+    def outputs(self, given: Names, *, allow_ops: bool = False) -> list[str]:
+        """Returns the tensors to fetch, as `named_outputs` finds them."""
+        return [tensor for _, tensor in self.named_outputs(given, allow_ops=allow_ops)]
+
+    def named_outputs(self, given: Names, *, allow_ops: bool = False) -> list[tuple[str, str]]:
+        """Returns the name of each output, with its tensor.
+
+        With no names, whether as None or as an empty list, they are the signature's outputs or
+        else the likely ones. `allow_ops` admits a node that has no outputs, such as a train step.
+        """
+        if wanted := _listed(given):
+            return [self._find(name, self._output_keys, allow_ops) for name in wanted]
+        specs = self._output_keys or {spec.name: spec for spec in boundary.outputs(self._graph)}
+        if not specs:
+            which = spelling.parameter("outputs")
+            raise TfnbError(f"{self._graph.origin.label} has no likely outputs; give {which}")
+        return [(name, self._find(spec.name, {}, allow_ops)[1]) for name, spec in specs.items()]
+
+    def shapes(self, given: InputShapes | None) -> ResolvedShapes:
+        """Returns the shapes that are given for some inputs, by tensor."""
+        if not isinstance(given, Mapping | None):
+            raise TfnbError(f"input shapes are a dict by name, not a {type(given).__name__}")
+        found = {}
+        for name, dims in (given or {}).items():
+            try:
+                found[names.split(self.input(name))] = Shape.of(dims)
+            except TfnbError as error:
+                raise reworded(error, f"cannot set the shape of {name!r}: {error}") from None
+        return found
+
+    def _find(
+        self, name: str, keys: Mapping[str, TensorSpec], allow_ops: bool = False
+    ) -> tuple[str, str]:
+        """Returns a name without its quotes, and the tensor that it stands for."""
+        graph = self._graph
+        if not isinstance(name, str):
+            raise TfnbError(f"a tensor's name is a string, not a {type(name).__name__}")
+        if name not in keys and name not in graph:
+            name = names.unquoted(name)
+        tensor = keys[name].name if name in keys else name
+        if name in graph and names.node_of(tensor) != names.node_of(name):
+            warn(
+                f"{name!r} is taken as the signature's key for {tensor!r}; "
+                f"write '{name}:0' for the node of that name"
+            )
+        if not (allow_ops and tensor in graph):
+            try:
+                ports.find(graph, tensor)
+            except TfnbError as error:
+                hint = f"\nThe signature has {listing(list(keys))}." if keys else ""
+                raise reworded(error, f"{error}{hint}") from None
+        return name, tensor
+
+
+def _listed(given: Names) -> list[str]:
+    if not isinstance(given, Iterable | None):
+        raise TfnbError(f"names are a string or a list of strings, not a {type(given).__name__}")
+    if isinstance(given, str):
+        return [name for name in names.listed(given) if names.unquoted(name)]
+    return [] if given is None else list(given)

@@ -1,0 +1,70 @@
+"""Spells the parameters and functions that a message names, as the user would type them.
+
+The library names them as Python does. A front end that has other words, such as flags or the
+labels of a form, does its work inside `using`.
+
+>>> f"{arguments(max_nodes=400)} draws them all"
+'`max_nodes=400` draws them all'
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+
+class Spelling:
+    """Python's spelling. Each other front end overrides these methods."""
+
+    def parameter(self, name: str, of: str | None) -> str:
+        return f"`tfnb.{of}(..., {name}=)`" if of else f"`{name}=`"
+
+    def arguments(self, values: Mapping[str, Any]) -> str:
+        return f"`{', '.join(f'{name}={value!r}' for name, value in values.items())}`"
+
+    def function(self, name: str) -> str:
+        return f"`tfnb.{name}`"
+
+
+PYTHON = Spelling()
+_current = ContextVar("spelling", default=PYTHON)
+_marked: ContextVar[tuple[object, Spelling]] = ContextVar("marked", default=(None, PYTHON))
+
+
+@contextmanager
+def using(spelling: Spelling) -> Iterator[None]:
+    """Makes the messages that are worded inside the block use a spelling."""
+    token = _current.set(spelling)
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+def mark_result(result: object = None, spelling: Spelling = PYTHON) -> None:
+    """Notes how to spell the result that a front end has just returned, or forgets the last one.
+
+    A notebook shows a magic's result only after the magic's `using` block has ended.
+    """
+    _marked.set((result, spelling))
+
+
+def of_result(result: object) -> Spelling:
+    """Returns the spelling in which to show a result."""
+    marked, spelling = _marked.get()
+    return spelling if marked is result else _current.get()
+
+
+def parameter(name: str, *, of: str | None = None) -> str:
+    """Spells a parameter. `of` is the function that takes it, if the one called may not."""
+    return _current.get().parameter(name, of)
+
+
+def arguments(**values: Any) -> str:
+    """Spells parameters with the values that the user should give them."""
+    return _current.get().arguments(values)
+
+
+def function(name: str) -> str:
+    """Spells a public function."""
+    return _current.get().function(name)

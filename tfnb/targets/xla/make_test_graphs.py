@@ -1,0 +1,63 @@
+"""Writes tfcompile's test graphs, with their configs and checkpoints."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from google.protobuf import text_format
+
+from tfnb import proto
+from tfnb.errors import TfnbError
+from tfnb.examples.tfcompile import EXAMPLES, PREFIX, tfcompile_graph
+from tfnb.io import atomic
+from tfnb.io.checkpoint.api import save_checkpoint
+from tfnb.io.checkpoint.paths import STATE_FILE
+from tfnb.model.save import save
+from tfnb.targets.xla.config import tfcompile_config
+
+
+def write_tfcompile_graphs(out_dir: str | os.PathLike[str]) -> list[Path]:
+    """Writes tfcompile's seven test graphs, with their configs and checkpoints.
+
+    Args:
+        out_dir: The folder, which is made if need be.
+
+    Returns:
+        The paths that were written.
+
+    Raises:
+        TfnbError: The folder or a file cannot be written.
+
+    Example:
+        >>> import tfnb
+        >>> tfnb.write_tfcompile_graphs("graphs")[0].name
+        'test_graph_tfadd.pb'
+    """
+    folder = Path(out_dir).expanduser()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise TfnbError(f"cannot make the folder {folder}: {error.strerror}") from None
+    written = []
+
+    def write(name: str, data: bytes) -> None:
+        written.append(atomic.write(folder / name, [data]))
+
+    for name, example in EXAMPLES.items():
+        graph, stem = tfcompile_graph(name), PREFIX + name
+        written.append(save(graph, folder / f"{stem}.pb"))
+        write(
+            f"{stem}.config.pbtxt", tfcompile_config(graph, example.feeds, example.fetches).encode()
+        )
+        if graph.origin.checkpoint and graph.origin.meta:
+            written.append(save_checkpoint(graph.origin.checkpoint, folder / f"{stem}.ckpt"))
+            written.append(save(graph, folder / f"{stem}.ckpt.meta"))
+            if name.endswith("_saver"):
+                write(f"{stem}.saver", graph.origin.meta.saver_def.SerializeToString())
+                state = proto.CheckpointState(
+                    model_checkpoint_path=f"{stem}.ckpt",
+                    all_model_checkpoint_paths=[f"{stem}.ckpt"],
+                )
+                write(STATE_FILE, text_format.MessageToString(state).encode())
+    return written

@@ -1,0 +1,135 @@
+"""Shows a `Diff`, and words the comparison of two runs."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from tfnb.compare import structure
+from tfnb.compare.diff import Diff
+from tfnb.compare.numeric import Comparison, Deviation
+from tfnb.core.graph import Graph
+from tfnb.views import words
+from tfnb.views.dataframe import dataframe
+from tfnb.views.diagram import api as drawing
+from tfnb.views.diagram.api import Diagram
+from tfnb.views.marks import Marks
+from tfnb.views.view import Fields, View
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_CHANGE_COLOURS = {
+    structure.REMOVED: "#ffb3b3",
+    structure.ADDED: "#aee5b4",
+    structure.CHANGED: "#ffdf8a",
+    structure.REWIRED: "#b3d1f7",
+}
+_TOTALS = {
+    "nodes": ("Nodes", "{:,}".format),
+    "bytes": ("File size", words.size),
+    "parameters": ("Parameters", "{:,}".format),
+    "multiply_adds": ("Multiply-adds", words.amount),
+}
+
+
+def view(result: Diff) -> View:
+    touched = {(change.kind, change.function, change.node) for change in result.changes}
+    counts = Counter(kind for kind, _, _ in touched)
+    remark = ", ".join(f"{counts[kind]:,} {kind}" for kind in structure.KINDS if counts[kind])
+    fields: list[tuple[str, Sequence[str]]] = []
+    for key, (label, word) in _TOTALS.items():
+        old, new = ("unknown" if n is None else word(n) for n in result.totals[key])
+        fields.append((label, [old if len(set(result.totals[key])) == 1 else f"{old} → {new}"]))
+    rows = tuple(
+        (
+            change.kind,
+            "/".join(filter(None, [change.function, change.node])),
+            change.op,
+            _change_text(change),
+        )
+        for change in result.changes
+    )
+    title = f"{result.before.origin.label} → {result.after.origin.label}"
+    if result.comparison:
+        fields += comparison_fields(result.comparison)
+    return View(
+        title,
+        remark or "no differences",
+        fields,
+        partial(diagram, result),
+        ("change", "node", "op", "detail"),
+        rows,
+    )
+
+
+def _change_text(change: structure.Change) -> str:
+    if change.deviation:
+        return f"{change.what} {_error_text(change.deviation)}"
+    old, new = (_side_text(change.what, value) or "none" for value in (change.before, change.after))
+    return change.what and f"{change.what}: {old} → {new}"
+
+
+def table(result: Diff) -> "pd.DataFrame":
+    """Returns a row for each change."""
+    columns = {
+        "change": "category",
+        "node": "string",
+        "op": "category",
+        "what": "category",
+        "before": "string",
+        "after": "string",
+        "error": "float64",
+        "function": "category",
+    }
+    rows = [
+        (
+            *(c.kind, c.node, c.op, c.what or None),
+            *(_side_text(c.what, value) if c.what else None for value in (c.before, c.after)),
+            c.deviation and c.deviation.error,
+            c.function,
+        )
+        for c in result.changes
+    ]
+    return dataframe(columns, rows)
+
+
+def diagram(result: Diff) -> Diagram:
+    """Draws both graphs as one, coloured by change.
+
+    A rewired node keeps a dashed edge from each removed node that it used to read. Shapes are left
+    off, since they mean little in two graphs that are laid over one another.
+    """
+    before, after = result.before, result.after
+    nodes = [node for node in before if node.name not in after]
+    for node in after:
+        old = before[node.name].sources if node.name in before else []
+        lost = [name for name in dict.fromkeys(old) if name in before and name not in after]
+        nodes.append(node.replace(control_inputs=[*node.control_inputs, *lost]) if lost else node)
+    labels = {c.node: c.kind for c in reversed(result.changes) if c.function is None}
+    functions = {**before.functions, **after.functions}.values()
+    marks = Marks(labels, _CHANGE_COLOURS, "unchanged")
+    return drawing.diagram(Graph(nodes, functions, after.rest), colors=marks, shapes=False)
+
+
+def comparison_fields(comparison: Comparison) -> Fields:
+    """Words each output's error, and the first tensor that diverges."""
+    fields = [("Outputs", [f"{d.tensor}: {_error_text(d)}" for d in comparison.outputs])]
+    if first := comparison.first:
+        fields.append(("Diverges at", [f"{first.tensor}: {_error_text(first)}"]))
+    return fields
+
+
+def _side_text(what: str, value: Any) -> str:
+    """Words one side of a change."""
+    if what in ("inputs", "control_inputs"):
+        return ", ".join(value)
+    return value if what in ("op", "device") else words.value(value)
+
+
+def _error_text(deviation: Deviation) -> str:
+    if not deviation.error:
+        return "equal"
+    if deviation.error == float("inf"):
+        return "differs in shape, dtype or kind of value"
+    return f"differs by up to {deviation.error:.3g}, which is {deviation.relative:.2g} of its peak"

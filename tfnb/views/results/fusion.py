@@ -1,0 +1,38 @@
+"""Shows a `FusionPlan`."""
+
+from collections import Counter
+from functools import partial
+
+from tfnb.core import names
+from tfnb.errors import counted, listing
+from tfnb.rewrite.fusion.api import FusionPlan
+from tfnb.views.diagram import api as drawing
+from tfnb.views.marks import Marks
+from tfnb.views.view import View
+
+COLOURS = {"input": "#aee5b4", "output": "#b3d1f7", "fused": "#ffd27f"}
+
+
+def view(plan: FusionPlan) -> View:
+    graph = plan.subgraph
+    ops = Counter(graph[name].op for name in plan.removed).most_common()
+    fields = [
+        ("Inputs", [str(spec) for spec in plan.inputs]),
+        ("Outputs", [str(spec) for spec in plan.outputs]),
+        ("Waits for", [listing(plan.node.control_inputs)] if plan.node.control_inputs else []),
+        ("Removes", [", ".join(f"{op} {count:,}" for op, count in ops) or "nothing"]),
+        ("Note", list(plan.notes)),
+    ]
+    rows = tuple((name, graph[name].op) for name in plan.removed)
+    remark = f"{plan.node.op} in place of {counted(len(rows), 'node')}"
+    draw = partial(drawing.diagram, plan._region.graph, colors=marks(plan))
+    return View(plan.node.name, remark, fields, draw, ("removed", "op"), rows)
+
+
+def marks(plan: FusionPlan) -> Marks:
+    """Labels the ends of the cut, and the nodes that are fused."""
+    ends = plan._region.ends
+    labels = dict.fromkeys(plan.removed, "fused")
+    labels |= dict.fromkeys(map(names.node_of, ends.inputs), "input")
+    labels |= dict.fromkeys(map(names.node_of, ends.outputs), "output")
+    return Marks(labels, COLOURS, "kept")

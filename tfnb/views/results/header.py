@@ -1,0 +1,47 @@
+"""Shows a `Header`."""
+
+from typing import TYPE_CHECKING
+
+from tfnb.errors import counted, listing
+from tfnb.targets.registration.header import Header, Need
+from tfnb.views import words
+from tfnb.views.dataframe import dataframe
+from tfnb.views.view import View
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def view(header: Header) -> View:
+    ops, kernels = {op for op, _ in header.needs}, {kernel for _, kernel in header.needs if kernel}
+    counts = f"{counted(len(ops), 'op')}, {counted(len(kernels), 'kernel')}"
+    remark = f"TensorFlow {header.tf_version}; {counts}"
+    return View(
+        "ops_to_register.h",
+        remark,
+        [("Warning", [line]) for line in words.first(header.warnings, 100)],
+        header=("op", "kernel", "needed by"),
+        rows=[(op, kernel or "none", _needed_by(n)) for (op, kernel), n in header.needs.items()],
+        folded=("The header", header.text),
+        text=[f"ops_to_register.h: {remark}", *(f"warning: {line}" for line in header.warnings)],
+    )
+
+
+def _needed_by(need: Need) -> str:
+    return words.clip(listing(need.nodes, most=2) if need.nodes else need.reason, 100)
+
+
+def table(header: Header) -> "pd.DataFrame":
+    """Returns a row for each op and kernel, with the nodes and graphs that need it."""
+    columns = {
+        "op": "string",
+        "kernel": "string",
+        "reason": "category",
+        "nodes": "object",
+        "graphs": "object",
+    }
+    rows = [
+        (op, kernel, need.reason, tuple(need.nodes), tuple(need.graphs))
+        for (op, kernel), need in header.needs.items()
+    ]
+    return dataframe(columns, rows)

@@ -1,0 +1,30 @@
+"""Shows `Shapes`."""
+
+from typing import TYPE_CHECKING
+
+from tfnb.analysis.shapes import Shapes
+from tfnb.errors import counted
+from tfnb.views import words
+from tfnb.views.dataframe import dataframe
+from tfnb.views.view import View
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def view(shapes: Shapes) -> View:
+    rows = [(name, spec.dtype or "unknown", str(spec.shape)) for name, spec in shapes.items()]
+    known = sum(spec.shape.size is not None for spec in shapes.values())
+    return View(
+        "Shapes",
+        f"{counted(len(rows), 'tensor')}, {known:,} fully known",
+        header=("tensor", "dtype", "shape"),
+        rows=rows,
+        text=words.aligned([(name, dtype.ljust(8), shape) for name, dtype, shape in rows]),
+    )
+
+
+def table(shapes: Shapes) -> "pd.DataFrame":
+    """Returns a row for each tensor."""
+    rows = [(name, s.dtype and str(s.dtype), s.shape.dims) for name, s in shapes.items()]
+    return dataframe({"tensor": "string", "dtype": "category", "shape": "object"}, rows)

@@ -1,0 +1,63 @@
+"""Shows a `TransformReport`."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from tfnb.errors import counted, listing
+from tfnb.rewrite.pipeline.runner import Step, TransformReport
+from tfnb.views import words
+from tfnb.views.dataframe import dataframe
+from tfnb.views.view import View
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def view(report: TransformReport) -> View:
+    steps = report.steps
+    is_verified = any(step.comparison for step in steps)
+    header = ["transform", "nodes", "size"]
+    fields = [("Declined", [line for step in steps for line in _declined(step)])]
+    fields.append(("Failed", [f"{s.transform}: {s.failure}" for s in steps if s.failure]))
+    if is_verified:
+        header.append("error")
+        culprits = [step.transform for step in steps if step.changed_results]
+        fields.append(("Results", [f"changed by {name}" for name in culprits] or ["unchanged"]))
+    count = counted(len(steps), "transform")
+    return View(
+        report.graph.origin.label, count, fields, header=header, rows=list(map(_step_row, steps))
+    )
+
+
+def table(report: TransformReport) -> "pd.DataFrame":
+    """Returns a row for each pass."""
+    counts = ("nodes_before", "nodes_after", "bytes_before", "bytes_after")
+    columns = {"transform": "string"} | dict.fromkeys(counts, "int64")
+    columns |= {"declined": "object", "failure": "string"}
+    columns |= {"error": "float64", "changed_results": "boolean"}
+    rows = [
+        (
+            *(step.transform, len(step.before), len(step.after), *step.sizes),
+            *(step.declined, step.failure),
+            *(step.comparison and step.comparison.relative, step.changed_results),
+        )
+        for step in report.steps
+    ]
+    return dataframe(columns, rows)
+
+
+def _step_row(step: Step) -> tuple[str, ...]:
+    return (
+        words.clip(step.transform, 60),
+        f"{len(step.before):,} → {len(step.after):,}",
+        " → ".join(map(words.size, step.sizes)),
+        *([f"{step.comparison.relative:.2g}"] if step.comparison else []),
+    )
+
+
+def _declined(step: Step) -> Iterator[str]:
+    by_reason: dict[str, list[str]] = {}
+    for node, reason in step.declined:
+        by_reason.setdefault(reason, []).append(node)
+    for reason, nodes in by_reason.items():
+        yield f"{step.transform.partition('(')[0]} left {listing(nodes, most=2)}: {reason}"

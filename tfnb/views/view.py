@@ -1,0 +1,129 @@
+"""What is shown of a result, and how that is laid out as text and as a notebook's output."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from tfnb.display import MimeBundle
+from tfnb.errors import TfnbError
+from tfnb.views import markup, words
+
+if TYPE_CHECKING:
+    from tfnb.views.diagram.api import Diagram
+
+# Each is a label, with the lines that go beside it. One without lines is left out.
+Fields = Sequence[tuple[str, Sequence[str]]]
+
+# A notebook's output stays under a megabyte, whatever the model.
+_MAX_BYTES = 950_000
+_MAX_TEXT = 30_000
+_MAX_TABLE_TEXT = 60_000
+_MAX_ROWS = 1000
+_MAX_LINES = 100
+
+
+@dataclass(frozen=True)
+class View:
+    """The parts of a result's display, from top to bottom. All text is plain, and escaped here.
+
+    Attributes:
+        draw: Makes the diagram, which is done only for a notebook.
+        header: The names of the table's columns.
+        note: A line under the table.
+        folded: A label, and a long text that opens from it.
+        text: The lines of plain text, where the title, the fields and the table do not suit.
+        has_outline: Whether the plain text in a notebook ends with the diagram's outline.
+        label_width: The width of the fields' labels in plain text.
+    """
+
+    title: str = ""
+    remark: str = ""
+    fields: Fields = ()
+    draw: "Callable[[], Diagram] | None" = None
+    header: Sequence[str] = ()
+    rows: Sequence[Sequence[str]] = ()
+    note: str = ""
+    folded: tuple[str, str] | None = None
+    text: Sequence[str] | None = None
+    has_outline: bool = False
+    label_width: int = 15
+
+    def as_text(self) -> str:
+        """Returns the whole view as plain text, without its diagram."""
+        if self.text is not None:
+            return "\n".join(map(words.printable, self.text))
+        lines = [f"{self.title}: {self.remark}"]
+        for label, values in self.fields:
+            labels = [label, *[""] * len(values)]
+            lines += [f"  {a:<{self.label_width}}{b}" for a, b in zip(labels, values, strict=False)]
+        if self.rows:
+            lines += ["", *words.aligned([self.header, *self.rows])]
+        return "\n".join(map(words.printable, lines))
+
+    def as_bundle(self) -> MimeBundle:
+        """Returns the view as a notebook's output, which says where it is cut short."""
+        if self.draw is None:
+            return self._bundle("", "")
+        try:
+            return self._with_diagram(self.draw())
+        except TfnbError as error:
+            reason = f"No diagram: {error}"
+            return self._bundle(markup.note(reason), reason)
+
+    def as_html(self, picture: str = "") -> str:
+        """Returns the view as HTML, with `picture` in the diagram's place."""
+        fields = [(label, _clipped_lines(lines)) for label, lines in self.fields if lines]
+        return markup.page(
+            markup.title(self.title, self.remark) if self.title else "",
+            markup.fields(fields) if fields else "",
+            picture,
+            self._table() if self.rows else "",
+            markup.note(self.note) if self.note else "",
+            markup.folded(self.folded[0], _clipped(self.folded[1], 10 * _MAX_TEXT))
+            if self.folded
+            else "",
+        )
+
+    def _table(self) -> str:
+        shown, room = [], _MAX_TABLE_TEXT
+        for row in self.rows[:_MAX_ROWS]:
+            shown.append([words.clip(cell, 300) for cell in row])
+            room -= sum(map(len, shown[-1]))
+            if room < 0:
+                break
+        html = markup.table(self.header, shown)
+        if len(shown) < len(self.rows):
+            html += markup.note(f"The first {len(shown):,} of {len(self.rows):,} rows are shown.")
+        return html
+
+    def _bundle(self, picture: str, outline: str) -> MimeBundle:
+        text = "\n\n".join(filter(None, [self.as_text(), outline if self.has_outline else ""]))
+        return {"text/html": self.as_html(picture), "text/plain": _clipped(text, _MAX_TEXT)}
+
+    def _with_diagram(self, diagram: "Diagram") -> MimeBundle:
+        """Returns the output with a diagram, which gives up detail until the whole fits."""
+        notes: list[str] = []
+        for _ in range(12):
+            for with_still in (True, False):
+                picture = markup.picture(
+                    diagram.svg, diagram._drawn.width, diagram._start(), with_still=with_still
+                )
+                picture += markup.legend(diagram.legend)
+                picture += markup.note(" ".join([*notes, *diagram.notes]))
+                bundle = self._bundle(picture, str(diagram)) | {"image/svg+xml": diagram.svg}
+                if len(json.dumps(bundle)) <= _MAX_BYTES:
+                    return bundle
+            diagram = diagram._halved()
+            notes = ["Reduced to keep the notebook small; .save() writes the diagram as asked."]
+        raise TfnbError("the diagram is too large for a notebook")
+
+
+def _clipped(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    return f"{text[:limit]}\n[and {len(text) - limit:,} more characters]"
+
+
+def _clipped_lines(lines: Sequence[str]) -> list[str]:
+    return [words.clip(line, 600) for line in words.first(lines, _MAX_LINES)]
