@@ -47,10 +47,13 @@ if "--tensorflow" in sys.argv:
     function = tf.function(lambda x: tf.nn.softmax(x * 2)).get_concrete_function(images)
     (ours,) = tfnb.run(function, {"x": images[::-1]}).values()
     np.testing.assert_allclose(ours, function(images[::-1]), rtol=1e-5)
+    typed = tfnb.parse("y = Cast(1.5, DstT=t)", {"t": tf.int64})
+    assert tfnb.run(typed)["y"].dtype == np.int64
+    assert tfnb.Node("x", "Placeholder", attrs={"dtype": tf.float32}).attrs["dtype"] == "float32"
 for line, expected in LINES.items():
     printed = subprocess.check_output(["tfnb", *shlex.split(line)], encoding="utf-8")
     assert expected in printed or Path(expected).exists(), line
-for widget in (tfnb.explore(tfnb.example("digits")), tfnb.fusion_form("detector"), tfnb.gallery()):
+for widget in (tfnb.explore("digits"), tfnb.fusion_form("detector"), tfnb.gallery()):
     assert "<svg" in widget._repr_mimebundle_()["image/svg+xml"]
 NotebookClient(nbformat.read(sys.argv[1], 4), resources={"metadata": {"path": "."}}).execute()
 print(f"tfnb works in Python {sys.version.split()[0]} with NumPy {np.__version__}", *sys.argv[2:])
