@@ -16,8 +16,8 @@ import numpy as np
 import pytest
 
 import tfnb
+from tests.helpers.command_lines import COMMANDS
 from tests.helpers.support import RESNET, ROOT, TEXT, svg_texts
-from tests.test_limits import COMMANDS
 from tfnb import TfnbError, cli
 from tfnb.io import atomic
 from tfnb.io.arrays import load_arrays

@@ -7,7 +7,7 @@ import pytest
 
 import tfnb
 from tests.helpers import support
-from tests.rewrite.test_fuse import LOOP
+from tests.helpers.loops import LOOP
 
 NET = tfnb.parse(
     """

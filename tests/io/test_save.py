@@ -2,8 +2,8 @@ import pytest
 from google.protobuf import text_format
 
 import tfnb
+from tests.helpers.containers import GRAPH, events, meta, saved_model
 from tests.helpers.support import TEXT, manifest
-from tests.io.test_load import GRAPH, events, meta, saved_model
 from tfnb import TfnbError, TfnbWarning, proto
 from tfnb.core import varint
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import tfnb
+from tests.helpers.loops import LOOP
 from tests.helpers.support import sketch
 
 X = {"x": np.array([[1, -2, 3, -4], [5, 6, -7, 8]], "float32")}
@@ -159,19 +160,6 @@ def test_swapped_ends_and_cycles():
     assert "cycle: the output 'a' comes before the input 'c'" in str(refusal(CHAIN, "x,c", "a,y"))
     assert "both an input and an output" in str(refusal(CHAIN, "a", "a"))
     assert "did you mean 'y'" in str(refusal(CHAIN, "a", "Y"))
-
-
-LOOP = graph_of(
-    "start = Enter(x, frame_name='loop')",
-    "limit = Enter(1000.0, frame_name='loop', is_constant=True)",
-    "axes = Enter([0, 1], frame_name='loop', is_constant=True)",
-    "merge = Merge([start, again])",
-    "done, body = Switch(merge, LoopCond(Less(Max(merge, axes), limit)), name='switch')",
-    "item = Identity(body)",
-    "next = Identity(Square(Abs(item)))",
-    "again = NextIteration(next)",
-    "y = Identity(Exit(done, name='exit'))",
-)
 
 
 def test_loops():

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import tfnb
-from tests.rewrite.test_passes import LAYERS, NORMS, SAME, X, applied, branching, floats, graph_of
+from tests.helpers.pass_graphs import LAYERS, NORMS, SAME, X, applied, branching, floats, graph_of
 from tfnb import Graph, Node
 from tfnb.core import edits
 from tfnb.core.dtypes import DType

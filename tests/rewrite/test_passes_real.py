@@ -6,8 +6,8 @@ import numpy as np
 
 import tfnb
 from tests.helpers import judging, random_graphs, whole_graphs
+from tests.helpers.exact_passes import EXACT
 from tests.helpers.support import manifest
-from tests.rewrite.test_properties import EXACT
 
 FOLD = "strip_unused_nodes remove_nodes(op=Identity) fold_constants fold_batch_norms "
 FOLD += "fold_old_batch_norms"

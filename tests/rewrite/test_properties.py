@@ -9,16 +9,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import tfnb
+from tests.helpers.exact_passes import EXACT
 from tests.helpers.random_graphs import FEEDS, sample
 from tfnb.rewrite.fusion.cut import CutError
 from tfnb.rewrite.pipeline import syntax
 
-EXACT = (
-    *("strip_unused_nodes", "remove_nodes(op=Identity)", "remove_nodes(op=NoOp)", "fold_constants"),
-    *("fold_batch_norms", "fold_old_batch_norms", "add_default_attributes", "backport_concatv2"),
-    *("sort_by_execution_order", "merge_duplicate_nodes", "flatten_atrous_conv", "remove_device"),
-    *("remove_control_dependencies", "obfuscate_names", "replace_for_hexagon"),
-)
 SEEDS = st.integers(0, 2**32)
 
 pytestmark = pytest.mark.filterwarnings("ignore::tfnb.TfnbWarning")

@@ -8,7 +8,7 @@ import pytest
 
 import tfnb
 from tests.helpers import judging, support, whole_graphs
-from tests.rewrite.test_fuse import LOOP
+from tests.helpers.loops import LOOP
 from tfnb.ops import registry
 
 GRAPH = tfnb.parse(
