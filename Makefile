@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+DENO := DENO_NO_UPDATE_CHECK=1 $(BIN)/deno
+WIDGET_SCRIPTS := tfnb/widgets/static/*.js
 # Jupyter refuses to start as root unless told to, and containers often run as root.
 ROOT_FLAG := $(if $(filter 0,$(shell id -u)),--allow-root)
 
@@ -16,6 +18,9 @@ test: .venv/.dev
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(DENO) check --no-remote --no-npm $(WIDGET_SCRIPTS)
+	$(DENO) lint $(WIDGET_SCRIPTS)
+	$(DENO) fmt --check $(WIDGET_SCRIPTS)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python scripts/compile_protos.py --check

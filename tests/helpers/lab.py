@@ -14,7 +14,7 @@ import nbformat
 from jupyter_client import BlockingKernelClient
 from playwright.sync_api import expect, sync_playwright
 
-_QUIET = [
+CHROMIUM_FLAGS = [
     *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
     *("--no-first-run", "--no-proxy-server"),
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
@@ -141,7 +141,7 @@ def started(folder, chromium):
             )
             url = json.loads(found[0].read_text())["url"]
             with sync_playwright() as playwright:
-                browser = playwright.chromium.launch(executable_path=chromium, args=_QUIET)
+                browser = playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
                 yield Lab(folder, browser, url, token)
         finally:
             server.terminate()

@@ -15,9 +15,9 @@ from tfnb.widgets import assets
 class Download(anywidget.AnyWidget):
     """`content` returns a file's name and bytes, and is called only on a click."""
 
-    _esm = assets.joined("dom.js", "download.js")
+    _esm = assets.script("download.js")
     # Every form has this button, so it brings the forms' style sheet.
-    _css = assets.joined("viewer.css", "forms.css")
+    _css = assets.styles("viewer.css", "forms.css")
     label = traitlets.Unicode("Download").tag(sync=True)
     disabled = traitlets.Bool(False).tag(sync=True)
 
@@ -37,7 +37,7 @@ class Upload(anywidget.AnyWidget):
     They are kept in a temporary folder for as long as this widget lives.
     """
 
-    _esm = assets.joined("dom.js", "upload.js")
+    _esm = assets.script("upload.js")
 
     def __init__(
         self, arrived: Callable[[list[Path]], None], failed: Callable[[str], None]

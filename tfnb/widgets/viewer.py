@@ -29,8 +29,8 @@ class Viewer(anywidget.AnyWidget):
         pick: If set, a click on an op gives it that node's name, and selects nothing.
     """
 
-    _esm = assets.joined("dom.js", "camera.js", "drawing.js", "panel.js", "table.js", "viewer.js")
-    _css = assets.joined("viewer.css", "forms.css")
+    _esm = assets.script("viewer.js")
+    _css = assets.styles("viewer.css", "forms.css")
     view = traitlets.Dict().tag(sync=True)
     paint = traitlets.Dict().tag(sync=True)
     panel = traitlets.Dict().tag(sync=True)

@@ -1,38 +1,52 @@
-// Pans and zooms a picture, and shows in a small map which part is in sight.
+// Pans and zooms a picture, and shows the visible part in a minimap.
 
-const LEAST_READABLE = 0.72;
+import { populate, svg } from "./dom.js";
 
-class Camera {
+const MIN_READABLE_SCALE = 0.72;
+
+/** Controls which part of an SVG picture shows in the `stage` element. */
+export class Camera {
   constructor(stage) {
-    Object.assign(this, { stage, x: 0, y: 0, scale: 1, size: [1, 1], picture: null, moved: false });
-    this.sight = vector("rect", { class: "tfnb-sight" });
-    this.map = vector("svg", { class: "tfnb-map", preserveAspectRatio: "none" });
-    this.dragging(stage, (event, dx, dy) => this.pan(-dx, -dy));
-    this.dragging(this.map, (event) => this.jump(event));
-    this.map.addEventListener("pointerdown", (event) => this.jump(event));
-    stage.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
+    this.stage = stage;
+    this.picture = null;
+    this.size = [1, 1];
+    // The picture's point at the stage's top left corner.
+    this.x = 0;
+    this.y = 0;
+    this.scale = 1;
+    this.wasDragged = false;
+    this.viewportRect = svg("rect", { class: "tfnb-viewport" });
+    this.minimap = svg("svg", { class: "tfnb-map", preserveAspectRatio: "none" });
+    this.onDrag(stage, (_event, dx, dy) => this.pan(-dx, -dy));
+    this.onDrag(this.minimap, (event) => this.centreOnMinimapPoint(event));
+    this.minimap.addEventListener("pointerdown", (event) => this.centreOnMinimapPoint(event));
+    stage.addEventListener("wheel", (event) => this.onWheel(event), { passive: false });
   }
 
-  // The pointer is captured only once it has moved, so that a click still reaches its box.
-  dragging(element, drag) {
+  /**
+   * Calls `drag(event, dx, dy)` as the pointer drags over an element.
+   *
+   * The pointer is captured only after a few pixels, so that a click still reaches its box.
+   */
+  onDrag(element, drag) {
     let last = null;
     element.addEventListener("pointerdown", (event) => {
       last = event.button === 0 ? event : null;
-      this.moved = false;
+      this.wasDragged = false;
     });
     element.addEventListener("pointermove", (event) => {
       if (!last || !event.buttons) return void (last = null);
       const [dx, dy] = [event.clientX - last.clientX, event.clientY - last.clientY];
-      if (!this.moved && Math.hypot(dx, dy) < 4) return;
-      this.moved = true;
+      if (!this.wasDragged && Math.hypot(dx, dy) < 4) return;
+      this.wasDragged = true;
       element.setPointerCapture(event.pointerId);
       last = event;
       drag(event, dx, dy);
     });
   }
 
-  // The wheel scrolls the notebook until the diagram has been clicked. A pinch always zooms.
-  wheel(event) {
+  /** Zooms on a pinch, and pans once the diagram has focus. Until then the notebook scrolls. */
+  onWheel(event) {
     const zooms = event.ctrlKey || event.metaKey;
     if (!zooms && document.activeElement !== this.stage) return;
     event.preventDefault();
@@ -51,32 +65,37 @@ class Camera {
     return this.stage.clientHeight;
   }
 
-  get fitting() {
+  /** Returns the scale at which the whole picture fits the stage. */
+  get fitScale() {
     return Math.min((this.width - 24) / this.size[0], (this.height - 24) / this.size[1], 1.1);
   }
 
-  take(picture, size, boxes) {
-    Object.assign(this, { picture, size });
+  /** Switches to a new picture, whose boxes in the minimap are the elements `boxes`. */
+  setPicture(picture, size, boxes) {
+    this.picture = picture;
+    this.size = size;
     const ratio = Math.min(Math.min(130, this.width / 6) / size[0], (this.height * 0.4) / size[1]);
-    this.map.style.width = `${Math.max(size[0] * ratio, 36)}px`;
-    this.map.style.height = `${Math.max(size[1] * ratio, 28)}px`;
-    this.map.setAttribute("viewBox", `0 0 ${size[0]} ${size[1]}`);
-    this.map.replaceChildren(...boxes, this.sight);
+    this.minimap.style.width = `${Math.max(size[0] * ratio, 36)}px`;
+    this.minimap.style.height = `${Math.max(size[1] * ratio, 28)}px`;
+    this.minimap.setAttribute("viewBox", `0 0 ${size[0]} ${size[1]}`);
+    this.minimap.replaceChildren(...boxes, this.viewportRect);
   }
 
+  /** Updates the page from `x`, `y` and `scale`, keeping some of the picture in view. */
   apply() {
     if (!this.picture || !this.width) return;
     const [width, height] = [this.width / this.scale, this.height / this.scale];
-    const within = (at, seen, whole) => Math.max(-0.85 * seen, Math.min(at, whole - 0.15 * seen));
-    this.x = within(this.x, width, this.size[0]);
-    this.y = within(this.y, height, this.size[1]);
+    const clamp = (at, visible, whole) =>
+      Math.max(-0.85 * visible, Math.min(at, whole - 0.15 * visible));
+    this.x = clamp(this.x, width, this.size[0]);
+    this.y = clamp(this.y, height, this.size[1]);
     this.picture.setAttribute("viewBox", `${this.x} ${this.y} ${width} ${height}`);
-    filled(this.sight, { x: this.x, y: this.y, width, height }, []);
+    populate(this.viewportRect, { x: this.x, y: this.y, width, height });
     const whole = { x: 2, y: 2, width: this.size[0] - 4, height: this.size[1] - 4 };
-    this.map.classList.toggle("tfnb-hidden", this.sees(whole));
+    this.minimap.classList.toggle("tfnb-hidden", this.isVisible(whole));
   }
 
-  sees({ x, y, width, height }) {
+  isVisible({ x, y, width, height }) {
     const [right, bottom] = [this.x + this.width / this.scale, this.y + this.height / this.scale];
     return x >= this.x && y >= this.y && x + width <= right && y + height <= bottom;
   }
@@ -87,8 +106,9 @@ class Camera {
     this.apply();
   }
 
+  /** Zooms around a point on the stage, by default its middle. */
   zoom(factor, x = this.width / 2, y = this.height / 2) {
-    const scale = Math.max(Math.min(this.fitting, 0.5) / 2, Math.min(this.scale * factor, 4));
+    const scale = Math.max(Math.min(this.fitScale, 0.5) / 2, Math.min(this.scale * factor, 4));
     this.x += x / this.scale - x / scale;
     this.y += y / this.scale - y / scale;
     this.scale = scale;
@@ -101,36 +121,39 @@ class Camera {
     this.apply();
   }
 
-  jump(event) {
-    const { left, top, width, height } = this.map.getBoundingClientRect();
+  centreOnMinimapPoint(event) {
+    const { left, top, width, height } = this.minimap.getBoundingClientRect();
     const [across, down] = [(event.clientX - left) / width, (event.clientY - top) / height];
     this.centre(across * this.size[0], down * this.size[1]);
   }
 
   fit() {
-    this.scale = this.fitting;
+    this.scale = this.fitScale;
     this.centre(this.size[0] / 2, this.size[1] / 2);
   }
 
-  // Shows everything if that can be read, and otherwise the beginning.
-  begin(start) {
-    if (this.fitting >= LEAST_READABLE || !start) return this.fit();
-    this.scale = Math.max(LEAST_READABLE, Math.min((this.width - 24) / this.size[0], 1));
+  /** Shows the whole picture if that is readable, and otherwise the part around `start`. */
+  showStart(start) {
+    if (this.fitScale >= MIN_READABLE_SCALE || !start) return this.fit();
+    this.scale = Math.max(MIN_READABLE_SCALE, Math.min((this.width - 24) / this.size[0], 1));
     const [width, height] = [this.width / this.scale, this.height / this.scale];
-    const around = (middle, seen, whole) =>
-      seen > whole ? whole / 2 : Math.max(seen / 2 - 12, Math.min(middle, whole - seen / 2 + 12));
+    const clampCentre = (middle, visible, whole) =>
+      visible > whole
+        ? whole / 2
+        : Math.max(visible / 2 - 12, Math.min(middle, whole - visible / 2 + 12));
     this.centre(
-      around(start.x + start.width / 2, width, this.size[0]),
-      around(start.y + start.height / 2, height, this.size[1]),
+      clampCentre(start.x + start.width / 2, width, this.size[0]),
+      clampCentre(start.y + start.height / 2, height, this.size[1]),
     );
   }
 
-  bring(place, readably) {
-    const isTiny = readably && this.scale < LEAST_READABLE;
-    if (isTiny) this.scale = 0.9;
-    if (isTiny || !this.sees(place)) {
-      const top = Math.min(place.height, this.height / this.scale - 40);
-      this.centre(place.x + place.width / 2, place.y + top / 2);
+  /** Pans to `bounds` if they are out of view, and with `makeReadable` zooms in if need be. */
+  reveal(bounds, makeReadable) {
+    const isTooSmall = makeReadable && this.scale < MIN_READABLE_SCALE;
+    if (isTooSmall) this.scale = 0.9;
+    if (isTooSmall || !this.isVisible(bounds)) {
+      const top = Math.min(bounds.height, this.height / this.scale - 40);
+      this.centre(bounds.x + bounds.width / 2, bounds.y + top / 2);
     }
   }
 }

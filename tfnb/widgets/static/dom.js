@@ -1,6 +1,12 @@
-// Small helpers. Text always goes in as text, never as HTML.
+// Builds HTML and SVG elements. Text always goes in as text, never as HTML.
 
-function filled(element, attributes, children) {
+/**
+ * Adds attributes and children to an element, and returns it.
+ *
+ * An attribute such as `onclick` becomes a listener. Attributes and children that are `false`,
+ * `null` or `undefined` are left out, and arrays of children are flattened.
+ */
+export function populate(element, attributes, children = []) {
   for (const [key, value] of Object.entries(attributes)) {
     if (key.startsWith("on")) element.addEventListener(key.slice(2), value);
     else if (value !== false && value != null) element.setAttribute(key, value);
@@ -9,43 +15,19 @@ function filled(element, attributes, children) {
   return element;
 }
 
-function html(tag, attributes = {}, ...children) {
-  return filled(document.createElement(tag), attributes, children);
+/** Creates an HTML element, with attributes and children as `populate` takes them. */
+export function html(tag, attributes = {}, ...children) {
+  return populate(document.createElement(tag), attributes, children);
 }
 
-function vector(tag, attributes = {}, ...children) {
-  return filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+/** Creates an SVG element, with attributes and children as `populate` takes them. */
+export function svg(tag, attributes = {}, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  return populate(element, attributes, children);
 }
 
-function action(label, title, onclick, attributes = {}) {
-  return html("button", { type: "button", title, "aria-label": title, onclick, ...attributes }, label);
-}
-
-// A widget may be on the page twice, and each answer from the kernel is for the view that asked.
-function listen(model, signal, handle) {
-  const view = Math.random().toString(36).slice(2);
-  const received = (message, buffers) => message.view === view && handle(message, buffers);
-  watch(model, signal, "msg:custom", received);
-  return view;
-}
-
-function watch(model, signal, event, handle) {
-  model.on(event, handle);
-  signal.addEventListener("abort", () => model.off(event, handle));
-}
-
-function saveFile(message, buffers) {
-  const href = URL.createObjectURL(new Blob(buffers));
-  html("a", { href, download: message.file }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60000);
-}
-
-function widget(render) {
-  return {
-    render({ model, el }) {
-      const life = new AbortController();
-      render(model, el, life.signal);
-      return () => life.abort();
-    },
-  };
+/** Creates a button whose `title` is both its tooltip and its name for screen readers. */
+export function button(label, title, onclick, attributes = {}) {
+  const defaults = { type: "button", title, "aria-label": title, onclick };
+  return html("button", { ...defaults, ...attributes }, label);
 }

@@ -1,12 +1,23 @@
-// The picture that the kernel sent: its boxes and frames, their handles, and their highlights.
+// Shows the picture that the kernel sent: its boxes and frames, their handles and highlights.
 
-const OPENING = { group: "Open", layer: "Show its ops", copies: "Show every copy", function: "Step in" };
+import { populate, svg } from "./dom.js";
 
-class Drawing {
+const OPEN_TOOLTIPS = {
+  group: "Open",
+  layer: "Show its ops",
+  copies: "Show every copy",
+  function: "Step in",
+};
+
+/** Puts the `view` trait's SVG in the stage, and indexes its boxes and frames by key. */
+export class Drawing {
   constructor(stage, view) {
     // The kernel has escaped all of the graph's text in this.
     stage.innerHTML = view.svg;
-    Object.assign(this, { view, svg: stage.firstElementChild, items: new Map(), edges: [] });
+    this.view = view;
+    this.svg = stage.firstElementChild;
+    this.items = new Map();
+    this.edges = [];
     this.svg.removeAttribute("width");
     this.svg.removeAttribute("height");
     const root = this.svg.querySelector("g.graph");
@@ -15,67 +26,95 @@ class Drawing {
       const key = element.classList[1];
       const outline = element.querySelector("path, polygon");
       const { x, y, width, height } = outline.getBBox();
-      const place = { x: x + dx, y: y + dy, width, height };
-      const dot = key[0] === "n" ? vector("rect", place) : null;
-      this.items.set(key, { key, element, outline, place, dot, corner: [x + width, y], ...view.items[key] });
+      const bounds = { x: x + dx, y: y + dy, width, height };
+      const minimapBox = key[0] === "n" ? svg("rect", bounds) : null;
+      this.items.set(key, {
+        key,
+        element,
+        outline,
+        bounds,
+        minimapBox,
+        corner: [x + width, y],
+        ...view.items[key],
+      });
     }
     // Graphviz draws edges over the titles of frames, which would strike them through.
-    root.append(vector("g", { class: "tfnb-titles" }, [...root.querySelectorAll("g.cluster text")]));
-    for (const item of this.items.values()) this.label(item);
+    root.append(svg("g", { class: "tfnb-titles" }, [...root.querySelectorAll("g.cluster text")]));
+    for (const item of this.items.values()) this.addLabelAndHandles(item);
     for (const element of root.querySelectorAll("g.edge")) {
       this.edges.push({ element, ends: element.classList[1].split("-") });
     }
   }
 
-  label({ key, element, corner, name, title, opens }) {
+  addLabelAndHandles({ key, element, corner, name, title, opens }) {
     const isFrame = key[0] === "f";
     const label = `${title ?? "Group"} ${name}`;
-    filled(element, { "data-item": key, "data-name": name, "aria-label": label, role: "img" }, []);
-    const handles = [isFrame && ["close", "−", "Close"], opens && ["open", opens === "function" ? "→" : "+", OPENING[opens]]];
-    handles.filter(Boolean).forEach(([does, sign, tip], at) => {
-      const [x, y] = [corner[0] - 10 - 22 * at, corner[1] + 1];
-      const shy = opens === "layer" ? " tfnb-shy" : "";
-      const parts = [vector("title", {}, tip), vector("circle", { r: 9 }), vector("text", { y: 4.5 }, sign)];
-      const attributes = { class: `tfnb-handle${shy}`, "data-does": does, transform: `translate(${x} ${y})` };
-      element.append(vector("g", attributes, parts));
+    populate(element, { "data-item": key, "data-name": name, "aria-label": label, role: "img" });
+    const handles = [
+      isFrame && ["close", "−", "Close"],
+      opens && ["open", opens === "function" ? "→" : "+", OPEN_TOOLTIPS[opens]],
+    ];
+    handles.filter(Boolean).forEach(([action, sign, tooltip], index) => {
+      const [x, y] = [corner[0] - 10 - 22 * index, corner[1] + 1];
+      const hoverClass = opens === "layer" ? " tfnb-on-hover" : "";
+      const parts = [
+        svg("title", {}, tooltip),
+        svg("circle", { r: 9 }),
+        svg("text", { y: 4.5 }, sign),
+      ];
+      const attributes = {
+        class: `tfnb-handle${hoverClass}`,
+        "data-does": action,
+        transform: `translate(${x} ${y})`,
+      };
+      element.append(svg("g", attributes, parts));
     });
   }
 
   get boxes() {
-    return [...this.items.values()].filter((item) => item.dot);
+    return [...this.items.values()].filter((item) => item.minimapBox);
   }
 
-  get start() {
+  /** Returns the bounds of the box to show first: the leading input, or else the leading box. */
+  get startBounds() {
     const axis = this.view.of.endsWith("LR") ? "x" : "y";
     const inputs = this.boxes.filter((box) => box.starts);
-    return (inputs.length ? inputs : this.boxes).sort((a, b) => a.place[axis] - b.place[axis])[0]?.place;
+    return (inputs.length ? inputs : this.boxes).sort((a, b) => a.bounds[axis] - b.bounds[axis])[0]
+      ?.bounds;
   }
 
+  /** Applies the `paint` trait's colours, selection, search hits and trace. */
   paint({ fills = {}, selected = [], hits = [], lit = null }) {
-    const [chosen, found, bright] = [selected, hits, lit].map((keys) => new Set(keys));
-    for (const { key, element, outline, dot } of this.items.values()) {
-      element.classList.toggle("tfnb-selected", chosen.has(key));
-      element.classList.toggle("tfnb-hit", found.has(key));
-      if (!dot) continue;
-      element.classList.toggle("tfnb-dim", lit !== null && !bright.has(key));
+    const [selectedKeys, hitKeys, tracedKeys] = [selected, hits, lit].map((keys) => new Set(keys));
+    for (const { key, element, outline, minimapBox } of this.items.values()) {
+      element.classList.toggle("tfnb-selected", selectedKeys.has(key));
+      element.classList.toggle("tfnb-hit", hitKeys.has(key));
+      if (!minimapBox) continue;
+      element.classList.toggle("tfnb-dim", lit !== null && !tracedKeys.has(key));
       if (fills[key]) outline.setAttribute("fill", fills[key]);
-      dot.setAttribute("fill", fills[key]);
-      dot.setAttribute("class", chosen.has(key) ? "tfnb-selected" : found.has(key) ? "tfnb-hit" : "");
+      minimapBox.setAttribute("fill", fills[key]);
+      minimapBox.setAttribute(
+        "class",
+        selectedKeys.has(key) ? "tfnb-selected" : hitKeys.has(key) ? "tfnb-hit" : "",
+      );
     }
     for (const { element, ends } of this.edges) {
-      element.classList.toggle("tfnb-dim", lit !== null && !ends.every((end) => bright.has(end)));
-      element.classList.toggle("tfnb-selected", ends.some((end) => chosen.has(end)));
+      element.classList.toggle(
+        "tfnb-dim",
+        lit !== null && !ends.every((end) => tracedKeys.has(end)),
+      );
+      element.classList.toggle("tfnb-selected", ends.some((end) => selectedKeys.has(end)));
     }
   }
 
-  // The nearest box in a direction, where distance to the side counts double.
+  /** Returns the nearest box in a direction, where distance to the side counts double. */
   neighbour(key, dx, dy) {
     const middle = ({ x, y, width, height }) => [x + width / 2, y + height / 2];
-    const from = this.items.get(key)?.place;
-    if (!from) return this.boxes.find((box) => box.place === this.start);
+    const from = this.items.get(key)?.bounds;
+    if (!from) return this.boxes.find((box) => box.bounds === this.startBounds);
     const [x0, y0] = middle(from);
     const scored = this.boxes.map((box) => {
-      const [x, y] = middle(box.place);
+      const [x, y] = middle(box.bounds);
       const ahead = (x - x0) * dx + (y - y0) * dy;
       return [ahead > 8 ? ahead + 2 * Math.abs((x - x0) * dy + (y - y0) * dx) : Infinity, box];
     });

@@ -1,27 +1,32 @@
+// Renders a button that sends files to the kernel in pieces, waiting for a reply to each.
+
+import { html } from "./dom.js";
+import { defineWidget, onReply } from "./kernel.js";
+
 const PIECE_BYTES = 4 << 20;
 
-export default widget((model, el, signal) => {
-  let answered = () => {};
-  const view = listen(model, signal, (message) => answered(message.ok));
-  const ask = (message, buffers) =>
+export default defineWidget((model, el, signal) => {
+  let resolveReply = (_isOk) => {};
+  const viewId = onReply(model, signal, (message) => resolveReply(message.ok));
+  const request = (message, buffers) =>
     new Promise((resolve) => {
-      answered = resolve;
-      model.send({ ...message, view }, undefined, buffers);
+      resolveReply = resolve;
+      model.send({ ...message, view: viewId }, undefined, buffers);
     });
 
   async function upload(files) {
     const total = files.reduce((sum, file) => sum + file.size, 1);
     let sent = 0;
-    if (!(await ask({ step: "start" }))) return;
+    if (!(await request({ step: "start" }))) return;
     for (const file of files) {
-      for (let at = 0; at === 0 || at < file.size; at += PIECE_BYTES) {
-        const piece = await file.slice(at, at + PIECE_BYTES).arrayBuffer();
-        if (!(await ask({ step: "piece", name: file.name }, [piece]))) return;
+      for (let offset = 0; offset === 0 || offset < file.size; offset += PIECE_BYTES) {
+        const piece = await file.slice(offset, offset + PIECE_BYTES).arrayBuffer();
+        if (!(await request({ step: "piece", name: file.name }, [piece]))) return;
         sent += piece.byteLength;
         button.textContent = `${Math.round((100 * sent) / total)}%`;
       }
     }
-    await ask({ step: "end" });
+    await request({ step: "end" });
   }
 
   async function onchange() {
