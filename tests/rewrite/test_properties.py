@@ -5,7 +5,7 @@ import string
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, assume, given, reject, settings
 from hypothesis import strategies as st
 
 import tfnb
@@ -49,11 +49,24 @@ def assert_preserves(recipe, made):
         np.testing.assert_allclose(actual, expected, rtol=0, atol=1e-4 * peak)
 
 
+def sample_changed_by(name, seed, after=None):
+    """Returns the first sample from `seed` on that a pass changes, even `after` some others."""
+    for later in range(seed, seed + 200):
+        made = sample(later)
+        if name == "remove_device":
+            placed = (node.replace(device="/cpu:0") for node in made.graph)
+            made = made._replace(graph=made.graph.with_nodes(placed))
+        graph = tfnb.transform(made.graph, "x", made.outputs, after) if after else made.graph
+        if tfnb.transform(graph, "x", made.outputs, name).to_proto() != graph.to_proto():
+            return made
+    return pytest.fail(f"{name} changed none of 200 graphs")
+
+
 @pytest.mark.parametrize("name", EXACT)
 @examples(12)
 @given(SEEDS)
 def test_each_pass_preserves_values(name, seed):
-    assert_preserves(name, sample(seed))
+    assert_preserves(name, sample_changed_by(name, seed))
 
 
 @examples(80)
@@ -65,36 +78,53 @@ def test_passes_preserve_values_in_any_order(seed, recipe):
 @examples(30)
 @given(SEEDS, st.permutations([*EXACT[:6], "quantize_weights(minimum_size=2)", "quantize_nodes"]))
 def test_an_eight_bit_graph_is_valid_and_runs(seed, recipe):
-    made = sample(seed)
+    made = sample_changed_by("quantize_nodes", seed, after="strip_unused_nodes fold_constants")
     result = tfnb.transform(made.graph, "x", made.outputs, recipe)
     assert_valid(result)
     assert np.shape(results(result, made.outputs)) == np.shape(results(made.graph, made.outputs))
+    # An example counts only if something was quantized, and Hypothesis fails if few do.
+    assume(any(node.op.startswith("Quantized") for node in result))
 
 
 def accepted(graph, inputs, outputs, absorb):
-    """Follows the mends that errors offer."""
-    for _ in range(4):
+    """Returns a fusion plan, following the cuts that errors offer, or None if none is offered."""
+    for _ in range(5):
         try:
             return tfnb.plan_fusion(graph, inputs, outputs, absorb_outputs=absorb)
         except CutError as error:
             if not error.mend:
                 return None
             inputs, outputs, absorb = error.mend.inputs, error.mend.outputs, error.mend.absorb
-    return None
+    return pytest.fail(f"the offered ends never work: {inputs}, {outputs}")
 
 
-@examples(200)
+def check_fusion(made, plan):
+    """Checks the fused graph and its values, and returns whether they came through the new op."""
+    fused, calls = plan.apply(), []
+
+    def kernel(*inputs):
+        calls.append(inputs)
+        return plan.kernel(*inputs)
+
+    assert {problem.kind for problem in tfnb.check(fused).problems} == {"unknown op"}
+    assert not tfnb.check(plan.subgraph).problems
+    outputs = [name for name in made.outputs if name in fused]
+    again = results(fused, outputs, ops={plan.node.name: kernel})
+    np.testing.assert_equal(again, results(made.graph, outputs))
+    return bool(calls)
+
+
+@examples(50)
 @given(SEEDS, st.booleans())
 def test_an_accepted_fusion_is_valid_and_changes_nothing(seed, absorb):
+    """Tries cuts until one is accepted and runs, since most random cuts are refused."""
     made, choice = sample(seed), random.Random(seed)
-    ends = (choice.sample(made.tensors, choice.randint(1, 2)) for _ in range(2))
-    if plan := accepted(made.graph, *ends, absorb):
-        fused = plan.apply()
-        assert {problem.kind for problem in tfnb.check(fused).problems} == {"unknown op"}
-        assert not tfnb.check(plan.subgraph).problems
-        outputs = [name for name in made.outputs if name in fused]
-        again = results(fused, outputs, ops={plan.node.name: plan.kernel})
-        np.testing.assert_equal(again, results(made.graph, outputs))
+    for _ in range(20):
+        ends = (choice.sample(made.tensors, choice.randint(1, 2)) for _ in range(2))
+        if (plan := accepted(made.graph, *ends, absorb)) and check_fusion(made, plan):
+            return
+    # This example does not count, and Hypothesis fails if few do.
+    reject()
 
 
 @pytest.mark.parametrize("suffix", [".pb", ".pbtxt"])
