@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import tfnb
-from tests.helpers import whole_graphs
+from tests.helpers import sensitive_runs, whole_graphs
 from tests.helpers.support import manifest
 from tfnb.core import edits, frames, names, walk
 from tfnb.rewrite.effects import constant_nodes
@@ -45,7 +45,7 @@ def test_equal_to_fuse_op(corpus, tf1, tmp_path):
             dtypes = [shapes[graph[output].inputs[0]].dtype.number for output in outputs]
             job = {"inputs": inputs, "outputs": outputs, "dtypes": dtypes}
             jobs.append({"graph": corpus / f"{name}.pb", **job})
-    compared = 0
+    compared = refused = 0
     for job, theirs in zip(jobs, whole_graphs.originals(tf1, tmp_path, jobs), strict=True):
         graph = tfnb.load(job["graph"])
         if theirs is None or has_silent_fault(graph, theirs, job):
@@ -53,12 +53,13 @@ def test_equal_to_fuse_op(corpus, tf1, tmp_path):
         if splits_a_loop(theirs):
             with pytest.raises(CutError):
                 tfnb.plan_fusion(graph, job["inputs"], job["outputs"])
+            refused += 1
             continue
         ours = tfnb.plan_fusion(graph, job["inputs"], job["outputs"], op_type="Custom").apply()
         assert [n.to_proto() for n in ours] == [n.to_proto() for n in theirs], job
         assert ours.producer == theirs.producer
         compared += 1
-    assert compared > 80
+    assert compared > 80 and refused > 0
 
 
 def splits_a_loop(graph):
@@ -92,17 +93,19 @@ def has_silent_fault(graph, fused, job):
 @manifest(lambda entry: entry["path"].removesuffix(".pb") in (*SMALL, "mtcnn", "lstm_unrolled"))
 def test_an_accepted_fusion_changes_no_result(entry, corpus):
     """Where a cut is refused, the ends that the error offers are tried."""
-    graph, feeds = tfnb.load(corpus / entry["path"]), whole_graphs.feeds_for(entry)
-    within = edits.ancestors(graph, entry["outputs"], feeds) - set(feeds)
-    expected, accepted = tfnb.run(graph, feeds, entry["outputs"]), 0
+    graph, feeds = tfnb.load(corpus / entry["path"]), sensitive_runs.feeds_for(entry)
+    fetches = sensitive_runs.outputs_for(entry, graph)
+    within = edits.ancestors(graph, fetches, feeds) - set(feeds)
+    expected, accepted = tfnb.run(graph, feeds, fetches), 0
+    sensitive_runs.assert_informative(list(expected.values()))
     for inputs, outputs in cuts(graph, within, 60, 0):
         plan = planned(graph, inputs, outputs, absorb=bool(accepted % 2))
-        if plan is None or not set(plan.removed).isdisjoint([*feeds, *entry["outputs"]]):
+        if plan is None or not set(plan.removed).isdisjoint([*feeds, *fetches]):
             continue
         fused = plan.apply()
         assert {problem.kind for problem in tfnb.check(fused).problems} == {"unknown op"}
         if accepted < 8 and all(names.node_of(t) in {*within, *feeds} for t in plan.node.inputs):
-            again = tfnb.run(fused, feeds, entry["outputs"], ops={"fused": plan.kernel})
+            again = tfnb.run(fused, feeds, fetches, ops={"fused": plan.kernel})
             np.testing.assert_equal(again, expected)
             accepted += 1
     assert accepted >= 2
