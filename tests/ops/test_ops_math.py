@@ -1,6 +1,8 @@
 """What cases cannot say of arithmetic, matrix products and random ops."""
 
 import math
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -25,6 +27,20 @@ def test_erf_and_erfc_keep_their_digits_in_the_tails(dtype, end, error):
     x = np.concatenate([np.linspace(-end, end, 70001), np.geomspace(1e-30, 1, 99)]).astype(dtype)
     np.testing.assert_allclose(special.erf(x), list(map(math.erf, x)), rtol=error / 20)
     np.testing.assert_allclose(special.erfc(x), list(map(math.erfc, x)), rtol=error)
+
+
+def test_defining_the_ops_loads_none_of_their_libraries():
+    code = "import sys; from tfnb.ops import registry; registry.built_in(); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "tfnb.ops.support.special" in loaded
+    assert not {"scipy", "re2", "siphash24"} & set(loaded)
+
+
+def test_a_bad_pattern_is_explained_and_re2_logs_nothing(capfd):
+    graph = Case("StaticRegexFullMatch", np.array(b"a", object), pattern="(a").graph()
+    with pytest.raises(tfnb.TfnbError, match=r"cannot read the pattern '\(a': .*missing \)"):
+        tfnb.run(graph, outputs="op")
+    assert not capfd.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -57,6 +57,10 @@ def cases(random):
         yield Case("Polygamma", np.arange(4, dtype=dtype), sample(random, (5, 1), dtype, 0.5, 9))
         a, b = (sample(random, (20,), dtype, 0, 9) for _ in range(2))
         yield Case("Betainc", a, b, np.linspace(0, 1, 20, dtype=dtype))
+        poles = np.array([0, -0.0, 0.5, -0.5, 1, -1, 2, -2, 2.5, -2.5, 3], dtype)
+        for op in ("Igamma", "Igammac", "Zeta", "Polygamma"):
+            yield Case(op, poles[:, None], poles)
+        yield Case("Betainc", *np.meshgrid(poles, poles, poles))
     yield Case("Betainc", 2.0, [1.0, 3.0], 0.3)
     yield Case("Complex", [1.0, 2.0], [[np.inf], [3.0]])
     yield Case("Complex", np.float64(1), np.float64(2), Tout="complex128")

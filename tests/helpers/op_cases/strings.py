@@ -13,6 +13,33 @@ PATTERNS = [
     *((r"\pL+", "w"), (r"[^\p{Lu}\d]", "_"), (r"(?i)hello.*", "hi"), (r"[\[\]]$", "")),
     (r"""[!"#$%&()\*\+,-\./:;<=>?@\[\\\]^_`{|}~\']""", ""),
 ]
+# Syntax that RE2 has and Python's `re` lacks or reads differently, and matches that are empty.
+RE2_PATTERNS = [
+    *(r"\p{Han}+", r"\P{Greek}", r"\p{^Lu}", r"[[:^alpha:]]", r"\Qa.b\E", r"\x{4e16}", r"\C"),
+    *(r"(?U)a+", r"a(?i)B|c", r"(?i)é|k", r"(?i)\p{Lu}+", r"(?m)^", r"\s", r"a{,2}", r"(a|)+"),
+    *("", "x*", r"\b", r"\B", "$", "|a", "a??", ".", "[^a]", "(?s).*"),
+]
+RE2_REFUSES = ["(", "a(?=b)", r"(a)\1", "a++", r"\Z", r"\p{Elvish}", "a{1001}", "[b-a]"]
+REWRITES = ["\\", r"x\ny", r"x\2", r"\q\2", r"\\2", r"\10", r"<\1>", r"\g<1>", "é$1"]
+INVALID_UTF8 = [b"a\xffb", b"\xe4\xb8", b"\xc0\x80a", b"\xf7\xbf\xbf\xbf", b"\xed\xa0\x80"]
+
+
+def regex_cases():
+    valid = ["世界 αβ😀", "aaa.b aB", "É\u212a\v\0", "a{,2}\nc\n", "ABC", ""]
+    x = np.array([*texts(valid), *INVALID_UTF8], object)
+    for pattern in RE2_PATTERNS:
+        yield Case("RegexFullMatch", x, texts(f"(?:{pattern})*"))
+        for everywhere in (False, True):
+            yield Case("RegexReplace", x, texts(pattern), texts(r"<\0>"), replace_global=everywhere)
+    for rewrite in REWRITES:
+        for everywhere in (False, True):
+            yield Case("RegexReplace", x, texts("(a)|b"), texts(rewrite), replace_global=everywhere)
+    for pattern in [*texts(RE2_REFUSES), b"\xff"]:
+        yield Case("RegexFullMatch", x, np.array(pattern, object), fails=True)
+        yield Case("RegexReplace", x[:0], np.array(pattern, object), texts(""), fails=True)
+    yield Case("RegexReplace", x, texts("a"), np.array(b"\xff", object))
+    # A matcher that backtracks would not finish this.
+    yield Case("StaticRegexFullMatch", texts("a" * 99), pattern="(a*)*b")
 
 
 def cases(random):
@@ -62,6 +89,7 @@ def cases(random):
         yield Case("RegexReplace", WORDS, texts(pattern), texts(rewrite), replace_global=False)
     yield Case("RegexFullMatch", WORDS, texts("H.*"))
     yield Case("StaticRegexFullMatch", WORDS, pattern="(", fails=True)
+    yield from regex_cases()
     raw = texts(["abcdefgh", "1234567\0"])
     for dtype in ("uint8", "int16", "float32", "complex64"):
         for is_little in (True, False):
@@ -79,6 +107,7 @@ def cases(random):
     lengths = texts(["abcdefghijklmnopq"[:count] for count in range(18)])
     yield Case("StringToHashBucket", lengths, num_buckets=2**40)
     yield Case("StringToHashBucketStrong", lengths, num_buckets=2**40, key=[3, 2**50])
+    yield Case("StringToHashBucketStrong", every_length, num_buckets=2**61 - 1, key=[-1, -(2**63)])
     for x in (sample(random, (7, 2, 2)), WORDS, texts("a"), np.int32([]), np.array([True, False])):
         for edge in (3, -1):
             yield Case("StringFormat", [x, np.int32(1)], template="<%s and %s>", summarize=edge)

@@ -75,8 +75,8 @@ _FUNCTIONS: dict[str, _Function] = {
     "Minimum": np.minimum,
     "Atan2": np.arctan2,
     "NextAfter": np.nextafter,
-    "Igamma": lambda a, x: special.incomplete_gamma(a, x, is_upper=False),
-    "Igammac": lambda a, x: special.incomplete_gamma(a, x, is_upper=True),
+    "Igamma": special.igamma,
+    "Igammac": special.igammac,
     "Zeta": special.zeta,
     "Polygamma": special.polygamma,
     "BitwiseAnd": np.bitwise_and,
@@ -109,7 +109,7 @@ def _betainc_dims(*inputs: TensorInfo) -> Dims | None:
 
 @op("Betainc", shape=_betainc_dims)
 def betainc(a: Array, b: Array, x: Array) -> Array:
-    return special.incomplete_beta(a, b, x)
+    return special.betainc(a, b, x)
 
 
 def _sum_fact(xs: list[TensorInfo], *, shape: Shape | None = None) -> TensorInfo:

@@ -160,14 +160,13 @@ def split(x: Array, separator: Array, *, maxsplit: int) -> list[Any]:
 
 @op("StaticRegexFullMatch", shape=unchanged)
 def static_match(x: Array, *, pattern: Text) -> Array:
-    compiled = regex.compiled(_str(pattern))
-    return _each(lambda item: compiled.fullmatch(_str(item)) is not None, x)
+    compiled = regex.compile_pattern(as_bytes(pattern))
+    return _each(lambda item: compiled.fullmatch(item) is not None, x)
 
 
 @op("StaticRegexReplace", shape=unchanged)
 def static_replace(x: Array, *, pattern: Text, rewrite: Text, replace_global: bool) -> Array:
-    rule = regex.compiled(_str(pattern)), _str(rewrite), replace_global
-    return _each(lambda item: as_bytes(regex.replaced(_str(item), *rule)), x)
+    return _each(regex.replacer(as_bytes(pattern), as_bytes(rewrite), replace_global), x)
 
 
 def _regex_dims(x: TensorInfo, *texts: TensorInfo) -> Dims | None:

@@ -1,4 +1,9 @@
-"""The hashes by which TensorFlow assigns strings to buckets. `fingerprint` is FarmHash's."""
+"""The hashes by which TensorFlow assigns strings to buckets.
+
+SipHash comes from a library. The other two are written here, because no library serves everywhere:
+the FarmHash packages (pyfarmhash, cityhash) lack wheels for some systems or for the newest Pythons,
+and the MurmurHash packages (mmh3, murmurhash, murmurhash2) do not offer MurmurHash64A to Python.
+"""
 
 import struct
 from collections.abc import Iterable
@@ -105,15 +110,8 @@ def murmur(data: bytes) -> int:
 
 
 def siphash(data: bytes, first_key: int, second_key: int) -> int:
-    """SipHash-2-4."""
-    starts = struct.unpack(">4Q", b"somepseudorandomlygeneratedbytes")
-    a, b, c, d = (x ^ k & _MASK for x, k in zip(starts, (first_key, second_key) * 2, strict=True))
-    words = _words(data + bytes(7 - len(data) % 8) + bytes([len(data) % 256]))
-    for word, last, rounds in (*((word, 0, 2) for word in words), (0, 0xFF, 4)):
-        c, d = c ^ last, d ^ word
-        for left, right in ((13, 16), (17, 21)) * rounds:
-            a, c = (a + b) & _MASK, (c + d) & _MASK
-            b, d = _turned(b, 64 - left) ^ a, _turned(d, 64 - right) ^ c
-            a, c = c, _turned(a, 32)
-        a ^= word
-    return int(a ^ b ^ c ^ d)
+    """Computes SipHash-2-4, with a 128-bit key that is given as two 64-bit halves."""
+    import siphash24
+
+    key = struct.pack("<2Q", first_key & _MASK, second_key & _MASK)
+    return int.from_bytes(siphash24.siphash24(data, key=key).digest(), "little")

@@ -1,86 +1,89 @@
-"""RE2's regular expressions, which TensorFlow uses, in terms of Python's."""
+"""Regular expressions, which run in RE2 as TensorFlow's do. Patterns and texts are UTF-8 bytes."""
 
 import re
-import sys
-import unicodedata
-from functools import cache, lru_cache
-from itertools import groupby
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
 
-from tfnb.ops.dims import OpError, require
+from tfnb.ops.dims import OpError
 
-_POSIX = {
-    "alnum": "0-9A-Za-z",
-    "alpha": "A-Za-z",
-    "ascii": r"\x00-\x7f",
-    "blank": r"\t ",
-    "cntrl": r"\x00-\x1f\x7f",
-    "digit": "0-9",
-    "graph": "!-~",
-    "lower": "a-z",
-    "print": " -~",
-    "punct": r"!-/:-@\[-`{-~",
-    "space": r"\t-\r ",
-    "upper": "A-Z",
-    "word": r"\w",
-    "xdigit": "0-9A-Fa-f",
-}
-_CATEGORY = r"\\([pP])(\w|\{\w+\})"
-_OUTSIDE = re.compile(rf"\[\^?\]?(?:\[:\w+:\]|\\.|[^\]\\])*\]|{_CATEGORY}|\\.|\$", re.DOTALL)
-_INSIDE = re.compile(rf"{_CATEGORY}|\[:(\w+):\]|\\.|[\[&~|]", re.DOTALL)
-_MULTILINE = re.compile(r"\(\?[is]*m")
+# An escape in a rewrite string: a backslash, and the byte after it unless the string ends there.
+_ESCAPE = re.compile(rb"\\(.?)", re.DOTALL)
 
 
-@cache
-def _category(name: str, is_member: bool) -> str:
-    """Returns the ranges of the characters in a Unicode category, or of those outside it."""
-    ranges, start = [], 0
-    codes = range(sys.maxunicode + 1)
-    for found, run in groupby(unicodedata.category(chr(c)).startswith(name) for c in codes):
-        end = start + len(list(run))
-        if found == is_member:
-            ranges.append(rf"\U{start:08x}-\U{end - 1:08x}")
-        start = end
-    require(len(ranges) > (not is_member), f"{name!r} is not a Unicode category")
-    return "".join(ranges)
+def compile_pattern(pattern: bytes) -> Any:
+    """Returns RE2's compiled form of a pattern, or raises `OpError` with RE2's reason."""
+    import re2
 
-
-def _member(match: re.Match[str]) -> str:
-    if match[1]:
-        return _category(match[2].strip("{}"), match[1] == "p")
-    if match[3]:
-        require(match[3] in _POSIX, f"there is no class {match[0]}")
-        return _POSIX[match[3]]
-    # Python reserves these for operations on sets.
-    return "\\" + match[0] if len(match[0]) == 1 else match[0]
-
-
-@lru_cache(64)
-def compiled(pattern: str) -> re.Pattern[str]:
-    def translate(match: re.Match[str]) -> str:
-        if match[1]:
-            return f"[{_INSIDE.sub(_member, match[0])}]"
-        if match[0].startswith("["):
-            return f"[{_INSIDE.sub(_member, match[0][1:])}"
-        # Python's $ also matches before a last newline.
-        is_end = match[0] == r"\z" or (match[0] == "$" and not _MULTILINE.search(pattern))
-        return r"\Z" if is_end else match[0]
-
+    options = re2.Options()
+    options.log_errors = False
     try:
-        return re.compile(_OUTSIDE.sub(translate, pattern), re.ASCII)
-    except re.error as error:
-        raise OpError(f"cannot read the pattern {pattern!r}: {error.msg}") from None
-
-
-def replaced(text: str, pattern: re.Pattern[str], rewrite: str, everywhere: bool) -> str:
-    last_end = -1
-
-    def expand(match: re.Match[str]) -> str:
-        nonlocal last_end
-        if match.end() == last_end:  # RE2 takes no empty match right after another.
-            return ""
-        last_end = match.end()
-        return re.sub(
-            r"\\([0-9\\])", lambda m: m[1] if m[1] == "\\" else match[int(m[1])] or "", rewrite
+        return re2.compile(pattern, options)
+    except re2.error as error:
+        text, reason = (
+            part.decode(errors="replace") if isinstance(part, bytes) else part
+            for part in (pattern, error.args[0])
         )
+        raise OpError(f"cannot read the pattern {text!r}: {reason!r}") from None
 
-    return pattern.sub(expand, text, 0 if everywhere else 1)
+
+def _parse_rewrite(rewrite: bytes) -> tuple[list[bytes | int], int, bool]:
+    """Returns a rewrite string's parts, the highest group that it names, and whether it is valid.
+
+    A part is literal text or a group's number. The parts stop at the first invalid escape.
+    """
+    first, *rest = _ESCAPE.split(rewrite)
+    escapes = rest[::2]
+    highest = max((int(escape) for escape in escapes if escape.isdigit()), default=0)
+    parts: list[bytes | int] = [first]
+    for escape, literal in zip(escapes, rest[1::2], strict=True):
+        if not (escape.isdigit() or escape == b"\\"):
+            return parts, highest, False
+        parts += [int(escape) if escape.isdigit() else escape, literal]
+    return [part for part in parts if part != b""], highest, True
+
+
+def _character_size(text: bytes, start: int) -> int:
+    """Returns the number of bytes in the character at `start`, or 1 if it is not valid UTF-8.
+
+    RE2 takes an encoded surrogate for a character.
+    """
+    for size in range(1, 5):
+        with suppress(UnicodeDecodeError):
+            text[start : start + size].decode(errors="surrogatepass")
+            return size
+    return 1
+
+
+def replacer(pattern: bytes, rewrite: bytes, replace_global: bool) -> Callable[[bytes], bytes]:
+    r"""Returns a function that replaces the first match in a text, or every match.
+
+    TensorFlow calls RE2's C++ `Replace` and `GlobalReplace`, which the Python package does not
+    expose. Its `sub` differs from them in escapes and in empty matches. TensorFlow also ignores
+    their failures: a rewrite string that names a missing group changes nothing, and one with an
+    invalid escape either changes nothing or, when replacing every match, is cut short there.
+
+    >>> replacer(rb"b*", rb"<\0>", replace_global=True)(b"abba")
+    b'<>a<bb>a<>'
+    """
+    compiled = compile_pattern(pattern)
+    parts, highest_group, is_valid = _parse_rewrite(rewrite)
+    if highest_group > compiled.groups or not (is_valid or replace_global):
+        return lambda text: text
+
+    def replace(text: bytes) -> bytes:
+        pieces, copied, position, last_end = [], 0, 0, -1
+        while position <= len(text) and (match := compiled.search(text, position)):
+            start, end = match.span()
+            if end != last_end:  # An empty match right after another match does not count.
+                pieces.append(text[copied:start])
+                pieces += [
+                    part if isinstance(part, bytes) else match[part] or b"" for part in parts
+                ]
+                copied = last_end = end
+            if not replace_global:
+                break
+            position = end if start < end else end + _character_size(text, end)
+        return b"".join(pieces) + text[copied:]
+
+    return replace
