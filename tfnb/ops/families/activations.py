@@ -8,15 +8,12 @@ import numpy as np
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, broadcast, require, same_dim
 from tfnb.ops.registry import op
-from tfnb.ops.support.arithmetic import at_least, equal_dims, unchanged, widened
+from tfnb.ops.support.arithmetic import equal_dims, sigmoid, unchanged, widened
+from tfnb.ops.support.arrays import at_least
 from tfnb.ops.tensor_info import TensorInfo
 
 _SELU_SCALE = 1.0507009873554805
 _SELU_FLOOR = 1.7580993408473768
-
-
-def _sigmoid(x: Array) -> Any:
-    return 1 / (1 + np.exp(-x))
 
 
 def _elu(x: Array, above: float = 1, below: float = 1) -> Any:
@@ -32,7 +29,7 @@ ACTIVATIONS: dict[str, Callable[[Array], Any]] = {
     "Selu": lambda x: _elu(x, _SELU_SCALE, _SELU_FLOOR),
     "Softplus": lambda x: np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x))),
     "Softsign": lambda x: x / (1 + np.abs(x)),
-    "Sigmoid": _sigmoid,
+    "Sigmoid": sigmoid,
     "Tanh": np.tanh,
 }
 
@@ -54,7 +51,7 @@ _GRADIENTS: dict[str, Callable[[Array, Array], Any]] = {
     "Relu6Grad": lambda dy, x: dy * ((x > 0) & (x < 6)),
     "EluGrad": lambda dy, y: np.where(y < 0, dy * (y + 1), dy),
     "SeluGrad": lambda dy, y: dy * np.where(y < 0, y + _SELU_FLOOR, _SELU_SCALE),
-    "SoftplusGrad": lambda dy, x: dy * _sigmoid(x),
+    "SoftplusGrad": lambda dy, x: dy * sigmoid(x),
     "SoftsignGrad": lambda dy, x: dy / np.square(1 + np.abs(x)),
     "SigmoidGrad": lambda y, dy: dy * y * (1 - y),
     "TanhGrad": lambda y, dy: dy * (1 - y * y),

@@ -12,12 +12,13 @@ from tfnb.ops.dims import Dims, require, same, same_dim
 from tfnb.ops.registry import op
 from tfnb.ops.support import special
 from tfnb.ops.support.arithmetic import (
-    at_least,
     broadcast_dims,
     is_integer,
+    scalar_or_equal_dims,
     truncated_quotient,
     widened,
 )
+from tfnb.ops.support.arrays import at_least
 from tfnb.ops.tensor_info import TensorInfo
 
 _Function = Callable[[Array, Array], Any]
@@ -101,13 +102,7 @@ def to_complex(real: Array, imaginary: Array) -> Array:
     return result
 
 
-def _betainc_dims(*inputs: TensorInfo) -> Dims | None:
-    """Each input is a scalar or has the output's shape."""
-    shaped = [x.dims for x in inputs if x.dims]
-    return same(*shaped) if shaped or any(x.dims is None for x in inputs) else ()
-
-
-@op("Betainc", shape=_betainc_dims)
+@op("Betainc", shape=scalar_or_equal_dims)
 def betainc(a: Array, b: Array, x: Array) -> Array:
     return special.betainc(a, b, x)
 
@@ -127,7 +122,7 @@ def _channel_axis(data_format: str) -> int:
     return 1 if data_format.startswith("NC") else -1
 
 
-def _bias_add_dims(x: TensorInfo, bias: TensorInfo, *, data_format: str = "NHWC") -> Dims | None:
+def bias_add_dims(x: TensorInfo, bias: TensorInfo, *, data_format: str = "NHWC") -> Dims | None:
     (channels,) = bias.ranked(1, "the bias")
     if (known := at_least(x, 2)) is None:
         return None
@@ -136,7 +131,7 @@ def _bias_add_dims(x: TensorInfo, bias: TensorInfo, *, data_format: str = "NHWC"
     return tuple(dims)
 
 
-@op("BiasAdd", "BiasAddV1", shape=_bias_add_dims)
+@op("BiasAdd", "BiasAddV1", shape=bias_add_dims)
 def bias_add(x: Array, bias: Array, *, data_format: str = "NHWC") -> Any:
     if _channel_axis(data_format) == 1:
         bias = bias.reshape(bias.shape + (1,) * (x.ndim - 2))

@@ -7,7 +7,8 @@ import numpy as np
 from tfnb.core.dtypes import Array, DType
 from tfnb.ops.dims import Dims, require, same_dim
 from tfnb.ops.registry import op
-from tfnb.ops.support.arithmetic import at_least, unchanged, widened
+from tfnb.ops.support.arithmetic import unchanged, widened
+from tfnb.ops.support.arrays import at_least
 from tfnb.ops.tensor_info import TensorInfo
 
 _FRACTION_BITS = {"bfloat16": 7, "float16": 10, "float32": 23, "float64": 52}

@@ -5,7 +5,7 @@ import numpy as np
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, require, same_dim
 from tfnb.ops.registry import op
-from tfnb.ops.support.windows import widened
+from tfnb.ops.support.arithmetic import widened
 from tfnb.ops.tensor_info import TensorInfo
 
 

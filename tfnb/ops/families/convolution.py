@@ -9,7 +9,8 @@ import numpy as np
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dim, Dims, product, require, same_dim
 from tfnb.ops.registry import op
-from tfnb.ops.support.windows import Layout, Window, widened
+from tfnb.ops.support.arithmetic import widened
+from tfnb.ops.support.windows import Layout, Window
 from tfnb.ops.tensor_info import TensorInfo
 
 # Patches are copied for BLAS in blocks of about this many elements, which stay in the cache.

@@ -2,7 +2,7 @@
 
 from tfnb.ops.dims import Dim, Dims, require
 from tfnb.ops.registry import shape_only
-from tfnb.ops.support.windows import stated_dims
+from tfnb.ops.support.arrays import stated_dims
 from tfnb.ops.tensor_info import TensorInfo
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, require, same
 from tfnb.ops.registry import op
-from tfnb.ops.support.arithmetic import at_least
+from tfnb.ops.support.arrays import at_least
 from tfnb.ops.tensor_info import TensorInfo
 
 

@@ -7,21 +7,19 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dim, Dims, OpError, require, same, total
+from tfnb.ops.families.activations import ACTIVATIONS
 from tfnb.ops.families.convolution import convolution, convolved_dims, multiply_adds
 from tfnb.ops.families.normalization import normalized
 from tfnb.ops.families.resizing import bilinear, resized_dims
 from tfnb.ops.registry import op
-from tfnb.ops.support.windows import Window, widened
+from tfnb.ops.support.arithmetic import widened
+from tfnb.ops.support.windows import Window
 from tfnb.ops.tensor_info import TensorInfo
 
 # How many of the extra inputs each step takes. Activations take none.
 _ARGUMENTS = {"BiasAdd": 1, "FusedBatchNorm": 4, "Add": 1, "Prelu": 1}
 _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
-    "Relu": lambda x: np.maximum(x, 0),
-    "Relu6": lambda x: np.clip(x, 0, 6),
-    "Elu": lambda x: np.where(x < 0, np.expm1(np.minimum(x, 0)), x),
-    "Tanh": np.tanh,
-    "Sigmoid": lambda x: 1 / (1 + np.exp(-x)),
+    **{name: ACTIVATIONS[name] for name in ("Relu", "Relu6", "Elu", "Tanh", "Sigmoid")},
     "_MklSwish": lambda x: x / (1 + np.exp(-x)),
     "_FusedHardSwish": lambda x: x * np.clip(x + 3, 0, 6) / 6,
 }

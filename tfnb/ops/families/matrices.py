@@ -9,7 +9,8 @@ from tfnb.ops.dims import Dim, Dims, OpError, broadcast, product, require, same,
 from tfnb.ops.families.activations import ACTIVATIONS, leaky_relu
 from tfnb.ops.registry import op
 from tfnb.ops.support import blas, special
-from tfnb.ops.support.arithmetic import at_least, widened
+from tfnb.ops.support.arithmetic import widened
+from tfnb.ops.support.arrays import at_least
 from tfnb.ops.tensor_info import TensorInfo
 
 
@@ -30,19 +31,19 @@ def _product_sides(
     return rows, columns, same_dim(inner, other, "the inner dimensions")
 
 
-def _matmul_dims(a: TensorInfo, b: TensorInfo, *, transpose_a: bool, transpose_b: bool) -> Dims:
+def matmul_dims(a: TensorInfo, b: TensorInfo, *, transpose_a: bool, transpose_b: bool) -> Dims:
     for x in (a, b):
         x.ranked(2, "a matrix")
     return _product_sides(a, b, transpose_a, transpose_b)[:2]
 
 
-def _matmul_cost(
+def matmul_cost(
     a: TensorInfo, b: TensorInfo, *fused: Any, transpose_a: bool, transpose_b: bool
 ) -> Dim:
     return product(_product_sides(a, b, transpose_a, transpose_b))
 
 
-@op("MatMul", "SparseMatMul", shape=_matmul_dims, cost=_matmul_cost)
+@op("MatMul", "SparseMatMul", shape=matmul_dims, cost=matmul_cost)
 def matmul(a: Array, b: Array, *, transpose_a: bool, transpose_b: bool) -> Any:
     return blas.matmul(a.T if transpose_a else a, b.T if transpose_b else b)
 
@@ -50,13 +51,13 @@ def matmul(a: Array, b: Array, *, transpose_a: bool, transpose_b: bool) -> Any:
 def _fused_dims(
     a: TensorInfo, b: TensorInfo, args: list[TensorInfo], *, transpose_a: bool, transpose_b: bool
 ) -> Dims:
-    rows, columns = _matmul_dims(a, b, transpose_a=transpose_a, transpose_b=transpose_b)
+    rows, columns = matmul_dims(a, b, transpose_a=transpose_a, transpose_b=transpose_b)
     if args and args[0].dims:
         columns = same_dim(columns, args[0].dims[-1], "the columns and the bias's length")
     return rows, columns
 
 
-@op("_FusedMatMul", shape=_fused_dims, cost=_matmul_cost)
+@op("_FusedMatMul", shape=_fused_dims, cost=matmul_cost)
 def fused_matmul(
     a: Array,
     b: Array,

@@ -6,7 +6,8 @@ from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, require, same, same_dim
 from tfnb.ops.families.pooling import sum_pool
 from tfnb.ops.registry import op, shape_only
-from tfnb.ops.support.windows import Layout, Window, widened
+from tfnb.ops.support.arithmetic import widened
+from tfnb.ops.support.windows import Layout, Window
 from tfnb.ops.tensor_info import TensorInfo
 
 # NumPy's loops reach their speed on rows of about this many elements.

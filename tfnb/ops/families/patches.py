@@ -7,9 +7,10 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, product, same_dim
-from tfnb.ops.families.pooling import lowest, pooled_dims
+from tfnb.ops.families.pooling import pooled_dims
 from tfnb.ops.registry import op, shape_only
-from tfnb.ops.support.windows import Window, widened
+from tfnb.ops.support.arithmetic import finite_range, widened
+from tfnb.ops.support.windows import Window
 from tfnb.ops.tensor_info import TensorInfo
 
 
@@ -38,7 +39,8 @@ def _dilated_dims(x: TensorInfo, filters: TensorInfo, *, op: str, **attrs: Any) 
 def dilation(x: Array, filters: Array, *, op: str, **attrs: Any) -> Array:
     x, filters, window = widened(x), widened(filters), Window.of_node(op, attrs)
     space, sizes = x.shape[1:3], filters.shape[:2]
-    result = np.full((len(x), *window.counts(space, sizes), x.shape[3]), lowest(x.dtype), x.dtype)
+    shape = (len(x), *window.counts(space, sizes), x.shape[3])
+    result = np.full(shape, finite_range(x.dtype)[0], x.dtype)
     for element, outputs, inputs in window.taps(space, sizes):
         np.fmax(result[outputs], x[inputs] + filters[element], out=result[outputs])
     return result

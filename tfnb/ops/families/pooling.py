@@ -8,12 +8,10 @@ import numpy as np
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, require, same
 from tfnb.ops.registry import op, shape_only
-from tfnb.ops.support.windows import Layout, Window, stated_dims, widened
+from tfnb.ops.support.arithmetic import finite_range, widened
+from tfnb.ops.support.arrays import stated_dims
+from tfnb.ops.support.windows import Layout, Window
 from tfnb.ops.tensor_info import TensorInfo
-
-
-def lowest(dtype: np.dtype[Any]) -> Any:
-    return np.iinfo(dtype).min if dtype.kind in "iu" else np.finfo(dtype).min
 
 
 def _pool(x: Array, sizes: Sequence[int], window: Window, combine: np.ufunc, start: Any) -> Array:
@@ -31,7 +29,7 @@ def _pool(x: Array, sizes: Sequence[int], window: Window, combine: np.ufunc, sta
 
 def max_pool(x: Array, sizes: Sequence[int], window: Window) -> Array:
     """Pools a batch whose channels are last. `sizes` are the spatial ones."""
-    return _pool(x, sizes, window, np.maximum, lowest(x.dtype))
+    return _pool(x, sizes, window, np.maximum, finite_range(x.dtype)[0])
 
 
 def sum_pool(x: Array, sizes: Sequence[int], window: Window) -> Array:
@@ -131,7 +129,7 @@ def _winners(x: Array, sizes: Sequence[int], window: Window) -> tuple[Array, Arr
     """Returns the maxima, and where in the flattened `x` each first occurs."""
     space, places = x.shape[1:-1], np.arange(x.size).reshape(x.shape)
     shape = (len(x), *window.counts(space, sizes), x.shape[-1])
-    best, where = np.full(shape, lowest(x.dtype), x.dtype), np.full(shape, -1)
+    best, where = np.full(shape, finite_range(x.dtype)[0], x.dtype), np.full(shape, -1)
     for _, outputs, inputs in window.taps(space, sizes):
         wins = (x[inputs] > best[outputs]) | (where[outputs] < 0)
         np.copyto(best[outputs], x[inputs], where=wins)

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from tfnb.core.dtypes import Array, DType
-from tfnb.ops.dims import Dim, Dims, broadcast, product, require, same_dim
+from tfnb.ops.dims import Dims, broadcast, require, same_dim
+from tfnb.ops.families.binary import bias_add_dims
 from tfnb.ops.families.convolution import convolve, convolved_dims, multiply_adds
+from tfnb.ops.families.matrices import matmul_cost, matmul_dims
 from tfnb.ops.registry import op
 from tfnb.ops.support import quantization
 from tfnb.ops.support.quantization import single, with_range
@@ -113,26 +115,13 @@ def convolution(
     return _with_product_range(convolve(x, filters, window, fill), ends)
 
 
-def _matrix_dims(a: TensorInfo, b: TensorInfo, transpose_a: bool, transpose_b: bool) -> Dims:
-    """Returns the result's rows and columns, and the length of each sum."""
-    rows, inner = a.ranked(2)[:: -1 if transpose_a else 1]
-    other, columns = b.ranked(2)[:: -1 if transpose_b else 1]
-    return rows, columns, same_dim(inner, other, "the inner dimensions")
-
-
 def _product_dims(
     a: TensorInfo, b: TensorInfo, *ends: TensorInfo, transpose_a: bool, transpose_b: bool
 ) -> list[Dims | None]:
-    return with_range(_matrix_dims(a, b, transpose_a, transpose_b)[:2], *ends)
+    return with_range(matmul_dims(a, b, transpose_a=transpose_a, transpose_b=transpose_b), *ends)
 
 
-def _product_cost(
-    a: TensorInfo, b: TensorInfo, *ends: TensorInfo, transpose_a: bool, transpose_b: bool
-) -> Dim:
-    return product(_matrix_dims(a, b, transpose_a, transpose_b))
-
-
-@op("QuantizedMatMul", shape=_product_dims, cost=_product_cost)
+@op("QuantizedMatMul", shape=_product_dims, cost=matmul_cost)
 def matrix_product(
     a: Array, b: Array, *ends: Array, Toutput: DType, transpose_a: bool, transpose_b: bool
 ) -> list[Any]:
@@ -185,12 +174,7 @@ def add(x: Array, y: Array, *ends: Array, Toutput: DType) -> list[Any]:
 
 
 def _biased_dims(x: TensorInfo, bias: TensorInfo, *ends: TensorInfo) -> list[Dims | None]:
-    (channels,) = bias.ranked(1, "the bias")
-    if x.dims is None:
-        return with_range(None, *ends)
-    require(len(x.dims) >= 2, "the input must have rank 2 or more")
-    channels = same_dim(x.dims[-1], channels, "the counts of channels and biases")
-    return with_range((*x.dims[:-1], channels), *ends)
+    return with_range(bias_add_dims(x, bias), *ends)
 
 
 @op("QuantizedBiasAdd", shape=_biased_dims)

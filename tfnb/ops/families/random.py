@@ -14,6 +14,7 @@ from tfnb.ops.registry import op, shape_only
 from tfnb.ops.state import State
 from tfnb.ops.support import philox
 from tfnb.ops.support.arithmetic import count_in
+from tfnb.ops.support.op_names import with_v2
 from tfnb.ops.support.philox import Stream
 from tfnb.ops.tensor_info import TensorInfo
 
@@ -28,10 +29,6 @@ _STATELESS = {
     "StatelessRandomNormal": philox.normal,
     "StatelessTruncatedNormal": philox.truncated_normal,
 }
-
-
-def _versions(*names: str) -> list[str]:
-    return [name + suffix for name in names for suffix in ("", "V2")]
 
 
 def _reserve(state: State, seed: int, seed2: int, blocks: int) -> Stream:
@@ -70,7 +67,7 @@ def draw(shape: Array, *, op: str, dtype: DType, seed: int, seed2: int, state: S
     return _STATEFUL[op](stream, _size(shape), dtype).reshape(shape)
 
 
-@op(*_versions(*_STATELESS), shape=_drawn_dims)
+@op(*with_v2(*_STATELESS), shape=_drawn_dims)
 def draw_stateless(shape: Array, *source: Array, op: str, dtype: DType) -> Any:
     return _STATELESS[op.removesuffix("V2")](_stream(*source), _size(shape), dtype).reshape(shape)
 
@@ -88,12 +85,12 @@ def integers(shape: Array, low: Array, high: Array, *, seed: int, seed2: int, st
     return _between(_reserve(state, seed, seed2, _size(shape) * philox.RESERVED), shape, low, high)
 
 
-@op(*_versions("StatelessRandomUniformInt"), shape=_drawn_dims)
+@op(*with_v2("StatelessRandomUniformInt"), shape=_drawn_dims)
 def integers_stateless(shape: Array, *rest: Array) -> Any:
     return _between(_stream(*rest[:-2]), shape, *rest[-2:])
 
 
-@op(*_versions("StatelessRandomUniformFullInt"), shape=_drawn_dims)
+@op(*with_v2("StatelessRandomUniformFullInt"), shape=_drawn_dims)
 def bits_stateless(shape: Array, *source: Array, dtype: DType) -> Array:
     return _stream(*source).integers(_size(shape), dtype.numpy.itemsize).reshape(shape)
 

@@ -7,8 +7,8 @@ import numpy as np
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dim, Dims, axis_in, require, same_dim, total
 from tfnb.ops.registry import op
-from tfnb.ops.support.arithmetic import as_rows, at_least, count_in, widened
-from tfnb.ops.support.arrays import check_indices
+from tfnb.ops.support.arithmetic import count_in, widened
+from tfnb.ops.support.arrays import as_rows, at_least, check_indices
 from tfnb.ops.support.ragged_rows import lengths_in, places
 from tfnb.ops.tensor_info import TensorInfo
 
@@ -56,7 +56,7 @@ def _descending(x: Array) -> Array:
 def top_k(x: Array, *, k: int) -> tuple[Array, Array]:
     """The result is always sorted, which is one of the orders that `sorted=False` allows."""
     _check_k(k, x.shape[-1])
-    rows = as_rows(widened(x))
+    rows = as_rows(widened(x), -1)
     if k == 0 or x.shape[-1] <= _LONGEST_SORTED_ROW:
         indices = _descending(rows)[:, :k]
     else:

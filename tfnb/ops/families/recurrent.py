@@ -5,13 +5,8 @@ import numpy as np
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dim, Dims, product, require, same, same_dim, total
 from tfnb.ops.registry import op, shape_only
-from tfnb.ops.support.windows import widened
+from tfnb.ops.support.arithmetic import sigmoid, widened
 from tfnb.ops.tensor_info import TensorInfo
-
-
-def _sigmoid(x: Array) -> Array:
-    result: Array = 1 / (1 + np.exp(-x))
-    return result
 
 
 def _state_dims(
@@ -74,11 +69,11 @@ def lstm_sequence(
             fresh, forget = forget, fresh
         if use_peephole:
             entry, forget = entry + cell * peepholes[0], forget + cell * peepholes[1]
-        entry, forget, fresh = _sigmoid(entry), _sigmoid(forget + forget_bias), np.tanh(fresh)
+        entry, forget, fresh = sigmoid(entry), sigmoid(forget + forget_bias), np.tanh(fresh)
         cell = fresh * entry + cell * forget
         if cell_clip > 0:
             cell = np.clip(cell, -cell_clip, cell_clip)
-        release = _sigmoid(release + cell * peepholes[2] if use_peephole else release)
+        release = sigmoid(release + cell * peepholes[2] if use_peephole else release)
         squashed = np.tanh(cell)
         hidden = squashed * release
         results[:, time] = entry, cell, forget, release, fresh, squashed, hidden
@@ -118,7 +113,7 @@ def _gru_dims(x: TensorInfo, hidden: TensorInfo, *parameters: TensorInfo) -> lis
 )
 def gru_cell(x: Array, hidden: Array, *parameters: Array) -> list[Array]:
     gate_weights, weights, gate_bias, bias = parameters
-    reset, update = np.split(_sigmoid(np.hstack([x, hidden]) @ gate_weights + gate_bias), 2, 1)
+    reset, update = np.split(sigmoid(np.hstack([x, hidden]) @ gate_weights + gate_bias), 2, 1)
     fresh = np.tanh(np.hstack([x, hidden * reset]) @ weights + bias)
     return [reset, update, fresh, update * (hidden - fresh) + fresh]
 

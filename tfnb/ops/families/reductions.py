@@ -9,13 +9,8 @@ import numpy as np
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, axis_in, require
 from tfnb.ops.registry import op
-from tfnb.ops.support.arithmetic import (
-    at_least,
-    finite_range,
-    is_integer,
-    truncated_quotient,
-    widened,
-)
+from tfnb.ops.support.arithmetic import finite_range, is_integer, truncated_quotient, widened
+from tfnb.ops.support.arrays import at_least
 from tfnb.ops.tensor_info import TensorInfo
 
 _Axes = tuple[int, ...]

@@ -12,7 +12,7 @@ import numpy as np
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, require, same, same_dim
 from tfnb.ops.registry import op, shape_only
-from tfnb.ops.support.windows import stated_dims
+from tfnb.ops.support.arrays import stated_dims
 from tfnb.ops.tensor_info import TensorInfo
 
 # Bicubic weights come from a table with this many entries between two pixels.

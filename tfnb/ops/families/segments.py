@@ -8,14 +8,13 @@ from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, require, same, same_dim
 from tfnb.ops.registry import op, shape_only
 from tfnb.ops.support.arithmetic import (
-    at_least,
     count_in,
     finite_range,
     is_integer,
     truncated_quotient,
     widened,
 )
-from tfnb.ops.support.arrays import check_size
+from tfnb.ops.support.arrays import at_least, check_size
 from tfnb.ops.tensor_info import TensorInfo
 
 _COMBINE: dict[str, np.ufunc] = {"Prod": np.multiply, "Max": np.maximum, "Min": np.minimum}

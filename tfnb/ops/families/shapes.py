@@ -17,16 +17,16 @@ def _counts(values: int | tuple[int, ...], out_type: str) -> Array:
     return counts
 
 
-def _shape_fact(x: TensorInfo) -> TensorInfo:
+def shape_info(x: TensorInfo) -> TensorInfo:
     return TensorInfo((None,)) if x.dims is None else TensorInfo.of_ints(x.dims)
 
 
-@op("Shape", shape=_shape_fact)
+@op("Shape", shape=shape_info)
 def shape_of(x: Array, *, out_type: str = "int32") -> Array:
     return _counts(x.shape, out_type)
 
 
-@op("ShapeN", shape=lambda xs: list(map(_shape_fact, xs)))
+@op("ShapeN", shape=lambda xs: list(map(shape_info, xs)))
 def shapes_of(xs: list[Array], *, out_type: str = "int32") -> list[Array]:
     return [_counts(x.shape, out_type) for x in xs]
 

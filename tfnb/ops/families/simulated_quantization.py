@@ -8,8 +8,8 @@ from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, require, same
 from tfnb.ops.families.quantize import along, code_scales, range_dims
 from tfnb.ops.registry import op
+from tfnb.ops.support.arithmetic import widened
 from tfnb.ops.support.quantization import require_single, round_away
-from tfnb.ops.support.windows import widened
 from tfnb.ops.tensor_info import TensorInfo
 
 _HALF = np.float32(0.5)

@@ -15,7 +15,8 @@ from tfnb.ops.dims import Dims, OpError, axis_in, broadcast, require, same
 from tfnb.ops.families.reductions import reduced_dims
 from tfnb.ops.registry import op
 from tfnb.ops.support import regex
-from tfnb.ops.support.arithmetic import as_rows, is_integer, unchanged, widened
+from tfnb.ops.support.arithmetic import is_integer, scalar_or_equal_dims, unchanged, widened
+from tfnb.ops.support.arrays import as_rows
 from tfnb.ops.support.hashing import fingerprint, murmur, siphash
 from tfnb.ops.support.ragged_rows import as_sparse
 from tfnb.ops.tensor_info import TensorInfo
@@ -78,13 +79,7 @@ def to_number(x: Array, *, out_type: DType) -> Array:
     return _each(read, x)
 
 
-def _join_dims(xs: list[TensorInfo]) -> Dims | None:
-    """Each input is a scalar or has the output's shape."""
-    shaped = [x.dims for x in xs if x.dims != ()]
-    return same(*shaped) if shaped else ()
-
-
-@op("StringJoin", shape=_join_dims)
+@op("StringJoin", shape=lambda xs: scalar_or_equal_dims(*xs))
 def join(xs: list[Array], *, separator: Text) -> Array:
     glue = as_bytes(separator)
     return _each(lambda *items: glue.join(items), *xs)
@@ -97,7 +92,7 @@ def reduce_join(x: Array, axes: Array, *, keep_dims: bool, separator: Text) -> A
     require(len(set(chosen)) == len(chosen), "an axis is named twice")
     moved = np.moveaxis(x, chosen[::-1], range(-len(chosen), 0))
     kept = moved.shape[: x.ndim - len(chosen)]
-    rows = as_rows(moved.reshape(*kept, math.prod(moved.shape[len(kept) :])))
+    rows = as_rows(moved.reshape(*kept, math.prod(moved.shape[len(kept) :])), -1)
     result = np.array([as_bytes(separator).join(row) for row in rows], object).reshape(kept)
     return np.expand_dims(result, chosen) if keep_dims else result
 

@@ -9,7 +9,7 @@ import numpy as np
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dim, Dims, product, require, same, same_dim
 from tfnb.ops.registry import op
-from tfnb.ops.support.windows import widened
+from tfnb.ops.support.arithmetic import widened
 from tfnb.ops.tensor_info import TensorInfo
 
 # Takes the indices of candidates and of chosen boxes, and gives a row for each candidate.

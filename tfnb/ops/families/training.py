@@ -6,6 +6,7 @@ from tfnb.core.dtypes import DType
 from tfnb.core.shape import Shape
 from tfnb.ops.dims import Dims
 from tfnb.ops.registry import shape_only
+from tfnb.ops.support.op_names import with_v2
 from tfnb.ops.support.tensor_list import prefixed
 from tfnb.ops.tensor_info import Contents, TensorInfo
 
@@ -17,21 +18,17 @@ _OPTIMISERS = (
 )
 
 
-def _with_v2(*names: str) -> list[str]:
-    return [name + version for name in names for version in ("", "V2")]
-
-
 def _handle_dims(op: str) -> Dims:
     """Before resources, a handle was two strings."""
     return () if op.endswith("V2") else (2,)
 
 
-@shape_only(*_with_v2(*_QUEUES))
+@shape_only(*with_v2(*_QUEUES))
 def queue(*, shapes: Sequence[Shape], op: str) -> TensorInfo:
     return TensorInfo(_handle_dims(op), contents=Contents(components=tuple(s.dims for s in shapes)))
 
 
-@shape_only(*_with_v2("QueueDequeue", "QueueDequeueMany", "QueueDequeueUpTo"))
+@shape_only(*with_v2("QueueDequeue", "QueueDequeueMany", "QueueDequeueUpTo"))
 def dequeue(
     handle: TensorInfo,
     count: TensorInfo | None = None,
@@ -45,19 +42,19 @@ def dequeue(
     return [prefixed(count.scalar() if "Many" in op else None, dims) for dims in shapes]
 
 
-@shape_only(*_with_v2(*(f"{kind}Reader" for kind in _READERS)))
+@shape_only(*with_v2(*(f"{kind}Reader" for kind in _READERS)))
 def reader(*, op: str) -> Dims:
     return _handle_dims(op)
 
 
-@shape_only(*_with_v2("ReaderRead"))
+@shape_only(*with_v2("ReaderRead"))
 def read_record(reader: TensorInfo, queue: TensorInfo) -> list[Dims]:
     return [(), ()]
 
 
 @shape_only(
     *("ScalarSummary", "HistogramSummary", "ImageSummary", "MergeSummary", "ReadFile"),
-    *_with_v2("AudioSummary", "TensorSummary", "QueueSize", "QueueIsClosed", "Iterator"),
+    *with_v2("AudioSummary", "TensorSummary", "QueueSize", "QueueIsClosed", "Iterator"),
     *("ShardedFilename", "ShardedFilespec", "OneShotIterator", "IteratorToStringHandle"),
 )
 def scalar(*inputs: object) -> Dims:

@@ -8,7 +8,9 @@ from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dim, Dims, same
 from tfnb.ops.families.convolution import as_grouped, convolved_dims, multiply_adds
 from tfnb.ops.registry import op
-from tfnb.ops.support.windows import Window, stated_dims, widened
+from tfnb.ops.support.arithmetic import widened
+from tfnb.ops.support.arrays import stated_dims
+from tfnb.ops.support.windows import Window
 from tfnb.ops.tensor_info import TensorInfo
 
 # These take a tensor of the result's shape, where the others take its sizes.

@@ -8,6 +8,7 @@ import numpy as np
 from tfnb.core.dtypes import Array
 from tfnb.core.shape import Shape
 from tfnb.ops.dims import Dims, OpError, require, same
+from tfnb.ops.families.shapes import shape_info
 from tfnb.ops.registry import op
 from tfnb.ops.state import State, Variable
 from tfnb.ops.tensor_info import Contents, TensorInfo
@@ -48,12 +49,7 @@ def read(resource: Any) -> Array:
     return as_variable(resource).read()
 
 
-def _variable_shape_fact(resource: TensorInfo) -> TensorInfo:
-    dims = held(resource).dims
-    return TensorInfo((None,)) if dims is None else TensorInfo.of_ints(dims)
-
-
-@op("VariableShape", shape=_variable_shape_fact)
+@op("VariableShape", shape=lambda resource: shape_info(held(resource)))
 def variable_shape(resource: Any) -> Array:
     return np.array(read(resource).shape, np.int64)
 

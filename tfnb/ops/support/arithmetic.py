@@ -1,6 +1,5 @@
 """What the kernels of arithmetic share."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,11 @@ def widened(x: Array) -> Array:
     """TensorFlow computes narrow floats in float32, which NumPy also does far faster."""
     kind = x.dtype.kind
     return x.astype(np.float32) if kind == "V" or (kind == "f" and x.itemsize < 4) else x
+
+
+def sigmoid(x: Array) -> Any:
+    """Computes the logistic function."""
+    return 1 / (1 + np.exp(-x))
 
 
 def is_integer(x: Array) -> bool:
@@ -36,11 +40,6 @@ def truncated_quotient(x: Array, y: Array) -> Any:
     return (x - np.fmod(x, y)) // y
 
 
-def as_rows(x: Array) -> Array:
-    """Merges all axes but the last. Unlike a size of -1, this works for empty tensors."""
-    return x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
-
-
 def unchanged(x: TensorInfo) -> Dims | None:
     return x.dims
 
@@ -53,10 +52,10 @@ def equal_dims(x: TensorInfo, y: TensorInfo) -> Dims | None:
     return same(x.dims, y.dims)
 
 
-def at_least(x: TensorInfo, rank: int, what: str = "the input") -> Dims | None:
-    """Returns the dimensions of a tensor that must have some rank or more."""
-    require(x.dims is None or len(x.dims) >= rank, f"{what} must have rank {rank} or more")
-    return x.dims
+def scalar_or_equal_dims(*inputs: TensorInfo) -> Dims | None:
+    """Returns the output's shape for an op whose inputs each have that shape or are scalars."""
+    shapes = [x.dims for x in inputs if x.dims != ()]
+    return same(*shapes) if shapes else ()
 
 
 def count_in(x: TensorInfo, what: str) -> int | None:

@@ -9,7 +9,7 @@ import numpy as np
 from tfnb.core import limits
 from tfnb.core.dtypes import Array
 from tfnb.core.shape import Shape
-from tfnb.ops.dims import Dim, Dims, OpError, product, require, same_dim
+from tfnb.ops.dims import Dim, Dims, OpError, product, require, same, same_dim
 from tfnb.ops.tensor_info import MAX_EVALUATED_ELEMENTS, TensorInfo
 
 _MAX_OUTPUTS = 1_000_000
@@ -20,9 +20,11 @@ def unknown(rank: Dim) -> Dims | None:
     return None if rank is None or rank > MAX_EVALUATED_ELEMENTS else (None,) * rank
 
 
-def at_least(x: TensorInfo, rank: int, what: str = "the input") -> None:
+def at_least(x: TensorInfo, rank: int, what: str = "the input") -> Dims | None:
+    """Returns the dimensions of a tensor that must have at least a certain rank."""
     if x.dims is not None and len(x.dims) < rank:
         raise OpError(f"{what} must have rank {rank} or more, but is {Shape(x.dims)}")
+    return x.dims
 
 
 def replaced(dims: Dims, axis: int, *new: Dim) -> Dims:
@@ -42,6 +44,14 @@ def sizes_in(shape: TensorInfo) -> Dims | None:
     sizes = shape.ints()
     require(all(size is None or size >= 0 for size in sizes or ()), "a dimension is negative")
     return sizes
+
+
+def stated_dims(sizes: TensorInfo, rank: int) -> Dims:
+    """Returns the shape that a vector of `rank` sizes states."""
+    same(sizes.dims, (rank,))
+    dims = sizes.ints() or (None,) * rank
+    require(all(dim is None or dim >= 0 for dim in dims), "a size cannot be negative")
+    return dims
 
 
 def reshaped(dims: Dims | None, sizes: Dims) -> Dims:
@@ -151,5 +161,8 @@ def row_numbers(indices: Array, shape: Sequence[int], policy: str = "") -> tuple
 
 
 def as_rows(x: Array, depth: int) -> Array:
-    """Joins the first `depth` axes into one."""
+    """Merges the axes before axis `depth` into one, so that -1 gives a matrix.
+
+    Unlike reshaping with a size of -1, this works for empty tensors.
+    """
     return x.reshape(math.prod(x.shape[:depth]), *x.shape[depth:])

@@ -10,23 +10,9 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from tfnb.core.dtypes import Array
-from tfnb.ops.dims import Dim, Dims, require, same
-from tfnb.ops.tensor_info import TensorInfo
+from tfnb.ops.dims import Dim, Dims, require
 
 Pads = tuple[tuple[int, int], ...]
-
-
-def widened(x: Array) -> Array:
-    """Half precision is computed in float32, which NumPy does faster and with less error."""
-    return x.astype(np.float32) if x.itemsize == 2 and x.dtype.kind not in "iu" else x
-
-
-def stated_dims(sizes: TensorInfo, rank: int) -> Dims:
-    """Returns the shape that a vector of `rank` sizes states."""
-    same(sizes.dims, (rank,))
-    dims = sizes.ints() or (None,) * rank
-    require(all(dim is None or dim >= 0 for dim in dims), "a size cannot be negative")
-    return dims
 
 
 class Layout(NamedTuple):
@@ -164,7 +150,7 @@ class Window(NamedTuple):
     def patches(self, x: Array, sizes: Sequence[int], fill: Any = 0) -> Array:
         """Returns a view with the axes: batch, the window's places, its elements, channels."""
         space = x.shape[1:-1]
-        counts, x = self.counts(space, sizes), padded(x, self.pads(space, sizes), fill)
+        counts, x = self.counts(space, sizes), pad_spatial(x, self.pads(space, sizes), fill)
         batch, *steps, channel = x.strides
         moves = (a * b for a, b in zip(steps * 2, self.strides + self.dilations, strict=True))
         shape = (len(x), *counts, *sizes, x.shape[-1])
@@ -198,7 +184,7 @@ class Window(NamedTuple):
         return found
 
 
-def padded(x: Array, pads: Pads, fill: Any = 0) -> Array:
+def pad_spatial(x: Array, pads: Pads, fill: Any = 0) -> Array:
     """Pads the spatial axes. The result is contiguous, and may be `x` itself."""
     if not any(map(any, pads)):
         return np.ascontiguousarray(x)
