@@ -8,7 +8,7 @@ from tests.helpers.op_cases import Case, cases_of
 from tfnb.core.builder import Builder
 from tfnb.core.shape import Shape
 from tfnb.ops.bound import bind
-from tfnb.ops.families.filling import zeros_like
+from tfnb.ops.families.creation import zeros_like
 from tfnb.ops.partial_evaluation import with_values
 from tfnb.ops.state import Handle
 from tfnb.ops.tensor_info import TensorInfo
@@ -77,8 +77,8 @@ def blurred(random, tensor):
 @pytest.mark.parametrize(
     "family",
     [
-        *("shapes", "filling", "slicing", "joining", "gathering", "scattering", "finding"),
-        *("sparse", "padding", "reordering", "blocks", "diagonals"),
+        *("shapes", "creation", "slicing", "concat_split", "gathering", "scattering"),
+        *("sparse", "padding", "reordering", "space_to_batch", "diagonals", "unique_where"),
     ],
 )
 def test_nothing_false_is_inferred_from_partly_known_inputs(family):

@@ -10,7 +10,7 @@ from tfnb.core.dtypes import Array, DType
 from tfnb.ops.dims import Dims, broadcast, require, same_dim
 from tfnb.ops.families.binary import bias_add_dims
 from tfnb.ops.families.convolution import convolve, convolved_dims, multiply_adds
-from tfnb.ops.families.matrices import matmul_cost, matmul_dims
+from tfnb.ops.families.linalg import matmul_cost, matmul_dims
 from tfnb.ops.registry import op
 from tfnb.ops.support import quantization
 from tfnb.ops.support.quantization import single, with_range
