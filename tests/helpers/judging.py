@@ -1,5 +1,7 @@
 """Asks real TensorFlow about op cases, and holds our answers against its."""
 
+import gzip
+import json
 import pickle
 import zlib
 from pathlib import Path
@@ -55,6 +57,16 @@ def ask(tensorflow, cases, folder):
 
 def tensor(data):
     return Tensor(proto.TensorProto.FromString(data))
+
+
+def save_shapes(family, shapes):
+    data = json.dumps(shapes, separators=(",", ":")).encode()
+    (RECORDED / f"{family}.shapes.json.gz").write_bytes(gzip.compress(data, mtime=0))
+
+
+def load_shapes(family):
+    """Returns for each case that TensorFlow runs: its outputs' types, and its inferred shapes."""
+    return json.loads(gzip.decompress((RECORDED / f"{family}.shapes.json.gz").read_bytes()))
 
 
 def assert_close(ours, expected, steps=0, error=None):

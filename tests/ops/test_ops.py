@@ -1,4 +1,4 @@
-"""Each op against real TensorFlow, and against a few of its answers that are kept here."""
+"""Each op against real TensorFlow, and against a record of all its shapes and some values."""
 
 import os
 
@@ -14,29 +14,42 @@ from tfnb.core.shape import Shape
 MAX_RECORDED_BYTES = 1500
 
 
-def check_values(case, expected):
+def run_case(case):
     graph = case.graph()
     count = len(ports.output_ports(graph, graph["op"]))
-    names = [f"op:{port}" for port in range(count)]
+    return tfnb.run(graph, outputs=[f"op:{port}" for port in range(count)]).values()
+
+
+def check_refused(case):
+    case.graph()  # The refusal must come from running it, and not from building it.
+    with pytest.raises(tfnb.TfnbError):
+        run_case(case)
+
+
+def check_values(case, expected):
     if case.fails:
         assert isinstance(expected, str), "TensorFlow accepts it"
-        with pytest.raises(tfnb.TfnbError):
-            tfnb.run(graph, outputs=names)
+        check_refused(case)
         return
     assert not isinstance(expected, str), expected
-    for ours, theirs in zip(tfnb.run(graph, outputs=names).values(), expected, strict=True):
+    for ours, theirs in zip(run_case(case), expected, strict=True):
         judging.assert_close(ours, theirs, case.steps, case.error)
 
 
-def check_shapes(name, case, expected, their_shapes):
+def output_types(values):
+    return [(str(value.dtype), value.shape) for value in values]
+
+
+def check_shapes(name, case, outputs, their_shapes):
+    """`outputs` has the dtype and shape of each value that TensorFlow computed."""
     for graph, theirs in zip(judging.vaguer(name, case.graph()), their_shapes, strict=True):
         inferred = tfnb.shapes(graph)
         given = [str(inferred[f"{node.name}:0"]) for node in graph if node.name != "op"]
-        for port, value in enumerate(expected):
+        for port, (dtype, shape) in enumerate(outputs):
             ours = inferred[f"op:{port}"]
-            assert ours.dtype == value.dtype
-            assert ours.shape.admits(value.shape), f"{ours} is wrong, from {given}"
-            if theirs and not case.unsound and Shape.of(theirs[port]).admits(value.shape):
+            assert ours.dtype == dtype
+            assert ours.shape.admits(shape), f"{ours} is wrong, from {given}"
+            if theirs and not case.unsound and Shape.of(theirs[port]).admits(shape):
                 precise = judging.is_as_precise(ours.shape.dims, theirs[port])
                 assert precise, f"{ours} is vaguer than {theirs[port]}, from {given}"
 
@@ -52,8 +65,12 @@ def each(cases, check):
     assert not failures, f"{len(failures)} of {len(cases)} fail\n" + "\n".join(failures[:25])
 
 
-def record(family, cases, values):
-    """Keeps the first small answer for each op, as a graph of constants."""
+def record(family, cases, values, answers):
+    """Keeps the shapes of every case, and as a graph of constants each op's first small answer."""
+    running = [name for name, case in cases.items() if not case.fails]
+    judging.save_shapes(
+        family, {name: (output_types(values[name]), answers[name][1]) for name in running}
+    )
     nodes, seen = [], set()
     for name, case in cases.items():
         if (
@@ -97,11 +114,11 @@ def test_against_tensorflow(family, judged):
     def check(name, case):
         check_values(case, values[name])
         if not case.fails:
-            check_shapes(name, case, values[name], answers[name][1])
+            check_shapes(name, case, output_types(values[name]), answers[name][1])
 
     each(cases, check)
     if os.environ.get("TFNB_RECORD"):
-        record(family, cases, values)
+        record(family, cases, values, answers)
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -109,5 +126,16 @@ def test_against_the_record(family):
     recorded = {}
     for node in tfnb.load(judging.RECORDED / f"{family}.pb"):
         recorded.setdefault(node.name.partition("/")[0], []).append(node.attrs["value"])
-    cases = {name: cases_of(family)[name] for name in recorded}
-    each(cases, lambda name, case: check_values(case, recorded[name]))
+    cases, shapes = cases_of(family), judging.load_shapes(family)
+    running = {name for name, case in cases.items() if not case.fails}
+    assert set(recorded) <= set(shapes) == running, "the cases changed; run with TFNB_RECORD=1"
+
+    def check(name, case):
+        if case.fails:
+            check_refused(case)
+            return
+        if name in recorded:
+            check_values(case, recorded[name])
+        check_shapes(name, case, *shapes[name])
+
+    each(cases, check)
