@@ -216,7 +216,7 @@ def test_shapes_of_ops_that_cannot_run(random, tf2, tmp_path):
 
 
 def facts_and_cost(case, **changed):
-    """`changed` replaces the facts of inputs, such as `input0`."""
+    """`changed` replaces the `TensorInfo`s of inputs, such as `input0`."""
     graph = case.graph()
     bound = bind(graph, graph["op"])
     inputs = [

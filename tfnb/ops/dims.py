@@ -1,4 +1,4 @@
-"""Arithmetic on shapes that are partly unknown.
+"""Does arithmetic on shapes that are partly unknown.
 
 A dimension is an int or None. `Dims` is a tuple of them, and None in its place is an unknown rank.
 """
@@ -16,10 +16,14 @@ Dims: TypeAlias = tuple[Dim, ...]
 
 
 class OpError(TfnbError):
-    """An op cannot take its inputs. The caller adds the node's name and the inputs' shapes."""
+    """Reports that an op cannot take its inputs.
+
+    The caller adds the node's name and the inputs' shapes.
+    """
 
 
 def require(condition: object, reason: str) -> None:
+    """Raises `OpError` with the reason unless the condition holds."""
     if not condition:
         raise OpError(reason)
 
@@ -50,10 +54,10 @@ def same(*shapes: Dims | None) -> Dims | None:
     return result
 
 
-def either(a: Dims | None, b: Dims | None) -> Dims | None:
+def common_shape(a: Dims | None, b: Dims | None) -> Dims | None:
     """Returns what is known of a tensor that has one shape or the other.
 
-    >>> either((1, 3), (2, 3))
+    >>> common_shape((1, 3), (2, 3))
     (None, 3)
     """
     if a is None or b is None or len(a) != len(b):
@@ -80,6 +84,7 @@ def broadcast(a: Dims | None, b: Dims | None) -> Dims | None:
 
 
 def product(dims: Iterable[Dim] | None) -> Dim:
+    """Returns the product of dimensions, or None if it is unknown. A zero decides it alone."""
     if dims is None:
         return None
     listed = list(dims)
@@ -88,12 +93,13 @@ def product(dims: Iterable[Dim] | None) -> Dim:
 
 
 def total(dims: Iterable[Dim]) -> Dim:
+    """Returns the sum of dimensions, or None if any is unknown."""
     listed = list(dims)
     known = [dim for dim in listed if dim is not None]
     return sum(known) if len(known) == len(listed) else None
 
 
-def axis_in(axis: int, rank: int) -> int:
+def normalize_axis(axis: int, rank: int) -> int:
     """Returns an axis counted from the front."""
     require(-rank <= axis < rank, f"there is no axis {axis} in a tensor of rank {rank}")
     return axis % rank

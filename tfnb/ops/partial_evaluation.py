@@ -10,11 +10,11 @@ from tfnb.ops.tensor_info import MAX_EVALUATED_ELEMENTS, TensorInfo
 def with_values(
     bound: BoundOp, inputs: list[TensorInfo], infos: list[TensorInfo]
 ) -> list[TensorInfo]:
-    """Adds to what the shape rule gave such values as the inputs allow."""
+    """Returns what the shape rule gave, with the values that the known inputs determine."""
     definition = bound.definition
     if (
         all(info.elements is None for info in inputs)
-        or any(f.elements is not None or (f.size or 0) > MAX_EVALUATED_ELEMENTS for f in infos)
+        or any(i.elements is not None or (i.size or 0) > MAX_EVALUATED_ELEMENTS for i in infos)
         or definition.kernel is None
         or definition.is_custom
         or takes(definition.kernel, "state")
@@ -28,13 +28,16 @@ def with_values(
                 return [
                     TensorInfo.of(value) for value in bound.run([info.value for info in inputs])
                 ]
-            return _partly(bound, inputs) or infos
+            return _evaluate_partly(bound, inputs) or infos
     except FAILURES:  # A fault in values is for a run to report: the node may never run.
         return infos
 
 
-def _partly(bound: BoundOp, inputs: list[TensorInfo]) -> list[TensorInfo] | None:
-    """An op that only moves elements moves the marks of which are known in the same way."""
+def _evaluate_partly(bound: BoundOp, inputs: list[TensorInfo]) -> list[TensorInfo] | None:
+    """Runs the kernel on inputs that are partly known, and works out which outputs are known.
+
+    An op that only moves elements moves the marks of which are known in the same way.
+    """
     definition, places = bound.definition, range(len(inputs))
     data = set(places if definition.is_elementwise else ())
     for argument in definition.moves:
@@ -44,7 +47,7 @@ def _partly(bound: BoundOp, inputs: list[TensorInfo]) -> list[TensorInfo] | None
         return None
     values, masks = [], []
     for at, info in enumerate(inputs):
-        value, mask = _masked(info) if at in data else (info.value, info.value)
+        value, mask = _elements_and_mask(info) if at in data else (info.value, info.value)
         if value is None or mask is None:
             return None
         values.append(value)
@@ -58,7 +61,7 @@ def _partly(bound: BoundOp, inputs: list[TensorInfo]) -> list[TensorInfo] | None
     return [TensorInfo(value.shape, None, value, np.asarray(known, bool)) for value, known in pairs]
 
 
-def _masked(info: TensorInfo) -> tuple[Array | None, Array | None]:
+def _elements_and_mask(info: TensorInfo) -> tuple[Array | None, Array | None]:
     """Returns a small tensor's elements and, in the same dtype, ones for those that are known."""
     if info.elements is not None:
         known = np.ones(info.elements.shape, bool) if info.known is None else info.known

@@ -1,4 +1,4 @@
-"""What ops remember during one run."""
+"""Defines what ops remember during one run."""
 
 import zlib
 from collections.abc import Callable, Sequence
@@ -11,7 +11,7 @@ from tfnb.core.graph import Graph
 
 
 class Handle:
-    """A value that is no array: what a resource, a variant or a reference stands for."""
+    """Stands for a value that is not an array: a resource, a variant or a reference."""
 
     shape = ()
 
@@ -21,7 +21,10 @@ DEAD = Handle()
 
 
 class Variable(Handle):
-    """Assigning replaces its array, so that what was read before stays as it was."""
+    """Holds a variable's value, which is loaded when first read.
+
+    Assigning replaces its array, so that what was read before stays as it was.
+    """
 
     def __init__(self, name: str, initial: Callable[[], Array], is_saved: bool) -> None:
         self.name, self._initial, self._is_saved = name, initial, is_saved
@@ -38,7 +41,10 @@ class Variable(Handle):
 
 
 class Session(Protocol):
-    """What all nodes of a run share. `resources` holds variables and tables by shared name."""
+    """Provides what all nodes of a run share.
+
+    `resources` holds variables and tables by shared name.
+    """
 
     seed: int
     resources: dict[tuple[str, str], Any]
@@ -54,7 +60,7 @@ class Session(Protocol):
 
 @dataclass
 class State:
-    """What a kernel gets as its keyword `state`.
+    """Holds what a kernel gets as its keyword `state`.
 
     Attributes:
         node: The name of the node that is running.
@@ -67,5 +73,8 @@ class State:
 
     @property
     def seeds(self) -> tuple[int, int]:
-        """For a random op that states none: the same for a node of that name in any graph."""
+        """Returns the seeds for a random op that states none.
+
+        They are the same for a node of that name in any graph.
+        """
         return self.session.seed, zlib.crc32(self.node.encode())

@@ -1,4 +1,4 @@
-"""What is known of a tensor without running the graph."""
+"""Describes what is known of a tensor without running the graph."""
 
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
@@ -7,14 +7,14 @@ import numpy as np
 
 from tfnb.core.dtypes import Array, DType
 from tfnb.core.shape import Shape
-from tfnb.ops.dims import Dim, Dims, OpError, either, product, require
+from tfnb.ops.dims import Dim, Dims, OpError, common_shape, product, require
 
-# Values are followed only in tensors this small. They are shapes, axes and paddings, not weights.
+# Values are evaluated only in tensors this small. They are shapes, axes and paddings, not weights.
 MAX_EVALUATED_ELEMENTS = 512
 
 
 class Contents(NamedTuple):
-    """What is known of the things in a variable, a TensorList or a TensorArray.
+    """Describes the tensors in a variable, a TensorList or a TensorArray.
 
     Attributes:
         dims: The shape that each is declared to have.
@@ -29,19 +29,23 @@ class Contents(NamedTuple):
     is_written: bool = False
     components: tuple[Dims | None, ...] = ()
 
-    def storing(self, dims: Dims | None) -> "Contents":
-        common = either(self.written, dims) if self.is_written else dims
+    def after_write(self, dims: Dims | None) -> "Contents":
+        """Returns what is known after a tensor of shape `dims` is stored."""
+        common = common_shape(self.written, dims) if self.is_written else dims
         return self._replace(written=common, is_written=True)
 
     def or_else(self, other: "Contents") -> "Contents":
-        both = self.storing(other.written) if other.is_written else self
+        """Returns what holds of a handle that is this one or the other."""
+        both = self.after_write(other.written) if other.is_written else self
         length = self.length if self.length == other.length else None
         shared = self.components if self.components == other.components else ()
-        return both._replace(dims=either(self.dims, other.dims), length=length, components=shared)
+        return both._replace(
+            dims=common_shape(self.dims, other.dims), length=length, components=shared
+        )
 
 
 class TensorInfo:
-    """A tensor's shape, and those of its elements that are known. Rules never change one.
+    """Holds a tensor's shape, and those of its elements that are known. Rules never change one.
 
     Attributes:
         dims: None if even the rank is unknown.
@@ -87,6 +91,7 @@ class TensorInfo:
         return TensorInfo(items.shape, None, elements, known if known.size else None)
 
     def with_status(self, dtype: DType | None, is_dead: bool) -> "TensorInfo":
+        """Returns the same information with another dtype and `is_dead`."""
         if dtype == self.dtype and is_dead == self.is_dead:
             return self
         return TensorInfo(self.dims, dtype, self.elements, self.known, self.contents, is_dead)
@@ -101,13 +106,13 @@ class TensorInfo:
 
     @property
     def whole_dims(self) -> tuple[int, ...] | None:
-        """The dimensions, if all are known."""
+        """Returns the dimensions if all are known, and otherwise None."""
         known = tuple(dim for dim in self.dims or () if dim is not None)
         return known if known == self.dims else None
 
     @property
     def value(self) -> Array | None:
-        """The whole value, if every element is known."""
+        """Returns the whole value if every element is known, and otherwise None."""
         return self.elements if self.known is None else None
 
     def ranked(self, rank: int, what: str = "an input") -> Dims:
@@ -143,12 +148,12 @@ class TensorInfo:
             for mask in (self.known, other.known):
                 known = known if mask is None else np.asarray(known & mask)
         contents = self.contents and other.contents and self.contents.or_else(other.contents)
-        dims, dtype = either(self.dims, other.dims), self.dtype or other.dtype
+        dims, dtype = common_shape(self.dims, other.dims), self.dtype or other.dtype
         return TensorInfo(dims, dtype, elements, known, contents, self.is_dead)
 
     @property
     def key(self) -> Hashable:
-        """Equal for facts that say the same."""
+        """Returns a key that is equal for two `TensorInfo`s that say the same."""
         arrays = (None if a is None else repr(a.tolist()) for a in (self.elements, self.known))
         return self.dims, self.dtype, self.contents, self.is_dead, *arrays
 

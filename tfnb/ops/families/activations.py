@@ -8,8 +8,8 @@ import numpy as np
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, broadcast, require, same_dim
 from tfnb.ops.registry import op
-from tfnb.ops.support.arithmetic import equal_dims, sigmoid, unchanged, widened
-from tfnb.ops.support.arrays import at_least
+from tfnb.ops.support.arithmetic import equal_dims, sigmoid, unchanged_dims, upcast
+from tfnb.ops.support.arrays import with_rank_at_least
 from tfnb.ops.tensor_info import TensorInfo
 
 _SELU_SCALE = 1.0507009873554805
@@ -17,7 +17,10 @@ _SELU_FLOOR = 1.7580993408473768
 
 
 def _elu(x: Array, above: float = 1, below: float = 1) -> Any:
-    """A sum of the two halves is much faster than choosing between them."""
+    """Computes ELU, with a factor for each side of zero.
+
+    A sum of the two halves is much faster than choosing between them.
+    """
     return above * np.maximum(x, 0) + below * np.expm1(np.minimum(x, 0))
 
 
@@ -34,14 +37,14 @@ ACTIVATIONS: dict[str, Callable[[Array], Any]] = {
 }
 
 
-@op(*ACTIVATIONS, shape=unchanged, elementwise=True)
+@op(*ACTIVATIONS, shape=unchanged_dims, elementwise=True)
 def activate(x: Array, *, op: str) -> Any:
-    return ACTIVATIONS[op](widened(x))
+    return ACTIVATIONS[op](upcast(x))
 
 
-@op("LeakyRelu", shape=unchanged, elementwise=True)
+@op("LeakyRelu", shape=unchanged_dims, elementwise=True)
 def leaky_relu(x: Array, *, alpha: float) -> Any:
-    x = widened(x)
+    x = upcast(x)
     return np.maximum(x, alpha * x) if 0 < alpha <= 1 else np.where(x > 0, x, alpha * x)
 
 
@@ -60,30 +63,30 @@ _GRADIENTS: dict[str, Callable[[Array, Array], Any]] = {
 
 @op(*_GRADIENTS, shape=equal_dims)
 def gradient(a: Array, b: Array, *, op: str) -> Any:
-    return _GRADIENTS[op](widened(a), widened(b))
+    return _GRADIENTS[op](upcast(a), upcast(b))
 
 
 @op("LeakyReluGrad", shape=equal_dims)
 def leaky_relu_gradient(dy: Array, x: Array, *, alpha: float) -> Array:
-    return np.where(widened(x) > 0, widened(dy), alpha * widened(dy))
+    return np.where(upcast(x) > 0, upcast(dy), alpha * upcast(dy))
 
 
-def _below_peak(logits: Array) -> Any:
-    logits = widened(logits)
+def _subtract_max(logits: Array) -> Any:
+    logits = upcast(logits)
     return logits - logits.max(-1, keepdims=True, initial=-np.inf)
 
 
-@op("Softmax", shape=lambda logits: at_least(logits, 1))
+@op("Softmax", shape=lambda logits: with_rank_at_least(logits, 1))
 def softmax(logits: Array) -> Any:
-    result = _below_peak(logits)
+    result = _subtract_max(logits)
     np.exp(result, out=result)
     result /= result.sum(-1, keepdims=True)
     return result
 
 
-@op("LogSoftmax", shape=lambda logits: at_least(logits, 1))
+@op("LogSoftmax", shape=lambda logits: with_rank_at_least(logits, 1))
 def log_softmax(logits: Array) -> Any:
-    result = _below_peak(logits)
+    result = _subtract_max(logits)
     result -= np.log(np.exp(result).sum(-1, keepdims=True))
     return result
 
@@ -97,7 +100,7 @@ def _cross_entropy_dims(logits: TensorInfo, labels: TensorInfo) -> list[Dims]:
 
 @op("SoftmaxCrossEntropyWithLogits", shape=_cross_entropy_dims)
 def cross_entropy(logits: Array, labels: Array) -> tuple[Array, Array]:
-    logits, labels = np.broadcast_arrays(logits, widened(labels))
+    logits, labels = np.broadcast_arrays(logits, upcast(labels))
     logs = log_softmax(logits)
     return -(labels * logs).sum(-1), np.exp(logs) - labels
 
@@ -121,4 +124,4 @@ def sparse_cross_entropy(logits: Array, labels: Array) -> tuple[Array, Array]:
 
 @op("L2Loss", shape=lambda x: ())
 def l2_loss(x: Array) -> Any:
-    return np.square(widened(x)).sum() / 2
+    return np.square(upcast(x)).sum() / 2

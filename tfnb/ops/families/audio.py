@@ -22,7 +22,7 @@ def _wav_dims(contents: TensorInfo, *, desired_channels: int, desired_samples: i
     return [tuple(None if n == -1 else n for n in (desired_samples, desired_channels)), ()]
 
 
-def _chunks(data: bytes) -> tuple[bytes, bytes]:
+def _read_wav_chunks(data: bytes) -> tuple[bytes, bytes]:
     """Returns a WAV file's format and its samples."""
     require(data[:4] == b"RIFF" and data[8:12] == b"WAVE", "the contents are not a WAV file")
     at, layout = 12, b""
@@ -38,8 +38,11 @@ def _chunks(data: bytes) -> tuple[bytes, bytes]:
 
 @op("DecodeWav", shape=_wav_dims)
 def decode_wav(contents: Array, *, desired_channels: int, desired_samples: int) -> list[Any]:
-    """Missing samples are silent, and missing channels repeat the last."""
-    layout, body = _chunks(contents.item())
+    """Decodes a 16-bit PCM WAV file.
+
+    Missing samples are silent, and missing channels repeat the last.
+    """
+    layout, body = _read_wav_chunks(contents.item())
     encoding, channels, rate, _, _, bits = _FORMAT.unpack_from(layout)
     require(encoding == _PCM and bits == 16 and channels, "only 16-bit PCM can be read")
     frames = len(body) // (2 * channels)
@@ -53,12 +56,12 @@ def decode_wav(contents: Array, *, desired_channels: int, desired_samples: int) 
     return [audio, rate]
 
 
-def _encoded_dims(audio: TensorInfo, rate: TensorInfo) -> Dims:
+def _encode_wav_dims(audio: TensorInfo, rate: TensorInfo) -> Dims:
     audio.ranked(2, "the audio")
     return rate.ranked(0, "the sample rate")
 
 
-@op("EncodeWav", shape=_encoded_dims)
+@op("EncodeWav", shape=_encode_wav_dims)
 def encode_wav(audio: Array, rate: Array) -> bytes:
     channels, per_second = audio.shape[1], int(rate)
     fits = (

@@ -15,16 +15,16 @@ from tfnb.ops.support.arithmetic import (
     broadcast_dims,
     is_integer,
     scalar_or_equal_dims,
-    truncated_quotient,
-    widened,
+    truncate_divide,
+    upcast,
 )
-from tfnb.ops.support.arrays import at_least
+from tfnb.ops.support.arrays import with_rank_at_least
 from tfnb.ops.tensor_info import TensorInfo
 
 _Function = Callable[[Array, Array], Any]
 
 
-def _dividing(integers: _Function, floats: _Function) -> _Function:
+def _division_kernel(integers: _Function, floats: _Function) -> _Function:
     def divide(x: Array, y: Array) -> Any:
         if not is_integer(x):
             return floats(x, y)
@@ -48,7 +48,7 @@ def _squared_difference(x: Array, y: Array) -> Any:
     return difference
 
 
-def _shift(y: Array) -> Any:
+def _clamp_shift(y: Array) -> Any:
     return np.clip(y, y.dtype.type(0), y.dtype.type(8 * y.itemsize - 1))
 
 
@@ -57,14 +57,14 @@ _FUNCTIONS: dict[str, _Function] = {
     "AddV2": np.add,
     "Sub": np.subtract,
     "Mul": np.multiply,
-    "Div": _dividing(truncated_quotient, np.divide),
-    "RealDiv": _dividing(truncated_quotient, np.divide),
-    "TruncateDiv": _dividing(truncated_quotient, lambda x, y: np.trunc(x / y)),
+    "Div": _division_kernel(truncate_divide, np.divide),
+    "RealDiv": _division_kernel(truncate_divide, np.divide),
+    "TruncateDiv": _division_kernel(truncate_divide, lambda x, y: np.trunc(x / y)),
     # NumPy's floor_divide rounds the exact quotient, and TensorFlow the computed one.
-    "FloorDiv": _dividing(np.floor_divide, lambda x, y: np.floor(x / y)),
-    "FloorMod": _dividing(np.mod, np.mod),
-    "Mod": _dividing(np.fmod, np.fmod),
-    "TruncateMod": _dividing(np.fmod, np.fmod),
+    "FloorDiv": _division_kernel(np.floor_divide, lambda x, y: np.floor(x / y)),
+    "FloorMod": _division_kernel(np.mod, np.mod),
+    "Mod": _division_kernel(np.fmod, np.fmod),
+    "TruncateMod": _division_kernel(np.fmod, np.fmod),
     "DivNoNan": lambda x, y: np.where(y == 0, y, x / y),
     "MulNoNan": lambda x, y: np.where(y == 0, y, x * y),
     "Xdivy": lambda x, y: np.where(x == 0, x, x / y),
@@ -83,19 +83,22 @@ _FUNCTIONS: dict[str, _Function] = {
     "BitwiseAnd": np.bitwise_and,
     "BitwiseOr": np.bitwise_or,
     "BitwiseXor": np.bitwise_xor,
-    "LeftShift": lambda x, y: np.left_shift(x, _shift(y)),
-    "RightShift": lambda x, y: np.right_shift(x, _shift(y)),
+    "LeftShift": lambda x, y: np.left_shift(x, _clamp_shift(y)),
+    "RightShift": lambda x, y: np.right_shift(x, _clamp_shift(y)),
 }
 
 
 @op(*_FUNCTIONS, shape=broadcast_dims, elementwise=True)
 def binary(x: Array, y: Array, *, op: str) -> Any:
-    return _FUNCTIONS[op](widened(x), widened(y))
+    return _FUNCTIONS[op](upcast(x), upcast(y))
 
 
 @op("Complex", shape=broadcast_dims, elementwise=True)
 def to_complex(real: Array, imaginary: Array) -> Array:
-    """Multiplying by 1j would turn an infinity into NaN."""
+    """Builds complex numbers by assigning their two parts.
+
+    Multiplying by 1j would turn an infinity into NaN.
+    """
     shape = np.broadcast_shapes(real.shape, imaginary.shape)
     result = np.empty(shape, f"c{2 * real.itemsize}")
     result.real[...], result.imag[...] = real, imaginary
@@ -107,15 +110,15 @@ def betainc(a: Array, b: Array, x: Array) -> Array:
     return special.betainc(a, b, x)
 
 
-def _sum_fact(xs: list[TensorInfo], *, shape: Shape | None = None) -> TensorInfo:
+def _add_n_info(xs: list[TensorInfo], *, shape: Shape | None = None) -> TensorInfo:
     dims = same(shape.dims if shape is not None else None, *(x.dims for x in xs))
     return TensorInfo(dims, contents=xs[0].contents)
 
 
-@op("AddN", "AccumulateNV2", shape=_sum_fact, elementwise=True)
+@op("AddN", "AccumulateNV2", shape=_add_n_info, elementwise=True)
 def add_n(xs: list[Array]) -> Any:
     require(all(isinstance(x, np.ndarray) for x in xs), "it can add only tensors of numbers")
-    return functools.reduce(np.add, map(widened, xs))
+    return functools.reduce(np.add, map(upcast, xs))
 
 
 def _channel_axis(data_format: str) -> int:
@@ -124,7 +127,7 @@ def _channel_axis(data_format: str) -> int:
 
 def bias_add_dims(x: TensorInfo, bias: TensorInfo, *, data_format: str = "NHWC") -> Dims | None:
     (channels,) = bias.ranked(1, "the bias")
-    if (known := at_least(x, 2)) is None:
+    if (known := with_rank_at_least(x, 2)) is None:
         return None
     dims, axis = list(known), _channel_axis(data_format)
     dims[axis] = same_dim(dims[axis], channels, "the channels of the input and the bias")
@@ -135,25 +138,25 @@ def bias_add_dims(x: TensorInfo, bias: TensorInfo, *, data_format: str = "NHWC")
 def bias_add(x: Array, bias: Array, *, data_format: str = "NHWC") -> Any:
     if _channel_axis(data_format) == 1:
         bias = bias.reshape(bias.shape + (1,) * (x.ndim - 2))
-    return widened(x) + widened(bias)
+    return upcast(x) + upcast(bias)
 
 
 def _bias_gradient_dims(dy: TensorInfo, *, data_format: str) -> Dims:
-    dims = at_least(dy, 2)
+    dims = with_rank_at_least(dy, 2)
     return (dims[_channel_axis(data_format)] if dims else None,)
 
 
 @op("BiasAddGrad", shape=_bias_gradient_dims)
 def bias_add_gradient(dy: Array, *, data_format: str) -> Any:
-    channels_first = np.moveaxis(widened(dy), _channel_axis(data_format), 0)
+    channels_first = np.moveaxis(upcast(dy), _channel_axis(data_format), 0)
     return channels_first.sum(tuple(range(1, dy.ndim)))
 
 
 def _clip_dims(x: TensorInfo, low: TensorInfo, high: TensorInfo) -> Dims | None:
-    """Each bound is a scalar or has the input's shape."""
+    """Returns the input's shape. Each bound must be a scalar or have that shape."""
     return same(x.dims, low.dims or None, high.dims or None)
 
 
 @op("ClipByValue", shape=_clip_dims, elementwise=True)
 def clip_by_value(x: Array, low: Array, high: Array) -> Any:
-    return np.maximum(np.minimum(widened(x), widened(high)), widened(low))
+    return np.maximum(np.minimum(upcast(x), upcast(high)), upcast(low))

@@ -5,7 +5,7 @@ import numpy as np
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, require, same_dim
 from tfnb.ops.registry import op
-from tfnb.ops.support.arithmetic import widened
+from tfnb.ops.support.arithmetic import upcast
 from tfnb.ops.tensor_info import TensorInfo
 
 
@@ -18,7 +18,7 @@ def _color_dims(x: TensorInfo) -> Dims | None:
 
 @op("RGBToHSV", shape=_color_dims)
 def rgb_to_hsv(x: Array) -> Array:
-    red, green, blue = np.moveaxis(widened(x), -1, 0)
+    red, green, blue = np.moveaxis(upcast(x), -1, 0)
     value = np.maximum(np.maximum(red, green), blue)
     spread = value - np.minimum(np.minimum(red, green), blue)
     sixth = np.reciprocal(spread) / value.dtype.type(6)
@@ -30,33 +30,36 @@ def rgb_to_hsv(x: Array) -> Array:
 
 @op("HSVToRGB", shape=_color_dims)
 def hsv_to_rgb(x: Array) -> Array:
-    hue, saturation, value = np.split(widened(x), 3, -1)
+    hue, saturation, value = np.split(upcast(x), 3, -1)
     distances = np.abs(hue * 6 - np.array([3, 2, 4], hue.dtype))
     pure = np.clip(np.concatenate([distances[..., :1] - 1, 2 - distances[..., 1:]], -1), 0, 1)
     result: Array = (1 - saturation + saturation * pure) * value
     return result
 
 
-def _adjusted_dims(x: TensorInfo, amount: TensorInfo, *, op: str) -> Dims | None:
+def _adjust_dims(x: TensorInfo, amount: TensorInfo, *, op: str) -> Dims | None:
     amount.ranked(0, "the adjustment")
     require(x.dims is None or len(x.dims) >= 3, "an image needs a height, a width and channels")
     return x.dims if "Contrast" in op else _color_dims(x)
 
 
-@op("AdjustContrastv2", shape=_adjusted_dims)
+@op("AdjustContrastv2", shape=_adjust_dims)
 def adjust_contrast(x: Array, factor: Array) -> Array:
     if not x.size:
         return x
-    x = widened(x)
+    x = upcast(x)
     mean = x.mean((-3, -2), np.float64, keepdims=True).astype(x.dtype)
     result: Array = (x - mean) * factor + mean
     return result
 
 
-@op("AdjustHue", shape=_adjusted_dims)
+@op("AdjustHue", shape=_adjust_dims)
 def adjust_hue(x: Array, delta: Array) -> Array:
-    """Each pixel keeps its least and its greatest channel, even if these are negative."""
-    x = widened(x)
+    """Rotates the hue.
+
+    Each pixel keeps its least and its greatest channel, even if these are negative.
+    """
+    x = upcast(x)
     least = x.min(-1, keepdims=True)
     hsv = rgb_to_hsv(x - least)
     hsv[..., 0] = (hsv[..., 0] + delta) % 1
@@ -64,7 +67,7 @@ def adjust_hue(x: Array, delta: Array) -> Array:
     return result
 
 
-@op("AdjustSaturation", shape=_adjusted_dims)
+@op("AdjustSaturation", shape=_adjust_dims)
 def adjust_saturation(x: Array, scale: Array) -> Array:
     hsv = rgb_to_hsv(x)
     hsv[..., 1] = np.clip(hsv[..., 1] * scale, 0, 1)

@@ -9,7 +9,7 @@ import numpy as np
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, OpError, broadcast, same, same_dim
 from tfnb.ops.registry import op
-from tfnb.ops.support.arithmetic import broadcast_dims, equal_dims, widened
+from tfnb.ops.support.arithmetic import broadcast_dims, equal_dims, upcast
 from tfnb.ops.tensor_info import MAX_EVALUATED_ELEMENTS, TensorInfo
 
 _FUNCTIONS: dict[str, Callable[[Array, Array], Any]] = {
@@ -24,11 +24,11 @@ _FUNCTIONS: dict[str, Callable[[Array, Array], Any]] = {
 
 @op(*_FUNCTIONS, shape=broadcast_dims, elementwise=True)
 def compare(x: Array, y: Array, *, op: str) -> Any:
-    return _FUNCTIONS[op](widened(x), widened(y))
+    return _FUNCTIONS[op](upcast(x), upcast(y))
 
 
 def _equality_dims(x: TensorInfo, y: TensorInfo, *, incompatible_shape_error: bool) -> Dims | None:
-    """Without the error, shapes that do not broadcast give a scalar."""
+    """Returns the broadcast shape. Without the error, incompatible shapes give a scalar."""
     if incompatible_shape_error or x.dims is None or y.dims is None:
         return broadcast(x.dims, y.dims)
     try:
@@ -42,14 +42,14 @@ def _equality_dims(x: TensorInfo, y: TensorInfo, *, incompatible_shape_error: bo
 @op("Equal", "NotEqual", shape=_equality_dims, elementwise=True)
 def equal(x: Array, y: Array, *, op: str) -> Any:
     try:
-        return (np.equal if op == "Equal" else np.not_equal)(widened(x), widened(y))
+        return (np.equal if op == "Equal" else np.not_equal)(upcast(x), upcast(y))
     except ValueError:  # They do not broadcast, which the shape rule has allowed.
         return op == "NotEqual"
 
 
 @op("ApproximateEqual", shape=equal_dims, elementwise=True)
 def approximate_equal(x: Array, y: Array, *, tolerance: float) -> Any:
-    return np.abs(widened(x) - widened(y)) <= tolerance
+    return np.abs(upcast(x) - upcast(y)) <= tolerance
 
 
 def _select_dims(condition: TensorInfo, x: TensorInfo, y: TensorInfo) -> Dims | None:
@@ -61,8 +61,11 @@ def _select_dims(condition: TensorInfo, x: TensorInfo, y: TensorInfo) -> Dims | 
     return same(dims, condition.dims)
 
 
-def _selected(condition: TensorInfo, x: TensorInfo, y: TensorInfo, *, op: str) -> TensorInfo:
-    """An element is known if its condition is, and the element that this picks."""
+def _select_info(condition: TensorInfo, x: TensorInfo, y: TensorInfo, *, op: str) -> TensorInfo:
+    """Returns the output's shape, and those of its elements that are known.
+
+    An element is known if its condition is, and the element that this picks.
+    """
     if op == "Select":
         info = TensorInfo(_select_dims(condition, x, y))
     else:
@@ -78,19 +81,22 @@ def _selected(condition: TensorInfo, x: TensorInfo, y: TensorInfo, *, op: str) -
     values = (
         np.broadcast_to(blank if s.elements is None else s.elements, blank.shape) for s in (x, y)
     )
-    masks = (np.broadcast_to(_known(side), blank.shape) for side in (x, y))
+    masks = (np.broadcast_to(_known_mask(side), blank.shape) for side in (x, y))
     elements, known = (select(condition.elements, *pair, op=op) for pair in (values, masks))
-    known = select(np.asarray(_known(condition)), known, np.asarray(False), op=op)
+    known = select(np.asarray(_known_mask(condition)), known, np.asarray(False), op=op)
     return TensorInfo(info.dims, None, elements, known)
 
 
-def _known(x: TensorInfo) -> Array | bool:
+def _known_mask(x: TensorInfo) -> Array | bool:
     return x.elements is not None if x.known is None else x.known
 
 
-@op("Select", "SelectV2", shape=_selected)
+@op("Select", "SelectV2", shape=_select_info)
 def select(condition: Array, x: Array, y: Array, *, op: str) -> Array:
-    """A vector picks whole rows in Select, and broadcasts in SelectV2."""
+    """Picks elements of `x` where the condition holds, and of `y` elsewhere.
+
+    A vector picks whole rows in Select, and broadcasts in SelectV2.
+    """
     if op == "Select":
         condition = condition.reshape(condition.shape + (1,) * (x.ndim - condition.ndim))
     return np.where(condition, x, y)

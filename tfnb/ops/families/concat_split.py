@@ -6,23 +6,30 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.core.shape import Shape
-from tfnb.ops.dims import Dim, Dims, OpError, axis_in, require, same, same_dim, total
+from tfnb.ops.dims import Dim, Dims, OpError, normalize_axis, require, same, same_dim, total
 from tfnb.ops.registry import op
-from tfnb.ops.support.arrays import along, at_least, divided, replaced, several, unknown
+from tfnb.ops.support.arrays import (
+    axis_index,
+    divide_dim,
+    repeat_shape,
+    replace_dim,
+    unknown_dims,
+    with_rank_at_least,
+)
 from tfnb.ops.tensor_info import TensorInfo
 
 
 def _concat_dims(xs: list[TensorInfo], axis: TensorInfo) -> Dims | None:
     rank, at = None, axis.scalar()
     for x in xs:
-        at_least(x, 1, "each input")
+        with_rank_at_least(x, 1, "each input")
         rank = same_dim(rank, x.rank, "the ranks")
     if rank is None or at is None:
-        return unknown(rank)
-    at = axis_in(at, rank)
+        return unknown_dims(rank)
+    at = normalize_axis(at, rank)
     shapes = [x.ranked(rank) for x in xs]
-    others = same(*(replaced(dims, at, None) for dims in shapes)) or ()
-    return replaced(others, at, total(dims[at] for dims in shapes))
+    others = same(*(replace_dim(dims, at, None) for dims in shapes)) or ()
+    return replace_dim(others, at, total(dims[at] for dims in shapes))
 
 
 @op("ConcatV2", shape=_concat_dims, moves=(0,))
@@ -37,37 +44,37 @@ def concat_axis_first(axis: Array, xs: list[Array]) -> Array:
 
 def _offset_dims(axis: TensorInfo, shapes: list[TensorInfo]) -> list[Dims | None]:
     axis.scalar()
-    return several(same(*(shape.ranked(1, "a shape") for shape in shapes)), len(shapes))
+    return repeat_shape(same(*(shape.ranked(1, "a shape") for shape in shapes)), len(shapes))
 
 
 @op("ConcatOffset", shape=_offset_dims)
 def concat_offset(axis: Array, shapes: list[Array]) -> list[Array]:
-    at = axis_in(axis.item(), len(shapes[0]))
-    same(*(replaced(tuple(shape.tolist()), at, None) for shape in shapes))
+    at = normalize_axis(axis.item(), len(shapes[0]))
+    same(*(replace_dim(tuple(shape.tolist()), at, None) for shape in shapes))
     offsets = np.zeros((len(shapes), len(shapes[0])), np.int64)
     offsets[1:, at] = np.cumsum([shape[at] for shape in shapes[:-1]])
     return list(offsets)
 
 
 def _split_dims(axis: TensorInfo, x: TensorInfo, *, num_split: int) -> list[Dims | None]:
-    at_least(x, 1)
+    with_rank_at_least(x, 1)
     at = axis.scalar()
     if x.dims is None or at is None:
-        return several(unknown(x.rank), num_split)
-    at = axis_in(at, len(x.dims))
-    size = divided(x.dims[at], num_split, "the dimension")
-    return several(replaced(x.dims, at, size), num_split)
+        return repeat_shape(unknown_dims(x.rank), num_split)
+    at = normalize_axis(at, len(x.dims))
+    size = divide_dim(x.dims[at], num_split, "the dimension")
+    return repeat_shape(replace_dim(x.dims, at, size), num_split)
 
 
 @op("Split", shape=_split_dims, moves=(1,))
 def split(axis: Array, x: Array, *, num_split: int) -> list[Array]:
-    at = axis_in(axis.item(), x.ndim)
-    size = divided(x.shape[at], num_split, "the dimension") or 0
-    return [x[along(at, slice(n * size, (n + 1) * size))] for n in range(num_split)]
+    at = normalize_axis(axis.item(), x.ndim)
+    size = divide_dim(x.shape[at], num_split, "the dimension") or 0
+    return [x[axis_index(at, slice(n * size, (n + 1) * size))] for n in range(num_split)]
 
 
 def _part_sizes(dim: Dim, sizes: Dims) -> Dims:
-    """One size may be -1, for what the others leave."""
+    """Returns the size of each part. One of `sizes` may be -1, for what the others leave."""
     require(sizes.count(-1) <= 1, "only one size can be -1")
     require(all(size is None or size >= -1 for size in sizes), "a size is negative")
     parts = tuple(None if size == -1 else size for size in sizes)
@@ -82,30 +89,30 @@ def _part_sizes(dim: Dim, sizes: Dims) -> Dims:
 def _split_sizes_dims(
     x: TensorInfo, sizes: TensorInfo, axis: TensorInfo, *, num_split: int
 ) -> list[Dims | None]:
-    at_least(x, 1)
+    with_rank_at_least(x, 1)
     same_dim(sizes.ranked(1, "the sizes")[0], num_split, "num_split and the number of sizes")
     at, given = axis.scalar(), sizes.ints()
     if x.dims is None or at is None:
-        return several(unknown(x.rank), num_split)
-    at = axis_in(at, len(x.dims))
+        return repeat_shape(unknown_dims(x.rank), num_split)
+    at = normalize_axis(at, len(x.dims))
     if given is None:
-        return several(x.dims if num_split == 1 else replaced(x.dims, at, None), num_split)
-    return [replaced(x.dims, at, size) for size in _part_sizes(x.dims[at], given)]
+        return repeat_shape(x.dims if num_split == 1 else replace_dim(x.dims, at, None), num_split)
+    return [replace_dim(x.dims, at, size) for size in _part_sizes(x.dims[at], given)]
 
 
 @op("SplitV", shape=_split_sizes_dims, moves=(0,))
 def split_sizes(x: Array, sizes: Array, axis: Array) -> list[Array]:
-    at = axis_in(axis.item(), x.ndim)
+    at = normalize_axis(axis.item(), x.ndim)
     parts = (size or 0 for size in _part_sizes(x.shape[at], tuple(sizes.tolist())))
     edges = itertools.accumulate(parts, initial=0)
-    return [x[along(at, slice(*ends))] for ends in itertools.pairwise(edges)]
+    return [x[axis_index(at, slice(*ends))] for ends in itertools.pairwise(edges)]
 
 
 def _pack_dims(xs: list[TensorInfo], *, axis: int = 0) -> Dims | None:
     dims = same(*(x.dims for x in xs))
     if dims is None:
         return None
-    at = axis_in(axis, len(dims) + 1)
+    at = normalize_axis(axis, len(dims) + 1)
     return (*dims[:at], len(xs), *dims[at:])
 
 
@@ -119,12 +126,12 @@ def pack(xs: list[Array], *, axis: int = 0) -> Array:
 
 def _unpack_dims(x: TensorInfo, *, num: int, axis: int = 0) -> list[Dims | None]:
     if x.dims is None:
-        return several(None, num)
-    at = axis_in(axis, len(x.dims))
+        return repeat_shape(None, num)
+    at = normalize_axis(axis, len(x.dims))
     require(x.dims[at] in (num, None), f"axis {at} of {Shape(x.dims)} does not have {num} parts")
-    return several(replaced(x.dims, at), num)
+    return repeat_shape(replace_dim(x.dims, at), num)
 
 
 @op("Unpack", shape=_unpack_dims, moves=(0,))
 def unpack(x: Array, *, axis: int = 0) -> list[Array]:
-    return [x[along(axis % x.ndim, n)] for n in range(x.shape[axis])]
+    return [x[axis_index(axis % x.ndim, n)] for n in range(x.shape[axis])]

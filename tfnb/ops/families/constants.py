@@ -13,17 +13,17 @@ from tfnb.ops.registry import op, shape_only
 from tfnb.ops.tensor_info import MAX_EVALUATED_ELEMENTS, TensorInfo
 
 # Floats matter to shapes only as scales and bounds, so more than a few are weights.
-_MAX_EVALUATED_ELEMENTS_FLOATS = 8
+_MAX_EVALUATED_FLOATS = 8
 
 
-def _constant_fact(*, value: Tensor) -> TensorInfo:
-    most = _MAX_EVALUATED_ELEMENTS_FLOATS if value.dtype.is_floating else MAX_EVALUATED_ELEMENTS
+def _constant_info(*, value: Tensor) -> TensorInfo:
+    most = _MAX_EVALUATED_FLOATS if value.dtype.is_floating else MAX_EVALUATED_ELEMENTS
     if value.size > most or not value.dtype.is_numeric or value.defect():
         return TensorInfo(tuple(dim if dim >= 0 else None for dim in value.shape))
     return TensorInfo.of(value.numpy())
 
 
-@op("Const", "HostConst", shape=_constant_fact)
+@op("Const", "HostConst", shape=_constant_info)
 def constant(*, value: Tensor) -> Array:
     return value.numpy()
 
@@ -68,7 +68,7 @@ def check_numerics(x: Array, *, message: str) -> Array:
     return x
 
 
-def _shown(values: list[Array]) -> str:
+def _format_values(values: list[Array]) -> str:
     items = (value.ravel()[:6].tolist() for value in values)
     return " ".join(
         item.decode(errors="replace") if isinstance(item, bytes) else str(item)
@@ -80,10 +80,10 @@ def _shown(values: list[Array]) -> str:
 @op("Assert", shape=lambda condition, data: [])
 def assertion(condition: Array, data: list[Array]) -> None:
     if not condition.all():
-        raise OpError(f"the graph's own assertion failed: {_shown(data)}")
+        raise OpError(f"the graph's own assertion failed: {_format_values(data)}")
 
 
 @op("Print", shape=lambda x, data: x, followed=False)
 def print_and_pass(x: Array, data: list[Array], *, message: str) -> Array:
-    print(repr(message + _shown(data))[1:-1], file=sys.stderr)
+    print(repr(message + _format_values(data))[1:-1], file=sys.stderr)
     return x

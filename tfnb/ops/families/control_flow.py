@@ -12,34 +12,34 @@ from tfnb.ops.state import DEAD
 from tfnb.ops.tensor_info import TensorInfo
 
 
-def _routed(data: TensorInfo, choice: int | None, count: int) -> list[TensorInfo]:
+def _route_to_port(data: TensorInfo, choice: int | None, count: int) -> list[TensorInfo]:
     return [data.with_status(None, choice not in (None, port)) for port in range(count)]
 
 
-def _switch_facts(data: TensorInfo, predicate: TensorInfo) -> list[TensorInfo]:
+def _switch_infos(data: TensorInfo, predicate: TensorInfo) -> list[TensorInfo]:
     predicate.ranked(0, "the predicate")
-    return _routed(data, predicate.scalar(), 2)
+    return _route_to_port(data, predicate.scalar(), 2)
 
 
-@op("Switch", "RefSwitch", shape=_switch_facts, followed=False)
+@op("Switch", "RefSwitch", shape=_switch_infos, followed=False)
 def switch(data: Any, predicate: Array) -> list[Any]:
     return [DEAD, data] if predicate else [data, DEAD]
 
 
-@op("_SwitchN", shape=lambda x, at, *, num_outs: _routed(x, None, num_outs), followed=False)
+@op("_SwitchN", shape=lambda x, at, *, num_outs: _route_to_port(x, None, num_outs), followed=False)
 def switch_n(data: Any, index: Array, *, num_outs: int) -> list[Any]:
     chosen = int(index) if 0 <= index < num_outs else num_outs - 1
     return [data if port == chosen else DEAD for port in range(num_outs)]
 
 
-def _merge_facts(inputs: list[TensorInfo]) -> list[TensorInfo]:
+def _merge_infos(inputs: list[TensorInfo]) -> list[TensorInfo]:
     require(inputs, "it has no inputs")
     # A back edge that inference has not reached yet is dead and has no dtype.
     reached = [info for info in inputs if info.dtype or not info.is_dead] or inputs
     return [reduce(TensorInfo.or_else, reached), TensorInfo(())]
 
 
-@op("Merge", "RefMerge", shape=_merge_facts, followed=False)
+@op("Merge", "RefMerge", shape=_merge_infos, followed=False)
 def merge(inputs: list[Any]) -> list[Any]:
     index = next(at for at, value in enumerate(inputs) if value is not DEAD)
     return [inputs[index], np.int32(index)]

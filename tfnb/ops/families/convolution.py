@@ -9,7 +9,7 @@ import numpy as np
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dim, Dims, product, require, same_dim
 from tfnb.ops.registry import op
-from tfnb.ops.support.arithmetic import widened
+from tfnb.ops.support.arithmetic import upcast
 from tfnb.ops.support.windows import Layout, Window
 from tfnb.ops.tensor_info import TensorInfo
 
@@ -19,7 +19,7 @@ _BLOCK = 1 << 19
 _FEWEST_ROWS = 256
 
 
-def _blocks(places: Sequence[int], most: int) -> Iterator[tuple[Any, ...]]:
+def _block_indices(places: Sequence[int], most: int) -> Iterator[tuple[Any, ...]]:
     """Yields indices that cut an array into contiguous parts of at most `most` places."""
     axis = next(at for at in range(len(places)) if math.prod(places[at + 1 :]) <= most)
     parts = -(-places[axis] // (most // math.prod(places[axis + 1 :])))
@@ -29,8 +29,11 @@ def _blocks(places: Sequence[int], most: int) -> Iterator[tuple[Any, ...]]:
             yield (*outer, slice(start, start + step))
 
 
-def _by_channel(patches: Array, filters: Array) -> Array:
-    """Each output channel reads one input channel, which leaves nothing for BLAS to do."""
+def _convolve_depthwise(patches: Array, filters: Array) -> Array:
+    """Convolves patches with a depthwise filter, through einsum.
+
+    Each output channel reads one input channel, which leaves nothing for BLAS to do.
+    """
     rank, channels = filters.ndim - 2, patches.shape[-1]
     places, elements = patches.shape[: rank + 1], "ijk"[:rank]
     columns = np.moveaxis(filters.reshape(*filters.shape[:rank], channels, -1), -1, 0)
@@ -57,13 +60,13 @@ def convolve(x: Array, filters: Array, window: Window, fill: Any = 0) -> Array:
         return np.zeros((*places, outputs), x.dtype)
     patches, groups = window.patches(x, sizes, fill), x.shape[-1] // depth
     if depth == 1 and outputs < groups * 8 and groups > 1:
-        return _by_channel(patches, filters)
+        return _convolve_depthwise(patches, filters)
     width = filters.size // outputs
     matrices = filters.reshape(width, groups, -1).swapaxes(0, 1)
     result = np.empty((*places, outputs), x.dtype)
     is_copied = groups > 1 or not patches.flags.c_contiguous
     most = max(_BLOCK // (width * groups), _FEWEST_ROWS) if is_copied else result.size
-    for block in _blocks(places, most):
+    for block in _block_indices(places, most):
         part, into = patches[block], result[block].reshape(-1, groups, outputs // groups)
         part = np.moveaxis(part.reshape(*part.shape[:-1], groups, depth), -2, 0)
         rows = np.ascontiguousarray(part).reshape(groups, -1, width)
@@ -71,20 +74,20 @@ def convolve(x: Array, filters: Array, window: Window, fill: Any = 0) -> Array:
     return result
 
 
-def as_grouped(filters: Array) -> Array:
-    """A depthwise filter is a grouped one with a group for each channel."""
+def as_grouped_filter(filters: Array) -> Array:
+    """Reshapes a depthwise filter to a grouped one with a group for each channel."""
     return filters.reshape(*filters.shape[:-2], 1, filters.shape[-2] * filters.shape[-1])
 
 
 def convolve_in_layout(x: Array, filters: Array, window: Window) -> Array:
-    """Takes either layout, any number of batch axes, and half precision."""
-    x = window.layout.to_last(widened(x))
+    """Convolves an input of either layout and any float dtype, with any number of batch axes."""
+    x = window.layout.to_channels_last(upcast(x))
     batch, image = x.shape[: 1 - filters.ndim], x.shape[1 - filters.ndim :]
-    result = convolve(x.reshape(math.prod(batch), *image), widened(filters), window)
-    return window.layout.from_last(result.reshape(*batch, *result.shape[1:]))
+    result = convolve(x.reshape(math.prod(batch), *image), upcast(filters), window)
+    return window.layout.from_channels_last(result.reshape(*batch, *result.shape[1:]))
 
 
-def convolved_dims(
+def convolution_dims(
     x: TensorInfo,
     filters: TensorInfo,
     window: Window,
@@ -107,14 +110,14 @@ def convolved_dims(
 
 
 def multiply_adds(filters: TensorInfo, out: TensorInfo, is_depthwise: bool = False) -> Dim:
-    """Products with padding count too."""
+    """Returns a convolution's number of multiply-adds. Products with padding count too."""
     if filters.dims is None:
         return None
     return product([out.size, *filters.dims[: -2 if is_depthwise else -1]])
 
 
 def _dims(x: TensorInfo, filters: TensorInfo, *, op: str, **attrs: Any) -> Dims:
-    return convolved_dims(x, filters, Window.of_node(op, attrs), "Depthwise" in op)
+    return convolution_dims(x, filters, Window.of_node(op, attrs), "Depthwise" in op)
 
 
 def _cost(x: TensorInfo, filters: TensorInfo, *, op: str, out: TensorInfo) -> Dim:
@@ -123,12 +126,15 @@ def _cost(x: TensorInfo, filters: TensorInfo, *, op: str, out: TensorInfo) -> Di
 
 @op("Conv2D", "Conv3D", "DepthwiseConv2dNative", shape=_dims, cost=_cost)
 def convolution(x: Array, filters: Array, *, op: str, **attrs: Any) -> Array:
-    filters = as_grouped(filters) if "Depthwise" in op else filters
+    filters = as_grouped_filter(filters) if "Depthwise" in op else filters
     return convolve_in_layout(x, filters, Window.of_node(op, attrs))
 
 
 def _general_window(attrs: dict[str, Any]) -> Window:
-    """The strides cover one batch axis however many there are, so they tell the spatial rank."""
+    """Reads the window of a Conv node.
+
+    The strides cover one batch axis however many there are, so they tell the spatial rank.
+    """
     rank = len(attrs.get("strides") or ()) - 2
     require(rank in (2, 3), "the strides must cover 4 or 5 axes")
     layout = Layout(rank, attrs.get("data_format") == "CHANNELS_FIRST")
@@ -140,7 +146,7 @@ def _general_dims(
 ) -> Dims:
     require(0 <= batch_dims < 255, f"there cannot be {batch_dims} batch axes")
     window = _general_window(attrs)
-    dims = convolved_dims(x, filters, window, batch_rank=batch_dims)
+    dims = convolution_dims(x, filters, window, batch_rank=batch_dims)
     if x.dims and filters.dims:
         depth = product([filters.dims[-2], groups])
         same_dim(window.layout.split(x.dims)[2], depth, "the input's and all groups' depths")

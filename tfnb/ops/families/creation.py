@@ -7,30 +7,33 @@ import numpy as np
 
 from tfnb.core.dtypes import Array, DType
 from tfnb.core.shape import Shape
-from tfnb.ops.dims import Dims, OpError, axis_in, require
+from tfnb.ops.dims import Dims, OpError, normalize_axis, require
 from tfnb.ops.registry import op
-from tfnb.ops.support.arrays import filled, sizes_in, zeros
+from tfnb.ops.support.arrays import full, vector_as_dims, zeros
 from tfnb.ops.tensor_info import MAX_EVALUATED_ELEMENTS, TensorInfo
 
 
 def _fill_dims(shape: TensorInfo, value: TensorInfo) -> Dims | None:
     # Old graphs give the value as a vector of one.
     require(value.dims in (None, (), (1,), (None,)), "the value must be a scalar")
-    return sizes_in(shape)
+    return vector_as_dims(shape)
 
 
 @op("Fill", shape=_fill_dims, moves=(1,))
 def fill(shape: Array, value: Array) -> Array:
-    return filled(shape.ravel().tolist(), value)
+    return full(shape.ravel().tolist(), value)
 
 
-@op("Empty", shape=sizes_in, followed=False)
+@op("Empty", shape=vector_as_dims, followed=False)
 def empty(shape: Array, *, dtype: DType) -> Array:
     return zeros(shape.ravel().tolist(), dtype.numpy)
 
 
-def _like_fact(x: TensorInfo, *, op: str) -> TensorInfo:
-    """Integers are known whatever the input holds. They serve as the corners of slices."""
+def _zeros_or_ones_info(x: TensorInfo, *, op: str) -> TensorInfo:
+    """Returns the input's shape, and for a small integer tensor the value too.
+
+    That is known whatever the input holds. Such integers serve as the corners of slices.
+    """
     dims = x.whole_dims
     if (
         dims is not None
@@ -42,12 +45,12 @@ def _like_fact(x: TensorInfo, *, op: str) -> TensorInfo:
     return TensorInfo(x.dims, contents=x.contents)
 
 
-@op("ZerosLike", shape=_like_fact)
+@op("ZerosLike", shape=_zeros_or_ones_info)
 def zeros_like(x: Any) -> Any:
     return zeros(x.shape, x.dtype) if isinstance(x, np.ndarray) else x
 
 
-@op("OnesLike", shape=_like_fact)
+@op("OnesLike", shape=_zeros_or_ones_info)
 def ones_like(x: Array) -> Array:
     return np.ones(x.shape, x.dtype)
 
@@ -90,7 +93,7 @@ def _lin_space_dims(start: TensorInfo, stop: TensorInfo, count: TensorInfo) -> D
 @op("LinSpace", shape=_lin_space_dims)
 def lin_space(start: Array, stop: Array, count: Array) -> Array:
     require(count > 0, "num must be positive")
-    points = filled([int(count)], start)
+    points = full([int(count)], start)
     if count > 1:
         step = (stop - start) / (count - 1).astype(start.dtype)
         points += np.arange(len(points)).astype(start.dtype) * step
@@ -100,7 +103,7 @@ def lin_space(start: Array, stop: Array, count: Array) -> Array:
 
 def _broadcast_to_dims(x: TensorInfo, shape: TensorInfo) -> Dims | None:
     shape.ranked(1, "a shape")
-    sizes = sizes_in(shape)
+    sizes = vector_as_dims(shape)
     if sizes is None or x.dims is None:
         return sizes
     extra = len(sizes) - len(x.dims)
@@ -123,14 +126,14 @@ def _one_hot_dims(
     require(axis >= -1, "the only negative axis allowed is -1")
     if indices.dims is None:
         return None
-    at = axis_in(axis, len(indices.dims) + 1)
+    at = normalize_axis(axis, len(indices.dims) + 1)
     return (*indices.dims[:at], depth.scalar(), *indices.dims[at:])
 
 
 @op("OneHot", shape=_one_hot_dims)
 def one_hot(indices: Array, depth: Array, on: Array, off: Array, *, axis: int) -> Array:
-    """An index that is out of range turns nothing on."""
-    codes = filled([indices.size, int(depth)], off)
+    """Returns a one-hot code for each index. An index that is out of range turns nothing on."""
+    codes = full([indices.size, int(depth)], off)
     places = indices.ravel().astype(np.int64)
     rows = np.flatnonzero((places >= 0) & (places < depth))
     codes[rows, places[rows]] = on[()]

@@ -9,7 +9,7 @@ from tfnb.core.dtypes import Array
 from tfnb.core.shape import Shape
 from tfnb.ops.dims import Dim, Dims, OpError, require, same
 from tfnb.ops.registry import op
-from tfnb.ops.support.arrays import at_least, filled, zeros
+from tfnb.ops.support.arrays import full, with_rank_at_least, zeros
 from tfnb.ops.tensor_info import TensorInfo
 
 # The lowest and the highest diagonal. The main one is 0, and those above it are positive.
@@ -19,7 +19,7 @@ _OLD_ALIGN = "LEFT_LEFT"
 
 
 def _band_part_dims(x: TensorInfo, lower: TensorInfo, upper: TensorInfo) -> Dims | None:
-    at_least(x, 2)
+    with_rank_at_least(x, 2)
     for count in (lower, upper):
         count.ranked(0, "a number of diagonals")
     return x.dims
@@ -27,7 +27,10 @@ def _band_part_dims(x: TensorInfo, lower: TensorInfo, upper: TensorInfo) -> Dims
 
 @op("MatrixBandPart", shape=_band_part_dims)
 def band_part(x: Array, lower: Array, upper: Array) -> Array:
-    """A negative count keeps the whole triangle."""
+    """Zeroes everything outside a band around the main diagonal.
+
+    A negative count keeps the whole triangle.
+    """
     (rows, columns), below, above = x.shape[-2:], int(lower), int(upper)
     require(below <= rows and above <= columns, "the band is wider than the matrix")
     if not x.size:
@@ -39,7 +42,7 @@ def band_part(x: Array, lower: Array, upper: Array) -> Array:
 
 
 def _diag_dims(x: TensorInfo) -> Dims | None:
-    at_least(x, 1)
+    with_rank_at_least(x, 1)
     return x.dims and x.dims * 2
 
 
@@ -62,8 +65,11 @@ def diag_part(x: Array) -> Array:
     return x.reshape(math.prod(shape), math.prod(shape)).diagonal().reshape(shape)
 
 
-def _band(k: Array | None) -> Band:
-    """The first version of each op has no `k`, and means the main diagonal."""
+def _read_band(k: Array | None) -> Band:
+    """Returns the lowest and the highest diagonal that `k` names.
+
+    The first version of each op has no `k`, and means the main diagonal.
+    """
     listed = [0] if k is None else k.ravel().tolist()
     require(len(listed) in (1, 2), "k must be one number or two")
     require(listed[0] <= listed[-1], "the first of k is above the second")
@@ -72,12 +78,12 @@ def _band(k: Array | None) -> Band:
 
 def _known_band(k: TensorInfo | None) -> Band | None:
     if k is None:
-        return _band(None)
+        return _read_band(None)
     require(k.rank in (None, 0, 1), "k must be a scalar or a vector")
-    return None if k.value is None else _band(k.value)
+    return None if k.value is None else _read_band(k.value)
 
 
-def _packed(dims: Dims, band: Band) -> Dims:
+def _packed_dims(dims: Dims, band: Band) -> Dims:
     """Returns the shape in which a band of matrices is stored: a row for each diagonal."""
     (*batch, rows, columns), (low, high) = dims, band
     for k in band:
@@ -89,7 +95,9 @@ def _packed(dims: Dims, band: Band) -> Dims:
     return (*batch, longest) if low == high else (*batch, high - low + 1, longest)
 
 
-def _runs(matrices: Array, packed: Array, band: Band, align: str) -> Iterator[tuple[Array, Array]]:
+def _diagonal_views(
+    matrices: Array, packed: Array, band: Band, align: str
+) -> Iterator[tuple[Array, Array]]:
     """Yields a view of each diagonal in contiguous `matrices`, and one of its place in `packed`."""
     if not packed.size:
         return
@@ -104,7 +112,10 @@ def _runs(matrices: Array, packed: Array, band: Band, align: str) -> Iterator[tu
 
 
 def _matrix_dims(packed: Dims, band: Band, rows: Dim, columns: Dim) -> Dims:
-    """A side of -1 is as short as can be. If both are, the matrices are square."""
+    """Returns the shape of the matrices that packed diagonals fill.
+
+    A side of -1 is as short as can be. If both are, the matrices are square.
+    """
     (low, high), longest = band, packed[-1]
     if low != high:
         is_whole = len(packed) > 1 and packed[-2] in (None, high - low + 1)
@@ -124,7 +135,7 @@ def _matrix_dims(packed: Dims, band: Band, rows: Dim, columns: Dim) -> Dims:
 def _matrix_diag_dims(
     x: TensorInfo, k: TensorInfo | None = None, *scalars: TensorInfo
 ) -> Dims | None:
-    at_least(x, 1)
+    with_rank_at_least(x, 1)
     for scalar in scalars:
         scalar.ranked(0, "each of num_rows, num_cols and padding_value")
     band = _known_band(k)
@@ -137,11 +148,11 @@ def _matrix_diag_dims(
 def matrix_diag(
     x: Array, k: Array | None = None, *scalars: Array, align: str = _OLD_ALIGN
 ) -> Array:
-    band = _band(k)
+    band = _read_band(k)
     dims = _matrix_dims(x.shape, band, *([int(side) for side in scalars[:2]] or [-1, -1]))
     shape = [dim or 0 for dim in dims]
-    result = filled(shape, scalars[2]) if scalars else zeros(shape, x.dtype)
-    for diagonal, values in _runs(result, x, band, align):
+    result = full(shape, scalars[2]) if scalars else zeros(shape, x.dtype)
+    for diagonal, values in _diagonal_views(result, x, band, align):
         diagonal[...] = values
     return result
 
@@ -149,7 +160,7 @@ def matrix_diag(
 def _matrix_part_dims(
     x: TensorInfo, k: TensorInfo | None = None, padding: TensorInfo | None = None
 ) -> Dims | None:
-    at_least(x, 2)
+    with_rank_at_least(x, 2)
     if padding is not None:
         padding.ranked(0, "padding_value")
     band = _known_band(k)
@@ -157,25 +168,25 @@ def _matrix_part_dims(
         return None
     if band is None:
         return (*x.dims[:-2], None) if k is not None and k.size == 1 else None
-    return _packed(x.dims, band)
+    return _packed_dims(x.dims, band)
 
 
 @op("MatrixDiagPart", "MatrixDiagPartV2", "MatrixDiagPartV3", shape=_matrix_part_dims)
 def matrix_diag_part(
     x: Array, k: Array | None = None, padding: Array | None = None, *, align: str = _OLD_ALIGN
 ) -> Array:
-    band = _band(k)
-    shape = [dim or 0 for dim in _packed(x.shape, band)]
-    result = zeros(shape, x.dtype) if padding is None else filled(shape, padding)
-    for diagonal, values in _runs(x, result, band, align):
+    band = _read_band(k)
+    shape = [dim or 0 for dim in _packed_dims(x.shape, band)]
+    result = zeros(shape, x.dtype) if padding is None else full(shape, padding)
+    for diagonal, values in _diagonal_views(x, result, band, align):
         values[...] = diagonal
     return result
 
 
 def _set_diag_dims(x: TensorInfo, packed: TensorInfo, k: TensorInfo | None = None) -> Dims | None:
-    at_least(x, 2)
+    with_rank_at_least(x, 2)
     band = _known_band(k)
-    at_least(packed, 1, "the diagonals")
+    with_rank_at_least(packed, 1, "the diagonals")
     if packed.dims is None:
         return x.dims
     if band is not None:
@@ -188,7 +199,7 @@ def _set_diag_dims(x: TensorInfo, packed: TensorInfo, k: TensorInfo | None = Non
         return None
     dims = same(x.dims, (*batch, None, None))
     if dims and band:
-        same(_packed(dims, band), packed.dims)
+        same(_packed_dims(dims, band), packed.dims)
     return dims
 
 
@@ -196,8 +207,8 @@ def _set_diag_dims(x: TensorInfo, packed: TensorInfo, k: TensorInfo | None = Non
 def matrix_set_diag(
     x: Array, packed: Array, k: Array | None = None, *, align: str = _OLD_ALIGN
 ) -> Array:
-    band, result = _band(k), x.copy()
-    same(_packed(x.shape, band), packed.shape)
-    for diagonal, values in _runs(result, packed, band, align):
+    band, result = _read_band(k), x.copy()
+    same(_packed_dims(x.shape, band), packed.shape)
+    for diagonal, values in _diagonal_views(result, packed, band, align):
         diagonal[...] = values
     return result

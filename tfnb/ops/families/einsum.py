@@ -15,14 +15,14 @@ from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dim, Dims, broadcast, product, require, same_dim
 from tfnb.ops.registry import op
 from tfnb.ops.support import blas
-from tfnb.ops.support.arithmetic import widened
+from tfnb.ops.support.arithmetic import upcast
 from tfnb.ops.tensor_info import TensorInfo
 
 _Labels: TypeAlias = list[str | int]
 _TERM = re.compile(r"[^.,>\-]*(\.\.\.)?[^.,>\-]*")
 
 
-def _terms(equation: str, count: int) -> tuple[list[str], str]:
+def _parse_equation(equation: str, count: int) -> tuple[list[str], str]:
     left, arrow, output = equation.partition("->")
     terms = left.split(",")
     is_valid = arrow and all(map(_TERM.fullmatch, [*terms, output]))
@@ -42,7 +42,9 @@ def _input_labels(term: str, rank: int) -> _Labels:
     return _labels(term, rank - len(term.replace("...", "")))
 
 
-def _sizes(terms: list[str], xs: list[TensorInfo]) -> tuple[dict[str | int, Dim], Dims | None]:
+def _label_sizes(
+    terms: list[str], xs: list[TensorInfo]
+) -> tuple[dict[str | int, Dim], Dims | None]:
     """Returns what is known of each letter's dimension, and of those of the ellipsis."""
     sizes: dict[str | int, Dim] = dict.fromkeys("".join(terms).replace(".", ""))
     batch: Dims | None = ()
@@ -59,8 +61,8 @@ def _sizes(terms: list[str], xs: list[TensorInfo]) -> tuple[dict[str | int, Dim]
 
 
 def _dims(xs: list[TensorInfo], *, equation: str) -> Dims | None:
-    terms, output = _terms(equation, len(xs))
-    sizes, batch = _sizes(terms, xs)
+    terms, output = _parse_equation(equation, len(xs))
+    sizes, batch = _label_sizes(terms, xs)
     if batch is None and "..." in output:
         return None
     batch = batch or ()
@@ -70,27 +72,33 @@ def _dims(xs: list[TensorInfo], *, equation: str) -> Dims | None:
 
 
 def _cost(xs: list[TensorInfo], *, equation: str) -> Dim:
-    """An axis that only one input has, and the output lacks, is summed before the product."""
-    terms, output = _terms(equation, len(xs))
+    """Returns the number of multiply-adds.
+
+    An axis that only one input has, and the output lacks, is summed before the product.
+    """
+    terms, output = _parse_equation(equation, len(xs))
     if len(terms) == 1:
         return 0
-    sizes, batch = _sizes(terms, xs)
+    sizes, batch = _label_sizes(terms, xs)
     used = {*output} | ({*terms[0]} & {*terms[1]})
     return product([product(batch), *(dim for label, dim in sizes.items() if label in used)])
 
 
-def _arranged(x: Array, labels: _Labels, wanted: Sequence[str | int]) -> Any:
+def _arrange_axes(x: Array, labels: _Labels, wanted: Sequence[str | int]) -> Any:
     """Takes diagonals, sums the axes that are not wanted, and orders the rest."""
     return np.einsum(x, [*map(labels.index, labels)], [*map(labels.index, wanted)])
 
 
-def _contracted(xs: list[Array], labels: list[_Labels], kept: _Labels) -> tuple[Array, _Labels]:
+def _contract(xs: list[Array], labels: list[_Labels], kept: _Labels) -> tuple[Array, _Labels]:
     (a, b), (left, right) = xs, labels
     batch = [label for label in kept if label in left and label in right]
     rows = [label for label in kept if label not in right]
     columns = [label for label in kept if label not in left]
     inner = [label for label in dict.fromkeys(left) if label in right and label not in kept]
-    a, b = _arranged(a, left, batch + rows + inner), _arranged(b, right, batch + inner + columns)
+    a, b = (
+        _arrange_axes(a, left, batch + rows + inner),
+        _arrange_axes(b, right, batch + inner + columns),
+    )
     start = len(batch)
     heights, widths = a.shape[start : start + len(rows)], b.shape[start + len(inner) :]
     depth = math.prod(a.shape[start + len(rows) :])
@@ -103,15 +111,15 @@ def _contracted(xs: list[Array], labels: list[_Labels], kept: _Labels) -> tuple[
 
 @op("Einsum", shape=_dims, cost=_cost)
 def einsum(xs: list[Array], *, equation: str) -> Any:
-    terms, output = _terms(equation, len(xs))
+    terms, output = _parse_equation(equation, len(xs))
     labels = [_input_labels(term, x.ndim) for term, x in zip(terms, xs, strict=True)]
     wanted = _labels(output, max(sum(isinstance(at, int) for at in own) for own in labels))
-    kept, xs = list(dict.fromkeys(wanted)), list(map(widened, xs))
-    x, present = _contracted(xs, labels, kept) if len(xs) == 2 else (xs[0], labels[0])
-    x = _arranged(x, present, kept)
+    kept, xs = list(dict.fromkeys(wanted)), list(map(upcast, xs))
+    x, present = _contract(xs, labels, kept) if len(xs) == 2 else (xs[0], labels[0])
+    x = _arrange_axes(x, present, kept)
     if kept == wanted:
         return x
     # A label that the output repeats puts the values on a diagonal.
     result = np.zeros([x.shape[kept.index(label)] for label in wanted], x.dtype)
-    _arranged(result, wanted, kept)[...] = x
+    _arrange_axes(result, wanted, kept)[...] = x
     return result

@@ -12,8 +12,8 @@ from tfnb.core.dtypes import Array, DType
 from tfnb.core.shape import Shape
 from tfnb.ops.dims import Dims, OpError, require
 from tfnb.ops.registry import op
-from tfnb.ops.support.arrays import filled
-from tfnb.ops.support.ragged_rows import as_sparse, splits_of
+from tfnb.ops.support.arrays import full
+from tfnb.ops.support.ragged_rows import lengths_to_splits, rows_to_sparse
 from tfnb.ops.tensor_info import TensorInfo
 
 _Record = Mapping[bytes, Any]
@@ -21,7 +21,7 @@ _KINDS = {"string": "bytes", "float32": "float", "int64": "int64"}
 
 
 @cache
-def _example() -> Any:
+def _example_class() -> Any:
     file = descriptor_pb2.FileDescriptorProto(name="example.proto")
     field: Any = descriptor_pb2.FieldDescriptorProto
     one, many = field.LABEL_OPTIONAL, field.LABEL_REPEATED
@@ -40,15 +40,15 @@ def _example() -> Any:
     return message_factory.GetMessageClass(pool.FindMessageTypeByName("Example"))
 
 
-def _record(data: bytes) -> _Record:
+def _parse_record(data: bytes) -> _Record:
     try:
-        entries = _example().FromString(data).features.entries
+        entries = _example_class().FromString(data).features.entries
     except message.DecodeError:
         raise OpError(f"{data[:40]!r} is not a serialized tf.train.Example") from None
     return {entry.key: entry.feature for entry in entries if entry.feature.WhichOneof("kind")}
 
 
-def _values(record: _Record, key: bytes, dtype: DType) -> list[Any]:
+def _feature_values(record: _Record, key: bytes, dtype: DType) -> list[Any]:
     if key not in record:
         return []
     kind = record[key].WhichOneof("kind")
@@ -56,15 +56,23 @@ def _values(record: _Record, key: bytes, dtype: DType) -> list[Any]:
     return list(getattr(record[key], kind).value)
 
 
-def _dense(records: list[_Record], key: bytes, dtype: DType, shape: Shape, default: Array) -> Array:
-    """A first dimension that is unknown is as long as the longest, and the default pads it."""
+def _dense_feature(
+    records: list[_Record], key: bytes, dtype: DType, shape: Shape, default: Array
+) -> Array:
+    """Returns one dense feature of every record as an array.
+
+    A first dimension that is unknown is as long as the longest, and the default pads it.
+    """
     dims = shape.dims or ()
-    rows, whole = [_values(r, key, dtype) for r in records], [d for d in dims if d is not None]
+    rows, whole = (
+        [_feature_values(r, key, dtype) for r in records],
+        [d for d in dims if d is not None],
+    )
     size = math.prod(whole)
     if dims[:1] == (None,):
         require(all(len(row) % size == 0 for row in rows), f"{key!r} does not fill {shape}")
         longest = max(map(len, rows), default=0)
-        result = filled([len(rows), longest], default)
+        result = full([len(rows), longest], default)
         for into, row in zip(result, rows, strict=True):
             into[: len(row)] = row
         return result.reshape(len(rows), longest // size, *whole)
@@ -86,7 +94,7 @@ def _dims(
     op: str,
 ) -> list[Dims | None]:
     require(serialized.rank in (None, 0, 1), "the examples must be a scalar or a vector")
-    batch = serialized.dims if op.endswith("V2") else serialized.ranked(int("Single" not in op))
+    batch = serialized.dims if op.endswith("V2") else serialized.ranked(0 if "Single" in op else 1)
     rank = None if batch is None else len(batch) + 1
     sparse: list[Dims | None] = [(None, rank), (None,), (rank,)]
     dense = [None if batch is None or s.dims is None else batch + s.dims for s in dense_shapes]
@@ -95,7 +103,7 @@ def _dims(
     return [*(dims for dims in sparse for _ in sparse_types), *dense, *ragged]
 
 
-def _keys(keys: Any) -> list[bytes]:
+def _keys_as_bytes(keys: Any) -> list[bytes]:
     return [
         key.encode() if isinstance(key, str) else np.asarray(key, object).item() for key in keys
     ]
@@ -112,24 +120,27 @@ def parse(
     /,
     **attrs: Any,
 ) -> list[Any]:
-    records = [_record(data) for data in serialized.flat]
+    records = [_parse_record(data) for data in serialized.flat]
 
     def rows(keys: Any, types: str) -> list[list[list[Any]]]:
-        pairs = zip(_keys(keys), attrs.get(types) or (), strict=True)
-        return [[_values(record, *pair) for record in records] for pair in pairs]
+        pairs = zip(_keys_as_bytes(keys), attrs.get(types) or (), strict=True)
+        return [[_feature_values(record, *pair) for record in records] for pair in pairs]
 
-    sparse = [as_sparse(found) for found in rows(sparse_keys, "sparse_types")]
+    sparse = [rows_to_sparse(found) for found in rows(sparse_keys, "sparse_types")]
     ragged = rows(ragged_keys, "ragged_value_types")
     stated = (attrs.get(name) or () for name in ("Tdense", "dense_shapes"))
-    dense = [_dense(records, *f) for f in zip(_keys(dense_keys), *stated, defaults, strict=True)]
+    dense = [
+        _dense_feature(records, *f)
+        for f in zip(_keys_as_bytes(dense_keys), *stated, defaults, strict=True)
+    ]
     if not serialized.ndim:
         sparse = [[indices[:, 1:], values, shape[1:]] for indices, values, shape in sparse]
         dense = [values[0, ...] for values in dense]
     return [
         *(parts[at] for at in range(3) for parts in sparse),
         *dense,
-        *(as_sparse(found)[1] for found in ragged),
-        *(splits_of(list(map(len, found))) if serialized.ndim else [] for found in ragged),
+        *(rows_to_sparse(found)[1] for found in ragged),
+        *(lengths_to_splits(list(map(len, found))) if serialized.ndim else [] for found in ragged),
     ]
 
 

@@ -6,32 +6,34 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, require, same
-from tfnb.ops.families.quantize import along, code_scales, range_dims
+from tfnb.ops.families.quantize import code_scales, range_dims, reshape_bound
 from tfnb.ops.registry import op
-from tfnb.ops.support.arithmetic import widened
-from tfnb.ops.support.quantization import require_single, round_away
+from tfnb.ops.support.arithmetic import upcast
+from tfnb.ops.support.quantization import require_scalar_bounds, round_half_away
 from tfnb.ops.tensor_info import TensorInfo
 
 _HALF = np.float32(0.5)
 
 
-def _nudged(low: Any, high: Any, bits: int, is_narrow: bool) -> tuple[Array, Array, Array]:
+def _nudge_range(low: Any, high: Any, bits: int, is_narrow: bool) -> tuple[Array, Array, Array]:
     """Returns a range shifted so that zero has a code, and its step."""
     require(2 <= bits <= 16, f"num_bits must be from 2 to 16, not {bits}")
     lowest, highest = np.float32(is_narrow), np.float32(2**bits - 1)
     step = (high - low) / (highest - lowest)
-    zero = round_away(np.clip(lowest - low / step, lowest, highest))
+    zero = round_half_away(np.clip(lowest - low / step, lowest, highest))
     return (lowest - zero) * step, (highest - zero) * step, step
 
 
-def _stated(low: float, high: float, bits: int, is_narrow: bool) -> tuple[Array, Array, Array]:
+def _nudge_attr_range(
+    low: float, high: float, bits: int, is_narrow: bool
+) -> tuple[Array, Array, Array]:
     require(low < high, f"min must be below max, but they are {low:g} and {high:g}")
-    return _nudged(np.float32(low), np.float32(high), bits, is_narrow)
+    return _nudge_range(np.float32(low), np.float32(high), bits, is_narrow)
 
 
 @op("FakeQuantWithMinMaxArgs", shape=lambda x: x.dims)
 def fake_quant_args(x: Array, *, min: float, max: float, num_bits: int, narrow_range: bool) -> Any:
-    low, high, step = _stated(min, max, num_bits, narrow_range)
+    low, high, step = _nudge_attr_range(min, max, num_bits, narrow_range)
     # Only this form multiplies by the reciprocal, which decides some ties differently.
     return np.floor((np.clip(x, low, high) - low) * (np.float32(1) / step) + _HALF) * step + low
 
@@ -40,17 +42,19 @@ def fake_quant_args(x: Array, *, min: float, max: float, num_bits: int, narrow_r
 def fake_quant_args_gradient(
     gradient: Array, x: Array, *, min: float, max: float, num_bits: int, narrow_range: bool
 ) -> Any:
-    low, high, _ = _stated(min, max, num_bits, narrow_range)
+    low, high, _ = _nudge_attr_range(min, max, num_bits, narrow_range)
     return gradient * ((x >= low) & (x <= high))
 
 
 def _vars_dims(x: TensorInfo, low: TensorInfo, high: TensorInfo, *, op: str) -> list[Dims | None]:
-    """Returns the shapes of the input and of the range's ends."""
+    """Returns the shapes of the input and of the range's bounds."""
     if "PerChannel" not in op:
         return [x.dims, low.ranked(0, "the minimum"), high.ranked(0, "the maximum")]
     require(x.rank != 0, "the input must have channels, but is a scalar")
-    ends = same(low.ranked(1, "the minimum"), high.ranked(1, "the maximum"), x.dims and x.dims[-1:])
-    return [x.dims and ends and (*x.dims[:-1], *ends), ends, ends]
+    bounds = same(
+        low.ranked(1, "the minimum"), high.ranked(1, "the maximum"), x.dims and x.dims[-1:]
+    )
+    return [x.dims and bounds and (*x.dims[:-1], *bounds), bounds, bounds]
 
 
 @op(
@@ -61,7 +65,7 @@ def fake_quant_vars(
     x: Array, low: Array, high: Array, *, num_bits: int, narrow_range: bool
 ) -> Array:
     is_unset = (low == 0) & (high == 0)
-    low, high, step = _nudged(low, high, num_bits, narrow_range)
+    low, high, step = _nudge_range(low, high, num_bits, narrow_range)
     rounded = np.floor((np.clip(x, low, high) - low) / step + _HALF) * step + low
     return np.where(is_unset, np.float32(0), rounded) if is_unset.any() else rounded
 
@@ -80,7 +84,7 @@ def fake_quant_vars_gradient(
     gradient: Array, x: Array, low: Array, high: Array, *, num_bits: int, narrow_range: bool
 ) -> list[Any]:
     is_set, axes = (low != 0) | (high != 0), tuple(range(x.ndim - low.ndim))
-    low, high, _ = _nudged(low, high, num_bits, narrow_range)
+    low, high, _ = _nudge_range(low, high, num_bits, narrow_range)
     is_inside = ((x >= low) & (x <= high)) | ~is_set
     beyond = (np.sum(gradient * (side & is_set), axes) for side in (x < low, x > high))
     return [gradient * is_inside, *beyond]
@@ -90,12 +94,12 @@ def _round_trip_dims(
     x: TensorInfo, low: TensorInfo, high: TensorInfo, *bits: TensorInfo, axis: int = -1
 ) -> Dims | None:
     ranges = range_dims(x, low, high, axis)
-    require_single(*bits)
+    require_scalar_bounds(*bits)
     return (*x.dims[:axis], *ranges, *x.dims[axis + 1 :]) if x.dims and ranges else x.dims
 
 
 @op("QuantizeAndDequantizeV2", "QuantizeAndDequantizeV4", shape=_round_trip_dims)
-def round_trip(
+def quantize_and_dequantize(
     x: Array,
     low: Array,
     high: Array,
@@ -110,9 +114,9 @@ def round_trip(
     most_bits = 62 - signed_input
     require(0 < num_bits <= most_bits, f"num_bits must be from 1 to {most_bits}, not {num_bits}")
     require(round_mode in ("HALF_TO_EVEN", "HALF_UP"), f"there is no round mode {round_mode!r}")
-    x = widened(x)
+    x = upcast(x)
     if range_given:
-        low, high = (along(widened(end), axis, x.ndim) for end in (low, high))
+        low, high = (reshape_bound(upcast(bound), axis, x.ndim) for bound in (low, high))
         require((low <= high).all(), "the range's maximum is below its minimum")
     else:
         others = tuple(at for at in range(x.ndim) if at != axis)
@@ -132,7 +136,7 @@ def round_trip(
 
 
 @op("QuantizeAndDequantize", shape=lambda x: x.dims)
-def round_trip_v1(
+def quantize_and_dequantize_v1(
     x: Array,
     *,
     signed_input: bool,
@@ -142,13 +146,13 @@ def round_trip_v1(
     input_max: float,
 ) -> Any:
     low, high = np.asarray(input_min, x.dtype), np.asarray(input_max, x.dtype)
-    return round_trip(
+    return quantize_and_dequantize(
         x, low, high, signed_input=signed_input, num_bits=num_bits, range_given=range_given
     )
 
 
 @op("QuantizeAndDequantizeV3", shape=_round_trip_dims)
-def round_trip_v3(
+def quantize_and_dequantize_v3(
     x: Array,
     low: Array,
     high: Array,
@@ -160,7 +164,7 @@ def round_trip_v3(
     axis: int = -1,
 ) -> Any:
     flags: dict[str, Any] = {"signed_input": signed_input, "range_given": range_given}
-    return round_trip(
+    return quantize_and_dequantize(
         x, low, high, num_bits=bits.item(), narrow_range=narrow_range, axis=axis, **flags
     )
 
@@ -174,8 +178,8 @@ def _round_trip_gradient_dims(
 
 
 @op("QuantizeAndDequantizeV4Grad", shape=_round_trip_gradient_dims)
-def round_trip_gradient(
+def quantize_and_dequantize_gradient(
     gradient: Array, x: Array, low: Array, high: Array, *, axis: int
 ) -> list[Any]:
-    is_inside = (x >= along(low, axis, x.ndim)) & (x <= along(high, axis, x.ndim))
+    is_inside = (x >= reshape_bound(low, axis, x.ndim)) & (x <= reshape_bound(high, axis, x.ndim))
     return [gradient * is_inside, *[np.zeros(() if axis == -1 else low.shape)] * 2]

@@ -34,7 +34,10 @@ def call_function(inputs: list[Any], *, f: FunctionRef, state: State) -> list[An
 
 
 def _is_true(value: Array) -> bool:
-    """A scalar is true unless it is zero or "", and any other tensor unless it is empty."""
+    """Returns the truth of a tensor as a condition.
+
+    A scalar is true unless it is zero or "", and any other tensor unless it is empty.
+    """
     return bool(value.size if value.ndim else value.item())
 
 
@@ -43,7 +46,7 @@ def to_bool(x: Array) -> bool:
     return _is_true(x)
 
 
-def _declared(infos: list[TensorInfo], shapes: Sequence[Shape]) -> list[TensorInfo]:
+def _with_declared_shapes(infos: list[TensorInfo], shapes: Sequence[Shape]) -> list[TensorInfo]:
     """Adds what the node says of its own outputs, where the bodies leave that open."""
     result = list(infos)
     for port, (info, shape) in enumerate(zip(infos, shapes, strict=False)):
@@ -52,7 +55,7 @@ def _declared(infos: list[TensorInfo], shapes: Sequence[Shape]) -> list[TensorIn
     return result
 
 
-def _arms(
+def _possible_branches(
     choice: TensorInfo,
     then: FunctionRef | None,
     other: FunctionRef | None,
@@ -63,14 +66,14 @@ def _arms(
         is_true = None if choice.value is None else _is_true(choice.value)
         return [then, other] if is_true is None else [then if is_true else other]
     require(cases, "it has no branches")
-    return cases if (index := choice.scalar()) is None else [_case(cases, index)]
+    return cases if (index := choice.scalar()) is None else [_select_branch(cases, index)]
 
 
-def _case(branches: Sequence[FunctionRef], index: int) -> FunctionRef:
+def _select_branch(branches: Sequence[FunctionRef], index: int) -> FunctionRef:
     return branches[index if 0 <= index < len(branches) else -1]
 
 
-def _branch_facts(
+def _branch_infos(
     choice: TensorInfo,
     inputs: list[TensorInfo],
     *,
@@ -80,9 +83,12 @@ def _branch_facts(
     branches: Sequence[FunctionRef] = (),
     output_shapes: Sequence[Shape] = (),
 ) -> list[TensorInfo]:
-    """A branch that cannot take these inputs is one that a working graph does not choose."""
+    """Returns what holds of the outputs whichever branch is taken.
+
+    A branch that cannot take these inputs is one that a working graph does not choose.
+    """
     results, errors = [], []
-    for arm in _arms(choice, then_branch, else_branch, branches):
+    for arm in _possible_branches(choice, then_branch, else_branch, branches):
         try:
             results.append(call(arm, inputs))
         except OpError as error:
@@ -90,7 +96,7 @@ def _branch_facts(
     if not results:
         raise errors[0]
     joined = [reduce(TensorInfo.or_else, infos) for infos in zip(*results, strict=True)]
-    return _declared(joined, output_shapes)
+    return _with_declared_shapes(joined, output_shapes)
 
 
 def _branch_cost(
@@ -102,11 +108,14 @@ def _branch_cost(
     else_branch: FunctionRef | None = None,
     branches: Sequence[FunctionRef] = (),
 ) -> Dim:
-    costs = {call.cost(arm, inputs) for arm in _arms(choice, then_branch, else_branch, branches)}
+    costs = {
+        call.cost(arm, inputs)
+        for arm in _possible_branches(choice, then_branch, else_branch, branches)
+    }
     return costs.pop() if len(costs) == 1 else None
 
 
-@op("If", "StatelessIf", shape=_branch_facts, cost=_branch_cost)
+@op("If", "StatelessIf", shape=_branch_infos, cost=_branch_cost)
 def branch(
     condition: Array,
     inputs: list[Any],
@@ -118,14 +127,14 @@ def branch(
     return state.session.call(then_branch if _is_true(condition) else else_branch, inputs)
 
 
-@op("Case", "StatelessCase", shape=_branch_facts, cost=_branch_cost)
+@op("Case", "StatelessCase", shape=_branch_infos, cost=_branch_cost)
 def case(
     index: Array, inputs: list[Any], *, branches: Sequence[FunctionRef], state: State
 ) -> list[Any]:
-    return state.session.call(_case(branches, index.item()), inputs)
+    return state.session.call(_select_branch(branches, index.item()), inputs)
 
 
-def _settled(infos: list[TensorInfo], body: FunctionRef, call: Call) -> list[TensorInfo]:
+def _loop_invariants(infos: list[TensorInfo], body: FunctionRef, call: Call) -> list[TensorInfo]:
     """Returns what holds at every iteration. Each round only forgets, so this ends."""
     while True:
         results = call(body, infos)
@@ -136,7 +145,7 @@ def _settled(infos: list[TensorInfo], body: FunctionRef, call: Call) -> list[Ten
         infos = joined
 
 
-def _loop_facts(
+def _loop_infos(
     inputs: list[TensorInfo],
     *,
     cond: FunctionRef,
@@ -144,20 +153,20 @@ def _loop_facts(
     call: Call,
     output_shapes: Sequence[Shape] = (),
 ) -> list[TensorInfo]:
-    infos = _settled(inputs, body, call)
+    infos = _loop_invariants(inputs, body, call)
     call(cond, infos)
-    return _declared(infos, output_shapes)
+    return _with_declared_shapes(infos, output_shapes)
 
 
 def _loop_cost(
     inputs: list[TensorInfo], *, cond: FunctionRef, body: FunctionRef, call: Call
 ) -> Dim:
-    """The number of iterations is unknown, which matters unless each is free."""
-    infos = _settled(inputs, body, call)
+    """Returns 0 if an iteration is free, and otherwise None, as their number is unknown."""
+    infos = _loop_invariants(inputs, body, call)
     return 0 if total(call.cost(part, infos) for part in (cond, body)) == 0 else None
 
 
-@op("While", "StatelessWhile", shape=_loop_facts, cost=_loop_cost)
+@op("While", "StatelessWhile", shape=_loop_infos, cost=_loop_cost)
 def loop(values: list[Any], *, cond: FunctionRef, body: FunctionRef, state: State) -> list[Any]:
     for _ in range(limits.ITERATIONS.value + 1):
         (condition,) = state.session.call(cond, values)

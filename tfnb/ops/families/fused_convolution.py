@@ -8,11 +8,11 @@ import numpy as np
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dim, Dims, OpError, require, same, total
 from tfnb.ops.families.activations import ACTIVATIONS
-from tfnb.ops.families.convolution import convolution, convolved_dims, multiply_adds
-from tfnb.ops.families.normalization import normalized
-from tfnb.ops.families.resizing import bilinear, resized_dims
+from tfnb.ops.families.convolution import convolution, convolution_dims, multiply_adds
+from tfnb.ops.families.normalization import normalize
+from tfnb.ops.families.resizing import bilinear, resize_dims
 from tfnb.ops.registry import op
-from tfnb.ops.support.arithmetic import widened
+from tfnb.ops.support.arithmetic import upcast
 from tfnb.ops.support.windows import Window
 from tfnb.ops.tensor_info import TensorInfo
 
@@ -34,7 +34,7 @@ def _fused_dims(
     **attrs: Any,
 ) -> Dims:
     require(attrs.get("filter_format", "HWIO") == "HWIO", "only HWIO filters are supported")
-    return convolved_dims(x, filters, Window.of_node(op, attrs), "Depthwise" in op)
+    return convolution_dims(x, filters, Window.of_node(op, attrs), "Depthwise" in op)
 
 
 def _fused_cost(
@@ -48,7 +48,7 @@ def _fused_cost(
     shape=_fused_dims,
     cost=_fused_cost,
 )
-def fused(
+def fused_convolution(
     x: Array,
     filters: Array,
     extra: list[Array],
@@ -62,25 +62,25 @@ def fused(
     counts = [_ARGUMENTS.get(step, 0) for step in fused_ops]
     require(fused_ops, "it names no fused ops")
     require(sum(counts) == len(extra), f"its fused ops take {sum(counts)} extra inputs")
-    layout, waiting = Window.of_node(op, attrs).layout, map(widened, extra)
-    y = layout.to_last(convolution(x, filters, op=op, **attrs))
+    layout, waiting = Window.of_node(op, attrs).layout, map(upcast, extra)
+    y = layout.to_channels_last(convolution(x, filters, op=op, **attrs))
     for step, count in zip(fused_ops, counts, strict=True):
         given = [next(waiting) for _ in range(count)]
         if step in ("BiasAdd", "FusedBatchNorm"):
             same(y.shape[-1:], *(vector.shape for vector in given))
-            y = y + given[0] if step == "BiasAdd" else normalized(y, *given, epsilon=epsilon)
+            y = y + given[0] if step == "BiasAdd" else normalize(y, *given, epsilon=epsilon)
         elif step == "Add":
-            y = y + layout.to_last(given[0])
+            y = y + layout.to_channels_last(given[0])
         elif step in ("LeakyRelu", "Prelu"):
             y = np.where(y < 0, y * (given[0] if given else leakyrelu_alpha), y)
         elif step in _ACTIVATIONS:
             y = _ACTIVATIONS[step](y)
         else:
             raise OpError(f"the fused op {step!r} is not supported")
-    return layout.from_last(y)
+    return layout.from_channels_last(y)
 
 
-def _padded_dims(
+def _pad_conv_dims(
     x: TensorInfo, paddings: TensorInfo, filters: TensorInfo, *, mode: str, **attrs: Any
 ) -> Dims:
     same(paddings.dims, (4, 2))
@@ -92,7 +92,7 @@ def _padded_dims(
             fits = 0 <= amount <= length - (mode == "REFLECT")
             require(fits, f"a dimension of {length} cannot be mirrored by {amount}")
     space = (total([dims[axis], *amounts[2 * axis : 2 * axis + 2]]) for axis in (1, 2))
-    return convolved_dims(
+    return convolution_dims(
         TensorInfo((dims[0], *space, dims[3])), filters, Window.of_node("", attrs)
     )
 
@@ -101,21 +101,23 @@ def _cost(*inputs: TensorInfo, out: TensorInfo) -> Dim:
     return multiply_adds(inputs[-1], out)
 
 
-@op("FusedPadConv2D", shape=_padded_dims, cost=_cost)
-def after_padding(x: Array, paddings: Array, filters: Array, *, mode: str, **attrs: Any) -> Array:
+@op("FusedPadConv2D", shape=_pad_conv_dims, cost=_cost)
+def pad_and_convolve(
+    x: Array, paddings: Array, filters: Array, *, mode: str, **attrs: Any
+) -> Array:
     x = np.pad(x, paddings, "reflect" if mode == "REFLECT" else "symmetric")
-    x = Window.of_node("", attrs).centered(x, filters.shape[:2])
+    x = Window.of_node("", attrs).crop_to_center(x, filters.shape[:2])
     return convolution(x, filters, op="Conv2D", **attrs)
 
 
-def _resized_dims(
+def _resize_pad_conv_dims(
     x: TensorInfo, size: TensorInfo, paddings: TensorInfo, filters: TensorInfo, **attrs: Any
 ) -> Dims:
-    return _padded_dims(TensorInfo(resized_dims(x, size)), paddings, filters, **attrs)
+    return _pad_conv_dims(TensorInfo(resize_dims(x, size)), paddings, filters, **attrs)
 
 
-@op("FusedResizeAndPadConv2D", shape=_resized_dims, cost=_cost)
-def after_resizing(
+@op("FusedResizeAndPadConv2D", shape=_resize_pad_conv_dims, cost=_cost)
+def resize_pad_and_convolve(
     x: Array,
     size: Array,
     paddings: Array,
@@ -124,5 +126,5 @@ def after_resizing(
     resize_align_corners: bool,
     **attrs: Any,
 ) -> Array:
-    x = bilinear(widened(x), size.tolist(), resize_align_corners)
-    return after_padding(x, paddings, filters, **attrs)
+    x = bilinear(upcast(x), size.tolist(), resize_align_corners)
+    return pad_and_convolve(x, paddings, filters, **attrs)

@@ -9,38 +9,41 @@ from tfnb.ops.dims import Dim, Dims, OpError, broadcast, product, require, same,
 from tfnb.ops.families.activations import ACTIVATIONS, leaky_relu
 from tfnb.ops.registry import op
 from tfnb.ops.support import blas, special
-from tfnb.ops.support.arithmetic import widened
-from tfnb.ops.support.arrays import at_least
+from tfnb.ops.support.arithmetic import upcast
+from tfnb.ops.support.arrays import with_rank_at_least
 from tfnb.ops.tensor_info import TensorInfo
 
 
-def _sides(x: TensorInfo, is_transposed: bool) -> Dims:
-    rows, columns = (at_least(x, 2, "a matrix") or (None, None))[-2:]
+def _rows_and_columns(x: TensorInfo, is_transposed: bool) -> Dims:
+    rows, columns = (with_rank_at_least(x, 2, "a matrix") or (None, None))[-2:]
     return (columns, rows) if is_transposed else (rows, columns)
 
 
-def _batch(x: TensorInfo) -> Dims | None:
+def _batch_dims(x: TensorInfo) -> Dims | None:
     return x.dims and x.dims[:-2]
 
 
-def _product_sides(
-    a: TensorInfo, b: TensorInfo, turn_a: bool, turn_b: bool
+def _product_sizes(
+    a: TensorInfo, b: TensorInfo, transpose_a: bool, transpose_b: bool
 ) -> tuple[Dim, Dim, Dim]:
     """Returns the result's rows and columns, and the length of each sum."""
-    (rows, inner), (other, columns) = _sides(a, turn_a), _sides(b, turn_b)
+    (rows, inner), (other, columns) = (
+        _rows_and_columns(a, transpose_a),
+        _rows_and_columns(b, transpose_b),
+    )
     return rows, columns, same_dim(inner, other, "the inner dimensions")
 
 
 def matmul_dims(a: TensorInfo, b: TensorInfo, *, transpose_a: bool, transpose_b: bool) -> Dims:
     for x in (a, b):
         x.ranked(2, "a matrix")
-    return _product_sides(a, b, transpose_a, transpose_b)[:2]
+    return _product_sizes(a, b, transpose_a, transpose_b)[:2]
 
 
 def matmul_cost(
     a: TensorInfo, b: TensorInfo, *fused: Any, transpose_a: bool, transpose_b: bool
 ) -> Dim:
-    return product(_product_sides(a, b, transpose_a, transpose_b))
+    return product(_product_sizes(a, b, transpose_a, transpose_b))
 
 
 @op("MatMul", "SparseMatMul", shape=matmul_dims, cost=matmul_cost)
@@ -76,7 +79,7 @@ def fused_matmul(
     x = matmul(a, b, transpose_a=transpose_a, transpose_b=transpose_b)
     for name in fused_ops:
         if name in ("BiasAdd", "Add"):
-            x += widened(next(addends))
+            x += upcast(next(addends))
         elif name == "LeakyRelu":
             x = leaky_relu(x, alpha=leakyrelu_alpha)
         elif name == "GeluExact":
@@ -92,20 +95,24 @@ def fused_matmul(
 def _batch_matmul_dims(
     a: TensorInfo, b: TensorInfo, *, op: str, adj_x: bool, adj_y: bool
 ) -> Dims | None:
-    """Only the later versions broadcast."""
-    sides = _product_sides(a, b, adj_x, adj_y)[:2]
-    batch = same(_batch(a), _batch(b)) if op == "BatchMatMul" else broadcast(_batch(a), _batch(b))
+    """Returns the product's shape. Only the later versions broadcast the batch."""
+    sides = _product_sizes(a, b, adj_x, adj_y)[:2]
+    batch = (
+        same(_batch_dims(a), _batch_dims(b))
+        if op == "BatchMatMul"
+        else broadcast(_batch_dims(a), _batch_dims(b))
+    )
     return None if batch is None else batch + sides
 
 
 def _batch_matmul_cost(
     a: TensorInfo, b: TensorInfo, *, out: TensorInfo, adj_x: bool, adj_y: bool
 ) -> Dim:
-    return product((out.size, _product_sides(a, b, adj_x, adj_y)[2]))
+    return product((out.size, _product_sizes(a, b, adj_x, adj_y)[2]))
 
 
 def _adjoint(x: Array, is_wanted: bool = True) -> Array:
-    x = widened(x)
+    x = upcast(x)
     return x.conj().swapaxes(-1, -2) if is_wanted else x
 
 
@@ -121,29 +128,32 @@ def batch_matmul(a: Array, b: Array, *, adj_x: bool, adj_y: bool, Tout: DType | 
 
 
 def _square_dims(x: TensorInfo) -> Dims | None:
-    rows, columns = _sides(x, False)
+    rows, columns = _rows_and_columns(x, False)
     side = same_dim(rows, columns, "a matrix's rows and columns")
     return x.dims and (*x.dims[:-2], side, side)
 
 
-def _solved(matrix: Array, right: Array) -> Any:
+def _solve(matrix: Array, right: Array) -> Any:
     # NumPy 1 takes a right side of lower rank for a stack of vectors.
     right = right.reshape((1,) * (matrix.ndim - right.ndim) + right.shape)
     try:
-        return np.linalg.solve(matrix, widened(right))
+        return np.linalg.solve(matrix, upcast(right))
     except np.linalg.LinAlgError:
         raise OpError("a matrix is not invertible") from None
 
 
 @op("MatrixInverse", shape=_square_dims)
 def inverse(x: Array, *, adjoint: bool) -> Any:
-    return _solved(_adjoint(x, adjoint), np.eye(x.shape[-1], dtype=x.dtype))
+    return _solve(_adjoint(x, adjoint), np.eye(x.shape[-1], dtype=x.dtype))
 
 
 @op("Cholesky", shape=_square_dims)
 def cholesky(x: Array) -> Array:
-    """Reads only the lower triangle. A matrix that is not positive definite gives NaN there."""
-    x = widened(x)
+    """Computes the Cholesky factor, reading only the lower triangle.
+
+    A matrix that is not positive definite gives NaN there.
+    """
+    x = upcast(x)
     try:
         return np.linalg.cholesky(x)
     except np.linalg.LinAlgError:
@@ -151,48 +161,48 @@ def cholesky(x: Array) -> Array:
 
 
 def _determinant_dims(x: TensorInfo) -> Dims | None:
-    return _batch(TensorInfo(_square_dims(x)))
+    return _batch_dims(TensorInfo(_square_dims(x)))
 
 
 @op("MatrixDeterminant", shape=_determinant_dims)
 def determinant(x: Array) -> Any:
-    return np.linalg.det(widened(x))
+    return np.linalg.det(upcast(x))
 
 
 @op("LogMatrixDeterminant", shape=lambda x: [_determinant_dims(x)] * 2)
 def log_determinant(x: Array) -> list[Any]:
-    return list(np.linalg.slogdet(widened(x)))
+    return list(np.linalg.slogdet(upcast(x)))
 
 
 def _solve_dims(matrix: TensorInfo, right: TensorInfo, *, op: str) -> Dims | None:
-    side, columns, inner = _product_sides(TensorInfo(_square_dims(matrix)), right, False, False)
-    batches = _batch(matrix), _batch(right)
+    side, columns, inner = _product_sizes(TensorInfo(_square_dims(matrix)), right, False, False)
+    batches = _batch_dims(matrix), _batch_dims(right)
     batch = same(*batches) if op == "MatrixSolve" else broadcast(*batches)
     return None if batch is None else (*batch, same_dim(side, inner), columns)
 
 
 @op("MatrixSolve", shape=_solve_dims)
 def solve(matrix: Array, right: Array, *, adjoint: bool) -> Any:
-    return _solved(_adjoint(matrix, adjoint), right)
+    return _solve(_adjoint(matrix, adjoint), right)
 
 
 @op("MatrixTriangularSolve", shape=_solve_dims)
 def triangular_solve(matrix: Array, right: Array, *, lower: bool, adjoint: bool) -> Any:
-    return solve((np.tril if lower else np.triu)(widened(matrix)), right, adjoint=adjoint)
+    return solve((np.tril if lower else np.triu)(upcast(matrix)), right, adjoint=adjoint)
 
 
 def _cross_dims(a: TensorInfo, b: TensorInfo) -> Dims | None:
-    dims = at_least(TensorInfo(same(a.dims, b.dims)), 1)
+    dims = with_rank_at_least(TensorInfo(same(a.dims, b.dims)), 1)
     return dims and (*dims[:-1], same_dim(dims[-1], 3, "the last dimension and 3"))
 
 
 @op("Cross", shape=_cross_dims)
 def cross(a: Array, b: Array) -> Array:
-    return np.cross(widened(a), widened(b))
+    return np.cross(upcast(a), upcast(b))
 
 
 def _svd_dims(x: TensorInfo, *, compute_uv: bool, full_matrices: bool) -> list[Dims | None]:
-    (rows, columns), batch = _sides(x, False), _batch(x)
+    (rows, columns), batch = _rows_and_columns(x, False), _batch_dims(x)
     rank = None if rows is None or columns is None else min(rows, columns)
     inner = [(rank,), *((side, side if full_matrices else rank) for side in (rows, columns))]
     shapes = [None if batch is None else batch + dims for dims in inner]
@@ -202,6 +212,6 @@ def _svd_dims(x: TensorInfo, *, compute_uv: bool, full_matrices: bool) -> list[D
 @op("Svd", shape=_svd_dims, followed=False)
 def svd(x: Array, *, compute_uv: bool, full_matrices: bool) -> list[Any]:
     if not compute_uv:
-        return [np.linalg.svd(widened(x), compute_uv=False), [], []]
-    left, values, right = np.linalg.svd(widened(x), full_matrices)
+        return [np.linalg.svd(upcast(x), compute_uv=False), [], []]
+    left, values, right = np.linalg.svd(upcast(x), full_matrices)
     return [values, left, _adjoint(right, True)]

@@ -14,7 +14,7 @@ from tfnb.ops.tensor_info import Contents, TensorInfo
 
 
 class Table(Handle):
-    """`dims` is the shape of the value under each key."""
+    """Holds a lookup table. `dims` is the shape of the value under each key."""
 
     def __init__(self, keys: DType, values: DType, dims: tuple[int, ...] = ()) -> None:
         self.dtypes, self.dims = (keys, values), dims
@@ -26,20 +26,20 @@ class Table(Handle):
         return list(zip(keys.ravel().tolist(), rows, strict=True))
 
 
-def _table(handle: Any) -> Table:
+def _as_table(handle: Any) -> Table:
     if not isinstance(handle, Table):
         raise OpError("its first input is not a table")
     return handle
 
 
 def _entries(handle: Any) -> dict[Any, Any]:
-    entries = _table(handle).entries
+    entries = _as_table(handle).entries
     if entries is None:
         raise OpError("nothing in the graph fills its table")
     return entries
 
 
-def _table_fact(*, op: str, value_shape: Shape | None = None) -> TensorInfo:
+def _table_info(*, op: str, value_shape: Shape | None = None) -> TensorInfo:
     dims = () if value_shape is None else value_shape.dims
     return TensorInfo(() if op.endswith("V2") else (2,), contents=Contents(dims))
 
@@ -47,7 +47,7 @@ def _table_fact(*, op: str, value_shape: Shape | None = None) -> TensorInfo:
 @op(
     *("HashTable", "MutableHashTable", "MutableHashTableOfTensors"),
     *("HashTableV2", "MutableHashTableV2", "MutableHashTableOfTensorsV2"),
-    shape=_table_fact,
+    shape=_table_info,
 )
 def hash_table(
     *,
@@ -59,7 +59,10 @@ def hash_table(
     state: State,
     value_shape: Shape | None = None,
 ) -> Any:
-    """A mutable one starts as the checkpoint has it, or else empty."""
+    """Returns the table of this name, and makes it on first use.
+
+    A mutable one starts as the checkpoint has it, or else empty.
+    """
     key, resources = (f"tables of {container}", shared_name or state.node), state.session.resources
     if key not in resources:
         dims = () if value_shape is None else value_shape.dims or ()
@@ -70,7 +73,9 @@ def hash_table(
     return resources[key]
 
 
-def _paired(handle: TensorInfo, keys: TensorInfo, values: TensorInfo) -> list[TensorInfo]:
+def _check_keys_and_values(
+    handle: TensorInfo, keys: TensorInfo, values: TensorInfo
+) -> list[TensorInfo]:
     if handle.contents and handle.contents.dims == ():
         same(keys.dims, values.dims)
     return []
@@ -78,17 +83,17 @@ def _paired(handle: TensorInfo, keys: TensorInfo, values: TensorInfo) -> list[Te
 
 @op(
     *("InitializeTable", "InitializeTableV2", "LookupTableImport", "LookupTableImportV2"),
-    shape=_paired,
+    shape=_check_keys_and_values,
 )
-def fill(handle: Any, keys: Array, values: Array) -> None:
+def initialize(handle: Any, keys: Array, values: Array) -> None:
     entries: dict[Any, Any] = {}
-    for key, value in _table(handle).pairs(keys, values):
+    for key, value in _as_table(handle).pairs(keys, values):
         require(entries.get(key, value) == value, f"the key {key!r} has two values")
         entries[key] = value
     handle.entries = entries
 
 
-@op("LookupTableInsert", "LookupTableInsertV2", shape=_paired)
+@op("LookupTableInsert", "LookupTableInsertV2", shape=_check_keys_and_values)
 def insert(handle: Any, keys: Array, values: Array) -> None:
     _entries(handle).update(handle.pairs(keys, values))
 
@@ -99,12 +104,12 @@ def remove(handle: Any, keys: Array) -> None:
         _entries(handle).pop(key, None)
 
 
-def _found_dims(handle: TensorInfo, keys: TensorInfo, default: TensorInfo) -> Dims | None:
+def _find_dims(handle: TensorInfo, keys: TensorInfo, default: TensorInfo) -> Dims | None:
     inner = handle.contents.dims if handle.contents else () if default.rank == 0 else None
     return None if inner is None or keys.dims is None else keys.dims + inner
 
 
-@op("LookupTableFind", "LookupTableFindV2", shape=_found_dims)
+@op("LookupTableFind", "LookupTableFindV2", shape=_find_dims)
 def find(handle: Any, keys: Array, default: Array) -> Array:
     entries = _entries(handle)
     defaults = np.broadcast_to(default, keys.shape + handle.dims)

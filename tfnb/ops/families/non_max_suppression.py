@@ -9,7 +9,7 @@ import numpy as np
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dim, Dims, product, require, same, same_dim
 from tfnb.ops.registry import op
-from tfnb.ops.support.arithmetic import widened
+from tfnb.ops.support.arithmetic import upcast
 from tfnb.ops.tensor_info import TensorInfo
 
 # Takes the indices of candidates and of chosen boxes, and gives a row for each candidate.
@@ -20,7 +20,10 @@ _BATCH = 128
 
 
 def _intersection_over_union(boxes: Array, candidates: Array, chosen: Array) -> Array:
-    """A box may name either pair of opposite corners. One without area overlaps nothing."""
+    """Returns how much each candidate overlaps each chosen box.
+
+    A box may name either pair of opposite corners. One without area overlaps nothing.
+    """
     sides = []
     for some in (boxes[candidates].T[:, :, None], boxes[chosen].T[:, None, :]):
         low, high = np.minimum(some[:2], some[2:]), np.maximum(some[:2], some[2:])
@@ -30,19 +33,19 @@ def _intersection_over_union(boxes: Array, candidates: Array, chosen: Array) -> 
     return np.where((area > 0) & (other_area > 0), common / (area + other_area - common), 0)
 
 
-def _overlap_of(boxes: Array, threshold: Array) -> Overlap:
+def _overlap_function(boxes: Array, threshold: Array) -> Overlap:
     require(0 <= threshold <= 1, f"the overlap threshold must be from 0 to 1, but is {threshold}")
-    return partial(_intersection_over_union, widened(boxes))
+    return partial(_intersection_over_union, upcast(boxes))
 
 
-def _ranked(scores: Array, floor: Array) -> Array:
+def _rank_by_score(scores: Array, floor: Array) -> Array:
     """Returns the indices of the scores above `floor`, best first. Of equals, the earlier wins."""
     indices = np.flatnonzero(scores > floor)
     return indices[np.argsort(-scores[indices], kind="stable")]
 
 
 def _suppress(overlap: Overlap, scores: Array, most: int, threshold: Array, floor: Array) -> Array:
-    ranked = _ranked(widened(scores), floor)
+    ranked = _rank_by_score(upcast(scores), floor)
     chosen = ranked[:0]
     for start in range(0, len(ranked), _BATCH):
         if len(chosen) >= most:
@@ -57,11 +60,16 @@ def _suppress(overlap: Overlap, scores: Array, most: int, threshold: Array, floo
     return chosen[:most]
 
 
-def _suppress_softly(
+def _soft_suppress(
     overlap: Overlap, scores: Array, most: int, sigma: Array, floor: Array
 ) -> tuple[Array, Array]:
-    """Overlaps lower a score when it comes to the top. It is chosen once it stays there."""
-    queue = [(-float(scores[index]), int(index), 0) for index in _ranked(widened(scores), floor)]
+    """Returns the boxes that Soft-NMS chooses, and their final scores.
+
+    Overlaps lower a score when it comes to the top. It is chosen once it stays there.
+    """
+    queue = [
+        (-float(scores[index]), int(index), 0) for index in _rank_by_score(upcast(scores), floor)
+    ]
     chosen: list[int] = []
     final = []
     while queue and len(chosen) < most:
@@ -79,7 +87,7 @@ def _suppress_softly(
     return np.array(chosen, np.intp), np.array(final)
 
 
-def _quota(most: TensorInfo, *thresholds: TensorInfo) -> Dim:
+def _max_output_size(most: TensorInfo, *thresholds: TensorInfo) -> Dim:
     for scalar in (most, *thresholds):
         scalar.ranked(0, "a size or a threshold")
     count = most.scalar()
@@ -97,12 +105,14 @@ def _dims(
 ) -> list[Dims]:
     count = scores.ranked(1, "the scores")[0]
     same(boxes.dims, (count, count if op.endswith("Overlaps") else 4))
-    quota = _quota(most, *thresholds)
+    quota = _max_output_size(most, *thresholds)
     chosen = (quota if pad_to_max_output_size else None,)
-    return [chosen] * (1 + op.endswith("V5")) + [()] * op.endswith(("V4", "V5"))
+    if op.endswith("V5"):
+        return [chosen, chosen, ()]
+    return [chosen, ()] if op.endswith("V4") else [chosen]
 
 
-def _filled(values: Array, length: int) -> Array:
+def _pad_rows(values: Array, length: int) -> Array:
     result = np.zeros((length, *values.shape[1:]), values.dtype)
     result[: len(values)] = values
     return result
@@ -118,23 +128,28 @@ def non_max_suppression(
     iou_threshold: float = 0.5,
     pad_to_max_output_size: bool = False,
 ) -> list[Array]:
-    """Each version up to V3 takes one more setting as an input, and so does V5."""
+    """Chooses the best boxes that do not overlap a better one too much.
+
+    Each version up to V3 takes one more setting as an input, and so does V5.
+    """
     defaults = np.array([iou_threshold, np.finfo(np.float32).min, 0], np.float32)
-    threshold, floor, sigma = [*map(widened, settings), *defaults[len(settings) :]][:3]
+    threshold, floor, sigma = [*map(upcast, settings), *defaults[len(settings) :]][:3]
     require(sigma >= 0, "the sigma of soft suppression cannot be negative")
-    overlap = _overlap_of(boxes, threshold)
+    overlap = _overlap_function(boxes, threshold)
     if sigma > 0:
-        chosen, final = _suppress_softly(overlap, scores, int(most), sigma, floor)
+        chosen, final = _soft_suppress(overlap, scores, int(most), sigma, floor)
     else:
         chosen = _suppress(overlap, scores, int(most), threshold, floor)
         final = scores[chosen]
     length = int(most) if pad_to_max_output_size else len(chosen)
-    results = [_filled(values, length) for values in (chosen, final)[: 1 + op.endswith("V5")]]
-    return results + [np.array(len(chosen))] * op.endswith(("V4", "V5"))
+    indices, count = _pad_rows(chosen, length), np.array(len(chosen))
+    if op.endswith("V5"):
+        return [indices, _pad_rows(final, length), count]
+    return [indices, count] if op.endswith("V4") else [indices]
 
 
 @op("NonMaxSuppressionWithOverlaps", shape=_dims)
-def with_overlaps(
+def suppress_with_overlaps(
     overlaps: Array, scores: Array, most: Array, threshold: Array, floor: Array
 ) -> Array:
     return _suppress(lambda a, b: overlaps[np.ix_(a, b)], scores, int(most), threshold, floor)
@@ -153,7 +168,7 @@ def _combined_dims(
     images, _, variants, _ = boxes.ranked(4)
     if variants not in (1, None):
         classes = same_dim(variants, classes, "the classes of the boxes and of the scores")
-    each, length = _quota(per_class, *thresholds), _quota(in_all)
+    each, length = _max_output_size(per_class, *thresholds), _max_output_size(in_all)
     require(each != 0 and length != 0, "the number of boxes to keep must be positive")
     if pad_per_class:
         possible = product([each, classes])
@@ -163,7 +178,7 @@ def _combined_dims(
 
 
 @op("CombinedNonMaxSuppression", shape=_combined_dims)
-def combined(
+def combined_suppression(
     boxes: Array,
     scores: Array,
     per_class: Array,
@@ -183,7 +198,9 @@ def combined(
         found = [table[image, :0]]
         for label in range(classes):
             its_boxes, its_scores = boxes[image, :, label], scores[image, :, label]
-            kept = _suppress(_overlap_of(its_boxes, threshold), its_scores, most, threshold, floor)
+            kept = _suppress(
+                _overlap_function(its_boxes, threshold), its_scores, most, threshold, floor
+            )
             found.append(np.column_stack([its_boxes[kept], its_scores[kept], [label] * len(kept)]))
         rows = np.concatenate(found)
         rows = rows[np.argsort(-rows[:, 4], kind="stable")[:length]]

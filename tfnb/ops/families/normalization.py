@@ -6,7 +6,7 @@ from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, require, same, same_dim
 from tfnb.ops.families.pooling import sum_pool
 from tfnb.ops.registry import op, shape_only
-from tfnb.ops.support.arithmetic import widened
+from tfnb.ops.support.arithmetic import upcast
 from tfnb.ops.support.windows import Layout, Window
 from tfnb.ops.tensor_info import TensorInfo
 
@@ -14,7 +14,7 @@ from tfnb.ops.tensor_info import TensorInfo
 _ROW = 4096
 
 
-def normalized(x: Array, *vectors: Array, epsilon: float) -> Array:
+def normalize(x: Array, *vectors: Array, epsilon: float) -> Array:
     """Applies a scale, an offset, a mean and a variance to the last axis.
 
     The mean is subtracted first. Folded into the offset, a large one would cost precision.
@@ -31,7 +31,9 @@ def normalized(x: Array, *vectors: Array, epsilon: float) -> Array:
     return y.reshape(shape)
 
 
-def _with_channels(x: Dims | None, vectors: list[TensorInfo], layout: Layout) -> tuple[Dims, Dims]:
+def _merge_channel_dims(
+    x: Dims | None, vectors: list[TensorInfo], layout: Layout
+) -> tuple[Dims, Dims]:
     """Returns the shapes of an image, and of vectors that have an element for each channel."""
     batch, space, channels = layout.split(TensorInfo(x).ranked(layout.rank + 2, "the input"))
     for vector in vectors:
@@ -41,23 +43,25 @@ def _with_channels(x: Dims | None, vectors: list[TensorInfo], layout: Layout) ->
 
 
 def _global_dims(x: TensorInfo, *vectors: TensorInfo) -> Dims:
-    return _with_channels(x.dims, list(vectors), Layout())[0]
+    return _merge_channel_dims(x.dims, list(vectors), Layout())[0]
 
 
 @op("BatchNormWithGlobalNormalization", shape=_global_dims)
 def global_batch_norm(
     x: Array, *vectors: Array, variance_epsilon: float, scale_after_normalization: bool
 ) -> Array:
-    mean, variance, offset, scale = map(widened, vectors)
+    mean, variance, offset, scale = map(upcast, vectors)
     scale = scale if scale_after_normalization else np.ones_like(scale)
-    return normalized(widened(x), scale, offset, mean, variance, epsilon=variance_epsilon)
+    return normalize(upcast(x), scale, offset, mean, variance, epsilon=variance_epsilon)
 
 
 @shape_only("BatchNormWithGlobalNormalizationGrad")
 def global_gradient(
     x: TensorInfo, mean: TensorInfo, variance: TensorInfo, scale: TensorInfo, gradient: TensorInfo
 ) -> list[Dims]:
-    image, vector = _with_channels(same(x.dims, gradient.dims), [mean, variance, scale], Layout())
+    image, vector = _merge_channel_dims(
+        same(x.dims, gradient.dims), [mean, variance, scale], Layout()
+    )
     return [image, *[vector] * 4]
 
 
@@ -71,8 +75,9 @@ def _fused_dims(
 ) -> list[Dims]:
     # Training with no running average ignores the mean and the variance, which are often empty.
     used = vectors[:2] if is_training and exponential_avg_factor == 1 else vectors[:4]
-    image, vector = _with_channels(x.dims, list(used), Layout.of(data_format))
-    return [image, *[vector] * 4, *[()] * op.endswith(("V3", "Ex"))]
+    image, vector = _merge_channel_dims(x.dims, list(used), Layout.of(data_format))
+    shapes = [image, *[vector] * 4]
+    return [*shapes, ()] if op.endswith(("V3", "Ex")) else shapes
 
 
 @op("FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3", shape=_fused_dims)
@@ -89,9 +94,9 @@ def fused_batch_norm(
     is_training: bool,
     exponential_avg_factor: float = 1.0,
 ) -> list[Array]:
-    """After the result come the running statistics, then those that the gradient needs."""
+    """Returns the normalized input, the running statistics, and those that the gradient needs."""
     layout, share = Layout.of(data_format), exponential_avg_factor
-    x, running = layout.to_last(widened(x)), [mean, variance]
+    x, running = layout.to_channels_last(upcast(x)), [mean, variance]
     if not x.size:
         mean = variance = np.full(scale.shape, np.nan, scale.dtype)
         running = [mean, variance]
@@ -102,8 +107,9 @@ def fused_batch_norm(
         latest = [mean, variance * (count / max(count - 1, 1))]
         pairs = zip(running, latest, strict=True)
         running = latest if share == 1 else [old * (1 - share) + new * share for old, new in pairs]
-    y = layout.from_last(normalized(x, scale, offset, mean, variance, epsilon=epsilon))
-    return [y, *running, mean, variance, *[np.zeros(())] * op.endswith("V3")]
+    y = layout.from_channels_last(normalize(x, scale, offset, mean, variance, epsilon=epsilon))
+    results = [y, *running, mean, variance]
+    return [*results, np.zeros(())] if op.endswith("V3") else results
 
 
 shape_only("_FusedBatchNormEx")(_fused_dims)
@@ -119,7 +125,7 @@ def _gradient_dims(
     data_format: str,
 ) -> list[Dims]:
     dims, layout = same(gradient.dims, x.dims), Layout.of(data_format)
-    image, vector = _with_channels(dims, [scale, mean, variance], layout)
+    image, vector = _merge_channel_dims(dims, [scale, mean, variance], layout)
     return [image, vector, vector, (0,), (0,)]
 
 
@@ -136,7 +142,7 @@ def fused_gradient(
     is_training: bool,
 ) -> list[Array]:
     layout, axes = Layout.of(data_format), tuple(range(x.ndim - 1))
-    gradient, x = (layout.to_last(widened(array)) for array in (gradient, x))
+    gradient, x = (layout.to_channels_last(upcast(array)) for array in (gradient, x))
     inverse = 1 / np.sqrt(variance + epsilon)
     standard = (x - mean) * inverse
     of_scale, of_offset = (
@@ -144,16 +150,18 @@ def fused_gradient(
     )
     if is_training and x.size:
         gradient = gradient - (of_offset + standard * of_scale) / (x.size // x.shape[-1])
-    of_x = layout.from_last(gradient * (scale * inverse))
+    of_x = layout.from_channels_last(gradient * (scale * inverse))
     return [of_x, of_scale, of_offset, np.zeros(0), np.zeros(0)]
 
 
 @op("LRN", shape=lambda x: x.ranked(4))
-def local_response(x: Array, *, depth_radius: int, bias: float, alpha: float, beta: float) -> Array:
+def local_response_norm(
+    x: Array, *, depth_radius: int, bias: float, alpha: float, beta: float
+) -> Array:
     require(depth_radius >= 0, "the radius cannot be negative")
     if not x.size:
         return x
-    x, window = widened(x), Window.of((1, 1, 1), "SAME", Layout(1))
+    x, window = upcast(x), Window.of((1, 1, 1), "SAME", Layout(1))
     squares = np.square(x).reshape(-1, x.shape[-1], 1)
     sums = sum_pool(squares, [2 * depth_radius + 1], window).reshape(x.shape)
     result: Array = x * (bias + alpha * sums) ** -beta

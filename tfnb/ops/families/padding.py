@@ -5,38 +5,38 @@ import numpy as np
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dim, Dims, product, require, same_dim, total
 from tfnb.ops.registry import op
-from tfnb.ops.support.arrays import common_length, margins, padded, unknown
+from tfnb.ops.support.arrays import common_length, pad_constant, padding_pairs, unknown_dims
 from tfnb.ops.tensor_info import TensorInfo
 
 # How many elements at an edge each mode leaves out of the mirror image.
 _SKIPPED = {"REFLECT": 1, "SYMMETRIC": 0}
 
 
-def _axes(x: TensorInfo, paddings: TensorInfo) -> list[tuple[Dim, Dim, Dim]] | None:
+def _sizes_and_paddings(x: TensorInfo, paddings: TensorInfo) -> list[tuple[Dim, Dim, Dim]] | None:
     """Returns for each axis: its size, and the padding before and after."""
     rows = paddings.ranked(2, "the paddings")[0]
-    blank = unknown(same_dim(x.rank, rows, "the rank and the number of paddings"))
+    blank = unknown_dims(same_dim(x.rank, rows, "the rank and the number of paddings"))
     if blank is None:
         return None
-    pairs = margins(paddings, len(blank), "the paddings")
+    pairs = padding_pairs(paddings, len(blank), "the paddings")
     return [(dim, *pair) for dim, pair in zip(x.dims or blank, pairs, strict=True)]
 
 
 def _pad_dims(x: TensorInfo, paddings: TensorInfo, value: TensorInfo | None = None) -> Dims | None:
     if value is not None:
         value.ranked(0, "the value to pad with")
-    axes = _axes(x, paddings)
+    axes = _sizes_and_paddings(x, paddings)
     return None if axes is None else tuple(map(total, axes))
 
 
 @op("Pad", shape=_pad_dims, moves=(0,))
 def pad(x: Array, paddings: Array) -> Array:
-    return padded(x, paddings.tolist())
+    return pad_constant(x, paddings.tolist())
 
 
 @op("PadV2", shape=_pad_dims, moves=(0, 2))
-def pad_with(x: Array, paddings: Array, value: Array) -> Array:
-    return padded(x, paddings.tolist(), value)
+def pad_v2(x: Array, paddings: Array, value: Array) -> Array:
+    return pad_constant(x, paddings.tolist(), value)
 
 
 def _check_mirror(dim: Dim, before: Dim, after: Dim, mode: str) -> None:
@@ -47,7 +47,7 @@ def _check_mirror(dim: Dim, before: Dim, after: Dim, mode: str) -> None:
 
 
 def _mirror_dims(x: TensorInfo, paddings: TensorInfo, *, mode: str) -> Dims | None:
-    for axis in _axes(x, paddings) or ():
+    for axis in _sizes_and_paddings(x, paddings) or ():
         _check_mirror(*axis, mode)
     return _pad_dims(x, paddings)
 
@@ -56,12 +56,12 @@ def _mirror_dims(x: TensorInfo, paddings: TensorInfo, *, mode: str) -> Dims | No
 def mirror_pad(x: Array, paddings: Array, *, mode: str) -> Array:
     _mirror_dims(TensorInfo(x.shape), TensorInfo.of(paddings), mode=mode)
     if not x.size or not x.ndim:
-        return padded(x, paddings.tolist())
+        return pad_constant(x, paddings.tolist())
     return np.pad(x, paddings.tolist(), "reflect" if _SKIPPED[mode] else "symmetric")
 
 
 def _mirror_gradient_dims(dy: TensorInfo, paddings: TensorInfo, *, mode: str) -> Dims | None:
-    axes = _axes(dy, paddings)
+    axes = _sizes_and_paddings(dy, paddings)
     if axes is None:
         return None
     dims = []
@@ -87,7 +87,7 @@ def mirror_pad_gradient(dy: Array, paddings: Array, *, mode: str) -> Array:
 
 
 def _tile_dims(x: TensorInfo, multiples: TensorInfo) -> Dims | None:
-    blank = unknown(common_length(x.rank, multiples, what="the multiples"))
+    blank = unknown_dims(common_length(x.rank, multiples, what="the multiples"))
     if blank is None:
         return None
     counts = multiples.ints() or blank

@@ -7,9 +7,9 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, product, same_dim
-from tfnb.ops.families.pooling import pooled_dims
+from tfnb.ops.families.pooling import pool_dims
 from tfnb.ops.registry import op, shape_only
-from tfnb.ops.support.arithmetic import finite_range, widened
+from tfnb.ops.support.arithmetic import finite_range, upcast
 from tfnb.ops.support.windows import Window
 from tfnb.ops.tensor_info import TensorInfo
 
@@ -17,7 +17,7 @@ from tfnb.ops.tensor_info import TensorInfo
 def _patches_dims(x: TensorInfo, *, op: str, ksizes: tuple[int, ...], **attrs: Any) -> Dims:
     window = Window.of_node(op, attrs)
     sizes = window.layout.spatial(ksizes, "the patches")
-    *places, channels = pooled_dims(x, sizes, window)
+    *places, channels = pool_dims(x, sizes, window)
     return (*places, product([*sizes, channels]))
 
 
@@ -25,19 +25,19 @@ def _patches_dims(x: TensorInfo, *, op: str, ksizes: tuple[int, ...], **attrs: A
 def extract_patches(x: Array, *, op: str, ksizes: tuple[int, ...], **attrs: Any) -> Array:
     window = Window.of_node(op, attrs)
     sizes = ksizes[1:-1]
-    patches = window.patches(window.centered(x, sizes) if "Volume" in op else x, sizes)
+    patches = window.patches(window.crop_to_center(x, sizes) if "Volume" in op else x, sizes)
     return patches.reshape(*patches.shape[: x.ndim - 1], math.prod(ksizes) * x.shape[-1])
 
 
-def _dilated_dims(x: TensorInfo, filters: TensorInfo, *, op: str, **attrs: Any) -> Dims:
+def _dilation_dims(x: TensorInfo, filters: TensorInfo, *, op: str, **attrs: Any) -> Dims:
     *sizes, depth = filters.ranked(3, "the filter")
-    *places, channels = pooled_dims(x, tuple(sizes), Window.of_node(op, attrs))
+    *places, channels = pool_dims(x, tuple(sizes), Window.of_node(op, attrs))
     return (*places, same_dim(channels, depth, "the input's and filter's depths"))
 
 
-@op("Dilation2D", shape=_dilated_dims)
+@op("Dilation2D", shape=_dilation_dims)
 def dilation(x: Array, filters: Array, *, op: str, **attrs: Any) -> Array:
-    x, filters, window = widened(x), widened(filters), Window.of_node(op, attrs)
+    x, filters, window = upcast(x), upcast(filters), Window.of_node(op, attrs)
     space, sizes = x.shape[1:3], filters.shape[:2]
     shape = (len(x), *window.counts(space, sizes), x.shape[3])
     result = np.full(shape, finite_range(x.dtype)[0], x.dtype)

@@ -8,8 +8,8 @@ import numpy as np
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, require, same
 from tfnb.ops.registry import op, shape_only
-from tfnb.ops.support.arithmetic import finite_range, widened
-from tfnb.ops.support.arrays import stated_dims
+from tfnb.ops.support.arithmetic import finite_range, upcast
+from tfnb.ops.support.arrays import vector_as_dims_of_rank
 from tfnb.ops.support.windows import Layout, Window
 from tfnb.ops.tensor_info import TensorInfo
 
@@ -36,22 +36,22 @@ def sum_pool(x: Array, sizes: Sequence[int], window: Window) -> Array:
     return _pool(x, sizes, window, np.add, 0)
 
 
-def coverage(space: Sequence[int], sizes: Sequence[int], window: Window) -> Array:
+def count_unpadded(space: Sequence[int], sizes: Sequence[int], window: Window) -> Array:
     """Returns how many elements of each window are not padding, to divide `sum_pool` by."""
     return sum_pool(np.ones((1, *space, 1), np.int32), sizes, window)
 
 
-def pooled_dims(x: TensorInfo, sizes: Dims, window: Window) -> Dims:
+def pool_dims(x: TensorInfo, sizes: Dims, window: Window) -> Dims:
     layout = window.layout
     batch, space, channels = layout.split(x.ranked(layout.rank + 2, "the input"))
     return layout.join(batch, window.outputs(space, sizes), channels)
 
 
-def _in_depth(ksize: Dims, layout: Layout) -> bool:
+def _is_depth_pooling(ksize: Dims, layout: Layout) -> bool:
     return len(ksize) == 4 and layout.split(ksize)[2] not in (1, None)
 
 
-def _depth_pooled_dims(x: TensorInfo, ksize: Dims, strides: Dims, layout: Layout) -> Dims:
+def _depth_pool_dims(x: TensorInfo, ksize: Dims, strides: Dims, layout: Layout) -> Dims:
     batch, space, channels = layout.split(x.ranked(4, "the input"))
     size = layout.split(ksize)[2] or 0
     require(size > 0, "a window's size must be positive")
@@ -70,25 +70,29 @@ def _dims(x: TensorInfo, *, op: str, ksize: tuple[int, ...], **attrs: Any) -> Di
             TensorInfo(tuple(dims)), op=op, ksize=ksize, **attrs | {"data_format": "NCHW"}
         )
         return (*plain, lanes)
-    if op == "MaxPool" and _in_depth(ksize, layout := Layout.of(attrs.get("data_format", "NHWC"))):
-        return _depth_pooled_dims(x, ksize, attrs["strides"], layout)
+    if op == "MaxPool" and _is_depth_pooling(
+        ksize, layout := Layout.of(attrs.get("data_format", "NHWC"))
+    ):
+        return _depth_pool_dims(x, ksize, attrs["strides"], layout)
     window = Window.of_node(op, attrs)
-    return pooled_dims(x, window.layout.spatial(ksize, "the window"), window)
+    return pool_dims(x, window.layout.spatial(ksize, "the window"), window)
 
 
 @op("MaxPool", "MaxPool3D", shape=_dims)
-def maximum(x: Array, *, op: str, ksize: tuple[int, ...], **attrs: Any) -> Array:
+def max_pool_op(x: Array, *, op: str, ksize: tuple[int, ...], **attrs: Any) -> Array:
     if attrs.get("data_format") == "NCHW_VECT_C":
         attrs |= {"data_format": "NCHW"}
-        lanes = [maximum(lane, op=op, ksize=ksize, **attrs) for lane in np.moveaxis(x, -1, 0)]
+        lanes = [max_pool_op(lane, op=op, ksize=ksize, **attrs) for lane in np.moveaxis(x, -1, 0)]
         return np.stack(lanes, -1)
-    if op == "MaxPool" and _in_depth(ksize, layout := Layout.of(attrs.get("data_format", "NHWC"))):
-        x, size = layout.to_last(x), max(ksize)
-        return layout.from_last(x.reshape(*x.shape[:3], x.shape[3] // size, size).max(-1))
+    if op == "MaxPool" and _is_depth_pooling(
+        ksize, layout := Layout.of(attrs.get("data_format", "NHWC"))
+    ):
+        x, size = layout.to_channels_last(x), max(ksize)
+        return layout.from_channels_last(x.reshape(*x.shape[:3], x.shape[3] // size, size).max(-1))
     window = Window.of_node(op, attrs)
     layout = window.layout
     sizes = layout.spatial(ksize, "the window")
-    return layout.from_last(max_pool(layout.to_last(widened(x)), sizes, window))
+    return layout.from_channels_last(max_pool(layout.to_channels_last(upcast(x)), sizes, window))
 
 
 def _v2_dims(
@@ -108,24 +112,26 @@ def _v2_dims(
 
 
 @op("MaxPoolV2", shape=_v2_dims)
-def maximum_v2(x: Array, ksize: Array, strides: Array, **attrs: Any) -> Array:
-    return maximum(x, op="MaxPool", ksize=tuple(ksize.tolist()), strides=strides.tolist(), **attrs)
+def max_pool_v2(x: Array, ksize: Array, strides: Array, **attrs: Any) -> Array:
+    return max_pool_op(
+        x, op="MaxPool", ksize=tuple(ksize.tolist()), strides=strides.tolist(), **attrs
+    )
 
 
 @op("AvgPool", "AvgPool3D", shape=_dims)
-def average(x: Array, *, op: str, ksize: tuple[int, ...], **attrs: Any) -> Array:
+def avg_pool(x: Array, *, op: str, ksize: tuple[int, ...], **attrs: Any) -> Array:
     window = Window.of_node(op, attrs)
-    x, sizes = window.layout.to_last(widened(x)), window.layout.spatial(ksize, "the window")
+    x, sizes = window.layout.to_channels_last(upcast(x)), window.layout.spatial(ksize, "the window")
     sums = sum_pool(x, sizes, window)
-    sums /= coverage(x.shape[1:-1], sizes, window).astype(x.dtype)
-    return window.layout.from_last(sums)
+    sums /= count_unpadded(x.shape[1:-1], sizes, window).astype(x.dtype)
+    return window.layout.from_channels_last(sums)
 
 
 def _argmax_dims(x: TensorInfo, *, op: str, ksize: tuple[int, ...], **attrs: Any) -> list[Dims]:
     return [_dims(x, op=op, ksize=ksize, **attrs)] * 2
 
 
-def _winners(x: Array, sizes: Sequence[int], window: Window) -> tuple[Array, Array]:
+def _max_and_argmax(x: Array, sizes: Sequence[int], window: Window) -> tuple[Array, Array]:
     """Returns the maxima, and where in the flattened `x` each first occurs."""
     space, places = x.shape[1:-1], np.arange(x.size).reshape(x.shape)
     shape = (len(x), *window.counts(space, sizes), x.shape[-1])
@@ -138,10 +144,10 @@ def _winners(x: Array, sizes: Sequence[int], window: Window) -> tuple[Array, Arr
 
 
 @op("MaxPoolWithArgmax", shape=_argmax_dims)
-def maximum_with_argmax(
+def max_pool_with_argmax(
     x: Array, *, op: str, ksize: tuple[int, ...], include_batch_in_index: bool, **attrs: Any
 ) -> tuple[Array, Array]:
-    best, where = _winners(widened(x), ksize[1:3], Window.of_node(op, attrs))
+    best, where = _max_and_argmax(upcast(x), ksize[1:3], Window.of_node(op, attrs))
     return best, where if include_batch_in_index else where % max(x[:1].size, 1)
 
 
@@ -157,46 +163,46 @@ def _max_gradient_dims(
 
 
 @op("MaxPoolGrad", "MaxPool3DGrad", shape=_max_gradient_dims)
-def maximum_gradient(
+def max_pool_gradient(
     x: Array, y: Array, gradient: Array, *, op: str, ksize: tuple[int, ...], **attrs: Any
 ) -> Array:
     window = Window.of_node(op, attrs)
-    x, y, gradient = (window.layout.to_last(widened(array)) for array in (x, y, gradient))
+    x, y, gradient = (window.layout.to_channels_last(upcast(array)) for array in (x, y, gradient))
     sizes = window.layout.spatial(ksize, "the window")
     if "3D" in op:  # Every element that is near its window's maximum gets the whole gradient.
         result = np.zeros(x.shape, gradient.dtype)
         for _, outputs, inputs in window.taps(x.shape[1:-1], sizes):
             result[inputs] += np.where(abs(x[inputs] - y[outputs]) < 1e-5, gradient[outputs], 0)
-        return window.layout.from_last(result)
-    _, where = _winners(x, sizes, window)
+        return window.layout.from_channels_last(result)
+    _, where = _max_and_argmax(x, sizes, window)
     sums = np.bincount(where[where >= 0], gradient[where >= 0], x.size)
-    return window.layout.from_last(sums.reshape(x.shape))
+    return window.layout.from_channels_last(sums.reshape(x.shape))
 
 
 def _average_gradient_dims(
     sizes: TensorInfo, gradient: TensorInfo, *, op: str, **attrs: Any
 ) -> Dims:
-    dims = stated_dims(sizes, _rank(op))
+    dims = vector_as_dims_of_rank(sizes, _rank(op))
     same(_dims(TensorInfo(dims), op=op, **attrs), gradient.dims)
     return dims
 
 
 @op("AvgPoolGrad", "AvgPool3DGrad", shape=_average_gradient_dims)
-def average_gradient(
+def avg_pool_gradient(
     shape: Array, gradient: Array, *, op: str, ksize: tuple[int, ...], **attrs: Any
 ) -> Array:
     window = Window.of_node(op, attrs)
-    gradient = window.layout.to_last(widened(gradient))
-    result = window.layout.to_last(np.zeros(shape.tolist(), gradient.dtype))
+    gradient = window.layout.to_channels_last(upcast(gradient))
+    result = window.layout.to_channels_last(np.zeros(shape.tolist(), gradient.dtype))
     space, sizes = result.shape[1:-1], window.layout.spatial(ksize, "the window")
-    shares = gradient / coverage(space, sizes, window).astype(gradient.dtype)
+    shares = gradient / count_unpadded(space, sizes, window).astype(gradient.dtype)
     for _, outputs, inputs in window.taps(space, sizes):
         result[inputs] += shares[outputs]
-    return window.layout.from_last(result)
+    return window.layout.from_channels_last(result)
 
 
 @shape_only("MaxPoolGradV2", "MaxPoolGradWithArgmax", "FractionalMaxPoolGrad")
-def like_the_input(x: TensorInfo, *others: TensorInfo) -> Dims:
+def gradient_like_input(x: TensorInfo, *others: TensorInfo) -> Dims:
     return x.ranked(4)
 
 
@@ -222,7 +228,7 @@ def second_gradient_by_argmax(
 
 
 @shape_only("FractionalMaxPool", "FractionalAvgPool")
-def fractional(x: TensorInfo, *, pooling_ratio: tuple[float, ...]) -> list[Dims]:
+def fractional_pool(x: TensorInfo, *, pooling_ratio: tuple[float, ...]) -> list[Dims]:
     require(len(pooling_ratio) == 4 and min(pooling_ratio) >= 1, "it needs 4 ratios of 1 or more")
     axes = zip(x.ranked(4), pooling_ratio, strict=True)
     dims = tuple(dim and int(np.float32(dim) / np.float32(ratio)) for dim, ratio in axes)
@@ -231,4 +237,4 @@ def fractional(x: TensorInfo, *, pooling_ratio: tuple[float, ...]) -> list[Dims]
 
 @shape_only("FractionalAvgPoolGrad")
 def fractional_average_gradient(sizes: TensorInfo, *others: TensorInfo) -> Dims:
-    return stated_dims(sizes, 4)
+    return vector_as_dims_of_rank(sizes, 4)

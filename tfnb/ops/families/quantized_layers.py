@@ -9,15 +9,15 @@ from tfnb.core.dtypes import Array, DType
 from tfnb.ops import registry
 from tfnb.ops.dims import Dims, require, same_dim
 from tfnb.ops.families import pooling, resizing, shapes
-from tfnb.ops.families.quantize import same_with_range
+from tfnb.ops.families.quantize import unchanged_dims_with_range
 from tfnb.ops.registry import op
 from tfnb.ops.support import quantization
-from tfnb.ops.support.quantization import single, with_range
+from tfnb.ops.support.quantization import as_float32, dims_with_range
 from tfnb.ops.support.windows import Window
 from tfnb.ops.tensor_info import TensorInfo
 
 
-def _dims_as(name: str, *inputs: Any, **attrs: Any) -> Dims | None:
+def _float_op_dims(name: str, *inputs: Any, **attrs: Any) -> Dims | None:
     """Applies the shape rule of the op for floats."""
     rule = registry.built_in()[name].shape
     assert rule
@@ -25,110 +25,110 @@ def _dims_as(name: str, *inputs: Any, **attrs: Any) -> Dims | None:
     return result.dims if isinstance(result, TensorInfo) else result
 
 
-def _clipped(
-    x: Array, most: quantization.End | None, low: Array, high: Array, dtype: DType
+def _clip_codes(
+    x: Array, most: quantization.Bound | None, low: Array, high: Array, dtype: DType
 ) -> list[Any]:
     require(x.dtype == dtype.numpy, "the output must have the input's dtype")
     least = quantization.codes_of(0.0, low, high, x.dtype)
     if most is None:
-        return [np.maximum(x, least), single(low), single(high)]
+        return [np.maximum(x, least), as_float32(low), as_float32(high)]
     return [
         np.clip(x, least, quantization.codes_of(most, low, high, x.dtype)),
-        single(low),
-        single(high),
+        as_float32(low),
+        as_float32(high),
     ]
 
 
-@op("QuantizedRelu", "QuantizedRelu6", shape=same_with_range)
+@op("QuantizedRelu", "QuantizedRelu6", shape=unchanged_dims_with_range)
 def relu(x: Array, low: Array, high: Array, *, op: str, out_type: DType) -> list[Any]:
-    return _clipped(x, 6.0 if op == "QuantizedRelu6" else None, low, high, out_type)
+    return _clip_codes(x, 6.0 if op == "QuantizedRelu6" else None, low, high, out_type)
 
 
-@op("QuantizedReluX", shape=same_with_range)
+@op("QuantizedReluX", shape=unchanged_dims_with_range)
 def relu_x(x: Array, most: Array, low: Array, high: Array, *, out_type: DType) -> list[Any]:
-    return _clipped(x, single(most), low, high, out_type)
+    return _clip_codes(x, as_float32(most), low, high, out_type)
 
 
-def _pooled_dims(
+def _pool_dims(
     x: TensorInfo,
-    *ends: TensorInfo,
+    *bounds: TensorInfo,
     op: str,
     ksize: Sequence[int],
     strides: Sequence[int],
     padding: str,
 ) -> list[Dims | None]:
     name = op.removeprefix("Quantized")
-    dims = _dims_as(name, x, op=name, ksize=ksize, strides=strides, padding=padding)
-    return with_range(dims, *ends)
+    dims = _float_op_dims(name, x, op=name, ksize=ksize, strides=strides, padding=padding)
+    return dims_with_range(dims, *bounds)
 
 
-@op("QuantizedMaxPool", shape=_pooled_dims)
+@op("QuantizedMaxPool", shape=_pool_dims)
 def max_pool(
-    x: Array, *ends: Array, ksize: tuple[int, ...], strides: Sequence[int], padding: str
+    x: Array, *bounds: Array, ksize: tuple[int, ...], strides: Sequence[int], padding: str
 ) -> list[Any]:
-    codes = pooling.maximum(x, op="MaxPool", ksize=ksize, strides=strides, padding=padding)
-    return [codes, *map(single, ends)]
+    codes = pooling.max_pool_op(x, op="MaxPool", ksize=ksize, strides=strides, padding=padding)
+    return [codes, *map(as_float32, bounds)]
 
 
-@op("QuantizedAvgPool", shape=_pooled_dims)
+@op("QuantizedAvgPool", shape=_pool_dims)
 def average_pool(
-    x: Array, *ends: Array, ksize: Sequence[int], strides: Sequence[int], padding: str
+    x: Array, *bounds: Array, ksize: Sequence[int], strides: Sequence[int], padding: str
 ) -> list[Any]:
     window, sizes = Window.of(strides, padding), ksize[1:3]
     sums = pooling.sum_pool(x.astype(np.int32 if x.itemsize == 1 else np.int64), sizes, window)
     # The cast to the output's dtype truncates, as TensorFlow's integer division does.
-    return [sums / pooling.coverage(x.shape[1:3], sizes, window), *map(single, ends)]
+    return [sums / pooling.count_unpadded(x.shape[1:3], sizes, window), *map(as_float32, bounds)]
 
 
 @op(
     "QuantizedReshape",
-    shape=lambda x, shape, *ends: with_range(_dims_as("Reshape", x, shape), *ends),
+    shape=lambda x, shape, *bounds: dims_with_range(_float_op_dims("Reshape", x, shape), *bounds),
 )
-def reshape(x: Array, shape: Array, *ends: Array) -> list[Any]:
-    return [shapes.reshape(x, shape), *map(single, ends)]
+def reshape(x: Array, shape: Array, *bounds: Array) -> list[Any]:
+    return [shapes.reshape(x, shape), *map(as_float32, bounds)]
 
 
-def _joined_dims(
+def _concat_dims(
     axis: TensorInfo, parts: list[TensorInfo], lows: list[TensorInfo], highs: list[TensorInfo]
 ) -> list[Dims | None]:
-    return with_range(_dims_as("Concat", axis, parts), *lows, *highs)
+    return dims_with_range(_float_op_dims("Concat", axis, parts), *lows, *highs)
 
 
-@op("QuantizedConcat", shape=_joined_dims)
+@op("QuantizedConcat", shape=_concat_dims)
 def concat(axis: Array, parts: list[Array], lows: list[Array], highs: list[Array]) -> list[Any]:
     require(axis.item() >= 0, "the axis must be counted from the front")
-    ranges = list(zip(map(single, lows), map(single, highs), strict=True))
+    ranges = list(zip(map(as_float32, lows), map(as_float32, highs), strict=True))
     low, high = min(np.float32(0), *(pair[0] for pair in ranges)), max(pair[1] for pair in ranges)
     if parts[0].dtype.kind == "i":
         high = max(abs(low), abs(high))
         low = -high
     alike = [
         part
-        if ends == (low, high)
-        else quantization.through_floats(part, *ends, low, high, part.dtype)
-        for part, ends in zip(parts, ranges, strict=True)
+        if bounds == (low, high)
+        else quantization.requantize_via_floats(part, *bounds, low, high, part.dtype)
+        for part, bounds in zip(parts, ranges, strict=True)
     ]
     return [np.concatenate(alike, axis.item()), low, high]
 
 
-def _divided(x: Array, divisor: int) -> Array:
-    """Divides integers as C does, towards zero."""
+def _divide_by_positive(x: Array, divisor: int) -> Array:
+    """Divides integers by a positive number as C does, towards zero."""
     quotient: Array = (x + (x < 0) * x.dtype.type(divisor - 1)) // divisor
     return quotient
 
 
-def _resized_dims(
+def _resize_dims(
     x: TensorInfo,
     size: TensorInfo,
-    *ends: TensorInfo,
+    *bounds: TensorInfo,
     align_corners: bool,
     half_pixel_centers: bool = False,
 ) -> list[Dims | None]:
     flags = {"align_corners": align_corners, "half_pixel_centers": half_pixel_centers}
-    return with_range(resizing.resized_dims(x, size, **flags), *ends)
+    return dims_with_range(resizing.resize_dims(x, size, **flags), *bounds)
 
 
-def _resized_codes(x: Array, size: Sequence[int], *flags: bool) -> Array:
+def _resize_codes(x: Array, size: Sequence[int], *flags: bool) -> Array:
     """Interpolates in fixed point, with as many bits as TensorFlow's sums have room for."""
     one, dtype = (1 << 7, np.int32) if x.itemsize == 1 else (1 << 30, np.int64)
     # A 32-bit code is widened by way of float32.
@@ -138,21 +138,26 @@ def _resized_codes(x: Array, size: Sequence[int], *flags: bool) -> Array:
     rows = left * one + (right - left) * (share * one).astype(dtype)[:, None]
     *sides, share = resizing.neighbours(x.shape[1], size[0], *flags)
     top, bottom = (rows.take(side, 1) for side in sides)
-    blend = top + _divided(bottom - top, one) * (share * one).astype(dtype)[:, None, None]
-    return _divided(blend + one // 2, one)
+    blend = (
+        top + _divide_by_positive(bottom - top, one) * (share * one).astype(dtype)[:, None, None]
+    )
+    return _divide_by_positive(blend + one // 2, one)
 
 
-@op("QuantizedResizeBilinear", shape=_resized_dims)
+@op("QuantizedResizeBilinear", shape=_resize_dims)
 def resize_bilinear(
-    x: Array, size: Array, *ends: Array, align_corners: bool, half_pixel_centers: bool = False
+    x: Array, size: Array, *bounds: Array, align_corners: bool, half_pixel_centers: bool = False
 ) -> list[Any]:
     if x.shape[1:3] != tuple(size):
-        resize = resizing.bilinear if x.dtype.kind == "f" else _resized_codes
+        resize = resizing.bilinear if x.dtype.kind == "f" else _resize_codes
         x = resize(x, size.tolist(), align_corners, half_pixel_centers)
-    return [x, *map(single, ends)]
+    return [x, *map(as_float32, bounds)]
 
 
-@op("QuantizedInstanceNorm", shape=lambda x, *ends: with_range(x.ranked(4, "the input"), *ends))
+@op(
+    "QuantizedInstanceNorm",
+    shape=lambda x, *bounds: dims_with_range(x.ranked(4, "the input"), *bounds),
+)
 def instance_norm(
     x: Array,
     low: Array,
@@ -164,10 +169,10 @@ def instance_norm(
     variance_epsilon: float,
     min_separation: float,
 ) -> list[Any]:
-    require(single(low) < single(high), "the range's maximum must be above its minimum")
+    require(as_float32(low) < as_float32(high), "the range's maximum must be above its minimum")
     values, count = x.astype(np.float32), np.float32(x.shape[1] * x.shape[2])
     values -= values.sum((1, 2), keepdims=True) / count
-    values *= quantization.step(low, high, x.dtype)
+    values *= quantization.step_size(low, high, x.dtype)
     variance = np.square(values).sum((1, 2), keepdims=True) / count
     values *= 1 / np.sqrt(variance + np.float32(variance_epsilon))
     if output_range_given:
@@ -180,15 +185,15 @@ def instance_norm(
     return [quantization.quantize(values, least, most, x.dtype), least, most]
 
 
-def _batch_normalized_dims(*inputs: TensorInfo) -> list[Dims | None]:
+def _batch_norm_dims(*inputs: TensorInfo) -> list[Dims | None]:
     x, *vectors = inputs[::3]
     *places, channels = x.ranked(4, "the input")
     for vector in vectors:
         channels = same_dim(channels, vector.ranked(1)[0], "the counts of channels")
-    return with_range((*places, channels), *inputs[1::3], *inputs[2::3])
+    return dims_with_range((*places, channels), *inputs[1::3], *inputs[2::3])
 
 
-@op("QuantizedBatchNormWithGlobalNormalization", shape=_batch_normalized_dims)
+@op("QuantizedBatchNormWithGlobalNormalization", shape=_batch_norm_dims)
 def batch_norm(
     x: Array,
     low: Array,
@@ -200,17 +205,21 @@ def batch_norm(
 ) -> list[Any]:
     require(out_type == "qint32", "the output must be qint32")
     mean, variance, beta, gamma = map(
-        quantization.values_of, others[::3], others[1::3], others[2::3]
+        quantization.dequantize_in_double, others[::3], others[1::3], others[2::3]
     )
     scale = 1 / np.sqrt(variance + np.float32(variance_epsilon))
     scale = scale * gamma if scale_after_normalization else scale
     most = 2.0**20
 
-    def fixed(values: quantization.End) -> Array:
+    def fixed(values: quantization.Bound) -> Array:
         return quantization.codes_of(values, -most, most, np.int32)
 
     # A product beyond 512 wraps around in 32 bits, as it does in TensorFlow.
-    products = quantization.mapped(
-        lambda some: fixed(quantization.values_of(some, low, high)), x
+    products = quantization.map_codes(
+        lambda some: fixed(quantization.dequantize_in_double(some, low, high)), x
     ) * fixed(scale)
-    return [_divided(products, int(fixed(1.0))) + fixed(beta - mean * scale), -most, most]
+    return [
+        _divide_by_positive(products, int(fixed(1.0))) + fixed(beta - mean * scale),
+        -most,
+        most,
+    ]

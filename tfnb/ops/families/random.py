@@ -13,7 +13,7 @@ from tfnb.ops.dims import Dims, require, same
 from tfnb.ops.registry import op, shape_only
 from tfnb.ops.state import State
 from tfnb.ops.support import philox
-from tfnb.ops.support.arithmetic import count_in
+from tfnb.ops.support.arithmetic import scalar_count
 from tfnb.ops.support.op_names import with_v2
 from tfnb.ops.support.philox import Stream
 from tfnb.ops.tensor_info import TensorInfo
@@ -31,19 +31,22 @@ _STATELESS = {
 }
 
 
-def _reserve(state: State, seed: int, seed2: int, blocks: int) -> Stream:
+def _reserve_stream(state: State, seed: int, seed2: int, blocks: int) -> Stream:
     """Returns the node's stream, and moves it on for the next call."""
     seeds = (seed, seed2) if seed or seed2 else state.seeds
-    stream: Stream = state.memory.get("stream") or Stream.seeded(*seeds)
+    stream: Stream = state.memory.get("stream") or Stream.from_seeds(*seeds)
     state.memory["stream"] = stream._replace(counter=stream.counter + blocks)
     return stream
 
 
-def _stream(*source: Array) -> Stream:
-    """A stateless op takes a seed, or in its second version a key, a counter and an algorithm."""
+def _stateless_stream(*source: Array) -> Stream:
+    """Returns the stream of a stateless op.
+
+    A stateless op takes a seed, or in its second version a key, a counter and an algorithm.
+    """
     if len(source) == 1:
         require(source[0].shape == (2,), "the seed must be a vector of two numbers")
-        return Stream.scrambled(*source[0].tolist())
+        return Stream.from_stateless_seeds(*source[0].tolist())
     key, counter, algorithm = source
     require(algorithm.item() in (_PHILOX, _ANY_ALGORITHM), "the only algorithm on a CPU is Philox")
     require(key.shape == (1,) and counter.size >= 2, "it needs one key and two counters")
@@ -51,7 +54,7 @@ def _stream(*source: Array) -> Stream:
     return Stream(key.item(), low | high << 64)
 
 
-def _drawn_dims(shape: TensorInfo, *rest: TensorInfo) -> Dims | None:
+def _sample_dims(shape: TensorInfo, *rest: TensorInfo) -> Dims | None:
     shape.ranked(1, "the shape")
     return shape.ints()
 
@@ -61,18 +64,20 @@ def _size(shape: Array) -> int:
     return math.prod(map(int, shape))
 
 
-@op(*_STATEFUL, shape=_drawn_dims)
+@op(*_STATEFUL, shape=_sample_dims)
 def draw(shape: Array, *, op: str, dtype: DType, seed: int, seed2: int, state: State) -> Any:
-    stream = _reserve(state, seed, seed2, _size(shape) * philox.RESERVED)
+    stream = _reserve_stream(state, seed, seed2, _size(shape) * philox.RESERVED_PER_NUMBER)
     return _STATEFUL[op](stream, _size(shape), dtype).reshape(shape)
 
 
-@op(*with_v2(*_STATELESS), shape=_drawn_dims)
+@op(*with_v2(*_STATELESS), shape=_sample_dims)
 def draw_stateless(shape: Array, *source: Array, op: str, dtype: DType) -> Any:
-    return _STATELESS[op.removesuffix("V2")](_stream(*source), _size(shape), dtype).reshape(shape)
+    return _STATELESS[op.removesuffix("V2")](
+        _stateless_stream(*source), _size(shape), dtype
+    ).reshape(shape)
 
 
-def _between(stream: Stream, shape: Array, low: Array, high: Array) -> Any:
+def _draw_integers(stream: Stream, shape: Array, low: Array, high: Array) -> Any:
     require(low.ndim == high.ndim == 0, "the bounds must be scalars")
     require(low < high or _size(shape) == 0, f"there is no integer in [{low}, {high})")
     words = stream.integers(_size(shape), low.itemsize)
@@ -80,29 +85,34 @@ def _between(stream: Stream, shape: Array, low: Array, high: Array) -> Any:
     return ((words % span).astype(low.dtype) + low).reshape(shape)
 
 
-@op("RandomUniformInt", shape=_drawn_dims)
+@op("RandomUniformInt", shape=_sample_dims)
 def integers(shape: Array, low: Array, high: Array, *, seed: int, seed2: int, state: State) -> Any:
-    return _between(_reserve(state, seed, seed2, _size(shape) * philox.RESERVED), shape, low, high)
+    return _draw_integers(
+        _reserve_stream(state, seed, seed2, _size(shape) * philox.RESERVED_PER_NUMBER),
+        shape,
+        low,
+        high,
+    )
 
 
-@op(*with_v2("StatelessRandomUniformInt"), shape=_drawn_dims)
+@op(*with_v2("StatelessRandomUniformInt"), shape=_sample_dims)
 def integers_stateless(shape: Array, *rest: Array) -> Any:
-    return _between(_stream(*rest[:-2]), shape, *rest[-2:])
+    return _draw_integers(_stateless_stream(*rest[:-2]), shape, *rest[-2:])
 
 
-@op(*with_v2("StatelessRandomUniformFullInt"), shape=_drawn_dims)
+@op(*with_v2("StatelessRandomUniformFullInt"), shape=_sample_dims)
 def bits_stateless(shape: Array, *source: Array, dtype: DType) -> Array:
-    return _stream(*source).integers(_size(shape), dtype.numpy.itemsize).reshape(shape)
+    return _stateless_stream(*source).integers(_size(shape), dtype.numpy.itemsize).reshape(shape)
 
 
-def _classes_dims(logits: TensorInfo, samples: TensorInfo, *seed: TensorInfo) -> Dims:
+def _multinomial_dims(logits: TensorInfo, samples: TensorInfo, *seed: TensorInfo) -> Dims:
     rows, classes = logits.ranked(2, "the logits")
     require(classes != 0, "there must be at least one class")
-    return rows, count_in(samples, "the number of samples")
+    return rows, scalar_count(samples, "the number of samples")
 
 
-def _classes(stream: Stream, logits: Array, samples: int) -> Array:
-    """A class whose logit is not finite is never drawn."""
+def _draw_classes(stream: Stream, logits: Array, samples: int) -> Array:
+    """Draws classes for each row of logits. A class whose logit is not finite is never drawn."""
     logits = logits.astype(np.float64)
     logits[~np.isfinite(logits)] = -np.inf
     totals = np.nan_to_num(np.exp(logits - logits.max(1, keepdims=True))).cumsum(1)
@@ -112,19 +122,19 @@ def _classes(stream: Stream, logits: Array, samples: int) -> Array:
     return np.reshape([row.searchsorted(wanted, "right") for row, wanted in pairs], shape)
 
 
-@op("Multinomial", shape=_classes_dims)
+@op("Multinomial", shape=_multinomial_dims)
 def multinomial(logits: Array, samples: Array, *, seed: int, seed2: int, state: State) -> Array:
     each = -(-int(samples) // 4) * (8 if logits.dtype == np.float64 else 4)
-    stream = _reserve(state, seed, seed2, len(logits) * each * philox.RESERVED)
-    return _classes(stream, logits, int(samples))
+    stream = _reserve_stream(state, seed, seed2, len(logits) * each * philox.RESERVED_PER_NUMBER)
+    return _draw_classes(stream, logits, int(samples))
 
 
-@op("StatelessMultinomial", shape=_classes_dims)
+@op("StatelessMultinomial", shape=_multinomial_dims)
 def multinomial_stateless(logits: Array, samples: Array, seed: Array) -> Array:
-    return _classes(_stream(seed), logits, int(samples))
+    return _draw_classes(_stateless_stream(seed), logits, int(samples))
 
 
-def _shuffled(stream: Stream, x: Array) -> Array:
+def _shuffle_rows(stream: Stream, x: Array) -> Array:
     order = list(range(len(x)))
     for at, word in enumerate(stream.integers(len(x) - 1).tolist()):
         other = at + word % (len(x) - at)
@@ -134,12 +144,16 @@ def _shuffled(stream: Stream, x: Array) -> Array:
 
 @op("RandomShuffle", shape=lambda x: x.dims)
 def shuffle(x: Array, *, seed: int, seed2: int, state: State) -> Array:
-    return _shuffled(_reserve(state, seed, seed2, (len(x) + 2) // 4), x) if x.size > 1 else x
+    return (
+        _shuffle_rows(_reserve_stream(state, seed, seed2, (len(x) + 2) // 4), x)
+        if x.size > 1
+        else x
+    )
 
 
 @op("StatelessShuffle", shape=lambda x, *source: x.dims)
 def shuffle_stateless(x: Array, *source: Array) -> Array:
-    return _shuffled(_stream(*source), x) if x.size > 1 else x
+    return _shuffle_rows(_stateless_stream(*source), x) if x.size > 1 else x
 
 
 def _key_dims(seed: TensorInfo, *, op: str) -> list[Dims]:
@@ -149,7 +163,7 @@ def _key_dims(seed: TensorInfo, *, op: str) -> list[Dims]:
 
 @op("StatelessRandomGetKeyCounter", "StatelessRandomGetKeyCounterAlg", shape=_key_dims)
 def key_and_counter(seed: Array, *, op: str) -> list[Any]:
-    key, counter = _stream(seed)
+    key, counter = _stateless_stream(seed)
     both = [np.array([key], np.uint64), np.array([0, counter >> 64], np.uint64)]
     return [*both, _PHILOX] if op.endswith("Alg") else both
 
@@ -160,8 +174,8 @@ def algorithm() -> int:
 
 
 @shape_only("RandomGamma", "RandomPoisson", "RandomPoissonV2")
-def draws_for_each(shape: TensorInfo, parameters: TensorInfo) -> Dims | None:
-    dims = _drawn_dims(shape)
+def samples_per_parameter(shape: TensorInfo, parameters: TensorInfo) -> Dims | None:
+    dims = _sample_dims(shape)
     return None if dims is None or parameters.dims is None else dims + parameters.dims
 
 
@@ -170,5 +184,5 @@ def draws_for_each(shape: TensorInfo, parameters: TensorInfo) -> Dims | None:
     *("StatelessRandomGammaV2", "StatelessRandomGammaV3"),
     *("StatelessRandomPoisson", "StatelessRandomBinomial"),
 )
-def draws(shape: TensorInfo, *parameters: TensorInfo) -> Dims | None:
-    return _drawn_dims(shape)
+def samples_of_shape(shape: TensorInfo, *parameters: TensorInfo) -> Dims | None:
+    return _sample_dims(shape)

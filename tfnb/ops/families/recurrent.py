@@ -5,7 +5,7 @@ import numpy as np
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dim, Dims, product, require, same, same_dim, total
 from tfnb.ops.registry import op, shape_only
-from tfnb.ops.support.arithmetic import sigmoid, widened
+from tfnb.ops.support.arithmetic import sigmoid, upcast
 from tfnb.ops.tensor_info import TensorInfo
 
 
@@ -32,15 +32,15 @@ def _cell_dims(x: TensorInfo, *others: TensorInfo, rank: int = 2) -> list[Dims]:
     return [(*dims[:-2], batch, *vector)] * 7
 
 
-def _products(rows: Dim, *weights: TensorInfo) -> Dim:
+def _weights_cost(rows: Dim, *weights: TensorInfo) -> Dim:
     return product([rows, total(matrix.size for matrix in weights)])
 
 
 def _sequence_cost(steps: TensorInfo, x: TensorInfo, *others: TensorInfo, out: TensorInfo) -> Dim:
-    """Without a known length, all steps of the input count."""
+    """Returns the multiply-adds. Without a known length, all steps of the input count."""
     most, batch, _ = out.ranked(3)
     length = steps.scalar()
-    return _products(product([most if length is None else length, batch]), others[2])
+    return _weights_cost(product([most if length is None else length, batch]), others[2])
 
 
 def _sequence_dims(steps: TensorInfo, *inputs: TensorInfo) -> list[Dims]:
@@ -57,8 +57,11 @@ def lstm_sequence(
     use_peephole: bool,
     forget_bias: float = 0.0,
 ) -> list[Array]:
-    """V2 has the forget gate's columns before the candidate's. Steps not taken give zeros."""
-    x, cell, hidden, weights, *peepholes, bias = map(widened, inputs)
+    """Runs an LSTM over a sequence.
+
+    V2 has the forget gate's columns before the candidate's. Steps not taken give zeros.
+    """
+    x, cell, hidden, weights, *peepholes, bias = map(upcast, inputs)
     (length, batch, width), count = x.shape, int(steps)
     require(0 <= count <= length, f"it cannot take {count} steps through an input of {length}")
     results = np.zeros((7, length, *cell.shape), x.dtype)
@@ -83,7 +86,7 @@ def lstm_sequence(
 @op(
     "LSTMBlockCell",
     shape=lambda *inputs: _cell_dims(*inputs),
-    cost=lambda *inputs, out: _products(out.ranked(2)[0], inputs[3]),
+    cost=lambda *inputs, out: _weights_cost(out.ranked(2)[0], inputs[3]),
 )
 def lstm_cell(
     x: Array, *others: Array, op: str, cell_clip: float, use_peephole: bool, forget_bias: float
@@ -109,7 +112,7 @@ def _gru_dims(x: TensorInfo, hidden: TensorInfo, *parameters: TensorInfo) -> lis
 @op(
     "GRUBlockCell",
     shape=_gru_dims,
-    cost=lambda *inputs, out: _products(out.ranked(2)[0], *inputs[2:4]),
+    cost=lambda *inputs, out: _weights_cost(out.ranked(2)[0], *inputs[2:4]),
 )
 def gru_cell(x: Array, hidden: Array, *parameters: Array) -> list[Array]:
     gate_weights, weights, gate_bias, bias = parameters

@@ -7,22 +7,25 @@ from typing import Any
 import numpy as np
 
 from tfnb.core.dtypes import Array
-from tfnb.ops.dims import Dims, axis_in, require
+from tfnb.ops.dims import Dims, normalize_axis, require
 from tfnb.ops.registry import op
-from tfnb.ops.support.arithmetic import finite_range, is_integer, truncated_quotient, widened
-from tfnb.ops.support.arrays import at_least
+from tfnb.ops.support.arithmetic import finite_range, is_integer, truncate_divide, upcast
+from tfnb.ops.support.arrays import with_rank_at_least
 from tfnb.ops.tensor_info import TensorInfo
 
 _Axes = tuple[int, ...]
 
 
-def reduced_dims(x: TensorInfo, axes: TensorInfo, *, keep_dims: bool) -> Dims | None:
-    """TensorFlow 1 lets an axis be named twice, so a count of axes does not give the rank."""
+def reduction_dims(x: TensorInfo, axes: TensorInfo, *, keep_dims: bool) -> Dims | None:
+    """Returns the shape that is left after reducing some axes.
+
+    TensorFlow 1 lets an axis be named twice, so a count of axes does not give the rank.
+    """
     require((axes.rank or 0) <= 1, "the axes must be a scalar or a vector")
     listed = axes.ints()
     if x.dims is None:
         return None
-    chosen = {axis_in(axis, len(x.dims)) for axis in listed or () if axis is not None}
+    chosen = {normalize_axis(axis, len(x.dims)) for axis in listed or () if axis is not None}
     is_sure = listed is not None and None not in listed
     if keep_dims:
         kept = (dim if is_sure or dim == 1 else None for dim in x.dims)
@@ -38,7 +41,7 @@ def _mean(x: Array, axes: _Axes) -> Any:
     if not is_integer(x):
         return x.sum(axes) / count
     total = x.sum(axes, f"{x.dtype.kind}8")
-    return truncated_quotient(total, np.asarray(max(count, 1), total.dtype))
+    return truncate_divide(total, np.asarray(max(count, 1), total.dtype))
 
 
 def _extremes(x: Array) -> tuple[Any, Any]:
@@ -57,29 +60,29 @@ _REDUCTIONS: dict[str, Callable[[Array, _Axes], Any]] = {
 }
 
 
-@op(*_REDUCTIONS, shape=reduced_dims)
+@op(*_REDUCTIONS, shape=reduction_dims)
 def reduce(x: Array, axes: Array, *, op: str, keep_dims: bool) -> Any:
-    chosen = tuple({axis_in(axis, x.ndim) for axis in axes.ravel().tolist()})
-    result = _REDUCTIONS[op](widened(x), chosen)
+    chosen = tuple({normalize_axis(axis, x.ndim) for axis in axes.ravel().tolist()})
+    result = _REDUCTIONS[op](upcast(x), chosen)
     return np.expand_dims(result, chosen) if keep_dims else result
 
 
-def _running_dims(x: TensorInfo, axis: TensorInfo) -> Dims | None:
+def _cumulative_dims(x: TensorInfo, axis: TensorInfo) -> Dims | None:
     axis.ranked(0, "the axis")
-    return at_least(x, 1)
+    return with_rank_at_least(x, 1)
 
 
-_RUNNING: dict[str, np.ufunc] = {
+_CUMULATIVE: dict[str, np.ufunc] = {
     "Cumsum": np.add,
     "Cumprod": np.multiply,
     "CumulativeLogsumexp": np.logaddexp,
 }
 
 
-@op(*_RUNNING, shape=_running_dims)
+@op(*_CUMULATIVE, shape=_cumulative_dims)
 def accumulate(x: Array, axis: Array, *, op: str, exclusive: bool, reverse: bool) -> Array:
-    at, step, function = axis_in(int(axis), x.ndim), -1 if reverse else 1, _RUNNING[op]
-    rows = np.moveaxis(widened(x), at, 0)[::step]
+    at, step, function = normalize_axis(int(axis), x.ndim), -1 if reverse else 1, _CUMULATIVE[op]
+    rows = np.moveaxis(upcast(x), at, 0)[::step]
     totals = function.accumulate(rows, 0, rows.dtype)
     if exclusive:
         totals = np.roll(totals, 1, 0)

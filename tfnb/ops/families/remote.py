@@ -10,7 +10,7 @@ from tfnb.ops.state import State
 from tfnb.ops.tensor_info import TensorInfo
 
 
-def _stated_dims(inputs: list[TensorInfo], **attrs: Any) -> list[Dims | None]:
+def _output_dims(inputs: list[TensorInfo], **attrs: Any) -> list[Dims | None]:
     inner = remote.unpacked(attrs.get(remote.INFO))
     require(len(inputs) == len(inner.inputs), f"the graph inside takes {len(inner.inputs)} inputs")
     for info, spec in zip(inputs, inner.inputs, strict=True):
@@ -25,7 +25,7 @@ def _cost(inputs: list[TensorInfo], *, call: Any, **attrs: Any) -> Dim:
     return count
 
 
-@op(remote.OP, shape=_stated_dims, cost=_cost)
+@op(remote.OP, shape=_output_dims, cost=_cost)
 def execute(inputs: list[Array], *, state: State, **attrs: Any) -> list[Any]:
     inner = remote.unpacked(attrs.get(remote.INFO))
     feeds = {spec.name: value for spec, value in zip(inner.inputs, inputs, strict=True)}

@@ -5,21 +5,21 @@ from collections import Counter
 import numpy as np
 
 from tfnb.core.dtypes import Array
-from tfnb.ops.dims import Dims, axis_in, require, same, same_dim
+from tfnb.ops.dims import Dims, normalize_axis, require, same, same_dim
 from tfnb.ops.registry import op
-from tfnb.ops.support.arrays import at_least, check_indices, common_length, unknown
+from tfnb.ops.support.arrays import check_indices, common_length, unknown_dims, with_rank_at_least
 from tfnb.ops.tensor_info import TensorInfo
 
 
 def _distinct_axes(axes: Dims, rank: int) -> list[int]:
-    """Returns the known ones, counted from the front."""
-    known = [axis_in(axis, rank) for axis in axes if axis is not None]
+    """Returns the axes that are known, counted from the front. None may occur twice."""
+    known = [normalize_axis(axis, rank) for axis in axes if axis is not None]
     require(len(set(known)) == len(known), "an axis is named twice")
     return known
 
 
 def _transpose_dims(x: TensorInfo, permutation: TensorInfo) -> Dims | None:
-    blank = unknown(common_length(x.rank, permutation, what="the permutation"))
+    blank = unknown_dims(common_length(x.rank, permutation, what="the permutation"))
     if blank is None:
         return None
     dims, order = x.dims or blank, permutation.ints() or blank
@@ -51,13 +51,13 @@ def reverse(x: Array, axes: Array) -> Array:
     return np.flip(x, tuple(axes.tolist())) if x.ndim else x
 
 
-def _reverse_marked_dims(x: TensorInfo, marks: TensorInfo) -> Dims | None:
+def _reverse_by_mask_dims(x: TensorInfo, marks: TensorInfo) -> Dims | None:
     rank = common_length(x.rank, marks, what="dims")
-    return same(x.dims, unknown(rank))
+    return same(x.dims, unknown_dims(rank))
 
 
-@op("Reverse", shape=_reverse_marked_dims, moves=(0,))
-def reverse_marked(x: Array, marks: Array) -> Array:
+@op("Reverse", shape=_reverse_by_mask_dims, moves=(0,))
+def reverse_by_mask(x: Array, marks: Array) -> Array:
     return reverse(x, np.flatnonzero(marks))
 
 
@@ -67,7 +67,7 @@ def _sequence_dims(
     (count,) = lengths.ranked(1, "the lengths")
     require(min(seq_dim, batch_dim) >= 0, "seq_dim and batch_dim cannot be negative")
     require(seq_dim != batch_dim, "seq_dim and batch_dim must differ")
-    at_least(x, max(seq_dim, batch_dim) + 1)
+    with_rank_at_least(x, max(seq_dim, batch_dim) + 1)
     if x.dims is None:
         return None
     batch = same_dim(x.dims[batch_dim], count, "the batch size and the number of lengths")
@@ -86,11 +86,11 @@ def reverse_sequence(x: Array, lengths: Array, *, seq_dim: int, batch_dim: int =
 
 
 def _roll_dims(x: TensorInfo, shifts: TensorInfo, axes: TensorInfo) -> Dims | None:
-    at_least(x, 1)
+    with_rank_at_least(x, 1)
     require(len(same(shifts.dims, axes.dims) or ()) <= 1, "shift and axis must be at most vectors")
     for axis in axes.ints() or ():
         if x.dims is not None and axis is not None:
-            axis_in(axis, len(x.dims))
+            normalize_axis(axis, len(x.dims))
     return x.dims
 
 
@@ -98,7 +98,7 @@ def _roll_dims(x: TensorInfo, shifts: TensorInfo, axes: TensorInfo) -> Dims | No
 def roll(x: Array, shifts: Array, axes: Array) -> Array:
     sums: Counter[int] = Counter()
     for shift, axis in zip(shifts.ravel().tolist(), axes.ravel().tolist(), strict=True):
-        sums[axis_in(axis, x.ndim)] += shift
+        sums[normalize_axis(axis, x.ndim)] += shift
     for axis, shift in sums.items():
         x = np.roll(x, shift % max(x.shape[axis], 1), axis)
     return x

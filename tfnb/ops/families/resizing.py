@@ -12,7 +12,7 @@ import numpy as np
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, require, same, same_dim
 from tfnb.ops.registry import op, shape_only
-from tfnb.ops.support.arrays import stated_dims
+from tfnb.ops.support.arrays import vector_as_dims_of_rank
 from tfnb.ops.tensor_info import TensorInfo
 
 # Bicubic weights come from a table with this many entries between two pixels.
@@ -25,17 +25,17 @@ def _scale(length: int, count: int, align_corners: bool) -> np.float32:
 
 
 def _positions(length: int, count: int, align_corners: bool, half_pixel_centers: bool) -> Array:
-    half = np.float32(0.5 * half_pixel_centers)
+    half = np.float32(0.5 if half_pixel_centers else 0)
     return (np.arange(count, dtype=np.float32) + half) * _scale(length, count, align_corners) - half
 
 
-def _rounded(positions: Array) -> Array:
-    """Halves go up, where NumPy's go to the even number."""
+def _round_half_up(positions: Array) -> Array:
+    """Rounds halves up, where NumPy rounds them to the even number."""
     rounded: Array = np.floor(positions.astype(np.float64) + 0.5)
     return rounded
 
 
-def _inside(indices: Array, length: int) -> Array:
+def _clamp_indices(indices: Array, length: int) -> Array:
     return np.clip(indices, 0, length - 1).astype(np.intp)
 
 
@@ -45,11 +45,15 @@ def neighbours(
     """Returns for each of `count` outputs the inputs before and after, and the latter's share."""
     positions = _positions(length, count, align_corners, half_pixel_centers)
     before = np.floor(positions)
-    return _inside(before, length), _inside(np.ceil(positions), length), positions - before
+    return (
+        _clamp_indices(before, length),
+        _clamp_indices(np.ceil(positions), length),
+        positions - before,
+    )
 
 
-def _blend(first: Array, second: Array, share: Array) -> Array:
-    """Overwrites `second`."""
+def _lerp(first: Array, second: Array, share: Array) -> Array:
+    """Interpolates linearly from `first` to `second`, overwriting `second`."""
     second -= first
     second *= share
     second += first
@@ -65,14 +69,17 @@ def bilinear(
     for axis in (2, 1):
         *sides, share = neighbours(x.shape[axis], size[axis - 1], align_corners, half_pixel_centers)
         first, second = (x.take(side, axis) for side in sides)
-        x = _blend(first, second, share.reshape(-1, *[1] * (3 - axis)))
+        x = _lerp(first, second, share.reshape(-1, *[1] * (3 - axis)))
     return x
 
 
-def _weighted(x: Array, axis: int, indices: Array, weights: Array) -> Array:
-    """Each output is a weighted sum of inputs. Both tables have a column for each output."""
+def _weighted_sum(x: Array, axis: int, indices: Array, weights: Array) -> Array:
+    """Resamples one axis, making each output a weighted sum of inputs.
+
+    `indices` and `weights` have a column for each output.
+    """
     result = np.zeros((*x.shape[:axis], indices.shape[1], *x.shape[axis + 1 :]), np.float32)
-    for chosen, weight in zip(_inside(indices, x.shape[axis]), weights, strict=True):
+    for chosen, weight in zip(_clamp_indices(indices, x.shape[axis]), weights, strict=True):
         weight = weight.astype(np.float32).reshape(-1, *[1] * (3 - axis))
         term = x.take(chosen, axis) * weight
         # An infinite pixel must not spoil the outputs that give it no weight.
@@ -80,7 +87,7 @@ def _weighted(x: Array, axis: int, indices: Array, weights: Array) -> Array:
     return result
 
 
-def _summing_to_one(weights: Array) -> Array:
+def _normalize_weights(weights: Array) -> Array:
     sums = weights.sum(0)
     result: Array = weights / np.where(
         np.abs(sums) < 1000 * np.finfo(np.float32).tiny, np.inf, sums
@@ -88,7 +95,7 @@ def _summing_to_one(weights: Array) -> Array:
     return result
 
 
-def resized_dims(
+def resize_dims(
     x: TensorInfo,
     size: TensorInfo,
     *others: TensorInfo,
@@ -99,13 +106,13 @@ def resized_dims(
         not (align_corners and half_pixel_centers), "corners and centers cannot both be aligned"
     )
     batch, *space, channels = x.ranked(4, "the images")
-    wanted = stated_dims(size, 2)
+    wanted = vector_as_dims_of_rank(size, 2)
     require(0 not in (*space, *wanted), "an image's height and width must be positive")
     require(channels != 0, "an image must have a channel")
     return (batch, *wanted, channels)
 
 
-@op("ResizeBilinear", shape=resized_dims)
+@op("ResizeBilinear", shape=resize_dims)
 def resize_bilinear(
     x: Array, size: Array, *, align_corners: bool, half_pixel_centers: bool = False
 ) -> Array:
@@ -113,31 +120,36 @@ def resize_bilinear(
     return bilinear(x, size.tolist(), align_corners, half_pixel_centers)
 
 
-@op("ResizeNearestNeighbor", shape=resized_dims)
+@op("ResizeNearestNeighbor", shape=resize_dims)
 def resize_nearest(
     x: Array, size: Array, *, align_corners: bool, half_pixel_centers: bool = False
 ) -> Array:
     for axis in (2, 1):
         length, count = x.shape[axis], int(size[axis - 1])
-        centers = np.arange(count, dtype=np.float32) + np.float32(0.5 * half_pixel_centers)
+        centers = np.arange(count, dtype=np.float32) + np.float32(0.5 if half_pixel_centers else 0)
         positions = centers * _scale(length, count, align_corners)
-        x = x.take(_inside(_rounded(positions) if align_corners else positions, length), axis)
+        x = x.take(
+            _clamp_indices(_round_half_up(positions) if align_corners else positions, length), axis
+        )
     return x
 
 
 def _cubic(distance: Array, a: float = -0.5) -> Array:
-    """Keys's cubic convolution kernel."""
+    """Evaluates Keys's cubic convolution kernel."""
     near = ((a + 2) * distance - (a + 3)) * distance**2 + 1
     far = a * (((distance - 5) * distance + 8) * distance - 4)
     weights: Array = np.where(distance < 1, near, far * (distance < 2))
     return weights
 
 
-@op("ResizeBicubic", shape=resized_dims)
+@op("ResizeBicubic", shape=resize_dims)
 def resize_bicubic(
     x: Array, size: Array, *, align_corners: bool, half_pixel_centers: bool = False
 ) -> Array:
-    """With half-pixel centers the kernel is softer, and pixels beyond the edge have no weight."""
+    """Resizes images by bicubic interpolation.
+
+    With half-pixel centers the kernel is softer, and pixels beyond the edge have no weight.
+    """
     x, offsets = x.astype(np.float32, copy=False), np.arange(-1, 3)[:, None]
     for axis in (1, 2):
         length = x.shape[axis]
@@ -147,12 +159,12 @@ def resize_bicubic(
         indices = before + offsets
         weights = _cubic(np.abs(offsets - fractions), -0.5 if half_pixel_centers else -0.75)
         if half_pixel_centers:
-            weights = _summing_to_one(weights * ((indices >= 0) & (indices < length)))
-        x = _weighted(x, axis, indices, weights)
+            weights = _normalize_weights(weights * ((indices >= 0) & (indices < length)))
+        x = _weighted_sum(x, axis, indices, weights)
     return x
 
 
-@op("ResizeArea", shape=resized_dims)
+@op("ResizeArea", shape=resize_dims)
 def resize_area(x: Array, size: Array, *, align_corners: bool) -> Array:
     x = x.astype(np.float32, copy=False)
     for axis in (1, 2):
@@ -161,7 +173,7 @@ def resize_area(x: Array, size: Array, *, align_corners: bool) -> Array:
         edges = np.arange(count + 1, dtype=np.float32) * scale
         indices = np.floor(edges[:-1]) + np.arange(int(np.ceil(scale)) + 1)[:, None]
         covered = np.minimum(indices + 1, edges[1:]) - np.maximum(indices, edges[:-1])
-        x = _weighted(x, axis, indices, np.maximum(covered, 0) / scale)
+        x = _weighted_sum(x, axis, indices, np.maximum(covered, 0) / scale)
     return x
 
 
@@ -188,7 +200,7 @@ _KERNELS: dict[str, tuple[float, Callable[[Array], Array]]] = {
 }
 
 
-@op("ScaleAndTranslate", shape=resized_dims)
+@op("ScaleAndTranslate", shape=resize_dims)
 def scale_and_translate(
     x: Array, size: Array, scale: Array, translation: Array, *, kernel_type: str, antialias: bool
 ) -> Array:
@@ -206,7 +218,7 @@ def scale_and_translate(
         indices = first + np.arange(min(2 * np.ceil(reach) + 1, length), dtype=np.float32)[:, None]
         weights = kernel(np.abs((indices + 0.5 - centers) * (np.float32(1) / width)))
         is_used = (indices < length) & (centers >= 0) & (centers <= length)
-        x = _weighted(x, axis, indices, _summing_to_one(np.where(is_used, weights, 0)))
+        x = _weighted_sum(x, axis, indices, _normalize_weights(np.where(is_used, weights, 0)))
     return x
 
 
@@ -214,10 +226,10 @@ def _crops_dims(x: TensorInfo, boxes: TensorInfo, owners: TensorInfo, size: Tens
     count, corners = boxes.ranked(2, "the boxes")
     same_dim(corners, 4, "the length of a box and 4")
     count = same_dim(count, owners.ranked(1, "the indices")[0], "the counts of boxes and indices")
-    return (count, *resized_dims(x, size)[1:])
+    return (count, *resize_dims(x, size)[1:])
 
 
-def _samples(start: Array, stop: Array, length: int, count: int) -> Array:
+def _crop_positions(start: Array, stop: Array, length: int, count: int) -> Array:
     """Returns a row of positions for each box. A single one is in the middle."""
     last = np.float32(length - 1)
     if count == 1:
@@ -233,22 +245,24 @@ def crop_and_resize(
     require(((owners >= 0) & (owners < len(x))).all(), "a box's index is outside the batch")
     require(np.isfinite(boxes).all(), "a box is not finite")
     _, height, width, _ = x.shape
-    rows = _samples(boxes[:, 0], boxes[:, 2], height, int(size[0]))[:, :, None]
-    columns = _samples(boxes[:, 1], boxes[:, 3], width, int(size[1]))[:, None, :]
+    rows = _crop_positions(boxes[:, 0], boxes[:, 2], height, int(size[0]))[:, :, None]
+    columns = _crop_positions(boxes[:, 1], boxes[:, 3], width, int(size[1]))[:, None, :]
 
     def pixels(row: Array, column: Array) -> Array:
-        chosen = x[owners[:, None, None], _inside(row, height), _inside(column, width)]
+        chosen = x[
+            owners[:, None, None], _clamp_indices(row, height), _clamp_indices(column, width)
+        ]
         return chosen.astype(np.float32, copy=False)
 
     if method == "nearest":
-        crops = pixels(_rounded(rows), _rounded(columns))
+        crops = pixels(_round_half_up(rows), _round_half_up(columns))
     else:
         left, right = np.floor(columns), np.ceil(columns)
         top, bottom = (
-            _blend(pixels(row, left), pixels(row, right), (columns - left)[..., None])
+            _lerp(pixels(row, left), pixels(row, right), (columns - left)[..., None])
             for row in (np.floor(rows), np.ceil(rows))
         )
-        crops = _blend(top, bottom, (rows - np.floor(rows))[..., None])
+        crops = _lerp(top, bottom, (rows - np.floor(rows))[..., None])
     crops[(rows < 0) | (rows > height - 1) | (columns < 0) | (columns > width - 1)] = (
         extrapolation_value
     )
@@ -262,14 +276,14 @@ def resize_gradient(gradient: TensorInfo, x: TensorInfo, *others: TensorInfo) ->
 
 @shape_only("ResizeNearestNeighborGrad")
 def nearest_gradient(gradient: TensorInfo, size: TensorInfo) -> Dims:
-    return resized_dims(gradient, size)
+    return resize_dims(gradient, size)
 
 
 @shape_only("CropAndResizeGradImage")
 def crop_gradient(
     gradient: TensorInfo, boxes: TensorInfo, owners: TensorInfo, size: TensorInfo
 ) -> Dims:
-    return stated_dims(size, 4)
+    return vector_as_dims_of_rank(size, 4)
 
 
 @shape_only("CropAndResizeGradBoxes")
@@ -280,5 +294,7 @@ def box_gradient(
 
 
 @shape_only(*(f"ImageProjectiveTransform{version}" for version in ("V2", "V3")))
-def projected(x: TensorInfo, transforms: TensorInfo, size: TensorInfo, *fill: TensorInfo) -> Dims:
-    return resized_dims(x, size)
+def projective_transform(
+    x: TensorInfo, transforms: TensorInfo, size: TensorInfo, *fill: TensorInfo
+) -> Dims:
+    return resize_dims(x, size)

@@ -9,12 +9,12 @@ from tfnb.core.shape import Shape
 from tfnb.ops.dims import Dims, OpError, require, same
 from tfnb.ops.registry import op
 from tfnb.ops.support.arrays import (
-    as_rows,
-    at_least,
     check_indices,
-    row_numbers,
-    several,
-    sizes_in,
+    merge_leading_axes,
+    ravel_indices,
+    repeat_shape,
+    vector_as_dims,
+    with_rank_at_least,
     zeros,
 )
 from tfnb.ops.tensor_info import TensorInfo
@@ -43,7 +43,7 @@ def _combine(result: Array, rows: Array, updates: Array, combiner: np.ufunc | No
 
 def _scatter_dims(x: TensorInfo, indices: TensorInfo, updates: TensorInfo) -> Dims | None:
     for info, what in ((x, "the tensor"), (indices, "the indices"), (updates, "the updates")):
-        at_least(info, 1, what)
+        with_rank_at_least(info, 1, what)
     if indices.dims is None or x.dims is None:
         return x.dims
     *outer, depth = indices.dims
@@ -56,24 +56,24 @@ def _scatter_dims(x: TensorInfo, indices: TensorInfo, updates: TensorInfo) -> Di
     return x.dims
 
 
-def _scattered(
+def _scatter_into(
     result: Array, indices: Array, updates: Array, combiner: np.ufunc | None, policy: str
 ) -> Array:
     if indices.size or updates.size:
         _scatter_dims(
             TensorInfo(result.shape), TensorInfo(indices.shape), TensorInfo(updates.shape)
         )
-        rows, inside = row_numbers(indices, result.shape, policy)
-        updates = as_rows(updates, indices.ndim - 1)
+        rows, inside = ravel_indices(indices, result.shape, policy)
+        updates = merge_leading_axes(updates, indices.ndim - 1)
         if not inside.all():
             rows, updates = rows[inside], updates[inside]
-        _combine(as_rows(result, indices.shape[-1]), rows, updates, combiner)
+        _combine(merge_leading_axes(result, indices.shape[-1]), rows, updates, combiner)
     return result
 
 
 def _scatter_nd_dims(indices: TensorInfo, updates: TensorInfo, shape: TensorInfo) -> Dims | None:
     shape.ranked(1, "a shape")
-    return _scatter_dims(TensorInfo(sizes_in(shape)), indices, updates)
+    return _scatter_dims(TensorInfo(vector_as_dims(shape)), indices, updates)
 
 
 @op("ScatterNd", shape=_scatter_nd_dims)
@@ -81,25 +81,25 @@ def scatter_nd(
     indices: Array, updates: Array, shape: Array, *, bad_indices_policy: str = ""
 ) -> Array:
     blank = zeros(shape.tolist(), updates.dtype)
-    return _scattered(blank, indices, updates, np.add, bad_indices_policy)
+    return _scatter_into(blank, indices, updates, np.add, bad_indices_policy)
 
 
 @op("TensorScatterUpdate", shape=_scatter_dims, moves=(0, 2))
 def scatter_update(
     x: Array, indices: Array, updates: Array, *, bad_indices_policy: str = ""
 ) -> Array:
-    return _scattered(x.copy(), indices, updates, None, bad_indices_policy)
+    return _scatter_into(x.copy(), indices, updates, None, bad_indices_policy)
 
 
 @op(*(name for name in _COMBINERS if "Scatter" in name), shape=_scatter_dims)
 def scatter_combining(
     x: Array, indices: Array, updates: Array, *, op: str, bad_indices_policy: str = ""
 ) -> Array:
-    return _scattered(x.copy(), indices, updates, _COMBINERS[op], bad_indices_policy)
+    return _scatter_into(x.copy(), indices, updates, _COMBINERS[op], bad_indices_policy)
 
 
 def _inplace_dims(x: TensorInfo, rows: TensorInfo, updates: TensorInfo) -> Dims | None:
-    at_least(x, 1)
+    with_rank_at_least(x, 1)
     count = rows.ranked(1, "the row numbers")
     same(x.dims and count + x.dims[1:], updates.dims)
     return x.dims
@@ -107,7 +107,10 @@ def _inplace_dims(x: TensorInfo, rows: TensorInfo, updates: TensorInfo) -> Dims 
 
 @op("InplaceUpdate", "InplaceAdd", "InplaceSub", shape=_inplace_dims)
 def inplace(x: Array, rows: Array, updates: Array, *, op: str) -> Array:
-    """Row numbers wrap around. Unlike in TensorFlow, other readers of `x` see no change."""
+    """Updates, adds to or subtracts from some rows of a copy of `x`.
+
+    Row numbers wrap around. Unlike in TensorFlow, other readers of `x` see no change.
+    """
     result = x.copy()
     if x.size:
         _combine(result, rows.astype(np.int64) % len(x), updates, _COMBINERS.get(op))
@@ -127,7 +130,7 @@ def _partition_dims(
     data: TensorInfo, partitions: TensorInfo, *, num_partitions: int
 ) -> list[Dims | None]:
     item = _item_dims(data, partitions)
-    shapes = several(None if item is None else (None, *item), num_partitions)
+    shapes = repeat_shape(None if item is None else (None, *item), num_partitions)
     if item is None or partitions.value is None:
         return shapes
     counts = Counter(partitions.value.ravel().tolist())
@@ -138,7 +141,7 @@ def _partition_dims(
 def partition(data: Array, partitions: Array, *, num_partitions: int) -> list[Array]:
     check_indices(partitions, num_partitions, "partition")
     chosen = partitions.ravel()
-    grouped = as_rows(data, partitions.ndim)[np.argsort(chosen, kind="stable")]
+    grouped = merge_leading_axes(data, partitions.ndim)[np.argsort(chosen, kind="stable")]
     return np.split(grouped, np.bincount(chosen, minlength=num_partitions).cumsum()[:-1])
 
 
@@ -155,9 +158,12 @@ def _stitch_dims(indices: list[TensorInfo], data: list[TensorInfo]) -> Dims | No
 
 @op("DynamicStitch", "ParallelDynamicStitch", shape=_stitch_dims, moves=(1,))
 def stitch(indices: list[Array], data: list[Array]) -> Array:
-    """Rows that no index names are zero. TensorFlow leaves them undefined."""
+    """Interleaves rows from several tensors at their indices.
+
+    Rows that no index names are zero. TensorFlow leaves them undefined.
+    """
     result = zeros([_stitched_length(indices), *data[0].shape[indices[0].ndim :]], data[0].dtype)
     for rows, part in zip(indices, data, strict=True):
         check_indices(rows, len(result))
-        result[rows.ravel()] = as_rows(part, rows.ndim)
+        result[rows.ravel()] = merge_leading_axes(part, rows.ndim)
     return result

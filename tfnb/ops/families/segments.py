@@ -8,68 +8,75 @@ from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, require, same, same_dim
 from tfnb.ops.registry import op, shape_only
 from tfnb.ops.support.arithmetic import (
-    count_in,
     finite_range,
     is_integer,
-    truncated_quotient,
-    widened,
+    scalar_count,
+    truncate_divide,
+    upcast,
 )
-from tfnb.ops.support.arrays import at_least, check_size
+from tfnb.ops.support.arrays import check_size, with_rank_at_least
 from tfnb.ops.tensor_info import TensorInfo
 
 _COMBINE: dict[str, np.ufunc] = {"Prod": np.multiply, "Max": np.maximum, "Min": np.minimum}
 
 
-def _named(pattern: str, *kinds: str) -> dict[str, str]:
+def _kinds_by_op(pattern: str, *kinds: str) -> dict[str, str]:
     return {pattern.format(kind): kind for kind in kinds}
 
 
-_SORTED = _named("Segment{}", "Sum", "Mean", *_COMBINE)
-_UNSORTED = _named("UnsortedSegment{}", "Sum", *_COMBINE) | _named("Segment{}V2", "Sum", *_COMBINE)
-_SPARSE = _named("SparseSegment{}", "Sum", "Mean", "SqrtN")
-_SPARSE_GRADIENTS = _named("SparseSegment{}Grad", *_SPARSE.values())
-_SPARSE |= _named("SparseSegment{}WithNumSegments", *_SPARSE.values())
+_SORTED = _kinds_by_op("Segment{}", "Sum", "Mean", *_COMBINE)
+_UNSORTED = _kinds_by_op("UnsortedSegment{}", "Sum", *_COMBINE) | _kinds_by_op(
+    "Segment{}V2", "Sum", *_COMBINE
+)
+_SPARSE = _kinds_by_op("SparseSegment{}", "Sum", "Mean", "SqrtN")
+_SPARSE_GRADIENTS = _kinds_by_op("SparseSegment{}Grad", *_SPARSE.values())
+_SPARSE |= _kinds_by_op("SparseSegment{}WithNumSegments", *_SPARSE.values())
 
 
-def _reduced(kind: str, rows: Array, ids: Array, count: int, empty: Any) -> Array:
-    """The ids must be sorted. `empty` fills the segments that have no rows."""
+def _reduce_segments(kind: str, rows: Array, ids: Array, count: int, empty: Any) -> Array:
+    """Reduces the rows of each segment to one.
+
+    The ids must be sorted. `empty` fills the segments that have no rows.
+    """
     require(count >= 0, f"the number of segments must not be negative, but is {count}")
     require(ids.size == 0 or (ids[0] >= 0 and ids[-1] < count), f"an id is outside [0, {count})")
     require((ids[:-1] <= ids[1:]).all(), "the segment ids must be sorted")
-    rows, shape = widened(rows), (count, *rows.shape[1:])
+    rows, shape = upcast(rows), (count, *rows.shape[1:])
     check_size(shape, rows.dtype)
     result = np.full(shape, empty, rows.dtype)
     present, starts, sizes = np.unique(ids, return_index=True, return_counts=True)
     totals = _COMBINE.get(kind, np.add).reduceat(rows, starts, 0, rows.dtype)
     sizes = sizes.reshape(sizes.shape + (1,) * (rows.ndim - 1))
     if kind == "Mean":
-        totals = truncated_quotient(totals, sizes) if is_integer(rows) else totals / sizes
+        totals = truncate_divide(totals, sizes) if is_integer(rows) else totals / sizes
     result[present] = totals / np.sqrt(sizes) if kind == "SqrtN" else totals
     return result
 
 
-def _count(ids: Array) -> int:
+def _segment_count(ids: Array) -> int:
     return max(int(ids[-1]) + 1, 0) if ids.size else 0
 
 
-def _with_rows(data: TensorInfo, count: int | None) -> Dims | None:
-    dims = at_least(data, 1, "the data")
+def _with_row_count(data: TensorInfo, count: int | None) -> Dims | None:
+    dims = with_rank_at_least(data, 1, "the data")
     return dims and (count, *dims[1:])
 
 
 def _sorted_dims(data: TensorInfo, ids: TensorInfo) -> Dims | None:
     (length,) = ids.ranked(1, "the segment ids")
     same_dim(data.dims[0] if data.dims else None, length, "the counts of rows and segment ids")
-    return _with_rows(data, None if ids.value is None else _count(ids.value))
+    return _with_row_count(data, None if ids.value is None else _segment_count(ids.value))
 
 
 @op(*_SORTED, shape=_sorted_dims)
 def segment(data: Array, ids: Array, *, op: str) -> Array:
-    return _reduced(_SORTED[op], data, ids, _count(ids), empty=op == "SegmentProd")
+    return _reduce_segments(
+        _SORTED[op], data, ids, _segment_count(ids), empty=1 if op == "SegmentProd" else 0
+    )
 
 
 def _unsorted_dims(data: TensorInfo, ids: TensorInfo, segments: TensorInfo) -> Dims | None:
-    count = count_in(segments, "the number of segments")
+    count = scalar_count(segments, "the number of segments")
     if data.dims is None or ids.dims is None:
         return None
     same(data.dims[: len(ids.dims)], ids.dims)
@@ -78,11 +85,15 @@ def _unsorted_dims(data: TensorInfo, ids: TensorInfo, segments: TensorInfo) -> D
 
 @op(*_UNSORTED, shape=_unsorted_dims)
 def unsorted_segment(data: Array, ids: Array, count: Array, *, op: str) -> Array:
-    """Rows with a negative id are left out."""
+    """Reduces segments whose ids come in any order. Rows with a negative id are left out."""
     rows, ids, kind = data.reshape(ids.size, *data.shape[ids.ndim :]), ids.ravel(), _UNSORTED[op]
     order = np.argsort(ids, kind="stable")[np.count_nonzero(ids < 0) :]
-    empty = finite_range(data.dtype)[kind == "Min"] if kind in ("Min", "Max") else kind == "Prod"
-    return _reduced(kind, rows[order], ids[order], int(count), empty)
+    if kind in ("Min", "Max"):
+        lowest, highest = finite_range(data.dtype)
+        empty = highest if kind == "Min" else lowest
+    else:
+        empty = 1 if kind == "Prod" else 0
+    return _reduce_segments(kind, rows[order], ids[order], int(count), empty)
 
 
 def _sparse_dims(
@@ -90,33 +101,33 @@ def _sparse_dims(
 ) -> Dims | None:
     same(indices.ranked(1, "the indices"), ids.ranked(1, "the segment ids"))
     if count is not None:
-        return _with_rows(data, count_in(count, "the number of segments"))
-    return _with_rows(data, None if ids.value is None else _count(ids.value))
+        return _with_row_count(data, scalar_count(count, "the number of segments"))
+    return _with_row_count(data, None if ids.value is None else _segment_count(ids.value))
 
 
-def _rows_at(data: Array, indices: Array) -> Array:
+def _gather_rows(data: Array, indices: Array) -> Array:
     require(((indices >= 0) & (indices < len(data))).all(), f"an index is outside [0, {len(data)})")
-    return widened(data[indices])
+    return upcast(data[indices])
 
 
 @op(*_SPARSE, shape=_sparse_dims)
 def sparse_segment(
     data: Array, indices: Array, ids: Array, count: Array | None = None, *, op: str
 ) -> Array:
-    segments = _count(ids) if count is None else int(count)
-    return _reduced(_SPARSE[op], _rows_at(data, indices), ids, segments, empty=0)
+    segments = _segment_count(ids) if count is None else int(count)
+    return _reduce_segments(_SPARSE[op], _gather_rows(data, indices), ids, segments, empty=0)
 
 
 @op(*_SPARSE_GRADIENTS, shape=_sparse_dims)
 def sparse_gradient(dy: Array, indices: Array, ids: Array, count: Array, *, op: str) -> Array:
-    rows, power = _rows_at(dy, ids), {"Sum": 0, "Mean": 1, "SqrtN": 0.5}[_SPARSE_GRADIENTS[op]]
+    rows, power = _gather_rows(dy, ids), {"Sum": 0, "Mean": 1, "SqrtN": 0.5}[_SPARSE_GRADIENTS[op]]
     shares = (rows.T / np.bincount(ids)[ids] ** power).T
     order = np.argsort(indices, kind="stable")
-    return _reduced("Sum", shares[order], indices[order], int(count), empty=0)
+    return _reduce_segments("Sum", shares[order], indices[order], int(count), empty=0)
 
 
 @shape_only(*(f"{name}V2" for name in _SPARSE_GRADIENTS))
 def sparse_gradient_rows(
     dy: TensorInfo, indices: TensorInfo, ids: TensorInfo, count: TensorInfo
 ) -> list[Dims | None]:
-    return [_with_rows(dy, None), (None,)]
+    return [_with_row_count(dy, None), (None,)]

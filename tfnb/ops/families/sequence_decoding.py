@@ -6,44 +6,51 @@ from typing import Any
 import numpy as np
 
 from tfnb.core.dtypes import Array
-from tfnb.ops.dims import Dim, Dims, axis_in, require, same, same_dim
+from tfnb.ops.dims import Dim, Dims, normalize_axis, require, same, same_dim
 from tfnb.ops.registry import op, shape_only
 from tfnb.ops.support.arrays import check_indices
-from tfnb.ops.support.ragged_rows import as_sparse
+from tfnb.ops.support.ragged_rows import rows_to_sparse
 from tfnb.ops.tensor_info import TensorInfo
 
 _Path = tuple[int, ...]
 
 
-def _batch(logits: TensorInfo, lengths: TensorInfo) -> Dim:
+def _batch_size(logits: TensorInfo, lengths: TensorInfo) -> Dim:
     return same_dim(logits.ranked(3, "the logits")[1], lengths.ranked(1)[0], "the batch sizes")
 
 
 def _path_dims(logits: TensorInfo, lengths: TensorInfo, *, top_paths: int = 1) -> list[Dims]:
-    """Each path is a sparse matrix: all their indices come first, then values, then shapes."""
+    """Returns the shapes of the decoded paths and of their scores.
+
+    Each path is a sparse matrix: all their indices come first, then values, then shapes.
+    """
     require(top_paths < 1 << 16, f"{top_paths} paths are too many")
     parts: list[Dims] = [(None, 2), (None,), (2,)]
-    batch = _batch(logits, lengths)
+    batch = _batch_size(logits, lengths)
     return [*(part for part in parts for _ in range(top_paths)), (batch, top_paths)]
 
 
-def _sequences(logits: Array, lengths: Array) -> list[Array]:
+def _split_batch(logits: Array, lengths: Array) -> list[Array]:
     check_indices(lengths, len(logits) + 1, "length")
     return [logits[:length, at] for at, length in enumerate(lengths)]
 
 
-def _merged(path: Any, merges: bool) -> list[int]:
+def _merge_repeats(path: Any, merges: bool) -> list[int]:
     return [x for at, x in enumerate(path) if not (merges and at and x == path[at - 1])]
 
 
 @op("CTCGreedyDecoder", shape=_path_dims, followed=False)
-def greedy(logits: Array, lengths: Array, *, merge_repeated: bool, blank_index: int) -> list[Any]:
-    blank, sequences = axis_in(blank_index, logits.shape[2]), _sequences(logits, lengths)
-    paths = [[x for x in _merged(s.argmax(1), merge_repeated) if x != blank] for s in sequences]
-    return [*as_sparse(paths), np.reshape([-s.max(1).sum() for s in sequences], (-1, 1))]
+def greedy_decode(
+    logits: Array, lengths: Array, *, merge_repeated: bool, blank_index: int
+) -> list[Any]:
+    blank, sequences = normalize_axis(blank_index, logits.shape[2]), _split_batch(logits, lengths)
+    paths = [
+        [x for x in _merge_repeats(s.argmax(1), merge_repeated) if x != blank] for s in sequences
+    ]
+    return [*rows_to_sparse(paths), np.reshape([-s.max(1).sum() for s in sequences], (-1, 1))]
 
 
-def _beams(logits: Array, width: int) -> list[tuple[_Path, float]]:
+def _search_beams(logits: Array, width: int) -> list[tuple[_Path, float]]:
     """Returns the likeliest paths in order. Each is scored as ending in a blank, and as not."""
     beams: dict[_Path, list[float]] = {(): [0.0, -np.inf]}
     for step in logits - np.logaddexp.reduce(logits, 1, keepdims=True):
@@ -72,10 +79,13 @@ def _beams(logits: Array, width: int) -> list[tuple[_Path, float]]:
 def beam_search(
     logits: Array, lengths: Array, *, beam_width: int, top_paths: int, merge_repeated: bool
 ) -> list[Any]:
-    found = [_beams(sequence, beam_width)[:top_paths] for sequence in _sequences(logits, lengths)]
+    found = [
+        _search_beams(sequence, beam_width)[:top_paths]
+        for sequence in _split_batch(logits, lengths)
+    ]
     require(all(len(beams) == top_paths for beams in found), f"there are not {top_paths} paths")
     sparse = [
-        as_sparse([_merged(beams[at][0], merge_repeated) for beams in found])
+        rows_to_sparse([_merge_repeats(beams[at][0], merge_repeated) for beams in found])
         for at in range(top_paths)
     ]
     scores = np.reshape([score for beams in found for _, score in beams], (-1, top_paths))
@@ -86,7 +96,7 @@ def beam_search(
 def ctc_loss(
     logits: TensorInfo, indices: TensorInfo, labels: TensorInfo, lengths: TensorInfo
 ) -> list[Dims | None]:
-    batch = _batch(logits, lengths)
+    batch = _batch_size(logits, lengths)
     return [(batch,), same(logits.dims, (None, batch, None))]
 
 

@@ -6,13 +6,13 @@ from tfnb.core.dtypes import Array
 from tfnb.core.shape import Shape
 from tfnb.ops.dims import Dim, Dims, OpError, broadcast, same
 from tfnb.ops.registry import op
-from tfnb.ops.support.arrays import common_length, sizes_in, unknown, zeros
+from tfnb.ops.support.arrays import common_length, unknown_dims, vector_as_dims, zeros
 from tfnb.ops.support.strided_slice import strided_dims, strided_index
 from tfnb.ops.tensor_info import TensorInfo
 
 
-def _extent(dim: Dim, start: Dim, size: Dim) -> Dim:
-    """A size of -1 takes all that is left."""
+def _slice_size(dim: Dim, start: Dim, size: Dim) -> Dim:
+    """Returns the length of a slice along one axis. A size of -1 takes all that is left."""
     first, least = start or 0, max(size or 0, 0)
     if first < 0 or (size or 0) < -1 or (dim is not None and first + least > dim):
         start_text, size_text, dim_text = ("?" if n is None else n for n in (start, size, dim))
@@ -23,16 +23,16 @@ def _extent(dim: Dim, start: Dim, size: Dim) -> Dim:
 
 
 def _slice_dims(x: TensorInfo, begin: TensorInfo, size: TensorInfo) -> Dims | None:
-    blank = unknown(common_length(x.rank, begin, size, what="begin and size"))
+    blank = unknown_dims(common_length(x.rank, begin, size, what="begin and size"))
     if blank is None:
         return None
-    return tuple(map(_extent, x.dims or blank, begin.ints() or blank, size.ints() or blank))
+    return tuple(map(_slice_size, x.dims or blank, begin.ints() or blank, size.ints() or blank))
 
 
 @op("Slice", shape=_slice_dims, moves=(0,))
 def slice_of(x: Array, begin: Array, size: Array) -> Array:
     starts = begin.tolist()
-    sizes = map(_extent, x.shape, starts, size.tolist())
+    sizes = map(_slice_size, x.shape, starts, size.tolist())
     index: list[Any] = [slice(at, at + n) for at, n in zip(starts, sizes, strict=True)]
     part: Array = x[tuple(index)] if index else x
     return part
@@ -56,7 +56,7 @@ def _gradient_dims(
     dy: TensorInfo,
     **masks: Any,
 ) -> Dims | None:
-    dims = sizes_in(shape)
+    dims = vector_as_dims(shape)
     same(strided_dims(dims, begin, end, strides, **masks), dy.dims)
     return dims
 

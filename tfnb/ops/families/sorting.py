@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from tfnb.core.dtypes import Array
-from tfnb.ops.dims import Dim, Dims, axis_in, require, same_dim, total
+from tfnb.ops.dims import Dim, Dims, normalize_axis, require, same_dim, total
 from tfnb.ops.registry import op
-from tfnb.ops.support.arithmetic import count_in, widened
-from tfnb.ops.support.arrays import as_rows, at_least, check_indices
-from tfnb.ops.support.ragged_rows import lengths_in, places
+from tfnb.ops.support.arithmetic import scalar_count, upcast
+from tfnb.ops.support.arrays import check_indices, merge_leading_axes, with_rank_at_least
+from tfnb.ops.support.ragged_rows import rows_and_columns, splits_to_lengths
 from tfnb.ops.tensor_info import TensorInfo
 
 # In longer rows, finding the candidates before sorting pays for a Python loop over the rows.
@@ -17,18 +17,21 @@ _LONGEST_SORTED_ROW = 512
 
 
 def _arg_dims(x: TensorInfo, axis: TensorInfo) -> Dims | None:
-    at, dims = axis.scalar(), at_least(x, 1)
+    at, dims = axis.scalar(), with_rank_at_least(x, 1)
     if dims is None or at is None:
         return dims and (None,) * (len(dims) - 1)
-    at = axis_in(at, len(dims))
+    at = normalize_axis(at, len(dims))
     require(dims[at] != 0, f"axis {at} is empty")
     return dims[:at] + dims[at + 1 :]
 
 
 @op("ArgMax", "ArgMin", shape=_arg_dims)
-def arg_extreme(x: Array, axis: Array, *, op: str) -> Any:
-    """NumPy would pick a NaN, and TensorFlow passes over it."""
-    x, at = widened(x), axis_in(axis.item(), x.ndim)
+def arg_max_or_min(x: Array, axis: Array, *, op: str) -> Any:
+    """Returns the position of the largest or the smallest element along an axis.
+
+    NumPy would pick a NaN, and TensorFlow passes over it.
+    """
+    x, at = upcast(x), normalize_axis(axis.item(), x.ndim)
     find, worst = (np.argmax, -np.inf) if op == "ArgMax" else (np.argmin, np.inf)
     if x.dtype.kind == "f" and np.isnan(x).any():
         x = np.where(np.isnan(x), worst, x)
@@ -41,34 +44,40 @@ def _check_k(k: Dim, length: Dim) -> None:
 
 
 def _top_dims(x: TensorInfo, *, k: Dim) -> list[Dims | None]:
-    dims = at_least(x, 1)
+    dims = with_rank_at_least(x, 1)
     _check_k(k, dims[-1] if dims else None)
     return [dims and (*dims[:-1], k)] * 2
 
 
-def _descending(x: Array) -> Array:
-    """Of equal elements, the earlier comes first. Negating would fail for integers."""
+def _argsort_descending(x: Array) -> Array:
+    """Returns the indices that sort the last axis from largest to smallest.
+
+    Of equal elements, the earlier comes first. Negating would fail for integers.
+    """
     order: Array = x.shape[-1] - 1 - np.argsort(x[..., ::-1], kind="stable")[..., ::-1]
     return order
 
 
 @op("TopK", shape=_top_dims)
 def top_k(x: Array, *, k: int) -> tuple[Array, Array]:
-    """The result is always sorted, which is one of the orders that `sorted=False` allows."""
+    """Returns the `k` largest elements of each row, and their indices.
+
+    The result is always sorted, which is one of the orders that `sorted=False` allows.
+    """
     _check_k(k, x.shape[-1])
-    rows = as_rows(widened(x), -1)
+    rows = merge_leading_axes(upcast(x), -1)
     if k == 0 or x.shape[-1] <= _LONGEST_SORTED_ROW:
-        indices = _descending(rows)[:, :k]
+        indices = _argsort_descending(rows)[:, :k]
     else:
         indices = np.empty((len(rows), k), np.intp)
         for row, found in zip(rows, indices, strict=True):
             candidates = np.flatnonzero(~(row < np.partition(row, -k)[-k]))
-            found[:] = candidates[_descending(row[candidates])[:k]]
+            found[:] = candidates[_argsort_descending(row[candidates])[:k]]
     indices = indices.reshape(*x.shape[:-1], k)
     return np.take_along_axis(x, indices, -1), indices
 
 
-@op("TopKV2", shape=lambda x, k: _top_dims(x, k=count_in(k, "k")))
+@op("TopKV2", shape=lambda x, k: _top_dims(x, k=scalar_count(k, "k")))
 def top_k_v2(x: Array, k: Array) -> tuple[Array, Array]:
     return top_k(x, k=int(k))
 
@@ -81,7 +90,10 @@ def _in_top_dims(scores: TensorInfo, targets: TensorInfo, k: TensorInfo | None =
 
 @op("InTopK", shape=_in_top_dims)
 def in_top_k(scores: Array, targets: Array, *, k: int) -> Any:
-    """A tie counts as in. A target out of range, or a row that is not finite, counts as out."""
+    """Returns whether each target is among the `k` best scores of its row.
+
+    A tie counts as in. A target out of range, or a row that is not finite, counts as out.
+    """
     is_in = (targets >= 0) & (targets < scores.shape[1]) & np.isfinite(scores).all(1)
     rows = np.flatnonzero(is_in)
     is_in[rows] = (scores[rows] > scores[rows, targets[rows], None]).sum(1) < k
@@ -94,8 +106,8 @@ def in_top_k_v2(scores: Array, targets: Array, k: Array) -> Any:
 
 
 def _nth_dims(x: TensorInfo, n: TensorInfo) -> Dims | None:
-    count_in(n, "n")
-    dims = at_least(x, 1)
+    scalar_count(n, "n")
+    dims = with_rank_at_least(x, 1)
     return dims and dims[:-1]
 
 
@@ -103,7 +115,7 @@ def _nth_dims(x: TensorInfo, n: TensorInfo) -> Dims | None:
 def nth_element(x: Array, n: Array, *, reverse: bool) -> Array:
     require(0 <= n < x.shape[-1], f"there is no element {n} in a row of {x.shape[-1]}")
     at = -1 - int(n) if reverse else int(n)
-    return np.partition(widened(x), at)[..., at]
+    return np.partition(upcast(x), at)[..., at]
 
 
 def _bound_dims(rows: TensorInfo, values: TensorInfo) -> Dims:
@@ -113,24 +125,27 @@ def _bound_dims(rows: TensorInfo, values: TensorInfo) -> Dims:
 
 @op("LowerBound", "UpperBound", shape=_bound_dims)
 def search_sorted(rows: Array, values: Array, *, op: str) -> Array:
-    pairs = zip(widened(rows), widened(values), strict=True)
+    pairs = zip(upcast(rows), upcast(values), strict=True)
     found = [row.searchsorted(v, "left" if op == "LowerBound" else "right") for row, v in pairs]
     return np.reshape(found, values.shape)
 
 
-@op("Bincount", shape=lambda x, size, weights: (count_in(size, "the size"),))
+@op("Bincount", shape=lambda x, size, weights: (scalar_count(size, "the size"),))
 def bincount(x: Array, size: Array, weights: Array) -> Array:
-    """Values of `size` or more are left out. No weights stand for ones."""
+    """Sums the weights for each value.
+
+    Values of `size` or more are left out. No weights stand for ones.
+    """
     require(size >= 0 and (x >= 0).all(), "the values and the size must not be negative")
     require(weights.size in (0, x.size), "there must be a weight for each value, or none")
-    kept, bins = x.ravel() < size, np.zeros(int(size), widened(weights).dtype)
-    np.add.at(bins, x.ravel()[kept], widened(weights).ravel()[kept] if weights.size else 1)
+    kept, bins = x.ravel() < size, np.zeros(int(size), upcast(weights).dtype)
+    np.add.at(bins, x.ravel()[kept], upcast(weights).ravel()[kept] if weights.size else 1)
     return bins
 
 
 def _dense_bincount_dims(x: TensorInfo, size: TensorInfo, weights: TensorInfo) -> Dims | None:
     require((x.rank or 0) <= 2, "the input must have rank 2 or less")
-    count = count_in(size, "the size")
+    count = scalar_count(size, "the size")
     return None if x.dims is None else (*x.dims[:-1], count)
 
 
@@ -144,7 +159,7 @@ def dense_bincount(x: Array, size: Array, weights: Array, *, binary_output: bool
     return np.reshape(rows, (len(x), int(size)))
 
 
-def _counted_by_row(
+def _bincount_rows(
     rows: Array, height: int, x: Array, width: int, weights: Array, is_binary: bool
 ) -> Array:
     require((x >= 0).all(), "the values must not be negative")
@@ -157,22 +172,22 @@ def _counted_by_row(
 def _ragged_bincount_dims(
     splits: TensorInfo, x: TensorInfo, size: TensorInfo, weights: TensorInfo
 ) -> Dims:
-    return (total([*splits.ranked(1, "the row splits"), -1]), count_in(size, "the size"))
+    return (total([*splits.ranked(1, "the row splits"), -1]), scalar_count(size, "the size"))
 
 
 @op("RaggedBincount", shape=_ragged_bincount_dims)
 def ragged_bincount(
     splits: Array, x: Array, size: Array, weights: Array, *, binary_output: bool
 ) -> Array:
-    rows, _ = places(lengths_in(splits, x.size))
-    return _counted_by_row(rows, len(splits) - 1, x.ravel(), int(size), weights, binary_output)
+    rows, _ = rows_and_columns(splits_to_lengths(splits, x.size))
+    return _bincount_rows(rows, len(splits) - 1, x.ravel(), int(size), weights, binary_output)
 
 
 def _sparse_bincount_dims(
     at: TensorInfo, x: TensorInfo, shape: TensorInfo, size: TensorInfo, weights: TensorInfo
 ) -> Dims | None:
     sizes = shape.ints()
-    return sizes and (*sizes[:-1][:1], count_in(size, "the size"))
+    return sizes and (*sizes[:-1][:1], scalar_count(size, "the size"))
 
 
 @op("SparseBincount", shape=_sparse_bincount_dims)
@@ -181,17 +196,20 @@ def sparse_bincount(
 ) -> Any:
     if len(shape) == 1:
         return dense_bincount(x, size, weights, binary_output=binary_output)
-    return _counted_by_row(at[:, 0], int(shape[0]), x, int(size), weights, binary_output)
+    return _bincount_rows(at[:, 0], int(shape[0]), x, int(size), weights, binary_output)
 
 
 def _histogram_dims(x: TensorInfo, span: TensorInfo, bins: TensorInfo) -> Dims:
     same_dim(span.ranked(1, "the range")[0], 2, "the range's length and 2")
-    return (count_in(bins, "the number of bins"),)
+    return (scalar_count(bins, "the number of bins"),)
 
 
 @op("HistogramFixedWidth", shape=_histogram_dims)
 def histogram(x: Array, span: Array, bins: Array) -> Array:
-    """Values outside the range count towards the bins at its ends."""
+    """Counts the values in bins of equal width.
+
+    Values outside the range count towards the bins at its ends.
+    """
     low, high = span.astype(np.float64)
     require(low < high and bins > 0, "it needs a rising range and at least one bin")
     require(not np.isnan(x).any(), "a value is NaN")

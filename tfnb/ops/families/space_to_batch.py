@@ -7,34 +7,44 @@ import numpy as np
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dim, Dims, product, require, same_dim, total
 from tfnb.ops.registry import op
-from tfnb.ops.support.arrays import at_least, divided, margins, padded, unknown, zeros
+from tfnb.ops.support.arrays import (
+    divide_dim,
+    pad_constant,
+    padding_pairs,
+    unknown_dims,
+    with_rank_at_least,
+    zeros,
+)
 from tfnb.ops.tensor_info import MAX_EVALUATED_ELEMENTS, TensorInfo
 
 
 def _batch_dims(x: TensorInfo, block: TensorInfo, amounts: TensorInfo, *, op: str) -> Dims | None:
-    """`amounts` are the paddings on the way to the batch, or the crops on the way back."""
+    """Returns the output's shape for SpaceToBatchND or BatchToSpaceND.
+
+    `amounts` are the paddings on the way to the batch, or the crops on the way back.
+    """
     to_batch = op.startswith("Space")
     what = "the paddings" if to_batch else "the crops"
     (count,) = block.ranked(1, "the block shape")
     count = same_dim(count, amounts.ranked(2, what)[0], f"the lengths of the block and {what}")
     if count is None or count > MAX_EVALUATED_ELEMENTS:
-        return unknown(x.rank)
-    sizes, pairs = block.ints() or (None,) * count, margins(amounts, count, what)
+        return unknown_dims(x.rank)
+    sizes, pairs = block.ints() or (None,) * count, padding_pairs(amounts, count, what)
     require(all(size is None or size > 0 for size in sizes), "a block size is not positive")
-    at_least(x, count + 1)
+    with_rank_at_least(x, count + 1)
     if x.dims is None:
         return None
     space: list[Dim] = []
     for dim, size, pair in zip(x.dims[1:], sizes, pairs, strict=False):
         if to_batch:
-            space.append(divided(total((dim, *pair)), size, "a padded dimension"))
+            space.append(divide_dim(total((dim, *pair)), size, "a padded dimension"))
         else:
             whole, cut = product((dim, size)), total(pair)
             space.append(None if whole is None or cut is None else whole - cut)
             require((space[-1] or 0) >= 0, f"{cut} cannot be cropped from a dimension of {whole}")
     if to_batch:
         return (product((x.dims[0], *sizes)), *space, *x.dims[count + 1 :])
-    return (divided(x.dims[0], product(sizes), "the batch size"), *space, *x.dims[count + 1 :])
+    return (divide_dim(x.dims[0], product(sizes), "the batch size"), *space, *x.dims[count + 1 :])
 
 
 def _result_shape(x: Array, block: Array, amounts: Array, op: str) -> list[int]:
@@ -48,7 +58,7 @@ def space_to_batch(x: Array, block: Array, paddings: Array) -> Array:
     if not x.size:
         return zeros(shape, x.dtype)
     x = x.reshape(*x.shape[: count + 1], -1)
-    x = padded(x, [[0, 0], *paddings.tolist(), [0, 0]])
+    x = pad_constant(x, [[0, 0], *paddings.tolist(), [0, 0]])
     pairs = (n for pair in zip(shape[1:], block.tolist(), strict=False) for n in pair)
     within, across = range(2, 2 * count + 1, 2), range(1, 2 * count, 2)
     return x.reshape(len(x), *pairs, -1).transpose(*within, 0, *across, -1).reshape(shape)
@@ -67,17 +77,15 @@ def batch_to_space(x: Array, block: Array, crops: Array) -> Array:
     return x[(slice(None), *kept)]
 
 
-def _square_batch_dims(
-    x: TensorInfo, amounts: TensorInfo, *, block_size: int, op: str
-) -> Dims | None:
+def _batch_2d_dims(x: TensorInfo, amounts: TensorInfo, *, block_size: int, op: str) -> Dims | None:
     require(block_size > 1, "block_size must be at least 2")
     return _batch_dims(
         TensorInfo(x.ranked(4)), TensorInfo.of_ints([block_size] * 2), amounts, op=op
     )
 
 
-@op("SpaceToBatch", "BatchToSpace", shape=_square_batch_dims, moves=(0,))
-def move_squares(x: Array, amounts: Array, *, block_size: int, op: str) -> Array:
+@op("SpaceToBatch", "BatchToSpace", shape=_batch_2d_dims, moves=(0,))
+def space_batch_2d(x: Array, amounts: Array, *, block_size: int, op: str) -> Array:
     move = space_to_batch if op == "SpaceToBatch" else batch_to_space
     return move(x, np.array([block_size] * 2), amounts)
 
@@ -89,19 +97,22 @@ def _depth_dims(x: TensorInfo, *, block_size: int, op: str, data_format: str = "
     depth, area = data_format.index("C"), block_size**2
     for axis in map(data_format.index, "HW"):
         if op == "SpaceToDepth":
-            dims[axis] = divided(dims[axis], block_size, "a side")
+            dims[axis] = divide_dim(dims[axis], block_size, "a side")
         else:
             dims[axis] = product((dims[axis], block_size))
     if op == "SpaceToDepth":
         dims[depth] = product((dims[depth], area))
     else:
-        dims[depth] = divided(dims[depth], area, "the depth")
+        dims[depth] = divide_dim(dims[depth], area, "the depth")
     return tuple(dims)
 
 
 @op("SpaceToDepth", "DepthToSpace", shape=_depth_dims, moves=(0,))
-def move_depth(x: Array, *, block_size: int, op: str, data_format: str = "NHWC") -> Array:
-    """In any format, the deep side counts a block's rows, then its columns, then the channels."""
+def space_depth(x: Array, *, block_size: int, op: str, data_format: str = "NHWC") -> Array:
+    """Moves square blocks from space to depth, or back.
+
+    In any format, the deep side counts a block's rows, then its columns, then the channels.
+    """
     dims = _depth_dims(TensorInfo(x.shape), block_size=block_size, op=op, data_format=data_format)
     shape = [dim or 0 for dim in dims]
     if not x.size:

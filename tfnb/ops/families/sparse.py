@@ -12,10 +12,10 @@ from tfnb.ops.support.arrays import (
     check_indices,
     check_size,
     common_length,
-    filled,
-    reshaped,
-    row_numbers,
-    sizes_in,
+    full,
+    ravel_indices,
+    reshape_dims,
+    vector_as_dims,
 )
 from tfnb.ops.tensor_info import TensorInfo
 
@@ -32,22 +32,22 @@ def _to_dense_dims(
         same_dim(depth, rank, "the rank and the length of an index")
         if values.dims:
             same_dim(count, values.dims[0], "the numbers of indices and values")
-    return sizes_in(shape)
+    return vector_as_dims(shape)
 
 
 @op("SparseToDense", shape=_to_dense_dims, moves=(2, 3))
 def to_dense(
     indices: Array, shape: Array, values: Array, default: Array, *, validate_indices: bool = True
 ) -> Array:
-    dense = filled(shape.tolist(), default)
-    places, _ = row_numbers(indices.reshape((*indices.shape, 1, 1)[:2]), dense.shape)
+    dense = full(shape.tolist(), default)
+    places, _ = ravel_indices(indices.reshape((*indices.shape, 1, 1)[:2]), dense.shape)
     if validate_indices:
         require((np.diff(places) > 0).all(), "the indices are repeated or out of order")
     dense.reshape(-1)[places] = values
     return dense
 
 
-def _entries(
+def _count_and_rank(
     indices: TensorInfo, shape: TensorInfo, values: TensorInfo | None = None
 ) -> tuple[Dim, Dim]:
     """Returns the number of entries, and the rank."""
@@ -57,26 +57,26 @@ def _entries(
     return count, same_dim(rank, shape.ranked(1, "a shape")[0], "the ranks")
 
 
-def _reshape_facts(
+def _reshape_infos(
     indices: TensorInfo, shape: TensorInfo, new_shape: TensorInfo
 ) -> list[Dims | TensorInfo]:
-    count, _ = _entries(indices, shape)
+    count, _ = _count_and_rank(indices, shape)
     (rank,) = new_shape.ranked(1, "a shape")
     sizes = new_shape.ints()
     if sizes is None or (shape.value is not None and new_shape.value is not None):
         return [(count, rank), (rank,)]
-    return [(count, rank), TensorInfo.of_ints(reshaped(sizes_in(shape), sizes))]
+    return [(count, rank), TensorInfo.of_ints(reshape_dims(vector_as_dims(shape), sizes))]
 
 
-@op("SparseReshape", shape=_reshape_facts)
+@op("SparseReshape", shape=_reshape_infos)
 def reshape_sparse(indices: Array, shape: Array, new_shape: Array) -> list[Array]:
     old, wanted = tuple(shape.tolist()), tuple(new_shape.tolist())
     require(min(old, default=0) >= 0, "a dimension is negative")
     require(not (0 in wanted and -1 in wanted), "-1 has no meaning beside a size of 0")
-    new = [size or 0 for size in reshaped(old, wanted)]
+    new = [size or 0 for size in reshape_dims(old, wanted)]
     require(math.prod(old) < 2**63, f"{Shape(old)} has too many elements")
     require(all(old) or not len(indices), "an empty tensor cannot have entries")
-    places, _ = row_numbers(indices, old, "IGNORE")
+    places, _ = ravel_indices(indices, old, "IGNORE")
     moved = np.empty((len(indices), len(new)), np.int64)
     for axis in reversed(range(len(new))):
         places, moved[:, axis] = np.divmod(places, new[axis]) if axis else (places, places)
@@ -84,7 +84,7 @@ def reshape_sparse(indices: Array, shape: Array, new_shape: Array) -> list[Array
 
 
 def _reorder_dims(indices: TensorInfo, values: TensorInfo, shape: TensorInfo) -> list[Dims]:
-    count, rank = _entries(indices, shape, values)
+    count, rank = _count_and_rank(indices, shape, values)
     return [(count, rank), (count,)]
 
 
@@ -98,14 +98,17 @@ def _fill_rows_dims(
     indices: TensorInfo, values: TensorInfo, shape: TensorInfo, default: TensorInfo
 ) -> list[Dims]:
     default.ranked(0, "the default")
-    count, rank = _entries(indices, shape, values)
+    count, rank = _count_and_rank(indices, shape, values)
     require(rank != 0, "a scalar has no rows")
-    return [(None, rank), (None,), (sizes_in(shape) or (None,))[:1], (count,)]
+    return [(None, rank), (None,), (vector_as_dims(shape) or (None,))[:1], (count,)]
 
 
 @op("SparseFillEmptyRows", shape=_fill_rows_dims)
 def fill_empty_rows(indices: Array, values: Array, shape: Array, default: Array) -> list[Array]:
-    """Entries are grouped by row, and keep their order within one."""
+    """Adds an entry with the default value to each row that has none.
+
+    Entries are grouped by row, and keep their order within one.
+    """
     rows, height = indices[:, 0], int(shape[0])
     check_size([height, len(shape)], indices.dtype)
     check_indices(rows, height, "row")
@@ -113,7 +116,7 @@ def fill_empty_rows(indices: Array, values: Array, shape: Array, default: Array)
     added = np.zeros((is_empty.sum(), len(shape)), indices.dtype)
     added[:, 0] = np.flatnonzero(is_empty)
     indices = np.concatenate([indices, added])
-    values = np.concatenate([values, filled([len(added)], default)])
+    values = np.concatenate([values, full([len(added)], default)])
     order = np.argsort(indices[:, 0], kind="stable")
     return [indices[order], values[order], is_empty, order.argsort()[: len(rows)]]
 
@@ -132,12 +135,14 @@ def fill_empty_rows_gradient(places: Array, dy: Array) -> list[Array]:
 def _slice_dims(
     indices: TensorInfo, values: TensorInfo, shape: TensorInfo, start: TensorInfo, size: TensorInfo
 ) -> list[Dims]:
-    rank = common_length(_entries(indices, shape, values)[1], start, size, what="a bound")
+    rank = common_length(_count_and_rank(indices, shape, values)[1], start, size, what="a bound")
     return [(None, rank), (None,), (rank,)]
 
 
 @op("SparseSlice", shape=_slice_dims)
-def part(indices: Array, values: Array, shape: Array, start: Array, size: Array) -> list[Array]:
+def sparse_slice(
+    indices: Array, values: Array, shape: Array, start: Array, size: Array
+) -> list[Array]:
     inside = ((indices >= start) & (indices - start < size)).all(1)
     return [indices[inside] - start, values[inside], np.minimum(size, shape - start).clip(0)]
 
@@ -151,10 +156,12 @@ def _product_dims(
     adjoint_a: bool,
     adjoint_b: bool,
 ) -> Dims:
-    same_dim(_entries(indices, shape, values)[1], 2, "the sparse matrix's rank and 2")
-    left, right = sizes_in(shape) or (None, None), b.ranked(2, "the dense matrix")
-    same_dim(left[not adjoint_a], right[adjoint_b], "the inner dimensions")
-    return (left[adjoint_a], right[not adjoint_b])
+    same_dim(_count_and_rank(indices, shape, values)[1], 2, "the sparse matrix's rank and 2")
+    left, right = vector_as_dims(shape) or (None, None), b.ranked(2, "the dense matrix")
+    rows, inner = left[::-1] if adjoint_a else left
+    other, columns = right[::-1] if adjoint_b else right
+    same_dim(inner, other, "the inner dimensions")
+    return (rows, columns)
 
 
 @op(
@@ -162,12 +169,12 @@ def _product_dims(
     shape=_product_dims,
     cost=lambda indices, values, shape, b, *, out: product([values.size, *out.ranked(2)[1:]]),
 )
-def times_dense(
+def sparse_dense_matmul(
     indices: Array, values: Array, shape: Array, b: Array, *, adjoint_a: bool, adjoint_b: bool
 ) -> Array:
-    row_numbers(indices, shape.tolist())
+    ravel_indices(indices, shape.tolist())
     rows, columns = indices.T[::-1] if adjoint_a else indices.T
     values, b = values.conj() if adjoint_a else values, b.conj().T if adjoint_b else b
-    result = np.zeros((shape[int(adjoint_a)], b.shape[1]), b.dtype)
+    result = np.zeros((shape[1 if adjoint_a else 0], b.shape[1]), b.dtype)
     np.add.at(result, rows, values[:, None] * b[columns])
     return result

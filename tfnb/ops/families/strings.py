@@ -11,14 +11,14 @@ import numpy as np
 
 from tfnb.core.dtypes import Array, DType
 from tfnb.errors import inert
-from tfnb.ops.dims import Dims, OpError, axis_in, broadcast, require, same
-from tfnb.ops.families.reductions import reduced_dims
+from tfnb.ops.dims import Dims, OpError, broadcast, normalize_axis, require, same
+from tfnb.ops.families.reductions import reduction_dims
 from tfnb.ops.registry import op
 from tfnb.ops.support import regex
-from tfnb.ops.support.arithmetic import is_integer, scalar_or_equal_dims, unchanged, widened
-from tfnb.ops.support.arrays import as_rows
-from tfnb.ops.support.hashing import fingerprint, murmur, siphash
-from tfnb.ops.support.ragged_rows import as_sparse
+from tfnb.ops.support.arithmetic import is_integer, scalar_or_equal_dims, unchanged_dims, upcast
+from tfnb.ops.support.arrays import merge_leading_axes
+from tfnb.ops.support.hashing import fingerprint64, murmur_hash64, siphash
+from tfnb.ops.support.ragged_rows import rows_to_sparse
 from tfnb.ops.tensor_info import TensorInfo
 
 # An attribute is bytes only if it is not UTF-8.
@@ -32,15 +32,15 @@ def as_bytes(text: Text) -> bytes:
     return text if isinstance(text, bytes) else text.encode(errors="surrogateescape")
 
 
-def _str(text: Text) -> str:
+def _as_str(text: Text) -> str:
     return text if isinstance(text, str) else text.decode(errors="surrogateescape")
 
 
-def _each(function: Callable[..., Any], *xs: Array) -> Array:
+def _map_elements(function: Callable[..., Any], *xs: Array) -> Array:
     return np.asarray(np.frompyfunc(function, len(xs), 1)(*xs), object)
 
 
-@op("AsString", shape=unchanged)
+@op("AsString", shape=unchanged_dims)
 def as_string(
     x: Array, *, T: DType, precision: int, scientific: bool, shortest: bool, width: int, fill: str
 ) -> Array:
@@ -49,18 +49,18 @@ def as_string(
     require(not (scientific and shortest), "it cannot be both scientific and shortest")
     require(fill in ("", " ", "+", "-", "0", "#"), f"it cannot fill with {fill!r}")
     if T == "bool":
-        return _each(lambda item: b"true" if item else b"false", x)
+        return _map_elements(lambda item: b"true" if item else b"false", x)
     if T == "string":
-        return _each(lambda item: item.rjust(width), x)
+        return _map_elements(lambda item: item.rjust(width), x)
     letter = "d" if is_integer(x) else "g" if shortest else "e" if scientific else "f"
     digits = f".{precision}" if precision >= 0 else ""
     form = f"%{fill}{width if width > 0 else ''}{digits}{letter}".encode()
     if T.is_complex:
-        return _each(lambda item: b"(%s,%s)" % (form % item.real, form % item.imag), x)
-    return _each(lambda item: form % item, widened(x))
+        return _map_elements(lambda item: b"(%s,%s)" % (form % item.real, form % item.imag), x)
+    return _map_elements(lambda item: form % item, upcast(x))
 
 
-@op("StringToNumber", shape=unchanged)
+@op("StringToNumber", shape=unchanged_dims)
 def to_number(x: Array, *, out_type: DType) -> Array:
     span = np.iinfo(out_type.numpy) if out_type.is_integer else None
 
@@ -74,46 +74,46 @@ def to_number(x: Array, *, out_type: DType) -> Array:
                 return number
         except ValueError:
             pass
-        raise OpError(f"{_str(text[:40])!r} is not a number of {out_type}")
+        raise OpError(f"{_as_str(text[:40])!r} is not a number of {out_type}")
 
-    return _each(read, x)
+    return _map_elements(read, x)
 
 
 @op("StringJoin", shape=lambda xs: scalar_or_equal_dims(*xs))
 def join(xs: list[Array], *, separator: Text) -> Array:
     glue = as_bytes(separator)
-    return _each(lambda *items: glue.join(items), *xs)
+    return _map_elements(lambda *items: glue.join(items), *xs)
 
 
-@op("ReduceJoin", shape=reduced_dims)
+@op("ReduceJoin", shape=reduction_dims)
 def reduce_join(x: Array, axes: Array, *, keep_dims: bool, separator: Text) -> Array:
-    """The axis that is named first is joined first."""
-    chosen = [axis_in(axis, x.ndim) for axis in axes.ravel().tolist()]
+    """Joins strings along some axes. The axis that is named first is joined first."""
+    chosen = [normalize_axis(axis, x.ndim) for axis in axes.ravel().tolist()]
     require(len(set(chosen)) == len(chosen), "an axis is named twice")
     moved = np.moveaxis(x, chosen[::-1], range(-len(chosen), 0))
     kept = moved.shape[: x.ndim - len(chosen)]
-    rows = as_rows(moved.reshape(*kept, math.prod(moved.shape[len(kept) :])), -1)
+    rows = merge_leading_axes(moved.reshape(*kept, math.prod(moved.shape[len(kept) :])), -1)
     result = np.array([as_bytes(separator).join(row) for row in rows], object).reshape(kept)
     return np.expand_dims(result, chosen) if keep_dims else result
 
 
-@op("StringLower", "StringUpper", shape=unchanged)
+@op("StringLower", "StringUpper", shape=unchanged_dims)
 def change_case(x: Array, *, op: str, encoding: str) -> Array:
     require(encoding in ("", "utf-8"), f"the encoding must be utf-8 or none, not {encoding!r}")
     if not encoding:
-        return _each(bytes.lower if op == "StringLower" else bytes.upper, x)
+        return _map_elements(bytes.lower if op == "StringLower" else bytes.upper, x)
     change = str.lower if op == "StringLower" else str.upper
-    return _each(lambda item: as_bytes(change(_str(item))), x)
+    return _map_elements(lambda item: as_bytes(change(_as_str(item))), x)
 
 
-@op("StringStrip", shape=unchanged)
+@op("StringStrip", shape=unchanged_dims)
 def strip(x: Array) -> Array:
-    return _each(bytes.strip, x)
+    return _map_elements(bytes.strip, x)
 
 
-@op("StringLength", shape=unchanged)
+@op("StringLength", shape=unchanged_dims)
 def length(x: Array, *, unit: str) -> Array:
-    return _each(len, x if unit == "BYTE" else _each(_str, x))
+    return _map_elements(len, x if unit == "BYTE" else _map_elements(_as_str, x))
 
 
 def _substring_dims(x: TensorInfo, start: TensorInfo, size: TensorInfo) -> Dims | None:
@@ -123,13 +123,13 @@ def _substring_dims(x: TensorInfo, start: TensorInfo, size: TensorInfo) -> Dims 
 @op("Substr", shape=_substring_dims)
 def substring(x: Array, starts: Array, sizes: Array, *, unit: str) -> Array:
     def cut(item: bytes, start: int, size: int) -> bytes:
-        text = item if unit == "BYTE" else _str(item)
+        text = item if unit == "BYTE" else _as_str(item)
         require(abs(start) <= len(text), f"there is no position {start} in a string of {len(text)}")
         if size < 0:
             return item[start:] if unit == "BYTE" else b""
         return as_bytes(text[start:][:size])
 
-    return _each(cut, x, starts, sizes)
+    return _map_elements(cut, x, starts, sizes)
 
 
 def _split_dims(x: TensorInfo, separator: TensorInfo) -> list[Dims]:
@@ -140,28 +140,28 @@ def _split_dims(x: TensorInfo, separator: TensorInfo) -> list[Dims]:
 
 @op("StringSplit", shape=_split_dims)
 def split_at_any(x: Array, delimiters: Array, *, skip_empty: bool) -> list[Any]:
-    """Each byte of the delimiters is one. Without any, it splits into bytes."""
+    """Splits strings at any byte of the delimiters, or into bytes if there are none."""
     if not delimiters.item():
-        return as_sparse([re.findall(b".", item, re.DOTALL) for item in x])
+        return rows_to_sparse([re.findall(b".", item, re.DOTALL) for item in x])
     pattern = re.compile(b"[%s]" % re.escape(delimiters.item()))
     rows = [pattern.split(item) if item else [] for item in x]
-    return as_sparse([list(filter(None, row)) for row in rows] if skip_empty else rows)
+    return rows_to_sparse([list(filter(None, row)) for row in rows] if skip_empty else rows)
 
 
 @op("StringSplitV2", shape=_split_dims)
 def split(x: Array, separator: Array, *, maxsplit: int) -> list[Any]:
-    return as_sparse([item.split(separator.item() or None, maxsplit or -1) for item in x])
+    return rows_to_sparse([item.split(separator.item() or None, maxsplit or -1) for item in x])
 
 
-@op("StaticRegexFullMatch", shape=unchanged)
+@op("StaticRegexFullMatch", shape=unchanged_dims)
 def static_match(x: Array, *, pattern: Text) -> Array:
     compiled = regex.compile_pattern(as_bytes(pattern))
-    return _each(lambda item: compiled.fullmatch(item) is not None, x)
+    return _map_elements(lambda item: compiled.fullmatch(item) is not None, x)
 
 
-@op("StaticRegexReplace", shape=unchanged)
+@op("StaticRegexReplace", shape=unchanged_dims)
 def static_replace(x: Array, *, pattern: Text, rewrite: Text, replace_global: bool) -> Array:
-    return _each(regex.replacer(as_bytes(pattern), as_bytes(rewrite), replace_global), x)
+    return _map_elements(regex.replacer(as_bytes(pattern), as_bytes(rewrite), replace_global), x)
 
 
 def _regex_dims(x: TensorInfo, *texts: TensorInfo) -> Dims | None:
@@ -192,12 +192,14 @@ def decode_raw(x: Array, *, out_type: DType, little_endian: bool) -> Array:
     return values if little_endian else values.byteswap()
 
 
-@op("EncodeBase64", shape=unchanged)
+@op("EncodeBase64", shape=unchanged_dims)
 def encode_base64(x: Array, *, pad: bool) -> Array:
-    return _each(lambda item: base64.urlsafe_b64encode(item).rstrip(b"" if pad else b"="), x)
+    return _map_elements(
+        lambda item: base64.urlsafe_b64encode(item).rstrip(b"" if pad else b"="), x
+    )
 
 
-@op("DecodeBase64", shape=unchanged)
+@op("DecodeBase64", shape=unchanged_dims)
 def decode_base64(x: Array) -> Array:
     def decode(item: bytes) -> bytes:
         digits = item.rstrip(b"=") if len(item) % 4 == 0 else item
@@ -205,27 +207,30 @@ def decode_base64(x: Array) -> Array:
         require(is_valid, "a string is not in the base 64 of URLs")
         return base64.urlsafe_b64decode(digits + b"==")
 
-    return _each(decode, x)
+    return _map_elements(decode, x)
 
 
-@op("StringToHashBucket", "StringToHashBucketFast", shape=unchanged)
+@op("StringToHashBucket", "StringToHashBucketFast", shape=unchanged_dims)
 def hash_bucket(x: Array, *, op: str, num_buckets: int) -> Array:
     require(num_buckets > 0, "there must be at least one bucket")
-    hashed = fingerprint if op.endswith("Fast") else murmur
-    return _each(lambda item: hashed(item) % num_buckets, x)
+    hashed = fingerprint64 if op.endswith("Fast") else murmur_hash64
+    return _map_elements(lambda item: hashed(item) % num_buckets, x)
 
 
-@op("StringToHashBucketStrong", shape=unchanged)
-def keyed_bucket(x: Array, *, num_buckets: int, key: Sequence[int]) -> Array:
+@op("StringToHashBucketStrong", shape=unchanged_dims)
+def hash_bucket_strong(x: Array, *, num_buckets: int, key: Sequence[int]) -> Array:
     require(num_buckets > 0 and len(key) == 2, "it needs a bucket, and a key of two numbers")
-    return _each(lambda item: siphash(item, *key) % num_buckets, x)
+    return _map_elements(lambda item: siphash(item, *key) % num_buckets, x)
 
 
-def _item_text(x: Array) -> str:
-    """A float gets all its digits only if the few that its type guarantees would change it."""
-    item = widened(x).item()
+def _format_element(x: Array) -> str:
+    """Returns one element as TensorFlow prints it.
+
+    A float gets all its digits only if the few that its type guarantees would change it.
+    """
+    item = upcast(x).item()
     if isinstance(item, bytes):
-        return '"' + _str(item).translate(_ESCAPES) + '"'
+        return '"' + _as_str(item).translate(_ESCAPES) + '"'
     if not isinstance(item, float | complex):
         return str(int(item))
     few, every = (15, 17) if x.dtype == np.float64 else (6, 9)
@@ -233,26 +238,26 @@ def _item_text(x: Array) -> str:
     return text if np.array(type(item)(text), x.dtype) == x else f"{item:.{every}g}"
 
 
-def _written(x: Array, edge: int, depth: int = 0) -> str:
+def _format_tensor(x: Array, edge: int, depth: int = 0) -> str:
     """Shows `edge` items at each end of each axis, or all if it is negative."""
     if not x.ndim:
-        return _item_text(x)
+        return _format_element(x)
     is_cut = 0 <= 2 * edge < len(x)
     shown = [*range(edge), None, *range(len(x) - edge, len(x))] if is_cut else range(len(x))
-    items = ("..." if at is None else _written(x[at, ...], edge, depth + 1) for at in shown)
+    items = ("..." if at is None else _format_tensor(x[at, ...], edge, depth + 1) for at in shown)
     gap = "\n" * (x.ndim - 1) + " " * (depth + 1) if x.ndim > 1 else " "
     return f"[{gap.join(items)}]"
 
 
 @op("StringFormat", shape=lambda xs: ())
-def formatted(xs: list[Array], *, template: Text, placeholder: Text, summarize: int) -> bytes:
-    first, *rest = _str(template).split(_str(placeholder))
+def string_format(xs: list[Array], *, template: Text, placeholder: Text, summarize: int) -> bytes:
+    first, *rest = _as_str(template).split(_as_str(placeholder))
     require(len(rest) == len(xs), f"its template has {len(rest)} places for {len(xs)} tensors")
-    parts = (_written(x, summarize) + text for x, text in zip(xs, rest, strict=True))
+    parts = (_format_tensor(x, summarize) + text for x, text in zip(xs, rest, strict=True))
     return as_bytes(first + "".join(parts))
 
 
 @op("PrintV2", shape=lambda text: [], followed=False)
 def print_line(text: Array) -> None:
-    """It goes to stderr whichever stream or file is named, and cannot steer the terminal."""
-    print(inert(_str(text.item())), file=sys.stderr)
+    """Prints a line to stderr, whichever stream or file is named. It cannot steer the terminal."""
+    print(inert(_as_str(text.item())), file=sys.stderr)

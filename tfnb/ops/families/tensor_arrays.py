@@ -12,12 +12,12 @@ from tfnb.core.dtypes import Array, DType
 from tfnb.core.shape import Shape
 from tfnb.ops.dims import Dims, OpError, require, same
 from tfnb.ops.registry import op, shape_only
-from tfnb.ops.support.tensor_list import Items, item_dims, prefixed, rest_of
+from tfnb.ops.support.tensor_list import TensorList, drop_first_dim, element_dims, prepend_dim
 from tfnb.ops.tensor_info import Contents, TensorInfo
 
 
-class TensorArray(Items):
-    """Unlike a list, it is changed in place, and each element is written once."""
+class TensorArray(TensorList):
+    """Holds a TensorArray, which unlike a list changes in place and is written once per element."""
 
     can_grow = False
     is_uniform = False
@@ -33,32 +33,34 @@ def _versions(name: str) -> list[str]:
     return [f"TensorArray{name}{version}" for version in ("", "V2", "V3")]
 
 
-def _array(handle: Any) -> TensorArray:
+def _as_tensor_array(handle: Any) -> TensorArray:
     if not isinstance(handle, TensorArray):
         raise OpError("its first input is not a TensorArray")
     return handle
 
 
-def _contents(handle: TensorInfo, flow: TensorInfo) -> Contents:
-    """A flow that has lost track, such as a constant, says nothing of what was written."""
-    return flow.contents or (handle.contents or Contents()).storing(None)
+def _handle_data(handle: TensorInfo, flow: TensorInfo) -> Contents:
+    """Returns what is known of the array's elements.
+
+    A flow that has lost track, such as a constant, says nothing of what was written.
+    """
+    return flow.contents or (handle.contents or Contents()).after_write(None)
 
 
-def _stored(handle: TensorInfo, flow: TensorInfo, dims: Dims | None) -> TensorInfo:
-    return TensorInfo((), contents=_contents(handle, flow).storing(dims))
+def _flow_after_write(handle: TensorInfo, flow: TensorInfo, dims: Dims | None) -> TensorInfo:
+    return TensorInfo((), contents=_handle_data(handle, flow).after_write(dims))
 
 
-def _new_facts(
+def _create_infos(
     size: TensorInfo, *, element_shape: Shape, dynamic_size: bool, op: str
 ) -> list[TensorInfo]:
     contents = Contents(element_shape.dims, None if dynamic_size else size.scalar())
-    return [TensorInfo((2,), contents=contents), TensorInfo((), contents=contents)][
-        : 1 + op.endswith("V3")
-    ]
+    handle, flow = TensorInfo((2,), contents=contents), TensorInfo((), contents=contents)
+    return [handle, flow] if op.endswith("V3") else [handle]
 
 
-@op(*_versions(""), shape=_new_facts)
-def new(
+@op(*_versions(""), shape=_create_infos)
+def create(
     size: Array,
     *,
     dtype: DType,
@@ -69,27 +71,36 @@ def new(
 ) -> list[Any]:
     array = TensorArray(dtype, element_shape.dims, size.item())
     array.can_grow, array.is_uniform = dynamic_size, identical_element_shapes
-    return [array, 0.0][: 1 + op.endswith("V3")]
+    return [array, 0.0] if op.endswith("V3") else [array]
 
 
-@op(*_versions("Write"), shape=lambda handle, at, x, flow: _stored(handle, flow, x.dims))
+@op(*_versions("Write"), shape=lambda handle, at, x, flow: _flow_after_write(handle, flow, x.dims))
 def write(handle: Any, index: Array, value: Array, flow: Array) -> Array:
-    _array(handle).put(index.item(), value, grow=handle.can_grow)
+    _as_tensor_array(handle).put(index.item(), value, grow=handle.can_grow)
     return flow
 
 
-@op(*_versions("Read"), shape=lambda handle, at, flow: item_dims(_contents(handle, flow), None))
+@op(
+    *_versions("Read"),
+    shape=lambda handle, at, flow: element_dims(_handle_data(handle, flow), None),
+)
 def read(handle: Any, index: Array, flow: Array) -> Array:
-    return _array(handle).get(index.item())
+    return _as_tensor_array(handle).get(index.item())
 
 
-@op(*_versions("Scatter"), shape=lambda handle, at, x, flow: _stored(handle, flow, rest_of(x.dims)))
+@op(
+    *_versions("Scatter"),
+    shape=lambda handle, at, x, flow: _flow_after_write(handle, flow, drop_first_dim(x.dims)),
+)
 def scatter(handle: Any, indices: Array, value: Array, flow: Array) -> Array:
-    _array(handle).scatter(indices, value, grow=handle.can_grow)
+    _as_tensor_array(handle).scatter(indices, value, grow=handle.can_grow)
     return flow
 
 
-@op("TensorArrayUnpack", shape=lambda handle, x, flow: _stored(handle, flow, rest_of(x.dims)))
+@op(
+    "TensorArrayUnpack",
+    shape=lambda handle, x, flow: _flow_after_write(handle, flow, drop_first_dim(x.dims)),
+)
 def unpack(handle: Any, value: Array, flow: Array) -> Array:
     return scatter(handle, np.arange(len(value)), value, flow)
 
@@ -97,54 +108,58 @@ def unpack(handle: Any, value: Array, flow: Array) -> Array:
 def _gather_dims(
     handle: TensorInfo, indices: TensorInfo, flow: TensorInfo, *, element_shape: Shape
 ) -> Dims | None:
-    return prefixed(indices.ranked(1)[0], item_dims(_contents(handle, flow), element_shape.dims))
+    return prepend_dim(
+        indices.ranked(1)[0], element_dims(_handle_data(handle, flow), element_shape.dims)
+    )
 
 
 @op(*_versions("Gather"), shape=_gather_dims)
 def gather(handle: Any, indices: Array, flow: Array, *, element_shape: Shape) -> Array:
-    return _array(handle).gather(indices.tolist(), element_shape.dims)
+    return _as_tensor_array(handle).gather(indices.tolist(), element_shape.dims)
 
 
 def _pack_dims(handle: TensorInfo, flow: TensorInfo, *, element_shape: Shape) -> Dims | None:
-    indices = TensorInfo((_contents(handle, flow).length,))
+    indices = TensorInfo((_handle_data(handle, flow).length,))
     return _gather_dims(handle, indices, flow, element_shape=element_shape)
 
 
 @op("TensorArrayPack", shape=_pack_dims)
 def pack(handle: Any, flow: Array, *, element_shape: Shape) -> Array:
-    return _array(handle).gather(range(len(handle)), element_shape.dims)
+    return _as_tensor_array(handle).gather(range(len(handle)), element_shape.dims)
 
 
 def _concat_dims(
     handle: TensorInfo, flow: TensorInfo, *, element_shape_except0: Shape
 ) -> list[Dims | None]:
-    contents = _contents(handle, flow)
-    rest = same(rest_of(item_dims(contents, None)), element_shape_except0.dims)
-    return [prefixed(None, rest), (contents.length,)]
+    contents = _handle_data(handle, flow)
+    rest = same(drop_first_dim(element_dims(contents, None)), element_shape_except0.dims)
+    return [prepend_dim(None, rest), (contents.length,)]
 
 
 @op(*_versions("Concat"), shape=_concat_dims)
 def concat(handle: Any, flow: Array, *, element_shape_except0: Shape) -> list[Array]:
-    return _array(handle).concatenated(prefixed(None, element_shape_except0.dims))
+    return _as_tensor_array(handle).concat(prepend_dim(None, element_shape_except0.dims))
 
 
 @op(
     *_versions("Split"),
-    shape=lambda handle, x, lengths, flow: _stored(handle, flow, prefixed(None, rest_of(x.dims))),
+    shape=lambda handle, x, lengths, flow: _flow_after_write(
+        handle, flow, prepend_dim(None, drop_first_dim(x.dims))
+    ),
 )
 def split(handle: Any, value: Array, lengths: Array, flow: Array) -> Array:
     require(lengths.sum() == len(value), "the lengths do not add up to the tensor's rows")
     for index, part in enumerate(np.split(value, np.cumsum(lengths))[:-1]):
-        _array(handle).put(index, part, grow=handle.can_grow)
+        _as_tensor_array(handle).put(index, part, grow=handle.can_grow)
     return flow
 
 
 @op(
     *_versions("Size"),
-    shape=lambda handle, flow: TensorInfo.of_ints(_contents(handle, flow).length),
+    shape=lambda handle, flow: TensorInfo.of_ints(_handle_data(handle, flow).length),
 )
 def size(handle: Any, flow: Array) -> int:
-    return len(_array(handle))
+    return len(_as_tensor_array(handle))
 
 
 @op(*_versions("Close"), shape=lambda handle: [])

@@ -11,17 +11,18 @@ from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, require, total
 from tfnb.ops.families.strings import Text, as_bytes
 from tfnb.ops.registry import op
-from tfnb.ops.support.arrays import check_indices, check_size, filled
-from tfnb.ops.support.hashing import chained, fingerprint
-from tfnb.ops.support.ragged_rows import as_sparse, cut, splits_of
+from tfnb.ops.support.arrays import check_indices, check_size, full
+from tfnb.ops.support.hashing import combine_fingerprints, fingerprint64
+from tfnb.ops.support.ragged_rows import lengths_to_splits, rows_to_sparse, split_rows
 from tfnb.ops.tensor_info import TensorInfo
 
 
-def _decoded_dims(x: TensorInfo, *, op: str) -> list[Dims]:
-    return [(total([x.size, 1]),), *[(None,)] * (1 + ("Offsets" in op))]
+def _decode_dims(x: TensorInfo, *, op: str) -> list[Dims]:
+    shapes: list[Dims] = [(total([x.size, 1]),), (None,)]
+    return [*shapes, (None,)] if "Offsets" in op else shapes
 
 
-@op("UnicodeDecode", "UnicodeDecodeWithOffsets", shape=_decoded_dims)
+@op("UnicodeDecode", "UnicodeDecodeWithOffsets", shape=_decode_dims)
 def decode(
     x: Array,
     *,
@@ -52,16 +53,17 @@ def decode(
         return found
 
     rows = list(map(characters, x.flat))
-    columns = np.reshape([pair for row in rows for pair in row], (-1, 2)).T
-    return [splits_of(list(map(len, rows))), *columns[: 1 + ("Offsets" in op)]]
+    codes, offsets = np.reshape([pair for row in rows for pair in row], (-1, 2)).T
+    splits = lengths_to_splits(list(map(len, rows)))
+    return [splits, codes, offsets] if "Offsets" in op else [splits, codes]
 
 
-def _encoded_dims(codes: TensorInfo, splits: TensorInfo) -> Dims:
+def _encode_dims(codes: TensorInfo, splits: TensorInfo) -> Dims:
     codes.ranked(1, "the characters")
     return (total([*splits.ranked(1, "the row splits"), -1]),)
 
 
-@op("UnicodeEncode", shape=_encoded_dims)
+@op("UnicodeEncode", shape=_encode_dims)
 def encode(
     codes: Array, splits: Array, *, errors: str, output_encoding: str, replacement_char: int
 ) -> Array:
@@ -71,7 +73,7 @@ def encode(
         require(errors != "strict", f"{code} is not a character")
         return chr(replacement_char) if errors == "replace" else ""
 
-    texts = ("".join(map(letter, row)) for row in cut(codes, splits))
+    texts = ("".join(map(letter, row)) for row in split_rows(codes, splits))
     return np.array([text.encode(output_encoding) for text in texts], object)
 
 
@@ -101,24 +103,24 @@ def ngrams(
         ]
 
     rows = []
-    for row in cut(words, splits):
+    for row in split_rows(words, splits):
         found = [gram for width in ngram_widths for gram in grams(row, width)] if words.size else []
         if preserve_short_sequences and row and not found:
             found = grams(row, len(row) + 2 * pad_width)
         rows.append(found)
-    return [as_sparse(rows)[1], splits_of(list(map(len, rows)))]
+    return [rows_to_sparse(rows)[1], lengths_to_splits(list(map(len, rows)))]
 
 
-def _joined_dims(x: TensorInfo, ids: TensorInfo, count: TensorInfo) -> Dims | None:
+def _join_dims(x: TensorInfo, ids: TensorInfo, count: TensorInfo) -> Dims | None:
     if x.dims is None or ids.dims is None:
         return None
     return (count.scalar(), *x.dims[len(ids.dims) :])
 
 
-@op("UnsortedSegmentJoin", shape=_joined_dims)
+@op("UnsortedSegmentJoin", shape=_join_dims)
 def join_segments(x: Array, ids: Array, count: Array, *, separator: Text) -> Array:
     check_indices(ids, count.item(), "segment")
-    result = filled([count.item(), *x.shape[ids.ndim :]], np.array(b"", object))
+    result = full([count.item(), *x.shape[ids.ndim :]], np.array(b"", object))
     glue, seen = np.array(as_bytes(separator), object), set()
     for at, row in zip(ids.flat, x.reshape(ids.size, 1, *result.shape[1:]), strict=True):
         result[at : at + 1] += glue + row if at in seen else row
@@ -140,16 +142,16 @@ def cross(
     batch = int(shapes[0][0]) if shapes else len(dense[0])
     check_size([batch], np.dtype(np.int64))
     columns = [
-        cut(items, np.searchsorted(at[:, 0], np.arange(batch + 1)))
+        split_rows(items, np.searchsorted(at[:, 0], np.arange(batch + 1)))
         for at, items in zip(indices, values, strict=True)
     ] + [items.tolist() for items in dense]
 
     def crossed(items: tuple[bytes | int, ...]) -> bytes | int:
         if not hashed_output:
             return b"_X_".join(x if isinstance(x, bytes) else b"%d" % x for x in items)
-        codes = (fingerprint(x) if isinstance(x, bytes) else x for x in items)
-        return chained(hash_key, codes) % (num_buckets or 2**63 - 1)
+        codes = (fingerprint64(x) if isinstance(x, bytes) else x for x in items)
+        return combine_fingerprints(hash_key, codes) % (num_buckets or 2**63 - 1)
 
     rows = list(zip(*columns, strict=True))
     check_size([int(sum(np.prod(list(map(len, r)), dtype=float) for r in rows))], np.dtype(object))
-    return as_sparse([list(map(crossed, itertools.product(*row))) for row in rows])
+    return rows_to_sparse([list(map(crossed, itertools.product(*row))) for row in rows])

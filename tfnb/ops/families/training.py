@@ -7,7 +7,7 @@ from tfnb.core.shape import Shape
 from tfnb.ops.dims import Dims
 from tfnb.ops.registry import shape_only
 from tfnb.ops.support.op_names import with_v2
-from tfnb.ops.support.tensor_list import prefixed
+from tfnb.ops.support.tensor_list import prepend_dim
 from tfnb.ops.tensor_info import Contents, TensorInfo
 
 _QUEUES = ("FIFOQueue", "PaddingFIFOQueue", "RandomShuffleQueue")
@@ -19,7 +19,7 @@ _OPTIMISERS = (
 
 
 def _handle_dims(op: str) -> Dims:
-    """Before resources, a handle was two strings."""
+    """Returns a handle's shape. Before resources, a handle was two strings."""
     return () if op.endswith("V2") else (2,)
 
 
@@ -39,7 +39,7 @@ def dequeue(
     shapes = (handle.contents and handle.contents.components) or [None] * len(component_types)
     if count is None:
         return list(shapes)
-    return [prefixed(count.scalar() if "Many" in op else None, dims) for dims in shapes]
+    return [prepend_dim(count.scalar() if "Many" in op else None, dims) for dims in shapes]
 
 
 @shape_only(*with_v2(*(f"{kind}Reader" for kind in _READERS)))

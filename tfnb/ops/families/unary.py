@@ -9,11 +9,11 @@ from tfnb.core.dtypes import Array
 from tfnb.ops.dims import require
 from tfnb.ops.registry import op
 from tfnb.ops.support import special
-from tfnb.ops.support.arithmetic import equal_dims, is_integer, unchanged, widened
+from tfnb.ops.support.arithmetic import equal_dims, is_integer, unchanged_dims, upcast
 
 
 def _sign(x: Array) -> Any:
-    """NumPy 1 has another definition for complex numbers."""
+    """Returns the sign, which is x / |x| for complex numbers. NumPy 1 defines that differently."""
     return np.where(x == 0, 0, x / np.abs(x)) if x.dtype.kind == "c" else np.sign(x)
 
 
@@ -74,9 +74,9 @@ _FUNCTIONS: dict[str, Callable[[Array], Any]] = {
 }
 
 
-@op(*_FUNCTIONS, shape=unchanged, elementwise=True)
+@op(*_FUNCTIONS, shape=unchanged_dims, elementwise=True)
 def unary(x: Array, *, op: str) -> Any:
-    return _FUNCTIONS[op](widened(x))
+    return _FUNCTIONS[op](upcast(x))
 
 
 # Each takes the function's output, and the gradient there.
@@ -90,10 +90,10 @@ _GRADIENTS: dict[str, Callable[[Array, Array], Any]] = {
 
 @op(*_GRADIENTS, shape=equal_dims)
 def gradient(y: Array, dy: Array, *, op: str) -> Any:
-    return _GRADIENTS[op](widened(y).conj(), widened(dy))
+    return _GRADIENTS[op](upcast(y).conj(), upcast(dy))
 
 
-@op("Bucketize", shape=unchanged, elementwise=True)
+@op("Bucketize", shape=unchanged_dims, elementwise=True)
 def bucketize(x: Array, *, boundaries: tuple[float, ...]) -> Any:
     edges = np.array(boundaries, np.float32)
     require((edges[:-1] <= edges[1:]).all(), "the boundaries must be sorted")

@@ -5,9 +5,15 @@ import math
 import numpy as np
 
 from tfnb.core.dtypes import Array
-from tfnb.ops.dims import Dims, axis_in, require
+from tfnb.ops.dims import Dims, normalize_axis, require
 from tfnb.ops.registry import op
-from tfnb.ops.support.arrays import at_least, check_indices, check_size, replaced, unknown
+from tfnb.ops.support.arrays import (
+    check_indices,
+    check_size,
+    replace_dim,
+    unknown_dims,
+    with_rank_at_least,
+)
 from tfnb.ops.tensor_info import TensorInfo
 
 
@@ -17,7 +23,7 @@ def where(x: Array) -> Array:
     return np.argwhere(x)
 
 
-def _codes(x: Array) -> Array:
+def _factorize(x: Array) -> Array:
     """Numbers the elements, so that equal ones get the same. A NaN equals nothing."""
     if x.dtype.kind == "O":
         seen: dict[bytes, int] = {}
@@ -28,29 +34,29 @@ def _codes(x: Array) -> Array:
 
 
 def _unique_dims(x: TensorInfo, axis: TensorInfo | None = None, *, op: str) -> list[Dims | None]:
-    at_least(x, 1)
+    with_rank_at_least(x, 1)
     count = 0 if axis is None else axis.ranked(1, "the axis")[0]
     require(count in (0, 1, None), "it takes one axis at most")
     at = 0 if axis is None or count == 0 else axis.scalar()
     dims = x.ranked(1) if count == 0 else x.dims
     if dims is None or at is None:
-        shapes = [unknown(x.rank), (None,)]
+        shapes = [unknown_dims(x.rank), (None,)]
     else:
-        at = axis_in(at, len(dims))
-        shapes = [replaced(dims, at, None), (dims[at],)]
+        at = normalize_axis(at, len(dims))
+        shapes = [replace_dim(dims, at, None), (dims[at],)]
     return [*shapes, (None,)] if "Counts" in op else shapes
 
 
 @op("Unique", "UniqueV2", "UniqueWithCounts", "UniqueWithCountsV2", shape=_unique_dims)
 def unique(x: Array, axis: Array | None = None, *, op: str) -> list[Array]:
-    """They come in the order of their first occurrence."""
-    at = axis_in(axis.item(), x.ndim) if axis is not None and axis.size else 0
+    """Finds the distinct elements or slices, in the order of their first occurrence."""
+    at = normalize_axis(axis.item(), x.ndim) if axis is not None and axis.size else 0
     check_size([x.shape[at]], np.dtype(np.int64))
     if x.ndim == 1:
-        keys = x if x.dtype.kind in "biu" else _codes(x)
+        keys = x if x.dtype.kind in "biu" else _factorize(x)
     elif x.size:
         rows = np.moveaxis(x, at, 0)
-        keys = np.unique(_codes(rows).reshape(len(rows), -1), axis=0, return_inverse=True)[1]
+        keys = np.unique(_factorize(rows).reshape(len(rows), -1), axis=0, return_inverse=True)[1]
     else:
         keys = np.zeros(x.shape[at], np.int8)
     _, firsts, groups = np.unique(keys.ravel(), return_index=True, return_inverse=True)
@@ -60,15 +66,15 @@ def unique(x: Array, axis: Array | None = None, *, op: str) -> list[Array]:
     return [*results, np.bincount(places)] if "Counts" in op else results
 
 
-def _difference_dims(x: TensorInfo, y: TensorInfo) -> list[Dims]:
+def _list_diff_dims(x: TensorInfo, y: TensorInfo) -> list[Dims]:
     for info in (x, y):
         info.ranked(1, "each input")
     return [(None,), (None,)]
 
 
-@op("ListDiff", shape=_difference_dims)
-def difference(x: Array, y: Array) -> list[Array]:
-    codes = _codes(np.concatenate([x, y]))
+@op("ListDiff", shape=_list_diff_dims)
+def list_diff(x: Array, y: Array) -> list[Array]:
+    codes = _factorize(np.concatenate([x, y]))
     kept = np.flatnonzero(~np.isin(codes[: len(x)], codes[len(x) :]))
     return [x[kept], kept]
 

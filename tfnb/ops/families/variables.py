@@ -17,7 +17,7 @@ from tfnb.ops.tensor_info import Contents, TensorInfo
 _ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
 
 
-def held(variable: TensorInfo) -> TensorInfo:
+def value_info(variable: TensorInfo) -> TensorInfo:
     """Describes a resource variable's value."""
     return TensorInfo(variable.contents.dims if variable.contents else None)
 
@@ -28,14 +28,14 @@ def as_variable(value: Any) -> Variable:
     return value
 
 
-def _variable_fact(*, shape: Shape, op: str) -> TensorInfo:
+def _variable_info(*, shape: Shape, op: str) -> TensorInfo:
     if op == "VarHandleOp":
         return TensorInfo((), contents=Contents(shape.dims))
     # The oldest op writes an unknown shape as it writes a scalar's.
     return TensorInfo(None if op == "Variable" and shape.dims == () else shape.dims)
 
 
-@op("Variable", "VariableV2", "VarHandleOp", shape=_variable_fact)
+@op("Variable", "VariableV2", "VarHandleOp", shape=_variable_info)
 def variable(*, container: str, shared_name: str, state: State) -> Any:
     name = state.node if shared_name in ("", _ANONYMOUS) else shared_name
     resources = state.session.resources
@@ -44,12 +44,12 @@ def variable(*, container: str, shared_name: str, state: State) -> Any:
     return resources[container, name]
 
 
-@op("ReadVariableOp", shape=held)
+@op("ReadVariableOp", shape=value_info)
 def read(resource: Any) -> Array:
     return as_variable(resource).read()
 
 
-@op("VariableShape", shape=lambda resource: shape_info(held(resource)))
+@op("VariableShape", shape=lambda resource: shape_info(value_info(resource)))
 def variable_shape(resource: Any) -> Array:
     return np.array(read(resource).shape, np.int64)
 
@@ -64,13 +64,11 @@ def disable_copy_on_read(resource: Any) -> None:
     return None
 
 
-def _assigned_dims(
-    ref: TensorInfo, value: TensorInfo, *, validate_shape: bool = True
-) -> Dims | None:
+def _assign_dims(ref: TensorInfo, value: TensorInfo, *, validate_shape: bool = True) -> Dims | None:
     return same(ref.dims, value.dims) if validate_shape else value.dims
 
 
-@op("Assign", shape=_assigned_dims)
+@op("Assign", shape=_assign_dims)
 def assign(ref: Any, value: Array, *, validate_shape: bool = True) -> Variable:
     target = as_variable(ref)
     if validate_shape and target.has_value:
@@ -79,23 +77,23 @@ def assign(ref: Any, value: Array, *, validate_shape: bool = True) -> Variable:
     return target
 
 
-def _fits(resource: TensorInfo, value: TensorInfo) -> list[TensorInfo]:
-    same(held(resource).dims, value.dims)
+def _check_assignable(resource: TensorInfo, value: TensorInfo) -> list[TensorInfo]:
+    same(value_info(resource).dims, value.dims)
     return []
 
 
-@op("AssignVariableOp", shape=_fits)
+@op("AssignVariableOp", shape=_check_assignable)
 def assign_resource(resource: Any, value: Array, *, validate_shape: bool = False) -> None:
     assign(resource, value, validate_shape=validate_shape)
 
 
 def _define_update(name: str, combine: Callable[[Array, Array], Array]) -> None:
-    @op(name, shape=_assigned_dims)
+    @op(name, shape=_assign_dims)
     def update(ref: Any, value: Array) -> Variable:
         same(read(ref).shape, value.shape)
         return assign(ref, np.asarray(combine(read(ref), value)))
 
-    @op(f"{name}VariableOp", shape=_fits)
+    @op(f"{name}VariableOp", shape=_check_assignable)
     def update_resource(resource: Any, value: Array) -> None:
         update(resource, value)
 

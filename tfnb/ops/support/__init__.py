@@ -1,1 +1,1 @@
-"""Code that the kernels and shape rules of several op families share."""
+"""Holds the code that the kernels and shape rules of several op families share."""

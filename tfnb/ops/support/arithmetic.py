@@ -1,4 +1,4 @@
-"""What the kernels of arithmetic share."""
+"""Provides the helpers and shape rules that arithmetic ops share."""
 
 from typing import Any
 
@@ -9,8 +9,11 @@ from tfnb.ops.dims import Dims, broadcast, require, same
 from tfnb.ops.tensor_info import TensorInfo
 
 
-def widened(x: Array) -> Array:
-    """TensorFlow computes narrow floats in float32, which NumPy also does far faster."""
+def upcast(x: Array) -> Array:
+    """Returns floats narrower than float32 as float32, and any other array as it is.
+
+    TensorFlow computes them in float32, which NumPy also does far faster and with less error.
+    """
     kind = x.dtype.kind
     return x.astype(np.float32) if kind == "V" or (kind == "f" and x.itemsize < 4) else x
 
@@ -21,6 +24,7 @@ def sigmoid(x: Array) -> Any:
 
 
 def is_integer(x: Array) -> bool:
+    """Returns whether an array holds signed or unsigned integers."""
     return x.dtype.kind in "iu"
 
 
@@ -35,20 +39,23 @@ def finite_range(dtype: np.dtype[Any]) -> tuple[Any, Any]:
     return -highest, highest
 
 
-def truncated_quotient(x: Array, y: Array) -> Any:
+def truncate_divide(x: Array, y: Array) -> Any:
     """Divides integers as C does, towards zero."""
     return (x - np.fmod(x, y)) // y
 
 
-def unchanged(x: TensorInfo) -> Dims | None:
+def unchanged_dims(x: TensorInfo) -> Dims | None:
+    """Returns the output's shape for an op that keeps its input's."""
     return x.dims
 
 
 def broadcast_dims(x: TensorInfo, y: TensorInfo) -> Dims | None:
+    """Returns the output's shape for an op that broadcasts its two inputs."""
     return broadcast(x.dims, y.dims)
 
 
 def equal_dims(x: TensorInfo, y: TensorInfo) -> Dims | None:
+    """Returns the output's shape for an op whose two inputs must have the same shape."""
     return same(x.dims, y.dims)
 
 
@@ -58,7 +65,7 @@ def scalar_or_equal_dims(*inputs: TensorInfo) -> Dims | None:
     return same(*shapes) if shapes else ()
 
 
-def count_in(x: TensorInfo, what: str) -> int | None:
+def scalar_count(x: TensorInfo, what: str) -> int | None:
     """Returns the value of a scalar that must not be negative."""
     x.ranked(0, what)
     count = x.scalar()

@@ -1,4 +1,4 @@
-"""What the ops that make, cut and rearrange tensors have in common."""
+"""Provides helpers for the ops that make, cut and rearrange tensors."""
 
 import math
 from collections.abc import Sequence
@@ -15,19 +15,23 @@ from tfnb.ops.tensor_info import MAX_EVALUATED_ELEMENTS, TensorInfo
 _MAX_OUTPUTS = 1_000_000
 
 
-def unknown(rank: Dim) -> Dims | None:
-    """The rank may come from a vector's stated length, which can be anything."""
+def unknown_dims(rank: Dim) -> Dims | None:
+    """Returns a shape of that rank with every dimension unknown, or None for an unknown rank.
+
+    A huge rank counts as unknown: it may come from a vector's stated length, which can be anything.
+    """
     return None if rank is None or rank > MAX_EVALUATED_ELEMENTS else (None,) * rank
 
 
-def at_least(x: TensorInfo, rank: int, what: str = "the input") -> Dims | None:
+def with_rank_at_least(x: TensorInfo, rank: int, what: str = "the input") -> Dims | None:
     """Returns the dimensions of a tensor that must have at least a certain rank."""
     if x.dims is not None and len(x.dims) < rank:
         raise OpError(f"{what} must have rank {rank} or more, but is {Shape(x.dims)}")
     return x.dims
 
 
-def replaced(dims: Dims, axis: int, *new: Dim) -> Dims:
+def replace_dim(dims: Dims, axis: int, *new: Dim) -> Dims:
+    """Returns a shape with the dimension at `axis` replaced by any number of new ones."""
     return (*dims[:axis], *new, *dims[axis + 1 :])
 
 
@@ -38,7 +42,7 @@ def common_length(rank: Dim, *vectors: TensorInfo, what: str) -> Dim:
     return rank
 
 
-def sizes_in(shape: TensorInfo) -> Dims | None:
+def vector_as_dims(shape: TensorInfo) -> Dims | None:
     """Returns the dimensions that a vector states. Old graphs give one alone as a scalar."""
     require(shape.rank in (None, 0, 1), "a shape must be a vector")
     sizes = shape.ints()
@@ -46,7 +50,7 @@ def sizes_in(shape: TensorInfo) -> Dims | None:
     return sizes
 
 
-def stated_dims(sizes: TensorInfo, rank: int) -> Dims:
+def vector_as_dims_of_rank(sizes: TensorInfo, rank: int) -> Dims:
     """Returns the shape that a vector of `rank` sizes states."""
     same(sizes.dims, (rank,))
     dims = sizes.ints() or (None,) * rank
@@ -54,8 +58,11 @@ def stated_dims(sizes: TensorInfo, rank: int) -> Dims:
     return dims
 
 
-def reshaped(dims: Dims | None, sizes: Dims) -> Dims:
-    """An unknown one of `sizes` may turn out to be -1."""
+def reshape_dims(dims: Dims | None, sizes: Dims) -> Dims:
+    """Returns the shape that results from reshaping `dims` to `sizes`.
+
+    An unknown one of `sizes` may turn out to be -1.
+    """
     require(sizes.count(-1) <= 1, "only one size can be -1")
     require(all(size is None or size >= -1 for size in sizes), "a size is negative")
     wanted = tuple(None if size == -1 else size for size in sizes)
@@ -78,7 +85,8 @@ def reshaped(dims: Dims | None, sizes: Dims) -> Dims:
     return tuple(gap if size is None else size for size in wanted)
 
 
-def divided(dim: Dim, parts: Dim, what: str) -> Dim:
+def divide_dim(dim: Dim, parts: Dim, what: str) -> Dim:
+    """Divides a dimension into equal parts, and raises `OpError` if there is a remainder."""
     if dim is None or parts is None:
         return None
     if parts < 1 or dim % parts:
@@ -86,36 +94,43 @@ def divided(dim: Dim, parts: Dim, what: str) -> Dim:
     return dim // parts
 
 
-def several(dims: Dims | None, count: int) -> list[Dims | None]:
+def repeat_shape(dims: Dims | None, count: int) -> list[Dims | None]:
     """Returns the shapes of `count` outputs that are alike."""
     require(0 <= count <= _MAX_OUTPUTS, f"it cannot have {count} outputs")
     return [dims] * count
 
 
-def along(axis: int, index: Any) -> tuple[Any, ...]:
-    """Indexes one axis. The ellipsis keeps a single string in an array."""
+def axis_index(axis: int, index: Any) -> tuple[Any, ...]:
+    """Returns a NumPy index that applies `index` to one axis.
+
+    It ends in an ellipsis, which keeps a single string in an array.
+    """
     return (*(slice(None),) * axis, index, ...)
 
 
 def check_size(shape: Sequence[int], dtype: np.dtype[Any]) -> None:
-    """A run applies it to what shape rules foresee, and a kernel to a size that they cannot."""
+    """Raises an error if an array of this shape and dtype would exceed the limit on a tensor.
+
+    A run applies it to what shape rules foresee, and a kernel to a size that they cannot.
+    """
     require(min(shape, default=0) >= 0, "a dimension is negative")
     if math.prod(shape) * dtype.itemsize > limits.TENSOR_BYTES.value:
         raise limits.TENSOR_BYTES.error(f"an output of shape {Shape(tuple(shape))}")
 
 
 def zeros(shape: Sequence[int], dtype: np.dtype[Any]) -> Array:
-    """The zero of strings is the empty one."""
+    """Returns an array of zeros or of empty strings, after checking its size."""
     check_size(shape, dtype)
     return np.full(shape, b"", object) if dtype.kind == "O" else np.zeros(shape, dtype)
 
 
-def filled(shape: Sequence[int], value: Array) -> Array:
+def full(shape: Sequence[int], value: Array) -> Array:
+    """Returns an array filled with one value, after checking its size."""
     check_size(shape, value.dtype)
     return np.full(shape, value.reshape(()), value.dtype)
 
 
-def margins(amounts: TensorInfo, count: int, what: str) -> list[tuple[Dim, Dim]]:
+def padding_pairs(amounts: TensorInfo, count: int, what: str) -> list[tuple[Dim, Dim]]:
     """Returns the paddings or crops before and after each of `count` axes."""
     if not Shape((count, 2)).admits(amounts.ranked(2, what)):
         raise OpError(f"{what} must be {Shape((count, 2))}, but are {Shape(amounts.dims)}")
@@ -124,26 +139,32 @@ def margins(amounts: TensorInfo, count: int, what: str) -> list[tuple[Dim, Dim]]
     return list(zip(flat[::2], flat[1::2], strict=True))
 
 
-def padded(x: Array, paddings: list[list[int]], value: Array | None = None) -> Array:
-    """Takes much less time than `np.pad` on small arrays, and knows the zero of strings."""
+def pad_constant(x: Array, paddings: list[list[int]], value: Array | None = None) -> Array:
+    """Pads every axis with a value, or else with zeros or empty strings.
+
+    It takes much less time than `np.pad` on small arrays.
+    """
     if not any(map(any, paddings)):
         return x
     require(min(map(min, paddings)) >= 0, "the paddings cannot be negative")
     axes = list(zip(x.shape, paddings, strict=True))
     shape = [before + dim + after for dim, (before, after) in axes]
-    result = zeros(shape, x.dtype) if value is None else filled(shape, value)
+    result = zeros(shape, x.dtype) if value is None else full(shape, value)
     result[tuple(slice(before, before + dim) for dim, (before, _) in axes)] = x
     return result
 
 
 def check_indices(indices: Array, count: int, what: str = "index") -> None:
-    """NumPy would count a negative one from the end, and TensorFlow refuses it."""
+    """Raises `OpError` unless every index is in [0, count).
+
+    NumPy would count a negative one from the end, and TensorFlow refuses it.
+    """
     if indices.size and (int(indices.min()) < 0 or int(indices.max()) >= count):
         wide = indices.astype(np.int64).ravel()
         raise OpError(f"the {what} {wide[(wide < 0) | (wide >= count)][0]} is not in [0, {count})")
 
 
-def row_numbers(indices: Array, shape: Sequence[int], policy: str = "") -> tuple[Array, Array]:
+def ravel_indices(indices: Array, shape: Sequence[int], policy: str = "") -> tuple[Array, Array]:
     """Numbers the slices of `shape` that the last axis of `indices` points at.
 
     Returns the numbers in a row, and which are in range. Unless `policy` is IGNORE, all must be.
@@ -160,7 +181,7 @@ def row_numbers(indices: Array, shape: Sequence[int], policy: str = "") -> tuple
     return rows, inside
 
 
-def as_rows(x: Array, depth: int) -> Array:
+def merge_leading_axes(x: Array, depth: int) -> Array:
     """Merges the axes before axis `depth` into one, so that -1 gives a matrix.
 
     Unlike reshaping with a size of -1, this works for empty tensors.

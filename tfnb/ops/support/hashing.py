@@ -1,4 +1,4 @@
-"""The hashes by which TensorFlow assigns strings to buckets.
+"""Computes the hashes by which TensorFlow assigns strings to buckets.
 
 SipHash comes from a library. The other two are written here, because no library serves everywhere:
 the FarmHash packages (pyfarmhash, cityhash) lack wheels for some systems or for the newest Pythons,
@@ -14,99 +14,112 @@ _SEED = 81
 _MURMUR = 0xC6A4A7935BD1E995
 
 
-def _turned(x: int, bits: int) -> int:
+def _rotate_right(x: int, bits: int) -> int:
+    """Rotates a 64-bit word to the right."""
     x &= _MASK
     return (x >> bits | x << 64 - bits) & _MASK
 
 
-def _folded(x: int) -> int:
+def _shift_mix(x: int) -> int:
+    """Mixes the high bits of a 64-bit word into its low bits."""
     x &= _MASK
     return x ^ x >> 47
 
 
-def _paired(u: int, v: int, factor: int) -> int:
-    return _folded((v ^ _folded((u ^ v) * factor)) * factor) * factor & _MASK
+def _hash_pair(u: int, v: int, factor: int) -> int:
+    """Hashes two 64-bit words into one."""
+    return _shift_mix((v ^ _shift_mix((u ^ v) * factor)) * factor) * factor & _MASK
 
 
-def _words(data: bytes) -> tuple[int, ...]:
+def _unpack_words(data: bytes) -> tuple[int, ...]:
+    """Reads bytes as little-endian 64-bit words."""
     return struct.unpack(f"<{len(data) // 8}Q", data)
 
 
-def _of_short(data: bytes) -> int:
+def _fingerprint_short(data: bytes) -> int:
+    """Computes the fingerprint of at most 64 bytes."""
     size, factor = len(data), _K2 + 2 * len(data)
     if size == 0:
         return _K2
     if size < 4:
         y, z = data[0] + (data[size // 2] << 8), size + (data[-1] << 2)
-        return _folded(y * _K2 ^ z * _K0) * _K2 & _MASK
+        return _shift_mix(y * _K2 ^ z * _K0) * _K2 & _MASK
     if size < 8:
         a, b = struct.unpack("<2I", data[:4] + data[-4:])
-        return _paired(size + (a << 3), b, factor)
+        return _hash_pair(size + (a << 3), b, factor)
     if size <= 16:
-        a, b = _words(data[:8] + data[-8:])
+        a, b = _unpack_words(data[:8] + data[-8:])
         a += _K2
-        return _paired(_turned(b, 37) * factor + a, (_turned(a, 25) + b) * factor, factor)
-    a, b, d, c = _words(data[:16] + data[-16:])
+        return _hash_pair(
+            _rotate_right(b, 37) * factor + a, (_rotate_right(a, 25) + b) * factor, factor
+        )
+    a, b, d, c = _unpack_words(data[:16] + data[-16:])
     a, c, d = a * (_K1 if size <= 32 else _K2), c * factor, d * _K2
-    y = _turned(a + b, 43) + _turned(c, 30) + d
-    z = _paired(y, a + _turned(b + _K2, 18) + c, factor)
+    y = _rotate_right(a + b, 43) + _rotate_right(c, 30) + d
+    z = _hash_pair(y, a + _rotate_right(b + _K2, 18) + c, factor)
     if size <= 32:
         return z
-    e, f, g, h = _words(data[16:32] + data[-32:-16])
+    e, f, g, h = _unpack_words(data[16:32] + data[-32:-16])
     e, g, h = e * factor, (y + g) * factor, (z + h) * factor
-    return _paired(_turned(e + f, 43) + _turned(g, 30) + h, e + _turned(f + a, 18) + g, factor)
+    return _hash_pair(
+        _rotate_right(e + f, 43) + _rotate_right(g, 30) + h,
+        e + _rotate_right(f + a, 18) + g,
+        factor,
+    )
 
 
-def _absorbed(words: tuple[int, ...], a: int, b: int) -> tuple[int, int]:
+def _mix_block(words: tuple[int, ...], a: int, b: int) -> tuple[int, int]:
+    """Mixes four words of input into two words of state."""
     a += words[0]
     mixed = a + words[1] + words[2]
     return (mixed + words[3]) & _MASK, (
-        _turned(b + a + words[3], 21) + _turned(mixed, 44) + a
+        _rotate_right(b + a + words[3], 21) + _rotate_right(mixed, 44) + a
     ) & _MASK
 
 
-def fingerprint(data: bytes) -> int:
+def fingerprint64(data: bytes) -> int:
+    """Computes FarmHash's Fingerprint64."""
     if len(data) <= 64:
-        return _of_short(data)
+        return _fingerprint_short(data)
     y = _SEED * _K1 + 113
-    x, z = _SEED * _K2 + _words(data[:8])[0], _folded(y * _K2 + 113) * _K2
+    x, z = _SEED * _K2 + _unpack_words(data[:8])[0], _shift_mix(y * _K2 + 113) * _K2
     v = w = (0, 0)
     factor, weight = _K1, 1
     for at in range(0, len(data), 64):
         is_last = at + 64 >= len(data)
-        words = _words(data[-64:] if is_last else data[at : at + 64])
+        words = _unpack_words(data[-64:] if is_last else data[at : at + 64])
         if is_last:
             factor, weight = _K1 + ((z & 0xFF) << 1), 9
             first = w[0] + (len(data) - 1) % 64
             v, w = (v[0] + first, v[1]), (2 * first + v[0], w[1])
-        x = _turned(x + y + v[0] + words[1], 37) * factor ^ w[1] * weight
-        y = _turned(y + v[1] + words[6], 42) * factor + v[0] * weight + words[5]
-        z = _turned(z + w[0], 33) * factor
+        x = _rotate_right(x + y + v[0] + words[1], 37) * factor ^ w[1] * weight
+        y = _rotate_right(y + v[1] + words[6], 42) * factor + v[0] * weight + words[5]
+        z = _rotate_right(z + w[0], 33) * factor
         v, w = (
-            _absorbed(words[:4], v[1] * factor, x + w[0]),
-            _absorbed(words[4:], z + w[1], y + words[2]),
+            _mix_block(words[:4], v[1] * factor, x + w[0]),
+            _mix_block(words[4:], z + w[1], y + words[2]),
         )
         x, z = z, x
-    left = _paired(v[0], w[0], factor) + _folded(y) * _K0 + z
-    return _paired(left, _paired(v[1], w[1], factor) + x, factor)
+    left = _hash_pair(v[0], w[0], factor) + _shift_mix(y) * _K0 + z
+    return _hash_pair(left, _hash_pair(v[1], w[1], factor) + x, factor)
 
 
-def chained(code: int, others: Iterable[int]) -> int:
-    """Makes one fingerprint of several."""
+def combine_fingerprints(code: int, others: Iterable[int]) -> int:
+    """Combines several fingerprints into one, as TensorFlow's FingerprintCat64 does."""
     for other in others:
-        mixed = (code ^ _MURMUR ^ _folded(other * _MURMUR) * _MURMUR) * _MURMUR
-        code = _folded(_folded(mixed) * _MURMUR)
+        mixed = (code ^ _MURMUR ^ _shift_mix(other * _MURMUR) * _MURMUR) * _MURMUR
+        code = _shift_mix(_shift_mix(mixed) * _MURMUR)
     return code
 
 
-def murmur(data: bytes) -> int:
-    """MurmurHash64A, with TensorFlow's seed."""
+def murmur_hash64(data: bytes) -> int:
+    """Computes MurmurHash64A with TensorFlow's seed."""
     code, whole = 0xDECAFCAFFE ^ len(data) * _MURMUR, len(data) & ~7
-    for word in _words(data[:whole]):
-        code = (code ^ _folded(word * _MURMUR) * _MURMUR) * _MURMUR & _MASK
+    for word in _unpack_words(data[:whole]):
+        code = (code ^ _shift_mix(word * _MURMUR) * _MURMUR) * _MURMUR & _MASK
     if data[whole:]:
         code = (code ^ int.from_bytes(data[whole:], "little")) * _MURMUR
-    return _folded(_folded(code) * _MURMUR)
+    return _shift_mix(_shift_mix(code) * _MURMUR)
 
 
 def siphash(data: bytes, first_key: int, second_key: int) -> int:

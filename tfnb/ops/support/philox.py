@@ -1,4 +1,4 @@
-"""TensorFlow's random stream, Philox-4x32-10, and the ways it turns its words into numbers."""
+"""Generates TensorFlow's random stream, Philox-4x32-10, and turns its words into numbers."""
 
 import math
 from typing import Any, NamedTuple
@@ -16,25 +16,25 @@ _FRACTION_BITS = {"bfloat16": 7, "float16": 10, "float32": 23}
 # Counters at a time, so that the ten rounds stay in the cache.
 _CHUNK = 1 << 13
 # How far the counter moves for each number of an op that may need any amount of them.
-RESERVED = 256
+RESERVED_PER_NUMBER = 256
 
 
 class Stream(NamedTuple):
-    """A 64-bit key and a 128-bit counter. Each value of the counter gives four 32-bit words."""
+    """Holds a 64-bit key and a 128-bit counter. Each counter value gives four 32-bit words."""
 
     key: int
     counter: int
 
     @staticmethod
-    def seeded(first: int, second: int) -> "Stream":
-        """As a stateful op starts."""
+    def from_seeds(first: int, second: int) -> "Stream":
+        """Returns the stream with which a stateful op starts."""
         return Stream(first % 2**64, second % 2**64 << 64)
 
     @staticmethod
-    def scrambled(first: int, second: int) -> "Stream":
-        """As a stateless op starts."""
+    def from_stateless_seeds(first: int, second: int) -> "Stream":
+        """Returns the stream with which a stateless op starts, which scrambles its seeds first."""
         mixer = Stream(_SCRAMBLING_KEY, first % 2**64 | second % 2**64 << 64)
-        return Stream.seeded(*mixer.integers(2, 8).tolist())
+        return Stream.from_seeds(*mixer.integers(2, 8).tolist())
 
     def blocks(self, offsets: Array) -> Array:
         """Returns a row of four words for each distance from the counter."""
@@ -58,12 +58,13 @@ class Stream(NamedTuple):
         return words.ravel().view(f"u{itemsize}")[:count]
 
 
-def _words_each(dtype: DType) -> int:
+def _words_per_number(dtype: DType) -> int:
+    """Returns how many 32-bit words one random float of a dtype takes."""
     require(dtype == "float64" or dtype in _FRACTION_BITS, f"it cannot draw numbers of {dtype}")
     return 2 if dtype == "float64" else 1
 
 
-def _fractions(words: Array, dtype: str) -> Any:
+def _to_unit_interval(words: Array, dtype: str) -> Any:
     """Returns numbers in [0, 1). A float64 takes two words along the last axis."""
     if dtype == "float64":
         return ((words[..., ::2] & 0xFFFFF) * 2.0**32 + words[..., 1::2]) / 2.0**52
@@ -71,32 +72,40 @@ def _fractions(words: Array, dtype: str) -> Any:
     return (words & np.uint32(scale - 1)).astype(np.float32) / np.float32(scale)
 
 
-def _normals(blocks: Array, dtype: DType) -> Array:
-    """Box and Muller's method. Narrow floats are drawn as float32."""
-    fractions = _fractions(blocks, dtype if dtype == "float64" else "float32")
+def _box_muller(blocks: Array, dtype: DType) -> Array:
+    """Turns random words into normal numbers by Box and Muller's method.
+
+    Narrow floats are drawn as float32.
+    """
+    fractions = _to_unit_interval(blocks, dtype if dtype == "float64" else "float32")
     radius = np.sqrt(-2 * np.log(np.maximum(fractions[:, ::2], 1e-7)))
     angle = math.tau * fractions[:, 1::2]
     return np.stack([radius * np.sin(angle), radius * np.cos(angle)], -1).reshape(fractions.shape)
 
 
 def uniform(stream: Stream, count: int, dtype: DType) -> Any:
-    return _fractions(stream.integers(count * _words_each(dtype)), dtype)
+    """Draws `count` numbers uniformly from [0, 1)."""
+    return _to_unit_interval(stream.integers(count * _words_per_number(dtype)), dtype)
 
 
 def normal(stream: Stream, count: int, dtype: DType) -> Array:
-    blocks = stream.blocks(np.arange(-(-count * _words_each(dtype) // 4)))
-    return _normals(blocks, dtype).ravel()[:count]
+    """Draws `count` numbers from the standard normal distribution."""
+    blocks = stream.blocks(np.arange(-(-count * _words_per_number(dtype) // 4)))
+    return _box_muller(blocks, dtype).ravel()[:count]
 
 
 def truncated_normal(stream: Stream, count: int, dtype: DType) -> Array:
-    """Each block's worth of numbers has its own stretch of the stream, and skips those beyond 2."""
-    width = 4 // _words_each(dtype)
-    starts = np.arange(-(-count // width)) * (width * RESERVED // 4)
-    result = _normals(stream.blocks(starts), dtype)
+    """Draws `count` standard normal numbers, skipping those beyond 2.
+
+    Each block's worth of numbers has its own stretch of the stream.
+    """
+    width = 4 // _words_per_number(dtype)
+    starts = np.arange(-(-count // width)) * (width * RESERVED_PER_NUMBER // 4)
+    result = _box_muller(stream.blocks(starts), dtype)
     pending = np.flatnonzero((np.abs(result) >= 2).any(1))
     while pending.size:
         starts[pending] += 1
-        drawn = np.hstack([result[pending], _normals(stream.blocks(starts[pending]), dtype)])
+        drawn = np.hstack([result[pending], _box_muller(stream.blocks(starts[pending]), dtype)])
         accepted_first = np.argsort(np.abs(drawn) >= 2, kind="stable")[:, :width]
         result[pending] = np.take_along_axis(drawn, accepted_first, 1)
         pending = pending[(np.abs(result[pending]) >= 2).any(1)]

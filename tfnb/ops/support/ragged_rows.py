@@ -1,4 +1,4 @@
-"""Rows of unequal lengths, as ragged and sparse tensors hold them."""
+"""Works with rows of unequal lengths, as ragged and sparse tensors hold them."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -11,11 +11,12 @@ from tfnb.ops.dims import require
 from tfnb.ops.support.arrays import check_size
 
 
-def splits_of(lengths: Sequence[int] | Array) -> Array:
+def lengths_to_splits(lengths: Sequence[int] | Array) -> Array:
+    """Returns the row splits for rows of these lengths: where each starts, and the last ends."""
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
 
-def lengths_in(splits: Array, count: int) -> Array:
+def splits_to_lengths(splits: Array, count: int) -> Array:
     """Returns the lengths of the rows into which `splits` cuts `count` things."""
     lengths: Array = np.diff(splits)
     is_valid = len(splits) and splits[0] == 0 and splits[-1] <= count and (lengths >= 0).all()
@@ -23,21 +24,22 @@ def lengths_in(splits: Array, count: int) -> Array:
     return lengths
 
 
-def cut(values: Array, splits: Array) -> list[list[Any]]:
-    lengths_in(splits, len(values))
+def split_rows(values: Array, splits: Array) -> list[list[Any]]:
+    """Returns the values as a list for each row."""
+    splits_to_lengths(splits, len(values))
     return [values[start:stop].tolist() for start, stop in pairwise(splits)]
 
 
-def places(lengths: Sequence[int] | Array) -> tuple[Array, Array]:
+def rows_and_columns(lengths: Sequence[int] | Array) -> tuple[Array, Array]:
     """Returns each item's row, and its place in that row."""
-    splits = splits_of(lengths)
+    splits = lengths_to_splits(lengths)
     check_size([int(splits[-1])], splits.dtype)
     rows = np.repeat(np.arange(len(lengths)), np.diff(splits))
     return rows, np.arange(len(rows)) - splits[rows]
 
 
-def as_sparse(rows: Sequence[Sequence[Any]]) -> list[Any]:
+def rows_to_sparse(rows: Sequence[Sequence[Any]]) -> list[Any]:
     """Returns the indices, values and shape of a sparse matrix."""
     lengths = list(map(len, rows))
     values = np.array([item for row in rows for item in row], object)
-    return [np.stack(places(lengths), 1), values, [len(rows), max(lengths, default=0)]]
+    return [np.stack(rows_and_columns(lengths), 1), values, [len(rows), max(lengths, default=0)]]

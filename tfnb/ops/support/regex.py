@@ -72,6 +72,7 @@ def replacer(pattern: bytes, rewrite: bytes, replace_global: bool) -> Callable[[
         return lambda text: text
 
     def replace(text: bytes) -> bytes:
+        """Returns the text with its matches rewritten."""
         pieces, copied, position, last_end = [], 0, 0, -1
         while position <= len(text) and (match := compiled.search(text, position)):
             start, end = match.span()

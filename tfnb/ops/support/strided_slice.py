@@ -1,4 +1,4 @@
-"""The index that StridedSlice and its relatives spell with three vectors and five masks."""
+"""Decodes the index that StridedSlice and its relatives give as three vectors and five masks."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -10,7 +10,7 @@ from tfnb.ops.tensor_info import TensorInfo
 _MASKS = ("ellipsis_mask", "new_axis_mask", "shrink_axis_mask", "begin_mask", "end_mask")
 
 
-def _items(begin: Dims, end: Dims, strides: Dims, masks: Mapping[str, Any]) -> Iterator[Any]:
+def _index_items(begin: Dims, end: Dims, strides: Dims, masks: Mapping[str, Any]) -> Iterator[Any]:
     """Yields an index with one ellipsis. NotImplemented stands for a bound that is unknown."""
     ellipsis, new_axis, shrink, no_begin, no_end = (masks.get(name) or 0 for name in _MASKS)
     require(not ellipsis & (ellipsis - 1), "an index can have only one ellipsis")
@@ -39,10 +39,11 @@ def strided_index(begin: Array, end: Array, strides: Array, **masks: Any) -> tup
     >>> strided_index(array([1, 0]), array([2, 0]), array([1, -1]), shrink_axis_mask=1, end_mask=2)
     (1, slice(0, None, -1), Ellipsis)
     """
-    return tuple(_items(begin.tolist(), end.tolist(), strides.tolist(), masks))
+    return tuple(_index_items(begin.tolist(), end.tolist(), strides.tolist(), masks))
 
 
-def _length(dim: Dim, part: slice) -> Dim:
+def _slice_length(dim: Dim, part: slice) -> Dim:
+    """Returns how many elements a slice takes from a dimension, or None if that is unknown."""
     if dim == 0 or (part.start is part.stop is None and part.step in (1, -1)):
         return dim
     if dim is None or any(b is NotImplemented for b in (part.start, part.stop, part.step)):
@@ -62,7 +63,7 @@ def strided_dims(
     if dims is None or blank is None:
         return None
     starts, stops, steps = (vector.ints() or blank for vector in (begin, end, strides))
-    items = list(_items(starts, stops, steps, masks))
+    items = list(_index_items(starts, stops, steps, masks))
     spare = len(dims) - sum(item is not None and item is not ... for item in items)
     require(spare >= 0, f"there are too many indices for a tensor of rank {len(dims)}")
     result: list[Dim] = []
@@ -73,7 +74,7 @@ def strided_dims(
         elif item is None:
             result.append(1)
         elif isinstance(item, slice):
-            result.append(_length(next(rest), item))
+            result.append(_slice_length(next(rest), item))
         elif (dim := next(rest)) is not None and item is not NotImplemented:
             require(-dim <= item < dim, f"the index {item} is outside a dimension of {dim}")
     return tuple(result)

@@ -1,4 +1,4 @@
-"""The arithmetic of windows that slide over images, for convolutions and pools.
+"""Does the arithmetic of windows that slide over images, for convolutions and pools.
 
 Arrays here are channels last: a batch axis, the spatial axes, then the channels.
 """
@@ -16,7 +16,7 @@ Pads = tuple[tuple[int, int], ...]
 
 
 class Layout(NamedTuple):
-    """Where a tensor with `rank` spatial axes has its channels. The batch may have several axes.
+    """Says where a tensor with `rank` spatial axes has its channels. The batch may have any rank.
 
     >>> Layout.of("NCHW").split((8, 3, 20, None))
     ((8,), (20, None), 3)
@@ -27,6 +27,7 @@ class Layout(NamedTuple):
 
     @staticmethod
     def of(data_format: str) -> "Layout":
+        """Returns the layout that a `data_format` attribute names."""
         is_known = data_format in ("NHWC", "NCHW", "NDHWC", "NCDHW")
         require(is_known, f"the data format {data_format!r} is not supported")
         return Layout(len(data_format) - 2, data_format[1] == "C")
@@ -41,6 +42,7 @@ class Layout(NamedTuple):
         )
 
     def join(self, batch: Dims, space: Dims, channels: Dim) -> Dims:
+        """Returns the shape with these batch, spatial and channel dimensions."""
         return (*batch, channels, *space) if self.is_channels_first else (*batch, *space, channels)
 
     def spatial(self, values: Sequence[Any], what: str, neutral: object = 1) -> tuple[Any, ...]:
@@ -51,15 +53,17 @@ class Layout(NamedTuple):
         require(is_plain, f"{what} cannot apply to the batch or the channels")
         return space
 
-    def to_last(self, x: Array) -> Array:
+    def to_channels_last(self, x: Array) -> Array:
+        """Returns a view of an array in this layout that has its channels last."""
         return np.moveaxis(x, -self.rank - 1, -1) if self.is_channels_first else x
 
-    def from_last(self, x: Array) -> Array:
+    def from_channels_last(self, x: Array) -> Array:
+        """Returns a view in this layout of an array that has its channels last."""
         return np.moveaxis(x, -1, -self.rank - 1) if self.is_channels_first else x
 
 
 class Window(NamedTuple):
-    """How a window moves. Each tuple has an item for each spatial axis.
+    """Describes how a window moves. Each tuple has an item for each spatial axis.
 
     Its size is passed to each method, since a filter's may be unknown.
 
@@ -125,22 +129,29 @@ class Window(NamedTuple):
         return (length - span) // self.strides[axis] + 1
 
     def outputs(self, space: Dims, sizes: Dims) -> Dims:
+        """Returns the output's spatial dimensions, for an input's and a window's."""
         return tuple(map(self.output, range(len(space)), space, sizes))
 
     def counts(self, space: Sequence[int], sizes: Sequence[int]) -> tuple[int, ...]:
-        """The same as `outputs`, where all is known."""
+        """Returns the same as `outputs`, for dimensions that are all known."""
         return tuple(count or 0 for count in self.outputs(tuple(space), tuple(sizes)))
 
     def pads(self, space: Sequence[int], sizes: Sequence[int]) -> Pads:
-        """SAME puts the odd element of padding at the end."""
+        """Returns the padding before and after each spatial axis.
+
+        SAME puts the odd element of padding at the end.
+        """
         if self.explicit is not None:
             return self.explicit
         axes = zip(space, sizes, self.strides, self.dilations, strict=True)
         totals = [max((size - 1) * gap - (n - 1) % step, 0) for n, size, step, gap in axes]
         return tuple((total // 2, total - total // 2) for total in totals)
 
-    def centered(self, x: Array, sizes: Sequence[int]) -> Array:
-        """Where long strides leave inputs over, a few ops' SAME skips half of them at the front."""
+    def crop_to_center(self, x: Array, sizes: Sequence[int]) -> Array:
+        """Crops the front of an input so that the windows lie in its middle.
+
+        Where long strides leave inputs over, a few ops' SAME skips half of them at the front.
+        """
         if self.explicit is not None:
             return x
         axes = zip(x.shape[1:-1], self.strides, sizes, strict=True)
@@ -176,7 +187,7 @@ class Window(NamedTuple):
     def taps(
         self, space: Sequence[int], sizes: Sequence[int]
     ) -> list[tuple[tuple[int, ...], tuple[slice, ...], tuple[slice, ...]]]:
-        """`overlaps` for all axes at once. The slices index arrays that have a batch axis."""
+        """Returns `overlaps` for all axes at once. The slices index arrays with a batch axis."""
         found: list[Any] = [((), (slice(None),), (slice(None),))]
         for axis in range(len(space)):
             more = list(self.overlaps(axis, space, sizes))
@@ -185,7 +196,10 @@ class Window(NamedTuple):
 
 
 def pad_spatial(x: Array, pads: Pads, fill: Any = 0) -> Array:
-    """Pads the spatial axes. The result is contiguous, and may be `x` itself."""
+    """Pads the spatial axes. The result is contiguous, and may be `x` itself.
+
+    Unlike `arrays.pad_constant`, it writes `fill` only to the borders, which is faster on images.
+    """
     if not any(map(any, pads)):
         return np.ascontiguousarray(x)
     inner = [slice(before, before + n) for (before, _), n in zip(pads, x.shape[1:], strict=False)]
