@@ -10,7 +10,7 @@ from tfnb.core import names
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.model import roles
-from tfnb.ops.dims import total
+from tfnb.ops.dims import dim_sum
 from tfnb.ops.tensor_info import TensorInfo
 
 
@@ -41,13 +41,15 @@ def costs(graph: Graph, inferred: InferredGraph) -> dict[Node, Cost]:
             found[node] = Cost()
         else:
             outputs = inferred.outputs.get(node.name, ())
-            found[node] = Cost(0, 0, inferred.cost(node), total(map(_bytes, outputs)))
+            found[node] = Cost(0, 0, inferred.cost(node), dim_sum(map(_bytes, outputs)))
     return found
 
 
 def summed(parts: Iterable[Cost]) -> Cost:
     parameters, weight_bytes, multiply_adds, activation_bytes = zip(Cost(), *parts, strict=True)
-    return Cost(sum(parameters), sum(weight_bytes), total(multiply_adds), total(activation_bytes))
+    return Cost(
+        sum(parameters), sum(weight_bytes), dim_sum(multiply_adds), dim_sum(activation_bytes)
+    )
 
 
 def per_run(graph: Graph, inferred: InferredGraph) -> dict[Node, Cost]:

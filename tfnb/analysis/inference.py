@@ -85,7 +85,7 @@ class Inference:
         if key not in self._calls:
             self._inferences[body] += 1
             _, earlier = self._arguments.get(function.name, (function, inputs))
-            joined = [a.or_else(b) for a, b in zip(earlier, inputs, strict=False)]
+            joined = [a.union(b) for a, b in zip(earlier, inputs, strict=False)]
             self._arguments[function.name] = function, joined
             given = {(name, 0): info for name, info in zip(arguments, inputs, strict=True)}
             self._calling.append(function.name)

@@ -17,7 +17,7 @@ from tfnb.errors import TfnbError
 from tfnb.model.boundary import stated_shape
 from tfnb.ops import partial_evaluation
 from tfnb.ops.bound import FAILURES, MalformedError, bind, output_dtypes
-from tfnb.ops.dims import Dims, OpError, same, total
+from tfnb.ops.dims import Dims, OpError, dim_sum, merge_shapes
 from tfnb.ops.tensor_info import TensorInfo
 
 _UNKNOWN = TensorInfo()
@@ -99,7 +99,7 @@ class InferredGraph:
             old, was_dead = self.outputs[node.name], node.name in self.dead
             new = self._infer(node)
             if node.op in MERGE_OPS and len(old) == len(new):
-                new = [a.or_else(b) for a, b in zip(old, new, strict=True)]
+                new = [a.union(b) for a, b in zip(old, new, strict=True)]
             self.outputs[node.name] = new
             if [f.key for f in old] != [f.key for f in new] or was_dead != (node.name in self.dead):
                 for at in {place[n] for n in after[node] if n in place} - queued:
@@ -152,11 +152,11 @@ class InferredGraph:
 
     def _narrowed(self, node: Node, found: TensorInfo, given: TensorInfo) -> TensorInfo:
         try:
-            dims = same(found.dims, given.dims)
+            dims = merge_shapes(found.dims, given.dims)
         except OpError:
             shapes = f"{Shape(found.dims)}, so it cannot be given the shape {Shape(given.dims)}"
             self.clashes[node.name], dims = f"({node.op}) is {shapes}", given.dims
-        return TensorInfo(dims, None, given.elements, given.known, given.contents)
+        return TensorInfo(dims, None, given.elements, given.known, given.handle_data)
 
     def cost(self, node: Node) -> int | None:
         """Returns the multiply-adds of running the node once, or None if they are unknown."""
@@ -182,7 +182,7 @@ class InferredGraph:
     @cached_property
     def total_cost(self) -> int | None:
         costs = ((node, self.cost(node)) for node in self.graph)
-        return total(None if cost and node.name in self.looped else cost for node, cost in costs)
+        return dim_sum(None if cost and node.name in self.looped else cost for node, cost in costs)
 
     def raise_clash(self, error: type[TfnbError] = TfnbError) -> None:
         for name, reason in self.clashes.items():
@@ -211,7 +211,7 @@ def _noted(node: Node) -> list[Dims | None]:
 def _is_loosened(graph: Graph, node: Node, noted: Dims | None) -> bool:
     """People free a batch size by editing the placeholder's `shape` alone."""
     stated = stated_shape(graph, node).dims
-    return stated is not None and noted is not None and same(stated, noted) != stated
+    return stated is not None and noted is not None and merge_shapes(stated, noted) != stated
 
 
 def _refined(node: Node, infos: list[TensorInfo]) -> list[TensorInfo]:
@@ -222,6 +222,6 @@ def _refined(node: Node, infos: list[TensorInfo]) -> list[TensorInfo]:
     for port, (info, dims) in enumerate(zip(infos, _noted(node), strict=False)):
         if dims is not None and info.elements is None and Shape(info.dims).admits(dims):
             refined[port] = TensorInfo(
-                same(info.dims, dims), None, None, None, info.contents, info.is_dead
+                merge_shapes(info.dims, dims), None, None, None, info.handle_data, info.is_dead
             )
     return refined

@@ -28,17 +28,17 @@ def require(condition: object, reason: str) -> None:
         raise OpError(reason)
 
 
-def same_dim(a: Dim, b: Dim, what: str = "the dimensions") -> Dim:
+def merge_dim(a: Dim, b: Dim, what: str = "the dimensions") -> Dim:
     """Returns what is known of two dimensions that must be equal."""
     if a is not None and b is not None and a != b:
         raise OpError(f"{what} must be equal, but are {a} and {b}")
     return b if a is None else a
 
 
-def same(*shapes: Dims | None) -> Dims | None:
+def merge_shapes(*shapes: Dims | None) -> Dims | None:
     """Returns what is known of shapes that must be equal.
 
-    >>> same((None, 3), None, (2, None))
+    >>> merge_shapes((None, 3), None, (2, None))
     (2, 3)
     """
     result = None
@@ -50,7 +50,7 @@ def same(*shapes: Dims | None) -> Dims | None:
                 raise OpError(
                     f"the shapes must be equal, but are {Shape(result)} and {Shape(dims)}"
                 )
-            result = tuple(map(same_dim, result, dims))
+            result = tuple(map(merge_dim, result, dims))
     return result
 
 
@@ -83,7 +83,7 @@ def broadcast(a: Dims | None, b: Dims | None) -> Dims | None:
     return tuple(reversed(result))
 
 
-def product(dims: Iterable[Dim] | None) -> Dim:
+def dim_product(dims: Iterable[Dim] | None) -> Dim:
     """Returns the product of dimensions, or None if it is unknown. A zero decides it alone."""
     if dims is None:
         return None
@@ -92,7 +92,7 @@ def product(dims: Iterable[Dim] | None) -> Dim:
     return math.prod(known) if len(known) == len(listed) or 0 in known else None
 
 
-def total(dims: Iterable[Dim]) -> Dim:
+def dim_sum(dims: Iterable[Dim]) -> Dim:
     """Returns the sum of dimensions, or None if any is unknown."""
     listed = list(dims)
     known = [dim for dim in listed if dim is not None]

@@ -18,7 +18,7 @@ def with_values(
         or definition.kernel is None
         or definition.is_custom
         or takes(definition.kernel, "state")
-        or not definition.is_followed
+        or not definition.is_evaluated
         or not all(dtype and dtype.is_numeric for dtype in bound.dtypes or [None])
     ):
         return infos
@@ -66,7 +66,7 @@ def _elements_and_mask(info: TensorInfo) -> tuple[Array | None, Array | None]:
     if info.elements is not None:
         known = np.ones(info.elements.shape, bool) if info.known is None else info.known
         return info.elements, known.astype(info.elements.dtype)
-    size, dtype, dims = info.size, info.dtype, info.whole_dims
+    size, dtype, dims = info.size, info.dtype, info.fully_defined_dims
     if dims is None or (size or 0) > MAX_EVALUATED_ELEMENTS or not (dtype and dtype.is_numeric):
         return None, None
     return np.ones(dims, dtype.numpy), np.zeros(dims, dtype.numpy)

@@ -28,7 +28,7 @@ class OpDefinition:
         moves: The inputs whose elements the op only rearranges. Such an op passes on values that
             are partly known.
         is_elementwise: Each element depends only on the elements that broadcast to it.
-        is_followed: Inference may run the kernel on small known inputs.
+        is_evaluated: Inference may run the kernel on small known inputs.
         is_custom: A user's op, whose inputs are never grouped into lists.
         dtypes: Of the outputs of a user's op.
     """
@@ -39,7 +39,7 @@ class OpDefinition:
     cost: Function | None = None
     moves: tuple[int, ...] = ()
     is_elementwise: bool = False
-    is_followed: bool = True
+    is_evaluated: bool = True
     is_custom: bool = False
     dtypes: tuple[DType, ...] | None = None
 
@@ -60,14 +60,14 @@ def op(
     cost: Function | None = None,
     moves: tuple[int, ...] = (),
     elementwise: bool = False,
-    followed: bool = True,
+    evaluated: bool = True,
 ) -> Callable[[F], F]:
     """Defines ops by their kernel. A function that takes the keyword `op` is told which it is."""
 
     def register(kernel: F) -> F:
         _add(
             names,
-            OpDefinition(kernel.__module__, kernel, shape, cost, moves, elementwise, followed),
+            OpDefinition(kernel.__module__, kernel, shape, cost, moves, elementwise, evaluated),
         )
         return kernel
 

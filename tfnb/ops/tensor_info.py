@@ -7,13 +7,13 @@ import numpy as np
 
 from tfnb.core.dtypes import Array, DType
 from tfnb.core.shape import Shape
-from tfnb.ops.dims import Dim, Dims, OpError, common_shape, product, require
+from tfnb.ops.dims import Dim, Dims, OpError, common_shape, dim_product, require
 
 # Values are evaluated only in tensors this small. They are shapes, axes and paddings, not weights.
 MAX_EVALUATED_ELEMENTS = 512
 
 
-class Contents(NamedTuple):
+class HandleData(NamedTuple):
     """Describes the tensors in a variable, a TensorList or a TensorArray.
 
     Attributes:
@@ -29,12 +29,12 @@ class Contents(NamedTuple):
     is_written: bool = False
     components: tuple[Dims | None, ...] = ()
 
-    def after_write(self, dims: Dims | None) -> "Contents":
+    def after_write(self, dims: Dims | None) -> "HandleData":
         """Returns what is known after a tensor of shape `dims` is stored."""
         common = common_shape(self.written, dims) if self.is_written else dims
         return self._replace(written=common, is_written=True)
 
-    def or_else(self, other: "Contents") -> "Contents":
+    def union(self, other: "HandleData") -> "HandleData":
         """Returns what holds of a handle that is this one or the other."""
         both = self.after_write(other.written) if other.is_written else self
         length = self.length if self.length == other.length else None
@@ -51,11 +51,11 @@ class TensorInfo:
         dims: None if even the rank is unknown.
         elements: Its value where `known` is true, or None if no element is known.
         known: Which elements are known, or None if all of `elements` is.
-        contents: What a resource or a variant holds.
+        handle_data: What a resource or a variant holds.
         is_dead: It is in a branch that is known not to be taken.
     """
 
-    __slots__ = ("contents", "dims", "dtype", "elements", "is_dead", "known")
+    __slots__ = ("dims", "dtype", "elements", "handle_data", "is_dead", "known")
 
     def __init__(
         self,
@@ -63,13 +63,13 @@ class TensorInfo:
         dtype: DType | None = None,
         elements: Array | None = None,
         known: Array | None = None,
-        contents: Contents | None = None,
+        handle_data: HandleData | None = None,
         is_dead: bool = False,
     ) -> None:
         if known is not None and elements is not None:
             elements = np.where(known, elements, np.ones_like(elements)) if known.any() else None
             known = None if elements is None or known.all() else known
-        self.dims, self.dtype, self.contents, self.is_dead = dims, dtype, contents, is_dead
+        self.dims, self.dtype, self.handle_data, self.is_dead = dims, dtype, handle_data, is_dead
         self.elements: Array | None = elements
         self.known: Array | None = known
 
@@ -94,7 +94,7 @@ class TensorInfo:
         """Returns the same information with another dtype and `is_dead`."""
         if dtype == self.dtype and is_dead == self.is_dead:
             return self
-        return TensorInfo(self.dims, dtype, self.elements, self.known, self.contents, is_dead)
+        return TensorInfo(self.dims, dtype, self.elements, self.known, self.handle_data, is_dead)
 
     @property
     def rank(self) -> Dim:
@@ -102,10 +102,10 @@ class TensorInfo:
 
     @property
     def size(self) -> Dim:
-        return product(self.dims)
+        return dim_product(self.dims)
 
     @property
-    def whole_dims(self) -> tuple[int, ...] | None:
+    def fully_defined_dims(self) -> tuple[int, ...] | None:
         """Returns the dimensions if all are known, and otherwise None."""
         known = tuple(dim for dim in self.dims or () if dim is not None)
         return known if known == self.dims else None
@@ -115,7 +115,7 @@ class TensorInfo:
         """Returns the whole value if every element is known, and otherwise None."""
         return self.elements if self.known is None else None
 
-    def ranked(self, rank: int, what: str = "an input") -> Dims:
+    def with_rank(self, rank: int, what: str = "an input") -> Dims:
         """Returns the dimensions of a tensor that must have a certain rank."""
         if self.dims is None:
             return (None,) * rank
@@ -138,7 +138,7 @@ class TensorInfo:
         require(self.size in (1, None), f"one number is needed where {Shape(self.dims)} is given")
         return (self.ints() or (None,))[0]
 
-    def or_else(self, other: "TensorInfo") -> "TensorInfo":
+    def union(self, other: "TensorInfo") -> "TensorInfo":
         """Returns what holds of a tensor that is this one or the other."""
         if self.is_dead != other.is_dead:
             return other if self.is_dead else self
@@ -147,15 +147,17 @@ class TensorInfo:
             elements, known = self.elements, np.asarray(self.elements == other.elements)
             for mask in (self.known, other.known):
                 known = known if mask is None else np.asarray(known & mask)
-        contents = self.contents and other.contents and self.contents.or_else(other.contents)
+        handle_data = (
+            self.handle_data and other.handle_data and self.handle_data.union(other.handle_data)
+        )
         dims, dtype = common_shape(self.dims, other.dims), self.dtype or other.dtype
-        return TensorInfo(dims, dtype, elements, known, contents, self.is_dead)
+        return TensorInfo(dims, dtype, elements, known, handle_data, self.is_dead)
 
     @property
     def key(self) -> Hashable:
         """Returns a key that is equal for two `TensorInfo`s that say the same."""
         arrays = (None if a is None else repr(a.tolist()) for a in (self.elements, self.known))
-        return self.dims, self.dtype, self.contents, self.is_dead, *arrays
+        return self.dims, self.dtype, self.handle_data, self.is_dead, *arrays
 
     def __repr__(self) -> str:
         return f"<TensorInfo {self.dtype} {Shape(self.dims)}>"

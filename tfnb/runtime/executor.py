@@ -124,7 +124,7 @@ def _check(step: Step, inputs: list[Any]) -> None:
     else:
         infos = bound.shapes([TensorInfo.of(value) for value in inputs])
     for info, dtype in zip(infos, bound.dtypes or (), strict=False):
-        if dtype and (dims := info.whole_dims):
+        if dtype and (dims := info.fully_defined_dims):
             check_size(dims, dtype.numpy)
     small = [
         at for at, x in enumerate(inputs) if x.size <= MAX_EVALUATED_ELEMENTS and x.dtype != object

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tfnb.core.dtypes import Array
-from tfnb.ops.dims import Dims, broadcast, require, same_dim
+from tfnb.ops.dims import Dims, broadcast, merge_dim, require
 from tfnb.ops.registry import op
 from tfnb.ops.support.arithmetic import equal_dims, sigmoid, unchanged_dims, upcast
 from tfnb.ops.support.arrays import with_rank_at_least
@@ -94,7 +94,7 @@ def log_softmax(logits: Array) -> Any:
 def _cross_entropy_dims(logits: TensorInfo, labels: TensorInfo) -> list[Dims]:
     # One of unknown rank may broadcast along either axis.
     both = broadcast(*((None, None) if x.dims is None else x.dims for x in (logits, labels)))
-    dims = TensorInfo(both).ranked(2, "the broadcast of the logits and the labels")
+    dims = TensorInfo(both).with_rank(2, "the broadcast of the logits and the labels")
     return [dims[:1], dims]
 
 
@@ -106,9 +106,9 @@ def cross_entropy(logits: Array, labels: Array) -> tuple[Array, Array]:
 
 
 def _sparse_cross_entropy_dims(logits: TensorInfo, labels: TensorInfo) -> list[Dims]:
-    rows, classes = logits.ranked(2, "the logits")
+    rows, classes = logits.with_rank(2, "the logits")
     require(classes != 0, "there must be at least one class")
-    rows = same_dim(rows, labels.ranked(1, "the labels")[0], "the counts of rows and labels")
+    rows = merge_dim(rows, labels.with_rank(1, "the labels")[0], "the counts of rows and labels")
     return [(rows,), (rows, classes)]
 
 

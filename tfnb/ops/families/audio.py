@@ -18,7 +18,7 @@ _LEAST_ENERGY = 1e-12
 
 
 def _wav_dims(contents: TensorInfo, *, desired_channels: int, desired_samples: int) -> list[Dims]:
-    contents.ranked(0, "the contents")
+    contents.with_rank(0, "the contents")
     return [tuple(None if n == -1 else n for n in (desired_samples, desired_channels)), ()]
 
 
@@ -57,8 +57,8 @@ def decode_wav(contents: Array, *, desired_channels: int, desired_samples: int) 
 
 
 def _encode_wav_dims(audio: TensorInfo, rate: TensorInfo) -> Dims:
-    audio.ranked(2, "the audio")
-    return rate.ranked(0, "the sample rate")
+    audio.with_rank(2, "the audio")
+    return rate.with_rank(0, "the sample rate")
 
 
 @op("EncodeWav", shape=_encode_wav_dims)
@@ -81,7 +81,7 @@ def _fft_length(window_size: int) -> int:
 
 def _spectrogram_dims(audio: TensorInfo, *, window_size: int, stride: int) -> Dims:
     require(window_size > 1 and stride > 0, "the window must exceed 1, and the stride 0")
-    length, channels = audio.ranked(2, "the audio")
+    length, channels = audio.with_rank(2, "the audio")
     frames = length and max(0, (length - window_size) // stride + 1)
     return channels, frames, _fft_length(window_size) // 2 + 1
 
@@ -114,11 +114,11 @@ def _mel_filters(bins: int, rate: int, low: float, high: float, count: int) -> A
 
 
 def _mfcc_dims(power: TensorInfo, rate: TensorInfo, *, dct_coefficient_count: int) -> Dims:
-    rate.ranked(0, "the sample rate")
-    return *power.ranked(3, "the spectrogram")[:2], dct_coefficient_count
+    rate.with_rank(0, "the sample rate")
+    return *power.with_rank(3, "the spectrogram")[:2], dct_coefficient_count
 
 
-@op("Mfcc", shape=_mfcc_dims, followed=False)
+@op("Mfcc", shape=_mfcc_dims, evaluated=False)
 def mfcc(
     power: Array,
     rate: Array,

@@ -8,7 +8,7 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.core.shape import Shape
-from tfnb.ops.dims import Dims, require, same, same_dim
+from tfnb.ops.dims import Dims, merge_dim, merge_shapes, require
 from tfnb.ops.registry import op
 from tfnb.ops.support import special
 from tfnb.ops.support.arithmetic import (
@@ -111,8 +111,8 @@ def betainc(a: Array, b: Array, x: Array) -> Array:
 
 
 def _add_n_info(xs: list[TensorInfo], *, shape: Shape | None = None) -> TensorInfo:
-    dims = same(shape.dims if shape is not None else None, *(x.dims for x in xs))
-    return TensorInfo(dims, contents=xs[0].contents)
+    dims = merge_shapes(shape.dims if shape is not None else None, *(x.dims for x in xs))
+    return TensorInfo(dims, handle_data=xs[0].handle_data)
 
 
 @op("AddN", "AccumulateNV2", shape=_add_n_info, elementwise=True)
@@ -126,11 +126,11 @@ def _channel_axis(data_format: str) -> int:
 
 
 def bias_add_dims(x: TensorInfo, bias: TensorInfo, *, data_format: str = "NHWC") -> Dims | None:
-    (channels,) = bias.ranked(1, "the bias")
+    (channels,) = bias.with_rank(1, "the bias")
     if (known := with_rank_at_least(x, 2)) is None:
         return None
     dims, axis = list(known), _channel_axis(data_format)
-    dims[axis] = same_dim(dims[axis], channels, "the channels of the input and the bias")
+    dims[axis] = merge_dim(dims[axis], channels, "the channels of the input and the bias")
     return tuple(dims)
 
 
@@ -154,7 +154,7 @@ def bias_add_gradient(dy: Array, *, data_format: str) -> Any:
 
 def _clip_dims(x: TensorInfo, low: TensorInfo, high: TensorInfo) -> Dims | None:
     """Returns the input's shape. Each bound must be a scalar or have that shape."""
-    return same(x.dims, low.dims or None, high.dims or None)
+    return merge_shapes(x.dims, low.dims or None, high.dims or None)
 
 
 @op("ClipByValue", shape=_clip_dims, elementwise=True)

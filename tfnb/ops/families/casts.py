@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tfnb.core.dtypes import Array, DType
-from tfnb.ops.dims import Dims, require, same_dim
+from tfnb.ops.dims import Dims, merge_dim, require
 from tfnb.ops.registry import op
 from tfnb.ops.support.arithmetic import unchanged_dims, upcast
 from tfnb.ops.support.arrays import with_rank_at_least
@@ -47,11 +47,11 @@ def _bitcast_dims(x: TensorInfo, *, T: DType, type: DType) -> Dims | None:
         return x.dims if x.dims is None or before == after else (*x.dims, before // after)
     if (dims := with_rank_at_least(x, 1)) is None:
         return None
-    same_dim(dims[-1], after // before, f"the last dimension and the count of {T} in one {type}")
+    merge_dim(dims[-1], after // before, f"the last dimension and the count of {T} in one {type}")
     return dims[:-1]
 
 
 @op("Bitcast", shape=_bitcast_dims)
 def bitcast(x: Array, *, T: DType, type: DType) -> Array:
-    dims = TensorInfo(_bitcast_dims(TensorInfo(x.shape), T=T, type=type)).whole_dims
+    dims = TensorInfo(_bitcast_dims(TensorInfo(x.shape), T=T, type=type)).fully_defined_dims
     return x.ravel().view(type.numpy).reshape(dims or ())

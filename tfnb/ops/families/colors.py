@@ -3,7 +3,7 @@
 import numpy as np
 
 from tfnb.core.dtypes import Array
-from tfnb.ops.dims import Dims, require, same_dim
+from tfnb.ops.dims import Dims, merge_dim, require
 from tfnb.ops.registry import op
 from tfnb.ops.support.arithmetic import upcast
 from tfnb.ops.tensor_info import TensorInfo
@@ -13,7 +13,7 @@ def _color_dims(x: TensorInfo) -> Dims | None:
     if x.dims is None:
         return None
     require(x.dims, "a scalar has no channels")
-    return (*x.dims[:-1], same_dim(x.dims[-1], 3, "the number of channels and 3"))
+    return (*x.dims[:-1], merge_dim(x.dims[-1], 3, "the number of channels and 3"))
 
 
 @op("RGBToHSV", shape=_color_dims)
@@ -38,7 +38,7 @@ def hsv_to_rgb(x: Array) -> Array:
 
 
 def _adjust_dims(x: TensorInfo, amount: TensorInfo, *, op: str) -> Dims | None:
-    amount.ranked(0, "the adjustment")
+    amount.with_rank(0, "the adjustment")
     require(x.dims is None or len(x.dims) >= 3, "an image needs a height, a width and channels")
     return x.dims if "Contrast" in op else _color_dims(x)
 

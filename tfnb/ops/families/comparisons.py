@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tfnb.core.dtypes import Array
-from tfnb.ops.dims import Dims, OpError, broadcast, same, same_dim
+from tfnb.ops.dims import Dims, OpError, broadcast, merge_dim, merge_shapes
 from tfnb.ops.registry import op
 from tfnb.ops.support.arithmetic import broadcast_dims, equal_dims, upcast
 from tfnb.ops.tensor_info import MAX_EVALUATED_ELEMENTS, TensorInfo
@@ -53,12 +53,12 @@ def approximate_equal(x: Array, y: Array, *, tolerance: float) -> Any:
 
 
 def _select_dims(condition: TensorInfo, x: TensorInfo, y: TensorInfo) -> Dims | None:
-    dims = same(x.dims, y.dims)
+    dims = merge_shapes(x.dims, y.dims)
     if not condition.dims or (condition.rank == 1 and dims is None):
         return dims
     if condition.rank == 1 and dims:
-        return same_dim(dims[0], condition.dims[0], "the rows and the conditions"), *dims[1:]
-    return same(dims, condition.dims)
+        return merge_dim(dims[0], condition.dims[0], "the rows and the conditions"), *dims[1:]
+    return merge_shapes(dims, condition.dims)
 
 
 def _select_info(condition: TensorInfo, x: TensorInfo, y: TensorInfo, *, op: str) -> TensorInfo:
@@ -77,7 +77,7 @@ def _select_info(condition: TensorInfo, x: TensorInfo, y: TensorInfo, *, op: str
         or not 0 < (info.size or 0) <= MAX_EVALUATED_ELEMENTS
     ):
         return info
-    blank = np.zeros(info.whole_dims or (), sides[0].dtype)
+    blank = np.zeros(info.fully_defined_dims or (), sides[0].dtype)
     values = (
         np.broadcast_to(blank if s.elements is None else s.elements, blank.shape) for s in (x, y)
     )

@@ -6,7 +6,16 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.core.shape import Shape
-from tfnb.ops.dims import Dim, Dims, OpError, normalize_axis, require, same, same_dim, total
+from tfnb.ops.dims import (
+    Dim,
+    Dims,
+    OpError,
+    dim_sum,
+    merge_dim,
+    merge_shapes,
+    normalize_axis,
+    require,
+)
 from tfnb.ops.registry import op
 from tfnb.ops.support.arrays import (
     axis_index,
@@ -23,13 +32,13 @@ def _concat_dims(xs: list[TensorInfo], axis: TensorInfo) -> Dims | None:
     rank, at = None, axis.scalar()
     for x in xs:
         with_rank_at_least(x, 1, "each input")
-        rank = same_dim(rank, x.rank, "the ranks")
+        rank = merge_dim(rank, x.rank, "the ranks")
     if rank is None or at is None:
         return unknown_dims(rank)
     at = normalize_axis(at, rank)
-    shapes = [x.ranked(rank) for x in xs]
-    others = same(*(replace_dim(dims, at, None) for dims in shapes)) or ()
-    return replace_dim(others, at, total(dims[at] for dims in shapes))
+    shapes = [x.with_rank(rank) for x in xs]
+    others = merge_shapes(*(replace_dim(dims, at, None) for dims in shapes)) or ()
+    return replace_dim(others, at, dim_sum(dims[at] for dims in shapes))
 
 
 @op("ConcatV2", shape=_concat_dims, moves=(0,))
@@ -44,13 +53,15 @@ def concat_axis_first(axis: Array, xs: list[Array]) -> Array:
 
 def _offset_dims(axis: TensorInfo, shapes: list[TensorInfo]) -> list[Dims | None]:
     axis.scalar()
-    return repeat_shape(same(*(shape.ranked(1, "a shape") for shape in shapes)), len(shapes))
+    return repeat_shape(
+        merge_shapes(*(shape.with_rank(1, "a shape") for shape in shapes)), len(shapes)
+    )
 
 
 @op("ConcatOffset", shape=_offset_dims)
 def concat_offset(axis: Array, shapes: list[Array]) -> list[Array]:
     at = normalize_axis(axis.item(), len(shapes[0]))
-    same(*(replace_dim(tuple(shape.tolist()), at, None) for shape in shapes))
+    merge_shapes(*(replace_dim(tuple(shape.tolist()), at, None) for shape in shapes))
     offsets = np.zeros((len(shapes), len(shapes[0])), np.int64)
     offsets[1:, at] = np.cumsum([shape[at] for shape in shapes[:-1]])
     return list(offsets)
@@ -90,7 +101,7 @@ def _split_sizes_dims(
     x: TensorInfo, sizes: TensorInfo, axis: TensorInfo, *, num_split: int
 ) -> list[Dims | None]:
     with_rank_at_least(x, 1)
-    same_dim(sizes.ranked(1, "the sizes")[0], num_split, "num_split and the number of sizes")
+    merge_dim(sizes.with_rank(1, "the sizes")[0], num_split, "num_split and the number of sizes")
     at, given = axis.scalar(), sizes.ints()
     if x.dims is None or at is None:
         return repeat_shape(unknown_dims(x.rank), num_split)
@@ -109,7 +120,7 @@ def split_sizes(x: Array, sizes: Array, axis: Array) -> list[Array]:
 
 
 def _pack_dims(xs: list[TensorInfo], *, axis: int = 0) -> Dims | None:
-    dims = same(*(x.dims for x in xs))
+    dims = merge_shapes(*(x.dims for x in xs))
     if dims is None:
         return None
     at = normalize_axis(axis, len(dims) + 1)

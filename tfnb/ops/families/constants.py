@@ -8,7 +8,7 @@ import numpy as np
 from tfnb.core.dtypes import Array
 from tfnb.core.shape import Shape
 from tfnb.core.tensor import Tensor
-from tfnb.ops.dims import Dims, OpError, require, same
+from tfnb.ops.dims import Dims, OpError, merge_shapes, require
 from tfnb.ops.registry import op, shape_only
 from tfnb.ops.tensor_info import MAX_EVALUATED_ELEMENTS, TensorInfo
 
@@ -33,7 +33,7 @@ def placeholder(*, shape: Shape) -> Dims | None:
     return shape.dims
 
 
-@op("PlaceholderWithDefault", shape=lambda default, *, shape: shape.dims, followed=False)
+@op("PlaceholderWithDefault", shape=lambda default, *, shape: shape.dims, evaluated=False)
 def placeholder_with_default(default: Array) -> Array:
     return default
 
@@ -57,7 +57,7 @@ def no_op() -> None:
     return None
 
 
-@op("EnsureShape", shape=lambda x, *, shape: same(x.dims, shape.dims))
+@op("EnsureShape", shape=lambda x, *, shape: merge_shapes(x.dims, shape.dims))
 def ensure_shape(x: Array) -> Array:
     return x
 
@@ -83,7 +83,7 @@ def assertion(condition: Array, data: list[Array]) -> None:
         raise OpError(f"the graph's own assertion failed: {_format_values(data)}")
 
 
-@op("Print", shape=lambda x, data: x, followed=False)
+@op("Print", shape=lambda x, data: x, evaluated=False)
 def print_and_pass(x: Array, data: list[Array], *, message: str) -> Array:
     print(repr(message + _format_values(data))[1:-1], file=sys.stderr)
     return x

@@ -17,16 +17,16 @@ def _route_to_port(data: TensorInfo, choice: int | None, count: int) -> list[Ten
 
 
 def _switch_infos(data: TensorInfo, predicate: TensorInfo) -> list[TensorInfo]:
-    predicate.ranked(0, "the predicate")
+    predicate.with_rank(0, "the predicate")
     return _route_to_port(data, predicate.scalar(), 2)
 
 
-@op("Switch", "RefSwitch", shape=_switch_infos, followed=False)
+@op("Switch", "RefSwitch", shape=_switch_infos, evaluated=False)
 def switch(data: Any, predicate: Array) -> list[Any]:
     return [DEAD, data] if predicate else [data, DEAD]
 
 
-@op("_SwitchN", shape=lambda x, at, *, num_outs: _route_to_port(x, None, num_outs), followed=False)
+@op("_SwitchN", shape=lambda x, at, *, num_outs: _route_to_port(x, None, num_outs), evaluated=False)
 def switch_n(data: Any, index: Array, *, num_outs: int) -> list[Any]:
     chosen = int(index) if 0 <= index < num_outs else num_outs - 1
     return [data if port == chosen else DEAD for port in range(num_outs)]
@@ -36,10 +36,10 @@ def _merge_infos(inputs: list[TensorInfo]) -> list[TensorInfo]:
     require(inputs, "it has no inputs")
     # A back edge that inference has not reached yet is dead and has no dtype.
     reached = [info for info in inputs if info.dtype or not info.is_dead] or inputs
-    return [reduce(TensorInfo.or_else, reached), TensorInfo(())]
+    return [reduce(TensorInfo.union, reached), TensorInfo(())]
 
 
-@op("Merge", "RefMerge", shape=_merge_infos, followed=False)
+@op("Merge", "RefMerge", shape=_merge_infos, evaluated=False)
 def merge(inputs: list[Any]) -> list[Any]:
     index = next(at for at, value in enumerate(inputs) if value is not DEAD)
     return [inputs[index], np.int32(index)]
@@ -53,6 +53,6 @@ def forward(x: Any) -> Any:
     return x
 
 
-@op("LoopCond", shape=lambda x: x.ranked(0, "the condition"), followed=False)
+@op("LoopCond", shape=lambda x: x.with_rank(0, "the condition"), evaluated=False)
 def loop_condition(x: Array) -> Array:
     return x

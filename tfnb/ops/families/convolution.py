@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tfnb.core.dtypes import Array
-from tfnb.ops.dims import Dim, Dims, product, require, same_dim
+from tfnb.ops.dims import Dim, Dims, dim_product, merge_dim, require
 from tfnb.ops.registry import op
 from tfnb.ops.support.arithmetic import upcast
 from tfnb.ops.support.windows import Layout, Window
@@ -95,10 +95,12 @@ def convolution_dims(
     batch_rank: int = 1,
 ) -> Dims:
     layout = window.layout
-    *sizes, depth, outputs = filters.ranked(layout.rank + 2, "the filter")
-    batch, space, channels = layout.split(x.ranked(batch_rank + layout.rank + 1, "the input"))
+    *sizes, depth, outputs = filters.with_rank(layout.rank + 2, "the filter")
+    batch, space, channels = layout.split(x.with_rank(batch_rank + layout.rank + 1, "the input"))
     if is_depthwise:
-        outputs = product([same_dim(channels, depth, "the input's and filter's depths"), outputs])
+        outputs = dim_product(
+            [merge_dim(channels, depth, "the input's and filter's depths"), outputs]
+        )
     elif channels is not None and depth is not None:
         require(
             channels and depth and channels % depth == 0,
@@ -113,7 +115,7 @@ def multiply_adds(filters: TensorInfo, out: TensorInfo, is_depthwise: bool = Fal
     """Returns a convolution's number of multiply-adds. Products with padding count too."""
     if filters.dims is None:
         return None
-    return product([out.size, *filters.dims[: -2 if is_depthwise else -1]])
+    return dim_product([out.size, *filters.dims[: -2 if is_depthwise else -1]])
 
 
 def _dims(x: TensorInfo, filters: TensorInfo, *, op: str, **attrs: Any) -> Dims:
@@ -148,8 +150,8 @@ def _general_dims(
     window = _general_window(attrs)
     dims = convolution_dims(x, filters, window, batch_rank=batch_dims)
     if x.dims and filters.dims:
-        depth = product([filters.dims[-2], groups])
-        same_dim(window.layout.split(x.dims)[2], depth, "the input's and all groups' depths")
+        depth = dim_product([filters.dims[-2], groups])
+        merge_dim(window.layout.split(x.dims)[2], depth, "the input's and all groups' depths")
     return dims
 
 

@@ -24,7 +24,7 @@ def fill(shape: Array, value: Array) -> Array:
     return full(shape.ravel().tolist(), value)
 
 
-@op("Empty", shape=vector_as_dims, followed=False)
+@op("Empty", shape=vector_as_dims, evaluated=False)
 def empty(shape: Array, *, dtype: DType) -> Array:
     return zeros(shape.ravel().tolist(), dtype.numpy)
 
@@ -34,7 +34,7 @@ def _zeros_or_ones_info(x: TensorInfo, *, op: str) -> TensorInfo:
 
     That is known whatever the input holds. Such integers serve as the corners of slices.
     """
-    dims = x.whole_dims
+    dims = x.fully_defined_dims
     if (
         dims is not None
         and x.dtype
@@ -42,7 +42,7 @@ def _zeros_or_ones_info(x: TensorInfo, *, op: str) -> TensorInfo:
         and 0 < math.prod(dims) <= MAX_EVALUATED_ELEMENTS
     ):
         return TensorInfo.of(np.full(dims, op == "OnesLike", x.dtype.numpy))
-    return TensorInfo(x.dims, contents=x.contents)
+    return TensorInfo(x.dims, handle_data=x.handle_data)
 
 
 @op("ZerosLike", shape=_zeros_or_ones_info)
@@ -84,7 +84,7 @@ def arange(start: Array, limit: Array, delta: Array) -> Array:
 
 def _lin_space_dims(start: TensorInfo, stop: TensorInfo, count: TensorInfo) -> Dims:
     for info in (start, stop, count):
-        info.ranked(0, "each of start, stop and num")
+        info.with_rank(0, "each of start, stop and num")
     length = count.scalar()
     require(length is None or length > 0, "num must be positive")
     return (length,)
@@ -102,7 +102,7 @@ def lin_space(start: Array, stop: Array, count: Array) -> Array:
 
 
 def _broadcast_to_dims(x: TensorInfo, shape: TensorInfo) -> Dims | None:
-    shape.ranked(1, "a shape")
+    shape.with_rank(1, "a shape")
     sizes = vector_as_dims(shape)
     if sizes is None or x.dims is None:
         return sizes
@@ -122,7 +122,7 @@ def _one_hot_dims(
     indices: TensorInfo, depth: TensorInfo, on: TensorInfo, off: TensorInfo, *, axis: int
 ) -> Dims | None:
     for info in (depth, on, off):
-        info.ranked(0, "each of depth, on_value and off_value")
+        info.with_rank(0, "each of depth, on_value and off_value")
     require(axis >= -1, "the only negative axis allowed is -1")
     if indices.dims is None:
         return None

@@ -7,7 +7,7 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.core.shape import Shape
-from tfnb.ops.dims import Dim, Dims, OpError, require, same
+from tfnb.ops.dims import Dim, Dims, OpError, merge_shapes, require
 from tfnb.ops.registry import op
 from tfnb.ops.support.arrays import full, with_rank_at_least, zeros
 from tfnb.ops.tensor_info import TensorInfo
@@ -21,7 +21,7 @@ _OLD_ALIGN = "LEFT_LEFT"
 def _band_part_dims(x: TensorInfo, lower: TensorInfo, upper: TensorInfo) -> Dims | None:
     with_rank_at_least(x, 2)
     for count in (lower, upper):
-        count.ranked(0, "a number of diagonals")
+        count.with_rank(0, "a number of diagonals")
     return x.dims
 
 
@@ -56,7 +56,7 @@ def _diag_part_dims(x: TensorInfo) -> Dims | None:
         return None
     half, odd = divmod(len(x.dims), 2)
     require(half and not odd, "the rank must be even, and not 0")
-    return same(x.dims[:half], x.dims[half:])
+    return merge_shapes(x.dims[:half], x.dims[half:])
 
 
 @op("DiagPart", shape=_diag_part_dims, moves=(0,))
@@ -137,7 +137,7 @@ def _matrix_diag_dims(
 ) -> Dims | None:
     with_rank_at_least(x, 1)
     for scalar in scalars:
-        scalar.ranked(0, "each of num_rows, num_cols and padding_value")
+        scalar.with_rank(0, "each of num_rows, num_cols and padding_value")
     band = _known_band(k)
     if x.dims is None or band is None:
         return None
@@ -162,7 +162,7 @@ def _matrix_part_dims(
 ) -> Dims | None:
     with_rank_at_least(x, 2)
     if padding is not None:
-        padding.ranked(0, "padding_value")
+        padding.with_rank(0, "padding_value")
     band = _known_band(k)
     if x.dims is None:
         return None
@@ -197,9 +197,9 @@ def _set_diag_dims(x: TensorInfo, packed: TensorInfo, k: TensorInfo | None = Non
         batch = packed.dims[:-1]
     else:
         return None
-    dims = same(x.dims, (*batch, None, None))
+    dims = merge_shapes(x.dims, (*batch, None, None))
     if dims and band:
-        same(_packed_dims(dims, band), packed.dims)
+        merge_shapes(_packed_dims(dims, band), packed.dims)
     return dims
 
 
@@ -208,7 +208,7 @@ def matrix_set_diag(
     x: Array, packed: Array, k: Array | None = None, *, align: str = _OLD_ALIGN
 ) -> Array:
     band, result = _read_band(k), x.copy()
-    same(_packed_dims(x.shape, band), packed.shape)
+    merge_shapes(_packed_dims(x.shape, band), packed.shape)
     for diagonal, values in _diagonal_views(result, packed, band, align):
         diagonal[...] = values
     return result

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from tfnb.core.dtypes import Array
-from tfnb.ops.dims import Dim, Dims, broadcast, product, require, same_dim
+from tfnb.ops.dims import Dim, Dims, broadcast, dim_product, merge_dim, require
 from tfnb.ops.registry import op
 from tfnb.ops.support import blas
 from tfnb.ops.support.arithmetic import upcast
@@ -56,7 +56,7 @@ def _label_sizes(
         batch = broadcast(batch, tuple(dim for label, dim in pairs if label not in sizes))
         for label, dim in pairs:
             if label in sizes:
-                sizes[label] = same_dim(sizes[label], dim, f"the dimensions called {label!r}")
+                sizes[label] = merge_dim(sizes[label], dim, f"the dimensions called {label!r}")
     return sizes, batch
 
 
@@ -81,7 +81,9 @@ def _cost(xs: list[TensorInfo], *, equation: str) -> Dim:
         return 0
     sizes, batch = _label_sizes(terms, xs)
     used = {*output} | ({*terms[0]} & {*terms[1]})
-    return product([product(batch), *(dim for label, dim in sizes.items() if label in used)])
+    return dim_product(
+        [dim_product(batch), *(dim for label, dim in sizes.items() if label in used)]
+    )
 
 
 def _arrange_axes(x: Array, labels: _Labels, wanted: Sequence[str | int]) -> Any:

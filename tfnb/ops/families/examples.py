@@ -94,7 +94,9 @@ def _dims(
     op: str,
 ) -> list[Dims | None]:
     require(serialized.rank in (None, 0, 1), "the examples must be a scalar or a vector")
-    batch = serialized.dims if op.endswith("V2") else serialized.ranked(0 if "Single" in op else 1)
+    batch = (
+        serialized.dims if op.endswith("V2") else serialized.with_rank(0 if "Single" in op else 1)
+    )
     rank = None if batch is None else len(batch) + 1
     sparse: list[Dims | None] = [(None, rank), (None,), (rank,)]
     dense = [None if batch is None or s.dims is None else batch + s.dims for s in dense_shapes]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tfnb.core.dtypes import Array
-from tfnb.ops.dims import Dims, require, same
+from tfnb.ops.dims import Dims, merge_shapes, require
 from tfnb.ops.families.quantize import code_scales, range_dims, reshape_bound
 from tfnb.ops.registry import op
 from tfnb.ops.support.arithmetic import upcast
@@ -38,7 +38,9 @@ def fake_quant_args(x: Array, *, min: float, max: float, num_bits: int, narrow_r
     return np.floor((np.clip(x, low, high) - low) * (np.float32(1) / step) + _HALF) * step + low
 
 
-@op("FakeQuantWithMinMaxArgsGradient", shape=lambda gradient, x: same(gradient.dims, x.dims))
+@op(
+    "FakeQuantWithMinMaxArgsGradient", shape=lambda gradient, x: merge_shapes(gradient.dims, x.dims)
+)
 def fake_quant_args_gradient(
     gradient: Array, x: Array, *, min: float, max: float, num_bits: int, narrow_range: bool
 ) -> Any:
@@ -49,10 +51,10 @@ def fake_quant_args_gradient(
 def _vars_dims(x: TensorInfo, low: TensorInfo, high: TensorInfo, *, op: str) -> list[Dims | None]:
     """Returns the shapes of the input and of the range's bounds."""
     if "PerChannel" not in op:
-        return [x.dims, low.ranked(0, "the minimum"), high.ranked(0, "the maximum")]
+        return [x.dims, low.with_rank(0, "the minimum"), high.with_rank(0, "the maximum")]
     require(x.rank != 0, "the input must have channels, but is a scalar")
-    bounds = same(
-        low.ranked(1, "the minimum"), high.ranked(1, "the maximum"), x.dims and x.dims[-1:]
+    bounds = merge_shapes(
+        low.with_rank(1, "the minimum"), high.with_rank(1, "the maximum"), x.dims and x.dims[-1:]
     )
     return [x.dims and bounds and (*x.dims[:-1], *bounds), bounds, bounds]
 
@@ -73,7 +75,7 @@ def fake_quant_vars(
 def _vars_gradient_dims(
     gradient: TensorInfo, x: TensorInfo, low: TensorInfo, high: TensorInfo, *, op: str
 ) -> list[Dims | None]:
-    return _vars_dims(TensorInfo(same(gradient.dims, x.dims)), low, high, op=op)
+    return _vars_dims(TensorInfo(merge_shapes(gradient.dims, x.dims)), low, high, op=op)
 
 
 @op(
@@ -172,7 +174,7 @@ def quantize_and_dequantize_v3(
 def _round_trip_gradient_dims(
     gradient: TensorInfo, x: TensorInfo, low: TensorInfo, high: TensorInfo, *, axis: int
 ) -> list[Dims | None]:
-    both = TensorInfo(same(gradient.dims, x.dims))
+    both = TensorInfo(merge_shapes(gradient.dims, x.dims))
     ranges = range_dims(both, low, high, axis)
     return [_round_trip_dims(both, low, high, axis=axis), ranges, ranges]
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tfnb.core.dtypes import Array
-from tfnb.ops.dims import Dims, require, same
+from tfnb.ops.dims import Dims, merge_shapes, require
 from tfnb.ops.registry import op
 from tfnb.ops.support.arrays import with_rank_at_least
 from tfnb.ops.tensor_info import TensorInfo
@@ -36,7 +36,7 @@ def _spectrum_dims(lengths: Dims) -> Dims:
 
 def _real_dims(x: TensorInfo, lengths: TensorInfo, *, op: str) -> Dims | None:
     count = _REAL[op]
-    same(lengths.dims, (count,))
+    merge_shapes(lengths.dims, (count,))
     wanted, dims = lengths.ints() or (None,) * count, with_rank_at_least(x, count)
     require(all((length or 0) >= 0 for length in wanted), "a length is negative")
     return dims and dims[:-count] + (wanted if op.startswith("I") else _spectrum_dims(wanted))
@@ -54,7 +54,9 @@ def real_fft(x: Array, lengths: Array, *, op: str) -> Any:
     require(is_enough, f"the input is too short for the lengths {list(wanted)}")
     if x.size == 0 or 0 in wanted:
         return np.zeros(
-            TensorInfo(_real_dims(TensorInfo(x.shape), TensorInfo.of(lengths), op=op)).whole_dims
+            TensorInfo(
+                _real_dims(TensorInfo(x.shape), TensorInfo.of(lengths), op=op)
+            ).fully_defined_dims
             or ()
         )
     return (np.fft.irfftn if is_inverse else np.fft.rfftn)(x, wanted, axes)

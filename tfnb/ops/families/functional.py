@@ -10,7 +10,7 @@ from tfnb.core import limits
 from tfnb.core.attrs import FunctionRef
 from tfnb.core.dtypes import Array, DType
 from tfnb.core.shape import Shape
-from tfnb.ops.dims import Dim, OpError, require, same, total
+from tfnb.ops.dims import Dim, OpError, dim_sum, merge_shapes, require
 from tfnb.ops.registry import op
 from tfnb.ops.state import State
 from tfnb.ops.tensor_info import TensorInfo
@@ -50,8 +50,10 @@ def _with_declared_shapes(infos: list[TensorInfo], shapes: Sequence[Shape]) -> l
     """Adds what the node says of its own outputs, where the bodies leave that open."""
     result = list(infos)
     for port, (info, shape) in enumerate(zip(infos, shapes, strict=False)):
-        if info.whole_dims is None and (info.dims is None or shape.admits(info.dims)):
-            result[port] = TensorInfo(same(info.dims, shape.dims), contents=info.contents)
+        if info.fully_defined_dims is None and (info.dims is None or shape.admits(info.dims)):
+            result[port] = TensorInfo(
+                merge_shapes(info.dims, shape.dims), handle_data=info.handle_data
+            )
     return result
 
 
@@ -95,7 +97,7 @@ def _branch_infos(
             errors.append(error)
     if not results:
         raise errors[0]
-    joined = [reduce(TensorInfo.or_else, infos) for infos in zip(*results, strict=True)]
+    joined = [reduce(TensorInfo.union, infos) for infos in zip(*results, strict=True)]
     return _with_declared_shapes(joined, output_shapes)
 
 
@@ -139,7 +141,7 @@ def _loop_invariants(infos: list[TensorInfo], body: FunctionRef, call: Call) -> 
     while True:
         results = call(body, infos)
         require(len(results) == len(infos), "its body does not return all that it takes")
-        joined = [a.or_else(b) for a, b in zip(infos, results, strict=True)]
+        joined = [a.union(b) for a, b in zip(infos, results, strict=True)]
         if [info.key for info in joined] == [info.key for info in infos]:
             return infos
         infos = joined
@@ -163,7 +165,7 @@ def _loop_cost(
 ) -> Dim:
     """Returns 0 if an iteration is free, and otherwise None, as their number is unknown."""
     infos = _loop_invariants(inputs, body, call)
-    return 0 if total(call.cost(part, infos) for part in (cond, body)) == 0 else None
+    return 0 if dim_sum(call.cost(part, infos) for part in (cond, body)) == 0 else None
 
 
 @op("While", "StatelessWhile", shape=_loop_infos, cost=_loop_cost)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tfnb.core.dtypes import Array
-from tfnb.ops.dims import Dim, Dims, OpError, require, same, total
+from tfnb.ops.dims import Dim, Dims, OpError, dim_sum, merge_shapes, require
 from tfnb.ops.families.activations import ACTIVATIONS
 from tfnb.ops.families.convolution import convolution, convolution_dims, multiply_adds
 from tfnb.ops.families.normalization import normalize
@@ -67,7 +67,7 @@ def fused_convolution(
     for step, count in zip(fused_ops, counts, strict=True):
         given = [next(waiting) for _ in range(count)]
         if step in ("BiasAdd", "FusedBatchNorm"):
-            same(y.shape[-1:], *(vector.shape for vector in given))
+            merge_shapes(y.shape[-1:], *(vector.shape for vector in given))
             y = y + given[0] if step == "BiasAdd" else normalize(y, *given, epsilon=epsilon)
         elif step == "Add":
             y = y + layout.to_channels_last(given[0])
@@ -83,15 +83,15 @@ def fused_convolution(
 def _pad_conv_dims(
     x: TensorInfo, paddings: TensorInfo, filters: TensorInfo, *, mode: str, **attrs: Any
 ) -> Dims:
-    same(paddings.dims, (4, 2))
-    amounts, dims = paddings.ints() or (None,) * 8, x.ranked(4, "the input")
+    merge_shapes(paddings.dims, (4, 2))
+    amounts, dims = paddings.ints() or (None,) * 8, x.with_rank(4, "the input")
     require(not any(amounts[:2] + amounts[6:]), "the batch and the channels cannot be padded")
     for at, amount in enumerate(amounts[2:6], 2):
         length = dims[at // 2]
         if amount is not None and length is not None:
             fits = 0 <= amount <= length - (mode == "REFLECT")
             require(fits, f"a dimension of {length} cannot be mirrored by {amount}")
-    space = (total([dims[axis], *amounts[2 * axis : 2 * axis + 2]]) for axis in (1, 2))
+    space = (dim_sum([dims[axis], *amounts[2 * axis : 2 * axis + 2]]) for axis in (1, 2))
     return convolution_dims(
         TensorInfo((dims[0], *space, dims[3])), filters, Window.of_node("", attrs)
     )

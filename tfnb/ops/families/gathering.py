@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from tfnb.core.dtypes import Array
-from tfnb.ops.dims import Dims, normalize_axis, require, same
+from tfnb.ops.dims import Dims, merge_shapes, normalize_axis, require
 from tfnb.ops.registry import op
 from tfnb.ops.support.arrays import (
     axis_index,
@@ -36,12 +36,12 @@ def gather_dims(
     """Returns the output's shape. The default axis is the first after the batch dimensions."""
     with_rank_at_least(params, 1, "what is gathered from")
     if axis is not None:
-        axis.ranked(0, "the axis")
+        axis.with_rank(0, "the axis")
     if params.dims is None or indices.dims is None:
         return None
     batch = _batch_rank(batch_dims, len(indices.dims))
     with_rank_at_least(params, batch + 1, "what is gathered from")
-    shared = same(params.dims[:batch], indices.dims[:batch]) or ()
+    shared = merge_shapes(params.dims[:batch], indices.dims[:batch]) or ()
     at = batch if axis is None or len(params.dims) == batch + 1 else None
     if axis is not None and axis.value is not None:
         at = int(axis.value)

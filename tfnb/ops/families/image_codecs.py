@@ -8,7 +8,7 @@ from tfnb.ops.tensor_info import TensorInfo
 
 def _channel_count(contents: TensorInfo, channels: int) -> Dim:
     """Returns the number of channels, or None for 0, which means as many as the file has."""
-    contents.ranked(0, "the file's contents")
+    contents.with_rank(0, "the file's contents")
     require(channels >= 0, "the number of channels cannot be negative")
     return channels or None
 
@@ -36,13 +36,13 @@ def decode_and_crop_jpeg(contents: TensorInfo, window: TensorInfo, *, channels: 
 
 @shape_only("ExtractJpegShape")
 def extract_jpeg_shape(contents: TensorInfo) -> Dims:
-    contents.ranked(0, "the file's contents")
+    contents.with_rank(0, "the file's contents")
     return (3,)
 
 
 @shape_only("EncodeJpeg", "EncodeJpegVariableQuality")
 def encode_jpeg(image: TensorInfo, *quality: TensorInfo) -> Dims:
-    image.ranked(3, "the image")
+    image.with_rank(3, "the image")
     return ()
 
 

@@ -5,7 +5,16 @@ from typing import Any
 import numpy as np
 
 from tfnb.core.dtypes import Array, DType
-from tfnb.ops.dims import Dim, Dims, OpError, broadcast, product, require, same, same_dim
+from tfnb.ops.dims import (
+    Dim,
+    Dims,
+    OpError,
+    broadcast,
+    dim_product,
+    merge_dim,
+    merge_shapes,
+    require,
+)
 from tfnb.ops.families.activations import ACTIVATIONS, leaky_relu
 from tfnb.ops.registry import op
 from tfnb.ops.support import blas, special
@@ -31,19 +40,19 @@ def _product_sizes(
         _rows_and_columns(a, transpose_a),
         _rows_and_columns(b, transpose_b),
     )
-    return rows, columns, same_dim(inner, other, "the inner dimensions")
+    return rows, columns, merge_dim(inner, other, "the inner dimensions")
 
 
 def matmul_dims(a: TensorInfo, b: TensorInfo, *, transpose_a: bool, transpose_b: bool) -> Dims:
     for x in (a, b):
-        x.ranked(2, "a matrix")
+        x.with_rank(2, "a matrix")
     return _product_sizes(a, b, transpose_a, transpose_b)[:2]
 
 
 def matmul_cost(
     a: TensorInfo, b: TensorInfo, *fused: Any, transpose_a: bool, transpose_b: bool
 ) -> Dim:
-    return product(_product_sizes(a, b, transpose_a, transpose_b))
+    return dim_product(_product_sizes(a, b, transpose_a, transpose_b))
 
 
 @op("MatMul", "SparseMatMul", shape=matmul_dims, cost=matmul_cost)
@@ -56,7 +65,7 @@ def _fused_dims(
 ) -> Dims:
     rows, columns = matmul_dims(a, b, transpose_a=transpose_a, transpose_b=transpose_b)
     if args and args[0].dims:
-        columns = same_dim(columns, args[0].dims[-1], "the columns and the bias's length")
+        columns = merge_dim(columns, args[0].dims[-1], "the columns and the bias's length")
     return rows, columns
 
 
@@ -98,7 +107,7 @@ def _batch_matmul_dims(
     """Returns the product's shape. Only the later versions broadcast the batch."""
     sides = _product_sizes(a, b, adj_x, adj_y)[:2]
     batch = (
-        same(_batch_dims(a), _batch_dims(b))
+        merge_shapes(_batch_dims(a), _batch_dims(b))
         if op == "BatchMatMul"
         else broadcast(_batch_dims(a), _batch_dims(b))
     )
@@ -108,7 +117,7 @@ def _batch_matmul_dims(
 def _batch_matmul_cost(
     a: TensorInfo, b: TensorInfo, *, out: TensorInfo, adj_x: bool, adj_y: bool
 ) -> Dim:
-    return product((out.size, _product_sizes(a, b, adj_x, adj_y)[2]))
+    return dim_product((out.size, _product_sizes(a, b, adj_x, adj_y)[2]))
 
 
 def _adjoint(x: Array, is_wanted: bool = True) -> Array:
@@ -129,7 +138,7 @@ def batch_matmul(a: Array, b: Array, *, adj_x: bool, adj_y: bool, Tout: DType | 
 
 def _square_dims(x: TensorInfo) -> Dims | None:
     rows, columns = _rows_and_columns(x, False)
-    side = same_dim(rows, columns, "a matrix's rows and columns")
+    side = merge_dim(rows, columns, "a matrix's rows and columns")
     return x.dims and (*x.dims[:-2], side, side)
 
 
@@ -177,8 +186,8 @@ def log_determinant(x: Array) -> list[Any]:
 def _solve_dims(matrix: TensorInfo, right: TensorInfo, *, op: str) -> Dims | None:
     side, columns, inner = _product_sizes(TensorInfo(_square_dims(matrix)), right, False, False)
     batches = _batch_dims(matrix), _batch_dims(right)
-    batch = same(*batches) if op == "MatrixSolve" else broadcast(*batches)
-    return None if batch is None else (*batch, same_dim(side, inner), columns)
+    batch = merge_shapes(*batches) if op == "MatrixSolve" else broadcast(*batches)
+    return None if batch is None else (*batch, merge_dim(side, inner), columns)
 
 
 @op("MatrixSolve", shape=_solve_dims)
@@ -192,8 +201,8 @@ def triangular_solve(matrix: Array, right: Array, *, lower: bool, adjoint: bool)
 
 
 def _cross_dims(a: TensorInfo, b: TensorInfo) -> Dims | None:
-    dims = with_rank_at_least(TensorInfo(same(a.dims, b.dims)), 1)
-    return dims and (*dims[:-1], same_dim(dims[-1], 3, "the last dimension and 3"))
+    dims = with_rank_at_least(TensorInfo(merge_shapes(a.dims, b.dims)), 1)
+    return dims and (*dims[:-1], merge_dim(dims[-1], 3, "the last dimension and 3"))
 
 
 @op("Cross", shape=_cross_dims)
@@ -209,7 +218,7 @@ def _svd_dims(x: TensorInfo, *, compute_uv: bool, full_matrices: bool) -> list[D
     return shapes if compute_uv else [shapes[0], (0,), (0,)]
 
 
-@op("Svd", shape=_svd_dims, followed=False)
+@op("Svd", shape=_svd_dims, evaluated=False)
 def svd(x: Array, *, compute_uv: bool, full_matrices: bool) -> list[Any]:
     if not compute_uv:
         return [np.linalg.svd(upcast(x), compute_uv=False), [], []]

@@ -7,10 +7,10 @@ import numpy as np
 
 from tfnb.core.dtypes import Array, DType
 from tfnb.core.shape import Shape
-from tfnb.ops.dims import Dims, OpError, require, same
+from tfnb.ops.dims import Dims, OpError, merge_shapes, require
 from tfnb.ops.registry import op
 from tfnb.ops.state import Handle, State
-from tfnb.ops.tensor_info import Contents, TensorInfo
+from tfnb.ops.tensor_info import HandleData, TensorInfo
 
 
 class Table(Handle):
@@ -41,7 +41,7 @@ def _entries(handle: Any) -> dict[Any, Any]:
 
 def _table_info(*, op: str, value_shape: Shape | None = None) -> TensorInfo:
     dims = () if value_shape is None else value_shape.dims
-    return TensorInfo(() if op.endswith("V2") else (2,), contents=Contents(dims))
+    return TensorInfo(() if op.endswith("V2") else (2,), handle_data=HandleData(dims))
 
 
 @op(
@@ -76,8 +76,8 @@ def hash_table(
 def _check_keys_and_values(
     handle: TensorInfo, keys: TensorInfo, values: TensorInfo
 ) -> list[TensorInfo]:
-    if handle.contents and handle.contents.dims == ():
-        same(keys.dims, values.dims)
+    if handle.handle_data and handle.handle_data.dims == ():
+        merge_shapes(keys.dims, values.dims)
     return []
 
 
@@ -105,7 +105,7 @@ def remove(handle: Any, keys: Array) -> None:
 
 
 def _find_dims(handle: TensorInfo, keys: TensorInfo, default: TensorInfo) -> Dims | None:
-    inner = handle.contents.dims if handle.contents else () if default.rank == 0 else None
+    inner = handle.handle_data.dims if handle.handle_data else () if default.rank == 0 else None
     return None if inner is None or keys.dims is None else keys.dims + inner
 
 
@@ -118,7 +118,7 @@ def find(handle: Any, keys: Array, default: Array) -> Array:
 
 
 def _export_dims(handle: TensorInfo) -> list[Dims | None]:
-    inner = handle.contents.dims if handle.contents else None
+    inner = handle.handle_data.dims if handle.handle_data else None
     return [(None,), None if inner is None else (None, *inner)]
 
 

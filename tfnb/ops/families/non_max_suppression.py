@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from tfnb.core.dtypes import Array
-from tfnb.ops.dims import Dim, Dims, product, require, same, same_dim
+from tfnb.ops.dims import Dim, Dims, dim_product, merge_dim, merge_shapes, require
 from tfnb.ops.registry import op
 from tfnb.ops.support.arithmetic import upcast
 from tfnb.ops.tensor_info import TensorInfo
@@ -89,7 +89,7 @@ def _soft_suppress(
 
 def _max_output_size(most: TensorInfo, *thresholds: TensorInfo) -> Dim:
     for scalar in (most, *thresholds):
-        scalar.ranked(0, "a size or a threshold")
+        scalar.with_rank(0, "a size or a threshold")
     count = most.scalar()
     require(count is None or count >= 0, "the number of boxes to keep cannot be negative")
     return count
@@ -103,8 +103,8 @@ def _dims(
     op: str,
     pad_to_max_output_size: bool = False,
 ) -> list[Dims]:
-    count = scores.ranked(1, "the scores")[0]
-    same(boxes.dims, (count, count if op.endswith("Overlaps") else 4))
+    count = scores.with_rank(1, "the scores")[0]
+    merge_shapes(boxes.dims, (count, count if op.endswith("Overlaps") else 4))
     quota = _max_output_size(most, *thresholds)
     chosen = (quota if pad_to_max_output_size else None,)
     if op.endswith("V5"):
@@ -163,17 +163,17 @@ def _combined_dims(
     *thresholds: TensorInfo,
     pad_per_class: bool,
 ) -> list[Dims]:
-    batch, count, classes = scores.ranked(3, "the scores")
-    same(boxes.dims, (batch, count, None, 4))
-    images, _, variants, _ = boxes.ranked(4)
+    batch, count, classes = scores.with_rank(3, "the scores")
+    merge_shapes(boxes.dims, (batch, count, None, 4))
+    images, _, variants, _ = boxes.with_rank(4)
     if variants not in (1, None):
-        classes = same_dim(variants, classes, "the classes of the boxes and of the scores")
+        classes = merge_dim(variants, classes, "the classes of the boxes and of the scores")
     each, length = _max_output_size(per_class, *thresholds), _max_output_size(in_all)
     require(each != 0 and length != 0, "the number of boxes to keep must be positive")
     if pad_per_class:
-        possible = product([each, classes])
+        possible = dim_product([each, classes])
         length = None if length is None or possible is None else min(length, possible)
-    batch = same_dim(batch, images)
+    batch = merge_dim(batch, images)
     return [(batch, length, 4), (batch, length), (batch, length), (batch,)]
 
 

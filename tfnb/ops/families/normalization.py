@@ -3,7 +3,7 @@
 import numpy as np
 
 from tfnb.core.dtypes import Array
-from tfnb.ops.dims import Dims, require, same, same_dim
+from tfnb.ops.dims import Dims, merge_dim, merge_shapes, require
 from tfnb.ops.families.pooling import sum_pool
 from tfnb.ops.registry import op, shape_only
 from tfnb.ops.support.arithmetic import upcast
@@ -35,10 +35,10 @@ def _merge_channel_dims(
     x: Dims | None, vectors: list[TensorInfo], layout: Layout
 ) -> tuple[Dims, Dims]:
     """Returns the shapes of an image, and of vectors that have an element for each channel."""
-    batch, space, channels = layout.split(TensorInfo(x).ranked(layout.rank + 2, "the input"))
+    batch, space, channels = layout.split(TensorInfo(x).with_rank(layout.rank + 2, "the input"))
     for vector in vectors:
-        length = vector.ranked(1, "a parameter")[0]
-        channels = same_dim(channels, length, "the input's depth and a parameter's length")
+        length = vector.with_rank(1, "a parameter")[0]
+        channels = merge_dim(channels, length, "the input's depth and a parameter's length")
     return layout.join(batch, space, channels), (channels,)
 
 
@@ -60,7 +60,7 @@ def global_gradient(
     x: TensorInfo, mean: TensorInfo, variance: TensorInfo, scale: TensorInfo, gradient: TensorInfo
 ) -> list[Dims]:
     image, vector = _merge_channel_dims(
-        same(x.dims, gradient.dims), [mean, variance, scale], Layout()
+        merge_shapes(x.dims, gradient.dims), [mean, variance, scale], Layout()
     )
     return [image, *[vector] * 4]
 
@@ -124,7 +124,7 @@ def _gradient_dims(
     *unused: TensorInfo,
     data_format: str,
 ) -> list[Dims]:
-    dims, layout = same(gradient.dims, x.dims), Layout.of(data_format)
+    dims, layout = merge_shapes(gradient.dims, x.dims), Layout.of(data_format)
     image, vector = _merge_channel_dims(dims, [scale, mean, variance], layout)
     return [image, vector, vector, (0,), (0,)]
 
@@ -154,7 +154,7 @@ def fused_gradient(
     return [of_x, of_scale, of_offset, np.zeros(0), np.zeros(0)]
 
 
-@op("LRN", shape=lambda x: x.ranked(4))
+@op("LRN", shape=lambda x: x.with_rank(4))
 def local_response_norm(
     x: Array, *, depth_radius: int, bias: float, alpha: float, beta: float
 ) -> Array:
@@ -170,4 +170,4 @@ def local_response_norm(
 
 @shape_only("LRNGrad")
 def local_response_gradient(*images: TensorInfo) -> Dims | None:
-    return same(*(image.ranked(4) for image in images))
+    return merge_shapes(*(image.with_rank(4) for image in images))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tfnb.core.dtypes import Array
-from tfnb.ops.dims import Dim, Dims, product, require, same_dim, total
+from tfnb.ops.dims import Dim, Dims, dim_product, dim_sum, merge_dim, require
 from tfnb.ops.registry import op
 from tfnb.ops.support.arrays import common_length, pad_constant, padding_pairs, unknown_dims
 from tfnb.ops.tensor_info import TensorInfo
@@ -14,8 +14,8 @@ _SKIPPED = {"REFLECT": 1, "SYMMETRIC": 0}
 
 def _sizes_and_paddings(x: TensorInfo, paddings: TensorInfo) -> list[tuple[Dim, Dim, Dim]] | None:
     """Returns for each axis: its size, and the padding before and after."""
-    rows = paddings.ranked(2, "the paddings")[0]
-    blank = unknown_dims(same_dim(x.rank, rows, "the rank and the number of paddings"))
+    rows = paddings.with_rank(2, "the paddings")[0]
+    blank = unknown_dims(merge_dim(x.rank, rows, "the rank and the number of paddings"))
     if blank is None:
         return None
     pairs = padding_pairs(paddings, len(blank), "the paddings")
@@ -24,9 +24,9 @@ def _sizes_and_paddings(x: TensorInfo, paddings: TensorInfo) -> list[tuple[Dim, 
 
 def _pad_dims(x: TensorInfo, paddings: TensorInfo, value: TensorInfo | None = None) -> Dims | None:
     if value is not None:
-        value.ranked(0, "the value to pad with")
+        value.with_rank(0, "the value to pad with")
     axes = _sizes_and_paddings(x, paddings)
-    return None if axes is None else tuple(map(total, axes))
+    return None if axes is None else tuple(map(dim_sum, axes))
 
 
 @op("Pad", shape=_pad_dims, moves=(0,))
@@ -66,7 +66,7 @@ def _mirror_gradient_dims(dy: TensorInfo, paddings: TensorInfo, *, mode: str) ->
         return None
     dims = []
     for dim, before, after in axes:
-        cut = total((before, after))
+        cut = dim_sum((before, after))
         dims.append(None if dim is None or cut is None else dim - cut)
         _check_mirror(dims[-1], before, after, mode)
     return tuple(dims)
@@ -92,7 +92,7 @@ def _tile_dims(x: TensorInfo, multiples: TensorInfo) -> Dims | None:
         return None
     counts = multiples.ints() or blank
     require(all(count is None or count >= 0 for count in counts), "a multiple is negative")
-    return tuple(map(product, zip(x.dims or blank, counts, strict=True)))
+    return tuple(map(dim_product, zip(x.dims or blank, counts, strict=True)))
 
 
 @op("Tile", shape=_tile_dims, moves=(0,))

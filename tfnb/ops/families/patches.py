@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tfnb.core.dtypes import Array
-from tfnb.ops.dims import Dims, product, same_dim
+from tfnb.ops.dims import Dims, dim_product, merge_dim
 from tfnb.ops.families.pooling import pool_dims
 from tfnb.ops.registry import op, shape_only
 from tfnb.ops.support.arithmetic import finite_range, upcast
@@ -18,7 +18,7 @@ def _patches_dims(x: TensorInfo, *, op: str, ksizes: tuple[int, ...], **attrs: A
     window = Window.of_node(op, attrs)
     sizes = window.layout.spatial(ksizes, "the patches")
     *places, channels = pool_dims(x, sizes, window)
-    return (*places, product([*sizes, channels]))
+    return (*places, dim_product([*sizes, channels]))
 
 
 @op("ExtractImagePatches", "ExtractVolumePatches", shape=_patches_dims)
@@ -30,9 +30,9 @@ def extract_patches(x: Array, *, op: str, ksizes: tuple[int, ...], **attrs: Any)
 
 
 def _dilation_dims(x: TensorInfo, filters: TensorInfo, *, op: str, **attrs: Any) -> Dims:
-    *sizes, depth = filters.ranked(3, "the filter")
+    *sizes, depth = filters.with_rank(3, "the filter")
     *places, channels = pool_dims(x, tuple(sizes), Window.of_node(op, attrs))
-    return (*places, same_dim(channels, depth, "the input's and filter's depths"))
+    return (*places, merge_dim(channels, depth, "the input's and filter's depths"))
 
 
 @op("Dilation2D", shape=_dilation_dims)
@@ -48,4 +48,4 @@ def dilation(x: Array, filters: Array, *, op: str, **attrs: Any) -> Array:
 
 @shape_only("Dilation2DBackpropInput", "Dilation2DBackpropFilter")
 def dilation_gradient(x: TensorInfo, filters: TensorInfo, gradient: TensorInfo, *, op: str) -> Dims:
-    return x.ranked(4) if op.endswith("Input") else filters.ranked(3)
+    return x.with_rank(4) if op.endswith("Input") else filters.with_rank(3)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tfnb.core.dtypes import Array
-from tfnb.ops.dims import Dims, require, same
+from tfnb.ops.dims import Dims, merge_shapes, require
 from tfnb.ops.registry import op, shape_only
 from tfnb.ops.support.arithmetic import finite_range, upcast
 from tfnb.ops.support.arrays import vector_as_dims_of_rank
@@ -43,7 +43,7 @@ def count_unpadded(space: Sequence[int], sizes: Sequence[int], window: Window) -
 
 def pool_dims(x: TensorInfo, sizes: Dims, window: Window) -> Dims:
     layout = window.layout
-    batch, space, channels = layout.split(x.ranked(layout.rank + 2, "the input"))
+    batch, space, channels = layout.split(x.with_rank(layout.rank + 2, "the input"))
     return layout.join(batch, window.outputs(space, sizes), channels)
 
 
@@ -52,7 +52,7 @@ def _is_depth_pooling(ksize: Dims, layout: Layout) -> bool:
 
 
 def _depth_pool_dims(x: TensorInfo, ksize: Dims, strides: Dims, layout: Layout) -> Dims:
-    batch, space, channels = layout.split(x.ranked(4, "the input"))
+    batch, space, channels = layout.split(x.with_rank(4, "the input"))
     size = layout.split(ksize)[2] or 0
     require(size > 0, "a window's size must be positive")
     require(
@@ -65,7 +65,7 @@ def _depth_pool_dims(x: TensorInfo, ksize: Dims, strides: Dims, layout: Layout) 
 
 def _dims(x: TensorInfo, *, op: str, ksize: tuple[int, ...], **attrs: Any) -> Dims:
     if attrs.get("data_format") == "NCHW_VECT_C":
-        *dims, lanes = x.ranked(5, "the input")
+        *dims, lanes = x.with_rank(5, "the input")
         plain = _dims(
             TensorInfo(tuple(dims)), op=op, ksize=ksize, **attrs | {"data_format": "NCHW"}
         )
@@ -99,14 +99,14 @@ def _v2_dims(
     x: TensorInfo, ksize: TensorInfo, strides: TensorInfo, *, padding: str, data_format: str
 ) -> Dims:
     for vector in (ksize, strides):
-        same(vector.dims, (4,))
+        merge_shapes(vector.dims, (4,))
     if ksize.value is not None and strides.value is not None:
         attrs: dict[str, Any] = {"ksize": ksize.ints(), "strides": strides.ints()}
         return _dims(x, op="MaxPool", padding=padding, data_format=data_format, **attrs)
     if data_format == "NCHW_VECT_C":
-        return (x.ranked(5, "the input")[0], None, None, None, None)
+        return (x.with_rank(5, "the input")[0], None, None, None, None)
     layout = Layout.of(data_format)
-    batch, _, channels = layout.split(x.ranked(4, "the input"))
+    batch, _, channels = layout.split(x.with_rank(4, "the input"))
     keeps_depth = any(layout.split(v.ints() or (None,) * 4)[2] == 1 for v in (ksize, strides))
     return layout.join(batch, (None, None), channels if keeps_depth else None)
 
@@ -158,8 +158,8 @@ def _rank(op: str) -> int:
 def _max_gradient_dims(
     x: TensorInfo, y: TensorInfo, gradient: TensorInfo, *, op: str, **attrs: Any
 ) -> Dims:
-    same(_dims(x, op=op.removesuffix("Grad"), **attrs), y.dims, gradient.dims)
-    return x.ranked(_rank(op))
+    merge_shapes(_dims(x, op=op.removesuffix("Grad"), **attrs), y.dims, gradient.dims)
+    return x.with_rank(_rank(op))
 
 
 @op("MaxPoolGrad", "MaxPool3DGrad", shape=_max_gradient_dims)
@@ -183,7 +183,7 @@ def _average_gradient_dims(
     sizes: TensorInfo, gradient: TensorInfo, *, op: str, **attrs: Any
 ) -> Dims:
     dims = vector_as_dims_of_rank(sizes, _rank(op))
-    same(_dims(TensorInfo(dims), op=op, **attrs), gradient.dims)
+    merge_shapes(_dims(TensorInfo(dims), op=op, **attrs), gradient.dims)
     return dims
 
 
@@ -203,34 +203,36 @@ def avg_pool_gradient(
 
 @shape_only("MaxPoolGradV2", "MaxPoolGradWithArgmax", "FractionalMaxPoolGrad")
 def gradient_like_input(x: TensorInfo, *others: TensorInfo) -> Dims:
-    return x.ranked(4)
+    return x.with_rank(4)
 
 
 @shape_only("MaxPoolGradGrad", "MaxPoolGradGradV2", "MaxPool3DGradGrad")
 def second_gradient(
     x: TensorInfo, y: TensorInfo, gradient: TensorInfo, *window: TensorInfo, op: str, **attrs: Any
 ) -> Dims | None:
-    x = TensorInfo(same(x.dims, gradient.dims))
+    x = TensorInfo(merge_shapes(x.dims, gradient.dims))
     if window:
         ksize, strides = window
         data_format = attrs.get("data_format", "NHWC")
-        return same(
+        return merge_shapes(
             y.dims, _v2_dims(x, ksize, strides, padding=attrs["padding"], data_format=data_format)
         )
-    return same(y.dims, _dims(x, op=op, **attrs))
+    return merge_shapes(y.dims, _dims(x, op=op, **attrs))
 
 
 @shape_only("MaxPoolGradGradWithArgmax")
 def second_gradient_by_argmax(
     x: TensorInfo, gradient: TensorInfo, where: TensorInfo, *, op: str, **attrs: Any
 ) -> Dims | None:
-    return same(where.dims, _dims(TensorInfo(same(x.dims, gradient.dims)), op=op, **attrs))
+    return merge_shapes(
+        where.dims, _dims(TensorInfo(merge_shapes(x.dims, gradient.dims)), op=op, **attrs)
+    )
 
 
 @shape_only("FractionalMaxPool", "FractionalAvgPool")
 def fractional_pool(x: TensorInfo, *, pooling_ratio: tuple[float, ...]) -> list[Dims]:
     require(len(pooling_ratio) == 4 and min(pooling_ratio) >= 1, "it needs 4 ratios of 1 or more")
-    axes = zip(x.ranked(4), pooling_ratio, strict=True)
+    axes = zip(x.with_rank(4), pooling_ratio, strict=True)
     dims = tuple(dim and int(np.float32(dim) / np.float32(ratio)) for dim, ratio in axes)
     return [dims, *((None if dim is None else dim + 1,) for dim in dims[1:3])]
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tfnb.core.dtypes import Array, DType
-from tfnb.ops.dims import Dims, require, same_dim
+from tfnb.ops.dims import Dims, merge_dim, require
 from tfnb.ops.registry import op
 from tfnb.ops.support import quantization
 from tfnb.ops.support.quantization import as_float32, code_range, dims_with_range, round_half_away
@@ -23,8 +23,8 @@ def range_dims(x: TensorInfo, low: TensorInfo, high: TensorInfo, axis: int) -> D
     require(x.rank is None or axis < x.rank, f"there is no axis {axis} in the input")
     count = None if x.dims is None else x.dims[axis]
     for bound in (low, high):
-        count = same_dim(
-            count, bound.ranked(1, "a range's end")[0], "the counts of slices and ranges"
+        count = merge_dim(
+            count, bound.with_rank(1, "a range's end")[0], "the counts of slices and ranges"
         )
     return (count,)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from tfnb.core.dtypes import Array, DType
 from tfnb.ops import registry
-from tfnb.ops.dims import Dims, require, same_dim
+from tfnb.ops.dims import Dims, merge_dim, require
 from tfnb.ops.families import pooling, resizing, shapes
 from tfnb.ops.families.quantize import unchanged_dims_with_range
 from tfnb.ops.registry import op
@@ -29,11 +29,11 @@ def _clip_codes(
     x: Array, most: quantization.Bound | None, low: Array, high: Array, dtype: DType
 ) -> list[Any]:
     require(x.dtype == dtype.numpy, "the output must have the input's dtype")
-    least = quantization.codes_of(0.0, low, high, x.dtype)
+    least = quantization.quantize_in_double(0.0, low, high, x.dtype)
     if most is None:
         return [np.maximum(x, least), as_float32(low), as_float32(high)]
     return [
-        np.clip(x, least, quantization.codes_of(most, low, high, x.dtype)),
+        np.clip(x, least, quantization.quantize_in_double(most, low, high, x.dtype)),
         as_float32(low),
         as_float32(high),
     ]
@@ -156,7 +156,7 @@ def resize_bilinear(
 
 @op(
     "QuantizedInstanceNorm",
-    shape=lambda x, *bounds: dims_with_range(x.ranked(4, "the input"), *bounds),
+    shape=lambda x, *bounds: dims_with_range(x.with_rank(4, "the input"), *bounds),
 )
 def instance_norm(
     x: Array,
@@ -187,9 +187,9 @@ def instance_norm(
 
 def _batch_norm_dims(*inputs: TensorInfo) -> list[Dims | None]:
     x, *vectors = inputs[::3]
-    *places, channels = x.ranked(4, "the input")
+    *places, channels = x.with_rank(4, "the input")
     for vector in vectors:
-        channels = same_dim(channels, vector.ranked(1)[0], "the counts of channels")
+        channels = merge_dim(channels, vector.with_rank(1)[0], "the counts of channels")
     return dims_with_range((*places, channels), *inputs[1::3], *inputs[2::3])
 
 
@@ -212,7 +212,7 @@ def batch_norm(
     most = 2.0**20
 
     def fixed(values: quantization.Bound) -> Array:
-        return quantization.codes_of(values, -most, most, np.int32)
+        return quantization.quantize_in_double(values, -most, most, np.int32)
 
     # A product beyond 512 wraps around in 32 bits, as it does in TensorFlow.
     products = quantization.map_codes(

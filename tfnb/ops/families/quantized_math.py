@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tfnb.core.dtypes import Array, DType
-from tfnb.ops.dims import Dims, broadcast, require, same_dim
+from tfnb.ops.dims import Dims, broadcast, merge_dim, require
 from tfnb.ops.families.binary import bias_add_dims
 from tfnb.ops.families.convolution import convolution_dims, convolve, multiply_adds
 from tfnb.ops.families.linalg import matmul_cost, matmul_dims
@@ -34,7 +34,7 @@ def _require_nonempty_ranges(bounds: Sequence[Array]) -> None:
 
 
 def _zero_points(a: Array, b: Array, bounds: Sequence[Array]) -> tuple[int, int]:
-    return quantization.zero_code(bounds[0], bounds[1], a.dtype), quantization.zero_code(
+    return quantization.zero_point(bounds[0], bounds[1], a.dtype), quantization.zero_point(
         bounds[2], bounds[3], b.dtype
     )
 
@@ -82,7 +82,9 @@ def _convolution_dims(
     padding: str,
     dilations: Sequence[int] = (),
 ) -> list[Dims | None]:
-    same_dim(x.ranked(4)[3], filters.ranked(4, "the filter")[2], "the input's and filter's depths")
+    merge_dim(
+        x.with_rank(4)[3], filters.with_rank(4, "the filter")[2], "the input's and filter's depths"
+    )
     window = Window.of(strides, padding, dilations=dilations)
     return dims_with_range(convolution_dims(x, filters, window), *bounds)
 
@@ -158,7 +160,7 @@ def _to_sum_range(codes: Array, low: Array, high: Array, most: np.float32, is_ex
     TensorFlow converts only the lowest two codes of a tensor, and extends the line through them.
     """
     if is_exact:
-        return quantization.codes_of(
+        return quantization.quantize_in_double(
             quantization.dequantize_in_double(codes, low, high), -most, most, np.int32
         )
     lowest = quantization.code_range(codes.dtype)[0]
@@ -198,5 +200,5 @@ def bias_add(x: Array, bias: Array, *bounds: Array, out_type: DType) -> list[Any
     most = max(high, -low, bias_high, -bias_low) * np.float32(2**17)
     codes = quantization.requantize_via_floats(x, low, high, -most, most, np.int32)
     offsets = quantization.requantize_via_floats(bias, bias_low, bias_high, -most, most, np.int32)
-    codes += offsets + quantization.codes_of(0.0, -most, most, np.int32)
+    codes += offsets + quantization.quantize_in_double(0.0, -most, most, np.int32)
     return [codes, -most, most]

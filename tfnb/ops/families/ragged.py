@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tfnb.core.dtypes import Array
-from tfnb.ops.dims import Dims, require, same, total
+from tfnb.ops.dims import Dims, dim_sum, merge_shapes, require
 from tfnb.ops.registry import op
 from tfnb.ops.support.arrays import check_indices, check_size, with_rank_at_least, zeros
 from tfnb.ops.support.ragged_rows import lengths_to_splits, rows_and_columns, splits_to_lengths
@@ -16,11 +16,11 @@ from tfnb.ops.tensor_info import TensorInfo
 def _range_dims(*bounds: TensorInfo) -> list[Dims]:
     require(all(x.rank in (None, 0, 1) for x in bounds), "the bounds must be scalars or vectors")
     vectors = [x.dims for x in bounds if x.dims != ()]
-    (count,) = (same(*vectors) or (None,)) if vectors else (1,)
-    return [(total([count, 1]),), (None,)]
+    (count,) = (merge_shapes(*vectors) or (None,)) if vectors else (1,)
+    return [(dim_sum([count, 1]),), (None,)]
 
 
-@op("RaggedRange", shape=_range_dims, followed=False)
+@op("RaggedRange", shape=_range_dims, evaluated=False)
 def ragged_range(*bounds: Array) -> list[Array]:
     starts, limits, deltas = np.broadcast_arrays(*map(np.atleast_1d, bounds))
     require(deltas.all(), "a step is 0")
@@ -34,7 +34,7 @@ def _gather_dims(
     splits: list[TensorInfo], values: TensorInfo, indices: TensorInfo, *, OUTPUT_RAGGED_RANK: int
 ) -> list[Dims | None]:
     with_rank_at_least(values, 1, "the values")
-    indices.ranked(OUTPUT_RAGGED_RANK - len(splits) + 1, "the indices")
+    indices.with_rank(OUTPUT_RAGGED_RANK - len(splits) + 1, "the indices")
     return [*[(None,)] * OUTPUT_RAGGED_RANK, values.dims and (None, *values.dims[1:])]
 
 
@@ -43,7 +43,7 @@ def _nested_lengths(nested: list[Array], values: Array) -> list[Array]:
     return list(map(splits_to_lengths, nested, counts))
 
 
-@op("RaggedGather", shape=_gather_dims, followed=False)
+@op("RaggedGather", shape=_gather_dims, evaluated=False)
 def gather(nested: list[Array], values: Array, indices: Array) -> list[Array]:
     check_indices(indices, len(nested[0]) - 1)
     shape, chosen = indices.shape, indices.ravel()
@@ -68,11 +68,11 @@ def _dense_indices(nested: list[Array], values: Array) -> tuple[Array, list[int]
 
 def _sparse_dims(splits: list[TensorInfo], values: TensorInfo) -> list[Dims]:
     with_rank_at_least(values, 1, "the values")
-    rank = total([len(splits), values.rank])
+    rank = dim_sum([len(splits), values.rank])
     return [(values.size, rank), (values.size,), (rank,)]
 
 
-@op("RaggedTensorToSparse", shape=_sparse_dims, followed=False)
+@op("RaggedTensorToSparse", shape=_sparse_dims, evaluated=False)
 def to_sparse(nested: list[Array], values: Array) -> list[Any]:
     points, shape = _dense_indices(nested, values)
     inner = np.argwhere(np.ones(values.shape, bool))
@@ -96,10 +96,10 @@ def _dense_dims(
     outer = 1 + sum(kind != "FIRST_DIM_SIZE" for kind in row_partition_types)
     sizes = shape.ints() if shape.rank == 1 else None
     stated = sizes and tuple(None if size == -1 else size for size in sizes)
-    return same(stated, values.dims and (None,) * outer + values.dims[1:])
+    return merge_shapes(stated, values.dims and (None,) * outer + values.dims[1:])
 
 
-@op("RaggedTensorToTensor", shape=_dense_dims, followed=False)
+@op("RaggedTensorToTensor", shape=_dense_dims, evaluated=False)
 def to_dense(
     shape: Array,
     values: Array,

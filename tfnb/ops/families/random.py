@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tfnb.core.dtypes import Array, DType
-from tfnb.ops.dims import Dims, require, same
+from tfnb.ops.dims import Dims, merge_shapes, require
 from tfnb.ops.registry import op, shape_only
 from tfnb.ops.state import State
 from tfnb.ops.support import philox
@@ -55,7 +55,7 @@ def _stateless_stream(*source: Array) -> Stream:
 
 
 def _sample_dims(shape: TensorInfo, *rest: TensorInfo) -> Dims | None:
-    shape.ranked(1, "the shape")
+    shape.with_rank(1, "the shape")
     return shape.ints()
 
 
@@ -106,7 +106,7 @@ def bits_stateless(shape: Array, *source: Array, dtype: DType) -> Array:
 
 
 def _multinomial_dims(logits: TensorInfo, samples: TensorInfo, *seed: TensorInfo) -> Dims:
-    rows, classes = logits.ranked(2, "the logits")
+    rows, classes = logits.with_rank(2, "the logits")
     require(classes != 0, "there must be at least one class")
     return rows, scalar_count(samples, "the number of samples")
 
@@ -157,7 +157,7 @@ def shuffle_stateless(x: Array, *source: Array) -> Array:
 
 
 def _key_dims(seed: TensorInfo, *, op: str) -> list[Dims]:
-    same(seed.dims, (2,))
+    merge_shapes(seed.dims, (2,))
     return [(1,), (2,), ()] if op.endswith("Alg") else [(1,), (2,)]
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tfnb.core.dtypes import Array
-from tfnb.ops.dims import Dim, Dims, product, require, same, same_dim, total
+from tfnb.ops.dims import Dim, Dims, dim_product, dim_sum, merge_dim, merge_shapes, require
 from tfnb.ops.registry import op, shape_only
 from tfnb.ops.support.arithmetic import sigmoid, upcast
 from tfnb.ops.tensor_info import TensorInfo
@@ -13,38 +13,42 @@ def _state_dims(
     x: Dims, states: list[TensorInfo], *layers: tuple[TensorInfo, TensorInfo, int]
 ) -> Dims:
     """Returns the batch size and the number of units. A layer is weights, bias and gate count."""
-    batch, units = same((x[-2], None), *(state.dims for state in states)) or (None, None)
+    batch, units = merge_shapes((x[-2], None), *(state.dims for state in states)) or (None, None)
     for weights, bias, gates in layers:
-        rows, columns = weights.ranked(2, "the weights")
-        columns = same_dim(columns, bias.ranked(1, "the bias")[0], "the weights' and bias's widths")
+        rows, columns = weights.with_rank(2, "the weights")
+        columns = merge_dim(
+            columns, bias.with_rank(1, "the bias")[0], "the weights' and bias's widths"
+        )
         if columns is not None:
             require(columns % gates == 0, f"{columns} columns do not make {gates} gates")
-            units = same_dim(units, columns // gates, "the state's and a gate's widths")
-        same_dim(rows, total([x[-1], units]), "the weights' rows and the input and state's width")
+            units = merge_dim(units, columns // gates, "the state's and a gate's widths")
+        merge_dim(
+            rows, dim_sum([x[-1], units]), "the weights' rows and the input and state's width"
+        )
     return (batch, units)
 
 
 def _cell_dims(x: TensorInfo, *others: TensorInfo, rank: int = 2) -> list[Dims]:
     cell, hidden, weights, *peepholes, bias = others
-    dims = x.ranked(rank, "the input")
+    dims = x.with_rank(rank, "the input")
     batch, units = _state_dims(dims, [cell, hidden], (weights, bias, 4))
-    vector = same((units,), *(peephole.dims for peephole in peepholes)) or ()
+    vector = merge_shapes((units,), *(peephole.dims for peephole in peepholes)) or ()
     return [(*dims[:-2], batch, *vector)] * 7
 
 
 def _weights_cost(rows: Dim, *weights: TensorInfo) -> Dim:
-    return product([rows, total(matrix.size for matrix in weights)])
+    return dim_product([rows, dim_sum(matrix.size for matrix in weights)])
 
 
 def _sequence_cost(steps: TensorInfo, x: TensorInfo, *others: TensorInfo, out: TensorInfo) -> Dim:
     """Returns the multiply-adds. Without a known length, all steps of the input count."""
-    most, batch, _ = out.ranked(3)
+    most, batch, _ = out.with_rank(3)
     length = steps.scalar()
-    return _weights_cost(product([most if length is None else length, batch]), others[2])
+    return _weights_cost(dim_product([most if length is None else length, batch]), others[2])
 
 
 def _sequence_dims(steps: TensorInfo, *inputs: TensorInfo) -> list[Dims]:
-    steps.ranked(0, "the sequence's length")
+    steps.with_rank(0, "the sequence's length")
     return _cell_dims(*inputs, rank=3)
 
 
@@ -86,7 +90,7 @@ def lstm_sequence(
 @op(
     "LSTMBlockCell",
     shape=lambda *inputs: _cell_dims(*inputs),
-    cost=lambda *inputs, out: _weights_cost(out.ranked(2)[0], inputs[3]),
+    cost=lambda *inputs, out: _weights_cost(out.with_rank(2)[0], inputs[3]),
 )
 def lstm_cell(
     x: Array, *others: Array, op: str, cell_clip: float, use_peephole: bool, forget_bias: float
@@ -106,13 +110,13 @@ def lstm_cell(
 def _gru_dims(x: TensorInfo, hidden: TensorInfo, *parameters: TensorInfo) -> list[Dims]:
     gate_weights, weights, gate_bias, bias = parameters
     layers = (gate_weights, gate_bias, 2), (weights, bias, 1)
-    return [_state_dims(x.ranked(2, "the input"), [hidden], *layers)] * 4
+    return [_state_dims(x.with_rank(2, "the input"), [hidden], *layers)] * 4
 
 
 @op(
     "GRUBlockCell",
     shape=_gru_dims,
-    cost=lambda *inputs, out: _weights_cost(out.ranked(2)[0], *inputs[2:4]),
+    cost=lambda *inputs, out: _weights_cost(out.with_rank(2)[0], *inputs[2:4]),
 )
 def gru_cell(x: Array, hidden: Array, *parameters: Array) -> list[Array]:
     gate_weights, weights, gate_bias, bias = parameters
@@ -124,16 +128,16 @@ def gru_cell(x: Array, hidden: Array, *parameters: Array) -> list[Array]:
 @shape_only("LSTMBlockCellGrad")
 def lstm_cell_gradient(*inputs: TensorInfo) -> list[Dims]:
     batch, units = _cell_dims(*inputs[:8])[0]
-    return [(batch, units), (batch, product([units, 4])), *[(units,)] * 3]
+    return [(batch, units), (batch, dim_product([units, 4])), *[(units,)] * 3]
 
 
 @shape_only("BlockLSTMGrad", "BlockLSTMGradV2")
 def lstm_sequence_gradient(steps: TensorInfo, *inputs: TensorInfo) -> list[Dims]:
     ranks = (3, 2, 2, 2, 1, 1, 1, 1)
-    return [info.ranked(rank) for info, rank in zip(inputs[:8], ranks, strict=True)]
+    return [info.with_rank(rank) for info, rank in zip(inputs[:8], ranks, strict=True)]
 
 
 @shape_only("GRUBlockCellGrad")
 def gru_cell_gradient(x: TensorInfo, *others: TensorInfo) -> list[Dims]:
     batch, units = state = _gru_dims(x, *others[:5])[0]
-    return [(batch, x.ranked(2)[1]), state, state, (batch, product([units, 2]))]
+    return [(batch, x.with_rank(2)[1]), state, state, (batch, dim_product([units, 2]))]

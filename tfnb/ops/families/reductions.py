@@ -68,7 +68,7 @@ def reduce(x: Array, axes: Array, *, op: str, keep_dims: bool) -> Any:
 
 
 def _cumulative_dims(x: TensorInfo, axis: TensorInfo) -> Dims | None:
-    axis.ranked(0, "the axis")
+    axis.with_rank(0, "the axis")
     return with_rank_at_least(x, 1)
 
 

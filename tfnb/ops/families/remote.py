@@ -4,7 +4,7 @@ from typing import Any
 
 from tfnb.core import names, remote
 from tfnb.core.dtypes import Array
-from tfnb.ops.dims import Dim, Dims, require, same
+from tfnb.ops.dims import Dim, Dims, merge_shapes, require
 from tfnb.ops.registry import op
 from tfnb.ops.state import State
 from tfnb.ops.tensor_info import TensorInfo
@@ -14,7 +14,7 @@ def _output_dims(inputs: list[TensorInfo], **attrs: Any) -> list[Dims | None]:
     inner = remote.unpacked(attrs.get(remote.INFO))
     require(len(inputs) == len(inner.inputs), f"the graph inside takes {len(inner.inputs)} inputs")
     for info, spec in zip(inputs, inner.inputs, strict=True):
-        same(info.dims, spec.shape.dims)
+        merge_shapes(info.dims, spec.shape.dims)
     return [spec.shape.dims for spec in inner.outputs]
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from tfnb.core.dtypes import Array
-from tfnb.ops.dims import Dims, normalize_axis, require, same, same_dim
+from tfnb.ops.dims import Dims, merge_dim, merge_shapes, normalize_axis, require
 from tfnb.ops.registry import op
 from tfnb.ops.support.arrays import check_indices, common_length, unknown_dims, with_rank_at_least
 from tfnb.ops.tensor_info import TensorInfo
@@ -40,7 +40,7 @@ def conjugate_transpose(x: Array, permutation: Array) -> Array:
 
 
 def _reverse_dims(x: TensorInfo, axes: TensorInfo) -> Dims | None:
-    axes.ranked(1, "the axes")
+    axes.with_rank(1, "the axes")
     if x.dims:
         _distinct_axes(axes.ints() or (), len(x.dims))
     return x.dims
@@ -53,7 +53,7 @@ def reverse(x: Array, axes: Array) -> Array:
 
 def _reverse_by_mask_dims(x: TensorInfo, marks: TensorInfo) -> Dims | None:
     rank = common_length(x.rank, marks, what="dims")
-    return same(x.dims, unknown_dims(rank))
+    return merge_shapes(x.dims, unknown_dims(rank))
 
 
 @op("Reverse", shape=_reverse_by_mask_dims, moves=(0,))
@@ -64,13 +64,13 @@ def reverse_by_mask(x: Array, marks: Array) -> Array:
 def _sequence_dims(
     x: TensorInfo, lengths: TensorInfo, *, seq_dim: int, batch_dim: int = 0
 ) -> Dims | None:
-    (count,) = lengths.ranked(1, "the lengths")
+    (count,) = lengths.with_rank(1, "the lengths")
     require(min(seq_dim, batch_dim) >= 0, "seq_dim and batch_dim cannot be negative")
     require(seq_dim != batch_dim, "seq_dim and batch_dim must differ")
     with_rank_at_least(x, max(seq_dim, batch_dim) + 1)
     if x.dims is None:
         return None
-    batch = same_dim(x.dims[batch_dim], count, "the batch size and the number of lengths")
+    batch = merge_dim(x.dims[batch_dim], count, "the batch size and the number of lengths")
     return (*x.dims[:batch_dim], batch, *x.dims[batch_dim + 1 :])
 
 
@@ -87,7 +87,10 @@ def reverse_sequence(x: Array, lengths: Array, *, seq_dim: int, batch_dim: int =
 
 def _roll_dims(x: TensorInfo, shifts: TensorInfo, axes: TensorInfo) -> Dims | None:
     with_rank_at_least(x, 1)
-    require(len(same(shifts.dims, axes.dims) or ()) <= 1, "shift and axis must be at most vectors")
+    require(
+        len(merge_shapes(shifts.dims, axes.dims) or ()) <= 1,
+        "shift and axis must be at most vectors",
+    )
     for axis in axes.ints() or ():
         if x.dims is not None and axis is not None:
             normalize_axis(axis, len(x.dims))

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from tfnb.core.dtypes import Array
-from tfnb.ops.dims import Dims, require, same, same_dim
+from tfnb.ops.dims import Dims, merge_dim, merge_shapes, require
 from tfnb.ops.registry import op, shape_only
 from tfnb.ops.support.arrays import vector_as_dims_of_rank
 from tfnb.ops.tensor_info import TensorInfo
@@ -105,7 +105,7 @@ def resize_dims(
     require(
         not (align_corners and half_pixel_centers), "corners and centers cannot both be aligned"
     )
-    batch, *space, channels = x.ranked(4, "the images")
+    batch, *space, channels = x.with_rank(4, "the images")
     wanted = vector_as_dims_of_rank(size, 2)
     require(0 not in (*space, *wanted), "an image's height and width must be positive")
     require(channels != 0, "an image must have a channel")
@@ -205,7 +205,7 @@ def scale_and_translate(
     x: Array, size: Array, scale: Array, translation: Array, *, kernel_type: str, antialias: bool
 ) -> Array:
     require(kernel_type.lower() in _KERNELS, f"there is no kernel {kernel_type!r}")
-    same(scale.shape, translation.shape, (2,))
+    merge_shapes(scale.shape, translation.shape, (2,))
     require((scale > 0).all(), "the scale must be positive")
     (radius, kernel), x = _KERNELS[kernel_type.lower()], x.astype(np.float32, copy=False)
     for axis in (1, 2):
@@ -223,9 +223,11 @@ def scale_and_translate(
 
 
 def _crops_dims(x: TensorInfo, boxes: TensorInfo, owners: TensorInfo, size: TensorInfo) -> Dims:
-    count, corners = boxes.ranked(2, "the boxes")
-    same_dim(corners, 4, "the length of a box and 4")
-    count = same_dim(count, owners.ranked(1, "the indices")[0], "the counts of boxes and indices")
+    count, corners = boxes.with_rank(2, "the boxes")
+    merge_dim(corners, 4, "the length of a box and 4")
+    count = merge_dim(
+        count, owners.with_rank(1, "the indices")[0], "the counts of boxes and indices"
+    )
     return (count, *resize_dims(x, size)[1:])
 
 
@@ -271,7 +273,7 @@ def crop_and_resize(
 
 @shape_only("ResizeBilinearGrad", "ResizeBicubicGrad", "ScaleAndTranslateGrad")
 def resize_gradient(gradient: TensorInfo, x: TensorInfo, *others: TensorInfo) -> Dims:
-    return x.ranked(4)
+    return x.with_rank(4)
 
 
 @shape_only("ResizeNearestNeighborGrad")
@@ -290,7 +292,7 @@ def crop_gradient(
 def box_gradient(
     gradient: TensorInfo, x: TensorInfo, boxes: TensorInfo, owners: TensorInfo
 ) -> Dims | None:
-    return same(boxes.dims, (None, 4))
+    return merge_shapes(boxes.dims, (None, 4))
 
 
 @shape_only(*(f"ImageProjectiveTransform{version}" for version in ("V2", "V3")))

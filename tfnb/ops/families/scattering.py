@@ -6,7 +6,7 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.core.shape import Shape
-from tfnb.ops.dims import Dims, OpError, require, same
+from tfnb.ops.dims import Dims, OpError, merge_shapes, require
 from tfnb.ops.registry import op
 from tfnb.ops.support.arrays import (
     check_indices,
@@ -72,7 +72,7 @@ def _scatter_into(
 
 
 def _scatter_nd_dims(indices: TensorInfo, updates: TensorInfo, shape: TensorInfo) -> Dims | None:
-    shape.ranked(1, "a shape")
+    shape.with_rank(1, "a shape")
     return _scatter_dims(TensorInfo(vector_as_dims(shape)), indices, updates)
 
 
@@ -100,8 +100,8 @@ def scatter_combining(
 
 def _inplace_dims(x: TensorInfo, rows: TensorInfo, updates: TensorInfo) -> Dims | None:
     with_rank_at_least(x, 1)
-    count = rows.ranked(1, "the row numbers")
-    same(x.dims and count + x.dims[1:], updates.dims)
+    count = rows.with_rank(1, "the row numbers")
+    merge_shapes(x.dims and count + x.dims[1:], updates.dims)
     return x.dims
 
 
@@ -150,7 +150,7 @@ def _stitched_length(indices: list[Array]) -> int:
 
 
 def _stitch_dims(indices: list[TensorInfo], data: list[TensorInfo]) -> Dims | None:
-    item = same(*map(_item_dims, data, indices))
+    item = merge_shapes(*map(_item_dims, data, indices))
     known = [part.value for part in indices if part.value is not None]
     length = _stitched_length(known) if len(known) == len(indices) else None
     return None if item is None else (length, *item)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tfnb.core.dtypes import Array
-from tfnb.ops.dims import Dims, require, same, same_dim
+from tfnb.ops.dims import Dims, merge_dim, merge_shapes, require
 from tfnb.ops.registry import op, shape_only
 from tfnb.ops.support.arithmetic import (
     finite_range,
@@ -63,8 +63,8 @@ def _with_row_count(data: TensorInfo, count: int | None) -> Dims | None:
 
 
 def _sorted_dims(data: TensorInfo, ids: TensorInfo) -> Dims | None:
-    (length,) = ids.ranked(1, "the segment ids")
-    same_dim(data.dims[0] if data.dims else None, length, "the counts of rows and segment ids")
+    (length,) = ids.with_rank(1, "the segment ids")
+    merge_dim(data.dims[0] if data.dims else None, length, "the counts of rows and segment ids")
     return _with_row_count(data, None if ids.value is None else _segment_count(ids.value))
 
 
@@ -79,7 +79,7 @@ def _unsorted_dims(data: TensorInfo, ids: TensorInfo, segments: TensorInfo) -> D
     count = scalar_count(segments, "the number of segments")
     if data.dims is None or ids.dims is None:
         return None
-    same(data.dims[: len(ids.dims)], ids.dims)
+    merge_shapes(data.dims[: len(ids.dims)], ids.dims)
     return count, *data.dims[len(ids.dims) :]
 
 
@@ -99,7 +99,7 @@ def unsorted_segment(data: Array, ids: Array, count: Array, *, op: str) -> Array
 def _sparse_dims(
     data: TensorInfo, indices: TensorInfo, ids: TensorInfo, count: TensorInfo | None = None
 ) -> Dims | None:
-    same(indices.ranked(1, "the indices"), ids.ranked(1, "the segment ids"))
+    merge_shapes(indices.with_rank(1, "the indices"), ids.with_rank(1, "the segment ids"))
     if count is not None:
         return _with_row_count(data, scalar_count(count, "the number of segments"))
     return _with_row_count(data, None if ids.value is None else _segment_count(ids.value))

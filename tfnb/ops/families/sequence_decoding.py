@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tfnb.core.dtypes import Array
-from tfnb.ops.dims import Dim, Dims, normalize_axis, require, same, same_dim
+from tfnb.ops.dims import Dim, Dims, merge_dim, merge_shapes, normalize_axis, require
 from tfnb.ops.registry import op, shape_only
 from tfnb.ops.support.arrays import check_indices
 from tfnb.ops.support.ragged_rows import rows_to_sparse
@@ -16,7 +16,9 @@ _Path = tuple[int, ...]
 
 
 def _batch_size(logits: TensorInfo, lengths: TensorInfo) -> Dim:
-    return same_dim(logits.ranked(3, "the logits")[1], lengths.ranked(1)[0], "the batch sizes")
+    return merge_dim(
+        logits.with_rank(3, "the logits")[1], lengths.with_rank(1)[0], "the batch sizes"
+    )
 
 
 def _path_dims(logits: TensorInfo, lengths: TensorInfo, *, top_paths: int = 1) -> list[Dims]:
@@ -39,7 +41,7 @@ def _merge_repeats(path: Any, merges: bool) -> list[int]:
     return [x for at, x in enumerate(path) if not (merges and at and x == path[at - 1])]
 
 
-@op("CTCGreedyDecoder", shape=_path_dims, followed=False)
+@op("CTCGreedyDecoder", shape=_path_dims, evaluated=False)
 def greedy_decode(
     logits: Array, lengths: Array, *, merge_repeated: bool, blank_index: int
 ) -> list[Any]:
@@ -75,7 +77,7 @@ def _search_beams(logits: Array, width: int) -> list[tuple[_Path, float]]:
     return [(path, np.logaddexp.reduce(scores)) for path, scores in beams.items()]
 
 
-@op("CTCBeamSearchDecoder", shape=_path_dims, followed=False)
+@op("CTCBeamSearchDecoder", shape=_path_dims, evaluated=False)
 def beam_search(
     logits: Array, lengths: Array, *, beam_width: int, top_paths: int, merge_repeated: bool
 ) -> list[Any]:
@@ -97,13 +99,13 @@ def ctc_loss(
     logits: TensorInfo, indices: TensorInfo, labels: TensorInfo, lengths: TensorInfo
 ) -> list[Dims | None]:
     batch = _batch_size(logits, lengths)
-    return [(batch,), same(logits.dims, (None, batch, None))]
+    return [(batch,), merge_shapes(logits.dims, (None, batch, None))]
 
 
 def _tree_dims(
     ids: TensorInfo, parents: TensorInfo, lengths: TensorInfo, end: TensorInfo
 ) -> Dims | None:
-    return same(ids.dims, parents.dims, (None, *lengths.ranked(1, "the lengths"), None))
+    return merge_shapes(ids.dims, parents.dims, (None, *lengths.with_rank(1, "the lengths"), None))
 
 
 @op("GatherTree", "Addons>GatherTree", shape=_tree_dims)

@@ -95,7 +95,7 @@ def squeeze(x: Array, *, squeeze_dims: tuple[int, ...] = ()) -> Array:
 
 def _broadcast_args_info(a: TensorInfo, b: TensorInfo) -> TensorInfo:
     for shape in (a, b):
-        shape.ranked(1, "a shape")
+        shape.with_rank(1, "a shape")
     dims = broadcast(a.ints(), b.ints())
     return TensorInfo((None,)) if dims is None else TensorInfo.of_ints(dims)
 
@@ -122,7 +122,7 @@ def broadcast_gradient_args(a: Array, b: Array) -> list[Array]:
     return [np.flatnonzero(np.r_[np.ones(rank - len(s), s.dtype), s] == 1) for s in (a, b)]
 
 
-@op("InvertPermutation", shape=lambda x: x.ranked(1, "a permutation"))
+@op("InvertPermutation", shape=lambda x: x.with_rank(1, "a permutation"))
 def invert_permutation(x: Array) -> Array:
     check_indices(x, len(x))
     inverse = np.full_like(x, -1)

@@ -4,7 +4,7 @@ from typing import Any
 
 from tfnb.core.dtypes import Array
 from tfnb.core.shape import Shape
-from tfnb.ops.dims import Dim, Dims, OpError, broadcast, same
+from tfnb.ops.dims import Dim, Dims, OpError, broadcast, merge_shapes
 from tfnb.ops.registry import op
 from tfnb.ops.support.arrays import common_length, unknown_dims, vector_as_dims, zeros
 from tfnb.ops.support.strided_slice import strided_dims, strided_index
@@ -57,7 +57,7 @@ def _gradient_dims(
     **masks: Any,
 ) -> Dims | None:
     dims = vector_as_dims(shape)
-    same(strided_dims(dims, begin, end, strides, **masks), dy.dims)
+    merge_shapes(strided_dims(dims, begin, end, strides, **masks), dy.dims)
     return dims
 
 
@@ -67,7 +67,7 @@ def strided_slice_gradient(
 ) -> Array:
     dx = zeros(shape.tolist(), dy.dtype)
     part = dx[strided_index(begin, end, strides, **masks)]
-    same(part.shape, dy.shape)
+    merge_shapes(part.shape, dy.shape)
     part[...] = dy
     return dx
 

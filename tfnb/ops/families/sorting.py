@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tfnb.core.dtypes import Array
-from tfnb.ops.dims import Dim, Dims, normalize_axis, require, same_dim, total
+from tfnb.ops.dims import Dim, Dims, dim_sum, merge_dim, normalize_axis, require
 from tfnb.ops.registry import op
 from tfnb.ops.support.arithmetic import scalar_count, upcast
 from tfnb.ops.support.arrays import check_indices, merge_leading_axes, with_rank_at_least
@@ -84,8 +84,8 @@ def top_k_v2(x: Array, k: Array) -> tuple[Array, Array]:
 
 def _in_top_dims(scores: TensorInfo, targets: TensorInfo, k: TensorInfo | None = None) -> Dims:
     require(k is None or not k.rank, "k must be a scalar")
-    rows, count = scores.ranked(2, "the predictions")[0], targets.ranked(1, "the targets")[0]
-    return (same_dim(rows, count, "the counts of predictions and targets"),)
+    rows, count = scores.with_rank(2, "the predictions")[0], targets.with_rank(1, "the targets")[0]
+    return (merge_dim(rows, count, "the counts of predictions and targets"),)
 
 
 @op("InTopK", shape=_in_top_dims)
@@ -119,8 +119,8 @@ def nth_element(x: Array, n: Array, *, reverse: bool) -> Array:
 
 
 def _bound_dims(rows: TensorInfo, values: TensorInfo) -> Dims:
-    count, width = values.ranked(2, "the values")
-    return same_dim(rows.ranked(2, "the sorted input")[0], count, "the counts of rows"), width
+    count, width = values.with_rank(2, "the values")
+    return merge_dim(rows.with_rank(2, "the sorted input")[0], count, "the counts of rows"), width
 
 
 @op("LowerBound", "UpperBound", shape=_bound_dims)
@@ -172,7 +172,7 @@ def _bincount_rows(
 def _ragged_bincount_dims(
     splits: TensorInfo, x: TensorInfo, size: TensorInfo, weights: TensorInfo
 ) -> Dims:
-    return (total([*splits.ranked(1, "the row splits"), -1]), scalar_count(size, "the size"))
+    return (dim_sum([*splits.with_rank(1, "the row splits"), -1]), scalar_count(size, "the size"))
 
 
 @op("RaggedBincount", shape=_ragged_bincount_dims)
@@ -200,7 +200,7 @@ def sparse_bincount(
 
 
 def _histogram_dims(x: TensorInfo, span: TensorInfo, bins: TensorInfo) -> Dims:
-    same_dim(span.ranked(1, "the range")[0], 2, "the range's length and 2")
+    merge_dim(span.with_rank(1, "the range")[0], 2, "the range's length and 2")
     return (scalar_count(bins, "the number of bins"),)
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from tfnb.core.dtypes import Array
-from tfnb.ops.dims import Dim, Dims, product, require, same_dim, total
+from tfnb.ops.dims import Dim, Dims, dim_product, dim_sum, merge_dim, require
 from tfnb.ops.registry import op
 from tfnb.ops.support.arrays import (
     divide_dim,
@@ -25,8 +25,8 @@ def _batch_dims(x: TensorInfo, block: TensorInfo, amounts: TensorInfo, *, op: st
     """
     to_batch = op.startswith("Space")
     what = "the paddings" if to_batch else "the crops"
-    (count,) = block.ranked(1, "the block shape")
-    count = same_dim(count, amounts.ranked(2, what)[0], f"the lengths of the block and {what}")
+    (count,) = block.with_rank(1, "the block shape")
+    count = merge_dim(count, amounts.with_rank(2, what)[0], f"the lengths of the block and {what}")
     if count is None or count > MAX_EVALUATED_ELEMENTS:
         return unknown_dims(x.rank)
     sizes, pairs = block.ints() or (None,) * count, padding_pairs(amounts, count, what)
@@ -37,14 +37,18 @@ def _batch_dims(x: TensorInfo, block: TensorInfo, amounts: TensorInfo, *, op: st
     space: list[Dim] = []
     for dim, size, pair in zip(x.dims[1:], sizes, pairs, strict=False):
         if to_batch:
-            space.append(divide_dim(total((dim, *pair)), size, "a padded dimension"))
+            space.append(divide_dim(dim_sum((dim, *pair)), size, "a padded dimension"))
         else:
-            whole, cut = product((dim, size)), total(pair)
+            whole, cut = dim_product((dim, size)), dim_sum(pair)
             space.append(None if whole is None or cut is None else whole - cut)
             require((space[-1] or 0) >= 0, f"{cut} cannot be cropped from a dimension of {whole}")
     if to_batch:
-        return (product((x.dims[0], *sizes)), *space, *x.dims[count + 1 :])
-    return (divide_dim(x.dims[0], product(sizes), "the batch size"), *space, *x.dims[count + 1 :])
+        return (dim_product((x.dims[0], *sizes)), *space, *x.dims[count + 1 :])
+    return (
+        divide_dim(x.dims[0], dim_product(sizes), "the batch size"),
+        *space,
+        *x.dims[count + 1 :],
+    )
 
 
 def _result_shape(x: Array, block: Array, amounts: Array, op: str) -> list[int]:
@@ -80,7 +84,7 @@ def batch_to_space(x: Array, block: Array, crops: Array) -> Array:
 def _batch_2d_dims(x: TensorInfo, amounts: TensorInfo, *, block_size: int, op: str) -> Dims | None:
     require(block_size > 1, "block_size must be at least 2")
     return _batch_dims(
-        TensorInfo(x.ranked(4)), TensorInfo.of_ints([block_size] * 2), amounts, op=op
+        TensorInfo(x.with_rank(4)), TensorInfo.of_ints([block_size] * 2), amounts, op=op
     )
 
 
@@ -93,15 +97,15 @@ def space_batch_2d(x: Array, amounts: Array, *, block_size: int, op: str) -> Arr
 def _depth_dims(x: TensorInfo, *, block_size: int, op: str, data_format: str = "NHWC") -> Dims:
     require(block_size > 1, "block_size must be at least 2")
     require(data_format in ("NHWC", "NCHW", "NCHW_VECT_C"), f"there is no format {data_format!r}")
-    dims = list(x.ranked(5 if data_format == "NCHW_VECT_C" else 4))
+    dims = list(x.with_rank(5 if data_format == "NCHW_VECT_C" else 4))
     depth, area = data_format.index("C"), block_size**2
     for axis in map(data_format.index, "HW"):
         if op == "SpaceToDepth":
             dims[axis] = divide_dim(dims[axis], block_size, "a side")
         else:
-            dims[axis] = product((dims[axis], block_size))
+            dims[axis] = dim_product((dims[axis], block_size))
     if op == "SpaceToDepth":
-        dims[depth] = product((dims[depth], area))
+        dims[depth] = dim_product((dims[depth], area))
     else:
         dims[depth] = divide_dim(dims[depth], area, "the depth")
     return tuple(dims)

@@ -6,7 +6,7 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.core.shape import Shape
-from tfnb.ops.dims import Dim, Dims, product, require, same_dim
+from tfnb.ops.dims import Dim, Dims, dim_product, merge_dim, require
 from tfnb.ops.registry import op
 from tfnb.ops.support.arrays import (
     check_indices,
@@ -23,15 +23,15 @@ from tfnb.ops.tensor_info import TensorInfo
 def _to_dense_dims(
     indices: TensorInfo, shape: TensorInfo, values: TensorInfo, default: TensorInfo
 ) -> Dims | None:
-    default.ranked(0, "the default")
-    (rank,) = shape.ranked(1, "a shape")
+    default.with_rank(0, "the default")
+    (rank,) = shape.with_rank(1, "a shape")
     require(values.rank in (None, 0, 1), "the values must be a scalar or a vector")
     if indices.dims is not None:
         require(len(indices.dims) <= 2, "the indices must have rank 2 at most")
         count, depth = (*indices.dims, 1, 1)[:2]
-        same_dim(depth, rank, "the rank and the length of an index")
+        merge_dim(depth, rank, "the rank and the length of an index")
         if values.dims:
-            same_dim(count, values.dims[0], "the numbers of indices and values")
+            merge_dim(count, values.dims[0], "the numbers of indices and values")
     return vector_as_dims(shape)
 
 
@@ -51,17 +51,17 @@ def _count_and_rank(
     indices: TensorInfo, shape: TensorInfo, values: TensorInfo | None = None
 ) -> tuple[Dim, Dim]:
     """Returns the number of entries, and the rank."""
-    count, rank = indices.ranked(2, "the indices")
+    count, rank = indices.with_rank(2, "the indices")
     if values is not None:
-        count = same_dim(count, values.ranked(1, "the values")[0], "the numbers of entries")
-    return count, same_dim(rank, shape.ranked(1, "a shape")[0], "the ranks")
+        count = merge_dim(count, values.with_rank(1, "the values")[0], "the numbers of entries")
+    return count, merge_dim(rank, shape.with_rank(1, "a shape")[0], "the ranks")
 
 
 def _reshape_infos(
     indices: TensorInfo, shape: TensorInfo, new_shape: TensorInfo
 ) -> list[Dims | TensorInfo]:
     count, _ = _count_and_rank(indices, shape)
-    (rank,) = new_shape.ranked(1, "a shape")
+    (rank,) = new_shape.with_rank(1, "a shape")
     sizes = new_shape.ints()
     if sizes is None or (shape.value is not None and new_shape.value is not None):
         return [(count, rank), (rank,)]
@@ -97,7 +97,7 @@ def reorder(indices: Array, values: Array, shape: Array) -> list[Array]:
 def _fill_rows_dims(
     indices: TensorInfo, values: TensorInfo, shape: TensorInfo, default: TensorInfo
 ) -> list[Dims]:
-    default.ranked(0, "the default")
+    default.with_rank(0, "the default")
     count, rank = _count_and_rank(indices, shape, values)
     require(rank != 0, "a scalar has no rows")
     return [(None, rank), (None,), (vector_as_dims(shape) or (None,))[:1], (count,)]
@@ -122,8 +122,8 @@ def fill_empty_rows(indices: Array, values: Array, shape: Array, default: Array)
 
 
 def _fill_rows_gradient_dims(places: TensorInfo, dy: TensorInfo) -> list[Dims]:
-    dy.ranked(1, "the gradient")
-    return [places.ranked(1, "the index map"), ()]
+    dy.with_rank(1, "the gradient")
+    return [places.with_rank(1, "the index map"), ()]
 
 
 @op("SparseFillEmptyRowsGrad", shape=_fill_rows_gradient_dims)
@@ -156,18 +156,20 @@ def _product_dims(
     adjoint_a: bool,
     adjoint_b: bool,
 ) -> Dims:
-    same_dim(_count_and_rank(indices, shape, values)[1], 2, "the sparse matrix's rank and 2")
-    left, right = vector_as_dims(shape) or (None, None), b.ranked(2, "the dense matrix")
+    merge_dim(_count_and_rank(indices, shape, values)[1], 2, "the sparse matrix's rank and 2")
+    left, right = vector_as_dims(shape) or (None, None), b.with_rank(2, "the dense matrix")
     rows, inner = left[::-1] if adjoint_a else left
     other, columns = right[::-1] if adjoint_b else right
-    same_dim(inner, other, "the inner dimensions")
+    merge_dim(inner, other, "the inner dimensions")
     return (rows, columns)
 
 
 @op(
     "SparseTensorDenseMatMul",
     shape=_product_dims,
-    cost=lambda indices, values, shape, b, *, out: product([values.size, *out.ranked(2)[1:]]),
+    cost=lambda indices, values, shape, b, *, out: dim_product(
+        [values.size, *out.with_rank(2)[1:]]
+    ),
 )
 def sparse_dense_matmul(
     indices: Array, values: Array, shape: Array, b: Array, *, adjoint_a: bool, adjoint_b: bool

@@ -11,7 +11,7 @@ import numpy as np
 
 from tfnb.core.dtypes import Array, DType
 from tfnb.errors import inert
-from tfnb.ops.dims import Dims, OpError, broadcast, normalize_axis, require, same
+from tfnb.ops.dims import Dims, OpError, broadcast, merge_shapes, normalize_axis, require
 from tfnb.ops.families.reductions import reduction_dims
 from tfnb.ops.registry import op
 from tfnb.ops.support import regex
@@ -117,7 +117,7 @@ def length(x: Array, *, unit: str) -> Array:
 
 
 def _substring_dims(x: TensorInfo, start: TensorInfo, size: TensorInfo) -> Dims | None:
-    return broadcast(x.dims, same(start.dims, size.dims))
+    return broadcast(x.dims, merge_shapes(start.dims, size.dims))
 
 
 @op("Substr", shape=_substring_dims)
@@ -133,8 +133,8 @@ def substring(x: Array, starts: Array, sizes: Array, *, unit: str) -> Array:
 
 
 def _split_dims(x: TensorInfo, separator: TensorInfo) -> list[Dims]:
-    x.ranked(1, "the strings")
-    separator.ranked(0, "the separator")
+    x.with_rank(1, "the strings")
+    separator.with_rank(0, "the separator")
     return [(None, 2), (None,), (2,)]
 
 
@@ -166,7 +166,7 @@ def static_replace(x: Array, *, pattern: Text, rewrite: Text, replace_global: bo
 
 def _regex_dims(x: TensorInfo, *texts: TensorInfo) -> Dims | None:
     for text in texts:
-        text.ranked(0, "a pattern")
+        text.with_rank(0, "a pattern")
     return x.dims
 
 
@@ -257,7 +257,7 @@ def string_format(xs: list[Array], *, template: Text, placeholder: Text, summari
     return as_bytes(first + "".join(parts))
 
 
-@op("PrintV2", shape=lambda text: [], followed=False)
+@op("PrintV2", shape=lambda text: [], evaluated=False)
 def print_line(text: Array) -> None:
     """Prints a line to stderr, whichever stream or file is named. It cannot steer the terminal."""
     print(inert(_as_str(text.item())), file=sys.stderr)

@@ -10,10 +10,10 @@ import numpy as np
 
 from tfnb.core.dtypes import Array, DType
 from tfnb.core.shape import Shape
-from tfnb.ops.dims import Dims, OpError, require, same
+from tfnb.ops.dims import Dims, OpError, merge_shapes, require
 from tfnb.ops.registry import op, shape_only
 from tfnb.ops.support.tensor_list import TensorList, drop_first_dim, element_dims, prepend_dim
-from tfnb.ops.tensor_info import Contents, TensorInfo
+from tfnb.ops.tensor_info import HandleData, TensorInfo
 
 
 class TensorArray(TensorList):
@@ -39,23 +39,26 @@ def _as_tensor_array(handle: Any) -> TensorArray:
     return handle
 
 
-def _handle_data(handle: TensorInfo, flow: TensorInfo) -> Contents:
+def _handle_data(handle: TensorInfo, flow: TensorInfo) -> HandleData:
     """Returns what is known of the array's elements.
 
     A flow that has lost track, such as a constant, says nothing of what was written.
     """
-    return flow.contents or (handle.contents or Contents()).after_write(None)
+    return flow.handle_data or (handle.handle_data or HandleData()).after_write(None)
 
 
 def _flow_after_write(handle: TensorInfo, flow: TensorInfo, dims: Dims | None) -> TensorInfo:
-    return TensorInfo((), contents=_handle_data(handle, flow).after_write(dims))
+    return TensorInfo((), handle_data=_handle_data(handle, flow).after_write(dims))
 
 
 def _create_infos(
     size: TensorInfo, *, element_shape: Shape, dynamic_size: bool, op: str
 ) -> list[TensorInfo]:
-    contents = Contents(element_shape.dims, None if dynamic_size else size.scalar())
-    handle, flow = TensorInfo((2,), contents=contents), TensorInfo((), contents=contents)
+    handle_data = HandleData(element_shape.dims, None if dynamic_size else size.scalar())
+    handle, flow = (
+        TensorInfo((2,), handle_data=handle_data),
+        TensorInfo((), handle_data=handle_data),
+    )
     return [handle, flow] if op.endswith("V3") else [handle]
 
 
@@ -109,7 +112,7 @@ def _gather_dims(
     handle: TensorInfo, indices: TensorInfo, flow: TensorInfo, *, element_shape: Shape
 ) -> Dims | None:
     return prepend_dim(
-        indices.ranked(1)[0], element_dims(_handle_data(handle, flow), element_shape.dims)
+        indices.with_rank(1)[0], element_dims(_handle_data(handle, flow), element_shape.dims)
     )
 
 
@@ -131,9 +134,9 @@ def pack(handle: Any, flow: Array, *, element_shape: Shape) -> Array:
 def _concat_dims(
     handle: TensorInfo, flow: TensorInfo, *, element_shape_except0: Shape
 ) -> list[Dims | None]:
-    contents = _handle_data(handle, flow)
-    rest = same(drop_first_dim(element_dims(contents, None)), element_shape_except0.dims)
-    return [prepend_dim(None, rest), (contents.length,)]
+    handle_data = _handle_data(handle, flow)
+    rest = merge_shapes(drop_first_dim(element_dims(handle_data, None)), element_shape_except0.dims)
+    return [prepend_dim(None, rest), (handle_data.length,)]
 
 
 @op(*_versions("Concat"), shape=_concat_dims)
@@ -169,4 +172,4 @@ def close(handle: Any) -> None:
 
 @shape_only("TensorArrayGradV3")
 def gradient_array(handle: TensorInfo, flow: TensorInfo) -> list[TensorInfo]:
-    return [TensorInfo((2,), contents=handle.contents), TensorInfo(())]
+    return [TensorInfo((2,), handle_data=handle.handle_data), TensorInfo(())]

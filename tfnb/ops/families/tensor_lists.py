@@ -7,10 +7,10 @@ import numpy as np
 
 from tfnb.core.dtypes import Array, DType
 from tfnb.core.shape import Shape
-from tfnb.ops.dims import Dims, OpError, require, same, same_dim, total
+from tfnb.ops.dims import Dims, OpError, dim_sum, merge_dim, merge_shapes, require
 from tfnb.ops.registry import op
 from tfnb.ops.support.tensor_list import TensorList, drop_first_dim, element_dims, prepend_dim
-from tfnb.ops.tensor_info import Contents, TensorInfo
+from tfnb.ops.tensor_info import HandleData, TensorInfo
 
 
 def _element_shape_dims(element_shape: TensorInfo) -> Dims | None:
@@ -26,12 +26,12 @@ def _element_shape_value(element_shape: Array) -> Dims | None:
     return _element_shape_dims(TensorInfo.of(element_shape))
 
 
-def _handle_data(handle: TensorInfo) -> Contents:
-    return handle.contents or Contents()
+def _handle_data(handle: TensorInfo) -> HandleData:
+    return handle.handle_data or HandleData()
 
 
-def _list_info(contents: Contents) -> TensorInfo:
-    return TensorInfo((), contents=contents)
+def _list_info(handle_data: HandleData) -> TensorInfo:
+    return TensorInfo((), handle_data=handle_data)
 
 
 def _element_dims(handle: TensorInfo, element_shape: TensorInfo) -> Dims | None:
@@ -57,7 +57,8 @@ def _build_list(element_shape: Array, dtype: DType, values: Iterable[Array]) -> 
 
 
 @op(
-    "EmptyTensorList", shape=lambda shape, most: _list_info(Contents(_element_shape_dims(shape), 0))
+    "EmptyTensorList",
+    shape=lambda shape, most: _list_info(HandleData(_element_shape_dims(shape), 0)),
 )
 def empty(element_shape: Array, most: Array, *, element_dtype: DType) -> TensorList:
     return TensorList(
@@ -69,7 +70,7 @@ def empty(element_shape: Array, most: Array, *, element_dtype: DType) -> TensorL
 
 @op(
     "TensorListReserve",
-    shape=lambda shape, n: _list_info(Contents(_element_shape_dims(shape), n.scalar())),
+    shape=lambda shape, n: _list_info(HandleData(_element_shape_dims(shape), n.scalar())),
 )
 def reserve(element_shape: Array, count: Array, *, element_dtype: DType) -> TensorList:
     return TensorList(element_dtype, _element_shape_value(element_shape), int(count))
@@ -77,7 +78,9 @@ def reserve(element_shape: Array, count: Array, *, element_dtype: DType) -> Tens
 
 def _from_tensor_info(tensor: TensorInfo, element_shape: TensorInfo) -> TensorInfo:
     dims, length = _element_shape_dims(element_shape), tensor.dims[0] if tensor.dims else None
-    return _list_info(Contents(dims, length).after_write(same(dims, drop_first_dim(tensor.dims))))
+    return _list_info(
+        HandleData(dims, length).after_write(merge_shapes(dims, drop_first_dim(tensor.dims)))
+    )
 
 
 @op("TensorListFromTensor", shape=_from_tensor_info)
@@ -87,7 +90,7 @@ def from_tensor(tensor: Array, element_shape: Array, *, element_dtype: DType) ->
 
 def _stack_dims(handle: TensorInfo, element_shape: TensorInfo, *, num_elements: int) -> Dims | None:
     stated = None if num_elements < 0 else num_elements
-    length = same_dim(_handle_data(handle).length, stated, "the list's length and num_elements")
+    length = merge_dim(_handle_data(handle).length, stated, "the list's length and num_elements")
     return prepend_dim(length, _element_dims(handle, element_shape))
 
 
@@ -100,7 +103,7 @@ def stack(handle: Any, element_shape: Array, *, num_elements: int) -> Array:
 
 @op(
     "TensorListGather",
-    shape=lambda handle, at, shape: prepend_dim(at.ranked(1)[0], _element_dims(handle, shape)),
+    shape=lambda handle, at, shape: prepend_dim(at.with_rank(1)[0], _element_dims(handle, shape)),
 )
 def gather(handle: Any, indices: Array, element_shape: Array) -> Array:
     return _as_list(handle).gather(indices.tolist(), _element_shape_value(element_shape))
@@ -118,8 +121,12 @@ def _set_item_info(
     *,
     resize_if_index_out_of_bounds: bool = False,
 ) -> TensorInfo:
-    contents = _handle_data(handle).after_write(same(_handle_data(handle).dims, item.dims))
-    return _list_info(contents._replace(length=None) if resize_if_index_out_of_bounds else contents)
+    handle_data = _handle_data(handle).after_write(
+        merge_shapes(_handle_data(handle).dims, item.dims)
+    )
+    return _list_info(
+        handle_data._replace(length=None) if resize_if_index_out_of_bounds else handle_data
+    )
 
 
 @op("TensorListSetItem", shape=_set_item_info)
@@ -131,8 +138,8 @@ def set_item(
     return items
 
 
-def _with_length_changed(handle: TensorInfo, by: int) -> Contents:
-    return _handle_data(handle)._replace(length=total([_handle_data(handle).length, by]))
+def _with_length_changed(handle: TensorInfo, by: int) -> HandleData:
+    return _handle_data(handle)._replace(length=dim_sum([_handle_data(handle).length, by]))
 
 
 @op(
@@ -185,7 +192,7 @@ def _scatter_info(
     tensor: TensorInfo, indices: TensorInfo, element_shape: TensorInfo, *_: TensorInfo
 ) -> TensorInfo:
     return _list_info(
-        Contents(_element_shape_dims(element_shape)).after_write(drop_first_dim(tensor.dims))
+        HandleData(_element_shape_dims(element_shape)).after_write(drop_first_dim(tensor.dims))
     )
 
 
@@ -212,8 +219,11 @@ def scatter_into(handle: Any, tensor: Array, indices: Array) -> TensorList:
 
 
 def _concat_dims(handle: TensorInfo, *_: TensorInfo) -> list[Dims | None]:
-    contents = _handle_data(handle)
-    return [prepend_dim(None, drop_first_dim(element_dims(contents, None))), (contents.length,)]
+    handle_data = _handle_data(handle)
+    return [
+        prepend_dim(None, drop_first_dim(element_dims(handle_data, None))),
+        (handle_data.length,),
+    ]
 
 
 @op("TensorListConcat", shape=_concat_dims)
@@ -227,8 +237,8 @@ def concat_v2(handle: Any, element_shape: Array, leading_dims: Array) -> list[Ar
 
 
 def _split_info(tensor: TensorInfo, element_shape: TensorInfo, lengths: TensorInfo) -> TensorInfo:
-    contents = Contents(None, lengths.ranked(1)[0])
-    return _list_info(contents.after_write(prepend_dim(None, drop_first_dim(tensor.dims))))
+    handle_data = HandleData(None, lengths.with_rank(1)[0])
+    return _list_info(handle_data.after_write(prepend_dim(None, drop_first_dim(tensor.dims))))
 
 
 @op("TensorListSplit", shape=_split_info)

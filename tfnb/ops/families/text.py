@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tfnb.core.dtypes import Array
-from tfnb.ops.dims import Dims, require, total
+from tfnb.ops.dims import Dims, dim_sum, require
 from tfnb.ops.families.strings import Text, as_bytes
 from tfnb.ops.registry import op
 from tfnb.ops.support.arrays import check_indices, check_size, full
@@ -18,7 +18,7 @@ from tfnb.ops.tensor_info import TensorInfo
 
 
 def _decode_dims(x: TensorInfo, *, op: str) -> list[Dims]:
-    shapes: list[Dims] = [(total([x.size, 1]),), (None,)]
+    shapes: list[Dims] = [(dim_sum([x.size, 1]),), (None,)]
     return [*shapes, (None,)] if "Offsets" in op else shapes
 
 
@@ -59,8 +59,8 @@ def decode(
 
 
 def _encode_dims(codes: TensorInfo, splits: TensorInfo) -> Dims:
-    codes.ranked(1, "the characters")
-    return (total([*splits.ranked(1, "the row splits"), -1]),)
+    codes.with_rank(1, "the characters")
+    return (dim_sum([*splits.with_rank(1, "the row splits"), -1]),)
 
 
 @op("UnicodeEncode", shape=_encode_dims)
@@ -78,8 +78,8 @@ def encode(
 
 
 def _ngram_dims(words: TensorInfo, splits: TensorInfo) -> list[Dims]:
-    words.ranked(1, "the words")
-    return [(None,), splits.ranked(1, "the row splits")]
+    words.with_rank(1, "the words")
+    return [(None,), splits.with_rank(1, "the row splits")]
 
 
 @op("StringNGrams", shape=_ngram_dims)
@@ -128,7 +128,7 @@ def join_segments(x: Array, ids: Array, count: Array, *, separator: Text) -> Arr
     return result
 
 
-@op("SparseCross", shape=lambda *inputs: [(None, 2), (None,), (2,)], followed=False)
+@op("SparseCross", shape=lambda *inputs: [(None, 2), (None,), (2,)], evaluated=False)
 def cross(
     indices: list[Array],
     values: list[Array],

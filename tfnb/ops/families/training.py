@@ -8,7 +8,7 @@ from tfnb.ops.dims import Dims
 from tfnb.ops.registry import shape_only
 from tfnb.ops.support.op_names import with_v2
 from tfnb.ops.support.tensor_list import prepend_dim
-from tfnb.ops.tensor_info import Contents, TensorInfo
+from tfnb.ops.tensor_info import HandleData, TensorInfo
 
 _QUEUES = ("FIFOQueue", "PaddingFIFOQueue", "RandomShuffleQueue")
 _READERS = ("TFRecord", "TextLine", "FixedLengthRecord", "WholeFile", "Identity")
@@ -25,7 +25,9 @@ def _handle_dims(op: str) -> Dims:
 
 @shape_only(*with_v2(*_QUEUES))
 def queue(*, shapes: Sequence[Shape], op: str) -> TensorInfo:
-    return TensorInfo(_handle_dims(op), contents=Contents(components=tuple(s.dims for s in shapes)))
+    return TensorInfo(
+        _handle_dims(op), handle_data=HandleData(components=tuple(s.dims for s in shapes))
+    )
 
 
 @shape_only(*with_v2("QueueDequeue", "QueueDequeueMany", "QueueDequeueUpTo"))
@@ -36,7 +38,7 @@ def dequeue(
     component_types: Sequence[DType],
     op: str,
 ) -> list[Dims | None]:
-    shapes = (handle.contents and handle.contents.components) or [None] * len(component_types)
+    shapes = (handle.handle_data and handle.handle_data.components) or [None] * len(component_types)
     if count is None:
         return list(shapes)
     return [prepend_dim(count.scalar() if "Many" in op else None, dims) for dims in shapes]

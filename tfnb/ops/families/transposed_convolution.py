@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tfnb.core.dtypes import Array
-from tfnb.ops.dims import Dim, Dims, same
+from tfnb.ops.dims import Dim, Dims, merge_shapes
 from tfnb.ops.families.convolution import as_grouped_filter, convolution_dims, multiply_adds
 from tfnb.ops.registry import op
 from tfnb.ops.support.arithmetic import upcast
@@ -30,18 +30,18 @@ def _input_dims(
 ) -> Dims | None:
     window, is_depthwise = Window.of_node(op, attrs), "Depthwise" in op
     layout, rank = window.layout, window.layout.rank + 2
-    batch, depth = gradient.ranked(rank)[:1], filters.ranked(rank, "the filter")[-2]
+    batch, depth = gradient.with_rank(rank)[:1], filters.with_rank(rank, "the filter")[-2]
     unknown = (None,) * layout.rank
     if op in _SHAPED_LIKE_INPUT:
-        stated = sizes.ranked(rank)
+        stated = sizes.with_rank(rank)
     elif op == "Conv2DBackpropInput" and sizes.dims == (2,):
         stated = layout.join(batch, vector_as_dims_of_rank(sizes, 2), depth)
     else:
         stated = vector_as_dims_of_rank(sizes, rank)
     # With groups, the input is deeper than the filter. Only Conv2D's gradient may have them.
     may_have_groups = op.startswith("Conv2D")
-    dims = same(stated, layout.join(batch, unknown, None if may_have_groups else depth))
-    same(convolution_dims(TensorInfo(dims), filters, window, is_depthwise), gradient.dims)
+    dims = merge_shapes(stated, layout.join(batch, unknown, None if may_have_groups else depth))
+    merge_shapes(convolution_dims(TensorInfo(dims), filters, window, is_depthwise), gradient.dims)
     return dims
 
 
@@ -82,8 +82,10 @@ def _filter_dims(
 ) -> Dims:
     window = Window.of_node(op, attrs)
     rank = window.layout.rank + 2
-    dims = sizes.ranked(rank) if op in _SHAPED_LIKE_INPUT else vector_as_dims_of_rank(sizes, rank)
-    same(convolution_dims(x, TensorInfo(dims), window, "Depthwise" in op), gradient.dims)
+    dims = (
+        sizes.with_rank(rank) if op in _SHAPED_LIKE_INPUT else vector_as_dims_of_rank(sizes, rank)
+    )
+    merge_shapes(convolution_dims(x, TensorInfo(dims), window, "Depthwise" in op), gradient.dims)
     return dims
 
 

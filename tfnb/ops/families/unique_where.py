@@ -35,10 +35,10 @@ def _factorize(x: Array) -> Array:
 
 def _unique_dims(x: TensorInfo, axis: TensorInfo | None = None, *, op: str) -> list[Dims | None]:
     with_rank_at_least(x, 1)
-    count = 0 if axis is None else axis.ranked(1, "the axis")[0]
+    count = 0 if axis is None else axis.with_rank(1, "the axis")[0]
     require(count in (0, 1, None), "it takes one axis at most")
     at = 0 if axis is None or count == 0 else axis.scalar()
-    dims = x.ranked(1) if count == 0 else x.dims
+    dims = x.with_rank(1) if count == 0 else x.dims
     if dims is None or at is None:
         shapes = [unknown_dims(x.rank), (None,)]
     else:
@@ -68,7 +68,7 @@ def unique(x: Array, axis: Array | None = None, *, op: str) -> list[Array]:
 
 def _list_diff_dims(x: TensorInfo, y: TensorInfo) -> list[Dims]:
     for info in (x, y):
-        info.ranked(1, "each input")
+        info.with_rank(1, "each input")
     return [(None,), (None,)]
 
 
@@ -81,7 +81,7 @@ def list_diff(x: Array, y: Array) -> list[Array]:
 
 def _unravel_dims(indices: TensorInfo, shape: TensorInfo) -> Dims | None:
     require(indices.rank in (None, 0, 1), "the indices must be a scalar or a vector")
-    rank = shape.ranked(1, "a shape")
+    rank = shape.with_rank(1, "a shape")
     return None if indices.dims is None else rank + indices.dims
 
 

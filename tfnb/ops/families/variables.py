@@ -7,11 +7,11 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.core.shape import Shape
-from tfnb.ops.dims import Dims, OpError, require, same
+from tfnb.ops.dims import Dims, OpError, merge_shapes, require
 from tfnb.ops.families.shapes import shape_info
 from tfnb.ops.registry import op
 from tfnb.ops.state import State, Variable
-from tfnb.ops.tensor_info import Contents, TensorInfo
+from tfnb.ops.tensor_info import HandleData, TensorInfo
 
 # The shared name that tells TensorFlow to share nothing.
 _ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
@@ -19,7 +19,7 @@ _ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
 
 def value_info(variable: TensorInfo) -> TensorInfo:
     """Describes a resource variable's value."""
-    return TensorInfo(variable.contents.dims if variable.contents else None)
+    return TensorInfo(variable.handle_data.dims if variable.handle_data else None)
 
 
 def as_variable(value: Any) -> Variable:
@@ -30,7 +30,7 @@ def as_variable(value: Any) -> Variable:
 
 def _variable_info(*, shape: Shape, op: str) -> TensorInfo:
     if op == "VarHandleOp":
-        return TensorInfo((), contents=Contents(shape.dims))
+        return TensorInfo((), handle_data=HandleData(shape.dims))
     # The oldest op writes an unknown shape as it writes a scalar's.
     return TensorInfo(None if op == "Variable" and shape.dims == () else shape.dims)
 
@@ -65,20 +65,20 @@ def disable_copy_on_read(resource: Any) -> None:
 
 
 def _assign_dims(ref: TensorInfo, value: TensorInfo, *, validate_shape: bool = True) -> Dims | None:
-    return same(ref.dims, value.dims) if validate_shape else value.dims
+    return merge_shapes(ref.dims, value.dims) if validate_shape else value.dims
 
 
 @op("Assign", shape=_assign_dims)
 def assign(ref: Any, value: Array, *, validate_shape: bool = True) -> Variable:
     target = as_variable(ref)
     if validate_shape and target.has_value:
-        same(target.read().shape, value.shape)
+        merge_shapes(target.read().shape, value.shape)
     target.value = value
     return target
 
 
 def _check_assignable(resource: TensorInfo, value: TensorInfo) -> list[TensorInfo]:
-    same(value_info(resource).dims, value.dims)
+    merge_shapes(value_info(resource).dims, value.dims)
     return []
 
 
@@ -90,7 +90,7 @@ def assign_resource(resource: Any, value: Array, *, validate_shape: bool = False
 def _define_update(name: str, combine: Callable[[Array, Array], Array]) -> None:
     @op(name, shape=_assign_dims)
     def update(ref: Any, value: Array) -> Variable:
-        same(read(ref).shape, value.shape)
+        merge_shapes(read(ref).shape, value.shape)
         return assign(ref, np.asarray(combine(read(ref), value)))
 
     @op(f"{name}VariableOp", shape=_check_assignable)
@@ -102,7 +102,7 @@ _define_update("AssignAdd", np.add)
 _define_update("AssignSub", np.subtract)
 
 
-@op("CountUpTo", shape=lambda ref: ref.ranked(0))
+@op("CountUpTo", shape=lambda ref: ref.with_rank(0))
 def count_up_to(ref: Any, *, limit: int) -> Array:
     before = read(ref)
     require(before < limit, f"it has reached its limit of {limit}")

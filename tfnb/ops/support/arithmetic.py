@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tfnb.core.dtypes import Array
-from tfnb.ops.dims import Dims, broadcast, require, same
+from tfnb.ops.dims import Dims, broadcast, merge_shapes, require
 from tfnb.ops.tensor_info import TensorInfo
 
 
@@ -56,18 +56,18 @@ def broadcast_dims(x: TensorInfo, y: TensorInfo) -> Dims | None:
 
 def equal_dims(x: TensorInfo, y: TensorInfo) -> Dims | None:
     """Returns the output's shape for an op whose two inputs must have the same shape."""
-    return same(x.dims, y.dims)
+    return merge_shapes(x.dims, y.dims)
 
 
 def scalar_or_equal_dims(*inputs: TensorInfo) -> Dims | None:
     """Returns the output's shape for an op whose inputs each have that shape or are scalars."""
     shapes = [x.dims for x in inputs if x.dims != ()]
-    return same(*shapes) if shapes else ()
+    return merge_shapes(*shapes) if shapes else ()
 
 
 def scalar_count(x: TensorInfo, what: str) -> int | None:
     """Returns the value of a scalar that must not be negative."""
-    x.ranked(0, what)
+    x.with_rank(0, what)
     count = x.scalar()
     require((count or 0) >= 0, f"{what} must not be negative, but is {count}")
     return count

@@ -9,7 +9,7 @@ import numpy as np
 from tfnb.core import limits
 from tfnb.core.dtypes import Array
 from tfnb.core.shape import Shape
-from tfnb.ops.dims import Dim, Dims, OpError, product, require, same, same_dim
+from tfnb.ops.dims import Dim, Dims, OpError, dim_product, merge_dim, merge_shapes, require
 from tfnb.ops.tensor_info import MAX_EVALUATED_ELEMENTS, TensorInfo
 
 _MAX_OUTPUTS = 1_000_000
@@ -38,7 +38,7 @@ def replace_dim(dims: Dims, axis: int, *new: Dim) -> Dims:
 def common_length(rank: Dim, *vectors: TensorInfo, what: str) -> Dim:
     """Returns the length of vectors that have one number for each of `rank` things."""
     for vector in vectors:
-        rank = same_dim(rank, vector.ranked(1, what)[0], f"the rank and the length of {what}")
+        rank = merge_dim(rank, vector.with_rank(1, what)[0], f"the rank and the length of {what}")
     return rank
 
 
@@ -52,7 +52,7 @@ def vector_as_dims(shape: TensorInfo) -> Dims | None:
 
 def vector_as_dims_of_rank(sizes: TensorInfo, rank: int) -> Dims:
     """Returns the shape that a vector of `rank` sizes states."""
-    same(sizes.dims, (rank,))
+    merge_shapes(sizes.dims, (rank,))
     dims = sizes.ints() or (None,) * rank
     require(all(dim is None or dim >= 0 for dim in dims), "a size cannot be negative")
     return dims
@@ -68,7 +68,7 @@ def reshape_dims(dims: Dims | None, sizes: Dims) -> Dims:
     wanted = tuple(None if size == -1 else size for size in sizes)
     if dims is None:
         return wanted
-    count, gaps = product(dims), wanted.count(None)
+    count, gaps = dim_product(dims), wanted.count(None)
     # Zeros are left out of both products, so that -1 has a meaning beside them.
     have, stated = math.prod(filter(None, dims)), math.prod(filter(None, wanted))
     gap = None
@@ -132,7 +132,7 @@ def full(shape: Sequence[int], value: Array) -> Array:
 
 def padding_pairs(amounts: TensorInfo, count: int, what: str) -> list[tuple[Dim, Dim]]:
     """Returns the paddings or crops before and after each of `count` axes."""
-    if not Shape((count, 2)).admits(amounts.ranked(2, what)):
+    if not Shape((count, 2)).admits(amounts.with_rank(2, what)):
         raise OpError(f"{what} must be {Shape((count, 2))}, but are {Shape(amounts.dims)}")
     flat = amounts.ints() or (None,) * (2 * count)
     require(all(amount is None or amount >= 0 for amount in flat), f"{what} cannot be negative")

@@ -97,7 +97,7 @@ def quantize_unclamped(values: Bound, low: Bound, high: Bound, dtype: DTypeLike)
     return np.asarray(codes + lowest).astype(np.int64)
 
 
-def codes_of(values: Bound, low: Bound, high: Bound, dtype: DTypeLike) -> Array:
+def quantize_in_double(values: Bound, low: Bound, high: Bound, dtype: DTypeLike) -> Array:
     """Quantizes in double precision, as TensorFlow's kernels do for bounds and offsets."""
     codes = quantize_unclamped(values, low, high, dtype)
     return np.asarray(np.clip(codes, *code_range(dtype))).astype(dtype)
@@ -114,7 +114,7 @@ def dequantize_in_double(codes: Array, low: Bound, high: Bound) -> Array:
     return np.asarray(float(start) + steps * scale).astype(np.float32)
 
 
-def zero_code(low: Bound, high: Bound, dtype: DTypeLike) -> int:
+def zero_point(low: Bound, high: Bound, dtype: DTypeLike) -> int:
     """Returns the code for zero, which lies beyond the dtype if the range excludes zero."""
     return int(quantize_unclamped(0.0, low, high, dtype))
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from tfnb.core.dtypes import Array
-from tfnb.ops.dims import Dim, Dims, OpError, require, same_dim
+from tfnb.ops.dims import Dim, Dims, OpError, merge_dim, require
 from tfnb.ops.tensor_info import TensorInfo
 
 _MASKS = ("ellipsis_mask", "new_axis_mask", "shrink_axis_mask", "begin_mask", "end_mask")
@@ -57,8 +57,8 @@ def strided_dims(
     """Returns the shape of the part that is picked from a tensor of shape `dims`."""
     count = None
     for vector in (begin, end, strides):
-        (length,) = vector.ranked(1, "each of begin, end and strides")
-        count = same_dim(count, length, "the lengths of begin, end and strides")
+        (length,) = vector.with_rank(1, "each of begin, end and strides")
+        count = merge_dim(count, length, "the lengths of begin, end and strides")
     blank = TensorInfo((count,)).ints()
     if dims is None or blank is None:
         return None

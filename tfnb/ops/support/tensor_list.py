@@ -7,10 +7,10 @@ import numpy as np
 
 from tfnb.core.dtypes import Array, DType
 from tfnb.core.shape import Shape
-from tfnb.ops.dims import Dim, Dims, OpError, require, same
+from tfnb.ops.dims import Dim, Dims, OpError, merge_shapes, require
 from tfnb.ops.state import Handle
 from tfnb.ops.support.arrays import check_size
-from tfnb.ops.tensor_info import Contents
+from tfnb.ops.tensor_info import HandleData
 
 _SLOT = np.dtype("V8")
 
@@ -26,12 +26,14 @@ def drop_first_dim(dims: Dims | None) -> Dims | None:
     return dims and dims[1:]
 
 
-def element_dims(contents: Contents, stated: Dims | None) -> Dims | None:
+def element_dims(handle_data: HandleData, stated: Dims | None) -> Dims | None:
     """Returns what is known of the shape of an element that is read.
 
     An element that was never written reads as zeros, shaped like those that were.
     """
-    return same(contents.dims, stated, contents.written if contents.is_written else None)
+    return merge_shapes(
+        handle_data.dims, stated, handle_data.written if handle_data.is_written else None
+    )
 
 
 class TensorList(Handle):
@@ -71,7 +73,7 @@ class TensorList(Handle):
         """Writes an element. With `grow`, an index beyond the end lengthens the list."""
         if grow and index >= len(self):
             self.resize(index + 1)
-        same(self.dims, value.shape)
+        merge_shapes(self.dims, value.shape)
         self._values[self._check_index(index)] = value
 
     def append(self, value: Array) -> None:
@@ -92,7 +94,9 @@ class TensorList(Handle):
     def gather(self, indices: Iterable[int], stated: Dims | None) -> Array:
         """Returns the elements at some indices, stacked along a new first axis."""
         found = [self._values[self._check_index(index)] for index in indices]
-        dims = same(self.dims, stated, *(value.shape for value in found if value is not None))
+        dims = merge_shapes(
+            self.dims, stated, *(value.shape for value in found if value is not None)
+        )
         if not found:
             return self._zeros(prepend_dim(0, dims))
         blank = self._zeros(dims)
@@ -101,9 +105,9 @@ class TensorList(Handle):
 
     def concat(self, stated: Dims | None, rows: Sequence[int] = ()) -> list[Array]:
         """Returns the elements joined along their first axis, and how many rows each has."""
-        declared = same(self.dims, stated)
+        declared = merge_shapes(self.dims, stated)
         written = (value.shape for value in self._values if value is not None)
-        rest = same(*map(drop_first_dim, (declared, *written)))
+        rest = merge_shapes(*map(drop_first_dim, (declared, *written)))
         parts = []
         for at, value in enumerate(self._values):
             count = rows[at] if at < len(rows) else declared[0] if declared else None
@@ -113,10 +117,10 @@ class TensorList(Handle):
 
     def _element_shape(self, stated: Dims | None) -> Dims | None:
         """Returns the elements' shape, from those that were written if it is not fully stated."""
-        dims = same(self.dims, stated)
+        dims = merge_shapes(self.dims, stated)
         if Shape(dims).size is not None:
             return dims
-        return same(dims, *(value.shape for value in self._values if value is not None))
+        return merge_shapes(dims, *(value.shape for value in self._values if value is not None))
 
     def _zeros(self, dims: Dims | None) -> Array:
         """Returns read-only zeros of a shape that must be fully known."""

@@ -78,7 +78,7 @@ class _Follower:
         return None
 
     def _labelled(self, tensor: str) -> _Amounts:
-        dims = self._work.inferred[tensor].whole_dims
+        dims = self._work.inferred[tensor].fully_defined_dims
         if dims is None or math.prod(dims) > _MAX_ELEMENTS:
             raise Declined(_UNKNOWN)
         first, self._labels = self._labels + 1, self._labels + math.prod(dims)

@@ -41,7 +41,7 @@ def eight_bit(values: Array) -> tuple[Array, np.float32, np.float32]:
     require_finite(values)
     low, high = np.float32(values.min(initial=0)), np.float32(values.max(initial=0))
     high = np.float32(1) if low == high else high
-    return quantization.codes_of(values, low, high, np.uint8), low, high
+    return quantization.quantize_in_double(values, low, high, np.uint8), low, high
 
 
 def _floats(work: Workspace, node: Node, least: int) -> Array | None:
@@ -81,7 +81,7 @@ def _quantize(minimum_size: int, work: Workspace, node: Node) -> None:
     if (values := _floats(work, node, minimum_size)) is None:
         return
     codes, low, high = eight_bit(values)
-    lost = np.count_nonzero((codes == quantization.zero_code(low, high, np.uint8)) & (values != 0))
+    lost = np.count_nonzero((codes == quantization.zero_point(low, high, np.uint8)) & (values != 0))
     if lost > 0.9 * np.count_nonzero(values):
         raise Declined("a few values are so large that nearly all the others would become zero")
     parts = []

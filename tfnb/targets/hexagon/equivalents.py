@@ -89,7 +89,7 @@ def _batch_norm(work: Workspace, node: Node) -> Expression:
 
 
 def _fixed(work: Workspace, tensor: str) -> tuple[int, ...]:
-    if (dims := work.inferred[tensor].whole_dims) is None:
+    if (dims := work.inferred[tensor].fully_defined_dims) is None:
         raise Declined("its shape is not fixed; give the inputs' shapes")
     return dims
 
@@ -151,8 +151,8 @@ def _pad(work: Workspace, node: Node) -> Expression:
 def _merge_padding(work: Workspace, conv: Node, pad: Node) -> None:
     """Keras pads by hand before a strided convolution, often by just what SAME would."""
     image, kernel = (
-        work.inferred[pad.inputs[0]].whole_dims,
-        work.inferred[conv.inputs[1]].whole_dims,
+        work.inferred[pad.inputs[0]].fully_defined_dims,
+        work.inferred[conv.inputs[1]].fully_defined_dims,
     )
     settings = [work.attr(conv, key) for key in ("padding", "data_format", "dilations")]
     amounts = work.stored(pad.inputs[1])

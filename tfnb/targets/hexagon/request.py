@@ -12,7 +12,7 @@ from tfnb.core.origin import TensorSpec
 from tfnb.core.shape import Shape
 from tfnb.errors import TfnbError, listing, suggestion, warn
 from tfnb.model import boundary
-from tfnb.ops.dims import OpError, same
+from tfnb.ops.dims import OpError, merge_shapes
 from tfnb.runtime.plan import needed
 
 Names = str | Iterable[str] | None
@@ -85,7 +85,7 @@ def _spec(graph: Graph, name: str, shape: Any, dtype: Any, assume_batch: bool) -
     if info.dtype not in (None, wanted):
         raise TfnbError(f"input {name!r} is {info.dtype} in the graph, so it cannot be {wanted}")
     try:
-        dims = same(info.dims, Shape.of(shape).dims)
+        dims = merge_shapes(info.dims, Shape.of(shape).dims)
     except OpError:
         shapes = f"{Shape(info.dims)} in the graph, so it cannot be {Shape.of(shape)}"
         raise TfnbError(f"input {name!r} is {shapes}") from None
