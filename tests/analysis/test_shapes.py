@@ -22,7 +22,7 @@ NET = tfnb.parse(
 )
 
 
-def test_partly_known_values_are_followed():
+def test_partly_known_values_are_computed():
     assert tfnb.shapes(NET)["y"].shape.dims == (None, 16, 4)
     assert tfnb.shapes(NET, {"x": [5, None, 8, 3]})["y"].shape.dims == (5, 16, 4)
 

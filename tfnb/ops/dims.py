@@ -1,4 +1,4 @@
-"""Arithmetic on shapes that are partly unknown.
+"""Does arithmetic on shapes that are partly unknown.
 
 A dimension is an int or None. `Dims` is a tuple of them, and None in its place is an unknown rank.
 """
@@ -16,25 +16,29 @@ Dims: TypeAlias = tuple[Dim, ...]
 
 
 class OpError(TfnbError):
-    """An op cannot take its inputs. The caller adds the node's name and the inputs' shapes."""
+    """Reports that an op cannot take its inputs.
+
+    The caller adds the node's name and the inputs' shapes.
+    """
 
 
 def require(condition: object, reason: str) -> None:
+    """Raises `OpError` with the reason unless the condition holds."""
     if not condition:
         raise OpError(reason)
 
 
-def same_dim(a: Dim, b: Dim, what: str = "the dimensions") -> Dim:
+def merge_dim(a: Dim, b: Dim, what: str = "the dimensions") -> Dim:
     """Returns what is known of two dimensions that must be equal."""
     if a is not None and b is not None and a != b:
         raise OpError(f"{what} must be equal, but are {a} and {b}")
     return b if a is None else a
 
 
-def same(*shapes: Dims | None) -> Dims | None:
+def merge_shapes(*shapes: Dims | None) -> Dims | None:
     """Returns what is known of shapes that must be equal.
 
-    >>> same((None, 3), None, (2, None))
+    >>> merge_shapes((None, 3), None, (2, None))
     (2, 3)
     """
     result = None
@@ -46,14 +50,14 @@ def same(*shapes: Dims | None) -> Dims | None:
                 raise OpError(
                     f"the shapes must be equal, but are {Shape(result)} and {Shape(dims)}"
                 )
-            result = tuple(map(same_dim, result, dims))
+            result = tuple(map(merge_dim, result, dims))
     return result
 
 
-def either(a: Dims | None, b: Dims | None) -> Dims | None:
+def common_shape(a: Dims | None, b: Dims | None) -> Dims | None:
     """Returns what is known of a tensor that has one shape or the other.
 
-    >>> either((1, 3), (2, 3))
+    >>> common_shape((1, 3), (2, 3))
     (None, 3)
     """
     if a is None or b is None or len(a) != len(b):
@@ -79,7 +83,8 @@ def broadcast(a: Dims | None, b: Dims | None) -> Dims | None:
     return tuple(reversed(result))
 
 
-def product(dims: Iterable[Dim] | None) -> Dim:
+def dim_product(dims: Iterable[Dim] | None) -> Dim:
+    """Returns the product of dimensions, or None if it is unknown. A zero decides it alone."""
     if dims is None:
         return None
     listed = list(dims)
@@ -87,13 +92,14 @@ def product(dims: Iterable[Dim] | None) -> Dim:
     return math.prod(known) if len(known) == len(listed) or 0 in known else None
 
 
-def total(dims: Iterable[Dim]) -> Dim:
+def dim_sum(dims: Iterable[Dim]) -> Dim:
+    """Returns the sum of dimensions, or None if any is unknown."""
     listed = list(dims)
     known = [dim for dim in listed if dim is not None]
     return sum(known) if len(known) == len(listed) else None
 
 
-def axis_in(axis: int, rank: int) -> int:
+def normalize_axis(axis: int, rank: int) -> int:
     """Returns an axis counted from the front."""
     require(-rank <= axis < rank, f"there is no axis {axis} in a tensor of rank {rank}")
     return axis % rank

@@ -6,21 +6,21 @@ from typing import Any
 import numpy as np
 
 from tfnb.core.dtypes import Array
-from tfnb.ops.dims import Dims, broadcast, require, same_dim
+from tfnb.ops.dims import Dims, broadcast, merge_dim, require
 from tfnb.ops.registry import op
-from tfnb.ops.support.arithmetic import at_least, equal_dims, unchanged, widened
+from tfnb.ops.support.arithmetic import equal_dims, sigmoid, unchanged_dims, upcast
+from tfnb.ops.support.arrays import with_rank_at_least
 from tfnb.ops.tensor_info import TensorInfo
 
 _SELU_SCALE = 1.0507009873554805
 _SELU_FLOOR = 1.7580993408473768
 
 
-def _sigmoid(x: Array) -> Any:
-    return 1 / (1 + np.exp(-x))
-
-
 def _elu(x: Array, above: float = 1, below: float = 1) -> Any:
-    """A sum of the two halves is much faster than choosing between them."""
+    """Computes ELU, with a factor for each side of zero.
+
+    A sum of the two halves is much faster than choosing between them.
+    """
     return above * np.maximum(x, 0) + below * np.expm1(np.minimum(x, 0))
 
 
@@ -32,19 +32,19 @@ ACTIVATIONS: dict[str, Callable[[Array], Any]] = {
     "Selu": lambda x: _elu(x, _SELU_SCALE, _SELU_FLOOR),
     "Softplus": lambda x: np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x))),
     "Softsign": lambda x: x / (1 + np.abs(x)),
-    "Sigmoid": _sigmoid,
+    "Sigmoid": sigmoid,
     "Tanh": np.tanh,
 }
 
 
-@op(*ACTIVATIONS, shape=unchanged, elementwise=True)
+@op(*ACTIVATIONS, shape=unchanged_dims, elementwise=True)
 def activate(x: Array, *, op: str) -> Any:
-    return ACTIVATIONS[op](widened(x))
+    return ACTIVATIONS[op](upcast(x))
 
 
-@op("LeakyRelu", shape=unchanged, elementwise=True)
+@op("LeakyRelu", shape=unchanged_dims, elementwise=True)
 def leaky_relu(x: Array, *, alpha: float) -> Any:
-    x = widened(x)
+    x = upcast(x)
     return np.maximum(x, alpha * x) if 0 < alpha <= 1 else np.where(x > 0, x, alpha * x)
 
 
@@ -54,7 +54,7 @@ _GRADIENTS: dict[str, Callable[[Array, Array], Any]] = {
     "Relu6Grad": lambda dy, x: dy * ((x > 0) & (x < 6)),
     "EluGrad": lambda dy, y: np.where(y < 0, dy * (y + 1), dy),
     "SeluGrad": lambda dy, y: dy * np.where(y < 0, y + _SELU_FLOOR, _SELU_SCALE),
-    "SoftplusGrad": lambda dy, x: dy * _sigmoid(x),
+    "SoftplusGrad": lambda dy, x: dy * sigmoid(x),
     "SoftsignGrad": lambda dy, x: dy / np.square(1 + np.abs(x)),
     "SigmoidGrad": lambda y, dy: dy * y * (1 - y),
     "TanhGrad": lambda y, dy: dy * (1 - y * y),
@@ -63,30 +63,30 @@ _GRADIENTS: dict[str, Callable[[Array, Array], Any]] = {
 
 @op(*_GRADIENTS, shape=equal_dims)
 def gradient(a: Array, b: Array, *, op: str) -> Any:
-    return _GRADIENTS[op](widened(a), widened(b))
+    return _GRADIENTS[op](upcast(a), upcast(b))
 
 
 @op("LeakyReluGrad", shape=equal_dims)
 def leaky_relu_gradient(dy: Array, x: Array, *, alpha: float) -> Array:
-    return np.where(widened(x) > 0, widened(dy), alpha * widened(dy))
+    return np.where(upcast(x) > 0, upcast(dy), alpha * upcast(dy))
 
 
-def _below_peak(logits: Array) -> Any:
-    logits = widened(logits)
+def _subtract_max(logits: Array) -> Any:
+    logits = upcast(logits)
     return logits - logits.max(-1, keepdims=True, initial=-np.inf)
 
 
-@op("Softmax", shape=lambda logits: at_least(logits, 1))
+@op("Softmax", shape=lambda logits: with_rank_at_least(logits, 1))
 def softmax(logits: Array) -> Any:
-    result = _below_peak(logits)
+    result = _subtract_max(logits)
     np.exp(result, out=result)
     result /= result.sum(-1, keepdims=True)
     return result
 
 
-@op("LogSoftmax", shape=lambda logits: at_least(logits, 1))
+@op("LogSoftmax", shape=lambda logits: with_rank_at_least(logits, 1))
 def log_softmax(logits: Array) -> Any:
-    result = _below_peak(logits)
+    result = _subtract_max(logits)
     result -= np.log(np.exp(result).sum(-1, keepdims=True))
     return result
 
@@ -94,21 +94,21 @@ def log_softmax(logits: Array) -> Any:
 def _cross_entropy_dims(logits: TensorInfo, labels: TensorInfo) -> list[Dims]:
     # One of unknown rank may broadcast along either axis.
     both = broadcast(*((None, None) if x.dims is None else x.dims for x in (logits, labels)))
-    dims = TensorInfo(both).ranked(2, "the broadcast of the logits and the labels")
+    dims = TensorInfo(both).with_rank(2, "the broadcast of the logits and the labels")
     return [dims[:1], dims]
 
 
 @op("SoftmaxCrossEntropyWithLogits", shape=_cross_entropy_dims)
 def cross_entropy(logits: Array, labels: Array) -> tuple[Array, Array]:
-    logits, labels = np.broadcast_arrays(logits, widened(labels))
+    logits, labels = np.broadcast_arrays(logits, upcast(labels))
     logs = log_softmax(logits)
     return -(labels * logs).sum(-1), np.exp(logs) - labels
 
 
 def _sparse_cross_entropy_dims(logits: TensorInfo, labels: TensorInfo) -> list[Dims]:
-    rows, classes = logits.ranked(2, "the logits")
+    rows, classes = logits.with_rank(2, "the logits")
     require(classes != 0, "there must be at least one class")
-    rows = same_dim(rows, labels.ranked(1, "the labels")[0], "the counts of rows and labels")
+    rows = merge_dim(rows, labels.with_rank(1, "the labels")[0], "the counts of rows and labels")
     return [(rows,), (rows, classes)]
 
 
@@ -124,4 +124,4 @@ def sparse_cross_entropy(logits: Array, labels: Array) -> tuple[Array, Array]:
 
 @op("L2Loss", shape=lambda x: ())
 def l2_loss(x: Array) -> Any:
-    return np.square(widened(x)).sum() / 2
+    return np.square(upcast(x)).sum() / 2

@@ -18,11 +18,11 @@ _LEAST_ENERGY = 1e-12
 
 
 def _wav_dims(contents: TensorInfo, *, desired_channels: int, desired_samples: int) -> list[Dims]:
-    contents.ranked(0, "the contents")
+    contents.with_rank(0, "the contents")
     return [tuple(None if n == -1 else n for n in (desired_samples, desired_channels)), ()]
 
 
-def _chunks(data: bytes) -> tuple[bytes, bytes]:
+def _read_wav_chunks(data: bytes) -> tuple[bytes, bytes]:
     """Returns a WAV file's format and its samples."""
     require(data[:4] == b"RIFF" and data[8:12] == b"WAVE", "the contents are not a WAV file")
     at, layout = 12, b""
@@ -38,8 +38,11 @@ def _chunks(data: bytes) -> tuple[bytes, bytes]:
 
 @op("DecodeWav", shape=_wav_dims)
 def decode_wav(contents: Array, *, desired_channels: int, desired_samples: int) -> list[Any]:
-    """Missing samples are silent, and missing channels repeat the last."""
-    layout, body = _chunks(contents.item())
+    """Decodes a 16-bit PCM WAV file.
+
+    Missing samples are silent, and missing channels repeat the last.
+    """
+    layout, body = _read_wav_chunks(contents.item())
     encoding, channels, rate, _, _, bits = _FORMAT.unpack_from(layout)
     require(encoding == _PCM and bits == 16 and channels, "only 16-bit PCM can be read")
     frames = len(body) // (2 * channels)
@@ -53,12 +56,12 @@ def decode_wav(contents: Array, *, desired_channels: int, desired_samples: int) 
     return [audio, rate]
 
 
-def _encoded_dims(audio: TensorInfo, rate: TensorInfo) -> Dims:
-    audio.ranked(2, "the audio")
-    return rate.ranked(0, "the sample rate")
+def _encode_wav_dims(audio: TensorInfo, rate: TensorInfo) -> Dims:
+    audio.with_rank(2, "the audio")
+    return rate.with_rank(0, "the sample rate")
 
 
-@op("EncodeWav", shape=_encoded_dims)
+@op("EncodeWav", shape=_encode_wav_dims)
 def encode_wav(audio: Array, rate: Array) -> bytes:
     channels, per_second = audio.shape[1], int(rate)
     fits = (
@@ -78,7 +81,7 @@ def _fft_length(window_size: int) -> int:
 
 def _spectrogram_dims(audio: TensorInfo, *, window_size: int, stride: int) -> Dims:
     require(window_size > 1 and stride > 0, "the window must exceed 1, and the stride 0")
-    length, channels = audio.ranked(2, "the audio")
+    length, channels = audio.with_rank(2, "the audio")
     frames = length and max(0, (length - window_size) // stride + 1)
     return channels, frames, _fft_length(window_size) // 2 + 1
 
@@ -111,11 +114,11 @@ def _mel_filters(bins: int, rate: int, low: float, high: float, count: int) -> A
 
 
 def _mfcc_dims(power: TensorInfo, rate: TensorInfo, *, dct_coefficient_count: int) -> Dims:
-    rate.ranked(0, "the sample rate")
-    return *power.ranked(3, "the spectrogram")[:2], dct_coefficient_count
+    rate.with_rank(0, "the sample rate")
+    return *power.with_rank(3, "the spectrogram")[:2], dct_coefficient_count
 
 
-@op("Mfcc", shape=_mfcc_dims, followed=False)
+@op("Mfcc", shape=_mfcc_dims, evaluated=False)
 def mfcc(
     power: Array,
     rate: Array,

@@ -6,39 +6,41 @@ from typing import Any
 import numpy as np
 
 from tfnb.core.dtypes import Array
-from tfnb.ops.dims import Dims, product, same_dim
-from tfnb.ops.families.pooling import lowest, pooled_dims
+from tfnb.ops.dims import Dims, dim_product, merge_dim
+from tfnb.ops.families.pooling import pool_dims
 from tfnb.ops.registry import op, shape_only
-from tfnb.ops.support.windows import Window, widened
+from tfnb.ops.support.arithmetic import finite_range, upcast
+from tfnb.ops.support.windows import Window
 from tfnb.ops.tensor_info import TensorInfo
 
 
 def _patches_dims(x: TensorInfo, *, op: str, ksizes: tuple[int, ...], **attrs: Any) -> Dims:
     window = Window.of_node(op, attrs)
     sizes = window.layout.spatial(ksizes, "the patches")
-    *places, channels = pooled_dims(x, sizes, window)
-    return (*places, product([*sizes, channels]))
+    *places, channels = pool_dims(x, sizes, window)
+    return (*places, dim_product([*sizes, channels]))
 
 
 @op("ExtractImagePatches", "ExtractVolumePatches", shape=_patches_dims)
 def extract_patches(x: Array, *, op: str, ksizes: tuple[int, ...], **attrs: Any) -> Array:
     window = Window.of_node(op, attrs)
     sizes = ksizes[1:-1]
-    patches = window.patches(window.centered(x, sizes) if "Volume" in op else x, sizes)
+    patches = window.patches(window.crop_to_center(x, sizes) if "Volume" in op else x, sizes)
     return patches.reshape(*patches.shape[: x.ndim - 1], math.prod(ksizes) * x.shape[-1])
 
 
-def _dilated_dims(x: TensorInfo, filters: TensorInfo, *, op: str, **attrs: Any) -> Dims:
-    *sizes, depth = filters.ranked(3, "the filter")
-    *places, channels = pooled_dims(x, tuple(sizes), Window.of_node(op, attrs))
-    return (*places, same_dim(channels, depth, "the input's and filter's depths"))
+def _dilation_dims(x: TensorInfo, filters: TensorInfo, *, op: str, **attrs: Any) -> Dims:
+    *sizes, depth = filters.with_rank(3, "the filter")
+    *places, channels = pool_dims(x, tuple(sizes), Window.of_node(op, attrs))
+    return (*places, merge_dim(channels, depth, "the input's and filter's depths"))
 
 
-@op("Dilation2D", shape=_dilated_dims)
+@op("Dilation2D", shape=_dilation_dims)
 def dilation(x: Array, filters: Array, *, op: str, **attrs: Any) -> Array:
-    x, filters, window = widened(x), widened(filters), Window.of_node(op, attrs)
+    x, filters, window = upcast(x), upcast(filters), Window.of_node(op, attrs)
     space, sizes = x.shape[1:3], filters.shape[:2]
-    result = np.full((len(x), *window.counts(space, sizes), x.shape[3]), lowest(x.dtype), x.dtype)
+    shape = (len(x), *window.counts(space, sizes), x.shape[3])
+    result = np.full(shape, finite_range(x.dtype)[0], x.dtype)
     for element, outputs, inputs in window.taps(space, sizes):
         np.fmax(result[outputs], x[inputs] + filters[element], out=result[outputs])
     return result
@@ -46,4 +48,4 @@ def dilation(x: Array, filters: Array, *, op: str, **attrs: Any) -> Array:
 
 @shape_only("Dilation2DBackpropInput", "Dilation2DBackpropFilter")
 def dilation_gradient(x: TensorInfo, filters: TensorInfo, gradient: TensorInfo, *, op: str) -> Dims:
-    return x.ranked(4) if op.endswith("Input") else filters.ranked(3)
+    return x.with_rank(4) if op.endswith("Input") else filters.with_rank(3)

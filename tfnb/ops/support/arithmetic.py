@@ -1,22 +1,30 @@
-"""What the kernels of arithmetic share."""
+"""Provides the helpers and shape rules that arithmetic ops share."""
 
-import math
 from typing import Any
 
 import numpy as np
 
 from tfnb.core.dtypes import Array
-from tfnb.ops.dims import Dims, broadcast, require, same
+from tfnb.ops.dims import Dims, broadcast, merge_shapes, require
 from tfnb.ops.tensor_info import TensorInfo
 
 
-def widened(x: Array) -> Array:
-    """TensorFlow computes narrow floats in float32, which NumPy also does far faster."""
+def upcast(x: Array) -> Array:
+    """Returns floats narrower than float32 as float32, and any other array as it is.
+
+    TensorFlow computes them in float32, which NumPy also does far faster and with less error.
+    """
     kind = x.dtype.kind
     return x.astype(np.float32) if kind == "V" or (kind == "f" and x.itemsize < 4) else x
 
 
+def sigmoid(x: Array) -> Any:
+    """Computes the logistic function."""
+    return 1 / (1 + np.exp(-x))
+
+
 def is_integer(x: Array) -> bool:
+    """Returns whether an array holds signed or unsigned integers."""
     return x.dtype.kind in "iu"
 
 
@@ -31,37 +39,35 @@ def finite_range(dtype: np.dtype[Any]) -> tuple[Any, Any]:
     return -highest, highest
 
 
-def truncated_quotient(x: Array, y: Array) -> Any:
+def truncate_divide(x: Array, y: Array) -> Any:
     """Divides integers as C does, towards zero."""
     return (x - np.fmod(x, y)) // y
 
 
-def as_rows(x: Array) -> Array:
-    """Merges all axes but the last. Unlike a size of -1, this works for empty tensors."""
-    return x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
-
-
-def unchanged(x: TensorInfo) -> Dims | None:
+def unchanged_dims(x: TensorInfo) -> Dims | None:
+    """Returns the output's shape for an op that keeps its input's."""
     return x.dims
 
 
 def broadcast_dims(x: TensorInfo, y: TensorInfo) -> Dims | None:
+    """Returns the output's shape for an op that broadcasts its two inputs."""
     return broadcast(x.dims, y.dims)
 
 
 def equal_dims(x: TensorInfo, y: TensorInfo) -> Dims | None:
-    return same(x.dims, y.dims)
+    """Returns the output's shape for an op whose two inputs must have the same shape."""
+    return merge_shapes(x.dims, y.dims)
 
 
-def at_least(x: TensorInfo, rank: int, what: str = "the input") -> Dims | None:
-    """Returns the dimensions of a tensor that must have some rank or more."""
-    require(x.dims is None or len(x.dims) >= rank, f"{what} must have rank {rank} or more")
-    return x.dims
+def scalar_or_equal_dims(*inputs: TensorInfo) -> Dims | None:
+    """Returns the output's shape for an op whose inputs each have that shape or are scalars."""
+    shapes = [x.dims for x in inputs if x.dims != ()]
+    return merge_shapes(*shapes) if shapes else ()
 
 
-def count_in(x: TensorInfo, what: str) -> int | None:
+def scalar_count(x: TensorInfo, what: str) -> int | None:
     """Returns the value of a scalar that must not be negative."""
-    x.ranked(0, what)
+    x.with_rank(0, what)
     count = x.scalar()
     require((count or 0) >= 0, f"{what} must not be negative, but is {count}")
     return count
