@@ -272,8 +272,11 @@ def test_colours_from_a_series():
 
 def test_direction_and_export(tmp_path):
     tall, wide = tfnb.diagram(RESNET), tfnb.diagram(RESNET, direction="lr")
-    assert tall._drawn.height > tall._drawn.width and wide._drawn.width > wide._drawn.height
-    assert tall._start()[1] < 0.1 and tfnb.diagram(RESNET, direction="RL")._start()[0] > 0.9
+    assert tall._layout.height > tall._layout.width and wide._layout.width > wide._layout.height
+    assert (
+        tall._start_position()[1] < 0.1
+        and tfnb.diagram(RESNET, direction="RL")._start_position()[0] > 0.9
+    )
     assert tall.save(tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
     assert "image" in svg_texts(tall.save(tmp_path / "a.SVG").read_text())
     assert tall.save(tmp_path / "a.dot").read_text().startswith("digraph")

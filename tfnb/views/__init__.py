@@ -1,1 +1,1 @@
-"""Tables, diagrams and text: how graphs and analyses are shown."""
+"""Shows graphs and the results of analyses as tables, diagrams and text."""

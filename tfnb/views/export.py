@@ -1,4 +1,4 @@
-"""Tables as aligned text, CSV and JSON."""
+"""Writes tables as aligned text, CSV and JSON."""
 
 import json
 import math
@@ -10,14 +10,14 @@ import pandas as pd
 from tfnb.core.attrs import AttrRef, FunctionRef
 from tfnb.core.shape import Shape
 from tfnb.core.tensor import Tensor
-from tfnb.views import words
+from tfnb.views import formatting
 
 # A spreadsheet runs a cell that starts with one of these as a formula.
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def _rows(table: pd.DataFrame) -> Iterator[list[Any]]:
-    """Yields plain Python values, with None for what is missing."""
+    """Yields each row as plain Python values, with None for what is missing."""
     columns = [
         [
             None if absent else value
@@ -29,7 +29,7 @@ def _rows(table: pd.DataFrame) -> Iterator[list[Any]]:
 
 
 def cell(column: str, value: Any) -> str:
-    """Words one cell for reading."""
+    """Formats one cell for reading."""
     if value is None:
         return ""
     if column == "shape":
@@ -38,50 +38,57 @@ def cell(column: str, value: Any) -> str:
         return value
     if isinstance(value, tuple) and column != "value":
         return ", ".join(map(str, value))
-    return words.value(value)
+    return formatting.value(value)
 
 
 def as_text(table: pd.DataFrame) -> str:
+    """Returns a table as aligned columns, with numbers to the right."""
     header = [str(name) for name in table.columns]
     lines = [header] + [
-        [words.printable(cell(name, value)) for name, value in zip(header, row, strict=True)]
+        [formatting.printable(cell(name, value)) for name, value in zip(header, row, strict=True)]
         for row in _rows(table)
     ]
     numeric = [at for at, dtype in enumerate(table.dtypes) if dtype.kind in "iuf"]
-    return "".join(f"{line}\n" for line in words.aligned(lines, right=numeric))
+    return "".join(f"{line}\n" for line in formatting.align_columns(lines, right=numeric))
 
 
 def as_csv(table: pd.DataFrame) -> str:
-    """Text that a spreadsheet would take for a formula gets a leading apostrophe."""
+    """Returns a table as CSV.
 
-    def guarded(column: str, value: Any) -> Any:
+    Text that a spreadsheet would take for a formula gets a leading apostrophe.
+    """
+
+    def safe_cell(column: str, value: Any) -> Any:
         if isinstance(value, int | float):
             return value
         is_list = column == "shape" or (column == "value" and isinstance(value, tuple))
-        text = json.dumps(_plain(value)) if is_list and value is not None else cell(column, value)
+        text = (
+            json.dumps(_json_value(value)) if is_list and value is not None else cell(column, value)
+        )
         # An unquoted carriage return would start a new row, and CSV is printed to terminals too.
-        text = words.printable(text)
+        text = formatting.printable(text)
         return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
 
     header = [str(name) for name in table.columns]
-    rows = [[guarded(*pair) for pair in zip(header, row, strict=True)] for row in _rows(table)]
+    rows = [[safe_cell(*pair) for pair in zip(header, row, strict=True)] for row in _rows(table)]
     return pd.DataFrame(rows, columns=header, dtype=object).to_csv(index=False, lineterminator="\n")
 
 
 def as_json(table: pd.DataFrame) -> str:
-    """Returns a list with an object for each row."""
-    records = (dict(zip(table.columns, map(_plain, row), strict=True)) for row in _rows(table))
+    """Returns a table as a JSON list, with an object for each row."""
+    records = (dict(zip(table.columns, map(_json_value, row), strict=True)) for row in _rows(table))
     return "[\n" + ",\n".join(json.dumps(record) for record in records) + "\n]\n"
 
 
-def _plain(value: Any) -> Any:
+def _json_value(value: Any) -> Any:
+    """Converts a value to one that JSON can hold."""
     match value:
         case float() if not math.isfinite(value):
             return str(value)  # JSON has no infinity.
         case tuple():
-            return [_plain(item) for item in value]
+            return [_json_value(item) for item in value]
         case Shape(dims):
-            return _plain(dims)
+            return _json_value(dims)
         case bytes() | Tensor() | FunctionRef() | AttrRef():
-            return words.value(value)
+            return formatting.value(value)
     return value

@@ -1,12 +1,12 @@
-"""Pieces of HTML. They need no script, and every string from a graph goes through `escape`."""
+"""Builds pieces of HTML that need no script. Every string from a graph goes through `escape`."""
 
 import base64
 from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 
-from tfnb.views import words
-from tfnb.views.words import escape
+from tfnb.views import formatting
+from tfnb.views.formatting import escape
 
 _SMALLEST_SCALE = 0.85
 
@@ -17,19 +17,24 @@ def _style() -> str:
 
 
 def page(*parts: str) -> str:
-    """The last two classes stop MathJax from typesetting names with dollar signs in them."""
+    """Wraps pieces of HTML in one element, with the style sheet.
+
+    Its last two classes stop MathJax from typesetting names with dollar signs in them.
+    """
     body = "".join(parts)
     return f'<div class="tfnb tex2jax_ignore mathjax_ignore"><style>{_style()}</style>{body}</div>'
 
 
 def title(name: str, remark: str) -> str:
+    """Returns a heading: a name in bold, and a remark beside it."""
     return (
-        f'<div class="tfnb-title"><b>{escape(words.shorten(name, 200))}</b> '
+        f'<div class="tfnb-title"><b>{escape(formatting.clip_start(name, 200))}</b> '
         f'<span class="tfnb-soft">{escape(remark)}</span></div>'
     )
 
 
 def fields(rows: Iterable[tuple[str, list[str]]]) -> str:
+    """Returns a list of labels, each with its lines of text beside it."""
     cells = (
         f'<i class="tfnb-soft">{escape(label)}</i> <span>{"<br>".join(map(escape, lines))}</span>'
         "<br>"
@@ -39,20 +44,26 @@ def fields(rows: Iterable[tuple[str, list[str]]]) -> str:
 
 
 def note(text: str) -> str:
-    return f'<div class="tfnb-note tfnb-soft">{escape(words.clip(text, 2000))}</div>'
+    """Returns a paragraph of muted text."""
+    return f'<div class="tfnb-note tfnb-soft">{escape(formatting.clip(text, 2000))}</div>'
 
 
-def folded(label: str, text: str) -> str:
+def collapsible(label: str, text: str) -> str:
+    """Returns a long text that is collapsed until its label is clicked."""
     lines = "\n".join(map(escape, text.split("\n")))
     return f"<details><summary>{escape(label)}</summary><pre>{lines}</pre></details>"
 
 
 def _cell(text: str) -> str:
-    """A long one may wrap, so that it does not push the other columns out of sight."""
+    """Returns a table cell.
+
+    A long one may wrap, so that it does not push the other columns out of sight.
+    """
     return ('<td class="tfnb-long">' if len(text) > 40 else "<td>") + f"{escape(text)}</td>"
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """Returns a table in a scrolling frame."""
     head = "".join(f"<th>{escape(name)}</th>" for name in header)
     body = "".join(f"<tr>{''.join(map(_cell, row))}</tr>" for row in rows)
     return (
@@ -61,34 +72,36 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     )
 
 
-def picture(svg: str, width: float, start: tuple[float, float], *, with_still: bool) -> str:
+def picture(svg: str, width: float, start: tuple[float, float], *, with_image: bool) -> str:
     """Returns a diagram in a scrolling frame, shrunk to fit only while its text stays readable.
 
-    A notebook that is not trusted loses its `<svg>` and `<style>` elements. So the live picture
-    is hidden until the style sheet shows it, and the same sheet hides a still image of it.
+    A notebook that is not trusted loses its `<svg>` and `<style>` elements. So the live picture is
+    hidden until the style sheet shows it, and the same style sheet hides its fallback: a static
+    image with `with_image`, and else a line of advice.
     """
-    least = width * _SMALLEST_SCALE
+    min_width = width * _SMALLEST_SCALE
     live = (
         '<div class="tfnb-frame tfnb-live" style="display:none" tabindex="0">'
-        f'<div class="tfnb-canvas" style="max-width:{width:.0f}px;min-width:{least:.0f}px">'
+        f'<div class="tfnb-canvas" style="max-width:{width:.0f}px;min-width:{min_width:.0f}px">'
         f"{svg}"
         f'<div class="tfnb-start" style="left:{start[0]:.1%};top:{start[1]:.1%}"></div>'
         "</div></div>"
     )
-    still = "Trust this notebook, or run the cell again, to see the diagram."
-    if with_still:
+    fallback = "Trust this notebook, or run the cell again, to see the diagram."
+    if with_image:
         data = base64.b64encode(svg.encode()).decode()
-        still = (
+        fallback = (
             f'<img alt="Diagram of the graph" src="data:image/svg+xml;base64,{data}" '
             f'style="max-width:{width:.0f}px">'
         )
-    return f'{live}<div class="tfnb-still" style="overflow:auto;max-height:820px">{still}</div>'
+    return f'{live}<div class="tfnb-still" style="overflow:auto;max-height:820px">{fallback}</div>'
 
 
 def legend(entries: Iterable[tuple[str, str]]) -> str:
+    """Returns a row of coloured labels, from pairs of label and colour."""
     chips = (
         f'<span style="background-color:{colour};color:#16202c">'
-        f"{escape(words.clip(label, 60))}</span> "
+        f"{escape(formatting.clip(label, 60))}</span> "
         for label, colour in entries
     )
     return f'<div class="tfnb-legend">{"".join(chips)}</div>'

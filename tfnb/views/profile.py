@@ -1,4 +1,4 @@
-"""A run as a table."""
+"""Runs a graph and lists each node's time and range of values."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A graph as tidy pandas tables. `docs/tables.md` describes the columns."""
+"""Lists a graph's contents as tidy pandas tables. `docs/tables.md` describes the columns."""
 
 from __future__ import annotations
 
@@ -210,8 +210,10 @@ def scopes(
         parts: dict[str, list[costs.Cost]]
         parts = {scope: [] for node in members for scope in names.scopes_of(node.name)}
         for node in members:
-            for scope in names.scopes_of(node.name) + [node.name] * (node.name in parts):
+            for scope in names.scopes_of(node.name):
                 parts[scope].append(cost_of[node])
+            if node.name in parts:  # A node that has the name of a scope counts as inside it.
+                parts[node.name].append(cost_of[node])
         for scope in sorted(parts, key=lambda scope: scope.split("/")):
             totals = map(_int, costs.summed(parts[scope]))
             yield scope, scope.count("/") + 1, len(parts[scope]), *totals
@@ -329,6 +331,7 @@ def _table(
     rows: Rows,
     input_shapes: InputShapes | None = None,
 ) -> pd.DataFrame:
+    """Loads a model and builds a table of its `rows`, with those of its functions if asked."""
     graph = load(model)
     shapes = Resolver(graph).shapes(input_shapes)
 
@@ -355,5 +358,8 @@ def _text(value: object) -> str | None:
 
 
 def _int(value: int | None) -> int | None:
-    """A declared shape can have more elements than a column can count."""
+    """Returns a count, or None if it is unknown or too large for a column.
+
+    A declared shape can have more elements than a column can count.
+    """
     return None if value is None or value > _LARGEST_INT else value

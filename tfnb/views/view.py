@@ -1,4 +1,4 @@
-"""What is shown of a result, and how that is laid out as text and as a notebook's output."""
+"""Describes what is shown of a result, and lays that out as text or as a notebook's output."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from tfnb.display import MimeBundle
 from tfnb.errors import TfnbError
-from tfnb.views import markup, words
+from tfnb.views import formatting, markup
 
 if TYPE_CHECKING:
     from tfnb.views.diagram.api import Diagram
@@ -52,14 +52,14 @@ class View:
     def as_text(self) -> str:
         """Returns the whole view as plain text, without its diagram."""
         if self.text is not None:
-            return "\n".join(map(words.printable, self.text))
+            return "\n".join(map(formatting.printable, self.text))
         lines = [f"{self.title}: {self.remark}"]
         for label, values in self.fields:
             labels = [label, *[""] * len(values)]
             lines += [f"  {a:<{self.label_width}}{b}" for a, b in zip(labels, values, strict=False)]
         if self.rows:
-            lines += ["", *words.aligned([self.header, *self.rows])]
-        return "\n".join(map(words.printable, lines))
+            lines += ["", *formatting.align_columns([self.header, *self.rows])]
+        return "\n".join(map(formatting.printable, lines))
 
     def as_bundle(self) -> MimeBundle:
         """Returns the view as a notebook's output, which says where it is cut short."""
@@ -73,22 +73,23 @@ class View:
 
     def as_html(self, picture: str = "") -> str:
         """Returns the view as HTML, with `picture` in the diagram's place."""
-        fields = [(label, _clipped_lines(lines)) for label, lines in self.fields if lines]
+        fields = [(label, _clip_lines(lines)) for label, lines in self.fields if lines]
         return markup.page(
             markup.title(self.title, self.remark) if self.title else "",
             markup.fields(fields) if fields else "",
             picture,
             self._table() if self.rows else "",
             markup.note(self.note) if self.note else "",
-            markup.folded(self.folded[0], _clipped(self.folded[1], 10 * _MAX_TEXT))
+            markup.collapsible(self.folded[0], _clip_text(self.folded[1], 10 * _MAX_TEXT))
             if self.folded
             else "",
         )
 
     def _table(self) -> str:
+        """Returns the table as HTML, cut short with a note if it is too large."""
         shown, room = [], _MAX_TABLE_TEXT
         for row in self.rows[:_MAX_ROWS]:
-            shown.append([words.clip(cell, 300) for cell in row])
+            shown.append([formatting.clip(cell, 300) for cell in row])
             room -= sum(map(len, shown[-1]))
             if room < 0:
                 break
@@ -98,32 +99,36 @@ class View:
         return html
 
     def _bundle(self, picture: str, outline: str) -> MimeBundle:
+        """Returns the HTML and plain-text forms, given the diagram as HTML and as an outline."""
         text = "\n\n".join(filter(None, [self.as_text(), outline if self.has_outline else ""]))
-        return {"text/html": self.as_html(picture), "text/plain": _clipped(text, _MAX_TEXT)}
+        return {"text/html": self.as_html(picture), "text/plain": _clip_text(text, _MAX_TEXT)}
 
     def _with_diagram(self, diagram: "Diagram") -> MimeBundle:
         """Returns the output with a diagram, which gives up detail until the whole fits."""
         notes: list[str] = []
         for _ in range(12):
-            for with_still in (True, False):
+            for with_image in (True, False):
                 picture = markup.picture(
-                    diagram.svg, diagram._drawn.width, diagram._start(), with_still=with_still
+                    diagram.svg,
+                    diagram._layout.width,
+                    diagram._start_position(),
+                    with_image=with_image,
                 )
                 picture += markup.legend(diagram.legend)
                 picture += markup.note(" ".join([*notes, *diagram.notes]))
                 bundle = self._bundle(picture, str(diagram)) | {"image/svg+xml": diagram.svg}
                 if len(json.dumps(bundle)) <= _MAX_BYTES:
                     return bundle
-            diagram = diagram._halved()
+            diagram = diagram._with_half_the_boxes()
             notes = ["Reduced to keep the notebook small; .save() writes the diagram as asked."]
         raise TfnbError("the diagram is too large for a notebook")
 
 
-def _clipped(text: str, limit: int) -> str:
+def _clip_text(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
     return f"{text[:limit]}\n[and {len(text) - limit:,} more characters]"
 
 
-def _clipped_lines(lines: Sequence[str]) -> list[str]:
-    return [words.clip(line, 600) for line in words.first(lines, _MAX_LINES)]
+def _clip_lines(lines: Sequence[str]) -> list[str]:
+    return [formatting.clip(line, 600) for line in formatting.first_lines(lines, _MAX_LINES)]

@@ -1,4 +1,4 @@
-"""The `diagram` function and its result."""
+"""Defines the `diagram` function and its result."""
 
 from __future__ import annotations
 
@@ -16,25 +16,31 @@ from tfnb.errors import TfnbError
 from tfnb.io import atomic
 from tfnb.model.load import Model, load
 from tfnb.model.resolver import InputShapes, Resolver
-from tfnb.views import words
+from tfnb.views import formatting
 from tfnb.views.diagram import dot, palette, render
 from tfnb.views.diagram.compose import compose
 from tfnb.views.diagram.options import Direction, Options
 from tfnb.views.diagram.palette import Colors
 from tfnb.views.diagram.picture import Box, Frame
 from tfnb.views.diagram.units import Mark
-from tfnb.views.marks import Marks
+from tfnb.views.highlights import Highlights
 
-_READING = {"TB": (1, 1), "BT": (1, -1), "LR": (0, 1), "RL": (0, -1)}
+# For each direction, the axis along which the data flows, and its sign.
+_FLOW_AXES = {"TB": (1, 1), "BT": (1, -1), "LR": (0, 1), "RL": (0, -1)}
 FORMATS = (".svg", ".png", ".dot", ".gv")
 
 
 class Diagram(Displayable, view="diagram"):
-    """What `diagram` returns. `str()` gives it as an outline in plain text.
+    """A drawing of a graph, as `tfnb.diagram` returns it.
+
+    A notebook shows it as a picture, `save` writes it to a file, and `str()` gives it as an outline
+    in plain text. Graphviz lays it out when the picture is first needed.
 
     Attributes:
+        svg: The picture as SVG text.
+        png: The picture as the bytes of a PNG file.
         dot: Its source in Graphviz's DOT language.
-        notes: What it leaves out.
+        notes: Sentences that say what it leaves out.
         legend: Each colour's meaning, as pairs of label and colour.
     """
 
@@ -47,19 +53,42 @@ class Diagram(Displayable, view="diagram"):
         self.legend = tuple(legend)
 
     @cached_property
-    def _drawn(self) -> render.Svg:
+    def _layout(self) -> render.Svg:
         return render.svg(self.dot)
 
     @property
     def svg(self) -> str:
-        return self._drawn.text
+        """Returns the picture as SVG text, with a transparent background.
+
+        Raises:
+            TfnbError: Graphviz cannot lay the diagram out, or reaches its time limit.
+        """
+        return self._layout.text
 
     @property
     def png(self) -> bytes:
-        return render.png(self.dot, max(self._drawn.width, self._drawn.height))
+        """Returns the picture as the bytes of a PNG file, with a white background.
+
+        Its text needs a font on the machine.
+
+        Raises:
+            TfnbError: Graphviz cannot lay the diagram out, or reaches its time limit.
+        """
+        return render.png(self.dot, max(self._layout.width, self._layout.height))
 
     def save(self, path: str | os.PathLike[str]) -> Path:
-        """Writes an `.svg`, `.png` or `.dot` file."""
+        """Writes the diagram to a file.
+
+        Args:
+            path: Where to write. Its suffix chooses the format: `.svg`, `.png`, or `.dot` or `.gv`
+                for the DOT source.
+
+        Returns:
+            The path that was written.
+
+        Raises:
+            TfnbError: The suffix is none of these, the layout fails, or the file cannot be written.
+        """
         suffix = Path(path).suffix.lower()
         if suffix not in FORMATS:
             raise TfnbError(f"cannot tell what to write to {path}; end it in .svg, .png or .dot")
@@ -67,47 +96,55 @@ class Diagram(Displayable, view="diagram"):
             return atomic.write(path, [self.png])
         return atomic.write(path, [(self.svg if suffix == ".svg" else self.dot).encode()])
 
-    def _halved(self) -> Diagram:
+    def _with_half_the_boxes(self) -> Diagram:
+        """Returns the same diagram, limited to half as many boxes, or to 4 if that is more."""
         graph, options, colors = self._request
-        fewer = max(min(len(self._picture.boxes), options.budget) // 2, 4)
+        fewer = max(min(len(self._picture.boxes), options.max_boxes) // 2, 4)
         return Diagram(graph, replace(options, max_nodes=fewer), colors)
 
-    def _start(self) -> tuple[float, float]:
-        """Where a reader should begin: the node asked for, the gravest mark, or the first input.
+    def _start_position(self) -> tuple[float, float]:
+        """Returns where a reader should begin, as shares of the picture's width and height.
+
+        That is the node asked for, or else the first box with the most important highlight, or else
+        the first input.
 
         The place is given as shares of the picture's width and height.
         """
         boxes = self._picture.boxes
         if not boxes:
             return 0, 0
-        places = {box: self._drawn.places[f"n{index}"] for index, box in enumerate(boxes)}
+        centres = {box: self._layout.centres[f"n{index}"] for index, box in enumerate(boxes)}
         inputs = [box for box in boxes if box.mark is Mark.INPUT]
-        if isinstance(marks := self._request[2], Marks):
-            inputs = marks.gravest(boxes) or inputs
-        axis, sign = _READING[self._request[1].direction]
-        first = min(inputs or boxes, key=lambda box: sign * places[box][axis])
-        x, y = places[next((box for box in boxes if box.is_focus), first)]
-        return x / self._drawn.width, y / self._drawn.height
+        if isinstance(highlights := self._request[2], Highlights):
+            inputs = highlights.top_priority_boxes(boxes) or inputs
+        axis, sign = _FLOW_AXES[self._request[1].direction]
+        first = min(inputs or boxes, key=lambda box: sign * centres[box][axis])
+        x, y = centres[next((box for box in boxes if box.is_focus), first)]
+        return x / self._layout.width, y / self._layout.height
 
     def __str__(self) -> str:
-        return "\n".join(map(words.printable, [*_outline(self._picture.contents, ""), *self.notes]))
+        return "\n".join(
+            map(formatting.printable, [*_outline(self._picture.contents, ""), *self.notes])
+        )
 
     def __repr__(self) -> str:
         return f"<Diagram of {len(self._picture.boxes)} boxes>"
 
 
 def _outline(contents: list[Box | Frame], indent: str) -> Iterator[str]:
+    """Yields a line of text for each box and frame, indented to show their nesting."""
     for item in contents:
         copies = f" ×{item.copies:,}" if item.copies > 1 else ""
         if isinstance(item, Frame):
             said = "; ".join(filter(None, [item.remark, item.caveat]))
             remark = said and f" ({said})"
-            yield f"{indent}{words.shorten(item.title, 80)}{copies}{remark}:"
+            yield f"{indent}{formatting.clip_start(item.title, 80)}{copies}{remark}:"
             yield from _outline(item.contents, indent + "  ")
         else:
-            head = " ".join([item.title + ":" * item.is_group, *item.steps]) + copies
-            parts = [head, words.shorten(item.name, 80), "; ".join(item.details)]
-            yield indent + words.clip("  ".join(filter(None, parts)), 240)
+            title = f"{item.title}:" if item.is_group else item.title
+            head = " ".join([title, *item.steps]) + copies
+            parts = [head, formatting.clip_start(item.name, 80), "; ".join(item.details)]
+            yield indent + formatting.clip("  ".join(filter(None, parts)), 240)
 
 
 def diagram(

@@ -4,15 +4,15 @@ from tfnb import spelling
 from tfnb.core import garbage_collection, walk
 from tfnb.core.graph import Graph
 from tfnb.errors import counted
-from tfnb.views import words
-from tfnb.views.diagram import budget, leaves, scopes
+from tfnb.views import formatting
+from tfnb.views.diagram import expansion, leaves, scopes
+from tfnb.views.diagram.drawn_graph import DrawnGraph, select_graph
 from tfnb.views.diagram.folding import Folding
 from tfnb.views.diagram.labels import Labeller
 from tfnb.views.diagram.options import SMALL, Options
-from tfnb.views.diagram.painter import Painter
 from tfnb.views.diagram.picture import Note, Picture
+from tfnb.views.diagram.picture_builder import PictureBuilder
 from tfnb.views.diagram.simplify import simplify
-from tfnb.views.diagram.subject import Subject, choose
 from tfnb.views.diagram.units import Leaf, Unit
 
 # Layout time grows steeply with edges, and a thicket of them cannot be read anyway.
@@ -20,59 +20,71 @@ _ARROWS_PER_BOX = 4
 _EVERY_SCOPE = 1 << 30
 
 
-class Outline:
+class Hierarchy:
     """A graph as a tree of units, some of which are open.
 
     Attributes:
         ops: The tree's leaves.
         top: Its roots.
+        opened: The groups whose contents are drawn.
+        framed: The open groups that get a frame however small they are.
     """
 
     @garbage_collection.paused()
     def __init__(self, graph: Graph, options: Options) -> None:
         self.options = options
-        self.subject = subject = choose(graph, options)
-        order = walk.execution_order(walk.producers(subject.graph))
-        self._focus = [subject.graph[options.around]] if options.around is not None else []
-        folding = Folding(subject.graph, order, self._focus, options.fold)
-        ops = leaves.build(subject, folding, order, options)
+        self.drawn_graph = drawn_graph = select_graph(graph, options)
+        order = walk.execution_order(walk.producers(drawn_graph.graph))
+        self._focus = [drawn_graph.graph[options.around]] if options.around is not None else []
+        folding = Folding(drawn_graph.graph, order, self._focus, options.fold)
+        ops = leaves.build(drawn_graph, folding, order, options)
         if not ops:  # A scope of nothing but weights.
-            folding = Folding(subject.graph, order, [], enabled=False)
-            ops = leaves.build(subject, folding, order, options)
-        literal = _as_named(subject, ops, options)
+            folding = Folding(drawn_graph.graph, order, [], enabled=False)
+            ops = leaves.build(drawn_graph, folding, order, options)
+        literal = _group_by_name(drawn_graph, ops, options)
         if literal is None:
-            ops = simplify(subject, folding, ops)
-            leaves.mark_side_links(subject, ops)
-            leaves.free_crowded_inputs(ops)
-        leaves.describe(ops)
+            ops = simplify(drawn_graph, folding, ops)
+            leaves.mark_side_links(drawn_graph, ops)
+            leaves.unmark_crowded_inputs(ops)
+        leaves.annotate(ops)
         self.ops, self.folding = ops, folding
-        self.top, self.opened = literal or budget.fit(scopes.by_structure(ops), options.budget)
+        self.top, self.opened = literal or expansion.expand_to_fit(
+            scopes.by_structure(ops), options.max_boxes
+        )
         self.framed: set[Unit] = set()
-        self._labeller = Labeller(subject, folding, is_overview=literal is None)
+        self._labeller = Labeller(drawn_graph, folding, is_overview=literal is None)
 
     @garbage_collection.paused()
     def picture(self) -> Picture:
-        subject, notes = self.subject, list(self.subject.notes)
-        painter = Painter(self._labeller, self.opened, self.framed)
-        contents = painter.contents(self.top, "")
+        """Returns the picture of the tree with the groups that are open now."""
+        drawn_graph, notes = self.drawn_graph, list(self.drawn_graph.notes)
+        builder = PictureBuilder(self._labeller, self.opened, self.framed)
+        contents = builder.contents(self.top, "")
         for leaf in self.ops if self._focus else ():
-            painter.box_of[leaf].is_focus |= leaf.node in self._focus
-        arrows = painter.arrows(subject, self.ops, self.options.shapes)
-        most = _ARROWS_PER_BOX * max(self.options.budget, len(painter.boxes))
-        if len(arrows) > most:
-            notes.append(Note(f"Not shown: the {counted(len(arrows) - most, 'longest edge')}"))
-            place = {box: index for index, box in enumerate(painter.boxes)}
-            arrows = sorted(arrows, key=lambda a: abs(place[a.target] - place[a.source]))[:most]
-        clashes = subject.inferred.clashes
-        if name := next((name for name in clashes if name not in subject.inferred.malformed), None):
+            builder.box_of[leaf].is_focus |= leaf.node in self._focus
+        arrows = builder.arrows(drawn_graph, self.ops, self.options.shapes)
+        max_arrows = _ARROWS_PER_BOX * max(self.options.max_boxes, len(builder.boxes))
+        if len(arrows) > max_arrows:
             notes.append(
-                Note(words.clip(f"Some shapes are unknown: {name!r} {clashes[name]}", 400))
+                Note(f"Not shown: the {counted(len(arrows) - max_arrows, 'longest edge')}")
             )
-        return Picture(contents, painter.boxes, arrows, notes, painter.box_of)
+            place = {box: index for index, box in enumerate(builder.boxes)}
+            arrows = sorted(arrows, key=lambda a: abs(place[a.target] - place[a.source]))[
+                :max_arrows
+            ]
+        clashes = drawn_graph.inferred.clashes
+        if name := next(
+            (name for name in clashes if name not in drawn_graph.inferred.malformed), None
+        ):
+            notes.append(
+                Note(formatting.clip(f"Some shapes are unknown: {name!r} {clashes[name]}", 400))
+            )
+        return Picture(contents, builder.boxes, arrows, notes, builder.box_of)
 
 
 def compose(graph: Graph, options: Options) -> Picture:
-    picture = Outline(graph, options).picture()
+    """Returns the picture of a graph, with a note on how to open the groups that are closed."""
+    picture = Hierarchy(graph, options).picture()
     if closed := sum(box.is_group for box in picture.boxes):
         scope, around, depth = map(spelling.parameter, ("scope", "around", "depth"))
         picture.notes.append(
@@ -84,12 +96,16 @@ def compose(graph: Graph, options: Options) -> Picture:
     return picture
 
 
-def _as_named(
-    subject: Subject, ops: list[Leaf], options: Options
+def _group_by_name(
+    drawn_graph: DrawnGraph, ops: list[Leaf], options: Options
 ) -> tuple[list[Unit], set[Unit]] | None:
-    """Returns scopes just as they are named, and those to open, if that is wanted and fits."""
-    if options.by_name and len(ops) > options.budget:
-        return budget.fit(scopes.by_name(ops, _EVERY_SCOPE), options.budget // 3)
+    """Returns the tree of scopes just as they are named, and those to open.
+
+    Returns None if an overview is to be drawn: the graph is large and no detail was asked for, or
+    what was asked for takes too many boxes.
+    """
+    if options.by_name and len(ops) > options.max_boxes:
+        return expansion.expand_to_fit(scopes.by_name(ops, _EVERY_SCOPE), options.max_boxes // 3)
     if not (options.is_explicit or options.by_name) and len(ops) > max(
         SMALL, options.max_nodes or 0
     ):
@@ -98,12 +114,12 @@ def _as_named(
     if options.depth is not None:
         depth = max(options.depth, 1) + (options.scope.count("/") + 1 if options.scope else 0)
     top = scopes.by_name(ops, depth)
-    opened = budget.by_depth(top, depth)
-    needed = budget.boxes(top, opened)
-    if needed <= options.budget:
+    opened = expansion.expand_to_depth(top, depth)
+    needed = expansion.count_boxes(top, opened)
+    if needed <= options.max_boxes:
         return top, opened
     if options.is_explicit:
-        subject.notes.append(
+        drawn_graph.notes.append(
             Note(
                 f"The view asked for takes {needed:,} boxes, so this is an overview",
                 f"{spelling.arguments(max_nodes=needed)} draws them all",

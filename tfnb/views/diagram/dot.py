@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import graphviz
 
-from tfnb.views import words
+from tfnb.views import formatting
 from tfnb.views.diagram import palette
 from tfnb.views.diagram.picture import Arrow, Box, Frame, Picture
 from tfnb.views.diagram.units import Mark
 
 _FONT = "Helvetica,Arial,sans-serif"
-_MARKED = {
+_MARK_STYLES = {
     Mark.INPUT: {"color": "#2f8f46", "penwidth": "2"},
     Mark.OUTPUT: {"color": "#4a63c8", "penwidth": "2"},
     Mark.MISSING: {"color": "#d92d2d", "penwidth": "2", "style": "filled,rounded,dashed"},
@@ -20,7 +20,9 @@ _MARKED = {
 
 
 def source(picture: Picture, direction: str, colour: Callable[[Box], str]) -> str:
-    """Boxes get generated ids, since DOT would read the colon in a name as a port.
+    """Returns the DOT source of a picture.
+
+    Boxes get generated ids, since DOT would read the colon in a name as a port.
 
     In SVG, box 3 has the class `n3`, frame 2 `f2`, and an arrow from box 3 to box 4 `n3-n4`.
     """
@@ -80,12 +82,14 @@ def source(picture: Picture, direction: str, colour: Callable[[Box], str]) -> st
     return str(dot.source)
 
 
-def _text(text: str) -> str:
-    """Graphviz expands backslash sequences such as `\\N` even in HTML labels."""
-    return words.escape(text).replace("\\", "\\\\")
+def _escape(text: str) -> str:
+    """Escapes text for an HTML label, where Graphviz still expands sequences such as `\\N`."""
+    return formatting.escape(text).replace("\\", "\\\\")
 
 
 class _Line(NamedTuple):
+    """One line of text in a label, with its font."""
+
     text: str
     size: int
     colour: str
@@ -93,8 +97,11 @@ class _Line(NamedTuple):
 
 
 def _cell(line: _Line, align: str) -> str:
-    """Its least size is estimated, since the fonts here may not be the reader's, or be absent."""
-    text = f"<B>{_text(line.text)}</B>" if line.is_bold else _text(line.text)
+    """Returns the table cell for one line of a label.
+
+    Its least size is estimated, since the fonts here may not be the reader's, or be absent.
+    """
+    text = f"<B>{_escape(line.text)}</B>" if line.is_bold else _escape(line.text)
     width = round(len(line.text) * line.size * (0.58 if line.is_bold else 0.5))
     return (
         f'<TD ALIGN="{align}" WIDTH="{width}" HEIGHT="{line.size + 4}">'
@@ -103,20 +110,24 @@ def _cell(line: _Line, align: str) -> str:
 
 
 def _table(lines: Iterable[_Line], align: str) -> str:
+    """Returns an HTML label with a row for each line that is not blank."""
     rows = "".join(f"<TR>{_cell(line, align)}</TR>" for line in lines if line.text.strip())
     return f'<<TABLE BORDER="0" CELLSPACING="0" CELLPADDING="1">{rows}</TABLE>>'
 
 
 def _rows(box: Box) -> Iterator[_Line]:
+    """Yields the lines of a box's label."""
     copies = f" ×{box.copies:,}" if box.copies > 1 else ""
-    yield _Line(words.clip(box.title.strip() or "(unnamed)", 40) + copies, 14, palette.INK, True)
-    yield from (_Line(words.clip(line, 44), 12, palette.INK) for line in box.steps)
-    yield _Line(words.shorten(box.name, 34), 11, palette.SOFT_INK)
-    yield from (_Line(words.clip(line, 40), 11, palette.INK) for line in box.details)
+    yield _Line(
+        formatting.clip(box.title.strip() or "(unnamed)", 40) + copies, 14, palette.INK, True
+    )
+    yield from (_Line(formatting.clip(line, 44), 12, palette.INK) for line in box.steps)
+    yield _Line(formatting.clip_start(box.name, 34), 11, palette.SOFT_INK)
+    yield from (_Line(formatting.clip(line, 40), 11, palette.INK) for line in box.details)
 
 
 def _box_attrs(box: Box, fill: str) -> dict[str, str]:
-    tooltip = "&#10;".join(_text(words.clip(line, 160)) for line in box.tooltip)
+    tooltip = "&#10;".join(_escape(formatting.clip(line, 160)) for line in box.tooltip)
     attrs = {
         "label": _table(_rows(box), "CENTER"),
         "tooltip": tooltip.replace("\\", "\\\\"),
@@ -125,7 +136,7 @@ def _box_attrs(box: Box, fill: str) -> dict[str, str]:
     if box.is_group:
         attrs |= {"shape": "folder", "style": "filled"}
     if box.mark:
-        attrs |= _MARKED[box.mark]
+        attrs |= _MARK_STYLES[box.mark]
     if box.is_focus:
         attrs |= {"color": palette.ACCENT, "penwidth": "3"}
     return attrs
@@ -133,7 +144,7 @@ def _box_attrs(box: Box, fill: str) -> dict[str, str]:
 
 def _frame_attrs(frame: Frame) -> dict[str, str]:
     repeated = frame.copies > 1
-    title = words.shorten(frame.title.strip() or "/", 44)
+    title = formatting.clip_start(frame.title.strip() or "/", 44)
     lines = [
         _Line(title, 13, palette.FRAME_TEXT, True),
         _Line(frame.remark, 11, palette.FRAME_TEXT),
@@ -158,7 +169,7 @@ def _frame_attrs(frame: Frame) -> dict[str, str]:
 def _arrow_attrs(arrow: Arrow) -> dict[str, str]:
     attrs = {}
     if arrow.label:
-        attrs["label"] = f"<&#160;{_text(words.clip(arrow.label, 40))}>"
+        attrs["label"] = f"<&#160;{_escape(formatting.clip(arrow.label, 40))}>"
     if arrow.is_control:
         attrs["style"] = "dashed"
     if arrow.is_back:

@@ -20,39 +20,42 @@ from tfnb.ops.tensor_info import TensorInfo
 
 _MAX_NODES = 200_000
 
-# Where the shapes of an opened node are: the inferred body, and its name there.
-Places = dict[str, tuple[InferredGraph, str]]
+# For each node from an opened call, where its shapes are: the inferred body, and its name there.
+ShapeSources = dict[str, tuple[InferredGraph, str]]
 
 
 def flatten(
     graph: Graph, outputs: Sequence[str], inference: Inference
-) -> tuple[Graph, list[str], Places]:
-    """Returns the opened graph, and the names that the tensors `outputs` have in it."""
+) -> tuple[Graph, list[str], ShapeSources]:
+    """Returns the opened graph, the names of `outputs` in it, and where its new shapes are."""
     flattener = _Flattener(graph, inference)
     opened = graph.with_nodes(flattener.nodes())
-    return opened, [flattener.resolve(name) for name in outputs], flattener.places
+    return opened, [flattener.resolve(name) for name in outputs], flattener.shape_sources
 
 
 class _Flattener:
+    """Replaces calls by the nodes of their functions, working through a queue of nodes."""
+
     def __init__(self, graph: Graph, inference: Inference) -> None:
         self.graph, self.inference = graph, inference
         self.claim = names.Namer(graph.by_name)
-        self.places: Places = {}
+        self.shape_sources: ShapeSources = {}
         self.alias: dict[tuple[str, int], str] = {}
         self.opened: set[str] = set()
         # Each node comes with the functions that it is inside of, to leave recursion closed.
         self.pending: deque[tuple[Node, tuple[str, ...]]] = deque((node, ()) for node in graph)
 
     def nodes(self) -> list[Node]:
+        """Returns the nodes of the opened graph."""
         kept = []
         # The first levels of so many calls would take long to draw, and show only more calls.
         size = bodies.count_called_nodes(
             self.graph, self.graph, lambda n: self._targets(n).values()
         )
-        most = 0 if size > limits.NODES.value else _MAX_NODES
+        limit = 0 if size > limits.NODES.value else _MAX_NODES
         while self.pending:
             node, inside = self.pending.popleft()
-            if len(self.claim.taken) < most and self._open(node, inside):
+            if len(self.claim.taken) < limit and self._open(node, inside):
                 self.opened.add(node.name)
             else:
                 kept.append(node)
@@ -65,6 +68,7 @@ class _Flattener:
         ]
 
     def resolve(self, tensor: str) -> str:
+        """Returns the tensor that takes the place of one that an opened node gave."""
         seen = set()
         while (key := names.split(tensor)) in self.alias and key not in seen:
             seen.add(key)
@@ -72,23 +76,25 @@ class _Flattener:
         return tensor
 
     def _open(self, node: Node, inside: tuple[str, ...]) -> bool:
+        """Queues the nodes inside a node, and returns whether it could be opened."""
         if node.op == remote.OP and not inside:
-            return self._embedded(node)
+            return self._open_embedded(node)
         targets = self._targets(node)
         known = self.graph.functions
         if not targets or any(t.name not in known or t.name in inside for t in targets.values()):
             return False
         if node.op in traits.LOOP_OPS:
-            results = self._loop(node, targets[""], inside)
+            results = self._open_loop(node, targets[""], inside)
         elif node.op in traits.BRANCH_OPS:
-            results = self._branches(node, targets, inside)
+            results = self._open_branches(node, targets, inside)
         else:
-            infos = self._inputs(node)
+            infos = self._input_infos(node)
             results = self._splice(targets[""], scope_for(node), node.inputs, inside, infos)
         self.alias |= {(node.name, port): result for port, result in enumerate(results)}
         return True
 
-    def _embedded(self, node: Node) -> bool:
+    def _open_embedded(self, node: Node) -> bool:
+        """Queues the graph inside a Hexagon node, and returns whether it could be read."""
         try:
             inner = remote.inside(node)
         except TfnbError:
@@ -97,7 +103,7 @@ class _Flattener:
         self.pending += ((other, (node.name,)) for other in nodes.values())
         given = {names.split(spec.name): TensorInfo(spec.shape.dims) for spec in inner.inputs}
         inferred = self.inference.graph(inner.graph, given)
-        self.places |= {other.name: (inferred, name) for name, other in nodes.items()}
+        self.shape_sources |= {other.name: (inferred, name) for name, other in nodes.items()}
         self.alias |= {(node.name, port): result for port, result in enumerate(results)}
         return True
 
@@ -114,12 +120,15 @@ class _Flattener:
                 found = {arm: node.attrs.get(f"{arm}_branch") for arm in ("then", "else")}
         return {scope: ref for scope, ref in found.items() if isinstance(ref, FunctionRef)}
 
-    def _loop(self, node: Node, target: FunctionRef, inside: tuple[str, ...]) -> list[str]:
-        """Draws each value that changes as a TF1 loop would have it: a Merge with a back edge."""
+    def _open_loop(self, node: Node, target: FunctionRef, inside: tuple[str, ...]) -> list[str]:
+        """Queues a loop's body, and returns its results.
+
+        Each value that changes is drawn as a TF1 loop would have it: a Merge with a back edge.
+        """
         states = [self.claim(f"{node.name}/Merge") for _ in node.inputs]
-        inferred, name = self.places.get(node.name, (self.inference.top, node.name))
+        inferred, name = self.shape_sources.get(node.name, (self.inference.top, node.name))
         results = self._splice(target, node.name, states, inside, inferred.outputs.get(name, []))
-        self.places |= {state: (inferred, f"{name}:{at}") for at, state in enumerate(states)}
+        self.shape_sources |= {state: (inferred, f"{name}:{at}") for at, state in enumerate(states)}
         for state, first, result in zip(states, node.inputs, results, strict=False):
             if result == state:
                 self.alias[state, 0] = first
@@ -128,12 +137,13 @@ class _Flattener:
                 self.pending.append((Node(state, "Merge", [first, back]), ()))
         return results
 
-    def _branches(
+    def _open_branches(
         self, node: Node, targets: dict[str, FunctionRef], inside: tuple[str, ...]
     ) -> list[str]:
+        """Queues every arm of a branch. Returns no results, since the node itself stays."""
         arms = [
             self._splice(
-                target, f"{node.name}/{arm}", node.inputs[1:], inside, self._inputs(node)[1:]
+                target, f"{node.name}/{arm}", node.inputs[1:], inside, self._input_infos(node)[1:]
             )
             for arm, target in targets.items()
         ]
@@ -158,16 +168,18 @@ class _Flattener:
         self.pending += ((node, (*inside, target.name)) for node in nodes.values())
         with suppress(TfnbError):
             if inferred := self.inference.called(target, infos):
-                self.places |= {node.name: (inferred, name) for name, node in nodes.items()}
+                self.shape_sources |= {node.name: (inferred, name) for name, node in nodes.items()}
         # Tracing wraps every result in an Identity.
         wrapped = {n.name: n.inputs[0] for n in nodes.values() if n.op == "Identity" and n.inputs}
         return [wrapped.get(result, result) for result in results if result]
 
-    def _inputs(self, node: Node) -> list[TensorInfo]:
-        inferred, name = self.places.get(node.name, (self.inference.top, node.name))
+    def _input_infos(self, node: Node) -> list[TensorInfo]:
+        """Returns what is inferred about each of a node's inputs."""
+        inferred, name = self.shape_sources.get(node.name, (self.inference.top, node.name))
         return [inferred[t] for t in inferred.graph[name].inputs] if name in inferred.graph else []
 
     def _add(self, name: str, op: str, inputs: list[str]) -> str:
+        """Queues a new node, and returns the unique name that it was given."""
         node = Node(self.claim(name), op, inputs)
         self.pending.append((node, ()))
         return node.name

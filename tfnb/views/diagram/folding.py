@@ -21,9 +21,12 @@ _PREPARING = ("math", "shape", "quantization", "activation")
 
 
 class FoldedInput(NamedTuple):
-    """An input shown as a line in its node's box. `weight` is None if it is computed.
+    """An input that is shown as a line in its node's box.
 
     Attributes:
+        index_: Its position among the node's inputs.
+        source: The folded node that gives it.
+        weight: The weight behind it, or None if it is computed.
         is_reshaped: Whether the weight is reshaped or transposed on its way to the node.
     """
 
@@ -34,7 +37,10 @@ class FoldedInput(NamedTuple):
 
 
 class Folding:
-    """Which of a graph's nodes fold away. `kept` never do; with `enabled` off, none does."""
+    """The set of a graph's nodes that are folded into the boxes of their users.
+
+    The nodes in `kept` are never folded. With `enabled` off, none is.
+    """
 
     def __init__(
         self, graph: Graph, order: list[Node], kept: Collection[Node], enabled: bool
@@ -45,6 +51,7 @@ class Folding:
             self._fold(order, kept)
 
     def _sources(self, node: Node) -> list[Node | None]:
+        """Returns the node behind each data input, or None where it is missing."""
         inputs = node.inputs[:1] if node.op in _GATES else node.inputs
         return [self.graph.by_name.get(names.node_of(tensor)) for tensor in inputs]
 
@@ -68,7 +75,7 @@ class Folding:
                 fixed[node] = []
             elif sources and all(s in fixed for s in sources) and (is_read or self._prepares(node)):
                 fixed[node] = []
-        # A computation with nothing but constants after it is the graph's subject, so it stays.
+        # A computation with nothing but constants after it is what the graph is for, so it stays.
         computed: set[Node] = set()
         for node, consumers in reversed(fixed.items()):
             if any(consumer not in fixed or consumer in computed for consumer in consumers):
@@ -79,11 +86,13 @@ class Folding:
                 self.folded.add(node)  # A read that nothing needs, of a weight that is in use.
 
     def _prepares(self, node: Node) -> bool:
+        """Returns whether a node is a small stateless op, of a kind that prepares a weight."""
         signature = self.graph.op_signature(node.op)
         is_small = family(node.op) in _PREPARING or node.op == "L2Loss"
         return is_small and bool(signature and not signature.is_stateful)
 
     def _root(self, node: Node, through: frozenset[str] = _SAME_SHAPE) -> Node:
+        """Returns the folded node that is reached by going back through the ops in `through`."""
         while node.op in through and node.inputs:
             source = self._sources(node)[0]
             if source is None or source not in self.folded:
@@ -92,12 +101,14 @@ class Folding:
         return node
 
     def _weight(self, node: Node) -> Weight | None:
+        """Returns the weight that a node holds or is a handle to, or None."""
         if boundary.is_handle(node):
             dims = boundary.stated_shape(self.graph, node).dims  # A handle itself is a scalar.
             return Weight(node.name, True, None, Shape(dims or None), None)
         return weight_of(self.graph, node)
 
     def inputs(self, node: Node) -> list[FoldedInput]:
+        """Returns those of a node's inputs that are folded into it."""
         found = []
         for index, tensor in enumerate(node.inputs):
             name, port = names.split(tensor)
@@ -115,13 +126,13 @@ class Folding:
         return found
 
     def is_lookup(self, node: Node) -> bool:
-        """Whether a node picks rows from a learnt table, as an embedding does."""
+        """Returns whether a node picks rows from a learnt table, as an embedding does."""
         if node.op not in ("Gather", "GatherV2"):
             return False
         tables = (item.weight for item in self.inputs(node) if item.index_ == 0)
         return any(table and (table.parameters or table.is_variable) for table in tables)
 
-    def behind(self, nodes: list[Node]) -> list[Node]:
+    def with_folded(self, nodes: list[Node]) -> list[Node]:
         """Returns the nodes themselves, and then all that is folded into them."""
         every = walk.postorder(nodes, lambda n: (s for s in self._sources(n) if s in self.folded))
         return [*nodes, *(node for node in every if node in self.folded)]

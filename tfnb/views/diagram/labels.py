@@ -1,4 +1,4 @@
-"""The words in each box and on each frame."""
+"""Writes the text in each box and on each frame."""
 
 import itertools
 import re
@@ -12,12 +12,12 @@ from tfnb.core.node import Node
 from tfnb.core.shape import Shape
 from tfnb.errors import counted
 from tfnb.model import boundary
-from tfnb.views import words
-from tfnb.views.diagram.budget import is_simple
+from tfnb.views import formatting
+from tfnb.views.diagram.drawn_graph import DrawnGraph
+from tfnb.views.diagram.expansion import is_simple
 from tfnb.views.diagram.folding import FoldedInput, Folding
 from tfnb.views.diagram.picture import Box, Frame
-from tfnb.views.diagram.scopes import tidied
-from tfnb.views.diagram.subject import Subject
+from tfnb.views.diagram.scopes import tidy_name
 from tfnb.views.diagram.units import Kind, Leaf, Mark, Unit
 from tfnb.views.families import family
 
@@ -30,10 +30,12 @@ _RANGE_PORT = re.compile(r"(^|_)(min|max)(_|s?$|es$)")
 
 
 class Labeller:
-    def __init__(self, subject: Subject, folding: Folding, is_overview: bool) -> None:
+    """Makes the labelled box or frame for each unit."""
+
+    def __init__(self, drawn_graph: DrawnGraph, folding: Folding, is_overview: bool) -> None:
         self.is_overview = is_overview
-        self.subject = subject
-        self.graph = graph = subject.graph
+        self.drawn_graph = drawn_graph
+        self.graph = graph = drawn_graph.graph
         self.folding = folding
         self._boxes: dict[tuple[Unit, Kind, str], Box] = {}
         back_edges = (node.name for node in graph if node.op in traits.BACK_EDGE_OPS)
@@ -41,30 +43,33 @@ class Labeller:
         self.loops = {names.scope_of(name).removesuffix("/next_iteration") for name in back_edges}
 
     def box(self, unit: Unit, within: str) -> Box:
-        """`within` is the scope of the frame around it, which its name need not repeat."""
+        """Returns the box for an op or a closed group.
+
+        `within` is the scope of the frame around it, which its name need not repeat.
+        """
         # Totalling a large group is slow, and the explorer draws it again at every click.
         key = unit, unit.kind, within
         if key not in self._boxes:
-            self._boxes[key] = self._box(unit, within)
+            self._boxes[key] = self._make_box(unit, within)
         return replace(self._boxes[key], details=list(self._boxes[key].details))
 
-    def _box(self, unit: Unit, within: str) -> Box:
+    def _make_box(self, unit: Unit, within: str) -> Box:
         copies = unit.children if unit.kind is Kind.REPEAT else [unit]
         first = copies[0]
         if isinstance(first, Leaf) and len(copies) == 1:
-            box = self._op(first)
+            box = self._op_box(first)
         elif first.kind in (Kind.OP, Kind.LAYER):
-            box = self._layer(copies)
+            box = self._layer_box(copies)
         else:
-            box = self._group(first)
+            box = self._group_box(first)
         box.copies = len(copies)
         ranked = sorted(unit.leaves(), key=lambda leaf: (-leaf.main, -leaf.notable))
-        box.nodes = self.folding.behind([leaf.node for leaf in ranked])
-        box.name = _span(copies) if len(copies) > 1 else box.name
+        box.nodes = self.folding.with_folded([leaf.node for leaf in ranked])
+        box.name = _range_name(copies) if len(copies) > 1 else box.name
         full_name = box.name
         if isinstance(unit, Leaf) and self.is_overview and not unit.mark:
-            box.name = _layer_name(unit) if unit.main else tidied(unit.name)
-        box.name = _relative(box.name, within)
+            box.name = _layer_name(unit) if unit.main else tidy_name(unit.name)
+        box.name = _relative_name(box.name, within)
         if box.is_group and box.name in (box.title, within):
             box.name = ""
         elif box.name == within:
@@ -73,7 +78,7 @@ class Labeller:
             weights = (weight_of(self.graph, node) for node in box.nodes)
             parameters = sum(weight.parameters for weight in weights if weight)
             totals = counted(len(box.nodes), "node")
-            totals += f", {words.amount(parameters)} params" if parameters else ""
+            totals += f", {formatting.amount(parameters)} params" if parameters else ""
             if box.is_group:
                 box.details.append(totals)
             ops = Counter(leaf.node.op for leaf in unit.leaves())
@@ -81,17 +86,18 @@ class Labeller:
         return box
 
     def frame(self, unit: Unit, contents: list[Box | Frame], within: str) -> Frame:
+        """Returns the frame for an open group, which is itself in the scope `within`."""
         if unit.kind is Kind.REPEAT:
             copies = unit.children
-            sizes = {self._sizes(copy) for copy in copies[:64]}
-            how = "side by side" if _side_by_side(unit) else "in series"
+            sizes = {self._weight_shapes(copy) for copy in copies[:64]}
+            how = "side by side" if _is_side_by_side(unit) else "in series"
             caveat = "first shown; sizes differ" if len(sizes) > 1 else ""
-            return Frame(_span(copies, within), contents, how, len(copies), caveat)
+            return Frame(_range_name(copies, within), contents, how, len(copies), caveat)
         entered = {unit.name, *names.scopes_of(unit.name)} - {within, *names.scopes_of(within)}
         loops = entered & self.loops
-        return Frame(_relative(name_of(unit), within), contents, "loop" if loops else "")
+        return Frame(_relative_name(name_of(unit), within), contents, "loop" if loops else "")
 
-    def _op(self, leaf: Leaf) -> Box:
+    def _op_box(self, leaf: Leaf) -> Box:
         node = leaf.node
         if leaf.mark is Mark.MISSING:
             return Box("missing", node.name, "missing", tooltip=[node.name], mark=leaf.mark)
@@ -99,46 +105,46 @@ class Labeller:
         if node.op in self.graph.functions:
             box.family = "control"
         attrs = node.attrs
-        stated = (f"{key} = {words.value(attrs[key])}" for key in itertools.islice(attrs, 12))
+        stated = (f"{key} = {formatting.value(attrs[key])}" for key in itertools.islice(attrs, 12))
         folded = self.folding.inputs(node)
-        sources = (f"{self._port(node, f)} ← {f.source.name}" for f in folded[:12])
+        sources = (f"{self._port_name(node, f)} ← {f.source.name}" for f in folded[:12])
         box.tooltip = [node.name, *filter(None, [node.device]), *sources, *stated]
         if leaf.mark is Mark.OUTSIDE:
             return box
         if weight := weight_of(self.graph, node):
-            box.details.append(f"{weight.dtype} {self._weight(weight)}")
+            box.details.append(f"{weight.dtype} {self._weight_text(weight)}")
         elif box.family == "input" or leaf.mark is Mark.OUTPUT:
             is_source = box.family == "input" or not leaf.links
             count = len(ports.output_ports(self.graph, node) or [None]) if is_source else 1
             for port in range(min(count, 4)):
                 spec = boundary.spec_of(self.graph, node, port)
-                if (dims := self.subject.info(node.name, port).dims) is not None:
+                if (dims := self.drawn_graph.info(node.name, port).dims) is not None:
                     spec = replace(spec, shape=Shape(dims))
                 box.details += filter(None, [spec.description])
         box.details += [f"calls {name}" for name in bodies.functions_used(self.graph, node)]
-        box.details += self._folded_lines(node, folded) + _settings(node)
+        box.details += self._folded_lines(node, folded) + _window_settings(node)
         if len(box.details) > _MAX_DETAILS:
             box.details[_MAX_DETAILS - 1 :] = [f"and {len(box.details) - _MAX_DETAILS + 1} more"]
         return box
 
-    def _layer(self, copies: list[Unit]) -> Box:
-        leads = [_lead(copy) for copy in copies]
+    def _layer_box(self, copies: list[Unit]) -> Box:
+        leads = [_lead_op(copy) for copy in copies]
         lead = leads[0]
         steps = _step_names(copies[0])
         at = steps.index(lead.node.op) if lead.node.op in steps else 0
         box = Box(steps[at], name_of(copies[0]), lead.family)
-        box.steps = _wrapped([f"→ {step}" for step in _run_lengths(steps[at + 1 :])], " ", 3)
+        box.steps = _wrap([f"→ {step}" for step in _run_lengths(steps[at + 1 :])], " ", 3)
         sampled = leads if len(leads) < 6 else [*leads[:2], *leads[-2:]]
-        shapes = [self._folded_lines(x.node, self._learnt(x.node))[:1] for x in sampled]
+        shapes = [self._folded_lines(x.node, self._learnt_inputs(x.node))[:1] for x in sampled]
         lines = [line for found in shapes for line in found]
         if len(set(lines)) > 1:
             box.details = lines if len(leads) < 6 else [*lines[:2], "…", *lines[2:]]
         else:
             box.details = lines[:1]
-        box.details += _settings(lead.node)
+        box.details += _window_settings(lead.node)
         return box
 
-    def _group(self, unit: Unit) -> Box:
+    def _group_box(self, unit: Unit) -> Box:
         leaves = list(unit.leaves())
         ranked = [x for x in leaves if x.main] or [x for x in leaves if x.notable] or leaves
         ops = Counter(leaf.node.op for leaf in ranked).most_common()
@@ -148,52 +154,60 @@ class Labeller:
         title = name.rpartition("/")[2] if is_named else counted(unit.size, "op")
         commonest = next(leaf for leaf in ranked if leaf.node.op == ops[0][0])
         box = Box(title, name, commonest.family, is_group=True)
-        box.steps = _wrapped(listed + ["…"] * (len(ops) > 4), ", ", 3)
+        box.steps = _wrap([*listed, "…"] if len(ops) > 4 else listed, ", ", 3)
         return box
 
-    def _learnt(self, node: Node) -> list[FoldedInput]:
+    def _learnt_inputs(self, node: Node) -> list[FoldedInput]:
+        """Returns a node's folded inputs that are parameters or variables."""
         return [
             f
             for f in self.folding.inputs(node)
             if f.weight and (f.weight.parameters or f.weight.is_variable)
         ]
 
-    def _sizes(self, unit: Unit) -> tuple[str, ...]:
-        found = (f.weight for x in unit.leaves() if x.main for f in self._learnt(x.node))
+    def _weight_shapes(self, unit: Unit) -> tuple[str, ...]:
+        """Returns the shapes of the learnt weights of a unit's main ops."""
+        found = (f.weight for x in unit.leaves() if x.main for f in self._learnt_inputs(x.node))
         return tuple(str(weight.shape) for weight in found if weight)
 
-    def _port(self, node: Node, folded: FoldedInput) -> str:
+    def _port_name(self, node: Node, folded: FoldedInput) -> str:
         port = ports.port_at(ports.input_ports(self.graph, node), folded.index_)
         return port.name if port else f"input {folded.index_}"
 
     def _folded_lines(self, node: Node, folded: list[FoldedInput]) -> list[str]:
+        """Returns a line for each folded input, such as `filter 3×3×3×32`."""
         lines = []
         for item in folded[: 4 * _MAX_DETAILS]:
-            port = self._port(node, item)
+            port = self._port_name(node, item)
             if family(node.op) == "matrix" and port in ("a", "b", "x", "y"):
                 port = "weights"
             if not (node.op.startswith("Quantized") and _RANGE_PORT.search(port)):
-                shown = self._weight(item.weight) if item.weight else "(constant)"
-                is_reshaped = item.is_reshaped and not shown.startswith("=")
-                lines.append(f"{port} {shown}{', reshaped' * is_reshaped}")
+                shown = self._weight_text(item.weight) if item.weight else "(constant)"
+                if item.is_reshaped and not shown.startswith("="):
+                    shown += ", reshaped"
+                lines.append(f"{port} {shown}")
         return lines
 
-    def _weight(self, weight: Weight) -> str:
+    def _weight_text(self, weight: Weight) -> str:
+        """Returns a weight's value if that is short, and else its shape."""
         value = weight.value
         if value and (value.has_values or not (weight.parameters or self._is_stripped)):
-            shown = words.elements(value)
+            shown = formatting.elements(value)
             if shown and len(shown) <= 24:
                 return f"= {shown}"
         return "(variable)" if weight.shape.dims is None else str(weight.shape)
 
     @cached_property
     def _is_stripped(self) -> bool:
-        """A constant with no values is all zeros, unless the graph's values are kept elsewhere."""
+        """Returns whether the graph's values are kept elsewhere.
+
+        Otherwise, a constant with no values is all zeros.
+        """
         weights = (weight_of(self.graph, node) for node in self.graph)
         return any(w and w.value and w.parameters and not w.value.has_values for w in weights)
 
 
-def _settings(node: Node) -> list[str]:
+def _window_settings(node: Node) -> list[str]:
     """Returns a window's size, stride and dilation where they are not 1."""
     attrs = node.attrs
     parts = []
@@ -206,7 +220,8 @@ def _settings(node: Node) -> list[str]:
     return [", ".join(parts)] if parts else []
 
 
-def _lead(layer: Unit) -> Leaf:
+def _lead_op(layer: Unit) -> Leaf:
+    """Returns the op that a layer is named after: its main op, if it has one."""
     return max(layer.leaves(), key=lambda leaf: (leaf.main, leaf.notable))
 
 
@@ -232,20 +247,22 @@ def _step_name(leaf: Leaf) -> str:
 
 
 def _run_lengths(steps: list[str]) -> list[str]:
+    """Replaces each run of equal steps by one entry, such as `Relu ×2`."""
     runs = ((step, len(list(group))) for step, group in itertools.groupby(steps))
     return [f"{step} ×{count}" if count > 1 else step for step, count in runs]
 
 
-def _wrapped(parts: list[str], joint: str, most_lines: int) -> list[str]:
+def _wrap(parts: list[str], separator: str, max_lines: int) -> list[str]:
+    """Joins parts into lines that fit a box. An ellipsis stands for what is left over."""
     lines: list[str] = []
     for part in parts:
-        if lines and len(lines[-1]) + len(joint) + len(part) <= _WIDTH - 4:
-            lines[-1] += joint + part
-        elif len(lines) == most_lines:
+        if lines and len(lines[-1]) + len(separator) + len(part) <= _WIDTH - 4:
+            lines[-1] += separator + part
+        elif len(lines) == max_lines:
             lines[-1] += " …"
             break
         else:
-            lines[-1:] = [*(line + joint.rstrip() for line in lines[-1:]), part]
+            lines[-1:] = [*(line + separator.rstrip() for line in lines[-1:]), part]
     return lines
 
 
@@ -257,10 +274,10 @@ def name_of(unit: Unit) -> str:
         return unit.name
     if unit.kind is Kind.REPEAT:
         return name_of(unit.children[0])
-    if unit.kind is Kind.STRETCH:
-        return _span(unit.children)
+    if unit.kind is Kind.SLICE:
+        return _range_name(unit.children)
     if unit.kind is Kind.LAYER:
-        return _layer_name(_lead(unit))
+        return _layer_name(_lead_op(unit))
     last = unit.children[-1]
     if name := dominant_scope(unit):
         return name
@@ -278,26 +295,27 @@ def dominant_scope(unit: Unit) -> str:
 
 
 def _layer_name(lead: Leaf) -> str:
-    return tidied(lead.layer_name)
+    return tidy_name(lead.layer_name)
 
 
-def _relative(name: str, within: str) -> str:
+def _relative_name(name: str, within: str) -> str:
     return name.removeprefix(f"{within}/") if within else name
 
 
-def _span(copies: list[Unit], within: str = "") -> str:
-    """Names the first and the last, as in `net/block_0 … block_9`."""
+def _range_name(copies: list[Unit], within: str = "") -> str:
+    """Returns a name made of the first and the last unit's, as in `net/block_0 … block_9`."""
     start, end = copies[0], copies[-1]
     is_pair = len(copies) == 2
     if start.kind is Kind.CHAIN and not dominant_scope(start):
         start, end, is_pair = start.children[0], end.children[-1], False
-    first, last = (_relative(name_of(copy), within) for copy in (start, end))
+    first, last = (_relative_name(name_of(copy), within) for copy in (start, end))
     if first == last:
         return first
     shared = names.common_scope([first, last])
-    return f"{first}{', ' if is_pair else ' … '}{_relative(last, shared)}"
+    return f"{first}{', ' if is_pair else ' … '}{_relative_name(last, shared)}"
 
 
-def _side_by_side(repeat: Unit) -> bool:
+def _is_side_by_side(repeat: Unit) -> bool:
+    """Returns whether a repeat's copies are parallel: the second does not read the first."""
     first = set(repeat.children[0].leaves())
-    return not any(o in first for leaf in repeat.children[1].leaves() for o in leaf.before)
+    return not any(o in first for leaf in repeat.children[1].leaves() for o in leaf.predecessors)

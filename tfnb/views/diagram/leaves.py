@@ -4,10 +4,10 @@ from tfnb.core import names, traits, walk
 from tfnb.core.node import Node
 from tfnb.errors import counted
 from tfnb.model import boundary
+from tfnb.views.diagram.drawn_graph import DrawnGraph
 from tfnb.views.diagram.folding import Folding
 from tfnb.views.diagram.options import Options
 from tfnb.views.diagram.picture import Note
-from tfnb.views.diagram.subject import Subject
 from tfnb.views.diagram.units import Leaf, Link, Mark
 
 MAIN_FAMILIES = ("convolution", "matrix", "pooling", "signal", "custom")
@@ -16,11 +16,13 @@ _BRANCHING = frozenset({"Concat", "ConcatV2", "QuantizedConcat", "Split", "Split
 _MAX_MARKED = 16
 
 
-def build(subject: Subject, folding: Folding, order: list[Node], options: Options) -> list[Leaf]:
+def build(
+    drawn_graph: DrawnGraph, folding: Folding, order: list[Node], options: Options
+) -> list[Leaf]:
     """Returns a leaf for each node that is not folded, in execution order."""
-    graph = subject.graph
+    graph = drawn_graph.graph
     nodes = [node for node in order if node not in folding.folded]
-    marks = dict.fromkeys(subject.outputs[:_MAX_MARKED], Mark.OUTPUT)
+    marks = dict.fromkeys(drawn_graph.outputs[:_MAX_MARKED], Mark.OUTPUT)
     marks |= {node: Mark.INPUT for node in nodes if boundary.is_input(node)}
     leaves = {node: Leaf(node, index, marks.get(node)) for index, node in enumerate(nodes)}
     missing: dict[str, Leaf] = {}
@@ -32,24 +34,24 @@ def build(subject: Subject, folding: Folding, order: list[Node], options: Option
             if name in graph and graph[name] in leaves:
                 source = leaves[graph[name]]
                 leaf.links.append(Link(source, port, source.order >= leaf.order))
-            elif name not in subject.whole:
+            elif name not in drawn_graph.whole:
                 absent = missing.setdefault(name, Leaf(Node(name, ""), -1, Mark.MISSING))
                 leaf.links.append(Link(absent, port))
     found = [*missing.values(), *leaves.values()]
     if options.around is not None:
         centre = leaves[graph[options.around]]
-        return _with_neighbours(subject, found, _near(found, centre, options))
+        return _with_neighbours(drawn_graph, found, _neighbourhood(found, centre, options))
     if options.scope is not None:
         inside = {leaf for leaf in found if names.is_within(leaf.name, options.scope)}
-        return _with_neighbours(subject, found, inside)
+        return _with_neighbours(drawn_graph, found, inside)
     return found
 
 
-def _near(leaves: list[Leaf], centre: Leaf, options: Options) -> set[Leaf]:
-    """Goes `radius` steps upstream and as many downstream."""
-    before = {leaf: [link.source for link in leaf.links] for leaf in leaves}
+def _neighbourhood(leaves: list[Leaf], centre: Leaf, options: Options) -> set[Leaf]:
+    """Returns the leaves within `radius` steps upstream or downstream of `centre`."""
+    predecessors = {leaf: [link.source for link in leaf.links] for leaf in leaves}
     near = {centre: None}
-    directions = (before, walk.inverted(before))
+    directions = (predecessors, walk.inverted(predecessors))
     fronts = [[centre], [centre]]
     for _ in range(min(options.radius, len(leaves))):
         for side, edges in enumerate(directions):
@@ -59,8 +61,11 @@ def _near(leaves: list[Leaf], centre: Leaf, options: Options) -> set[Leaf]:
     return set(near)
 
 
-def _with_neighbours(subject: Subject, leaves: list[Leaf], inside: set[Leaf]) -> list[Leaf]:
-    """Keeps a part, and the first few nodes that it exchanges tensors with as signposts."""
+def _with_neighbours(drawn_graph: DrawnGraph, leaves: list[Leaf], inside: set[Leaf]) -> list[Leaf]:
+    """Returns the leaves of a part, and the first few that it exchanges tensors with.
+
+    Those neighbours are marked as outside the part.
+    """
     feeding = [link.source for leaf in leaves if leaf in inside for link in leaf.links]
     reading = [leaf for leaf in leaves if any(link.source in inside for link in leaf.links)]
     outside: set[Leaf] = set()
@@ -68,7 +73,9 @@ def _with_neighbours(subject: Subject, leaves: list[Leaf], inside: set[Leaf]) ->
         others = [leaf for leaf in dict.fromkeys(side) if leaf not in inside]
         outside.update(others[:8])
         if others[8:]:
-            subject.notes.append(Note(f"Not shown: {counted(len(others[8:]), 'more neighbour')}"))
+            drawn_graph.notes.append(
+                Note(f"Not shown: {counted(len(others[8:]), 'more neighbour')}")
+            )
     for leaf in outside:
         leaf.mark = Mark.MISSING if leaf.mark is Mark.MISSING else Mark.OUTSIDE
     both = inside | outside
@@ -79,13 +86,13 @@ def _with_neighbours(subject: Subject, leaves: list[Leaf], inside: set[Leaf]) ->
     return kept
 
 
-def describe(leaves: list[Leaf]) -> None:
-    """Fills in what grouping and labels go by."""
+def annotate(leaves: list[Leaf]) -> None:
+    """Sets the attributes of each leaf that grouping and labelling use."""
     for leaf in leaves:
         sources = (link.source for link in leaf.links if not (link.is_back or link.is_side))
-        leaf.before = list(dict.fromkeys(sources))
-        for source in leaf.before:
-            source.after.append(leaf)
+        leaf.predecessors = list(dict.fromkeys(sources))
+        for source in leaf.predecessors:
+            source.successors.append(leaf)
     for leaf in leaves:
         op = leaf.node.op
         # Shapes are split and joined too, as integers.
@@ -98,13 +105,17 @@ def describe(leaves: list[Leaf]) -> None:
 
 
 def _is_main(leaf: Leaf) -> int:
-    is_signpost = leaf.mark in (Mark.MISSING, Mark.OUTSIDE)
-    return int(leaf.family in MAIN_FAMILIES and not is_signpost)
+    """Returns 1 if a leaf is a main op of the part that is drawn, and else 0."""
+    is_outside = leaf.mark in (Mark.MISSING, Mark.OUTSIDE)
+    return int(leaf.family in MAIN_FAMILIES and not is_outside)
 
 
-def mark_side_links(subject: Subject, leaves: list[Leaf]) -> None:
-    """A setting, mask or style that is fed to layers at many depths would hide their structure."""
-    settings = _settings(subject, leaves)
+def mark_side_links(drawn_graph: DrawnGraph, leaves: list[Leaf]) -> None:
+    """Marks the links from a setting, mask or style that is fed to layers at many depths.
+
+    Grouping ignores these links, which would hide the layers' structure.
+    """
+    settings = _setting_inputs(drawn_graph, leaves)
     above: dict[Leaf, int] = {}  # The most main ops on any path to a leaf.
     fed_at: dict[Leaf, set[int]] = {}
     for leaf in leaves:
@@ -127,18 +138,24 @@ def mark_side_links(subject: Subject, leaves: list[Leaf]) -> None:
         leaf.links = [link._replace(is_side=link.source in aside) for link in leaf.links]
 
 
-def free_crowded_inputs(leaves: list[Leaf]) -> None:
-    """Lets inputs join groups where there are very many, as with a table's columns."""
+def unmark_crowded_inputs(leaves: list[Leaf]) -> None:
+    """Unmarks the inputs if there are very many, as with a table's columns.
+
+    They can then join groups.
+    """
     inputs = [leaf for leaf in leaves if leaf.mark is Mark.INPUT]
     if len(inputs) > _MAX_MARKED:
         for leaf in inputs:
             leaf.mark = None
 
 
-def _settings(subject: Subject, leaves: list[Leaf]) -> set[Leaf]:
-    """Inputs such as `keep_prob` and `is_training` reach many layers but are not the data."""
+def _setting_inputs(drawn_graph: DrawnGraph, leaves: list[Leaf]) -> set[Leaf]:
+    """Returns the inputs that are settings, such as `keep_prob` and `is_training`.
+
+    These reach many layers but are not the data.
+    """
     inputs = [leaf for leaf in leaves if leaf.node.op in traits.PLACEHOLDER_OPS]
-    specs = {leaf: boundary.spec_of(subject.graph, leaf.node) for leaf in inputs}
+    specs = {leaf: boundary.spec_of(drawn_graph.graph, leaf.node) for leaf in inputs}
     shaped = any(len(spec.shape.dims or ()) > 1 for spec in specs.values())
     return {
         leaf

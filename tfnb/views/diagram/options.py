@@ -1,4 +1,4 @@
-"""What a user can ask of a diagram. `tfnb.diagram` documents each option."""
+"""Defines what a user can ask of a diagram. `tfnb.diagram` documents each option."""
 
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
@@ -16,6 +16,8 @@ _EXPLICIT_BOXES = 400
 
 @dataclass(frozen=True)
 class Options:
+    """The settings of one diagram, which are checked when they are made."""
+
     depth: int | None = None
     scope: str | None = None
     around: str | None = None
@@ -44,9 +46,10 @@ class Options:
 
     @property
     def is_explicit(self) -> bool:
-        """Whether the user has said how much detail to show."""
+        """Returns whether the user has said how much detail to show."""
         return self.depth is not None or self.around is not None or not self.fold
 
     @property
-    def budget(self) -> int:
+    def max_boxes(self) -> int:
+        """Returns the limit on boxes: `max_nodes`, or else the default for this kind of view."""
         return self.max_nodes or (_EXPLICIT_BOXES if self.is_explicit else _OVERVIEW_BOXES)

@@ -1,4 +1,7 @@
-"""Colours. Boxes are opaque with dark text, and lines mid-grey, so one picture suits any theme."""
+"""Chooses the colours of a diagram.
+
+Boxes are opaque with dark text, and lines mid-grey, so one picture suits any theme.
+"""
 
 import math
 import numbers
@@ -7,9 +10,9 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Protocol, TypeAlias
 
 from tfnb.errors import TfnbError
-from tfnb.views import words
+from tfnb.views import formatting
 from tfnb.views.diagram.picture import Box
-from tfnb.views.marks import Marks
+from tfnb.views.highlights import Highlights
 
 INK = "#16202c"
 SOFT_INK = "#3f4b5a"
@@ -52,22 +55,28 @@ Legend = list[tuple[str, str]]
 
 
 class _ByName(Protocol):
+    """A pandas Series or a mapping, keyed by node name."""
+
     def items(self) -> Iterable[tuple[Any, Any]]: ...
 
 
 # A pandas Series or a dict, keyed by node name; or labels that bring their own colours.
-Colors: TypeAlias = _ByName | Marks
+Colors: TypeAlias = _ByName | Highlights
 
 
 def colouring(boxes: list[Box], values: Any) -> tuple[Callable[[Box], str], Legend]:
-    """Colours by op family, or by `values`: a Series or mapping keyed by node name."""
+    """Returns a function that gives each box's colour, and the legend.
+
+    `values` is a Series or mapping keyed by node name, or `Highlights`. With None, boxes are
+    coloured by op family.
+    """
     if values is None:
         used = {box.family for box in boxes}
         legend = [(name, colour) for name, colour in FAMILY_COLOURS.items() if name in used]
         return (lambda box: FAMILY_COLOURS[box.family]), legend
-    if isinstance(values, Marks):
-        label = {box: values.of(node.name for node in box.nodes) for box in boxes}
-        every = {**values.colours, values.otherwise: NEUTRAL}
+    if isinstance(values, Highlights):
+        label = {box: values.label_for(node.name for node in box.nodes) for box in boxes}
+        every = {**values.colours, values.default_label: NEUTRAL}
         used = set(label.values())
         return (lambda box: every[label[box]]), [pair for pair in every.items() if pair[0] in used]
     if not hasattr(values, "items"):
@@ -82,21 +91,27 @@ def colouring(boxes: list[Box], values: Any) -> tuple[Callable[[Box], str], Lege
         )
     is_scale = all(isinstance(v, numbers.Real) and not isinstance(v, bool) for v in known.values())
     found = {box: listed for box, listed in found.items() if listed}
-    colours, legend = _by_size(found) if is_scale else _by_category(found)
+    colours, legend = _by_scale(found) if is_scale else _by_category(found)
     return (lambda box: colours.get(box, NEUTRAL)), legend
 
 
 def by_amount(amounts: Mapping[Box, int]) -> tuple[Callable[[Box], str], Legend]:
-    """For counts that span orders of magnitude. A box that has none stays neutral."""
+    """Returns a colour function and a legend for counts that span orders of magnitude.
+
+    A box that has no count stays neutral.
+    """
     roots = {box: [amount**0.5] for box, amount in amounts.items() if amount}
-    colours, legend = _by_size(roots, lambda root: words.amount(round(root**2)))
+    colours, legend = _by_scale(roots, lambda root: formatting.amount(round(root**2)))
     return (lambda box: colours.get(box, NEUTRAL)), legend if roots else []
 
 
-def _by_size(
-    found: Mapping[Box, list[Any]], word: Callable[[float], str] = words.value
+def _by_scale(
+    found: Mapping[Box, list[Any]], format_value: Callable[[float], str] = formatting.value
 ) -> tuple[dict[Box, str], Legend]:
-    """A box takes the largest of its nodes' values, so that a hot spot is not hidden."""
+    """Returns each box's colour on a continuous scale, and the legend.
+
+    A box takes the largest of its nodes' values, so that a hot spot is not hidden.
+    """
     peaks = {box: float(max(values)) for box, values in found.items()}
     finite = [peak for peak in peaks.values() if math.isfinite(peak)] or [0.0]
     low, high = min(finite), max(finite)
@@ -107,17 +122,22 @@ def _by_size(
         pairs = zip(_RAMP[index], _RAMP[index + 1], strict=True)
         return "#" + "".join(f"{round(a + (b - a) * (share * 2 - index)):02x}" for a, b in pairs)
 
-    stops = dict.fromkeys([low, (low + high) / 2, high])
-    return {b: colour(p) for b, p in peaks.items()}, [(word(s), colour(s)) for s in stops]
+    ticks = dict.fromkeys([low, (low + high) / 2, high])
+    return {b: colour(p) for b, p in peaks.items()}, [(format_value(s), colour(s)) for s in ticks]
 
 
 def _by_category(found: Mapping[Box, list[Any]]) -> tuple[dict[Box, str], Legend]:
-    """A box takes the value of its first node, or in a group the most common one."""
+    """Returns each box's colour by category, and the legend.
+
+    A box takes the value of its first node, or in a group the most common one.
+    """
     chosen = {
         box: Counter(map(str, values)).most_common(1)[0][0] if box.is_group else str(values[0])
         for box, values in found.items()
     }
     ranked = [value for value, _ in Counter(chosen.values()).most_common()]
     colours = dict(zip(ranked, _CATEGORIES, strict=False))
-    legend = sorted(colours.items()) + [("other", NEUTRAL)] * (len(ranked) > len(colours))
+    legend = sorted(colours.items())
+    if len(ranked) > len(colours):
+        legend.append(("other", NEUTRAL))
     return {box: colours.get(value, NEUTRAL) for box, value in chosen.items()}, legend

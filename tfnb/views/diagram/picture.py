@@ -1,4 +1,7 @@
-"""A diagram as data: boxes, the frames around them, and arrows. It knows nothing of Graphviz."""
+"""Describes a diagram as data: boxes, frames around them, and arrows.
+
+It knows nothing of Graphviz.
+"""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -9,7 +12,7 @@ from tfnb.views.diagram.units import Leaf, Mark, Unit
 
 @dataclass(eq=False)
 class Box:
-    """An op, or a closed group.
+    """A box in a picture, which shows an op or a closed group.
 
     Attributes:
         title: The op, or the scope's own name.
@@ -35,7 +38,12 @@ class Box:
 
 @dataclass(eq=False)
 class Frame:
-    """An open scope or repeat."""
+    """A frame around the contents of an open group, which Graphviz calls a cluster.
+
+    Attributes:
+        remark: How a repeat's copies are arranged, or that a scope is a loop.
+        caveat: A warning that a repeat's copies differ in size.
+    """
 
     title: str
     contents: list["Box | Frame"]
@@ -47,6 +55,8 @@ class Frame:
 
 @dataclass
 class Arrow:
+    """An edge between two boxes, which stands for every link between their ops."""
+
     source: Box
     target: Box
     is_control: bool
@@ -55,7 +65,7 @@ class Arrow:
 
 
 class Note(NamedTuple):
-    """Something that a picture leaves out. `advice` names the option that would show it."""
+    """A remark on what a picture leaves out. `advice` names the option that would show it."""
 
     text: str
     advice: str = ""
@@ -66,7 +76,7 @@ class Note(NamedTuple):
 
 @dataclass(eq=False)
 class Picture:
-    """Everything that one diagram shows, and `notes` on what it leaves out."""
+    """The whole content of one diagram, with `notes` on what it leaves out."""
 
     contents: list[Box | Frame]
     boxes: list[Box]

@@ -1,4 +1,4 @@
-"""The one place that runs Graphviz: the copy inside the pygraphviz wheel.
+"""Runs Graphviz, the copy inside the pygraphviz wheel. No other module starts it.
 
 It runs in a child process, which can be interrupted and timed out, cannot take the kernel down
 with it, and keeps its font library's chatter out of the notebook.
@@ -24,16 +24,22 @@ _LARGEST_PNG = 30_000
 
 
 class Svg(NamedTuple):
-    """`places` holds the centre of each box, in pixels from the top left."""
+    """A diagram that has been laid out.
+
+    `centres` holds the centre of each box by its id, in pixels from the top left.
+    """
 
     text: str
     width: float
     height: float
-    places: dict[str, tuple[float, float]]
+    centres: dict[str, tuple[float, float]]
 
 
 class _Worker:
-    """Starting one takes longer than most layouts do, so it is kept until something goes wrong."""
+    """The child process that runs Graphviz.
+
+    Starting one takes longer than most layouts do, so it is kept until something goes wrong.
+    """
 
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
@@ -41,6 +47,7 @@ class _Worker:
         self._lock = threading.Lock()
 
     def start(self) -> "subprocess.Popen[bytes]":
+        """Returns the child process, which is started unless this process has a live one."""
         if self._process is None or self._owner != os.getpid() or self._process.poll() is not None:
             script = Path(__file__).with_name("layout_worker.py")
             self._process = subprocess.Popen(
@@ -53,12 +60,14 @@ class _Worker:
         return self._process
 
     def stop(self) -> None:
+        """Kills the child process, if this process started it."""
         if self._process and self._owner == os.getpid():
             self._process.kill()
             self._process.communicate()
             self._process = None
 
     def draw(self, dot: str, form: str, dpi: int = 0) -> bytes:
+        """Returns DOT source laid out in a format, or raises if Graphviz fails or times out."""
         with self._lock:
             process, seconds = self.start(), limits.LAYOUT_SECONDS.value
             assert process.stdin and process.stdout
@@ -91,12 +100,13 @@ atexit.register(worker.stop)
 
 
 def svg(dot: str) -> Svg:
+    """Lays out DOT source as compact SVG that can be put into a page."""
     text = worker.draw(dot, "svg").decode()
     text = text[text.index("<svg") :]
     size = re.search(r'width="(\d+)pt" height="(\d+)pt"', text)
     shift = re.search(r"translate\(([-\d.]+) ([-\d.]+)\)", text)
     assert size and shift
-    places = {
+    centres = {
         name: (float(x) + float(shift[1]), float(y) + float(shift[2]))
         for name, x, y in re.findall(
             r'(?s)<title>(n\d+)</title>.*?<text[^>]*? x="([-\d.]+)" y="([-\d.]+)"', text
@@ -111,8 +121,9 @@ def svg(dot: str) -> Svg:
     if font := re.search(r' font-family="[^"]*"', text):
         text = text.replace(font[0], "").replace("<svg", f"<svg{font[0]}", 1)
     text = text.replace('<text xml:space="preserve" text-anchor="start"', "<text")
-    return Svg(text, int(size[1]), int(size[2]), places)
+    return Svg(text, int(size[1]), int(size[2]), centres)
 
 
 def png(dot: str, longest_side: float) -> bytes:
+    """Lays out DOT source as PNG, at 144 dpi or as much as `longest_side`, in points, allows."""
     return worker.draw(dot, "png", min(144, int(72 * _LARGEST_PNG / longest_side)))

@@ -2,57 +2,68 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from tfnb.views.diagram.level import Level, is_free
+from tfnb.views.diagram.level import Level, is_groupable
 from tfnb.views.diagram.units import Kind, Unit
 
 _LONGEST_PERIOD = 64
 
 
-def in_series(chain: list[Unit]) -> list[Unit]:
+def merge_serial_copies(chain: list[Unit]) -> list[Unit]:
     """Replaces each run of copies in a chain by one repeat."""
     result: list[Unit] = []
     done = 0
     patterns = [unit.pattern for unit in chain]
 
-    def is_seam(at: int, period: int) -> bool:
-        """A copy may not begin or end amid shorter copies, such as the blocks of one stage."""
+    def is_boundary(at: int, period: int) -> bool:
+        """Returns whether a copy may begin or end at a position.
+
+        It may not do so amid shorter copies, such as the blocks of one stage.
+        """
         lengths = range(1, min(period, at + 1))
         return not any(patterns[at - n : at] == patterns[at : at + n] for n in lengths)
 
     def can_shift(start: int, period: int, count: int) -> bool:
-        """An activation between blocks belongs to the block before it."""
+        """Returns whether a run should start one unit later.
+
+        An activation between blocks belongs to the block before it.
+        """
         end = start + period * count
         has_main = any(unit.main for unit in chain[start : start + period])
         return has_main and not chain[start].main and patterns[end : end + 1] == [patterns[start]]
 
-    for start, period, count in _runs(patterns, lambda *_: True, is_seam, can_shift):
+    for start, period, count in _runs(patterns, lambda *_: True, is_boundary, can_shift):
         copies = _slices(chain, start, period, count)
-        members = [copy[0] if period == 1 else Unit(Kind.CHAIN, in_series(copy)) for copy in copies]
+        members = [
+            copy[0] if period == 1 else Unit(Kind.CHAIN, merge_serial_copies(copy))
+            for copy in copies
+        ]
         result += [*chain[done:start], Unit(Kind.REPEAT, members)]
         done = start + period * count
     return result + chain[done:]
 
 
-def unrolled(
+def find_unrolled_copies(
     level: Level, order: list[Unit], make: Callable[[list[Unit]], Unit]
 ) -> Iterator[tuple[Unit, list[Unit]]]:
     """Finds copies joined by several edges or with inputs in common, as in an unrolled RNN."""
     place = {unit: index for index, unit in enumerate(order)}
 
     def wiring(start: int, period: int) -> list[list[int]]:
-        """For each unit of a copy, the units of the same copy that it reads."""
+        """Returns, for each unit of a copy, the units of the same copy that it reads."""
         return [
-            [at for other in level.inner_before(unit) if (at := place[other] - start) >= 0]
+            [at for other in level.inner_predecessors(unit) if (at := place[other] - start) >= 0]
             for unit in order[start : start + period]
         ]
 
     def follows(start: int, period: int) -> bool:
-        """Whether the copy at `start` is wired like the one before it, and reads from it."""
-        sources = (o for unit in order[start : start + period] for o in level.inner_before(unit))
+        """Returns whether the copy at `start` reads the one before it, and is wired like it."""
+        sources = (
+            o for unit in order[start : start + period] for o in level.inner_predecessors(unit)
+        )
         reads = any(start - period <= place[other] < start for other in sources)
         return reads and wiring(start, period) == wiring(start - period, period)
 
-    patterns = [unit.pattern if is_free(unit) else id(unit) for unit in order]
+    patterns = [unit.pattern if is_groupable(unit) else id(unit) for unit in order]
     for start, period, count in _runs(patterns, follows):
         members = order[start : start + period * count]
         if count > 2 or (period > 1 and any(member.main for member in members)):
@@ -67,7 +78,7 @@ def _slices(units: list[Unit], start: int, period: int, count: int) -> list[list
 def _runs(
     patterns: Sequence[int],
     follows: Callable[[int, int], bool],
-    is_seam: Callable[[int, int], bool] = lambda *_: True,
+    is_boundary: Callable[[int, int], bool] = lambda *_: True,
     can_shift: Callable[[int, int, int], bool] = lambda *_: False,
 ) -> Iterator[tuple[int, int, int]]:
     """Yields the start, period and count of runs, taking the longest at each position.
@@ -84,7 +95,7 @@ def _runs(
             while (
                 patterns[end : end + length] == first
                 and follows(end, length)
-                and all(is_seam(at, length) for at in (end - length, end, end + length))
+                and all(is_boundary(at, length) for at in (end - length, end, end + length))
             ):
                 end += length
             if end - start > max(period * count, length):

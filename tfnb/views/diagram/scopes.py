@@ -16,7 +16,7 @@ _LOWERED = re.compile(r"^(.+)/(?:body|cond|(then|else))/_\d+/\1/")
 Path = tuple[str, ...]
 
 
-def tidied(name: str) -> str:
+def tidy_name(name: str) -> str:
     """Returns a name without what TensorFlow's rewriting has added to it."""
     name = _LOWERED.sub(lambda found: "/".join([*filter(None, found.groups()), ""]), name)
     return _EIGHT_BIT_SUFFIX.sub("", name)
@@ -44,7 +44,7 @@ def by_structure(leaves: list[Leaf]) -> list[Unit]:
 
     def nest(members: list[Leaf], at: int) -> list[Unit]:
         loose, scopes = _split(members, paths, at)
-        _dissolve_tangled(loose, scopes, paths)
+        _dissolve_cyclic_scopes(loose, scopes, paths)
         units: list[Unit] = list(loose)
         for path, inside in scopes.items():
             if len(inside) == 1:
@@ -69,7 +69,7 @@ def _paths(leaves: list[Leaf], *, tidy: bool) -> dict[Leaf, Path]:
     """Returns each leaf's scope. A node that has the name of a scope goes inside it."""
     parts = {}
     for leaf in leaves:
-        name = tidied(leaf.name) if tidy else leaf.name
+        name = tidy_name(leaf.name) if tidy else leaf.name
         parts[leaf] = tuple(name.split("/")[: _DEEPEST + 1])
     scopes = {
         path[:end] for path in {p[:-1] for p in parts.values()} for end in range(1, len(path) + 1)
@@ -83,6 +83,7 @@ def _paths(leaves: list[Leaf], *, tidy: bool) -> dict[Leaf, Path]:
 def _split(
     leaves: list[Leaf], paths: dict[Leaf, Path], at: int
 ) -> tuple[list[Leaf], dict[Path, list[Leaf]]]:
+    """Returns the leaves that are directly at depth `at`, and the others by their next scope."""
     loose: list[Leaf] = []
     scopes: dict[Path, list[Leaf]] = {}
     for leaf in leaves:
@@ -91,7 +92,7 @@ def _split(
     return loose, scopes
 
 
-def _dissolve_tangled(
+def _dissolve_cyclic_scopes(
     loose: list[Leaf], scopes: dict[Path, list[Leaf]], paths: dict[Leaf, Path]
 ) -> None:
     """Breaks up scopes that data leaves and comes back to, which would draw as false loops."""
@@ -100,11 +101,11 @@ def _dissolve_tangled(
             return
         stand_ins = {Unit(Kind.SCOPE, list(inside)): path for path, inside in scopes.items()}
         level = Level([*loose, *stand_ins])
-        tangles = walk.cycles(level.before, level.inner_before)
-        if not tangles:
+        cycles = walk.cycles(level.predecessors, level.inner_predecessors)
+        if not cycles:
             return
-        for tangle in tangles:
-            suspects = sorted((u for u in tangle if u in stand_ins), key=lambda u: -u.size)
+        for cycle in cycles:
+            suspects = sorted((u for u in cycle if u in stand_ins), key=lambda u: -u.size)
             # One scope at a time loses the least, but many scopes cannot wait that long.
             for unit in suspects[: 1 if attempt < 8 else None]:
                 path = stand_ins[unit]

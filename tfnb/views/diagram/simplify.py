@@ -3,31 +3,37 @@
 from tfnb import spelling
 from tfnb.core import traits, walk
 from tfnb.errors import counted
+from tfnb.views.diagram.drawn_graph import DrawnGraph
 from tfnb.views.diagram.folding import Folding
 from tfnb.views.diagram.leaves import MAIN_FAMILIES
 from tfnb.views.diagram.picture import Note
-from tfnb.views.diagram.subject import Subject
 from tfnb.views.diagram.units import Leaf, Link, Mark
 from tfnb.views.families import family
 
-_HANDING_ON = frozenset({"Identity", "Enter", "Exit", "Switch", "Merge", "NextIteration", "NoOp"})
+_PASS_THROUGH_OPS = frozenset(
+    {"Identity", "Enter", "Exit", "Switch", "Merge", "NextIteration", "NoOp"}
+)
 
 
-def simplify(subject: Subject, folding: Folding, leaves: list[Leaf]) -> list[Leaf]:
-    """Drops shape arithmetic, loop bookkeeping and dead ends, and bypasses what only hands on."""
+def simplify(drawn_graph: DrawnGraph, folding: Folding, leaves: list[Leaf]) -> list[Leaf]:
+    """Returns the leaves that an overview draws, linked to one another.
+
+    It drops shape arithmetic, loop bookkeeping and dead ends, and bypasses the ops that only pass a
+    value on.
+    """
     original = {leaf: leaf.links for leaf in leaves}
     for leaf in leaves:
         if _plain_op(leaf) == "Switch":
             leaf.links = leaf.links[: 0 if _first_is_folded(folding, leaf) else 1]
-    carrying = _carrying_data(folding, leaves)
+    carrying = _data_carriers(folding, leaves)
     for leaf in leaves:
         leaf.links = [link for link in leaf.links if link.source in carrying]
-    bypassed = {leaf for leaf in leaves if _hands_on(leaf)} | _eight_bit_plumbing(leaves)
+    bypassed = {leaf for leaf in leaves if _is_pass_through(leaf)} | _eight_bit_plumbing(leaves)
     bypass = _Bypass(bypassed)
     rerouted = {
         leaf: bypass.links(leaf) for leaf in leaves if leaf in carrying and leaf not in bypassed
     }
-    needed = _needed(subject, rerouted)
+    needed = _needed_leaves(drawn_graph, rerouted)
     kept = [leaf for leaf in rerouted if leaf in needed]
     if not any(not leaf.mark for leaf in kept):
         for leaf in leaves:
@@ -40,7 +46,7 @@ def simplify(subject: Subject, folding: Folding, leaves: list[Leaf]) -> list[Lea
         links = (link for link in rerouted[leaf] if link.source is not leaf)
         leaf.links = [link._replace(is_back=link.source.order > leaf.order) for link in links]
     if skipped := len(leaves) - len(kept):
-        subject.notes.append(
+        drawn_graph.notes.append(
             Note(
                 f"Skipped: {counted(skipped, 'node')} of plumbing, such as shape arithmetic, loop "
                 "bookkeeping, eight-bit ranges and dead ends",
@@ -51,6 +57,7 @@ def simplify(subject: Subject, folding: Folding, leaves: list[Leaf]) -> list[Lea
 
 
 def _plain_op(leaf: Leaf) -> str:
+    """Returns a leaf's op without its `Ref` prefix."""
     return leaf.node.op.removeprefix("Ref")
 
 
@@ -58,9 +65,12 @@ def _first_is_folded(folding: Folding, leaf: Leaf) -> bool:
     return any(folded.index_ == 0 for folded in folding.inputs(leaf.node))
 
 
-def _hands_on(leaf: Leaf) -> bool:
+def _is_pass_through(leaf: Leaf) -> bool:
+    """Returns whether a leaf is unmarked and only passes a value on."""
     op = _plain_op(leaf)
-    return not leaf.mark and (op in _HANDING_ON or op.startswith(("TensorArray", "TensorList")))
+    return not leaf.mark and (
+        op in _PASS_THROUGH_OPS or op.startswith(("TensorArray", "TensorList"))
+    )
 
 
 def _eight_bit_plumbing(leaves: list[Leaf]) -> set[Leaf]:
@@ -79,7 +89,7 @@ def _eight_bit_plumbing(leaves: list[Leaf]) -> set[Leaf]:
     return found
 
 
-def _carrying_data(folding: Folding, leaves: list[Leaf]) -> set[Leaf]:
+def _data_carriers(folding: Folding, leaves: list[Leaf]) -> set[Leaf]:
     """Returns what is computed from inputs, weights or noise, rather than from shapes alone."""
     readers: dict[Leaf, list[Leaf]] = {leaf: [] for leaf in leaves}
     for leaf in leaves:
@@ -101,13 +111,13 @@ def _carrying_data(folding: Folding, leaves: list[Leaf]) -> set[Leaf]:
     return walk.reachable(filter(is_source, leaves), readers.__getitem__)
 
 
-def _needed(subject: Subject, links: dict[Leaf, list[Link]]) -> set[Leaf]:
+def _needed_leaves(drawn_graph: DrawnGraph, links: dict[Leaf, list[Link]]) -> set[Leaf]:
     """Returns what leads to an output, and the marked leaves. Outputs may lie outside the part."""
-    outputs = set(subject.outputs)
+    outputs = set(drawn_graph.outputs)
     ends = [leaf for leaf in links if leaf.node in outputs]
     if not outputs or len(ends) < len(outputs):
-        before = walk.producers(subject.graph)
-        useful = walk.reachable(outputs or subject.graph, before.__getitem__)
+        before = walk.producers(drawn_graph.graph)
+        useful = walk.reachable(outputs or drawn_graph.graph, before.__getitem__)
         ends = [leaf for leaf in links if leaf.node in useful]
         if not ends:
             return set(links)
@@ -123,16 +133,18 @@ class _Bypass:
         self.known: dict[Leaf, list[Link]] = {}
 
     def links(self, leaf: Leaf) -> list[Link]:
+        """Returns a leaf's links, with each one from a skipped leaf replaced by its sources'."""
         found: dict[Link, None] = {}
         for link in leaf.links:
             if link.source not in self.skipped:
                 found[link] = None
             elif link.port is not None:
-                for inner in self._behind(link.source):
+                for inner in self._links_into(link.source):
                     found[inner._replace(is_back=inner.is_back or link.is_back)] = None
         return list(found)
 
-    def _behind(self, start: Leaf) -> list[Link]:
+    def _links_into(self, start: Leaf) -> list[Link]:
+        """Returns the links from drawn leaves that reach a skipped leaf."""
         found: dict[Link, None] = {}
         # A step is a skipped leaf, whether a back edge led to it, and whether a loop's exit did.
         steps = [(start, False, False)]

@@ -1,11 +1,11 @@
-"""Finds chains, blocks and glue among sibling units, where names give no hierarchy."""
+"""Finds chains, blocks and connectors among sibling units, where names give no hierarchy."""
 
 import heapq
 from collections.abc import Iterator
 
 from tfnb.core import walk
 from tfnb.views.diagram import repeats
-from tfnb.views.diagram.level import ELSEWHERE, Level, group, is_free
+from tfnb.views.diagram.level import EXTERNAL, Level, group, is_groupable
 from tfnb.views.diagram.units import Kind, Leaf, Unit
 
 Merges = Iterator[tuple[Unit, list[Unit]]]
@@ -24,38 +24,51 @@ def organise(units: list[Unit]) -> list[Unit]:
         if _roll_up(level):
             _reduce(level)
         level.merge(_chains(level, from_joins=True))
-        if level.merge(_glue(level)):
+        if level.merge(_connectors(level)):
             _reduce(level)
-    return _finished(level.ordered())
+    return _finish_chains(level.in_execution_order())
 
 
 def _reduce(level: Level) -> None:
+    """Merges chains, parallel copies and blocks, round after round, until none is left."""
     for _ in range(_MAX_ROUNDS):
         chained = level.merge(_chains(level, from_joins=False))
-        if not (level.merge(_twins(level)) or level.merge(_blocks(level)) or chained):
+        if not (level.merge(_parallel_copies(level)) or level.merge(_blocks(level)) or chained):
             break
 
 
 def _roll_up(level: Level) -> bool:
-    orders = (level.ordered, level.in_file_order)
-    return any(level.merge(repeats.unrolled(level, order(), _block)) for order in orders)
+    """Merges unrolled copies into repeats, and returns whether there were any."""
+    orders = (level.in_execution_order, level.in_file_order)
+    return any(
+        level.merge(repeats.find_unrolled_copies(level, order(), _make_block)) for order in orders
+    )
 
 
-def _block(members: list[Unit]) -> Unit:
+def _make_block(members: list[Unit]) -> Unit:
+    """Returns a block of some units, with the structure that is found inside it."""
     level = Level(members)
     _roll_up(level)
     level.merge(_chains(level, from_joins=True))
-    level.merge(_glue(level))
-    return group(Kind.BLOCK, _finished(level.ordered()))
+    level.merge(_connectors(level))
+    return group(Kind.BLOCK, _finish_chains(level.in_execution_order()))
 
 
 def _chains(level: Level, *, from_joins: bool) -> Merges:
-    """A join is left alone at first, since it may be the end of a block."""
+    """Finds runs of units that follow one another with no branch.
+
+    Only with `from_joins` may one start at a join. A join is left alone at first, since it may be
+    the end of a block.
+    """
     following = {}
-    for unit, after in level.after.items():
-        if len(after) == 1 and is_free(unit) and (from_joins or len(level.before[unit]) < 2):
-            (other,) = after
-            if is_free(other) and len(level.before[other]) == 1:
+    for unit, successors in level.successors.items():
+        if (
+            len(successors) == 1
+            and is_groupable(unit)
+            and (from_joins or len(level.predecessors[unit]) < 2)
+        ):
+            (other,) = successors
+            if is_groupable(other) and len(level.predecessors[other]) == 1:
                 following[unit] = other
     for first in following.keys() - following.values():
         members = [first]
@@ -65,70 +78,80 @@ def _chains(level: Level, *, from_joins: bool) -> Merges:
         yield Unit(Kind.CHAIN, steps), members
 
 
-def _twins(level: Level) -> Merges:
+def _parallel_copies(level: Level) -> Merges:
     """Finds copies that stand side by side, such as towers."""
     alike: dict[object, list[Unit]] = {}
-    for unit in level.ordered():
-        if is_free(unit):
-            key = (unit.pattern, frozenset(level.before[unit]), frozenset(level.after[unit]))
+    for unit in level.in_execution_order():
+        if is_groupable(unit):
+            key = (
+                unit.pattern,
+                frozenset(level.predecessors[unit]),
+                frozenset(level.successors[unit]),
+            )
             alike.setdefault(key, []).append(unit)
     for members in alike.values():
         # Two or three single ops side by side read better as they are.
         if len(members) > (1 if members[0].main > 1 else 3):
-            yield Unit(Kind.REPEAT, [_closed(member) for member in members], pattern=1), members
+            yield (
+                Unit(Kind.REPEAT, [_as_one_unit(member) for member in members], pattern=1),
+                members,
+            )
 
 
 def _blocks(level: Level) -> Merges:
     """Finds the innermost regions that one unit enters and one unit leaves."""
-    order = level.ordered()
-    place = {unit: index for index, unit in enumerate(order)} | {ELSEWHERE: -1}
+    order = level.in_execution_order()
+    place = {unit: index for index, unit in enumerate(order)} | {EXTERNAL: -1}
     taken: set[Unit] = set()
     for last in order:
-        if len(level.before[last]) > 1 and is_free(last):
+        if len(level.predecessors[last]) > 1 and is_groupable(last):
             members = _region(level, last, order, place, taken)
             if members and len(members) < len(level):
                 taken.update(members)
-                yield _block(members), members
+                yield _make_block(members), members
 
 
 def _region(
     level: Level, last: Unit, order: list[Unit], place: dict[Unit, int], taken: set[Unit]
 ) -> list[Unit] | None:
-    """Walks back from a join, latest unit first, until only one way in is left."""
+    """Returns the units of the block that ends at the join `last`, or None if there is none.
+
+    It walks back from the join, latest unit first, until only one way in is left.
+    """
     members = {last: None}
-    seen = set(level.before[last])
+    seen = set(level.predecessors[last])
     front = [-place[unit] for unit in seen]
     heapq.heapify(front)
     while len(front) > 1:
         unit = order[-heapq.heappop(front)]
-        escapes = not level.after[unit].keys() <= members.keys()
-        if escapes or not is_free(unit) or unit in taken or len(members) > _LARGEST_BLOCK:
+        escapes = not level.successors[unit].keys() <= members.keys()
+        if escapes or not is_groupable(unit) or unit in taken or len(members) > _LARGEST_BLOCK:
             return None
         members[unit] = None
-        for other in level.before[unit].keys() - seen:
+        for other in level.predecessors[unit].keys() - seen:
             seen.add(other)
             heapq.heappush(front, -place[other])
     return list(reversed(members))
 
 
-def _glue(level: Level) -> Merges:
+def _connectors(level: Level) -> Merges:
     """Joins connected small steps that have equally many main ops before them.
 
     No path between two such steps can pass a main op, so joining them makes no cycle.
     """
-    order = level.ordered()
+    order = level.in_execution_order()
     if not any(unit.main for unit in order):
         return
-    stage: dict[Unit, int] = {ELSEWHERE: 0}
-    small = {unit for unit in order if is_free(unit) and not unit.main}
+    stage: dict[Unit, int] = {EXTERNAL: 0}
+    small = {unit for unit in order if is_groupable(unit) and not unit.main}
     for unit in order:
-        stage[unit] = max((stage.get(u, 0) for u in level.before[unit]), default=0) + (
-            unit not in small and bool(level.before[unit] or unit.main)
+        stage[unit] = max((stage.get(u, 0) for u in level.predecessors[unit]), default=0) + (
+            unit not in small and bool(level.predecessors[unit] or unit.main)
         )
     place = {unit: index for index, unit in enumerate(order)}
 
     def touching(unit: Unit) -> Iterator[Unit]:
-        near = (*level.before[unit], *level.after[unit])
+        near = (*level.predecessors[unit], *level.successors[unit])
         return (other for other in near if other in small and stage[other] == stage[unit])
 
     done: set[Unit] = set()
@@ -137,19 +160,23 @@ def _glue(level: Level) -> Merges:
             members = sorted(walk.reachable([unit], touching), key=place.__getitem__)
             done.update(members)
             if len(members) > 2:
-                yield group(Kind.GLUE, _finished(members)), members
+                yield group(Kind.CONNECTOR, _finish_chains(members)), members
 
 
-def _finished(units: list[Unit]) -> list[Unit]:
+def _finish_chains(units: list[Unit]) -> list[Unit]:
     """Replaces each chain, which can grow no further, by its layers and repeats."""
     return [step for unit in units for step in _steps(unit)]
 
 
 def _steps(unit: Unit) -> list[Unit]:
-    return repeats.in_series(_layers(unit.children)) if unit.kind is Kind.CHAIN else [unit]
+    """Returns a chain's layers and repeats, or any other unit alone."""
+    return (
+        repeats.merge_serial_copies(_layers(unit.children)) if unit.kind is Kind.CHAIN else [unit]
+    )
 
 
-def _closed(unit: Unit) -> Unit:
+def _as_one_unit(unit: Unit) -> Unit:
+    """Returns a unit as one finished unit: a chain of several steps becomes a block."""
     steps = _steps(unit)
     return steps[0] if len(steps) == 1 else Unit(Kind.BLOCK, steps)
 
@@ -178,7 +205,7 @@ def _layers(chain: list[Unit]) -> list[Unit]:
 
 
 def _is_step(unit: Unit) -> bool:
-    """Whether a word in a layer's box can stand for a unit: its op, or its scope's name."""
+    """Returns whether a word in a layer's box can stand for a unit: its op, or its scope's name."""
     if unit.kind in (Kind.OP, Kind.LAYER):
         return True
     if unit.main or unit.name:

@@ -1,4 +1,4 @@
-"""The tree that a diagram is cut from: ops at the leaves, and groups of them above."""
+"""Defines the tree that a diagram is cut from: ops at the leaves, and groups of them above."""
 
 from collections.abc import Iterator
 from enum import Enum, auto
@@ -9,14 +9,16 @@ from tfnb.views.families import family
 
 
 class Kind(Enum):
+    """The kind of a unit: an op, or one of the ways in which units are grouped."""
+
     OP = auto()
     SCOPE = auto()  # A name scope.
     CHAIN = auto()  # Units that follow one another with no branch.
     LAYER = auto()  # A main op and the small steps after it.
     BLOCK = auto()  # Branches with one way in and one way out.
-    GLUE = auto()  # The connected small steps between main ops.
+    CONNECTOR = auto()  # The connected small steps between main ops.
     REPEAT = auto()  # Copies of one structure, one after another or side by side.
-    STRETCH = auto()  # A slice of a level that is too large and has no structure.
+    SLICE = auto()  # A slice of a level that is too large and has no structure.
 
 
 class Link(NamedTuple):
@@ -29,7 +31,7 @@ class Link(NamedTuple):
 
 
 class Unit:
-    """An op or a group.
+    """A node of the tree, which is an op or a group.
 
     Attributes:
         main: How many of its ops carry the architecture: convolutions, pooling and the like.
@@ -65,6 +67,7 @@ class Unit:
                 pending.extend(reversed(unit.children))
 
     def leaves(self) -> Iterator["Leaf"]:
+        """Yields the unit's ops, in the order of its children."""
         pending = [self]
         while pending:
             unit = pending.pop()
@@ -74,7 +77,7 @@ class Unit:
 
 
 class Mark(Enum):
-    """Why an op is drawn on its own, outside every group."""
+    """The reason why an op is drawn on its own, outside every group."""
 
     INPUT = auto()
     OUTPUT = auto()
@@ -83,17 +86,18 @@ class Mark(Enum):
 
 
 class Leaf(Unit):
-    """One op.
+    """A unit that is one op.
 
     Attributes:
         family: Its op's family, but `matrix` for an embedding's lookup.
         links: Its incoming edges.
-        before: The ops that it follows, for finding structure: no back edges and no side inputs.
+        predecessors: The ops that it follows, for finding structure: no back edges and no side
+            inputs.
+        successors: The ops that follow it, likewise.
         layer_name: Its name, or its scope's if it is all that is drawn of that scope.
-        after: The ops that follow it, likewise.
     """
 
-    __slots__ = ("after", "before", "family", "layer_name", "links", "mark", "node")
+    __slots__ = ("family", "layer_name", "links", "mark", "node", "predecessors", "successors")
 
     def __init__(self, node: Node, order: int, mark: Mark | None = None) -> None:
         self.kind, self.children, self.name = Kind.OP, [], node.name
@@ -103,5 +107,5 @@ class Leaf(Unit):
         self.family = family(node.op)
         self.layer_name = node.name
         self.links: list[Link] = []
-        self.before: list[Leaf] = []
-        self.after: list[Leaf] = []
+        self.predecessors: list[Leaf] = []
+        self.successors: list[Leaf] = []

@@ -1,1 +1,1 @@
-"""What the explorer shows, as plain data. It knows nothing of widgets."""
+"""Computes what the explorer shows, as plain data. It knows nothing of widgets."""

@@ -1,4 +1,4 @@
-"""The explorer's ways to colour boxes."""
+"""Colours the explorer's boxes in each of the ways that it offers."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,10 +11,10 @@ from tfnb.core.signature_def import TensorSpec
 from tfnb.errors import TfnbError, choices
 from tfnb.model import boundary
 from tfnb.views.diagram import palette
+from tfnb.views.diagram.drawn_graph import DrawnGraph, select_graph
 from tfnb.views.diagram.picture import Box
-from tfnb.views.diagram.subject import Subject, choose
 from tfnb.views.explorer.graph_view import GraphView
-from tfnb.views.marks import Marks
+from tfnb.views.highlights import Highlights
 
 MODES = ("family", "dtype", "device", "parameters", "multiply-adds", "Hexagon readiness")
 
@@ -22,20 +22,25 @@ Colouring = tuple[Callable[[Box], str], palette.Legend]
 
 
 def colouring(graph_view: GraphView, colors: Any) -> tuple[Colouring, str]:
-    """Takes one of `MODES`, or what `diagram` takes. Also returns a remark for the legend."""
+    """Returns the colour function and the legend for a view, and a remark for the legend.
+
+    `colors` is one of `MODES`, or what `diagram` takes.
+    """
     boxes, graph = graph_view.picture.boxes, graph_view.nodes
     shown = [node for box in boxes for node in box.nodes]
     if not isinstance(colors, str):
         # Values for the top level say nothing of a function that has been stepped into.
-        is_elsewhere = hasattr(colors, "items") and not any(node.name in colors for node in shown)
-        if is_elsewhere:
-            return palette.colouring(boxes, Marks({}, {}, "no value")), "colours go by node name"
+        has_no_values = hasattr(colors, "items") and not any(node.name in colors for node in shown)
+        if has_no_values:
+            return palette.colouring(
+                boxes, Highlights({}, {}, "no value")
+            ), "colours go by node name"
         return palette.colouring(boxes, colors), ""
     match colors:
         case "family":
             return palette.colouring(boxes, None), ""
         case "dtype":
-            dtypes = {n.name: graph_view.subject.info(n.name, 0).dtype or "none" for n in shown}
+            dtypes = {n.name: graph_view.drawn_graph.info(n.name, 0).dtype or "none" for n in shown}
             return palette.colouring(boxes, dtypes or None), ""
         case "device":
             return palette.colouring(boxes, {n.name: n.device or "any" for n in shown} or None), ""
@@ -44,43 +49,47 @@ def colouring(graph_view: GraphView, colors: Any) -> tuple[Colouring, str]:
             counts = {box: sum(w.parameters for w in found if w) for box, found in weights.items()}
             return palette.by_amount(counts), "parameters"
         case "multiply-adds":
-            subject, remark = _for_one_example(graph_view)
-            costs = {box: [subject.multiply_adds(node) for node in box.nodes] for box in boxes}
+            drawn_graph, remark = _for_one_example(graph_view)
+            costs = {box: [drawn_graph.multiply_adds(node) for node in box.nodes] for box in boxes}
             known = {
                 box: sum(filter(None, found)) for box, found in costs.items() if None not in found
             }
-            return palette.by_amount(known), remark + "; grey may be unknown" * (
-                len(known) < len(costs)
-            )
+            if len(known) < len(costs):
+                remark += "; grey may be unknown"
+            return palette.by_amount(known), remark
         case "Hexagon readiness":
             return palette.colouring(boxes, _readiness(graph_view)), ""
     raise TfnbError(f"cannot colour by {colors!r}{choices(colors, MODES)}")
 
 
-def _for_one_example(graph_view: GraphView) -> tuple[Subject, str]:
-    """Costs would be unknown with an open batch size."""
+def _for_one_example(graph_view: GraphView) -> tuple[DrawnGraph, str]:
+    """Returns the drawn graph to take costs from, and the legend's remark on them.
+
+    An open batch size is taken as 1 unless shapes were given, since costs would be unknown.
+    """
     shapes = {
         names.split(spec.name): Shape((1, *spec.shape.dims[1:]))
         for spec in boundary.inputs(graph_view.stored)
         if spec.shape.dims and spec.shape.dims[0] is None
     }
     if not shapes or graph_view.options.input_shapes:
-        return graph_view.subject, "multiply-adds"
-    return choose(
-        graph_view.stored, replace(graph_view.options, input_shapes=shapes)
-    ), "multiply-adds for a batch of 1"
+        return graph_view.drawn_graph, "multiply-adds"
+    options = replace(graph_view.options, input_shapes=shapes)
+    return select_graph(graph_view.stored, options), "multiply-adds for a batch of 1"
 
 
-def _readiness(graph_view: GraphView) -> Marks:
+def _readiness(graph_view: GraphView) -> Highlights:
+    """Labels each node of a view by whether the Hexagon DSP would accept it."""
     from tfnb.targets.hexagon.readiness import assess
     from tfnb.targets.hexagon.request import Request
-    from tfnb.views.results.readiness import marks
+    from tfnb.views.results.readiness import highlights
 
     graph, tensors = graph_view.nodes, {}
     for node in graph:
         count = len(ports.output_ports(graph, node) or ())
-        infos = ((port, graph_view.subject.info(node.name, port)) for port in range(count))
+        infos = ((port, graph_view.drawn_graph.info(node.name, port)) for port in range(count))
         tensors[node.name] = [
-            TensorSpec(names.join(node.name, at), f.dtype, Shape(f.dims)) for at, f in infos
+            TensorSpec(names.join(node.name, at), info.dtype, Shape(info.dims))
+            for at, info in infos
         ]
-    return marks(assess(graph, Request((), ()), tensors, experimental=False))
+    return highlights(assess(graph, Request((), ()), tensors, experimental=False))

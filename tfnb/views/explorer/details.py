@@ -1,4 +1,4 @@
-"""The side panel's content. Its text is plain: the page never reads it as HTML."""
+"""Builds the side panel's content. Its text is plain: the page never reads it as HTML."""
 
 import math
 from collections import Counter
@@ -15,7 +15,7 @@ from tfnb.core.signature_def import TensorSpec
 from tfnb.core.tensor import Tensor
 from tfnb.errors import TfnbError, counted
 from tfnb.model.variables import variables
-from tfnb.views import words
+from tfnb.views import formatting
 from tfnb.views.explorer.graph_view import GraphView
 
 Data = dict[str, Any]
@@ -26,7 +26,11 @@ _MAX_BINNED = 1 << 20
 
 
 def _row(key: str, text: str = "", links: tuple[str, ...] = ()) -> Data:
-    return {"key": key, "text": words.printable(words.clip(text, 600)), "links": list(links[:12])}
+    return {
+        "key": key,
+        "text": formatting.printable(formatting.clip(text, 600)),
+        "links": list(links[:12]),
+    }
 
 
 def _section(title: str, rows: list[Data]) -> Data:
@@ -35,30 +39,32 @@ def _section(title: str, rows: list[Data]) -> Data:
 
 
 def of_node(graph_view: GraphView, node: Node) -> Data:
+    """Returns the panel for one node: its inputs, outputs, attributes and any value."""
     box = graph_view.box_of(node.name)
     layer = [] if not (box and box.unit) or box.is_group else list(box.unit.leaves())
-    cost = graph_view.subject.multiply_adds(node)
-    facts = [_row("device", node.device)] if node.device else []
-    facts += [_row("multiply-adds", f"{cost:,}")] if cost else []
-    attrs = [_row(name, words.value(value)) for name, value in node.attrs.items()]
+    cost = graph_view.drawn_graph.multiply_adds(node)
+    extras = [_row("device", node.device)] if node.device else []
+    extras += [_row("multiply-adds", f"{cost:,}")] if cost else []
+    attrs = [_row(name, formatting.value(value)) for name, value in node.attrs.items()]
     sections = [
         _section("Inputs", list(_inputs(graph_view, node))),
         _section("Outputs", list(_outputs(graph_view, node))),
-        _section("Attributes", attrs + facts),
+        _section("Attributes", attrs + extras),
     ]
     return {
         "title": node.op,
         "name": node.name,
         "steps": [[leaf.node.op, leaf.name] for leaf in layer[:16]] if layer[1:] else [],
-        "inside": graph_view.inside(node),
-        "weight": _weight(graph_view, node),
+        "inside": graph_view.step_in_targets(node),
+        "weight": _weight_details(graph_view, node),
         "sections": [section for section in sections if section["rows"]],
     }
 
 
-def _described(graph_view: GraphView, name: str, port: int) -> str:
-    info = graph_view.subject.info(name, port)
-    dtype = info.dtype or ports.dtype_of(graph_view.subject.whole, names.join(name, port))
+def _tensor_text(graph_view: GraphView, name: str, port: int) -> str:
+    """Returns the dtype and shape of one output, as text."""
+    info = graph_view.drawn_graph.info(name, port)
+    dtype = info.dtype or ports.dtype_of(graph_view.drawn_graph.whole, names.join(name, port))
     return TensorSpec("", dtype, Shape(info.dims)).description
 
 
@@ -66,17 +72,20 @@ def _inputs(graph_view: GraphView, node: Node) -> Iterator[Data]:
     taken = ports.input_ports(graph_view.nodes, node)
     for index, tensor in enumerate(node.inputs[: _MAX_ROWS + 1000]):
         port = ports.port_at(taken, index)
-        described = _described(graph_view, *names.split(tensor))
+        described = _tensor_text(graph_view, *names.split(tensor))
         yield _row(
-            port.name if port else str(index), described, (_behind_reads(graph_view, tensor),)
+            port.name if port else str(index), described, (_link_target(graph_view, tensor),)
         )
     if node.control_inputs:
         yield _row("waits for", "", node.control_inputs)
 
 
-def _behind_reads(graph_view: GraphView, tensor: str) -> str:
-    """A link to `kernel/read` would be one more click away from the weight's values."""
-    graph = graph_view.subject.whole
+def _link_target(graph_view: GraphView, tensor: str) -> str:
+    """Returns the name to link an input to: the weight's, if the input only reads one.
+
+    A link to `kernel/read` would be one more click away from the weight's values.
+    """
+    graph = graph_view.drawn_graph.whole
     node = graph.by_name.get(names.node_of(tensor))
     is_read = node and node.op in ("Identity", "ReadVariableOp") and node.inputs
     source = graph.by_name.get(node.inputs[0]) if node and is_read else None
@@ -90,11 +99,12 @@ def _outputs(graph_view: GraphView, node: Node) -> Iterator[Data]:
         for name, port in map(names.split, reader.inputs):
             if name == node.name:
                 readers.setdefault(port, {})[reader.name] = None
-        waiting += [reader.name] * (node.name in reader.control_inputs)
+        if node.name in reader.control_inputs:
+            waiting.append(reader.name)
     given = ports.output_ports(graph_view.nodes, node)
     for index in sorted({*range(len(given or ())), *readers}):
         label = found.name if (found := ports.port_at(given, index)) else str(index)
-        yield _row(label, _described(graph_view, node.name, index), tuple(readers.get(index, ())))
+        yield _row(label, _tensor_text(graph_view, node.name, index), tuple(readers.get(index, ())))
     if waiting:
         yield _row("waited for by", "", tuple(waiting))
 
@@ -107,14 +117,15 @@ def value_of(graph_view: GraphView, node: Node) -> Tensor | None:
     return weight.value if weight else None
 
 
-def _weight(graph_view: GraphView, node: Node) -> Data | None:
+def _weight_details(graph_view: GraphView, node: Node) -> Data | None:
+    """Returns the statistics, histogram and elements of a node's value, or None if it has none."""
     try:
         if (value := value_of(graph_view, node)) is None:
             return None
         stats, array = statistics(value), value.numpy()
     except TfnbError as error:
         return {"rows": [_row("", str(error))]}
-    rows = [_row("size", f"{counted(value.size, 'element')}, {words.size(value.nbytes)}")]
+    rows = [_row("size", f"{counted(value.size, 'element')}, {formatting.size(value.nbytes)}")]
     if value.dtype.is_numeric and value.size > 1:
         rows.append(_row("range", f"{stats.min:.4g} to {stats.max:.4g}"))
         rows.append(_row("mean", f"{stats.mean:.4g} ± {stats.std:.4g}"))
@@ -129,12 +140,13 @@ def _weight(graph_view: GraphView, node: Node) -> Data | None:
         places = ((some - stats.min) / (stats.max - stats.min) * _BINS).astype(int)
         bins = np.bincount(places.clip(0, _BINS - 1), minlength=_BINS).tolist()
     ends = [f"{end:.3g}" for end in (stats.min, stats.max)]
-    return {"rows": rows, "bins": bins, "ends": ends, "values": words.clip(shown, 4000)}
+    return {"rows": rows, "bins": bins, "ends": ends, "values": formatting.clip(shown, 4000)}
 
 
 def of_nodes(graph_view: GraphView, title: str, nodes: list[Node]) -> Data:
+    """Returns the panel for several nodes: their totals, their ops and their names."""
     weights = [weight for node in nodes if (weight := weight_of(graph_view.nodes, node))]
-    costs = [graph_view.subject.multiply_adds(node) for node in nodes]
+    costs = [graph_view.drawn_graph.multiply_adds(node) for node in nodes]
     totals = [_row("nodes", f"{len(nodes):,}")]
     totals.append(_row("parameters", f"{sum(weight.parameters for weight in weights):,}"))
     totals.append(

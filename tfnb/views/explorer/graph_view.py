@@ -1,4 +1,4 @@
-"""One graph or function body, whose groups open and close."""
+"""Tracks which groups are open in the view of one graph or function body."""
 
 from functools import cached_property
 
@@ -6,19 +6,26 @@ from tfnb.core import bodies, remote, walk
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.model.resolver import ResolvedShapes
-from tfnb.views.diagram import budget
-from tfnb.views.diagram.compose import Outline
+from tfnb.views.diagram import expansion
+from tfnb.views.diagram.compose import Hierarchy
 from tfnb.views.diagram.options import Options
 from tfnb.views.diagram.picture import Box, Picture
 from tfnb.views.diagram.units import Kind, Leaf, Unit
 
-_WIDEST_LEVEL = 64
+_MAX_LEVEL_WIDTH = 64
 # Beyond this, the groups that were opened longest ago close again, to keep layout quick.
 _MAX_BOXES = 300
 
 
 class GraphView:
-    """Its `picture` is what is open now."""
+    """A view of one graph or function body, whose groups open and close.
+
+    Attributes:
+        picture: The picture with the groups that are open now.
+        stored: The graph as it was loaded.
+        function: The name of the function that is shown, or None for the graph itself.
+        as_stored: Whether it shows every node in its name scope, and not the model's structure.
+    """
 
     def __init__(
         self,
@@ -27,41 +34,47 @@ class GraphView:
         as_stored: bool,
         input_shapes: ResolvedShapes | None,
     ) -> None:
-        """`as_stored` shows every node in its name scope, and not the model's structure."""
         self.stored, self.function, self.as_stored = graph, function, as_stored
         self.options = Options(
             function=function, everything=as_stored, by_name=as_stored, input_shapes=input_shapes
         )
-        self._outline = Outline(graph, self.options)
-        self.subject = self._outline.subject
-        self._at_first = set(self._outline.opened)
+        self._hierarchy = Hierarchy(graph, self.options)
+        self.drawn_graph = self._hierarchy.drawn_graph
+        self._initially_opened = set(self._hierarchy.opened)
         self._recent: list[Unit] = []
         self._unrolled: dict[Unit, list[Unit]] = {}
         # What was open, and what was unrolled, before a search began to open things.
         self._before_search: tuple[set[Unit], set[Unit]] | None = None
-        self.picture: Picture = self._outline.picture()
+        self.picture: Picture = self._hierarchy.picture()
 
     @property
     def nodes(self) -> Graph:
-        """The nodes that this view is made of."""
-        return self.subject.graph
+        """Returns the nodes that this view is made of, as a graph."""
+        return self.drawn_graph.graph
 
     def node(self, name: str) -> Node:
-        return self.subject.whole[name]
+        """Returns the node of a name, even one that the view leaves out."""
+        return self.drawn_graph.whole[name]
 
     @cached_property
     def readers(self) -> dict[str, list[Node]]:
-        """In a view that has opened its calls, nodes are read by what is in those."""
+        """Returns the nodes that read or wait for each node, by its name.
+
+        In a view that has opened its calls, these include the nodes inside the calls.
+        """
         found: dict[str, list[Node]] = {}
-        for node in self.subject.whole.by_name.values():
+        for node in self.drawn_graph.whole.by_name.values():
             for source in dict.fromkeys(node.sources):
                 found.setdefault(source, []).append(node)
         return found
 
     @cached_property
     def _leaf_of(self) -> dict[str, Leaf]:
-        """A weight is shown by the first op that it is folded into."""
-        ops, folding = self._outline.ops, self._outline.folding
+        """Returns the leaf that shows each node, by the node's name.
+
+        A weight is shown by the first op that it is folded into.
+        """
+        ops, folding = self._hierarchy.ops, self._hierarchy.folding
         found = {leaf.name: leaf for leaf in ops}
         for leaf in ops:
             pending = [leaf.node]
@@ -76,108 +89,119 @@ class GraphView:
         return found
 
     def shows(self, name: str) -> bool:
+        """Returns whether some box stands for a node."""
         return name in self._leaf_of
 
     def box_of(self, name: str) -> Box | None:
+        """Returns the box that stands for a node now, or None if the view leaves it out."""
         return self.picture.box_of[self._leaf_of[name]] if self.shows(name) else None
 
-    def within(self, unit: Unit) -> list[Node]:
+    def nodes_in(self, unit: Unit) -> list[Node]:
         """Returns a unit's ops, and the weights that are folded into them."""
-        return self._outline.folding.behind([leaf.node for leaf in unit.leaves()])
+        return self._hierarchy.folding.with_folded([leaf.node for leaf in unit.leaves()])
 
-    def inside(self, node: Node) -> list[str]:
+    def step_in_targets(self, node: Node) -> list[str]:
         """Returns what one can step into from a node: its functions, or the node itself."""
         used = bodies.functions_used(self.stored, node)
-        return [n for n in used if n in self.stored.functions] + [node.name] * (
-            node.op == remote.OP
-        )
+        functions = [name for name in used if name in self.stored.functions]
+        return [*functions, node.name] if node.op == remote.OP else functions
 
     def open(self, unit: Unit) -> None:
-        """A repeat opens to its first copy, and if it is open already, to all its copies."""
-        self.keep()
-        self._open(unit, unroll=unit in self._outline.opened or budget.is_simple(unit))
+        """Opens a group.
+
+        A repeat opens to its first copy, and if it is open already, to all its copies.
+        """
+        self.keep_open()
+        self._open(unit, unroll=unit in self._hierarchy.opened or expansion.is_simple(unit))
         self._redraw(next(unit.leaves()))
 
     def close(self, unit: Unit) -> None:
-        self.keep()
+        """Closes a group and every group inside it."""
+        self.keep_open()
         self._close(unit)
-        self.picture = self._outline.picture()
+        self.picture = self._hierarchy.picture()
 
-    def keep(self) -> None:
-        """What a search has opened now stays open."""
+    def keep_open(self) -> None:
+        """Keeps the groups that a search has opened from closing at its next hit."""
         self._before_search = None
 
     def reset(self) -> None:
-        self.keep()
+        """Goes back to the groups that were open at first."""
+        self.keep_open()
         for unit in list(self._unrolled):
             self._close(unit)
-        self._outline.opened, self._outline.framed = set(self._at_first), set()
+        self._hierarchy.opened, self._hierarchy.framed = set(self._initially_opened), set()
         self._recent.clear()
-        self.picture = self._outline.picture()
+        self.picture = self._hierarchy.picture()
 
     def reveal(self, name: str, is_hit: bool) -> None:
         """Opens what hides a node. A search's hit closes what the hit before it opened."""
-        before = set(self._outline.opened), set(self._unrolled)
+        before = set(self._hierarchy.opened), set(self._unrolled)
         if not is_hit:
-            self.keep()
+            self.keep_open()
         elif self._before_search:
             opened, unrolled = self._before_search
             for unit in self._unrolled.keys() - unrolled:
                 self._roll_up(unit)
-            self._outline.opened &= opened
+            self._hierarchy.opened &= opened
         else:
             self._before_search = before
         leaf = self._leaf_of.get(name)
         self._open_to(leaf)
-        if (self._outline.opened, set(self._unrolled)) != before:
+        if (self._hierarchy.opened, set(self._unrolled)) != before:
             self._redraw(leaf)
 
     def _open_to(self, leaf: Leaf | None) -> None:
-        """Stops at the layer that holds it."""
-        units = self._outline.top
+        """Opens the groups around a leaf, stopping at the layer that holds it."""
+        units = self._hierarchy.top
         while leaf and leaf not in units:
             unit = next(u for u in units if any(other is leaf for other in u.leaves()))
             if unit.kind is Kind.LAYER:
                 break
             is_first = any(other is leaf for other in unit.children[0].leaves())
-            unroll = unit.kind is Kind.REPEAT and (not is_first or budget.is_simple(unit))
-            if unroll or unit not in self._outline.opened:
+            unroll = unit.kind is Kind.REPEAT and (not is_first or expansion.is_simple(unit))
+            if unroll or unit not in self._hierarchy.opened:
                 self._open(unit, unroll)
-            units = budget.shown_inside(unit)
+            units = expansion.visible_children(unit)
 
     def _open(self, unit: Unit, unroll: bool) -> None:
         if unit.kind is Kind.REPEAT and unroll:
-            self._unrolled[unit], unit.kind = unit.children, Kind.STRETCH
+            self._unrolled[unit], unit.kind = unit.children, Kind.SLICE
         holder = unit.children[0] if unit.kind is Kind.REPEAT else unit
         if holder.kind not in (Kind.REPEAT, Kind.LAYER):
-            holder.children = budget.sliced(holder.children, _WIDEST_LEVEL)
-        self._outline.opened.add(unit)
-        self._outline.framed.add(unit)
+            holder.children = expansion.slice_level(holder.children, _MAX_LEVEL_WIDTH)
+        self._hierarchy.opened.add(unit)
+        self._hierarchy.framed.add(unit)
         self._recent.append(unit)
 
     def _close(self, unit: Unit) -> None:
         for inner in walk.reachable([unit], lambda u: u.children):
-            self._outline.opened.discard(inner)
+            self._hierarchy.opened.discard(inner)
             if inner in self._unrolled:
                 self._roll_up(inner)
 
     def _roll_up(self, unit: Unit) -> None:
+        """Turns an unrolled repeat back into one that shows only its first copy."""
         unit.children, unit.kind = self._unrolled.pop(unit), Kind.REPEAT
 
     def _redraw(self, target: Leaf | None) -> None:
-        self.picture = self._outline.picture()
-        self._recent = [unit for unit in self._recent if unit in self._outline.opened]
+        """Rebuilds the picture, and closes the oldest groups while it has too many boxes.
+
+        The groups around `target` stay open.
+        """
+        self.picture = self._hierarchy.picture()
+        self._recent = [unit for unit in self._recent if unit in self._hierarchy.opened]
         for unit in list(self._recent):
             if len(self.picture.boxes) <= _MAX_BOXES:
                 break
             if all(leaf is not target for leaf in unit.leaves()):
                 self._recent.remove(unit)
                 self._close(unit)
-                self.picture = self._outline.picture()
+                self.picture = self._hierarchy.picture()
 
-    def traced(self, starts: list[str], upstream: bool) -> set[str]:
+    def trace_from(self, starts: list[str], upstream: bool) -> set[str]:
         """Returns the nodes that these depend on, or that depend on them."""
-        by_name = self.subject.whole.by_name
+        by_name = self.drawn_graph.whole.by_name
         if upstream:
             return walk.reachable(starts, lambda n: by_name[n].sources if n in by_name else ())
         return walk.reachable(starts, lambda n: (node.name for node in self.readers.get(n, ())))

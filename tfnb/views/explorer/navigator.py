@@ -1,4 +1,4 @@
-"""Where a user is in a graph: the functions stepped into, the selection, and the search."""
+"""Tracks where a user is in a graph: the functions stepped into, the selection, and the search."""
 
 from dataclasses import dataclass, field
 from pathlib import PurePath
@@ -28,11 +28,12 @@ class Location:
 
 
 class Navigator:
-    """Each method is something that a user can do.
+    """The state of one explorer, with a method for each thing that a user can do.
 
     Attributes:
-        selection: The names of nodes in the view.
-        chosen: The group that they are, if they are one.
+        locations: The graph, and then each function or embedded graph that has been stepped into.
+        selection: The names of the selected nodes.
+        selected_group: The group that they are, if they are one.
         trace: `up` or `down`, to light what the selection depends on, or what depends on it.
         anchor: The unit that has just opened or closed, which should not move on the screen.
         moves: Counts the times that the selection was to be brought into sight.
@@ -45,17 +46,18 @@ class Navigator:
             label = (path.stem == "saved_model" and path.parent.name) or path.name
         self.locations = [Location(label, graph, None, input_shapes, as_stored)]
         self.selection: tuple[str, ...] = ()
-        self.chosen: Unit | None = None
+        self.selected_group: Unit | None = None
         self.anchor: Unit | None = None
         self.trace: str | None = None
         self.query, self.hits, self.hit_at, self.moves = "", list[Hit](), 0, 0
         self._search_start = 1, as_stored
         self._node_tables: dict[GraphView, NodeTable] = {}
         self._indexes: dict[GraphView, Index] = {}
-        self._coloured: tuple[object, Any, Any] = (None, None, None)
+        self._last_colouring: tuple[object, Any, Any] = (None, None, None)
 
     @property
     def graph_view(self) -> GraphView:
+        """Returns the current view, which is made when it is first needed."""
         location = self.locations[-1]
         if location.as_stored not in location.graph_views:
             made = GraphView(
@@ -66,29 +68,38 @@ class Navigator:
 
     @property
     def node_table(self) -> NodeTable:
+        """Returns the current view's table, which is made when it is first needed."""
         if self.graph_view not in self._node_tables:
             self._node_tables[self.graph_view] = NodeTable(self.graph_view)
         return self._node_tables[self.graph_view]
 
     def colouring(self, colors: Any) -> tuple[colours.Colouring, str]:
-        picture, used, _ = self._coloured
+        """Returns `colours.colouring` for the current picture, and caches the last answer."""
+        picture, used, _ = self._last_colouring
         if picture is not self.graph_view.picture or used is not colors:
-            self._coloured = (
+            self._last_colouring = (
                 self.graph_view.picture,
                 colors,
                 colours.colouring(self.graph_view, colors),
             )
-        result: tuple[colours.Colouring, str] = self._coloured[2]
+        result: tuple[colours.Colouring, str] = self._last_colouring[2]
         return result
 
     def set_as_stored(self, as_stored: bool) -> None:
+        """Switches between the overview and the view of every node.
+
+        The first selected node stays selected if the new view shows it.
+        """
         self.locations[-1].as_stored = as_stored
         shown = [name for name in self.selection[:1] if self.graph_view.shows(name)]
         self.select(shown)
 
     def select(self, nodes: list[str], is_hit: bool = False) -> None:
-        """Reveals the first. A node that the overview leaves out is shown as it is stored."""
-        whole = self.graph_view.subject.whole
+        """Selects nodes by name, and reveals the first.
+
+        If the overview leaves that node out, the view switches to the graph as it is stored.
+        """
+        whole = self.graph_view.drawn_graph.whole
         found = [whole[names.node_of(name) if name not in whole else name].name for name in nodes]
         if found and not self.graph_view.shows(found[0]) and not self.graph_view.as_stored:
             location = self.locations[-1]
@@ -97,22 +108,25 @@ class Navigator:
         if found:
             self.graph_view.reveal(found[0], is_hit)
             self.moves += 1
-        self._selected(tuple(found), None)
+        self._set_selection(tuple(found), None)
 
-    def _selected(self, nodes: tuple[str, ...], chosen: Unit | None) -> None:
-        self.selection, self.chosen, self.anchor = nodes, chosen, None
+    def _set_selection(self, nodes: tuple[str, ...], selected_group: Unit | None) -> None:
+        self.selection, self.selected_group, self.anchor = nodes, selected_group, None
         if nodes and self.graph_view in self._node_tables:
-            self.node_table.turn_to(nodes[0])
+            self.node_table.show_page_of(nodes[0])
 
-    def choose(self, item: Box | Frame | None, add: bool) -> None:
-        """A click selects a layer's main op, or all that is in a group."""
-        self.graph_view.keep()
+    def select_item(self, item: Box | Frame | None, add: bool) -> None:
+        """Selects what was clicked: an op, a layer's main op, or all that is in a group.
+
+        With `add`, these nodes join the selection, or leave it if they are all in it.
+        """
+        self.graph_view.keep_open()
         unit = item.unit if item else None
         if isinstance(item, Box) and not item.is_group and item.copies == 1:
             nodes, unit = [node.name for node in item.nodes[:1]], None
         else:
-            nodes = [node.name for node in self.graph_view.within(unit)] if unit else []
-        nodes = [name for name in nodes if name in self.graph_view.subject.whole]
+            nodes = [node.name for node in self.graph_view.nodes_in(unit)] if unit else []
+        nodes = [name for name in nodes if name in self.graph_view.drawn_graph.whole]
         if add:
             # Adding what is selected already takes it away.
             both = set(nodes) if set(nodes) <= set(self.selection) else set()
@@ -120,13 +134,13 @@ class Navigator:
                 [n for n in dict.fromkeys([*self.selection, *nodes]) if n not in both],
                 None,
             )
-        self._selected(tuple(nodes), unit)
+        self._set_selection(tuple(nodes), unit)
 
     def open(self, item: Box | Frame) -> None:
         """Opens a group, shows all the copies in a repeat, or steps into an op."""
         unit = item.unit
         if isinstance(unit, Leaf):
-            if inner := self.graph_view.inside(unit.node):
+            if inner := self.graph_view.step_in_targets(unit.node):
                 self.enter(inner[0])
         elif unit and (isinstance(item, Box) or unit.kind is Kind.REPEAT):
             self.graph_view.open(unit)
@@ -140,6 +154,7 @@ class Navigator:
             self.anchor = unit
 
     def reset(self) -> None:
+        """Goes back to the groups that were open at first in the current view."""
         self.graph_view.reset()
         self.anchor = None
 
@@ -157,10 +172,12 @@ class Navigator:
         self.dismiss()
 
     def leave(self, depth: int) -> None:
+        """Steps back out to the location at `depth`, where 0 is the graph itself."""
         del self.locations[max(depth, 0) + 1 :]
         self.dismiss()
 
     def go_to(self, name: str, function: str | None, is_hit: bool = False) -> None:
+        """Selects a node, after stepping into the function that holds it, if one is given."""
         if function and function != self.locations[-1].function:
             location = self.locations[-1]
             self.locations.append(
@@ -169,17 +186,19 @@ class Navigator:
         self.select([name], is_hit)
 
     def search(self, query: str) -> None:
+        """Searches from the current view, and goes to the first hit."""
         graph_view = self.graph_view
         if graph_view not in self._indexes:
             self._indexes[graph_view] = Index(
-                graph_view.nodes, graph_view.subject.whole, graph_view.function is None
+                graph_view.nodes, graph_view.drawn_graph.whole, graph_view.function is None
             )
         self.query, self.hits, self.hit_at = query.strip(), self._indexes[graph_view].find(query), 0
         self._search_start = len(self.locations), self.locations[-1].as_stored
-        self._selected((), None)
+        self._set_selection((), None)
         self.next_hit(0)
 
     def next_hit(self, by: int) -> None:
+        """Moves `by` hits forwards or backwards, wrapping round, and selects that node."""
         if self.hits:
             self.hit_at = (self.hit_at + by) % len(self.hits)
             depth, as_stored = self._search_start
@@ -189,5 +208,6 @@ class Navigator:
             self.go_to(node.name, function, is_hit=True)
 
     def dismiss(self) -> None:
+        """Clears the search, the trace and the selection."""
         self.query, self.hits, self.trace = "", [], None
-        self._selected((), None)
+        self._set_selection((), None)

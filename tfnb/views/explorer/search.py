@@ -7,19 +7,22 @@ from typing import NamedTuple
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.core.tensor import Tensor
-from tfnb.views import words
+from tfnb.views import formatting
 from tfnb.views.families import family
 
 
 class Hit(NamedTuple):
-    """`function` is None for a node of the view itself."""
+    """A node that a search can find. `function` is None for a node of the view itself."""
 
     node: Node
     function: str | None
 
 
 class Index:
-    """Every word of a query must be in a node's name or op, or in an attribute as `name=value`."""
+    """A search index of a view's nodes, the nodes that it leaves out and, if asked, its functions'.
+
+    Every word of a query must be in a node's name or op, or in an attribute as `name=value`.
+    """
 
     def __init__(self, view: Graph, whole: Graph, with_functions: bool) -> None:
         self._hits = [Hit(node, None) for node in view]
@@ -29,12 +32,16 @@ class Index:
         self._names = [f"{hit.node.name}\n{hit.node.op}".lower() for hit in self._hits]
 
     @cached_property
-    def _everything(self) -> list[str]:
+    def _full_texts(self) -> list[str]:
+        """Returns the text to search for each node: its name, op and attributes."""
         pairs = zip(self._names, self._hits, strict=True)
         return ["\n".join([name, *_attributes(hit.node)]).lower() for name, hit in pairs]
 
     def find(self, query: str) -> list[Hit]:
-        """Exact matches come first and weights last. Attributes count if nothing else matches."""
+        """Returns the nodes that match a query, with exact matches first and weights last.
+
+        Attributes count if the query has an `=`, or if nothing else matches.
+        """
         wanted = query.lower().replace(" = ", "=").split()
 
         def matching(texts: list[str]) -> list[Hit]:
@@ -45,7 +52,7 @@ class Index:
 
         if not wanted:
             return []
-        hits = ("=" not in query and matching(self._names)) or matching(self._everything)
+        hits = ("=" not in query and matching(self._names)) or matching(self._full_texts)
         exact = query.strip().lower()
 
         def rank(hit: Hit) -> tuple[bool, ...]:
@@ -57,7 +64,8 @@ class Index:
 
 
 def _attributes(node: Node) -> Iterator[str]:
+    """Yields a node's device and attributes as `name=value`, without spaces or quotes."""
     yield f"device={node.device}"
     for name, value in node.attrs.items():
-        text = value.dtype if isinstance(value, Tensor) else words.value(value)
+        text = value.dtype if isinstance(value, Tensor) else formatting.value(value)
         yield f"{name}={text}".replace("'", "").replace(" ", "")

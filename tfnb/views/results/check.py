@@ -6,6 +6,7 @@ from tfnb.views.view import View
 
 
 def view(report: Report) -> View:
+    """Returns the verdict, and a row for each problem."""
     verdict = counted(len(report.problems), "problem") if report.problems else "no problems found"
     return View(
         report.name,

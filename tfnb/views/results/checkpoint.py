@@ -7,6 +7,7 @@ from tfnb.views.view import View
 
 
 def view(checkpoint: Checkpoint) -> View:
+    """Returns the name, dtype and shape of each tensor."""
     version = f", V{checkpoint.version}" if checkpoint.version else ""
     return View(
         checkpoint.name,

@@ -1,4 +1,4 @@
-"""Shows a `Diff`, and words the comparison of two runs."""
+"""Shows a `Diff`, and describes the comparison of two runs."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,11 +9,11 @@ from tfnb.compare import structure
 from tfnb.compare.diff import Diff
 from tfnb.compare.numeric import Comparison, Deviation
 from tfnb.core.graph import Graph
-from tfnb.views import words
+from tfnb.views import formatting
 from tfnb.views.dataframe import dataframe
 from tfnb.views.diagram import api as drawing
 from tfnb.views.diagram.api import Diagram
-from tfnb.views.marks import Marks
+from tfnb.views.highlights import Highlights
 from tfnb.views.view import Fields, View
 
 if TYPE_CHECKING:
@@ -27,19 +27,20 @@ _CHANGE_COLOURS = {
 }
 _TOTALS = {
     "nodes": ("Nodes", "{:,}".format),
-    "bytes": ("File size", words.size),
+    "bytes": ("File size", formatting.size),
     "parameters": ("Parameters", "{:,}".format),
-    "multiply_adds": ("Multiply-adds", words.amount),
+    "multiply_adds": ("Multiply-adds", formatting.amount),
 }
 
 
 def view(result: Diff) -> View:
+    """Returns both graphs' totals, a diagram coloured by change, and a row for each change."""
     touched = {(change.kind, change.function, change.node) for change in result.changes}
     counts = Counter(kind for kind, _, _ in touched)
     remark = ", ".join(f"{counts[kind]:,} {kind}" for kind in structure.KINDS if counts[kind])
     fields: list[tuple[str, Sequence[str]]] = []
-    for key, (label, word) in _TOTALS.items():
-        old, new = ("unknown" if n is None else word(n) for n in result.totals[key])
+    for key, (label, format_total) in _TOTALS.items():
+        old, new = ("unknown" if n is None else format_total(n) for n in result.totals[key])
         fields.append((label, [old if len(set(result.totals[key])) == 1 else f"{old} → {new}"]))
     rows = tuple(
         (
@@ -108,12 +109,12 @@ def diagram(result: Diff) -> Diagram:
         nodes.append(node.replace(control_inputs=[*node.control_inputs, *lost]) if lost else node)
     labels = {c.node: c.kind for c in reversed(result.changes) if c.function is None}
     functions = {**before.functions, **after.functions}.values()
-    marks = Marks(labels, _CHANGE_COLOURS, "unchanged")
-    return drawing.diagram(Graph(nodes, functions, after.rest), colors=marks, shapes=False)
+    highlights = Highlights(labels, _CHANGE_COLOURS, "unchanged")
+    return drawing.diagram(Graph(nodes, functions, after.rest), colors=highlights, shapes=False)
 
 
 def comparison_fields(comparison: Comparison) -> Fields:
-    """Words each output's error, and the first tensor that diverges."""
+    """Returns fields for each output's error, and for the first tensor that diverges."""
     fields = [("Outputs", [f"{d.tensor}: {_error_text(d)}" for d in comparison.outputs])]
     if first := comparison.first:
         fields.append(("Diverges at", [f"{first.tensor}: {_error_text(first)}"]))
@@ -121,10 +122,10 @@ def comparison_fields(comparison: Comparison) -> Fields:
 
 
 def _side_text(what: str, value: Any) -> str:
-    """Words one side of a change."""
+    """Formats the old or the new value of a change."""
     if what in ("inputs", "control_inputs"):
         return ", ".join(value)
-    return value if what in ("op", "device") else words.value(value)
+    return value if what in ("op", "device") else formatting.value(value)
 
 
 def _error_text(deviation: Deviation) -> str:

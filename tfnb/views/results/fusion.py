@@ -7,13 +7,14 @@ from tfnb.core import names
 from tfnb.errors import counted, listing
 from tfnb.rewrite.fusion.api import FusionPlan
 from tfnb.views.diagram import api as drawing
-from tfnb.views.marks import Marks
+from tfnb.views.highlights import Highlights
 from tfnb.views.view import View
 
 COLOURS = {"input": "#aee5b4", "output": "#b3d1f7", "fused": "#ffd27f"}
 
 
 def view(plan: FusionPlan) -> View:
+    """Returns the cut's ends, a diagram of it, and a row for each node that is removed."""
     graph = plan.subgraph
     ops = Counter(graph[name].op for name in plan.removed).most_common()
     fields = [
@@ -25,14 +26,14 @@ def view(plan: FusionPlan) -> View:
     ]
     rows = tuple((name, graph[name].op) for name in plan.removed)
     remark = f"{plan.node.op} in place of {counted(len(rows), 'node')}"
-    draw = partial(drawing.diagram, plan._region.graph, colors=marks(plan))
+    draw = partial(drawing.diagram, plan._region.graph, colors=highlights(plan))
     return View(plan.node.name, remark, fields, draw, ("removed", "op"), rows)
 
 
-def marks(plan: FusionPlan) -> Marks:
+def highlights(plan: FusionPlan) -> Highlights:
     """Labels the ends of the cut, and the nodes that are fused."""
     ends = plan._region.ends
     labels = dict.fromkeys(plan.removed, "fused")
     labels |= dict.fromkeys(map(names.node_of, ends.inputs), "input")
     labels |= dict.fromkeys(map(names.node_of, ends.outputs), "output")
-    return Marks(labels, COLOURS, "kept")
+    return Highlights(labels, COLOURS, "kept")

@@ -11,7 +11,7 @@ from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.core.shape import Shape
 from tfnb.model import roles
-from tfnb.views import words
+from tfnb.views import formatting
 from tfnb.views.diagram import api as drawing
 from tfnb.views.results import summary as summary_view
 from tfnb.views.view import View
@@ -21,11 +21,14 @@ _COLUMNS = ("name", "op", "dtype", "shape", "role", "inputs", "control_inputs", 
 
 
 def view(graph: Graph) -> View:
+    """Returns the graph's summary, its diagram, and a row for each of its first nodes."""
     listed = list(graph.nodes)
     if len(listed) > _MAX_NODES:
         listed = roles.model_nodes(graph)[:_MAX_NODES]
     inferred = (infer if len(listed) == len(graph) else infer_model)(graph).top
-    rows = [[words.clip(cell, 70) for cell in _cells(graph, node, inferred)] for node in listed]
+    rows = [
+        [formatting.clip(cell, 70) for cell in _cells(graph, node, inferred)] for node in listed
+    ]
     used = [at for at in range(len(_COLUMNS)) if any(row[at] not in ("", "model") for row in rows)]
     note = ""
     if len(graph) > len(rows):

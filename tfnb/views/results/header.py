@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from tfnb.errors import counted, listing
 from tfnb.targets.registration.header import Header, Need
-from tfnb.views import words
+from tfnb.views import formatting
 from tfnb.views.dataframe import dataframe
 from tfnb.views.view import View
 
@@ -13,13 +13,14 @@ if TYPE_CHECKING:
 
 
 def view(header: Header) -> View:
+    """Returns the warnings, a row for each op and kernel, and the header's text."""
     ops, kernels = {op for op, _ in header.needs}, {kernel for _, kernel in header.needs if kernel}
     counts = f"{counted(len(ops), 'op')}, {counted(len(kernels), 'kernel')}"
     remark = f"TensorFlow {header.tf_version}; {counts}"
     return View(
         "ops_to_register.h",
         remark,
-        [("Warning", [line]) for line in words.first(header.warnings, 100)],
+        [("Warning", [line]) for line in formatting.first_lines(header.warnings, 100)],
         header=("op", "kernel", "needed by"),
         rows=[(op, kernel or "none", _needed_by(n)) for (op, kernel), n in header.needs.items()],
         folded=("The header", header.text),
@@ -28,7 +29,7 @@ def view(header: Header) -> View:
 
 
 def _needed_by(need: Need) -> str:
-    return words.clip(listing(need.nodes, most=2) if need.nodes else need.reason, 100)
+    return formatting.clip(listing(need.nodes, most=2) if need.nodes else need.reason, 100)
 
 
 def table(header: Header) -> "pd.DataFrame":

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from tfnb.compare.diff import Diff
 from tfnb.rewrite.pipeline.runner import TransformReport
 from tfnb.targets.hexagon.prepare import Preparation
-from tfnb.views import words
+from tfnb.views import formatting
 from tfnb.views.diagram.api import Diagram
 from tfnb.views.results import transform
 from tfnb.views.results.diff import comparison_fields
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 
 def view(prepared: Preparation) -> View:
+    """Returns the passes' report, with the measurements and what still blocks the DSP."""
     return replace(
         transform.view(TransformReport(prepared.graph, prepared.steps)),
         remark=prepared.readiness.verdict,
@@ -27,12 +28,12 @@ def view(prepared: Preparation) -> View:
 
 
 def measurements(prepared: Preparation) -> Fields:
-    """Words the error against the float model, and the change in cost."""
+    """Returns fields for the error against the float model, and for the change in cost."""
     errors = [f"not measured: {prepared.unchecked}"]
     if prepared.comparison:
         errors = [line for _, lines in comparison_fields(prepared.comparison) for line in lines]
     costs = Diff(prepared.steps[2].after, prepared.graph, ()).totals["multiply_adds"]
-    change = " → ".join(dict.fromkeys(words.amount(count) for count in costs if count))
+    change = " → ".join(dict.fromkeys(formatting.amount(count) for count in costs if count))
     return [("Against float", errors), ("Multiply-adds", [change] if change else [])]
 
 
@@ -42,4 +43,5 @@ def table(prepared: Preparation) -> "pd.DataFrame":
 
 
 def diagram(prepared: Preparation) -> Diagram:
+    """Draws the prepared graph, coloured by what the DSP accepts."""
     return prepared.readiness.diagram

@@ -8,7 +8,7 @@ from tfnb.targets.hexagon.readiness import Readiness
 from tfnb.views.dataframe import dataframe
 from tfnb.views.diagram import api as drawing
 from tfnb.views.diagram.api import Diagram
-from tfnb.views.marks import Marks
+from tfnb.views.highlights import Highlights
 from tfnb.views.view import View
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ _COLOURS = {
 
 
 def view(readiness: Readiness) -> View:
+    """Returns the verdict, the diagram, and a row for each blocker."""
     return View(
         readiness.graph.origin.label,
         readiness.verdict,
@@ -39,11 +40,12 @@ def table(readiness: Readiness) -> "pd.DataFrame":
 
 
 def diagram(readiness: Readiness) -> Diagram:
-    return drawing.diagram(readiness.graph, colors=marks(readiness))
+    """Draws the graph, coloured by what the DSP accepts."""
+    return drawing.diagram(readiness.graph, colors=highlights(readiness))
 
 
-def marks(result: Readiness) -> Marks:
+def highlights(result: Readiness) -> Highlights:
     """Labels each node as accepted, or by what blocks it."""
     labels = dict.fromkeys(result.graph.by_name, "accepted")
     labels |= {blocker.node: f"unsupported {blocker.kind}" for blocker in reversed(result.blockers)}
-    return Marks(labels, _COLOURS, "not stored")
+    return Highlights(labels, _COLOURS, "not stored")

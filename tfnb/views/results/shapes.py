@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from tfnb.analysis.shapes import Shapes
 from tfnb.errors import counted
-from tfnb.views import words
+from tfnb.views import formatting
 from tfnb.views.dataframe import dataframe
 from tfnb.views.view import View
 
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 
 def view(shapes: Shapes) -> View:
+    """Returns the dtype and shape of each tensor."""
     rows = [(name, spec.dtype or "unknown", str(spec.shape)) for name, spec in shapes.items()]
     known = sum(spec.shape.size is not None for spec in shapes.values())
     return View(
@@ -20,7 +21,9 @@ def view(shapes: Shapes) -> View:
         f"{counted(len(rows), 'tensor')}, {known:,} fully known",
         header=("tensor", "dtype", "shape"),
         rows=rows,
-        text=words.aligned([(name, dtype.ljust(8), shape) for name, dtype, shape in rows]),
+        text=formatting.align_columns(
+            [(name, dtype.ljust(8), shape) for name, dtype, shape in rows]
+        ),
     )
 
 

@@ -6,19 +6,20 @@ from tfnb import spelling
 from tfnb.analysis.summary import Summary
 from tfnb.core.signature_def import TensorSpec
 from tfnb.errors import counted
-from tfnb.views import words
+from tfnb.views import formatting
 from tfnb.views.view import Fields, View
 
 _MAX_LISTED = 8
 
 
 def view(summary: Summary) -> View:
+    """Returns the model's kind and size, and a field for each part of the summary."""
     return View(summary.name, _headline(summary), _fields(summary), label_width=11)
 
 
 def _headline(summary: Summary) -> str:
     kind = f"{summary.kind} in text format" if summary.is_text else summary.kind
-    return kind if summary.file_bytes is None else f"{kind}, {words.size(summary.file_bytes)}"
+    return kind if summary.file_bytes is None else f"{kind}, {formatting.size(summary.file_bytes)}"
 
 
 def _fields(summary: Summary) -> Fields:
@@ -36,26 +37,31 @@ def _fields(summary: Summary) -> Fields:
     rows = [
         ("Graph", [counts]),
         ("Roles", [roles] if len(summary.roles) > 1 else []),
-        ("Ops", [", ".join(words.first(ops, 6))] if ops else []),
+        ("Ops", [", ".join(formatting.first_lines(ops, 6))] if ops else []),
         ("Weights", [_weights(summary)]),
         ("Variables", [_variables(summary)] if summary.variables else []),
         ("Version", [", ".join(str(part) for part in versions if part) or "not stated"]),
         ("Tags", [", ".join(summary.tags)] if summary.tags else []),
     ]
     for name, signature in list(summary.signatures.items())[:_MAX_LISTED]:
-        inputs, outputs = _keyed("in ", signature.inputs), _keyed("out", signature.outputs)
+        inputs, outputs = (
+            _signature_lines("in ", signature.inputs),
+            _signature_lines("out", signature.outputs),
+        )
         rows.append(("Signature", [name, *inputs, *outputs]))
     if more := list(summary.signatures)[_MAX_LISTED:]:
-        rows.append(("Signatures", [", ".join(words.first(more, 40))]))
+        rows.append(("Signatures", [", ".join(formatting.first_lines(more, 40))]))
     if not summary.signatures:
-        rows.append(("Inputs", _listed(summary.inputs)))
-        rows.append(("Outputs", _listed(summary.outputs)))
+        rows.append(("Inputs", _tensor_lines(summary.inputs)))
+        rows.append(("Outputs", _tensor_lines(summary.outputs)))
     rows.append(("Note", list(summary.notes)))
-    return [(label, [words.clip(line, 400) for line in lines]) for label, lines in rows if lines]
+    return [
+        (label, [formatting.clip(line, 400) for line in lines]) for label, lines in rows if lines
+    ]
 
 
 def _weights(summary: Summary) -> str:
-    stored = words.size(summary.weight_bytes)
+    stored = formatting.size(summary.weight_bytes)
     return f"{counted(summary.parameters, 'parameter')}; {stored} of constants and variables"
 
 
@@ -67,10 +73,12 @@ def _variables(summary: Summary) -> str:
     return f"{summary.variables:,}, {share} with values in {summary.checkpoint}"
 
 
-def _keyed(direction: str, specs: Mapping[str, TensorSpec]) -> list[str]:
-    lines = words.first([f"{key} = {spec}" for key, spec in specs.items()], _MAX_LISTED)
+def _signature_lines(direction: str, specs: Mapping[str, TensorSpec]) -> list[str]:
+    """Returns a line for each of a signature's first inputs or outputs, with its key."""
+    lines = formatting.first_lines([f"{key} = {spec}" for key, spec in specs.items()], _MAX_LISTED)
     return [f"  {direction} {line}" for line in lines]
 
 
-def _listed(specs: Sequence[TensorSpec]) -> list[str]:
-    return words.first([str(spec) for spec in specs], _MAX_LISTED) or ["none"]
+def _tensor_lines(specs: Sequence[TensorSpec]) -> list[str]:
+    """Returns a line for each of the first tensors, or `none`."""
+    return formatting.first_lines([str(spec) for spec in specs], _MAX_LISTED) or ["none"]

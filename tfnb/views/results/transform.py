@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from tfnb.errors import counted, listing
 from tfnb.rewrite.pipeline.runner import Step, TransformReport
-from tfnb.views import words
+from tfnb.views import formatting
 from tfnb.views.dataframe import dataframe
 from tfnb.views.view import View
 
@@ -14,10 +14,11 @@ if TYPE_CHECKING:
 
 
 def view(report: TransformReport) -> View:
+    """Returns a row for each pass, and what the passes declined, failed at or changed."""
     steps = report.steps
     is_verified = any(step.comparison for step in steps)
     header = ["transform", "nodes", "size"]
-    fields = [("Declined", [line for step in steps for line in _declined(step)])]
+    fields = [("Declined", [line for step in steps for line in _declined_lines(step)])]
     fields.append(("Failed", [f"{s.transform}: {s.failure}" for s in steps if s.failure]))
     if is_verified:
         header.append("error")
@@ -48,14 +49,15 @@ def table(report: TransformReport) -> "pd.DataFrame":
 
 def _step_row(step: Step) -> tuple[str, ...]:
     return (
-        words.clip(step.transform, 60),
+        formatting.clip(step.transform, 60),
         f"{len(step.before):,} → {len(step.after):,}",
-        " → ".join(map(words.size, step.sizes)),
+        " → ".join(map(formatting.size, step.sizes)),
         *([f"{step.comparison.relative:.2g}"] if step.comparison else []),
     )
 
 
-def _declined(step: Step) -> Iterator[str]:
+def _declined_lines(step: Step) -> Iterator[str]:
+    """Yields a line for each reason that a pass gave for leaving nodes alone."""
     by_reason: dict[str, list[str]] = {}
     for node, reason in step.declined:
         by_reason.setdefault(reason, []).append(node)

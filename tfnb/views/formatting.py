@@ -1,4 +1,4 @@
-"""Short wordings of numbers and values, and the one place that escapes graph text."""
+"""Formats numbers, values and text for display. It is the one place that escapes graph text."""
 
 import html
 from collections.abc import Container, Sequence
@@ -32,23 +32,26 @@ def escape(text: object) -> str:
     return html.escape(printable(str(text)))
 
 
-def shorten(text: str, most: int) -> str:
-    """Cuts from the front, since the end of a name is what tells it from its neighbours.
+def clip_start(text: str, limit: int) -> str:
+    """Cuts text to `limit` characters by dropping its start.
 
-    >>> shorten("tower/block/conv", 12)
+    The end of a name is what tells it from its neighbours.
+
+    >>> clip_start("tower/block/conv", 12)
     '…/block/conv'
     """
-    return text if len(text) <= most else "…" + text[1 - most :]
+    return text if len(text) <= limit else "…" + text[1 - limit :]
 
 
-def clip(text: str, most: int) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"
+def clip(text: str, limit: int) -> str:
+    """Cuts text to `limit` characters by dropping its end, which an ellipsis replaces."""
+    return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
-def first(lines: Sequence[str], limit: int) -> list[str]:
+def first_lines(lines: Sequence[str], limit: int) -> list[str]:
     """Returns the first lines, and one that counts the rest.
 
-    >>> first("abcd", 2)
+    >>> first_lines("abcd", 2)
     ['a', 'b', 'and 2 more']
     """
     if len(lines) <= limit + 1:
@@ -56,10 +59,10 @@ def first(lines: Sequence[str], limit: int) -> list[str]:
     return [*lines[:limit], f"and {len(lines) - limit:,} more"]
 
 
-def aligned(rows: Sequence[Sequence[str]], right: Container[int] = ()) -> list[str]:
+def align_columns(rows: Sequence[Sequence[str]], right: Container[int] = ()) -> list[str]:
     """Lays rows out in columns. Those whose indices are in `right` are aligned to the right.
 
-    >>> aligned([["op", "count"], ["Relu", "3"]], right=[1])
+    >>> align_columns([["op", "count"], ["Relu", "3"]], right=[1])
     ['op    count', 'Relu      3']
     """
     widths = [min(max(map(len, cells)), _MAX_COLUMN_WIDTH) for cells in zip(*rows, strict=True)]
@@ -76,14 +79,16 @@ def amount(count: int) -> str:
     >>> amount(950), amount(23_851_784)
     ('950', '23.9M')
     """
-    return _scaled(count, ("", "k", "M", "G", "T"))
+    return _with_unit(count, ("", "k", "M", "G", "T"))
 
 
 def size(nbytes: int) -> str:
-    return _scaled(nbytes, (" B", " kB", " MB", " GB", " TB"))
+    """Formats a number of bytes, as in `23.9 MB`."""
+    return _with_unit(nbytes, (" B", " kB", " MB", " GB", " TB"))
 
 
-def _scaled(number: float, units: tuple[str, ...]) -> str:
+def _with_unit(number: float, units: tuple[str, ...]) -> str:
+    """Formats a number to three digits in the unit that suits it. Each is 1000 of the last."""
     for unit in units[:-1]:
         if number < 999.5:
             return f"{number:.3g}{unit}"
@@ -92,7 +97,7 @@ def _scaled(number: float, units: tuple[str, ...]) -> str:
 
 
 def value(item: Any) -> str:
-    """Words an attribute value on one line."""
+    """Formats an attribute value on one line."""
     match item:
         case DType() | Shape():
             return str(item)
@@ -112,10 +117,10 @@ def value(item: Any) -> str:
     return "" if item is None else str(item)
 
 
-def elements(tensor: Tensor, most: int = 4) -> str | None:
-    """Returns the elements of a tensor that is small enough to read at a glance."""
+def elements(tensor: Tensor, limit: int = 4) -> str | None:
+    """Formats the elements of a tensor that is small enough to read at a glance, or gives None."""
     readable = tensor.dtype.is_numeric or tensor.dtype == "string"
-    if tensor.size > most or len(tensor.shape) > 1 or not readable:
+    if tensor.size > limit or len(tensor.shape) > 1 or not readable:
         return None
     try:
         items = tensor.numpy().ravel().tolist()

@@ -1,4 +1,4 @@
-"""Decides which graph, and which of its nodes, a diagram is of."""
+"""Selects the graph, and the nodes of it, that a diagram draws."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -12,20 +12,22 @@ from tfnb.core.node import Node
 from tfnb.errors import MissingKeyError, TfnbError, suggestion
 from tfnb.model import boundary, roles
 from tfnb.ops.tensor_info import TensorInfo
-from tfnb.views.diagram.flatten import Places, flatten
+from tfnb.views.diagram.flatten import ShapeSources, flatten
 from tfnb.views.diagram.options import Options
 from tfnb.views.diagram.picture import Note
 
 
 @dataclass
-class Subject:
-    """The nodes to draw, as a graph of their own.
+class DrawnGraph:
+    """The nodes to draw, as a graph of their own, with their inferred shapes.
 
     Attributes:
+        graph: The nodes to draw.
         whole: The graph that they are from, which tells a hidden input from a missing one.
         outputs: The nodes to mark as results.
-        sweep: The shapes of its nodes, but for those that have `places`.
+        inferred: The shapes of its nodes, but for those in `shape_sources`.
         notes: What has been left out so far.
+        shape_sources: Where to find the shapes of the nodes that came from opened calls.
     """
 
     graph: Graph
@@ -33,38 +35,46 @@ class Subject:
     outputs: list[Node]
     inferred: InferredGraph
     notes: list[Note] = field(default_factory=list)
-    places: Places = field(default_factory=dict)
+    shape_sources: ShapeSources = field(default_factory=dict)
 
     def info(self, node: str, port: int) -> TensorInfo:
-        inferred, name = self.places.get(node, (self.inferred, node))
+        """Returns what is inferred about one output of a node."""
+        inferred, name = self.shape_sources.get(node, (self.inferred, node))
         return inferred[names.join(name, port)]
 
     def multiply_adds(self, node: Node) -> int | None:
-        inferred, name = self.places.get(node.name, (self.inferred, node.name))
+        """Returns a node's cost in multiply-adds, or None if that is unknown."""
+        inferred, name = self.shape_sources.get(node.name, (self.inferred, node.name))
         return inferred.cost(inferred.graph[name]) if name in inferred.graph else 0
 
 
-def choose(graph: Graph, options: Options) -> Subject:
-    """A node or scope is looked for in the default picture first, and then in the whole graph."""
+def select_graph(graph: Graph, options: Options) -> DrawnGraph:
+    """Returns the nodes that the options ask for, or raises if a node or scope does not exist.
+
+    A node or scope is looked for in the default picture first, and then in the whole graph.
+    """
     stored = graph
     if options.function is not None:
         graph = bodies.body(graph, graph.function(options.function))
-    candidates = [] if options.everything else [_model(graph, stored, options)]
+    candidates = [] if options.everything else [_select_model(graph, stored, options)]
     if not candidates or not _holds_target(candidates[0].graph, options):
         outputs = boundary.output_nodes(graph)
         candidates.append(
-            Subject(graph, graph, outputs, infer(stored, options.input_shapes).of(options.function))
+            DrawnGraph(
+                graph, graph, outputs, infer(stored, options.input_shapes).of(options.function)
+            )
         )
     if not _holds_target(candidates[-1].graph, options):
-        raise _not_found(graph, [node for c in candidates for node in c.graph], options)
+        raise _not_found_error(graph, [node for c in candidates for node in c.graph], options)
     return candidates[-1]
 
 
-def _model(graph: Graph, stored: Graph, options: Options) -> Subject:
+def _select_model(graph: Graph, stored: Graph, options: Options) -> DrawnGraph:
+    """Returns the default selection: the model's nodes or one signature's, with calls opened."""
     notes, everything = [], spelling.arguments(everything=True)
     is_usual = options.function is None and options.signature is None
     inference = (infer_model if is_usual else infer)(stored, options.input_shapes)
-    places: Places = {}
+    shape_sources: ShapeSources = {}
     signature = options.signature
     if signature is None and graph.library and options.function is None:
         signature = next(iter(graph.signatures), None)
@@ -75,7 +85,6 @@ def _model(graph: Graph, stored: Graph, options: Options) -> Subject:
         others = [name for name in graph.signatures if name != signature]
         also = f". Other signatures: {', '.join(others)}" if others else ""
         notes.append(Note(f"Signature {signature}{also}"))
-
     else:
         part = graph.with_nodes(roles.model_nodes(graph))
         results = [node.name for node in boundary.output_nodes(graph)]
@@ -85,7 +94,7 @@ def _model(graph: Graph, stored: Graph, options: Options) -> Subject:
     whole = graph
     is_remote = any(node.op == remote.OP for node in part)
     if (graph.library or is_remote) and options.function is None:
-        flat, opened, places = flatten(part, results, inference)
+        flat, opened, shape_sources = flatten(part, results, inference)
         if flat.by_name.keys() != part.by_name.keys():
             notes.append(
                 Note(
@@ -101,20 +110,23 @@ def _model(graph: Graph, stored: Graph, options: Options) -> Subject:
             part = _needed_for(flat, results + ends)
             whole = graph.with_nodes([*flat, *graph])
     found = (part.by_name.get(names.node_of(name)) for name in results)
-    return Subject(
+    return DrawnGraph(
         part,
         whole,
         list(dict.fromkeys(filter(None, found))),
         inference.of(options.function),
         notes,
-        places,
+        shape_sources,
     )
 
 
 def _every_result(
     part: Graph, flat: Graph, results: list[str], opened: list[str], inference: Inference
 ) -> list[str]:
-    """A result named by its node alone stands for all the outputs of a call."""
+    """Returns the results in the opened graph, with the other outputs of each call.
+
+    A result that is named by its node alone stands for all the outputs of a call.
+    """
     calls = [name for name in results if name in part and name not in flat]
     extra = [
         names.join(name, port)
@@ -125,6 +137,7 @@ def _every_result(
 
 
 def _needed_for(graph: Graph, tensors: list[str]) -> Graph:
+    """Returns the part of a graph that some tensors need, or all of it if it has none of them."""
     before = walk.producers(graph)
     ends = [graph[name] for name in map(names.node_of, tensors) if name in graph]
     needed = walk.reachable(ends, before.__getitem__)
@@ -132,13 +145,15 @@ def _needed_for(graph: Graph, tensors: list[str]) -> Graph:
 
 
 def _holds_target(graph: Graph, options: Options) -> bool:
+    """Returns whether a graph has the node or scope that the options ask for, if any."""
     if options.around is not None:
         return options.around in graph
     scope = options.scope
     return scope is None or any(names.is_within(node.name, scope) for node in graph)
 
 
-def _not_found(graph: Graph, nodes: list[Node], options: Options) -> TfnbError:
+def _not_found_error(graph: Graph, nodes: list[Node], options: Options) -> TfnbError:
+    """Returns the error for a missing node or scope, with a suggestion."""
     label = graph.origin.label
     if options.around is None:
         scopes = {scope for node in nodes for scope in names.scopes_of(node.name)}
