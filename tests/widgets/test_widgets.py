@@ -15,7 +15,7 @@ from tfnb.views.explorer.colours import MODES
 def send(explorer, **message):
     """Does what the page does, and returns the viewer."""
     viewer = explorer._viewer
-    viewer._received(viewer, {"picture": viewer.view["picture"], **message}, [])
+    viewer._on_message(viewer, {"picture": viewer.view["picture"], **message}, [])
     assert not viewer.status["error"]
     json.dumps([viewer.view, viewer.paint, viewer.panel, viewer.page], allow_nan=False)
     return viewer
@@ -103,7 +103,7 @@ def test_stepping_into_a_hexagon_node():
 
 def fusion():
     form = tfnb.fusion_form("detector", "box_encodings,logits", "detection_boxes", 'op: "A b"')
-    form._mender.click()
+    form._mend_button.click()
     form._apply.click()
     return form
 

@@ -1,1 +1,1 @@
-"""The explorer and the forms. Their controls are ipywidgets, and their canvas an anywidget."""
+"""Holds the explorer and the forms. Their controls are ipywidgets, and the viewer an anywidget."""

@@ -1,10 +1,10 @@
-"""The explorer: a viewer, with controls above it."""
+"""Defines the explorer: a viewer, with controls above it."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import ipywidgets as w
 import traitlets
@@ -23,31 +23,44 @@ from tfnb.widgets.viewer import Viewer
 _OWN_COLOURS = "your values"
 
 
-def _labelled(modes: Iterable[str]) -> tuple[tuple[str, str], ...]:
+def _colour_options(modes: Iterable[str]) -> tuple[tuple[str, str], ...]:
     return tuple((f"Colour: {mode}", mode) for mode in modes)
 
 
 class Explorer(w.VBox):  # type: ignore[misc]
-    """What `explore` returns.
+    """A widget in which to pan, zoom, search and inspect a graph, as `tfnb.explore` returns it.
+
+    It needs a live kernel. A saved notebook keeps a static picture of the view.
 
     Attributes:
-        selection: The names of the selected nodes. Setting it reveals the first, and
-            `observe(handler, "selection")` watches it.
+        selection: The names of the selected nodes, as a tuple. Set it to a name or to several,
+            which reveals the first, or to None to clear it. `observe(handler, "selection")` calls
+            `handler` at each change.
+        colors: What the boxes are coloured by. It can be set.
+        graph: The open graph, or None if there is none yet.
+        svg: The current view, as SVG text.
     """
 
-    selection = traitlets.Any(())
+    selection = cast(
+        "traitlets.TraitType[tuple[str, ...], str | Iterable[str] | None]", traitlets.Any(())
+    )
 
     def __init__(
-        self, model: Model | None, colors: Any, input_shapes: InputShapes | None, height: int
+        self,
+        model: Model | None,
+        colors: str | Colors | None,
+        input_shapes: InputShapes | None,
+        height: int,
     ) -> None:
-        self._input_shapes, self._own_colours = input_shapes, None
+        self._input_shapes = input_shapes
+        self._own_colours: Colors | None = None
         self._viewer = viewer = Viewer(height)
         self._search = w.Text(
             placeholder="Search names, ops or attributes",
             continuous_update=False,
             _dom_classes=["tfnb-search", "tfnb-wide"],
         )
-        self._colour = w.Dropdown(options=_labelled(MODES), _dom_classes=["tfnb-colour"])
+        self._colour = w.Dropdown(options=_colour_options(MODES), _dom_classes=["tfnb-colour"])
         self._detail = w.Dropdown(
             options=[("Overview", False), ("Every node", True)],
             tooltip="The model's structure, or every node in its name scope",
@@ -55,7 +68,7 @@ class Explorer(w.VBox):  # type: ignore[misc]
         )
         self._table = w.ToggleButton(description="Table", _dom_classes=["tfnb-auto"])
         self._tools = row(self._search, self._colour, self._detail, self._table)
-        self._is_following = False
+        self._is_syncing = False
         super().__init__([self._tools, viewer], _dom_classes=["tfnb-widget"])
         for control, action in (
             (self._search, lambda navigator: navigator.search(self._search.value)),
@@ -63,8 +76,8 @@ class Explorer(w.VBox):  # type: ignore[misc]
             (self._colour, self._recolour),
             (self._table, self._toggle_table),
         ):
-            control.observe(partial(self._changed, action), "value")
-        viewer.changed = self._follow
+            control.observe(partial(self._on_control_change, action), "value")
+        viewer.on_refresh = self._sync_controls
         if colors is not None:
             self.colors = colors
         if model is None:
@@ -74,8 +87,9 @@ class Explorer(w.VBox):  # type: ignore[misc]
         else:
             viewer.show(load(model), input_shapes)
 
-    def _changed(self, action: Callable[[Navigator], object], change: object) -> None:
-        if not self._is_following:
+    def _on_control_change(self, action: Callable[[Navigator], object], change: object) -> None:
+        """Runs a control's action, unless the control was only being set to match the viewer."""
+        if not self._is_syncing:
             self._viewer.act(action)
 
     def _open(self, graph: Graph) -> None:
@@ -84,21 +98,30 @@ class Explorer(w.VBox):  # type: ignore[misc]
 
     @property
     def graph(self) -> Graph | None:
-        """The graph that was given, or that has been opened since."""
+        """Returns the graph that was given or has been opened since, or None if there is none."""
         return self._viewer.navigator.locations[0].graph if self._viewer.navigator else None
 
     @property
     def svg(self) -> str:
-        """The current view."""
+        """Returns the current view as SVG text, which is empty until a graph is open."""
         return self._viewer.svg
 
     @property
-    def colors(self) -> Any:
-        """One of the dropdown's choices, or values as `diagram` takes them. It can be set."""
-        return self._viewer.colors
+    def colors(self) -> str | Colors:
+        """Returns what the boxes are coloured by. Setting it recolours them.
+
+        It is one of `"family"`, `"dtype"`, `"device"`, `"parameters"`, `"multiply-adds"` and
+        `"Hexagon readiness"`, or a pandas Series or dict of numbers or categories, keyed by node
+        name.
+
+        Raises:
+            TfnbError: It is set to anything else while a graph is open.
+        """
+        colors: str | Colors = self._viewer.colors
+        return colors
 
     @colors.setter
-    def colors(self, colors: Any) -> None:
+    def colors(self, colors: str | Colors) -> None:
         if self._viewer.navigator:
             self._viewer.navigator.colouring(colors)
         if not isinstance(colors, str):
@@ -107,19 +130,32 @@ class Explorer(w.VBox):  # type: ignore[misc]
         self._viewer.refresh()
 
     def search(self, query: str) -> list[str]:
-        """Searches as the box does, and returns the names of the nodes that match."""
+        """Searches as the search box does, and selects the first node that matches.
+
+        Args:
+            query: Words that must all be in a node's name or op, in any case. If none matches, or
+                the query has an `=`, attributes count too, as in `padding=same`.
+
+        Returns:
+            The names of the nodes that match, with exact matches first and weights last.
+
+        Raises:
+            TfnbError: No graph is open yet.
+        """
         self._navigator().search(query)
         self._viewer.refresh()
         return [hit.node.name for hit in self._navigator().hits]
 
     def _navigator(self) -> Navigator:
+        """Returns the viewer's navigator, or raises if no graph is open."""
         if self._viewer.navigator is None:
             raise TfnbError("no graph is open yet")
         return self._viewer.navigator
 
     @traitlets.validate("selection")
     def _select(self, proposal: Any) -> tuple[str, ...]:
-        if self._is_following:
+        """Selects the nodes that are assigned to `selection`, and returns their names."""
+        if self._is_syncing:
             return tuple(proposal.value)
         given: str | Iterable[str] = () if proposal.value is None else proposal.value
         self._navigator().select(names.listed(given))
@@ -134,28 +170,27 @@ class Explorer(w.VBox):  # type: ignore[misc]
     def _toggle_table(self, navigator: Navigator) -> None:
         self._viewer.has_table = self._table.value
         for name in navigator.selection[:1]:
-            navigator.node_table.turn_to(name)
+            navigator.node_table.show_page_of(name)
 
-    def _follow(self) -> None:
+    def _sync_controls(self) -> None:
         """Makes the controls say what the viewer shows, without their acting on it again."""
         navigator, colors = self._navigator(), self._viewer.colors
-        self._is_following = True
+        self._is_syncing = True
         try:
             self._search.value, self._detail.value = (
                 navigator.query,
                 navigator.locations[-1].as_stored,
             )
-            self._colour.options = _labelled(
-                [*MODES, *[_OWN_COLOURS] * (self._own_colours is not None)]
-            )
+            modes = MODES if self._own_colours is None else (*MODES, _OWN_COLOURS)
+            self._colour.options = _colour_options(modes)
             self._colour.value = colors if isinstance(colors, str) else _OWN_COLOURS
             self.selection = navigator.selection
         finally:
-            self._is_following = False
+            self._is_syncing = False
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        still = {"image/svg+xml": self.svg} if self.graph is not None else {}
-        return {**super()._repr_mimebundle_(**options), **still}
+        static = {"image/svg+xml": self.svg} if self.graph is not None else {}
+        return {**super()._repr_mimebundle_(**options), **static}
 
     def __repr__(self) -> str:
         return f"<Explorer of {'no graph yet' if self.graph is None else self.graph.origin.label}>"

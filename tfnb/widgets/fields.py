@@ -1,4 +1,4 @@
-"""Controls with a label, and a place beside them for what went wrong."""
+"""Makes controls that have a label, and a place beside them for what went wrong."""
 
 import warnings
 from collections.abc import Callable, Iterator
@@ -11,16 +11,18 @@ import ipywidgets as w
 from tfnb import spelling
 from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError, TfnbWarning
-from tfnb.views import words
+from tfnb.views import formatting
 
 _MAX_OFFERED = 40
 
 
 def row(*children: w.Widget) -> w.Box:
+    """Returns a box that lays widgets out side by side."""
     return w.Box(children, _dom_classes=["tfnb-row"])
 
 
 def button(label: str, action: Callable[[], object], *, primary: bool = False) -> w.Button:
+    """Returns a button that calls `action` when it is clicked."""
     made = w.Button(
         description=label, button_style="primary" if primary else "", _dom_classes=["tfnb-auto"]
     )
@@ -29,11 +31,12 @@ def button(label: str, action: Callable[[], object], *, primary: bool = False) -
 
 
 def checkbox(label: str, value: bool = False) -> w.Checkbox:
+    """Returns a checkbox that is only as wide as its label."""
     return w.Checkbox(value, description=label, indent=False, _dom_classes=["tfnb-auto"])
 
 
 class Message(w.HTML):  # type: ignore[misc]
-    """An error, some warnings, or a sign that work is going on. `text` is what it says."""
+    """A place for an error, warnings, or a sign that work is going on. `text` is what it says."""
 
     def __init__(self, spelt_as: spelling.Spelling = spelling.PYTHON) -> None:
         super().__init__(_dom_classes=["tfnb-message"])
@@ -41,19 +44,24 @@ class Message(w.HTML):  # type: ignore[misc]
 
     def _say(self, kind: str, text: str) -> None:
         self.text = text
-        lines = "<br>".join(map(words.escape, words.clip(text, 3000).split("\n")))
+        lines = "<br>".join(map(formatting.escape, formatting.clip(text, 3000).split("\n")))
         role = "alert" if kind == "error" else "status"
         self.value = text and f'<div class="tfnb-{kind}" role="{role}">{lines}</div>'
 
     def error(self, text: str) -> None:
+        """Shows an error."""
         self._say("error", text)
 
     def note(self, text: str = "") -> None:
+        """Shows a remark, or without text clears the message."""
         self._say("remark", text)
 
     @contextmanager
     def working(self, label: str, done: str = "") -> Iterator[None]:
-        """Shows progress, and afterwards the block's error or warnings. The error ends here."""
+        """Shows progress, and afterwards the block's error or warnings, or else `done`.
+
+        A `TfnbError` is shown and not raised again.
+        """
         self._say("progress", f"{label}…")
         try:
             with (
@@ -70,20 +78,23 @@ class Message(w.HTML):  # type: ignore[misc]
 
 
 class Field(w.VBox):  # type: ignore[misc]
-    """What is typed stays, whether or not it is right."""
+    """A control with a label and a message. What is typed stays, whether or not it is right."""
 
     def __init__(
-        self, label: str, control: w.Widget, changed: Callable[[], object] | None = None
+        self, label: str, control: w.Widget, on_change: Callable[[], object] | None = None
     ) -> None:
         self.control, self.message = control, Message()
         control.description = label
         super().__init__([control, self.message], _dom_classes=["tfnb-field"])
-        if changed:
-            control.observe(lambda _: changed(), "value")
+        if on_change:
+            control.observe(lambda _: on_change(), "value")
 
     @contextmanager
-    def at_fault(self) -> Iterator[None]:
-        """Puts an error beside this field, and stops the work without its being shown again."""
+    def reporting_errors(self) -> Iterator[None]:
+        """Shows an error from the block beside this field.
+
+        It then raises an error with no text, which stops the work without being shown again.
+        """
         self.message.note()
         try:
             yield
@@ -93,6 +104,7 @@ class Field(w.VBox):  # type: ignore[misc]
 
     @property
     def value(self) -> Any:
+        """Returns the control's value. It can be set."""
         return self.control.value
 
     @value.setter
@@ -101,16 +113,19 @@ class Field(w.VBox):  # type: ignore[misc]
 
 
 class NamesField(Field):
-    """Names with commas between them. The last one is completed from a graph's nodes."""
+    """A field of names with commas between. The last one is completed from a graph's nodes."""
 
-    def __init__(self, label: str, value: str, changed: Callable[[], object]) -> None:
+    def __init__(self, label: str, value: str, on_change: Callable[[], object]) -> None:
         control = w.Combobox(value=value, placeholder="names, with commas between")
-        super().__init__(label, control, changed)
+        super().__init__(label, control, on_change)
         self.graph = Graph()
         control.observe(lambda _: self.offer(), "value")
 
     def offer(self) -> None:
-        """The page gets a few names at a time, since a graph may have very many."""
+        """Offers the node names that contain the last name typed.
+
+        The page gets a few names at a time, since a graph may have very many.
+        """
         before, comma, last = self.value.rpartition(",")
         wanted = last.strip().lower()
         lead = before + comma + last[: len(last) - len(last.lstrip())]

@@ -1,63 +1,77 @@
-"""What all the forms have: a result, ways to keep it, and the code that would repeat it."""
+"""Defines what all the forms have: a result, ways to save it, and the code that would repeat it."""
 
 import shlex
 import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar, cast
 
 import ipywidgets as w
 
+from tfnb.core.graph import Graph
 from tfnb.display import Displayable
 from tfnb.errors import TfnbError
 from tfnb.model.save import save
-from tfnb.views import words
+from tfnb.views import formatting
 from tfnb.widgets.fields import Field, Message, button, row
 from tfnb.widgets.labels import LabelSpelling
 from tfnb.widgets.transfer import Download
 
+Result = TypeVar("Result")
 
-class Form(w.VBox):  # type: ignore[misc]
-    """What `fusion_form`, `hexagon_form`, `header_form` and `gallery` return.
+
+class Form(w.VBox, Generic[Result]):  # type: ignore[misc]
+    """A widget that runs one of tfnb's tools from fields and buttons.
+
+    `fusion_form`, `hexagon_form`, `header_form` and `gallery` each return one. It needs a live
+    kernel. Its Save button writes where the kernel runs, and Download through the browser.
 
     Attributes:
-        result: What the form has made of its fields as they are now, or else None.
-        python: The call that gives the same.
-        shell: The command that does.
+        result: What the form has made of its fields as they are now: a `Graph` for fusion and
+            Hexagon, a `Header`, or the gallery's arrays by name. It is None until the form has one,
+            and again once a field changes.
+        python: The Python call that gives the same result, or `""` if there is none yet.
+        shell: The `tfnb` command that does the same, or `""`. A graph that was given as a variable
+            appears in it as `NAME.pb`, so save that first.
     """
 
     def __init__(self, title: str, file_name: str, labels: Mapping[str, str]) -> None:
         """Sets up the shared controls. Messages name a parameter by its entry in `labels`."""
         super().__init__(_dom_classes=["tfnb-widget"])
-        self.result: Any = None
-        self.python = self.shell = ""
+        self.result: Result | None = None
+        self.python: str = ""
+        self.shell: str = ""
         self._title = title
         self._message, self._code = Message(LabelSpelling(labels)), w.HTML()
         self._path = Field(
             "Save as", w.Text(file_name, _dom_classes=["tfnb-save-as"]), self._show_code
         )
         self._save = button("Save", self._save_result)
-        self._download = Download(self._downloaded)
-        self._keeping = row(self._path, self._save, self._download)
+        self._download = Download(self._prepare_download)
+        self._save_row = row(self._path, self._save, self._download)
         self._set_result(None)
 
-    def _set_result(self, result: Any) -> None:
+    def _set_result(self, result: Result | None) -> None:
+        """Sets `result`, and enables saving unless it is None."""
         self.result = result
         self._save.disabled = self._download.disabled = result is None
         self._path.message.note()
 
-    def _calls(self) -> tuple[str, list[str]]:
+    def _equivalent_code(self) -> tuple[str, list[str]]:
         """Returns the Python call, and the words of the command."""
         raise NotImplementedError
 
     def _write(self, path: str | Path) -> object:
-        return save(self.result, path)
+        """Writes the result to a path. A form whose result is not a graph overrides it."""
+        return save(cast(Graph, self.result), path)
 
-    def _still(self) -> dict[str, str]:
+    def _static_output(self) -> dict[str, str]:
+        """Returns what a saved notebook shows in place of the widget, by MIME type."""
         return {}
 
     def _show_code(self) -> None:
-        self.python, command = self._calls()
+        """Updates `python` and `shell`, and shows them."""
+        self.python, command = self._equivalent_code()
         self.shell = shlex.join(["tfnb", *command]) if command else ""
         blocks = (code_block(code) for code in (self.python, self.shell) if code)
         self._code.value = "".join(blocks)
@@ -69,46 +83,59 @@ class Form(w.VBox):  # type: ignore[misc]
                 raise TfnbError("give a name to save it under")
             self._write(path)
 
-    def _downloaded(self) -> tuple[str, bytes] | None:
+    def _prepare_download(self) -> tuple[str, bytes] | None:
+        """Returns the name and bytes of the file to download, or None after showing an error."""
         name = Path(self._path.value.strip()).name or "result"
         with (
             self._path.message.working("Preparing the file"),
             tempfile.TemporaryDirectory() as folder,
         ):
-            return self._packed(Path(folder, name))
+            return self._write_for_download(Path(folder, name))
         return None
 
-    def _packed(self, path: Path) -> tuple[str, bytes]:
+    def _write_for_download(self, path: Path) -> tuple[str, bytes]:
+        """Writes the result to a temporary path, and returns the file's name and bytes."""
         self._write(path)
         return path.name, path.read_bytes()
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        return {**super()._repr_mimebundle_(**options), **self._still()}
+        return {**super()._repr_mimebundle_(**options), **self._static_output()}
 
     def __repr__(self) -> str:
         return f"<{self._title} form>"
 
 
 def heading(title: str, remark: str = "") -> w.HTML:
-    text = f"{words.escape(title)}<span>{words.escape(remark)}</span>"
+    """Returns a form's heading: a title, and a remark beside it."""
+    text = f"{formatting.escape(title)}<span>{formatting.escape(remark)}</span>"
     return w.HTML(f'<div class="tfnb-heading">{text}</div>')
 
 
 def code_block(code: str) -> str:
-    lines = "\n".join(map(words.escape, code.split("\n")))
+    """Returns code as a block of HTML."""
+    lines = "\n".join(map(formatting.escape, code.split("\n")))
     return f'<div class="tfnb-code mathjax_ignore tex2jax_ignore">{lines}</div>'
 
 
 def as_html(result: Displayable) -> str:
+    """Returns the HTML that a notebook would show for a result."""
     return result._repr_mimebundle_()["text/html"]
 
 
 def call(function: str, arguments: Iterable[str], keywords: Mapping[str, object]) -> str:
-    """Takes arguments as code. A keyword that is false or empty is at its default."""
+    """Returns the code for a call of a `tfnb` function.
+
+    `arguments` are code already. A keyword that is false or empty is at its default, and is left
+    out.
+    """
     stated = (f"{name}={value!r}" for name, value in keywords.items() if value)
     return f"tfnb.{function}({', '.join([*arguments, *stated])})"
 
 
 def flags(values: Mapping[str, object]) -> list[str]:
-    """With `=`, a value that starts with a dash is not taken for a flag."""
+    """Returns the flags for the values that are not false or empty.
+
+    Each is joined to its value by `=`, so that a value that starts with a dash is not taken for a
+    flag.
+    """
     return [f"--{k}" if v is True else f"--{k}={v}" for k, v in values.items() if v]

@@ -1,4 +1,4 @@
-"""The form for `fuse`."""
+"""Defines the form for `fuse`."""
 
 from __future__ import annotations
 
@@ -10,13 +10,14 @@ import ipywidgets as w
 from tfnb import spelling
 from tfnb.compare.diff import diff
 from tfnb.core import names
+from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError, warn
 from tfnb.model.load import Model
 from tfnb.rewrite.fusion.api import FusionPlan, plan_fusion
 from tfnb.rewrite.fusion.custom_node import DEFAULT_OP, DefinitionError
 from tfnb.rewrite.fusion.cut import Cut, CutError
 from tfnb.views.explorer.navigator import Navigator
-from tfnb.views.marks import Marks
+from tfnb.views.highlights import Highlights
 from tfnb.views.results import fusion as plan_view
 from tfnb.views.view import View
 from tfnb.widgets.fields import Field, NamesField, button, checkbox, row
@@ -30,12 +31,14 @@ _LABELS = {"inputs": "Inputs", "outputs": "Outputs", "absorb_outputs": "Absorb t
 _EXAMPLE = 'attr { key: "max_detections" value { i: 10 } }'
 
 
-class FusionForm(Form):
+class FusionForm(Form[Graph]):
+    """A form that plans a fusion again at each change, and applies it on request."""
+
     def __init__(self, model: Model | None, inputs: str, outputs: str, definition: str) -> None:
         super().__init__("Fusion", "fused.pb", _LABELS)
         self._model: NamedModel | None = None
         self._plan: FusionPlan | None = None
-        self._mend: Cut | None = None
+        self._suggested_cut: Cut | None = None
         self._is_filling = False
         self._ends = {
             side: NamesField(_LABELS[side], value, self._replan).add_class(f"tfnb-{side}")
@@ -53,8 +56,8 @@ class FusionForm(Form):
             _dom_classes=["tfnb-auto"],
         )
         self._picking.observe(lambda _: self._set_picking(), "value")
-        self._mender = button("Mend it", self._take_mend)
-        self._apply = button("Apply", self._applied, primary=True)
+        self._mend_button = button("Mend it", self._use_suggested_cut)
+        self._apply = button("Apply", self._on_apply, primary=True)
         self._viewer, self._boundary, self._outcome = Viewer(420), w.HTML(), w.HTML()
         self._head = [heading("Fusion", "Replace a part of a graph with one custom op")]
         if model is None:
@@ -77,26 +80,29 @@ class FusionForm(Form):
         self.children = [
             *self._head,
             row(*self._ends.values()),
-            row(self._picking, self._absorb, self._mender),
+            row(self._picking, self._absorb, self._mend_button),
             self._viewer,
             self._boundary,
             row(self._op, self._attrs),
             row(self._apply),
-            *(self._message, self._keeping, self._code, self._outcome),
+            *(self._message, self._save_row, self._code, self._outcome),
         ]
 
     def _set_picking(self) -> None:
-        self._viewer.pick = self._picked if self._picking.value else None
+        """Makes a click in the viewer either pick a node or inspect it, as is chosen."""
+        self._viewer.pick = self._toggle_node if self._picking.value else None
         self._viewer.refresh()
 
-    def _picked(self, name: str) -> None:
-        """A second click takes a node off the list again."""
+    def _toggle_node(self, name: str) -> None:
+        """Adds a clicked node to the inputs or outputs, or takes it off if it is listed."""
         field = self._ends[self._picking.value]
         listed = names.listed(field.value)
-        field.value = ",".join([n for n in listed if n != name] + [name] * (name not in listed))
+        toggled = [n for n in listed if n != name] if name in listed else [*listed, name]
+        field.value = ",".join(toggled)
 
-    def _take_mend(self) -> None:
-        if mend := self._mend:
+    def _use_suggested_cut(self) -> None:
+        """Fills in the fields with the cut that the last error suggested."""
+        if mend := self._suggested_cut:
             self._is_filling = True
             self._ends["inputs"].value = ",".join(mend.inputs)
             self._ends["outputs"].value = ",".join(mend.outputs)
@@ -105,13 +111,15 @@ class FusionForm(Form):
 
     @property
     def _definition(self) -> str:
+        """Returns the Op and Attributes fields as one NodeDef in text format."""
         op = self._op.value.strip()
         return " ".join(filter(None, [op and f"op: {json.dumps(op)}", self._attrs.value.strip()]))
 
     def _replan(self) -> None:
+        """Plans the fusion from the fields, and shows the plan or what is wrong with it."""
         if self._is_filling or self._model is None:
             return
-        self._plan = self._mend = None
+        self._plan = self._suggested_cut = None
         self._set_result(None)
         self._outcome.value = self._boundary.value = ""
         for message in (
@@ -126,7 +134,7 @@ class FusionForm(Form):
             for side, ts in (("input", inputs), ("output", outputs))
             for t in ts
         }
-        marks = Marks(labels, plan_view.COLOURS, "kept")
+        highlights = Highlights(labels, plan_view.COLOURS, "kept")
         try:
             if inputs and outputs:
                 with spelling.using(self._message.spelling):
@@ -137,22 +145,23 @@ class FusionForm(Form):
                         self._definition,
                         absorb_outputs=self._absorb.value,
                     )
-                marks = plan_view.marks(self._plan)
+                highlights = plan_view.highlights(self._plan)
                 self._boundary.value = View(fields=plan_view.view(self._plan).fields).as_html()
         except CutError as error:
-            self._mend = error.mend
+            self._suggested_cut = error.mend
             self._ends["inputs" if "inputs" in error.side else "outputs"].message.error(str(error))
         except TfnbError as error:
             (self._attrs.message if isinstance(error, DefinitionError) else self._message).error(
                 str(error)
             )
-        self._mender.layout.display = "" if self._mend else "none"
+        self._mend_button.layout.display = "" if self._suggested_cut else "none"
         self._apply.disabled = self._plan is None
-        self._viewer.colors = marks
+        self._viewer.colors = highlights
         self._viewer.refresh()
         self._show_code()
 
-    def _applied(self) -> None:
+    def _on_apply(self) -> None:
+        """Fuses the graph, and shows its diff against the original."""
         assert self._plan and self._model
         plan, graph = self._plan, self._model.graph
         with self._message.working("Fusing, and running both graphs"):
@@ -165,7 +174,7 @@ class FusionForm(Form):
                 compared = diff(graph, fused)
             self._outcome.value = as_html(compared)
 
-    def _calls(self) -> tuple[str, list[str]]:
+    def _equivalent_code(self) -> tuple[str, list[str]]:
         if self._model is None or self._plan is None:
             return "", []
         inputs, outputs = (",".join(names.listed(field.value)) for field in self._ends.values())
@@ -176,7 +185,7 @@ class FusionForm(Form):
             ["fuse", *flags({**files, "inputs": inputs, "outputs": outputs, **options})],
         )
 
-    def _still(self) -> dict[str, str]:
+    def _static_output(self) -> dict[str, str]:
         return {"image/svg+xml": self._viewer.svg} if self._model else {}
 
 
@@ -185,7 +194,7 @@ def fusion_form(
     inputs: str | Iterable[str] = (),
     outputs: str | Iterable[str] = (),
     op_definition: str = "",
-) -> Form:
+) -> Form[Graph]:
     """Opens a form in which to pick a region by clicking, fuse it, and see the proof.
 
     The arguments, which are those of `fuse`, fill in the fields. Without a model, it offers to open

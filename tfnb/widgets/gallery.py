@@ -1,4 +1,4 @@
-"""The gallery of tfcompile's test graphs."""
+"""Defines the gallery of tfcompile's test graphs."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from typing import Any
 
 import ipywidgets as w
 import numpy as np
+from numpy.typing import NDArray
 
 from tfnb.errors import TfnbError
 from tfnb.examples.tfcompile import EXAMPLES, tfcompile_graph
@@ -21,11 +22,15 @@ from tfnb.widgets.form import Form, call, heading
 from tfnb.widgets.viewer import Viewer
 
 
-class Gallery(Form):
+class Gallery(Form[dict[str, NDArray[Any]]]):
+    """A form that shows one of tfcompile's test graphs, and runs it on the feeds that are typed."""
+
     def __init__(self, name: str) -> None:
         super().__init__("Gallery", "test_graphs", {})
         tfcompile_graph(name)
-        self._choice = Field("Graph", w.Dropdown(options=list(EXAMPLES), value=name), self._chosen)
+        self._choice = Field(
+            "Graph", w.Dropdown(options=list(EXAMPLES), value=name), self._on_graph_chosen
+        )
         self._viewer, self._feed_row, self._values = Viewer(320), row(), w.HTML()
         self._fields: dict[str, dict[str, Field]] = {}
         self._fed: dict[str, Any] = {}
@@ -35,47 +40,49 @@ class Gallery(Form):
             heading("tfcompile's test graphs", "Edit the feeds, and run one"),
             *(row(self._choice.add_class("tfnb-choice")), self._viewer, self._feed_row),
             row(button("Run", self._run, primary=True)),
-            *(self._message, self._values, self._keeping, self._code),
+            *(self._message, self._values, self._save_row, self._code),
         ]
-        self._chosen()
+        self._on_graph_chosen()
 
-    def _set_result(self, result: Any) -> None:
-        """The set can be kept whether or not a graph has run."""
+    def _set_result(self, result: dict[str, NDArray[Any]] | None) -> None:
+        """Sets `result` alone, since the set can be saved whether or not a graph has run."""
         self.result = result
 
-    def _chosen(self) -> None:
+    def _on_graph_chosen(self) -> None:
+        """Shows the chosen graph with a field for each feed, and runs it."""
         name = self._choice.value
         self._graph, feeds = tfcompile_graph(name), EXAMPLES[name].feeds
         if name not in self._fields:
             self._fields[name] = {
-                feed: Field(feed, w.Text(str(self._first_value(feed, shape))), self._outdate)
+                feed: Field(feed, w.Text(str(self._initial_value(feed, shape))), self._clear_result)
                 for feed, shape in feeds.items()
             }
         self._feed_row.children = [f.add_class("tfnb-feed") for f in self._fields[name].values()]
         self._viewer.show(self._graph, feeds)
         self._run()
 
-    def _first_value(self, feed: str, shape: tuple[int, ...]) -> Any:
+    def _initial_value(self, feed: str, shape: tuple[int, ...]) -> Any:
+        """Returns the value that a feed's field starts with."""
         if stored := self._graph[feed].attrs.get("value"):
             return stored.numpy().tolist()
         if feed == "indices":
             return [1, 3]
         # Counting on from the first feed gives the results that tfcompile's own tests expect.
-        return (
-            np.arange(np.prod(shape)).reshape(shape) + 1 + np.prod(shape) * (feed == "y_hold")
-        ).tolist()
+        size = np.prod(shape)
+        first = size + 1 if feed == "y_hold" else 1
+        return (np.arange(size).reshape(shape) + first).tolist()
 
-    def _outdate(self) -> None:
+    def _clear_result(self) -> None:
         self.result, self._values.value = None, ""
         self._show_code()
 
     def _run(self) -> None:
-        self._outdate()
+        self._clear_result()
         with self._message.working("Running"):
             self._fed = {}
             for feed, field in self._fields[self._choice.value].items():
-                with field.at_fault():
-                    self._fed[feed] = _literal(field.value)
+                with field.reporting_errors():
+                    self._fed[feed] = _parse_literal(field.value)
                     resolve_feeds(self._graph, {feed: self._fed[feed]})
             self.result = api.run(self._graph, self._fed, EXAMPLES[self._choice.value].fetches)
             rows = [
@@ -87,12 +94,12 @@ class Gallery(Form):
     def _write(self, path: str | Path) -> object:
         return write_tfcompile_graphs(path)
 
-    def _packed(self, path: Path) -> tuple[str, bytes]:
+    def _write_for_download(self, path: Path) -> tuple[str, bytes]:
         self._write(path)
         archive = Path(shutil.make_archive(str(path), "zip", path.parent, path.name))
         return archive.name, archive.read_bytes()
 
-    def _calls(self) -> tuple[str, list[str]]:
+    def _equivalent_code(self) -> tuple[str, list[str]]:
         name = self._choice.value
         arguments = [
             f"tfnb.example({name!r})",
@@ -102,18 +109,18 @@ class Gallery(Form):
         python = call("run", arguments, {}) if self.result else ""
         return python, ["test-graphs", f"--out_dir={self._path.value.strip()}"]
 
-    def _still(self) -> dict[str, str]:
+    def _static_output(self) -> dict[str, str]:
         return {"image/svg+xml": self._viewer.svg}
 
 
-def _literal(text: str) -> Any:
+def _parse_literal(text: str) -> Any:
     try:
         return ast.literal_eval(text.strip())
     except (MemoryError, RecursionError, SyntaxError, TypeError, ValueError):
         raise TfnbError("write numbers as Python does, such as [[1, 2], [3, 4]]") from None
 
 
-def gallery(name: str = "tfadd") -> Form:
+def gallery(name: str = "tfadd") -> Form[dict[str, NDArray[Any]]]:
     """Opens a form in which to view, run and download tfcompile's test graphs.
 
     Args:

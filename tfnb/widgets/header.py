@@ -1,11 +1,11 @@
-"""The form for `header`."""
+"""Defines the form for `header`."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import ipywidgets as w
 
@@ -13,7 +13,7 @@ from tfnb import examples
 from tfnb.core import op_table
 from tfnb.model.load import Model
 from tfnb.targets.registration import pairs
-from tfnb.targets.registration.header import DEFAULT_OPS, header
+from tfnb.targets.registration.header import DEFAULT_OPS, Header, header
 from tfnb.widgets.fields import Field, checkbox, row
 from tfnb.widgets.form import Form, as_html, call, flags, heading
 from tfnb.widgets.named_model import NamedModel, named_model
@@ -27,20 +27,23 @@ _LABELS = {
 _FORMATS = [("Graphs, binary or text", ""), ("Ops lists, in JSON", "ops_list")]
 
 
-class HeaderForm(Form):
-    """Each line of its first field is a path, an example, or the name of something it was given."""
+class HeaderForm(Form[Header]):
+    """A form that makes the selective-registration header again at each change.
+
+    Each line of its first field is a path, an example, or the name of something it was given.
+    """
 
     def __init__(self, models: Iterable[Model]) -> None:
         super().__init__("Header", "ops_to_register.h", _LABELS)
-        self._held: dict[str, NamedModel] = {}
+        self._in_memory: dict[str, NamedModel] = {}
         self._uploads: dict[str, Path] = {}
-        self._used: list[tuple[str, str]] = []
+        self._source_names: list[tuple[str, str]] = []
         lines = [self._line_for(model) for model in models]
         area = w.Textarea("\n".join(lines), placeholder="a path or an example on each line", rows=3)
         self._graphs = Field("Files", area, self._update).add_class("tfnb-graphs")
         adder = w.Dropdown(options=[("Add an example…", ""), *((n, n) for n in examples.NAMES)])
         adder.add_class("tfnb-example").observe(lambda change: self._add([change.new]), "value")
-        upload = Upload(self._uploaded, self._graphs.message.error)
+        upload = Upload(self._on_upload, self._graphs.message.error)
         self._format = Field("Format", w.Dropdown(options=_FORMATS), self._update)
         self._version = Field(
             _LABELS["tf_version"], w.Dropdown(options=op_table.SHIPPED), self._update
@@ -50,27 +53,28 @@ class HeaderForm(Form):
         )
         self._runtime = checkbox(_LABELS["runtime_ops"])
         self._runtime.observe(lambda _: self._update(), "value")
-        self._shown = w.HTML()
+        self._preview = w.HTML()
         self.children = [
             heading("Header", "Keep only the kernels that some graphs need"),
             row(self._graphs, adder, upload),
             row(self._format, self._version.add_class("tfnb-version")),
             row(self._defaults, self._runtime),
-            *(self._message, self._shown, self._keeping, self._code),
+            *(self._message, self._preview, self._save_row, self._code),
         ]
         self._update()
 
     def _line_for(self, model: Model) -> str:
+        """Returns the line that names a model, and keeps a model that has no path."""
         if isinstance(model, str | os.PathLike):
             return os.fspath(model)
-        held = named_model(model, f"graph_{len(self._held) + 1}")
-        self._held[held.python] = held
+        held = named_model(model, f"graph_{len(self._in_memory) + 1}")
+        self._in_memory[held.python] = held
         return held.python
 
     def _add(self, lines: list[str]) -> None:
         self._graphs.value = "\n".join(filter(None, [self._graphs.value.rstrip(), *lines]))
 
-    def _uploaded(self, paths: list[Path]) -> None:
+    def _on_upload(self, paths: list[Path]) -> None:
         self._uploads |= {path.name: path for path in paths}
         self._add([path.name for path in paths])
 
@@ -79,10 +83,10 @@ class HeaderForm(Form):
         path = self._uploads.get(line, line)
         if self._format.value:
             pairs.from_file(path)
-            self._used.append((repr(line), line))
+            self._source_names.append((repr(line), line))
             return path
-        found = self._held.get(line) or named_model(path)
-        self._used.append((repr(line), line) if line in self._uploads else found[1:])
+        found = self._in_memory.get(line) or named_model(path)
+        self._source_names.append((repr(line), line) if line in self._uploads else found[1:])
         return found.graph.with_origin(label=line)
 
     def _options(self) -> dict[str, Any]:
@@ -94,35 +98,37 @@ class HeaderForm(Form):
         }
 
     def _update(self) -> None:
+        """Makes the header from the fields, and shows it or what is wrong with them."""
         self._set_result(None)
-        self._shown.value, self._used = "", []
+        self._preview.value, self._source_names = "", []
         self._graphs.message.note()
         self._defaults.message.note()
         lines = [line.strip() for line in self._graphs.value.split("\n") if line.strip()]
         with self._message.working("Matching kernels"):
-            with self._graphs.at_fault():
+            with self._graphs.reporting_errors():
                 sources = [self._source(line) for line in lines]
-            with self._defaults.at_fault():
+            with self._defaults.reporting_errors():
                 if self._defaults.value.strip() != "all":
                     pairs.from_flag(self._defaults.value)
             if sources:
-                self._set_result(header(sources, **self._options()))
-                self._shown.value = as_html(self.result)
+                result = header(sources, **self._options())
+                self._set_result(result)
+                self._preview.value = as_html(result)
         self._show_code()
 
     def _write(self, path: str | Path) -> object:
-        return self.result.save(path)
+        return cast(Header, self.result).save(path)
 
-    def _calls(self) -> tuple[str, list[str]]:
+    def _equivalent_code(self) -> tuple[str, list[str]]:
         if self.result is None:
             return "", []
         options = self._options()
         defaults = options.pop("default_ops")
         # No default ops at all is a choice too, so it has to be spelt out.
-        stated = [defaults] * (defaults != DEFAULT_OPS)
-        listed = f"[{', '.join(python for python, _ in self._used)}]"
+        stated = [] if defaults == DEFAULT_OPS else [defaults]
+        listed = f"[{', '.join(python for python, _ in self._source_names)}]"
         files = {
-            "graphs": ",".join(shell for _, shell in self._used),
+            "graphs": ",".join(shell for _, shell in self._source_names),
             "output": self._path.value.strip(),
         }
         return (
@@ -130,11 +136,11 @@ class HeaderForm(Form):
             ["header", *flags(files | options), *(f"--default_ops={text}" for text in stated)],
         )
 
-    def _still(self) -> dict[str, str]:
-        return {"text/html": self._shown.value} if self.result else {}
+    def _static_output(self) -> dict[str, str]:
+        return {"text/html": self._preview.value} if self.result else {}
 
 
-def header_form(*models: Model) -> Form:
+def header_form(*models: Model) -> Form[Header]:
     """Opens a form whose kernel table, warnings and header follow its fields.
 
     Args:

@@ -1,4 +1,4 @@
-"""The form for `hexagon`."""
+"""Defines the form for `hexagon`."""
 
 from __future__ import annotations
 
@@ -37,7 +37,9 @@ _LABELS = {
 }
 
 
-class HexagonForm(Form):
+class HexagonForm(Form[Graph]):
+    """A form that checks a graph for the DSP, and on request prepares and rewrites it."""
+
     def __init__(self, model: Model | None, inputs: str, outputs: str) -> None:
         super().__init__("Hexagon", "hexagon.pb", _LABELS)
         self._model: NamedModel | None = None
@@ -51,11 +53,11 @@ class HexagonForm(Form):
         self._shape_row = row()
         self._experimental, self._strict = checkbox("Experimental ops"), checkbox("Refuse blockers")
         self._experimental.observe(lambda _: self._assess(), "value")
-        self._strict.observe(lambda _: self._outdate(), "value")
+        self._strict.observe(lambda _: self._clear_result(), "value")
         path = w.Text(placeholder="optional: an .npz of typical inputs", continuous_update=False)
         self._samples = Field(_LABELS["samples"], path, self._assess)
         self._prepare = button(_LABELS["prepare_for_hexagon"], self._prepare_model)
-        self._rewrite = button("Rewrite", self._rewritten, primary=True)
+        self._rewrite = button("Rewrite", self._on_rewrite, primary=True)
         self._step = Field("Step", w.Dropdown(), self._show_step).add_class("tfnb-step")
         self._viewer, self._report, self._change = Viewer(420), w.HTML(), w.HTML()
         self._head = [heading("Hexagon", "Rewrite a graph for the DSP")]
@@ -80,10 +82,11 @@ class HexagonForm(Form):
             row(self._experimental, self._strict),
             *(self._viewer, self._report),
             row(self._samples, self._prepare, self._rewrite),
-            *(self._message, self._keeping, self._code, self._step, self._change),
+            *(self._message, self._save_row, self._code, self._step, self._change),
         ]
 
     def _display(self, graph: Graph, colors: Any) -> None:
+        """Shows a graph in the viewer, or only recolours it if it is shown already."""
         self._viewer.colors = colors
         if self._viewer.navigator and self._viewer.navigator.locations[0].graph is graph:
             self._viewer.refresh()
@@ -91,7 +94,10 @@ class HexagonForm(Form):
             self._viewer.show(graph, as_stored=bool(graph.library))
 
     def _shape_field(self, graph: Graph, name: str) -> Field:
-        """The graph decides the dtype. An open batch size starts as 1."""
+        """Returns the field for an input's shape, which is made when first needed.
+
+        The graph decides the dtype. An open batch size starts as 1.
+        """
         if name not in self._shapes:
             info = infer(graph).top[name]
             dims = [dim or ("?" if at else 1) for at, dim in enumerate(info.dims or ())]
@@ -102,27 +108,31 @@ class HexagonForm(Form):
             self._shapes[name] = field.add_class("tfnb-shape")
         return self._shapes[name]
 
-    def _ends(self) -> tuple[list[str], list[str], dict[str, Any]]:
-        """Raises an error that it has put beside the field at fault."""
+    def _read_fields(self) -> tuple[list[str], list[str], dict[str, Any]]:
+        """Returns the inputs, outputs and input shapes that the fields give.
+
+        If a field is wrong, it shows the error beside that field and raises.
+        """
         assert self._model
         graph, shapes = self._model.graph, {}
         inputs, outputs = names.listed(self._inputs.value), names.listed(self._outputs.value)
-        with self._outputs.at_fault():
+        with self._outputs.reporting_errors():
             outputs = Resolver(graph).outputs(outputs)
-        with self._inputs.at_fault():
+        with self._inputs.reporting_errors():
             inputs, outputs = request.ends(graph, inputs, outputs)
         self._shape_row.children = [self._shape_field(graph, name) for name in inputs]
         for name in inputs:
-            with self._shapes[name].at_fault():
+            with self._shapes[name].reporting_errors():
                 shapes[name] = Shape.parse(self._shapes[name].value).dims
                 request.request(graph, [name], [name], {(name, 0): Shape(shapes[name])})
         return inputs, outputs, shapes
 
-    def _outdate(self) -> None:
+    def _clear_result(self) -> None:
         self._set_result(None)
         self._show_code()
 
     def _assess(self) -> None:
+        """Checks the graph for the DSP as the fields now stand, and shows the report."""
         if self._is_filling or self._model is None:
             return
         self._prepared, self._is_valid = None, False
@@ -131,28 +141,28 @@ class HexagonForm(Form):
         for field in (self._inputs, self._outputs, self._samples, *self._shapes.values()):
             field.message.note()
         with self._message.working("Checking each node"):
-            ends, experimental = self._ends(), self._experimental.value
+            ends, experimental = self._read_fields(), self._experimental.value
             self._show_readiness(
                 api.hexagon_readiness(self._model.graph, *ends, experimental=experimental)
             )
             self._is_valid = True
         self._prepare.disabled = self._rewrite.disabled = not self._is_valid
-        self._outdate()
+        self._clear_result()
 
     def _show_readiness(self, readiness: Readiness, fields: Fields = ()) -> None:
         verdict = readiness.verdict[0].upper() + readiness.verdict[1:]
         view = replace(readiness_view.view(readiness), title=verdict, remark="", fields=fields)
         self._report.value = view.as_html()
-        self._display(readiness.graph, readiness_view.marks(readiness))
+        self._display(readiness.graph, readiness_view.highlights(readiness))
 
     def _prepare_model(self) -> None:
         assert self._model
         with self._message.working("Folding, quantizing and comparing"):
-            with self._samples.at_fault():
+            with self._samples.reporting_errors():
                 samples = listed(self._samples.value.strip() or None)
             self._prepared = prepared = prepare_for_hexagon(
                 self._model.graph,
-                *self._ends(),
+                *self._read_fields(),
                 experimental=self._experimental.value,
                 samples=samples,
             )
@@ -167,9 +177,10 @@ class HexagonForm(Form):
             self._step.layout.display = ""
             sizes = [abs(len(step.after) - len(step.before)) for step in prepared.steps]
             self._step.value = next((at for at, size in enumerate(sizes) if size), 0)
-        self._outdate()
+        self._clear_result()
 
     def _show_step(self) -> None:
+        """Shows the diff of the chosen step of the preparation."""
         if self._prepared and self._step.value is not None:
             step = self._prepared.steps[self._step.value]
             with self._step.message.working("Comparing"):
@@ -179,19 +190,19 @@ class HexagonForm(Form):
                 )
                 self._change.value = as_html(diff(before, after))
 
-    def _rewritten(self) -> None:
+    def _on_rewrite(self) -> None:
         assert self._model
         options = {"experimental": self._experimental.value, "strict": self._strict.value}
         with self._message.working("Rewriting", "Rewritten. It has not been tried on a DSP."):
             if self._prepared:
                 self._set_result(self._prepared.rewrite(strict=options["strict"]))
             else:
-                self._set_result(api.hexagon(self._model.graph, *self._ends(), **options))
+                self._set_result(api.hexagon(self._model.graph, *self._read_fields(), **options))
 
-    def _calls(self) -> tuple[str, list[str]]:
+    def _equivalent_code(self) -> tuple[str, list[str]]:
         if not (self._model and self._is_valid):
             return "", []
-        inputs, outputs, shapes = self._ends()
+        inputs, outputs, shapes = self._read_fields()
         ends = {"inputs": ",".join(inputs), "outputs": ",".join(outputs)}
         options = {"experimental": self._experimental.value, "strict": self._strict.value}
         if self._prepared:
@@ -210,13 +221,13 @@ class HexagonForm(Form):
             ],
         )
 
-    def _still(self) -> dict[str, str]:
+    def _static_output(self) -> dict[str, str]:
         return {"image/svg+xml": self._viewer.svg} if self._model else {}
 
 
 def hexagon_form(
     model: Model | None = None, inputs: str | Iterable[str] = (), outputs: str | Iterable[str] = ()
-) -> Form:
+) -> Form[Graph]:
     """Opens a form that shows what the DSP would refuse, prepares a float model, and rewrites it.
 
     The arguments are those of `hexagon`. What they leave open is filled in from the graph.

@@ -21,12 +21,15 @@ class LabelSpelling(Spelling):
     labels: Mapping[str, str]
 
     def parameter(self, name: str, of: str | None) -> str:
+        """Returns the label of a parameter's control."""
         return f'"{self.labels[name]}"' if name in self.labels else PYTHON.parameter(name, of)
 
     def arguments(self, values: Mapping[str, Any]) -> str:
+        """Says which value to put in which control."""
         return " and ".join(self._argument(name, value) for name, value in values.items())
 
     def function(self, name: str) -> str:
+        """Returns the label of the button that calls a function."""
         return f'"{self.labels[name]}"' if name in self.labels else PYTHON.function(name)
 
     def _argument(self, name: str, value: Any) -> str:

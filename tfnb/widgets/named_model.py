@@ -1,4 +1,4 @@
-"""A model, with how to name it in Python and in a shell."""
+"""Pairs a model with its names in Python and in a shell."""
 
 import os
 from typing import NamedTuple
@@ -8,6 +8,8 @@ from tfnb.model.load import Model, load
 
 
 class NamedModel(NamedTuple):
+    """A loaded graph, with the Python expression and the shell argument that name it."""
+
     graph: Graph
     python: str
     shell: str

@@ -15,8 +15,10 @@ from tfnb.widgets.transfer import Upload
 
 
 class Opener(w.VBox):  # type: ignore[misc]
-    def __init__(self, opened: Callable[[NamedModel], None]) -> None:
-        self._opened = opened
+    """A row of controls for opening a model, which it passes to `on_open`."""
+
+    def __init__(self, on_open: Callable[[NamedModel], None]) -> None:
+        self._on_open = on_open
         self.message = Message()
         choices = [("Choose an example…", ""), *((name, name) for name in examples.NAMES)]
         self.example = w.Dropdown(options=choices).add_class("tfnb-example")
@@ -24,17 +26,17 @@ class Opener(w.VBox):  # type: ignore[misc]
         self.path.add_class("tfnb-path").add_class("tfnb-wide")
         self.example.observe(lambda change: self._open(named_model, change.new), "value")
         self.path.observe(lambda change: self._open(named_model, change.new.strip()), "value")
-        upload = Upload(lambda paths: self._open(_uploaded, paths), self.message.error)
+        upload = Upload(lambda paths: self._open(_load_uploaded, paths), self.message.error)
         super().__init__([row(self.example, self.path, upload), self.message])
 
     def _open(self, read: Callable[[Any], NamedModel], source: Any) -> None:
         if source:
             with self.message.working("Opening"):
-                self._opened(read(source))
+                self._on_open(read(source))
 
 
-def _uploaded(paths: list[Path]) -> NamedModel:
-    """Several files are one model, such as a `.meta` with its checkpoint."""
+def _load_uploaded(paths: list[Path]) -> NamedModel:
+    """Loads uploaded files as one model, such as a `.meta` with its checkpoint."""
     likely = sorted(paths, key=lambda path: path.suffix not in (".pb", ".pbtxt", ".meta"))
     first = next((path for path in likely if path.stem == "saved_model"), likely[0])
     try:

@@ -1,4 +1,4 @@
-"""Buttons that carry files between the browser and the kernel."""
+"""Defines the buttons that carry files between the browser and the kernel."""
 
 import tempfile
 from collections.abc import Callable
@@ -13,7 +13,10 @@ from tfnb.widgets import assets
 
 
 class Download(anywidget.AnyWidget):
-    """`content` returns a file's name and bytes, and is called only on a click."""
+    """A button that downloads a file.
+
+    `content` returns the file's name and bytes, and is called only on a click.
+    """
 
     _esm = assets.joined("dom.js", "download.js")
     # Every form has this button, so it brings the forms' style sheet.
@@ -24,15 +27,17 @@ class Download(anywidget.AnyWidget):
     def __init__(self, content: Callable[[], tuple[str, bytes] | None], **traits: Any) -> None:
         super().__init__(**traits)
         self._content = content
-        self.on_msg(self._asked)
+        self.on_msg(self._on_click)
 
-    def _asked(self, widget: object, message: dict[str, Any], buffers: object) -> None:
+    def _on_click(self, widget: object, message: dict[str, Any], buffers: object) -> None:
         if made := self._content():
             self.send({"file": made[0], "view": message.get("view")}, [made[1]])
 
 
 class Upload(anywidget.AnyWidget):
-    """Files come in pieces, since Jupyter drops a message of over 10 MB without a word.
+    """A button that uploads files, and passes their paths to `on_upload`.
+
+    Files come in pieces, since Jupyter drops a message of over 10 MB without a word.
 
     They are kept in a temporary folder for as long as this widget lives.
     """
@@ -40,15 +45,16 @@ class Upload(anywidget.AnyWidget):
     _esm = assets.joined("dom.js", "upload.js")
 
     def __init__(
-        self, arrived: Callable[[list[Path]], None], failed: Callable[[str], None]
+        self, on_upload: Callable[[list[Path]], None], on_error: Callable[[str], None]
     ) -> None:
         super().__init__()
-        self._arrived, self._failed = arrived, failed
+        self._on_upload, self._on_error = on_upload, on_error
         self._folders: list[tempfile.TemporaryDirectory[str]] = []
         self._paths: dict[Path, None] = {}
-        self.on_msg(self._piece)
+        self.on_msg(self._on_message)
 
-    def _piece(self, widget: object, message: dict[str, Any], buffers: list[Any]) -> None:
+    def _on_message(self, widget: object, message: dict[str, Any], buffers: list[Any]) -> None:
+        """Handles one step of an upload, and tells the page whether it went well."""
         is_ok = True
         try:
             if message["step"] == "start":
@@ -57,16 +63,20 @@ class Upload(anywidget.AnyWidget):
             elif message["step"] == "piece":
                 self._append(str(message["name"]), buffers[0] if buffers else b"")
             else:
-                self._arrived(list(self._paths))
+                self._on_upload(list(self._paths))
         except (OSError, ValueError, TfnbError) as error:
             is_ok = False
-            self._failed(f"the upload failed: {error}")
+            self._on_error(f"the upload failed: {error}")
         self.send({"ok": is_ok, "view": message.get("view")})
 
     def _append(self, name: str, data: Any) -> None:
-        """A browser gives no folders, so a SavedModel's variables are put back into theirs."""
+        """Appends a piece to a file.
+
+        A browser gives no folders, so a SavedModel's variables are put back into theirs.
+        """
         base = PureWindowsPath(name).name
-        path = Path(self._folders[-1].name, "variables" * base.startswith("variables."), base)
+        subfolder = "variables" if base.startswith("variables.") else ""
+        path = Path(self._folders[-1].name, subfolder, base)
         path.parent.mkdir(exist_ok=True)
         with path.open("ab") as file:
             file.write(data)

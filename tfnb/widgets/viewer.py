@@ -1,4 +1,4 @@
-"""The canvas: a diagram to move about in, with its side panel and node table."""
+"""Defines the viewer: a diagram to move about in, with its side panel and node table."""
 
 import io
 from collections.abc import Callable
@@ -15,7 +15,7 @@ from tfnb.io import arrays
 from tfnb.model.resolver import InputShapes, Resolver
 from tfnb.views.diagram import dot
 from tfnb.views.diagram.picture import Box
-from tfnb.views.explorer import details, scene
+from tfnb.views.explorer import details, payloads
 from tfnb.views.explorer.navigator import Navigator
 from tfnb.widgets import assets
 
@@ -23,10 +23,13 @@ Message = dict[str, Any]
 
 
 class Viewer(anywidget.AnyWidget):
-    """The graph stays in the kernel. The page gets only these few traits, and sends what was done.
+    """A widget that shows a navigator's view, and passes on what the user does on the page.
+
+    The graph stays in the kernel. The page gets only these few traits, and sends what was done.
 
     Attributes:
-        pick: If set, a click on an op gives it that node's name, and selects nothing.
+        pick: If set, a click on an op calls it with that node's name, and selects nothing.
+        on_refresh: A function that is called after each refresh.
     """
 
     _esm = assets.joined("dom.js", "camera.js", "drawing.js", "panel.js", "table.js", "viewer.js")
@@ -41,24 +44,25 @@ class Viewer(anywidget.AnyWidget):
     def __init__(self, height: int = 560) -> None:
         super().__init__(height=height)
         self.pick: Callable[[str], None] | None = None
-        self.changed: Callable[[], None] = lambda: None
+        self.on_refresh: Callable[[], None] = lambda: None
         self.navigator: Navigator | None = None
         self.colors: Any = "family"
         self.direction = "TB"
         self.has_table = False
         self._serial = 0
-        self._drawn: object = None
-        self.on_msg(self._received)
+        self._last_drawn: object = None
+        self.on_msg(self._on_message)
 
     def show(
         self, graph: Graph, input_shapes: InputShapes | None = None, as_stored: bool = False
     ) -> None:
+        """Shows a graph, in place of any that was shown."""
         self.navigator = Navigator(graph, Resolver(graph).shapes(input_shapes), as_stored)
         self.refresh()
 
     @garbage_collection.paused()
     def act(self, action: Callable[[Navigator], object]) -> None:
-        """Does something that the user asked for on the page, where a mistake is then shown."""
+        """Runs an action that the user asked for, and shows its outcome or error on the page."""
         self.status = {"busy": True}
         error = ""
         try:
@@ -73,41 +77,42 @@ class Viewer(anywidget.AnyWidget):
 
     @garbage_collection.paused()
     def refresh(self) -> None:
-        """Sends what has changed. Only a new picture is laid out."""
+        """Sends the page what has changed. Only a new picture is laid out."""
         if (navigator := self.navigator) is None:
             return
         with self.hold_sync():
-            if self._drawn != (navigator.graph_view.picture, self.direction):
-                self.view = scene.view(navigator, self.direction, self.colors)
-                self._drawn = navigator.graph_view.picture, self.direction
-            self.paint = scene.paint(navigator, self.colors) | {"picking": bool(self.pick)}
-            self.panel = scene.panel(navigator)
+            if self._last_drawn != (navigator.graph_view.picture, self.direction):
+                self.view = payloads.view(navigator, self.direction, self.colors)
+                self._last_drawn = navigator.graph_view.picture, self.direction
+            self.paint = payloads.paint(navigator, self.colors) | {"picking": bool(self.pick)}
+            self.panel = payloads.panel(navigator)
             self.page = navigator.node_table.page() if self.has_table else {}
-        self.changed()
+        self.on_refresh()
 
     @property
     def svg(self) -> str:
-        """The view as it is coloured now."""
+        """Returns the view as it is coloured now, as SVG text."""
         if self.navigator is None:
             return ""
         (colour, _), _ = self.navigator.colouring(self.colors)
-        return scene.laid_out(
+        return payloads.cached_layout(
             dot.source(self.navigator.graph_view.picture, self.direction, colour)
         ).text
 
-    def _received(self, widget: object, message: Message, buffers: object) -> None:
-        self.act(lambda navigator: self._do(navigator, message))
+    def _on_message(self, widget: object, message: Message, buffers: object) -> None:
+        self.act(lambda navigator: self._dispatch(navigator, message))
 
-    def _do(self, navigator: Navigator, message: Message) -> None:
+    def _dispatch(self, navigator: Navigator, message: Message) -> None:
+        """Carries out one message from the page."""
         # A click may be on a picture that has been replaced since.
         if "item" in message and message.get("picture") != self.view.get("picture"):
             return
-        item = scene.item(navigator, message.get("item"))
+        item = payloads.find_item(navigator, message.get("item"))
         match message["do"]:
             case "click" if self.pick and isinstance(item, Box) and not item.is_group:
-                self.pick(scene.last_node(item))
+                self.pick(payloads.last_node(item))
             case "click":
-                navigator.choose(item, add=bool(message.get("add")))
+                navigator.select_item(item, add=bool(message.get("add")))
             case "open" if item:
                 navigator.open(item)
             case "close" if item:
@@ -135,6 +140,7 @@ class Viewer(anywidget.AnyWidget):
                 self.send({"file": name, "view": message.get("view")}, [data])
 
     def _file(self, navigator: Navigator, node: str | None) -> tuple[str, bytes]:
+        """Returns the name and bytes of a download: a node's value, or else the view's SVG."""
         if node is None:
             return "graph.svg", self.svg.encode()
         value, buffer = (
