@@ -1,4 +1,4 @@
-"""The `tfnb` command."""
+"""Runs the `tfnb` command in a shell."""
 
 import gc
 import io
@@ -45,6 +45,7 @@ def script() -> int:
 
 
 def _run(words: list[str]) -> object:
+    """Runs the command that the first word names, and returns its result or the help text."""
     if not words:
         raise UsageError(f"no command given\n\n{overview(COMMANDS, 'tfnb')}")
     name, *rest = words

@@ -1,4 +1,4 @@
-"""Each command, defined once for both the shell and the magic.
+"""Defines each command once, for both the shell and the magic.
 
 A command imports its work inside `run`, so that starting one does not load them all.
 """

@@ -1,4 +1,4 @@
-"""What a command is, and how a line of arguments becomes a call."""
+"""Defines what a command is, and turns a line of arguments into a call."""
 
 import argparse
 import glob
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class UsageError(TfnbError):
-    """The command line itself is wrong."""
+    """An error in the command line itself."""
 
 
 class HelpRequested(Exception):
@@ -26,7 +26,7 @@ class HelpRequested(Exception):
 
 @dataclass(frozen=True)
 class Context:
-    """Where a command runs. `variables` are a notebook's; a shell has none."""
+    """The place where a command runs. `variables` are a notebook's; a shell has none."""
 
     prog: str
     in_notebook: bool = False
@@ -44,6 +44,7 @@ class Context:
         return self.variables.get(name, name)
 
     def graph(self, args: argparse.Namespace) -> "Graph":
+        """Loads the model that the `MODEL` arguments name."""
         from tfnb.model.load import load
 
         values = args.checkpoint and [self.value(name) for name in args.checkpoint]
@@ -54,11 +55,17 @@ class Context:
         return name and self.variables.get(name, name)
 
     def require_output(self, path: str | None, flag: str) -> None:
-        """A notebook keeps a result that is not written. A shell would lose it."""
+        """Raises if a shell command has no path to write its result to.
+
+        A notebook keeps a result that is not written. A shell would lose it.
+        """
         if path is None and not self.in_notebook:
             raise UsageError(f"say where to write the result with {flag}")
 
-    def saved(self, graph: "Graph", path: str | None, text: bool | None = None) -> "Graph | None":
+    def save_result(
+        self, graph: "Graph", path: str | None, text: bool | None = None
+    ) -> "Graph | None":
+        """Saves a graph if there is a path, and returns it in a notebook but not in a shell."""
         from tfnb.model.save import save
 
         if path is not None:
@@ -91,6 +98,8 @@ INPUT_SHAPE = Argument(
 
 @dataclass(frozen=True)
 class Command:
+    """A subcommand: its name, its line of help, its arguments and the function that runs it."""
+
     name: str
     purpose: str
     arguments: tuple[Argument, ...]
@@ -98,9 +107,11 @@ class Command:
 
     @property
     def flags(self) -> list[str]:
+        """Returns every spelling of the command's options, such as `-o` and `--output`."""
         return [flag for a in self.arguments for flag in a.flags if flag.startswith("-")]
 
     def __call__(self, words: Sequence[str], context: Context) -> object:
+        """Parses the words after the command's name, runs it, and returns its result."""
         parser = _Parser(
             f"{context.prog} {self.name}".strip(), allow_abbrev=False, description=self.purpose
         )
@@ -119,7 +130,7 @@ class Command:
 
 
 class _Parser(argparse.ArgumentParser):
-    """Raises where argparse would print and exit, which would not do in a kernel."""
+    """A parser that raises where argparse would print and exit, which would not do in a kernel."""
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message} (see `{self.prog} --help`)")
@@ -129,6 +140,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def overview(commands: Mapping[str, Command], prog: str) -> str:
+    """Returns the usage text that lists the commands."""
     lines = [f"  {command.name:<17} {command.purpose}" for command in commands.values()]
     footer = f"`{prog} COMMAND --help` lists a command's options."
     return "\n".join([f"usage: {prog} COMMAND ...", "", *lines, "", footer, ""])

@@ -30,12 +30,15 @@ class FlagSpelling(Spelling):
     prog: str
 
     def parameter(self, name: str, of: str | None = None) -> str:
+        """Returns the flag for a parameter."""
         return f"--{_FLAGS.get(name, name)}"
 
     def arguments(self, values: Mapping[str, Any]) -> str:
+        """Returns flags with their values, quoted for a shell."""
         return shlex.join(word for pair in values.items() for word in self._words(*pair))
 
     def function(self, name: str) -> str:
+        """Returns the command that calls a function."""
         return f"`{self.prog} {_COMMANDS.get(name, name)}`"
 
     def _words(self, name: str, value: Any) -> Iterator[str]:

@@ -1,11 +1,11 @@
-"""The commands that look at a model, or save it unchanged."""
+"""Defines the commands that look at a model, or save it unchanged."""
 
 import json
 import sys
 from argparse import Namespace
 
 from tfnb.commands.command import INPUT_SHAPE, MODEL, Argument, Command, Context, UsageError
-from tfnb.commands.values import input_shapes
+from tfnb.commands.flag_values import parse_input_shapes
 from tfnb.display import Text
 from tfnb.errors import TfnbError, warn
 
@@ -31,10 +31,10 @@ def _table(args: Namespace, context: Context) -> object:
     from tfnb.views import tables
 
     has_shapes = args.of in ("nodes", "edges", "scopes")
-    shapes = {"input_shapes": input_shapes(args.input_shape)} if has_shapes else {}
+    shapes = {"input_shapes": parse_input_shapes(args.input_shape)} if has_shapes else {}
     make = getattr(tables, _TABLES[args.of])
     table = make(context.graph(args), functions=args.functions, **shapes)
-    return formatted(table, args.format, context)
+    return format_table(table, args.format, context)
 
 
 def _checkpoint(args: Namespace, context: Context) -> object:
@@ -42,11 +42,14 @@ def _checkpoint(args: Namespace, context: Context) -> object:
     from tfnb.views import tables
 
     checkpoint = load_checkpoint(context.value(args.path))
-    return formatted(tables.weights(checkpoint), args.format, context)
+    return format_table(tables.weights(checkpoint), args.format, context)
 
 
-def formatted(table: object, form: str | None, context: Context) -> object:
-    """A notebook gets the DataFrame itself, unless a format is asked for."""
+def format_table(table: object, form: str | None, context: Context) -> object:
+    """Returns a table as text in a format.
+
+    A notebook gets the DataFrame itself, unless a format is asked for.
+    """
     from tfnb.views import export
 
     if context.in_notebook and form is None:
@@ -75,7 +78,7 @@ def _draw(args: Namespace, context: Context) -> object:
         everything=args.everything,
         fold=not args.no_fold,
         shapes=not args.no_shapes,
-        input_shapes=input_shapes(args.input_shape),
+        input_shapes=parse_input_shapes(args.input_shape),
     )
     if args.output is not None:
         result.save(args.output)

@@ -1,4 +1,4 @@
-"""The commands that change a graph, or show how one changed."""
+"""Defines the commands that change a graph, or show how one changed."""
 
 import sys
 import warnings
@@ -6,9 +6,9 @@ from argparse import Namespace
 from typing import Any
 
 from tfnb.commands.command import INPUT_SHAPE, MODEL, Argument, Command, Context
-from tfnb.commands.reading import FORMAT, formatted
+from tfnb.commands.flag_values import parse_input_shapes
+from tfnb.commands.reading import FORMAT, format_table
 from tfnb.commands.running import FEEDS, SEED
-from tfnb.commands.values import input_shapes
 from tfnb.errors import TfnbError, TfnbWarning, warn
 
 _OUTPUT = Argument("-o", "--output", metavar="FILE", help=".pb or .pbtxt")
@@ -19,14 +19,16 @@ _SAMPLES = Argument(
 
 
 def _samples(args: Namespace, context: Context) -> list[Any]:
+    """Returns the feeds that the `--samples` flags name. A variable may hold a list of them."""
     given = map(context.value, args.samples or ())
     return [feeds for value in given for feeds in (value if isinstance(value, list) else [value])]
 
 
-def _shown(result: Any, args: Namespace, context: Context) -> object:
+def _present(result: Any, args: Namespace, context: Context) -> object:
+    """Writes a result's diagram for `--draw`, and returns it, or its table for `--format`."""
     if args.draw:
         result.diagram.save(args.draw)
-    return formatted(result.table, args.format, context) if args.format else result
+    return format_table(result.table, args.format, context) if args.format else result
 
 
 def _fuse(args: Namespace, context: Context) -> object:
@@ -45,15 +47,15 @@ def _fuse(args: Namespace, context: Context) -> object:
     # Whatever can fail comes before the first file is written.
     fused = plan.apply()
     if args.test_vectors:
-        feeds, shapes = context.value(args.feeds), input_shapes(args.input_shape)
+        feeds, shapes = context.value(args.feeds), parse_input_shapes(args.input_shape)
         save_arrays(plan.test_vectors(feeds, input_shapes=shapes), args.test_vectors)
     if args.subgraph:
-        context.saved(plan.subgraph, args.subgraph)
+        context.save_result(plan.subgraph, args.subgraph)
     if args.plan:
         return plan
     for note in plan.notes:
         warn(note)
-    return context.saved(fused, args.output_graph)
+    return context.save_result(fused, args.output_graph)
 
 
 def _transform(args: Namespace, context: Context) -> object:
@@ -65,11 +67,11 @@ def _transform(args: Namespace, context: Context) -> object:
         args.inputs,
         args.outputs,
         args.transforms,
-        input_shapes=input_shapes(args.input_shape),
+        input_shapes=parse_input_shapes(args.input_shape),
         samples=_samples(args, context),
         verify=args.verify,
     )
-    graph = context.saved(report.graph, args.out_graph, text=args.output_as_text or None)
+    graph = context.save_result(report.graph, args.out_graph, text=args.output_as_text or None)
     if args.report or args.verify:
         return report
     if not context.in_notebook:
@@ -80,7 +82,7 @@ def _transform(args: Namespace, context: Context) -> object:
 def _hexagon(args: Namespace, context: Context) -> object:
     from tfnb.targets.hexagon import api, prepare
 
-    ends = args.inputs, args.outputs, input_shapes(args.input_shape)
+    ends = args.inputs, args.outputs, parse_input_shapes(args.input_shape)
     if not args.report:
         if args.draw or args.format:
             raise TfnbError("--draw and --format show the report; add --report")
@@ -93,26 +95,26 @@ def _hexagon(args: Namespace, context: Context) -> object:
             samples=_samples(args, context),
         )
         if args.report:
-            return _shown(prepared, args, context)
+            return _present(prepared, args, context)
         print(prepared, file=sys.stderr)
         # The report has named the blockers already.
         with warnings.catch_warnings(action="ignore", category=TfnbWarning):
-            return context.saved(prepared.rewrite(strict=args.strict), args.output)
+            return context.save_result(prepared.rewrite(strict=args.strict), args.output)
     if args.report:
         readiness = api.hexagon_readiness(
             context.graph(args), *ends, experimental=args.experimental
         )
-        return _shown(readiness, args, context)
+        return _present(readiness, args, context)
     options: dict[str, Any] = {"experimental": args.experimental, "strict": args.strict}
     options["samples"] = _samples(args, context)
-    return context.saved(api.hexagon(context.graph(args), *ends, **options), args.output)
+    return context.save_result(api.hexagon(context.graph(args), *ends, **options), args.output)
 
 
 def _extract(args: Namespace, context: Context) -> object:
     from tfnb.targets.hexagon.embed import extract
 
     context.require_output(args.output, "-o FILE")
-    return context.saved(extract(context.graph(args), args.node), args.output)
+    return context.save_result(extract(context.graph(args), args.node), args.output)
 
 
 def _diff(args: Namespace, context: Context) -> object:
@@ -124,13 +126,14 @@ def _diff(args: Namespace, context: Context) -> object:
         run=args.run,
         feeds=context.value(args.feeds),
         outputs=args.outputs,
-        input_shapes=input_shapes(args.input_shape),
+        input_shapes=parse_input_shapes(args.input_shape),
         seed=args.seed,
     )
-    return _shown(result, args, context)
+    return _present(result, args, context)
 
 
 def _is_true(word: str) -> bool:
+    """Parses the value of a boolean flag."""
     if word.lower() not in ("true", "false", "1", "0"):
         raise ValueError(word)
     return word.lower() in ("true", "1")

@@ -1,12 +1,12 @@
-"""The commands that infer shapes, run a model or freeze it."""
+"""Defines the commands that infer shapes, run a model or freeze it."""
 
 import json
 from argparse import Namespace
 from typing import Any
 
 from tfnb.commands.command import INPUT_SHAPE, MODEL, Argument, Command, Context
-from tfnb.commands.reading import FORMAT, formatted
-from tfnb.commands.values import input_shapes
+from tfnb.commands.flag_values import parse_input_shapes
+from tfnb.commands.reading import FORMAT, format_table
 from tfnb.display import Text
 
 FEEDS = Argument("--feeds", metavar="IN.npz", help="arrays by tensor name; or a notebook's dict")
@@ -19,13 +19,16 @@ _PART = (
 
 
 def _options(args: Namespace) -> dict[str, Any]:
+    """Returns the keyword arguments that `run`, `profile` and `freeze` share."""
     return {"outputs": args.outputs, "signature": args.signature, "initialize": args.initialize}
 
 
 def _shapes(args: Namespace, context: Context) -> object:
     from tfnb.analysis.shapes import shapes
 
-    result = shapes(context.graph(args), input_shapes(args.input_shape), function=args.function)
+    result = shapes(
+        context.graph(args), parse_input_shapes(args.input_shape), function=args.function
+    )
     if not args.json:
         return result
     lines = (f"  {json.dumps(name)}: {json.dumps(spec)}" for name, spec in result.to_dict().items())
@@ -49,18 +52,18 @@ def _profile(args: Namespace, context: Context) -> object:
     table = profile(
         context.graph(args),
         context.value(args.feeds),
-        input_shapes=input_shapes(args.input_shape),
+        input_shapes=parse_input_shapes(args.input_shape),
         seed=args.seed,
         **_options(args),
     )
-    return formatted(table, args.format, context)
+    return format_table(table, args.format, context)
 
 
 def _freeze(args: Namespace, context: Context) -> object:
     from tfnb.rewrite.freeze import freeze
 
     context.require_output(args.output, "-o FILE")
-    return context.saved(freeze(context.graph(args), **_options(args)), args.output)
+    return context.save_result(freeze(context.graph(args), **_options(args)), args.output)
 
 
 COMMANDS = (

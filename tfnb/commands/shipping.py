@@ -1,10 +1,10 @@
-"""The commands that prepare a build for a device."""
+"""Defines the commands that prepare a build for a device."""
 
 import sys
 from argparse import Namespace
 
 from tfnb.commands.command import INPUT_SHAPE, MODEL, Argument, Command, Context, UsageError
-from tfnb.commands.values import input_shapes
+from tfnb.commands.flag_values import parse_input_shapes
 from tfnb.errors import warn
 
 
@@ -51,7 +51,7 @@ def _config(args: Namespace, context: Context) -> object:
     from tfnb.io import atomic
     from tfnb.targets.xla.config import tfcompile_config
 
-    shapes = input_shapes(args.input_shape)
+    shapes = parse_input_shapes(args.input_shape)
     text = tfcompile_config(context.graph(args), args.feeds, args.fetches, input_shapes=shapes)
     return atomic.write(args.output, [text.encode()]) if args.output else text
 

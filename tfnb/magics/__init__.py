@@ -1,4 +1,4 @@
-"""`%tfgraph` and `%%tfgraph`."""
+"""Defines the `%tfgraph` and `%%tfgraph` magics."""
 
 import keyword
 import os
@@ -34,11 +34,15 @@ Both return their result, as in `graph = %tfgraph model.pb`.
 
 
 def register(shell: InteractiveShell) -> None:
+    """Adds the magics and their tab completion to an IPython shell."""
+
     def tfgraph(line: str, cell: str | None = None, local_ns: dict[str, Any] | None = None) -> Any:
         context = Context("%tfgraph", True, ChainMap(local_ns or {}, shell.user_ns))
         with plain_warnings(), spelling.using(_FLAGS):
             result = (
-                _line(_split(line), context) if cell is None else _cell(line, cell, context, shell)
+                _run_line(_split(line), context)
+                if cell is None
+                else _run_cell(line, cell, context, shell)
             )
         spelling.mark_result(result, _FLAGS)
         return result
@@ -51,13 +55,14 @@ def register(shell: InteractiveShell) -> None:
 
 
 def _warm_up() -> None:
-    """Does now what every first picture would otherwise wait for."""
+    """Starts Graphviz and loads the op tables, which the first picture would otherwise wait for."""
     render.worker.start()
     registry.built_in()
     op_table.find_signature("Const")
 
 
 def _split(line: str) -> list[str]:
+    """Splits a line into words as a shell does, up to a `#` that stands alone."""
     lexer = shlex.shlex(line, posix=True)
     lexer.whitespace_split = True
     if os.sep == "\\":
@@ -70,9 +75,10 @@ def _split(line: str) -> list[str]:
     return words[: words.index("#")] if "#" in words else words
 
 
-def _line(words: list[str], context: Context) -> object:
+def _run_line(words: list[str], context: Context) -> object:
+    """Runs `%tfgraph`: a command, or else the showing of a model."""
     if not words or words[0] in ("-h", "--help", "help"):
-        return _line([words[1], "--help"], context) if words[1:] else Text(HELP)
+        return _run_line([words[1], "--help"], context) if words[1:] else Text(HELP)
     name, *rest = words
     try:
         if name in COMMANDS and (rest or not isinstance(context.variables.get(name), Graph)):
@@ -85,7 +91,8 @@ def _line(words: list[str], context: Context) -> object:
         return Text(request)
 
 
-def _cell(line: str, cell: str, context: Context, shell: InteractiveShell) -> Graph:
+def _run_cell(line: str, cell: str, context: Context, shell: InteractiveShell) -> Graph:
+    """Runs `%%tfgraph`: reads the cell as a graph, and binds it to the name on the line, if any."""
     name = _variable_name(line)
     graph = from_text(cell, context.variables, "the cell", first_line=2)
     if name:

@@ -1,4 +1,4 @@
-"""Tab completion in `%tfgraph` lines."""
+"""Completes `%tfgraph` lines when Tab is pressed."""
 
 import glob
 import os
@@ -16,7 +16,8 @@ from tfnb.magics.widgets import COMMANDS
 def complete(shell: InteractiveShell, event: Any) -> list[str]:
     """Completes commands, flags, their choices, paths, graphs and the names in a graph."""
     typed = event.text_until_cursor.partition("%tfgraph")[2]
-    *before, word = ["", *typed.split(), *[""] * typed[-1:].isspace()][1:] or [""]
+    before = typed.split()
+    word = before.pop() if before and not typed[-1].isspace() else ""
     matches = [
         found for found in _candidates(before, word, shell.user_ns) if found.startswith(word)
     ]
@@ -25,6 +26,7 @@ def complete(shell: InteractiveShell, event: Any) -> list[str]:
 
 
 def _candidates(before: list[str], word: str, variables: dict[str, Any]) -> Iterator[str]:
+    """Yields what could follow the words `before`. The caller filters them by `word`."""
     command = COMMANDS.get(before[0], SHOW) if before else SHOW
     graphs = {k: v for k, v in variables.items() if isinstance(v, Graph) and not k.startswith("_")}
     last = before[-1] if before else ""
@@ -47,4 +49,4 @@ def _candidates(before: list[str], word: str, variables: dict[str, Any]) -> Iter
         yield from () if before else COMMANDS
         yield from graphs
         for path in glob.glob(f"{glob.escape(word)}*"):
-            yield path + "/" * os.path.isdir(path)
+            yield f"{path}/" if os.path.isdir(path) else path

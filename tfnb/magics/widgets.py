@@ -1,10 +1,10 @@
-"""The commands that only a notebook has."""
+"""Defines the commands that only a notebook has."""
 
 from argparse import Namespace
 
 from tfnb import commands
 from tfnb.commands.command import INPUT_SHAPE, MODEL, Argument, Command, Context, UsageError
-from tfnb.commands.values import input_shapes
+from tfnb.commands.flag_values import parse_input_shapes
 from tfnb.widgets.explorer import explore
 from tfnb.widgets.fusion import fusion_form
 from tfnb.widgets.gallery import gallery
@@ -17,7 +17,7 @@ def _explore(args: Namespace, context: Context) -> object:
     return explore(
         args.model and context.graph(args),
         colors=context.value(args.colors),
-        input_shapes=input_shapes(args.input_shape),
+        input_shapes=parse_input_shapes(args.input_shape),
         height=args.height,
     )
 

@@ -1,4 +1,4 @@
-"""Reads the values that flags spell out."""
+"""Parses the values of flags."""
 
 from typing import Any
 
@@ -8,10 +8,10 @@ from tfnb.core.shape import Shape
 from tfnb.errors import TfnbError
 
 
-def input_shapes(flags: list[str] | None) -> dict[str, Any]:
-    """Reads `--input_shape` flags.
+def parse_input_shapes(flags: list[str] | None) -> dict[str, Any]:
+    """Returns the dimensions that `--input_shape` flags give, by tensor name.
 
-    >>> input_shapes(["image=?,224,224,3", "rate="])
+    >>> parse_input_shapes(["image=?,224,224,3", "rate="])
     {'image': (None, 224, 224, 3), 'rate': ()}
     """
     shapes = {}
