@@ -73,7 +73,7 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 
 
 def choices(name: str, known: Iterable[str]) -> str:
-    """Like `suggestion`, but lists what there is when nothing is near."""
+    """Returns a `suggestion`, or a list of the known names when none is near."""
     names = list(known)
     return suggestion(name, names) or (f"; there is {listing(names)}" if names else "")
 

@@ -26,12 +26,13 @@ class FunctionRef:
 
 @dataclass(frozen=True, slots=True)
 class AttrRef:
-    """Inside a function, stands for the value of one of the function's attributes."""
+    """A reference, inside a function, to the value of one of that function's attributes."""
 
     name: str
 
 
 def decode(message: proto.Message) -> Any:
+    """Returns the Python value of an AttrValue message, or None if it is empty."""
     kind = message.WhichOneof("value")
     if kind == "list":
         return tuple(
@@ -65,6 +66,7 @@ def _decode_item(kind: str, item: Any) -> Any:
 
 
 def encode(value: Any) -> proto.Message:
+    """Returns the AttrValue message for a Python value."""
     if value is None:
         return proto.AttrValue()
     if not isinstance(value, tuple | list):
@@ -76,6 +78,7 @@ def encode(value: Any) -> proto.Message:
 
 
 def _encode_item(value: Any) -> tuple[str, Any]:
+    """Returns the name of the AttrValue field that holds a single value, and its content."""
     match value:
         case DType():
             return "type", value.number

@@ -39,7 +39,7 @@ class Literal:
 
     @staticmethod
     def plain(value: Any) -> Any:
-        """Strips the names off a value, and off any values listed in it."""
+        """Returns a value without its `Literal` wrapper, and likewise any values listed in it."""
         if isinstance(value, list) and any(isinstance(item, list | Literal) for item in value):
             return [Literal.plain(item) for item in value]
         return value.value if isinstance(value, Literal) else value
@@ -54,7 +54,7 @@ class ArgumentError(TfnbError):
 
 
 class Binding:
-    """One call, resolved.
+    """The inputs and attributes of one call, matched to its op's signature and checked.
 
     Attributes:
         inputs: For each tensor in order: a name for it, its source, and its dtype.
@@ -79,20 +79,21 @@ class Binding:
             self._infer_from_tensors(arg, tensors)
         self._infer_from_literals(values)
         self._infer_outputs(functions, output_count)
-        self._complete()
+        self._fill_defaults()
         self.inputs = [
-            entry for arg, tensors in values.items() for entry in self._typed(arg, tensors)
+            entry for arg, tensors in values.items() for entry in self._typed_inputs(arg, tensors)
         ]
 
     @contextmanager
-    def _about(self, key: str) -> Iterator[None]:
+    def _blaming(self, key: str) -> Iterator[None]:
+        """Turns an error inside the block into an `ArgumentError` about that argument."""
         try:
             yield
         except TfnbError as error:
             raise ArgumentError(key, f"{self._op}'s {key}: {error}") from None
 
     def _sort_arguments(self, inputs: Sequence[Any], keywords: Mapping[str, Any]) -> dict[str, Any]:
-        """Returns the inputs by name, and keeps the attributes."""
+        """Returns the inputs by name, and stores the attributes in `attrs`."""
         args, specs = self._signature.inputs, self._signature.attrs
         wanted = [arg.name for arg in args]
         if len(args) == 1 and args[0].is_list and len(inputs) > 1:
@@ -110,7 +111,7 @@ class Binding:
             if key in wanted:
                 given[key] = value
             elif key in specs or key.startswith("_"):
-                with self._about(key):
+                with self._blaming(key):
                     if _holds_tensor(value):
                         raise TfnbError("an attribute is fixed, so it cannot be a node's output")
                     known, plain = key in specs, Literal.plain(value)
@@ -126,15 +127,17 @@ class Binding:
         return given
 
     def _tensors(self, arg: Arg, value: Any) -> list[Output | Literal]:
+        """Returns what was given for an input as a list of outputs and literals."""
         if isinstance(value, Literal) and arg.is_list and isinstance(value.value, list | tuple):
             value = value.value
         items = value if arg.is_list and isinstance(value, list | tuple) else [value]
-        with self._about(arg.name):
+        with self._blaming(arg.name):
             if any(isinstance(item, list | tuple) and _holds_tensor(item) for item in items):
                 raise TfnbError("one tensor goes here; pick one with [0], or join them with Pack")
         return [i if isinstance(i, Output | Literal) else Literal(Literal.plain(i)) for i in items]
 
     def _infer_from_tensors(self, arg: Arg, tensors: list[Output | Literal]) -> None:
+        """Sets the count and dtype attributes that an input's tensors imply."""
         if arg.number_attr:
             self._decide(arg.number_attr, len(tensors), arg, f"{arg.name} has {len(tensors)}")
         for tensor in tensors:
@@ -143,13 +146,14 @@ class Binding:
             if arg.is_ref and not (isinstance(tensor, Output) and tensor.arg and tensor.arg.is_ref):
                 raise ArgumentError(arg.name, f"{self._op}'s {arg.name} must be a VariableV2")
         if arg.type_list_attr and arg.type_list_attr not in self.attrs:
-            with self._about(arg.name):
+            with self._blaming(arg.name):
                 self.attrs[arg.type_list_attr] = tuple(
                     t.dtype if isinstance(t, Output) else coerce.natural_dtype(t.value)
                     for t in tensors
                 )
 
     def _decide(self, attr: str, value: Any, arg: Arg, reason: str) -> None:
+        """Sets an inferred attribute, or raises if it already has another value."""
         earlier = self.attrs.setdefault(attr, value)
         why = self._decided_by.setdefault(attr, f"since {reason}")
         if earlier != value:
@@ -158,13 +162,14 @@ class Binding:
             raise ArgumentError(arg.name, message)
 
     def _infer_from_literals(self, values: Mapping[Arg, list[Output | Literal]]) -> None:
+        """Chooses a dtype for each type attribute that only plain values depend on."""
         for arg in values:
             if not arg.type_attr or arg.type_attr in self.attrs:
                 continue
             spec = self._signature.attrs[arg.type_attr]
             peers = (t for a, ts in values.items() if a.type_attr == arg.type_attr for t in ts)
             plain = [tensor.value for tensor in peers if isinstance(tensor, Literal)]
-            with self._about(arg.name):
+            with self._blaming(arg.name):
                 own = [coerce.natural_dtype(value) for value in plain]
                 # An empty list says nothing about its dtype.
                 empty = all(isinstance(value, list | tuple) and not value for value in plain)
@@ -174,7 +179,7 @@ class Binding:
                     dtype
                     for dtype in filter(None, candidates)
                     if (not spec.allowed or dtype in spec.allowed)
-                    and all(coerce.converts(value, dtype) for value in plain)
+                    and all(coerce.can_convert(value, dtype) for value in plain)
                 )
                 if own:
                     self.attrs[arg.type_attr] = chosen = next(fitting, own[0])
@@ -182,6 +187,7 @@ class Binding:
                         raise TfnbError(problem)
 
     def _infer_outputs(self, functions: Mapping[str, Function], output_count: int | None) -> None:
+        """Sets the attributes that give the outputs' number or dtypes, where they can be told."""
         items = [
             (k, i) for k, v in self.attrs.items() for i in (v if isinstance(v, tuple) else (v,))
         ]
@@ -198,7 +204,8 @@ class Binding:
         elif outputs[0].number_attr and output_count is not None:
             self.attrs.setdefault(outputs[0].number_attr, output_count)
 
-    def _complete(self) -> None:
+    def _fill_defaults(self) -> None:
+        """Fills in default attributes, and raises if one is missing or invalid."""
         for name, spec in self._signature.attrs.items():
             if name not in self.attrs and spec.default is None:
                 kind = f"one of {listing(spec.allowed)}" if spec.allowed else spec.kind
@@ -207,14 +214,15 @@ class Binding:
             if value is not spec.default and (problem := coerce.attr_problem(value, spec)):
                 raise ArgumentError(name, f"{self._op}'s {name}: {problem}")
 
-    def _typed(
+    def _typed_inputs(
         self, arg: Arg, tensors: list[Output | Literal]
     ) -> Iterator[tuple[str, Output | Literal, DType]]:
+        """Yields an input's entries for `inputs`, checking that each tensor has the right dtype."""
         if arg.type_list_attr:
             dtypes = self.attrs[arg.type_list_attr]
         else:
             dtypes = [arg.dtype or self.attrs[arg.type_attr]] * len(tensors)
-        with self._about(arg.name):
+        with self._blaming(arg.name):
             if len(dtypes) != len(tensors):
                 raise TfnbError(f"{arg.type_list_attr} has {len(dtypes)} types for {len(tensors)}")
             for index, (tensor, dtype) in enumerate(zip(tensors, dtypes, strict=True)):

@@ -1,4 +1,4 @@
-"""Function bodies as graphs like any other."""
+"""Converts function bodies to ordinary graphs, and finds the functions that nodes call."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -41,8 +41,8 @@ def body(graph: Graph, function: Function, attrs: Mapping[str, Any] | None = Non
         found = ports.output_ports(graph, by_name[name]) if name in by_name else None
         return [names.join(name, at) for at, port in enumerate(found or ()) if port.arg.name == arg]
 
-    def flat(tensor: str) -> list[str]:
-        """One input may name a whole list of tensors."""
+    def flatten_input(tensor: str) -> list[str]:
+        """Returns the `node:port` names behind an input, which may name a whole list of tensors."""
         name, *rest = tensor.split(":")
         index = int(rest.pop()) if rest and rest[-1].isdecimal() else None
         found = outputs(name, rest[0]) if rest else by_argument.get(name, [])
@@ -56,13 +56,15 @@ def body(graph: Graph, function: Function, attrs: Mapping[str, Any] | None = Non
         known = {} if shape.dims is None else {"_output_shapes": (shape,)}
         name = by_argument[port.arg.name][port.position]
         flattened.append(Node(name, ARGUMENT, (), _boundary_attrs(port, index) | known))
-    flattened += [node.replace(inputs=[t for i in node.inputs for t in flat(i)]) for node in nodes]
+    flattened += [
+        node.replace(inputs=[t for i in node.inputs for t in flatten_input(i)]) for node in nodes
+    ]
     taken = {node.name for node in flattened}
     returns = function.returns
     for index, port in enumerate(results):
         name = names.unique(port.arg.name, taken)
         taken.add(name)
-        sources = flat(returns[port.arg.name]) if port.arg.name in returns else []
+        sources = flatten_input(returns[port.arg.name]) if port.arg.name in returns else []
         inputs = sources[port.position : port.position + 1]
         flattened.append(Node(name, RESULT, inputs, _boundary_attrs(port, index)))
     origin = replace(graph.origin, label=f"function {function.name!r}")
@@ -136,12 +138,16 @@ def count_called_nodes(
 
 
 def effects(body: Graph, function: Function) -> list[str]:
-    """Returns the nodes that run on every call. Old functions do not list them."""
+    """Returns the names of the nodes that run on every call.
+
+    Old functions do not list them, so there they are the nodes that update variables.
+    """
     stated = [name for name in function.control_returns if name in body]
     return stated or [node.name for node in body if node.op in traits.VARIABLE_UPDATE_OPS]
 
 
 def functions_used(graph: Graph, node: Node) -> list[str]:
+    """Returns the names of the functions in `function_refs`."""
     return [function.name for function in function_refs(graph, node)]
 
 

@@ -42,7 +42,10 @@ class Builder:
     def __init__(
         self, *, reserved: Iterable[str] = (), functions: dict[str, Function] | None = None
     ) -> None:
-        """`reserved` names are left for nodes that ask for them. Builders can share `functions`."""
+        """Starts an empty graph.
+
+        `reserved` names are left for nodes that ask for them. Builders can share `functions`.
+        """
         self.nodes: dict[str, Node] = {}
         self.functions = {} if functions is None else functions
         self._taken = set(reserved)
@@ -93,7 +96,7 @@ class Builder:
             name,
             op,
             [tensor.name for tensor in tensors],
-            _portable(op, binding.attrs, signature),
+            _portable_attrs(op, binding.attrs, signature),
             control_inputs=dict.fromkeys(controls),
             device=device,
         )
@@ -107,10 +110,12 @@ class Builder:
     def constant(
         self, value: Any, dtype: DType | None = None, name: str | None = None
     ) -> BuiltNode:
+        """Adds a Const node that holds a value."""
         tensor = coerce.tensor(value, dtype)
         return self.add("Const", name=name, value=tensor, dtype=tensor.dtype)
 
     def signature(self, op: str) -> OpSignature:
+        """Returns the signature of an op or a function defined here, or raises if there is none."""
         if op in self.functions:
             return self.functions[op].signature
         if found := op_table.find_signature(op):
@@ -118,6 +123,7 @@ class Builder:
         raise TfnbError(f"no op {op!r}{suggestion(op, self.known_ops())}")
 
     def known_ops(self) -> list[str]:
+        """Returns the names of all the ops and functions that can be added."""
         return [*op_table.known_ops(), *self.functions]
 
     def tensor(self, value: Any) -> Output:
@@ -156,9 +162,11 @@ class Builder:
         return name
 
     def is_used(self, name: str) -> bool:
+        """Returns whether a node or an argument already has this name."""
         return name in self.nodes or name in self._arguments
 
     def _claim(self, name: str | None, op: str) -> str:
+        """Takes a name for a new node, making one from the op if none is given."""
         if name is None:
             name = self.unique(op.lstrip("_"))
         elif self.is_used(name):
@@ -172,7 +180,10 @@ class Builder:
         return name
 
     def _literal(self, literal: Literal, dtype: DType, fallback: str, device: str = "") -> Output:
-        """A named value becomes one constant, however often it is used."""
+        """Returns the constant for a plain value.
+
+        A named value is added once, however often used.
+        """
         if (literal, dtype) not in self._literals:
             name = literal.name
             if not name or self.is_used(name):
@@ -183,6 +194,7 @@ class Builder:
         return self._literals[literal, dtype]
 
     def graph(self) -> Graph:
+        """Returns a graph of the nodes and functions added so far."""
         rest = proto.GraphDef(versions={"producer": PRODUCER})
         if self.functions:
             rest.versions.min_consumer = _MIN_CONSUMER_OF_FUNCTIONS
@@ -212,7 +224,10 @@ class Builder:
 
 
 def _as_input(value: Any) -> Any:
-    """A node whose first output is a list, such as Split, stands for that whole list."""
+    """Replaces a built node with its first output, also inside a list.
+
+    A node whose first output is a list, such as Split, stands for that whole list.
+    """
     if isinstance(value, BuiltNode):
         if not value.outputs:
             raise TfnbError(f"{value.node.name!r} has no output; it can be a control input")
@@ -224,8 +239,11 @@ def _as_input(value: Any) -> Any:
     return value
 
 
-def _portable(op: str, attrs: Mapping[str, Any], signature: OpSignature) -> dict[str, Any]:
-    """Leaves out defaults that only a newer TensorFlow knows, since an older would refuse them."""
+def _portable_attrs(op: str, attrs: Mapping[str, Any], signature: OpSignature) -> dict[str, Any]:
+    """Returns the attributes less any defaults that only a newer TensorFlow knows.
+
+    An older TensorFlow would refuse them.
+    """
     oldest = op_table.shipped(op_table.SHIPPED[-1]).signature(op) or signature
     return {
         name: value

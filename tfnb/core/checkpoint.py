@@ -10,12 +10,16 @@ from tfnb.errors import MissingKeyError, counted, suggestion
 
 
 class Checkpoint(Displayable, Mapping[str, Array], view="checkpoint"):
-    """Maps the names in a checkpoint to arrays, each read and verified when it is asked for.
+    """A read-only mapping from the names in a checkpoint to NumPy arrays.
+
+    `load_checkpoint` returns one. Each array is read, and its checksum verified, when it is asked
+    for. `checkpoint[name]` raises a `TfnbError` if the data is damaged, and one that is also a
+    `KeyError` if there is no such name.
 
     Attributes:
         name: What messages call it.
         version: 1 or 2, or None for values that did not come from one file format.
-        tensors: Each value's dtype and shape, without reading it.
+        tensors: A `Tensor` for each name, which tells its dtype and shape without being read.
     """
 
     def __init__(self, name: str, version: int | None, tensors: Mapping[str, Tensor]) -> None:

@@ -18,6 +18,7 @@ _INT32 = np.iinfo(np.int32)
 
 
 def _array(value: Any) -> Array:
+    """Returns a plain value as an array, or raises if a constant cannot hold it."""
     try:
         array = np.asarray(value)
     except ValueError:
@@ -31,7 +32,10 @@ def _array(value: Any) -> Array:
 
 
 def natural_dtype(value: Any) -> DType:
-    """An array keeps its dtype. Python's numbers become 32-bit, as in TensorFlow."""
+    """Returns the dtype that a value has when nothing else decides.
+
+    An array keeps its dtype. Python's numbers become 32-bit, as in TensorFlow.
+    """
     if isinstance(value, Tensor):
         return value.dtype
     array = _array(value)
@@ -44,27 +48,30 @@ def natural_dtype(value: Any) -> DType:
     return DType("float32" if array.dtype.kind == "f" else "complex64")
 
 
-def _rank(dtype: DType) -> int | None:
-    """Numbers convert upwards: integers to floats, and floats to complex numbers."""
+def _conversion_rank(dtype: DType) -> int | None:
+    """Returns a dtype's place in the order of conversion, or None if it is not a number.
+
+    Numbers convert upwards: integers to floats, and floats to complex numbers.
+    """
     kinds = (dtype.is_integer or dtype.is_quantized, dtype.is_floating, dtype.is_complex)
     return kinds.index(True) if any(kinds) else None
 
 
-def converts(value: Any, dtype: DType) -> bool:
-    """Whether a value's kind suits a dtype. An empty list suits any."""
+def can_convert(value: Any, dtype: DType) -> bool:
+    """Returns whether a value's kind suits a dtype. An empty list suits any."""
     own = natural_dtype(value)
     if isinstance(value, Tensor) or own == dtype:
         return own == dtype
     if not _array(value).size:
         return dtype.is_numeric or dtype == "string"
-    have, want = _rank(own), _rank(dtype)
+    have, want = _conversion_rank(own), _conversion_rank(dtype)
     return have is not None and want is not None and have <= want
 
 
 def tensor(value: Any, dtype: DType | None = None) -> Tensor:
     """Makes a constant's value, refusing to drop fractions or wrap integers around."""
     dtype = dtype or natural_dtype(value)
-    if not converts(value, dtype):
+    if not can_convert(value, dtype):
         raise TfnbError(f"{dtype} is needed here, but the value is {natural_dtype(value)}")
     if isinstance(value, Tensor):
         return value
@@ -101,15 +108,16 @@ def attr(value: Any, spec: AttrSpec) -> Any:
     if isinstance(value, np.ndarray | np.generic) and kind != "tensor":
         value = value.tolist()
     if kind == spec.kind:
-        value = _item(value, kind)
+        value = _convert_item(value, kind)
     elif isinstance(value, list | tuple):
-        value = tuple(_item(item, kind) for item in value)
+        value = tuple(_convert_item(item, kind) for item in value)
     if problem := attr_problem(value, spec):
         raise TfnbError(problem)
     return value
 
 
-def _item(value: Any, kind: str) -> Any:
+def _convert_item(value: Any, kind: str) -> Any:
+    """Converts one item of an attribute to the given kind, where it can be converted."""
     is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
     match kind, value:
         case "type", _:
@@ -134,7 +142,7 @@ def free_attr(value: Any) -> Any:
     kinds = {attrs.kind_of(item) for item in items}
     if len(kinds) > 1 or not kinds <= attrs.ITEM_KINDS:
         raise TfnbError("it should be a number, a string, a dtype, or a list of one of these")
-    checked = tuple(_item(item, attrs.kind_of(item)) for item in items)
+    checked = tuple(_convert_item(item, attrs.kind_of(item)) for item in items)
     return checked if isinstance(value, list | tuple) else checked[0]
 
 

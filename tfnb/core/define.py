@@ -11,9 +11,13 @@ from tfnb.errors import TfnbError
 
 
 def define(name: str, body: Graph, effects: Iterable[str]) -> Function:
-    """`effects` are the nodes that must run on every call."""
+    """Returns the function of that name whose body is the graph.
 
-    def spelt(tensor: str) -> str:
+    `effects` are the nodes that must run on every call.
+    """
+
+    def function_spelling(tensor: str) -> str:
+        """Returns a `node:port` name as functions spell it: `node:output:index`."""
         source, index = names.split(tensor)
         node = body[source]
         if node.op == bodies.ARGUMENT:
@@ -33,9 +37,9 @@ def define(name: str, body: Graph, effects: Iterable[str]) -> Function:
                 noted["_output_shapes"].CopyFrom(attrs.encode(shapes))
         elif node.op == bodies.RESULT:
             rest.signature.output_arg.add(name=node.name, type=node.attrs["T"].number)
-            rest.ret[node.name] = spelt(node.inputs[0])
+            rest.ret[node.name] = function_spelling(node.inputs[0])
         else:
-            nodes.append(node.replace(inputs=map(spelt, node.inputs)))
+            nodes.append(node.replace(inputs=map(function_spelling, node.inputs)))
             signature = body.op_signature(node.op)
             if signature and signature.is_stateful:
                 rest.signature.is_stateful = True

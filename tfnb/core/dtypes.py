@@ -41,7 +41,10 @@ class DType(str):
     @staticmethod
     @cache
     def from_number(number: int) -> "DType":
-        """A number from a newer TensorFlow becomes a type that is only a name."""
+        """Returns the dtype for a number of TensorFlow's DataType enum.
+
+        A number from a newer TensorFlow becomes a type that is only a name.
+        """
         return DType(_NAMES.get(number, f"dtype_{number}"))
 
     @staticmethod
@@ -75,6 +78,7 @@ class DType(str):
 
     @property
     def number(self) -> int:
+        """The type's number in TensorFlow's DataType enum."""
         return _NUMBERS[self] if self in _NUMBERS else int(self.removeprefix("dtype_"))
 
     @property
@@ -90,18 +94,22 @@ class DType(str):
 
     @property
     def is_floating(self) -> bool:
+        """Whether it is a real floating-point type."""
         return self.startswith(("float", "bfloat"))
 
     @property
     def is_complex(self) -> bool:
+        """Whether it is a complex type."""
         return self.startswith("complex")
 
     @property
     def is_integer(self) -> bool:
+        """Whether it is a plain integer type, and not a quantized one."""
         return self.startswith(("int", "uint"))
 
     @property
     def is_quantized(self) -> bool:
+        """Whether it is one of the quantized integer types, such as `quint8`."""
         return self.base in _QUANTIZED
 
     @property
@@ -111,7 +119,11 @@ class DType(str):
 
     @property
     def numpy(self) -> np.dtype[Any]:
-        """Quantized types map to plain integers; strings, resources and variants to objects."""
+        """The NumPy dtype that holds this type's values.
+
+        Quantized types map to plain integers; strings, resources and variants to objects. It raises
+        a `TfnbError` for a type that tfnb does not know.
+        """
         return _numpy_dtype(self.base)
 
 

@@ -14,6 +14,7 @@ _COLOCATED = "loc:@"
 
 
 def constant(name: str, value: Any, dtype: DType | None = None) -> Node:
+    """Returns a Const node that holds a value."""
     tensor = value if isinstance(value, Tensor) else Tensor.from_array(value, dtype)
     return Node(name, "Const", attrs={"dtype": tensor.dtype, "value": tensor})
 
@@ -29,18 +30,22 @@ def ancestors(graph: Graph, ends: Iterable[str], stops: Collection[str] = ()) ->
 
 
 def needed_part(graph: Graph, ends: Iterable[str]) -> Graph:
+    """Returns the graph with only the nodes `ends` and their ancestors."""
     needed = ancestors(graph, ends)
     return graph.with_nodes(node for node in graph if node.name in needed)
 
 
-def pruned(graph: Graph, ends: Iterable[str]) -> Graph:
-    """Keeps the nodes and functions that some nodes need."""
-    return cleaned_up(needed_part(graph, ends))
+def prune(graph: Graph, ends: Iterable[str]) -> Graph:
+    """Returns the graph with only the nodes and functions that `ends` need."""
+    return clean_up(needed_part(graph, ends))
 
 
-def cleaned_up(graph: Graph) -> Graph:
-    """Drops unused functions, and the mentions of absent nodes at which TensorFlow would balk."""
-    graph = graph.with_nodes(colocated_within(node, graph.by_name) for node in graph)
+def clean_up(graph: Graph) -> Graph:
+    """Returns the graph without unused functions, or colocations with absent nodes.
+
+    TensorFlow refuses a node that is colocated with one that is not there.
+    """
+    graph = graph.with_nodes(restrict_colocation(node, graph.by_name) for node in graph)
     if not graph.library:
         return graph
     used = set(bodies.functions_reached(graph, list(graph)))
@@ -55,11 +60,13 @@ def cleaned_up(graph: Graph) -> Graph:
 
 
 def colocated_with(node: Node) -> list[str]:
+    """Returns the names of the nodes that a node's `_class` attribute colocates it with."""
     groups = node.attrs.get("_class")
     return [str(g).removeprefix(_COLOCATED) for g in groups] if isinstance(groups, tuple) else []
 
 
-def colocated_within(node: Node, present: Collection[str]) -> Node:
+def restrict_colocation(node: Node, present: Collection[str]) -> Node:
+    """Returns a node without its colocations with nodes that are not `present`."""
     others = colocated_with(node)
     kept = tuple(_COLOCATED + name for name in others if name in present)
     if len(kept) == len(others):
@@ -68,13 +75,13 @@ def colocated_within(node: Node, present: Collection[str]) -> Node:
 
 
 def renamed(graph: Graph, new_names: Mapping[str, str]) -> Graph:
-    """Renames nodes wherever they are mentioned."""
+    """Returns the graph with nodes renamed wherever they are mentioned."""
 
     def tensor(name: str) -> str:
         node = names.node_of(name)
         return new_names.get(node, node) + name[len(node) :]
 
-    def changed(node: Node) -> Node:
+    def rename_in(node: Node) -> Node:
         groups = tuple(_COLOCATED + new_names.get(name, name) for name in colocated_with(node))
         return node.replace(
             name=new_names.get(node.name),
@@ -83,7 +90,7 @@ def renamed(graph: Graph, new_names: Mapping[str, str]) -> Graph:
             attrs={"_class": groups} if groups else None,
         )
 
-    return graph.with_nodes(map(changed, graph))
+    return graph.with_nodes(map(rename_in, graph))
 
 
 class Use(NamedTuple):
@@ -132,6 +139,7 @@ class Editor:
         return [self[reader] for reader in self._readers.get(name, ())]
 
     def count_readers(self, name: str) -> int:
+        """Returns how many nodes wait for this one, through data or control edges."""
         return len(self._readers.get(name, ()))
 
     def uses(self, name: str) -> Iterator[Use]:
@@ -144,7 +152,7 @@ class Editor:
                 yield Use(reader, node.op, place, port)
 
     def is_shared(self, name: str) -> bool:
-        """Whether more than one edge leaves a node."""
+        """Returns whether more than one edge leaves a node."""
         return self.count_readers(name) > 1 or len(list(self.uses(name))) > 1
 
     def put(self, node: Node) -> str:
@@ -159,23 +167,29 @@ class Editor:
         return node.name
 
     def _note(self, tensor: str, reader: str, place: int | None) -> None:
+        """Records that `reader` reads a tensor at that input, or at None for a control edge."""
         self._readers.setdefault(names.node_of(tensor), {}).setdefault(reader, []).append(place)
 
     def add(self, name: str, op: str, /, *inputs: str, **attrs: Any) -> str:
+        """Adds a node under a free name like `name`, and returns the name that it got."""
         return self.put(Node(self.claim(name), op, inputs, attrs))
 
     def constant(self, name: str, value: Any, dtype: DType | None = None) -> str:
+        """Adds a Const node under a free name like `name`, and returns the name that it got."""
         return self.put(constant(self.claim(name), value, dtype))
 
     def remove(self, name: str) -> None:
+        """Removes a node, without changing any that read it."""
         self._forget(name)
         del self._nodes[name]
 
     def _forget(self, name: str) -> None:
+        """Drops the records of the edges that lead into a node."""
         for source in self[name].sources if name in self._nodes else ():
             self._readers[source].pop(name, None)
 
     def _draft(self, name: str) -> tuple[list[str], dict[str, None]]:
+        """Returns a node's inputs and control inputs in a form that can be changed in place."""
         if name not in self._drafts:
             node = self._nodes[name]
             self._drafts[name] = list(node.inputs), dict.fromkeys(node.control_inputs)
@@ -225,4 +239,5 @@ class Editor:
                 self.remove(name)
 
     def graph(self) -> Graph:
+        """Returns the graph as it is after the edits so far."""
         return self._graph.with_nodes(self)

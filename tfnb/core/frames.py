@@ -17,7 +17,10 @@ _FIRST_ONLY = -1
 
 @dataclass(eq=False)
 class Frame:
-    """One loop. `body` is in execution order, and holds the Exit nodes but not the `enters`."""
+    """One TF1 loop.
+
+    `body` is in execution order, and holds the Exit nodes but not the `enters`.
+    """
 
     name: str
     enters: list[Node] = field(default_factory=list)
@@ -25,7 +28,7 @@ class Frame:
 
 
 def _paths(before: dict[Node, list[Node]]) -> tuple[dict[Node, Path], dict[Node, Path]]:
-    """Returns where each node runs, and where its outputs are."""
+    """Returns the loops that each node runs in, and the loops that its outputs are in."""
     runs: dict[Node, Path] = {}
     gives: dict[Node, Path] = {}
     for node in walk.execution_order(before):
@@ -41,7 +44,7 @@ def loop_of(graph: Graph) -> dict[Node, Path]:
     return _paths(walk.producers(graph))[1]
 
 
-def looped(graph: Graph) -> set[str]:
+def nodes_in_loops(graph: Graph) -> set[str]:
     """Returns the nodes whose outputs are in a loop."""
     if not any(node.op in traits.ENTER_OPS for node in graph):
         return set()
@@ -49,26 +52,29 @@ def looped(graph: Graph) -> set[str]:
 
 
 class Conditions:
-    """Says which way the Switch nodes must go for a tensor to have a value."""
+    """The ways that a graph's Switch nodes must go for each tensor to have a value."""
 
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._of_node: dict[str, Taken] = {}
         if any(node.op in traits.SWITCH_OPS for node in graph):
             for node in walk.execution_order(walk.producers(graph)):
-                self._of_node[node.name] = self._needed(node)
+                self._of_node[node.name] = self._required_branches(node)
 
     def of_node(self, name: str) -> Taken:
+        """Returns the branches that must be taken for a node to run."""
         return self._of_node.get(name, frozenset())
 
     def of_tensor(self, tensor: str) -> Taken:
+        """Returns the branches that must be taken for a tensor to have a value."""
         name, port = names.split(tensor)
         node = self._graph.by_name.get(name)
         if node and node.op in traits.SWITCH_OPS and len(node.inputs) == 2:
             return self.of_node(name) | {(self._predicate(node.inputs[1]), port)}
         return self.of_node(name)
 
-    def _needed(self, node: Node) -> Taken:
+    def _required_branches(self, node: Node) -> Taken:
+        """Computes the branches that a node needs from those that its inputs need."""
         reached = [t for t in node.inputs if names.node_of(t) in self._of_node]
         if node.op in traits.MERGE_OPS and reached:
             if reached != list(node.inputs):  # A loop's, which has a value at every iteration.
@@ -82,7 +88,10 @@ class Conditions:
         return own.union(*map(self.of_tensor, reached), *waits)
 
     def _predicate(self, tensor: str) -> str:
-        """Each `tf.cond` passes its predicate through an Identity of its own."""
+        """Returns the tensor that a Switch's predicate comes from, looking through one Identity.
+
+        Each `tf.cond` passes its predicate through an Identity of its own.
+        """
         node = self._graph.by_name.get(names.node_of(tensor))
         is_copy = node and node.op == "Identity" and node.inputs
         return names.plain(node.inputs[0] if node and is_copy else tensor)

@@ -12,7 +12,7 @@ from tfnb.core.shape import Shape
 
 
 class Function(Immutable):
-    """An immutable library function.
+    """A function in a graph's library. It never changes. `graph.functions` holds them by name.
 
     Attributes:
         name: What nodes call it by.
@@ -45,7 +45,7 @@ class Function(Immutable):
         return tuple(sorted(self._rest.control_ret.values()))
 
     def argument_shape(self, index: int) -> Shape:
-        """The shape that the function was traced with, where it is recorded."""
+        """Returns the shape that an argument was traced with, or an unknown one if unrecorded."""
         arg_attrs, attrs = self._rest.arg_attr, self._rest.attr
         shapes = []
         if index in arg_attrs and "_output_shapes" in arg_attrs[index].attr:

@@ -1,4 +1,4 @@
-"""Holds Python's cycle collector back while many small objects are made."""
+"""Control of Python's garbage collector while many small objects are made."""
 
 import gc
 from collections.abc import Iterator
@@ -7,7 +7,10 @@ from contextlib import contextmanager
 
 @contextmanager
 def paused() -> Iterator[None]:
-    """It would otherwise visit every node again and again, for a third of the time."""
+    """Pauses garbage collection while a large graph is built.
+
+    The collector would otherwise visit every node again and again, for a third of the time.
+    """
     was_enabled = gc.isenabled()
     gc.disable()
     try:

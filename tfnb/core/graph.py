@@ -70,7 +70,10 @@ class Graph(Immutable, Displayable, view="graph"):
         origin: Origin | None = None,
         to_node: Callable[[proto.Message], Node] = Node.from_proto,
     ) -> "Graph":
-        """Takes a GraphDef apart. The caller must not use the message afterwards."""
+        """Returns the graph in a GraphDef, taking the message apart.
+
+        The caller must not use the message afterwards.
+        """
         count = len(message.node) + sum(len(f.node_def) for f in message.library.function)
         limits.NODES.check(count, origin.label if origin else "the graph")
         with garbage_collection.paused():
@@ -85,7 +88,11 @@ class Graph(Immutable, Displayable, view="graph"):
         return Graph(nodes, functions, message, origin)
 
     def to_proto(self) -> proto.Message:
-        """Returns a new GraphDef message, with every weight read."""
+        """Returns a new GraphDef message, with every weight read.
+
+        It is of tfnb's own class; serialise it to hand it to TensorFlow. Raises a `TfnbError` if
+        weights are still on disk and their file has changed since it was loaded.
+        """
         message = proto.copy(self.rest)
         for node in self.nodes:
             node.write_into(message.node.add())
@@ -134,7 +141,7 @@ class Graph(Immutable, Displayable, view="graph"):
 
     @property
     def tags(self) -> tuple[str, ...]:
-        """The tags of the meta graph that it came from."""
+        """The tags of the meta graph that it came from, or none for a plain GraphDef."""
         meta = self.origin.meta
         return () if meta is None else tuple(meta.meta_info_def.tags)
 
@@ -167,6 +174,7 @@ class Graph(Immutable, Displayable, view="graph"):
 
     @cached_property
     def _listed_ops(self) -> Mapping[str, OpSignature]:
+        """The op signatures that the meta graph itself lists, by name."""
         meta = self.origin.meta
         listed = () if meta is None else meta.meta_info_def.stripped_op_list.op
         return {op.name: OpSignature.from_proto(op) for op in listed}

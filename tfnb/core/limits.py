@@ -1,4 +1,4 @@
-"""Bounds on what a graph may ask of this machine. An environment variable raises each."""
+"""Bounds on the memory and time that a graph may ask for. An environment variable raises each."""
 
 import os
 from typing import NamedTuple
@@ -7,24 +7,29 @@ from tfnb.errors import TfnbError
 
 
 class Limit(NamedTuple):
+    """A bound on some quantity, which the environment variable `variable` overrides."""
+
     variable: str
     default: int
     unit: str
 
     @property
     def value(self) -> int:
+        """The bound that is in force now."""
         text = os.environ.get(self.variable)
         if text is not None and not text.strip().isdecimal():
             raise TfnbError(f"{self.variable} must be a whole number, not {text!r}")
         return self.default if text is None else int(text)
 
     def error(self, subject: str) -> TfnbError:
+        """Returns the error that says `subject` is over the limit, and how to raise the limit."""
         return TfnbError(
             f"{subject} is over the limit of {self.value:,} {self.unit}; set the environment "
             f"variable {self.variable} to raise it"
         )
 
     def check(self, amount: int, subject: str) -> None:
+        """Raises if an amount is over the limit."""
         if amount > self.value:
             raise self.error(subject)
 
@@ -44,4 +49,5 @@ NESTING = 100
 
 
 def nesting_error(subject: str) -> TfnbError:
+    """Returns the error for a message that is nested deeper than protobuf reads."""
     return TfnbError(f"{subject} is nested too deeply: protobuf's limit is {NESTING} levels")

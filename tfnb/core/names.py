@@ -13,6 +13,7 @@ _VALID = re.compile(r"[A-Za-z0-9.][\w.\-/>]*", re.ASCII)
 
 
 def is_valid(name: str) -> bool:
+    """Returns whether TensorFlow accepts this as a node's name."""
     return bool(_VALID.fullmatch(name))
 
 
@@ -29,6 +30,7 @@ def split(tensor: str) -> TensorId:
 
 
 def node_of(tensor: str) -> str:
+    """Returns the node's name in a tensor name such as `split:1`."""
     return split(tensor)[0] if ":" in tensor else tensor
 
 
@@ -43,7 +45,7 @@ def plain(tensor: str) -> str:
 
 
 def listed(given: str | Iterable[str]) -> list[str]:
-    """Takes names as a list, or in one string with commas between them.
+    """Returns a list of names, given as a list or in one string with commas between them.
 
     >>> listed("a, b:1"), listed(["a,b"])
     (['a', 'b:1'], ['a,b'])
@@ -63,6 +65,7 @@ def unquoted(text: str) -> str:
 
 
 def scope_of(name: str) -> str:
+    """Returns the scope that a node is directly in, or "" at the top level."""
     return name.rpartition("/")[0]
 
 
@@ -87,7 +90,10 @@ def common_scope(names: Collection[str]) -> str:
 
 
 def is_within(name: str, scope: str) -> bool:
-    """A node that has a scope's own name counts as inside it, as `weights` does in `weights/`."""
+    """Returns whether a node is inside a scope, at any depth.
+
+    A node that has a scope's own name counts as inside it, as `weights` does in `weights/`.
+    """
     return name == scope or name.startswith(f"{scope}/")
 
 
@@ -105,7 +111,7 @@ def under(scope: str, name: str) -> str:
 
 
 class Namer:
-    """Hands out names as `unique` does, in constant time however often one is asked for."""
+    """A source of free names. Calling it acts as `unique` does, in constant time."""
 
     def __init__(self, taken: Iterable[str]) -> None:
         self.taken = set(taken)

@@ -19,7 +19,10 @@ _READY = frozenset({DType, Tensor, Shape, int, float, bool, bytes})
 
 
 class Node(Immutable):
-    """An immutable node. Graphs share the nodes that they have in common.
+    """One operation in a graph. It never changes, so graphs share the nodes they have in common.
+
+    `Node(name, op, inputs, attrs)` makes a new one, and `replace` a changed copy. In `attrs`, a
+    list becomes a tuple, and any spelling of a dtype becomes a `DType`.
 
     Attributes:
         name: Unique in a valid graph; slashes separate its scopes.
@@ -67,7 +70,7 @@ class Node(Immutable):
         _set_controls(self, tuple(control_inputs))
         _set_device(self, device)
         _set_base(self, _base)
-        _set_changed(self, _normalized(op, attrs) if attrs else _NO_CHANGES)
+        _set_changed(self, _normalize_attrs(op, attrs) if attrs else _NO_CHANGES)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _from_bytes, (self.to_proto().SerializeToString(),)
@@ -89,7 +92,7 @@ class Node(Immutable):
 
     @property
     def attrs(self) -> Mapping[str, Any]:
-        """The attributes that the node states, without its op's defaults."""
+        """A read-only mapping of the attributes that it states, without its op's defaults."""
         return Attrs(self._base.attr, self._changed)
 
     @property
@@ -110,7 +113,10 @@ class Node(Immutable):
         device: str | None = None,
         attrs: Mapping[str, Any] | None = None,
     ) -> "Node":
-        """Returns a node that differs in what is given; `attrs` are set over the existing ones."""
+        """Returns a copy of the node that differs in what is given.
+
+        `attrs` are set over the existing attributes, and the others stay.
+        """
         return Node(
             self.name if name is None else name,
             self.op if op is None else op,
@@ -186,17 +192,17 @@ _set_name, _set_op, _set_inputs, _set_controls, _set_device, _set_base, _set_cha
 )
 
 
-def _normalized(op: str, attrs: Mapping[str, Any]) -> dict[str, Any]:
+def _normalize_attrs(op: str, attrs: Mapping[str, Any]) -> dict[str, Any]:
     """Copies attributes, with each list as a tuple and each spelling of a dtype as a `DType`."""
     return {
-        name: value if type(value) in _READY else _normalized_value(op, name, value)
+        name: value if type(value) in _READY else _normalize_value(op, name, value)
         for name, value in attrs.items()
     }
 
 
-def _normalized_value(op: str, name: str, value: Any) -> Any:
+def _normalize_value(op: str, name: str, value: Any) -> Any:
     if isinstance(value, list | tuple):
-        return tuple(v if type(v) in _READY else _normalized_value(op, name, v) for v in value)
+        return tuple(v if type(v) in _READY else _normalize_value(op, name, v) for v in value)
     if isinstance(value, str):
         # Only the op's signature tells a dtype's name from text.
         signature = op_table.find_signature(op)
@@ -210,6 +216,7 @@ def _from_bytes(data: bytes) -> Node:
 
 
 def _split_inputs(written: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Returns a NodeDef's data inputs, and its control inputs without their `^`."""
     if "^" not in "".join(written):
         return tuple(written), ()
     data, controls = [], []

@@ -22,6 +22,7 @@ class Arg:
 
     @property
     def is_list(self) -> bool:
+        """Whether it stands for a list of tensors."""
         return bool(self.number_attr or self.type_list_attr)
 
 
@@ -47,6 +48,7 @@ class OpSignature:
 
     @staticmethod
     def from_proto(message: proto.Message) -> "OpSignature":
+        """Returns the signature in an OpDef message."""
         return OpSignature(
             message.name,
             tuple(map(_arg, message.input_arg)),

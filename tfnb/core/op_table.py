@@ -52,6 +52,7 @@ class OpTable:
 
     @staticmethod
     def read(path: Path) -> "OpTable":
+        """Reads a table from a file, or raises if the file is not a table that tfnb can read."""
         writer = spelling.function("export_op_table")
         wrong = TfnbError(f"{path} is not an op table; {writer} writes one")
         try:
@@ -73,9 +74,11 @@ class OpTable:
 
     @property
     def ops(self) -> Collection[str]:
+        """The names of all its ops."""
         return self._ops.keys()
 
     def signature(self, op: str) -> OpSignature | None:
+        """Returns an op's signature, or None if this TensorFlow lacks the op."""
         if op not in self._ops:
             return None
         entry = self._ops[op]
@@ -88,6 +91,7 @@ class OpTable:
         )
 
     def kernels(self, op: str) -> list[Kernel]:
+        """Returns an op's CPU kernels, or none if this TensorFlow lacks the op."""
         return [
             Kernel(
                 kernel["class"],
@@ -102,6 +106,7 @@ class OpTable:
 
 @cache
 def shipped(version: str) -> OpTable:
+    """Returns the table that comes with tfnb for one of the versions in `SHIPPED`."""
     return OpTable.read(Path(__file__).with_name("tables") / f"tensorflow-{version}.json.gz")
 
 
@@ -112,6 +117,7 @@ def find_signature(op: str) -> OpSignature | None:
 
 
 def known_ops() -> list[str]:
+    """Returns the sorted names of the ops in any shipped table."""
     return sorted({op for version in SHIPPED for op in shipped(version).ops})
 
 
@@ -140,6 +146,7 @@ def _attr_spec(entry: Mapping[str, Any]) -> AttrSpec:
 
 
 def _value(kind: str, value: Any) -> Any:
+    """Decodes one attribute value of that kind from the table's JSON."""
     match kind:
         case "type":
             return DType(value)

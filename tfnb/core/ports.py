@@ -24,6 +24,7 @@ class Port(NamedTuple):
 
     @property
     def name(self) -> str:
+        """The argument's name, with the position if it is a list, as in `values[2]`."""
         return f"{self.arg.name}[{self.position}]" if self.arg.is_list else self.arg.name
 
 
@@ -60,6 +61,7 @@ def _long_lists(graph: Graph) -> dict[tuple[Node, str], list[Port]]:
 
 
 def _ports(graph: Graph, node: Node, side: str) -> list[Port] | None:
+    """Returns a node's ports on one side, "inputs" or "outputs", caching long lists."""
     kept = _long_lists(graph)
     if kept and (node, side) in kept:
         return kept[node, side]
@@ -81,6 +83,7 @@ def output_ports(graph: Graph, node: Node) -> list[Port] | None:
 
 
 def port_at(ports: list[Port] | None, index: int) -> Port | None:
+    """Returns the port at an index, or None if the ports are unknown or too few."""
     return ports[index] if ports and index < len(ports) else None
 
 

@@ -23,6 +23,8 @@ SHAPES = "_default_remote_output_shapes"
 
 
 class Remote(NamedTuple):
+    """An embedded graph, with its inputs, its outputs and the name of what executes it."""
+
     graph: Graph
     inputs: tuple[TensorSpec, ...]
     outputs: tuple[TensorSpec, ...]
@@ -41,6 +43,7 @@ class Remote(NamedTuple):
         )
 
     def packed(self) -> bytes:
+        """Returns the serialised RemoteFusedGraphExecuteInfo that the node's attribute holds."""
         info = proto.RemoteFusedGraphExecuteInfo(executor_name=self.executor)
         info.remote_graph.CopyFrom(self.graph.to_proto())
         for side, specs in (("input", self.inputs), ("output", self.outputs)):
@@ -54,7 +57,10 @@ class Remote(NamedTuple):
 
 @lru_cache(maxsize=2)
 def unpacked(data: str | bytes) -> Remote:
-    """Takes the attribute, which is a string where its bytes happen to be text."""
+    """Returns the embedded graph in the node's attribute, or raises if it is damaged.
+
+    The attribute is a string where its bytes happen to be text.
+    """
     try:
         stored = data.encode() if isinstance(data, str) else data
         info = proto.RemoteFusedGraphExecuteInfo.FromString(stored)
@@ -77,6 +83,7 @@ def unpacked(data: str | bytes) -> Remote:
 
 
 def inside(node: Node) -> Remote:
+    """Returns the graph that is embedded in a node, or raises an error that names the node."""
     try:
         return unpacked(node.attrs.get(INFO))
     except TfnbError as error:

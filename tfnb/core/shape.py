@@ -12,7 +12,9 @@ from tfnb.errors import TfnbError
 
 @dataclass(frozen=True, slots=True)
 class Shape:
-    """A tensor's shape. `dims` is None when the rank is unknown, and so is an unknown dimension.
+    """A tensor's shape, which may be partly unknown.
+
+    `dims` is a tuple with None for an unknown dimension, or is itself None for an unknown rank.
 
     >>> print(Shape((None, 28, 28)), Shape(()), Shape(None), sep=", ")
     ?×28×28, scalar, unknown
@@ -22,7 +24,7 @@ class Shape:
 
     @staticmethod
     def of(given: "Shape | Iterable[int | None] | None") -> "Shape":
-        """Takes a shape as users write it, with None or -1 for an unknown dimension."""
+        """Returns the shape for dimensions as users write them, with None or -1 where unknown."""
         if given is None or isinstance(given, Shape):
             return given or Shape(None)
         try:
@@ -48,11 +50,13 @@ class Shape:
 
     @staticmethod
     def from_proto(message: proto.Message) -> "Shape":
+        """Returns the shape in a TensorShapeProto message."""
         if message.unknown_rank:
             return Shape(None)
         return Shape(tuple(dim.size if dim.size >= 0 else None for dim in message.dim))
 
     def to_proto(self) -> proto.Message:
+        """Returns a new TensorShapeProto message."""
         if self.dims is None:
             return proto.TensorShapeProto(unknown_rank=True)
         return proto.TensorShapeProto(dim=[{"size": -1 if d is None else d} for d in self.dims])
@@ -66,7 +70,7 @@ class Shape:
         return math.prod(known) if len(known) == len(self.dims) else None
 
     def admits(self, dims: tuple[int | None, ...]) -> bool:
-        """Whether nothing that is known of this shape contradicts those dimensions."""
+        """Returns whether nothing that is known of this shape contradicts those dimensions."""
         if self.dims is None:
             return True
         pairs = zip(self.dims, dims, strict=False)

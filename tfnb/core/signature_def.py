@@ -11,7 +11,13 @@ from tfnb.core.shape import Shape
 
 @dataclass(frozen=True, slots=True)
 class TensorSpec:
-    """A tensor's name in a graph, with its dtype (None if unknown) and shape."""
+    """A description of one tensor in a graph.
+
+    Attributes:
+        name: The tensor's name: `node` or `node:port`.
+        dtype: Its element type, or None if that is unknown.
+        shape: Its `Shape`, which may be partly or wholly unknown.
+    """
 
     name: str
     dtype: DType | None
@@ -30,7 +36,13 @@ class TensorSpec:
 
 @dataclass(frozen=True, slots=True)
 class Signature:
-    """One way to call a SavedModel: its tensors, by the keys that callers use."""
+    """One way to call a SavedModel.
+
+    Attributes:
+        inputs: A `TensorSpec` for each input, by the key that callers use.
+        outputs: The same for each output.
+        method: Its method name, such as `tensorflow/serving/predict`.
+    """
 
     inputs: Mapping[str, TensorSpec]
     outputs: Mapping[str, TensorSpec]
@@ -38,6 +50,7 @@ class Signature:
 
     @staticmethod
     def from_proto(message: proto.Message) -> "Signature":
+        """Returns the signature in a SignatureDef message."""
         inputs, outputs = FrozenDict(_specs(message.inputs)), FrozenDict(_specs(message.outputs))
         return Signature(inputs, outputs, message.method_name)
 

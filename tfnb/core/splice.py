@@ -11,21 +11,25 @@ from tfnb.core.node import Node
 _NAMELESS = ("StatefulPartitionedCall", "PartitionedCall")
 
 
-class Spliced(NamedTuple):
-    """`nodes` go by their names in the body. A result that the function lacks is ""."""
+class SpliceResult(NamedTuple):
+    """A function's nodes as copied into a caller, and the tensors that are its results.
+
+    `nodes` go by their names in the body. A result that the function lacks is "".
+    """
 
     nodes: dict[str, Node]
     results: list[str]
 
 
 def scope_for(call: Node) -> str:
+    """Returns the scope for a call's inlined nodes: the call's name, unless that says nothing."""
     scope, _, last = call.name.rpartition("/")
     return scope if last.rstrip("_0123456789") in _NAMELESS else call.name
 
 
 def splice(
     body: Graph, scope: str, arguments: Sequence[str], claim: Callable[[str], str]
-) -> Spliced:
+) -> SpliceResult:
     """Moves a body's nodes under a scope, where they read `arguments`."""
     given = dict(zip((n.name for n in body if n.op == bodies.ARGUMENT), arguments, strict=False))
     inner = [node for node in body if node.name not in given and node.op != bodies.RESULT]
@@ -44,4 +48,4 @@ def splice(
         for node in inner
     }
     results = [n.inputs[0] if n.inputs else "" for n in body if n.op == bodies.RESULT]
-    return Spliced(nodes, [tensor and rewire(tensor) for tensor in results])
+    return SpliceResult(nodes, [tensor and rewire(tensor) for tensor in results])

@@ -39,6 +39,7 @@ _LISTS = {
 
 
 def _list_for(dtype: DType) -> tuple[str, str]:
+    """Returns the TensorProto field that lists a dtype's elements, and its items' NumPy type."""
     return _LISTS.get(dtype, ("float8_val", "uint8") if dtype.is_floating else ("int_val", "int32"))
 
 
@@ -53,6 +54,10 @@ class Payload:
 
 class Tensor(Immutable):
     """A constant value. Only `numpy()` and `to_proto()` read its elements.
+
+    Attributes:
+        dtype: The `DType` of its elements.
+        shape: Its dimensions, as a tuple.
 
     >>> tensor = Tensor.from_array([[1, 2, 3]], DType("int32"))
     >>> tensor.shape, tensor.nbytes
@@ -89,7 +94,7 @@ class Tensor(Immutable):
         if dtype.is_numeric and (array.size > 1 or _list_for(dtype)[0] == "float8_val"):
             content = array.tobytes()
             return Tensor(message, Payload(CONTENT_FIELD, len(content), lambda: content))
-        message.MergeFrom(listed(array.ravel(), dtype))
+        message.MergeFrom(to_list_proto(array.ravel(), dtype))
         return Tensor(message)
 
     @staticmethod
@@ -115,7 +120,7 @@ class Tensor(Immutable):
 
     @property
     def has_values(self) -> bool:
-        """False for a tensor stored as a bare shape, which TensorFlow reads as zeros."""
+        """Whether it stores any elements. TensorFlow reads a bare shape as zeros."""
         return bool(self._payload) or any(f.number > 3 for f, _ in self._message.ListFields())
 
     def to_proto(self) -> proto.Message:
@@ -145,7 +150,10 @@ class Tensor(Immutable):
         return None
 
     def stored_values(self) -> Array:
-        """Returns the leading elements, flat and never none. The last stands for all the rest."""
+        """Returns the stored elements as a flat array of at least one.
+
+        The last repeats to the end.
+        """
         if defect := self.defect():
             raise TfnbError(defect)
         payload = self._payload
@@ -164,16 +172,20 @@ class Tensor(Immutable):
     def numpy(self) -> Array:
         """Returns the elements as a read-only array.
 
+        Raises a `TfnbError` if the tensor is damaged or over the size limit, or if its file has
+        changed since it was loaded.
+
         Strings are `bytes` objects; resources and variants are their serialised messages.
         """
         if self._array is not None:
             return self._array.view()
-        array = self._expanded()
+        array = self._expand()
         if array.nbytes < _MAX_KEPT_BYTES and self.dtype.is_numeric:
             object.__setattr__(self, "_array", array.view())
         return array
 
-    def _expanded(self) -> Array:
+    def _expand(self) -> Array:
+        """Returns the stored elements, repeated to fill the tensor's shape."""
         values = self.stored_values()
         try:
             if values.size == 1:
@@ -195,6 +207,7 @@ class Tensor(Immutable):
         return strings[index] if index < len(strings) else self.numpy().flat[index]
 
     def _from_content(self, content: bytes) -> Array:
+        """Decodes the bytes of `tensor_content` into a flat array."""
         if self.dtype.is_numeric:
             return np.frombuffer(content, self.dtype.numpy)
         if self.dtype != "string":
@@ -223,7 +236,7 @@ class Tensor(Immutable):
         return f"<Tensor {self.dtype} {Shape(self.shape)}>"
 
 
-def listed(flat: Array, dtype: DType) -> proto.Message:
+def to_list_proto(flat: Array, dtype: DType) -> proto.Message:
     """Returns a TensorProto with nothing but the elements, in the list for their dtype."""
     field, item = _list_for(dtype)
     if dtype == "string":

@@ -2,6 +2,7 @@
 
 
 def encode(value: int) -> bytes:
+    """Returns the bytes of a non-negative integer."""
     out = bytearray()
     while value > 0x7F:
         out.append(value & 0x7F | 0x80)
