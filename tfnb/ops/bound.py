@@ -37,7 +37,10 @@ class MalformedError(OpError):
 
 @cache
 def _keywords(function: Function) -> tuple[dict[str, bool], bool]:
-    """Returns the keywords that it takes, each with whether it is needed, and if it takes any."""
+    """Returns a function's keyword-only parameters, and whether it takes `**kwargs`.
+
+    Each parameter's name maps to whether it is required.
+    """
     try:
         parameters = inspect.signature(function).parameters.values()
     except ValueError:  # It is written in C.
@@ -48,11 +51,12 @@ def _keywords(function: Function) -> tuple[dict[str, bool], bool]:
 
 
 def takes(function: Function | None, keyword: str) -> bool:
+    """Returns whether a function has a keyword-only parameter of that name."""
     return function is not None and keyword in _keywords(function)[0]
 
 
 class BoundOp:
-    """Calls an op's functions with flat lists of inputs, and checks what they return.
+    """An op bound to one node. It calls the op's functions, and checks what they return.
 
     Attributes:
         dtypes: Of each output, or None if not even their number is known.
@@ -69,6 +73,7 @@ class BoundOp:
         self.groups = _groups(node, signature) if signature and not definition.is_custom else None
 
     def _call(self, function: Function, inputs: Sequence[Any], **supplied: Any) -> Any:
+        """Calls one of the op's functions with grouped inputs and the keywords that it takes."""
         if self.groups is None and _keywords(function) == _NO_KEYWORDS:
             return function(*inputs)
         if function not in self._attrs:
@@ -81,6 +86,7 @@ class BoundOp:
         return function(*grouped, **attrs)
 
     def _attrs_for(self, function: Function) -> dict[str, Any]:
+        """Returns the node's attributes that a function takes, with defaults filled in."""
         named, takes_any = _keywords(function)
         attrs = {k: v for k, v in self.node.attrs.items() if k[:1] != "_"} if takes_any else {}
         for name, is_needed in named.items():
@@ -95,7 +101,7 @@ class BoundOp:
         return attrs
 
     def run(self, inputs: list[Any], state: object = None) -> list[Any]:
-        """Returns arrays of the outputs' dtypes, and handles."""
+        """Runs the kernel, and returns its outputs: arrays of the right dtypes, or handles."""
         assert self.definition.kernel
         result = self._call(self.definition.kernel, inputs, state=state)
         values = result if type(result) in (list, tuple) else [] if result is None else [result]
@@ -103,10 +109,10 @@ class BoundOp:
             return [np.asarray(value) for value in values]
         if len(values) != len(self.dtypes):
             raise OpError(f"it gave {counted(len(values), 'output')} instead of {len(self.dtypes)}")
-        return list(map(_as, self.dtypes, values))
+        return list(map(_cast_result, self.dtypes, values))
 
     def shapes(self, inputs: list[TensorInfo], call: object = None) -> list[TensorInfo]:
-        """Applies the shape rule."""
+        """Applies the shape rule, and returns a `TensorInfo` for each output."""
         if self.definition.shape is None:
             return [TensorInfo() for _ in self.dtypes or ()]
         result = self._call(self.definition.shape, inputs, call=call)
@@ -117,13 +123,14 @@ class BoundOp:
         for info in infos:
             for dim in info.dims or ():
                 if dim is not None and (type(dim) is not int or dim < 0):
-                    info.dims = _checked(info.dims or ())
+                    info.dims = _check_dims(info.dims or ())
                     break
         return infos
 
     def cost(
         self, inputs: list[TensorInfo], outputs: list[TensorInfo], call: object = None
     ) -> int | None:
+        """Returns the node's number of multiply-adds, or None if that is unknown."""
         if self.definition.cost is None:
             return None if self.definition.is_custom else 0
         out = outputs[0] if outputs else TensorInfo()
@@ -134,7 +141,10 @@ class BoundOp:
 def bind(
     graph: Graph, node: Node, custom: Mapping[str, OpDefinition] | None = None
 ) -> BoundOp | None:
-    """Returns None for an op without a definition. `custom` goes by node name or by op."""
+    """Returns a node's op bound to its attributes, or None for an op without a definition.
+
+    `custom` holds definitions that take precedence, by node name or by op.
+    """
     signature = graph.op_signature(node.op)
     definition = custom and (custom.get(node.name) or custom.get(node.op))
     if not definition and node.op in graph.functions:
@@ -150,13 +160,18 @@ def bind(
 
 def explain_failure(node: Node, inputs: list[TensorInfo], error: BaseException) -> str:
     """Says why a node cannot take its inputs, in words that follow its name."""
-    given = ", ".join(str(Shape(info.dims)) for info in inputs[:8]) + ", ..." * (len(inputs) > 8)
+    given = ", ".join(str(Shape(info.dims)) for info in inputs[:8])
+    if len(inputs) > 8:
+        given += ", ..."
     reason = str(error) or type(error).__name__
     return f"({node.op}) cannot take {given}: {reason}" if given else f"({node.op}) fails: {reason}"
 
 
 def output_dtypes(node: Node, signature: OpSignature | None) -> list[DType | None] | None:
-    """An op with no signature may state them, as the custom ops of TensorFlow Lite do."""
+    """Returns the dtype of each of a node's outputs, or None if their number is unknown.
+
+    An op with no signature may state them, as the custom ops of TensorFlow Lite do.
+    """
     if signature and len(signature.outputs) == 1 and not (arg := signature.outputs[0]).is_list:
         # Nearly every node has one output, and building its port would take longer than its rule.
         dtype = arg.dtype or ports.attr_or_default(node, signature, arg.type_attr)
@@ -170,13 +185,18 @@ def output_dtypes(node: Node, signature: OpSignature | None) -> list[DType | Non
     return None
 
 
-def _checked(dims: Sequence[Any]) -> tuple[int | None, ...]:
+def _check_dims(dims: Sequence[Any]) -> tuple[int | None, ...]:
+    """Returns dimensions as Python ints, or raises if one is negative."""
     if any(dim is not None and dim < 0 for dim in dims):
         raise OpError(f"its output would have the negative dimension {min(filter(None, dims))}")
     return tuple(None if dim is None else int(dim) for dim in dims)
 
 
 def _groups(node: Node, signature: OpSignature) -> list[int | slice] | None:
+    """Returns where each argument is among a node's inputs, or None if none is a list.
+
+    Raises if the node has the wrong number of inputs.
+    """
     groups: list[int | slice] = []
     at, has_list = 0, False
     for arg in signature.inputs:
@@ -192,7 +212,8 @@ def _groups(node: Node, signature: OpSignature) -> list[int | slice] | None:
     return groups if has_list else None
 
 
-def _as(dtype: DType | None, value: Any) -> Any:
+def _cast_result(dtype: DType | None, value: Any) -> Any:
+    """Returns a kernel's result as an array of that dtype. A handle stays as it is."""
     if isinstance(value, Handle):
         return value
     if dtype == "string":

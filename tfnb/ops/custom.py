@@ -58,14 +58,15 @@ def register_op(
     registry.registered[op] = OpDefinition(
         "custom",
         kernel,
-        _on_dims(shape, _infos) if shape else None,
+        _on_dims(shape, _to_infos) if shape else None,
         _on_dims(cost, lambda count: count) if cost else None,
         is_custom=True,
         dtypes=None if dtypes is None else coerce.dtypes(dtypes),
     )
 
 
-def _infos(result: Any) -> list[TensorInfo]:
+def _to_infos(result: Any) -> list[TensorInfo]:
+    """Converts what a user's shape rule returns into a `TensorInfo` for each output."""
     return [
         TensorInfo(Shape.of(dims).dims)
         for dims in (result if isinstance(result, list) else [result])
@@ -73,6 +74,8 @@ def _infos(result: Any) -> list[TensorInfo]:
 
 
 def _on_dims(function: Function, convert: Function) -> Function:
+    """Wraps a user's rule, which takes dimensions, so that it takes a `TensorInfo` per input."""
+
     @wraps(function)
     def rule(*inputs: TensorInfo, **attrs: Any) -> Any:
         return convert(function(*(info.dims for info in inputs), **attrs))
@@ -81,6 +84,7 @@ def _on_dims(function: Function, convert: Function) -> Function:
 
 
 def definitions(kernels: Kernels | None) -> dict[str, OpDefinition]:
+    """Returns a definition for each kernel that a user passes as `ops=`."""
     return {
         name: OpDefinition("custom", k, None, is_custom=True) for name, k in (kernels or {}).items()
     }

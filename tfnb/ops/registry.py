@@ -15,7 +15,9 @@ F = TypeVar("F", bound=Function)
 
 @dataclass(frozen=True)
 class OpDefinition:
-    """One op. Each function takes the op's inputs in order, and attributes by keyword.
+    """The definition of one op: its kernel, its shape rule and its cost rule.
+
+    Each function takes the op's inputs in order, and attributes by keyword.
 
     Attributes:
         family: The module that defines it.
@@ -28,7 +30,7 @@ class OpDefinition:
         moves: The inputs whose elements the op only rearranges. Such an op passes on values that
             are partly known.
         is_elementwise: Each element depends only on the elements that broadcast to it.
-        is_followed: Inference may run the kernel on small known inputs.
+        is_followed: Inference may evaluate the op, by running its kernel on small known inputs.
         is_custom: A user's op, whose inputs are never grouped into lists.
         dtypes: Of the outputs of a user's op.
     """
@@ -49,6 +51,7 @@ registered: dict[str, OpDefinition] = {}
 
 
 def _add(names: tuple[str, ...], definition: OpDefinition) -> None:
+    """Registers a definition under each name, and raises if a name is taken."""
     for name in names:
         if _built_in.setdefault(name, definition) is not definition:
             raise ValueError(f"{name} is defined twice")
@@ -86,6 +89,7 @@ def shape_only(*names: str, cost: Function | None = None) -> Callable[[F], F]:
 
 @cache
 def built_in() -> Mapping[str, OpDefinition]:
+    """Returns the built-in definitions by name, importing their modules on first use."""
     package = importlib.import_module("tfnb.ops.families")
     for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
         importlib.import_module(module.name)
@@ -93,4 +97,5 @@ def built_in() -> Mapping[str, OpDefinition]:
 
 
 def find(name: str) -> OpDefinition | None:
+    """Returns an op's definition, a user's before the built-in one, or None if it has none."""
     return registered.get(name) or built_in().get(name)
