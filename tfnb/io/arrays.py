@@ -19,6 +19,7 @@ _DAMAGE = (ValueError, EOFError, MemoryError, RuntimeError, zipfile.BadZipFile, 
 
 
 def load_arrays(path: str | os.PathLike[str]) -> dict[str, Array]:
+    """Returns the arrays in an `.npz` file by name."""
     data = Source.open(Path(os.path.expanduser(path))).whole()
     if not zipfile.is_zipfile(io.BytesIO(data)):
         raise TfnbError(
@@ -42,7 +43,10 @@ def _array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Array:
 
 
 def storable(array: Array) -> Array:
-    """The format has no type for strings of any length, or for floats that NumPy lacks."""
+    """Returns an array in a dtype that NumPy's files can hold.
+
+    The format has no type for strings of any length, or for floats that NumPy lacks.
+    """
     if array.dtype == object:
         if any(item.endswith(b"\0") for item in array.flat):
             raise TfnbError("NumPy's files cannot hold a string that ends in a zero byte")
@@ -53,7 +57,10 @@ def storable(array: Array) -> Array:
 
 
 def save_arrays(arrays: Mapping[str, Array], path: str | os.PathLike[str]) -> Path:
-    """Unlike `numpy.savez`, this takes any name, and writes the same bytes every time."""
+    """Writes arrays to an `.npz` file, and returns its path.
+
+    Unlike `numpy.savez`, this takes any name, and writes the same bytes every time.
+    """
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, array in arrays.items():

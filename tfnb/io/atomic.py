@@ -10,7 +10,10 @@ from tfnb.errors import TfnbError
 
 
 def write(path: str | os.PathLike[str], chunks: Iterable[bytes]) -> Path:
-    """Writes beside the target and renames, so that a failure leaves an old file as it was."""
+    """Writes chunks to a file, and returns its path.
+
+    It writes beside the target and renames, so that a failure leaves an old file as it was.
+    """
     given = Path(os.path.expanduser(path))
     try:
         if given.exists() and not given.is_file():  # A pipe or a device cannot be replaced.
@@ -26,6 +29,7 @@ def write(path: str | os.PathLike[str], chunks: Iterable[bytes]) -> Path:
 
 
 def _replace(target: Path, chunks: Iterable[bytes]) -> None:
+    """Writes a scratch file beside the target, and renames it over the target."""
     scratch = target.with_name(f".tfnb-{secrets.token_hex(6)}.tmp")
     try:
         with scratch.open("xb") as file:

@@ -8,14 +8,20 @@ _KINDS = ("GraphDef", "MetaGraphDef", "SavedModel")
 
 
 class _Message(Protocol):
+    """A protobuf message, such as a GraphDef."""
+
     def SerializeToString(self) -> bytes: ...
 
 
 class _Graph(Protocol):
+    """A `tf.Graph`."""
+
     def as_graph_def(self) -> Any: ...
 
 
 class _HasGraph(Protocol):
+    """A concrete function or a session."""
+
     @property
     def graph(self) -> Any: ...
 
@@ -24,7 +30,7 @@ class _HasGraph(Protocol):
 LiveModel: TypeAlias = _Message | _Graph | _HasGraph
 
 
-def serialised(model: Any) -> tuple[str, bytes]:
+def serialise(model: Any) -> tuple[str, bytes]:
     """Returns the kind of message that a live object is or holds, and its bytes."""
     kind = getattr(getattr(model, "DESCRIPTOR", None), "name", None)
     if kind in _KINDS:

@@ -31,6 +31,7 @@ def graph_files(path: Path) -> list[Path]:
 
 
 def _in_folder(folder: Path) -> list[Path]:
+    """Returns the files to read in a folder, or raises if it has no model or several."""
     for name in _SAVED_MODELS:
         if (folder / name).is_file():
             return [folder / name]

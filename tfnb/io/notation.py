@@ -19,7 +19,7 @@ from tfnb.core.builder import Builder, BuiltNode
 from tfnb.core.dtypes import DType, is_dtype_object
 from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError, choices, counted, suggestion
-from tfnb.io.text import pointing
+from tfnb.io.text import point_at
 
 _PLAIN = (
     np.ndarray,
@@ -47,12 +47,15 @@ _OPERATORS: dict[type, str] = {
 _LATER = "^later "
 
 
-class _Mistake(Exception):
+class _NotationError(Exception):
+    """An error in the notation, with the syntax node at which to point."""
+
     def __init__(self, where: ast.expr | ast.stmt | ast.keyword | ast.arg, reason: str) -> None:
         self.where, self.reason = where, reason
 
 
 def read(text: str, variables: Mapping[str, Any], label: str, first_line: int = 1) -> Graph:
+    """Returns the graph that a text describes, or raises an error that points at the mistake."""
     text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
     text = "\n" * (first_line - 1) + textwrap.dedent(text)
     lines = [*text.split("\n"), ""]
@@ -63,11 +66,11 @@ def read(text: str, variables: Mapping[str, Any], label: str, first_line: int = 
         block.finish()
     except SyntaxError as error:
         line, column = min(error.lineno or first_line, len(lines)), error.offset or 1
-        raise TfnbError(pointing(label, lines, line, column, error.msg)) from None
-    except _Mistake as mistake:
+        raise TfnbError(point_at(label, lines, line, column, error.msg)) from None
+    except _NotationError as mistake:
         line = mistake.where.lineno
         column = len(lines[line - 1].encode()[: mistake.where.col_offset].decode()) + 1
-        raise TfnbError(pointing(label, lines, line, column, mistake.reason)) from None
+        raise TfnbError(point_at(label, lines, line, column, mistake.reason)) from None
     except (RecursionError, MemoryError):
         raise TfnbError(f"{label} is nested too deeply to read") from None
     except (ValueError, OverflowError) as error:
@@ -82,11 +85,11 @@ def _at(where: Any, arguments: Mapping[str, Any] | None = None) -> Iterator[None
         yield
     except TfnbError as error:
         key = error.key if isinstance(error, ArgumentError) else ""
-        raise _Mistake((arguments or {}).get(key, where), str(error)) from None
+        raise _NotationError((arguments or {}).get(key, where), str(error)) from None
 
 
 class _Block:
-    """The statements of the graph, or of one function."""
+    """A reader of the statements of the graph, or of one function, which builds their nodes."""
 
     def __init__(
         self, statements: list[ast.stmt], variables: Mapping[str, Any], functions: dict[str, Any]
@@ -104,6 +107,7 @@ class _Block:
         self._later: dict[str, ast.Name] = {}
 
     def run(self, statements: list[ast.stmt]) -> None:
+        """Adds the nodes that the statements describe."""
         for statement in statements:
             with _at(statement):
                 self._statement(statement)
@@ -112,12 +116,13 @@ class _Block:
         """Makes constants of the values that nothing used, and closes loops."""
         for literal, statement in self._unused.items():
             with _at(statement):
-                self.build.constant(literal.value, name=self._free(literal.name))
+                self.build.constant(literal.value, name=self._free_name(literal.name))
         for name, where in self._later.items():
             with _at(where):
                 self.build.connect(_LATER + name, self.build.tensor(self._bound.get(name)))
 
     def _statement(self, statement: ast.stmt) -> None:
+        """Reads one statement, adding its nodes and binding its names."""
         match statement:
             case ast.Assign([ast.Name(name)], ast.Call() as call):
                 self._bound[name] = self._call(call, name)
@@ -143,6 +148,7 @@ class _Block:
                 )
 
     def _unpack(self, targets: list[ast.expr], expression: ast.expr) -> None:
+        """Binds the names in `a, b = ...` to a node's outputs or a list's items."""
         if isinstance(expression, ast.Call):
             values = _items(self._call(expression, count=len(targets)))
         else:
@@ -153,13 +159,14 @@ class _Block:
             raise TfnbError(f"{len(targets)} names for {counted(len(values), 'output')}{named}")
         for target, value in zip(targets, values, strict=True):
             if not isinstance(target, ast.Name):
-                raise _Mistake(target, "outputs unpack into plain names")
+                raise _NotationError(target, "outputs unpack into plain names")
             self._bound[target.id] = value
 
     def _define(self, statement: ast.FunctionDef) -> None:
+        """Adds the function that a `def` describes."""
         *body, last = statement.body
         if not (isinstance(last, ast.Return) and last.value):
-            raise _Mistake(last, "a function ends with `return` and its results")
+            raise _NotationError(last, "a function ends with `return` and its results")
         given = statement.args
         if given.defaults or given.vararg or given.kwarg or given.kwonlyargs or given.posonlyargs:
             raise TfnbError(
@@ -169,9 +176,9 @@ class _Block:
         inner = _Block(body, {**self._variables, **values}, self.build.functions)
         for argument in given.args:
             if not argument.annotation:
-                raise _Mistake(argument, f"say its dtype, as in `{argument.arg}: float32`")
+                raise _NotationError(argument, f"say its dtype, as in `{argument.arg}: float32`")
             with _at(argument):
-                dtype = coerce.dtype(_unwrapped(self._value(argument.annotation, "type")))
+                dtype = coerce.dtype(_unwrap(self._value(argument.annotation, "type")))
                 inner._bound[argument.arg] = inner.build.argument(argument.arg, dtype)
         inner.run(body)
         results: dict[str, Output] = {}
@@ -188,10 +195,14 @@ class _Block:
     def _call(
         self, call: ast.Call, target: str | None = None, count: int | None = None
     ) -> BuiltNode:
+        """Adds the node for a call.
+
+        `target` is the name, and `count` the outputs, it is given to.
+        """
         if not isinstance(call.func, ast.Name | ast.Constant):
             spelt = ast.unparse(call.func).rpartition(".")[2].replace("_", "")
             hint = suggestion(spelt, self.build.known_ops())
-            raise _Mistake(call, f"only ops can be called, and Python is not run{hint}")
+            raise _NotationError(call, f"only ops can be called, and Python is not run{hint}")
         op = ast.unparse(call.func)
         if op not in self.build.functions:
             op = op[:2] + op[2:].replace("__", ">")  # No Python name can spell `Namespace>Op`.
@@ -206,7 +217,7 @@ class _Block:
         keywords = {}
         for keyword in call.keywords:
             if keyword.arg is None:
-                raise _Mistake(keyword, "write each attribute out")
+                raise _NotationError(keyword, "write each attribute out")
             # `lambda_` stands for an attribute whose name is a word of Python's.
             key = keyword.arg if keyword.arg in kinds else keyword.arg.removesuffix("_")
             places[key], keywords[key] = keyword, self._value(keyword.value, kinds.get(key, role))
@@ -218,19 +229,23 @@ class _Block:
                 op,
                 inputs,
                 keywords,
-                name=_pop_text(keywords, "name") or self._free(target),
+                name=_pop_text(keywords, "name") or self._free_name(target),
                 device=_pop_text(keywords, "device"),
                 control_inputs=_pop_controls(keywords),
                 output_count=count,
             )
 
-    def _free(self, name: str | None) -> str | None:
-        """A name that is assigned again, as in `x = Relu(x)`, gets a number for its later nodes."""
+    def _free_name(self, name: str | None) -> str | None:
+        """Returns the node name for an assigned name, or None if it cannot name a node.
+
+        A name that is assigned again, as in `x = Relu(x)`, gets a number for its later nodes.
+        """
         if not name or not names.is_valid(name):
             return None
         return self.build.unique(name) if self.build.is_used(name) else name
 
     def _values(self, expressions: list[ast.expr], kind: str) -> list[Any]:
+        """Returns the values of some expressions, with `*starred` ones spread out."""
         values = []
         for expression in expressions:
             if isinstance(expression, ast.Starred):
@@ -241,7 +256,10 @@ class _Block:
         return values
 
     def _value(self, expression: ast.expr, kind: str = "") -> Any:
-        """`kind` is that of the attribute being given, which decides what a bare word means."""
+        """Returns what an expression stands for: a node, an output or a plain value.
+
+        `kind` is that of the attribute being given, which decides what a bare word means.
+        """
         match expression:
             case ast.Constant(str(text)):
                 text.encode()  # An escape can spell half a character, which no file can hold.
@@ -250,12 +268,12 @@ class _Block:
                 return value
             case ast.List(items) | ast.Tuple(items):
                 values = self._values(items, kind)
-                limits.LIST_ITEMS.check(_count(values, {}), "the list")
+                limits.LIST_ITEMS.check(_count_items(values, {}), "the list")
                 return values
             case ast.Call():
                 return self._call(expression)
             case ast.Name():
-                return self._named(expression, kind)
+                return self._resolve_name(expression, kind)
             case ast.Attribute(ast.Name("tf" | "np" | "numpy" | "math"), word):
                 with _at(expression):
                     return _NUMBERS[word] if word in _NUMBERS else DType.parse(word.rstrip("_"))
@@ -266,7 +284,7 @@ class _Block:
                 with _at(expression):
                     return _output_at(self._value(owner), index)
             case ast.UnaryOp(ast.USub() | ast.UAdd() as sign, operand):
-                number = _unwrapped(self._value(operand, kind))
+                number = _unwrap(self._value(operand, kind))
                 if isinstance(number, int | float | complex):
                     return -number if isinstance(sign, ast.USub) else number
             case ast.BinOp():
@@ -274,9 +292,10 @@ class _Block:
                     return ast.literal_eval(expression)  # A complex number.
         op = _OPERATORS.get(type(getattr(expression, "op", None)))
         reason = f"write {op}(...) for this" if op else "this is not an op, a name or a literal"
-        raise _Mistake(expression, f"{reason}; Python is not run here")
+        raise _NotationError(expression, f"{reason}; Python is not run here")
 
-    def _named(self, where: ast.Name, kind: str) -> Any:
+    def _resolve_name(self, where: ast.Name, kind: str) -> Any:
+        """Returns what a bare name stands for, or raises an error that says why it is undefined."""
         name = where.id
         if name in self._bound:
             if isinstance(self._bound[name], Literal):
@@ -302,7 +321,7 @@ class _Block:
             usable = (key for key, value in self._variables.items() if _is_usable(value))
             known = [*self._bound, *(key for key in usable if not key.startswith("_"))]
             reason = f"is not defined{suggestion(name, known)}"
-        raise _Mistake(where, f"{name!r} {reason}")
+        raise _NotationError(where, f"{name!r} {reason}")
 
 
 def _node_names(statement: ast.stmt) -> Iterator[str]:
@@ -322,33 +341,40 @@ def _is_usable(value: object) -> bool:
 
 
 def _is_plain(value: Any) -> bool:
+    """Returns whether a value holds no node or output."""
     if isinstance(value, list):
         return all(map(_is_plain, value))
     return not isinstance(value, BuiltNode | Output)
 
 
-def _count(value: Any, known: dict[int, int]) -> int:
-    """Each `a = [a, a]` doubles a list, so a part that repeats is walked once."""
-    items = _unwrapped(value)
+def _count_items(value: Any, known: dict[int, int]) -> int:
+    """Returns how many items a nested list holds in all.
+
+    Each `a = [a, a]` doubles a list, so a part that repeats is walked once.
+    """
+    items = _unwrap(value)
     if not isinstance(items, list):
         return 1
     if id(items) not in known:
-        known[id(items)] = sum(_count(item, known) for item in items) or 1
+        known[id(items)] = sum(_count_items(item, known) for item in items) or 1
     return known[id(items)]
 
 
-def _unwrapped(value: Any) -> Any:
+def _unwrap(value: Any) -> Any:
+    """Returns the value in a `Literal`, or any other value as it is."""
     return value.value if isinstance(value, Literal) else value
 
 
 def _items(value: Any) -> list[Any]:
-    items = value.outputs if isinstance(value, BuiltNode) else _unwrapped(value)
+    """Returns a node's outputs or a list's items, or raises for a single value."""
+    items = value.outputs if isinstance(value, BuiltNode) else _unwrap(value)
     if not isinstance(items, list | tuple):
         raise TfnbError("this is one value, so it cannot be taken apart")
     return list(items)
 
 
 def _output_at(owner: Any, index: ast.expr) -> Any:
+    """Returns the output or item that `owner[index]` stands for."""
     items = _items(owner)
     with suppress(ValueError, IndexError, TypeError):
         return items[ast.literal_eval(index)]
@@ -359,6 +385,7 @@ def _output_at(owner: Any, index: ast.expr) -> Any:
 
 
 def _output_named(owner: Any, word: str) -> Any:
+    """Returns the output, or list of outputs, that `owner.word` stands for."""
     if not isinstance(owner, BuiltNode):
         raise TfnbError(f"only a node has named outputs, so `.{word}` means nothing here")
     ports = [output.arg for output in owner.outputs if output.arg]
@@ -370,17 +397,20 @@ def _output_named(owner: Any, word: str) -> Any:
 
 
 def _constant(inputs: list[Any], keywords: Mapping[str, Any]) -> dict[str, Any]:
-    """Const's value is an attribute, but reads best as its one argument."""
+    """Returns the `value` and `dtype` attributes for a call of Const.
+
+    Const's value is an attribute, but reads best as its one argument.
+    """
     given = [*inputs, *([keywords["value"]] if "value" in keywords else [])]
     if len(given) != 1 or not _is_plain(given):
         raise TfnbError("Const takes one literal or array, as in `Const([1, 2], dtype=int32)`")
-    dtype = coerce.dtype(_unwrapped(keywords["dtype"])) if "dtype" in keywords else None
+    dtype = coerce.dtype(_unwrap(keywords["dtype"])) if "dtype" in keywords else None
     value = coerce.tensor(Literal.plain(given[0]), dtype)
     return {"value": value, "dtype": value.dtype}
 
 
 def _pop_text(keywords: dict[str, Any], key: str) -> str:
-    value = _unwrapped(keywords.pop(key, ""))
+    value = _unwrap(keywords.pop(key, ""))
     if not isinstance(value, str):
         raise ArgumentError(key, f"{key} takes text in quotes")
     return str(value)

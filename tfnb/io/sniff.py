@@ -38,12 +38,16 @@ def leading_fields(source: Source, parent: Field | None = None) -> list[Field]:
 
 
 def _children(source: Source, parent: Field, number: int) -> list[Field]:
+    """Returns those of a message's leading fields that are delimited and have that number."""
     wanted = (number, wire.DELIMITED)
     return [f for f in leading_fields(source, parent) if (f.number, f.wire_type) == wanted]
 
 
 def _is_node(source: Source, field: Field) -> bool:
-    """A NodeDef's first five fields are all delimited, and the second is an op's name."""
+    """Returns whether a field looks like a NodeDef.
+
+    A NodeDef's first five fields are all delimited, and the second is an op's name.
+    """
     parts = leading_fields(source, field)
     if any(part.wire_type != wire.DELIMITED for part in parts if 1 <= part.number <= 5):
         return False

@@ -30,15 +30,17 @@ class Source:
 
     @staticmethod
     def open(path: Path) -> "Source":
+        """Opens a file, or reads a pipe to its end."""
         try:
             if not path.is_file():
-                return Source(_drained(path), str(path))
+                return Source(_read_pipe(path), str(path))
             return Source(path.open("rb", buffering=0), str(path), path.absolute())
         except OSError as error:
             raise TfnbError(f"cannot read {path}: {error.strerror}") from None
 
     @staticmethod
     def of(data: bytes, label: str) -> "Source":
+        """Returns a source for bytes in memory."""
         return Source(io.BytesIO(data), label)
 
     def read(self, start: int, size: int) -> bytes:
@@ -69,18 +71,23 @@ class Source:
         return Origin(kind, self.label, self.path, self.size, is_text)
 
     def whole(self) -> bytes:
+        """Returns all the bytes, or raises if they are over the limit for a file."""
         limits.FILE_BYTES.check(self.size, self.label)
         return self.read(0, self.size)
 
     def _current_stamp(self) -> tuple[int, int] | None:
+        """Returns the file's size and modification time, which show whether it has changed."""
         if self.path is None:
             return None
         status = os.fstat(self._file.fileno())
         return status.st_size, status.st_mtime_ns
 
 
-def _drained(pipe: Path) -> io.BytesIO:
-    """A pipe can be read only once, and may never end."""
+def _read_pipe(pipe: Path) -> io.BytesIO:
+    """Reads a pipe into memory, up to the limit for a file.
+
+    A pipe can be read only once, and may never end.
+    """
     data = io.BytesIO()
     with pipe.open("rb") as file:
         while data.write(file.read(1 << 20)):

@@ -33,21 +33,26 @@ def decode(data: bytes) -> str:
 
 
 def read(source: Source) -> str:
+    """Returns a whole file as text, or raises if it is over the limit."""
     limits.TEXT_BYTES.check(source.size, source.label)
     return decode(source.read(0, source.size))
 
 
 def is_text(head: bytes) -> bool:
+    """Returns whether a file's first bytes look like text."""
     return not _CONTROL.search(decode(head))
 
 
 def starts_with_field(text: str) -> bool:
-    """Whether it opens as text format does, with `word {` or `word:`."""
+    """Returns whether it opens as text format does, with `word {` or `word:`."""
     return bool(re.match(r"(?:[\s\ufeff]|#.*)*+\w++\s*[:{<]", text))
 
 
 def text_kind(text: str) -> str | None:
-    """Tells the message by the first top-level field that one of them has."""
+    """Returns which of the three messages a text holds, or None.
+
+    The first top-level field that one of them has decides.
+    """
     depth = 0
     for token in _TOKEN.finditer(text):
         depth += bool(token["open"]) - bool(token["close"])
@@ -79,6 +84,8 @@ def parse(
 
 
 class _UnknownField(Exception):
+    """The text has a field that its message lacks."""
+
     def __init__(self, owner: str, name: str, line: int) -> None:
         self.name, self.line = name, line
         self.hint = suggestion(name, proto.POOL.FindMessageTypeByName(owner).fields_by_name)
@@ -104,6 +111,7 @@ def _parse(text: str, kind: str, label: str, *, skip_unknown: bool) -> proto.Mes
 
 
 def _explain(error: text_format.ParseError, text: str, label: str) -> NoReturn:
+    """Raises a parser's error in plainer words, pointing at its line."""
     lines = text.split("\n")
     last = text.rstrip().count("\n") + 1
     number = min(error.GetLine() or last, last)
@@ -116,11 +124,11 @@ def _explain(error: text_format.ParseError, text: str, label: str) -> NoReturn:
     if number == last and (opened := _unclosed_line(text)):
         reason = f"the text ends inside the block opened on line {opened}: it is cut off, or "
         reason += "a closing brace is missing"
-    raise TfnbError(pointing(label, lines, number, error.GetColumn() or 1, reason)) from None
+    raise TfnbError(point_at(label, lines, number, error.GetColumn() or 1, reason)) from None
 
 
-def pointing(label: str, lines: list[str], line: int, column: int, reason: str) -> str:
-    """Words an error with the line that it is on, and a caret under the column."""
+def point_at(label: str, lines: list[str], line: int, column: int, reason: str) -> str:
+    """Returns an error message with the line that it is on, and a caret under the column."""
     text = lines[line - 1].rstrip().replace("\t", " ")
     start = max(0, column - 60)
     caret = " " * (column - 1 - start) + "^"
@@ -128,6 +136,7 @@ def pointing(label: str, lines: list[str], line: int, column: int, reason: str) 
 
 
 def _unclosed_line(text: str) -> int | None:
+    """Returns the line of the first block that is never closed, or None."""
     opened = []
     for token in _TOKEN.finditer(text):
         if token["open"]:
@@ -138,6 +147,7 @@ def _unclosed_line(text: str) -> int | None:
 
 
 def _refuse_undecoded(text: str, label: str) -> None:
+    """Raises if a byte outside the comments could not be decoded."""
     for token in _TOKEN.finditer(text):
         if "\ufffd" in token[0] and not token[0].startswith("#"):
             line = text.count("\n", 0, token.start()) + 1
@@ -146,6 +156,7 @@ def _refuse_undecoded(text: str, label: str) -> None:
 
 @cache
 def _known_fields(kind: str) -> frozenset[str]:
+    """Returns the names of all the fields that can occur in a message, at any depth."""
     messages = walk.reachable(
         [getattr(proto, kind).DESCRIPTOR],
         lambda message: (field.message_type for field in message.fields if field.message_type),

@@ -16,7 +16,7 @@ _WINDOW = 1 << 14
 
 
 class Field(NamedTuple):
-    """A field's tag is at `head`, and its value from `start` up to `end`."""
+    """The place of one field in a file: its tag at `head`, its value from `start` up to `end`."""
 
     number: int
     wire_type: int
@@ -26,6 +26,7 @@ class Field(NamedTuple):
 
     @property
     def size(self) -> int:
+        """The length of its value in bytes."""
         return self.end - self.start
 
 
@@ -72,7 +73,7 @@ def missing_bytes(source: Source) -> int:
 
 
 def is_too_deep(source: Source, message: Descriptor) -> bool:
-    """Whether messages nest further than protobuf reads, which it reports as it does damage."""
+    """Returns whether messages nest further than protobuf reads, which it reports as damage."""
     pending = [(message, 0, source.size, limits.NESTING)]
     with suppress(WireError):
         while pending:

@@ -79,6 +79,7 @@ def refuse_foreign(source: Source) -> None:
 
 
 def _refuse_text_by_mark(source: Source, head: str) -> None:
+    """Raises if the start of a text shows that it is in some other format."""
     start = re.sub(r"\A(\s+|#[^\n]*)*+", "", head)
     if start.startswith(("model_checkpoint_path", "all_model_checkpoint_paths")):
         raise checkpoint_error(source.label, source.path, "the state file of a checkpoint")
@@ -88,6 +89,7 @@ def _refuse_text_by_mark(source: Source, head: str) -> None:
 
 
 def text_error(source: Source, content: str) -> TfnbError:
+    """Returns the error for a text file that holds no graph."""
     if not content.strip():
         return TfnbError(f"{source.label} is empty apart from white space. Export it again")
     return TfnbError(
@@ -97,7 +99,7 @@ def text_error(source: Source, content: str) -> TfnbError:
 
 
 def binary_error(source: Source) -> TfnbError:
-    """Explains a binary file that `sniff` found no nodes in."""
+    """Returns the error for a binary file that `sniff` found no nodes in."""
     head = source.head()
     name = source.path.name if source.path else ""
     if re.search(r"\.data-\d+-of-\d+$", name):  # Raw numbers: only the name can tell.
@@ -131,6 +133,7 @@ def binary_error(source: Source) -> TfnbError:
 
 
 def no_nodes_error(label: str) -> TfnbError:
+    """Returns the error for a graph that has no nodes."""
     return TfnbError(
         f"{label} is an empty graph: it has no nodes. Export the graph that the model was built "
         "in, rather than a new default graph"
@@ -138,6 +141,7 @@ def no_nodes_error(label: str) -> TfnbError:
 
 
 def checkpoint_error(label: str, path: Path | None, what: str = "a checkpoint") -> TfnbError:
+    """Returns the error for a checkpoint opened as a graph, naming any graph file near it."""
     advice = "Open the .meta file, GraphDef or SavedModel that it was saved from"
     if path:
         folder = path if path.is_dir() else path.parent

@@ -58,6 +58,7 @@ def load_checkpoint(checkpoint: Values) -> Checkpoint:
 
 
 def _tensor(name: str, value: Any) -> Tensor:
+    """Returns a user's value as a tensor, or raises an error that names it."""
     if not isinstance(name, str) or not name:
         raise TfnbError(f"{name!r} cannot name a tensor in a checkpoint")
     try:
@@ -67,6 +68,7 @@ def _tensor(name: str, value: Any) -> Tensor:
 
 
 def _read(prefix: Path) -> Checkpoint:
+    """Opens the V1 or V2 checkpoint at a prefix."""
     if paths.is_v2(prefix):
         return Checkpoint(str(prefix), 2, v2.read(prefix))
     sources = [Source.open(path) for path in paths.shards(prefix)]

@@ -9,13 +9,18 @@ from tfnb.errors import TfnbError
 
 
 class DamagedCheckpointError(TfnbError):
+    """A checkpoint's file is missing, cut off or corrupt."""
+
     def __init__(self, file: str, reason: str) -> None:
         super().__init__(f"the checkpoint is damaged: {file} {reason}. Copy or download it again")
 
 
 @contextmanager
 def parsing(file: str) -> Iterator[None]:
-    """Reports bytes that pass their checksum and still make no sense."""
+    """Turns a parsing failure inside the block into a `DamagedCheckpointError`.
+
+    It is for bytes that pass their checksum and still make no sense.
+    """
     try:
         yield
     except (DecodeError, IndexError, ValueError):

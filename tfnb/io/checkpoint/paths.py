@@ -48,6 +48,7 @@ def shards(prefix: Path) -> list[Path]:
 
 
 def is_v2(prefix: Path) -> bool:
+    """Returns whether a prefix names a V2 checkpoint. Raises if it has data but no index."""
     if Path(f"{prefix}.index").is_file():
         return True
     if any(prefix.parent.glob(f"{glob.escape(prefix.name)}.data-?????-of-?????")):

@@ -14,13 +14,16 @@ from tfnb.io.checkpoint.damage import DamagedCheckpointError
 
 
 def key_prefix(name: str) -> bytes:
-    """The start of the key of every piece of a tensor."""
+    """Returns the start of the key of every piece of a tensor."""
     escaped = (bytes([b, 255 - b]) if b in (0, 255) else bytes([b]) for b in name.encode())
     return b"\0" + b"".join(escaped) + b"\0\1"
 
 
 def key(name: str, box: proto.Message) -> bytes:
-    """Numbers are written so that keys sort as the numbers do."""
+    """Returns the key of the piece of a tensor that a TensorSliceProto describes.
+
+    Numbers are written so that keys sort as the numbers do.
+    """
     rank = len(box.extent)
     numbers = (n for e in box.extent for n in (e.start, e.length if e.HasField("length") else -1))
     return (
@@ -29,12 +32,14 @@ def key(name: str, box: proto.Message) -> bytes:
 
 
 def _signed(number: int) -> bytes:
+    """Encodes a signed integer so that the bytes sort as the numbers do."""
     size = (~number if number < 0 else number).bit_length() // 7 + 1
     marks = ((1 << size) - 1) << 7 * size
     return (number % (1 << 8 * size) ^ marks).to_bytes(size, "big")
 
 
 def _region(box: proto.Message) -> Any:
+    """Returns the NumPy index for a TensorSliceProto."""
     extents = (
         slice(e.start, e.start + e.length) if e.HasField("length") else slice(None)
         for e in box.extent
@@ -42,7 +47,7 @@ def _region(box: proto.Message) -> Any:
     return (*extents, ...)
 
 
-def assembled(
+def assemble(
     file: str, name: str, whole: Tensor, pieces: Iterable[tuple[proto.Message, Array]]
 ) -> bytes:
     """Returns a tensor's content from its boxes and their flat values."""
@@ -58,11 +63,14 @@ def assembled(
     return b"".join([*(varint.encode(len(item)) for item in array.flat), *array.flat])
 
 
-def bare(dtype: int, shape: proto.Message) -> Tensor:
+def bare_tensor(dtype: int, shape: proto.Message) -> Tensor:
     """Returns a tensor that has only a dtype and a shape."""
     return Tensor(proto.TensorProto(dtype=dtype, tensor_shape=shape))
 
 
-def lazy(dtype: DType, shape: tuple[int, ...], size: int, read: Callable[[], bytes]) -> Tensor:
+def lazy_tensor(
+    dtype: DType, shape: tuple[int, ...], size: int, read: Callable[[], bytes]
+) -> Tensor:
+    """Returns a tensor whose `size` bytes of content come from `read` when they are needed."""
     message = proto.TensorProto(dtype=dtype.number, tensor_shape=Shape(shape).to_proto())
     return Tensor(message, Payload(CONTENT_FIELD, size, read))

@@ -26,11 +26,12 @@ Record = tuple[bytes, bytes]
 
 
 def is_table(source: Source) -> bool:
+    """Returns whether a file ends as a table does."""
     return source.size >= _FOOTER_BYTES and source.read(source.size - 8, 8) == MAGIC
 
 
 class Table:
-    """Reads records, verifying each block that it touches."""
+    """A reader of a table's records, which verifies each block that it touches."""
 
     def __init__(self, source: Source) -> None:
         self._source = source
@@ -54,12 +55,14 @@ class Table:
                 return
 
     def header(self) -> bytes:
+        """Returns the value of the first record, whose key is empty."""
         key, value = next(self.records(), (b"none", b""))
         if key:
             raise DamagedCheckpointError(self.label, "has no header")
         return value
 
     def _block(self, handle: bytes) -> list[Record]:
+        """Returns the records of the block that a handle points to, verifying its checksum."""
         start, at = varint.decode(handle, 0)
         size, _ = varint.decode(handle, at)
         if start + size + _TRAILER_BYTES > self._source.size:
@@ -83,6 +86,7 @@ def _unsnappy(data: bytes) -> bytes:
 
 
 def _records(block: bytes) -> Iterator[Record]:
+    """Yields the keys and values in an uncompressed block."""
     end = len(block) - 4 - 4 * int.from_bytes(block[-4:], "little")
     key, at = b"", 0
     while at < end:
@@ -97,7 +101,7 @@ def _records(block: bytes) -> Iterator[Record]:
 def encode(records: Iterable[Record]) -> Iterator[bytes]:
     """Yields the pieces of a table. The records must be sorted, with keys that start below 0xff."""
     offset, index = 0, []
-    for block in _grouped(records):
+    for block in _group_into_blocks(records):
         data = _encode_block(block, _RESTART_INTERVAL)
         index.append((block[-1][0], _handle(offset, data)))
         offset += len(data)
@@ -110,7 +114,8 @@ def encode(records: Iterable[Record]) -> Iterator[bytes]:
     yield empty + listing + handles.ljust(_FOOTER_BYTES - len(MAGIC), b"\0") + MAGIC
 
 
-def _grouped(records: Iterable[Record]) -> Iterator[list[Record]]:
+def _group_into_blocks(records: Iterable[Record]) -> Iterator[list[Record]]:
+    """Yields the records in groups of about one block's size."""
     block, size = [], 0
     for key, value in records:
         block.append((key, value))
@@ -123,6 +128,7 @@ def _grouped(records: Iterable[Record]) -> Iterator[list[Record]]:
 
 
 def _handle(offset: int, block: bytes) -> bytes:
+    """Returns the encoded offset and size by which the index points to a block."""
     return varint.encode(offset) + varint.encode(len(block) - _TRAILER_BYTES)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from tfnb import proto
 from tfnb.core.dtypes import Array
 from tfnb.core.shape import Shape
-from tfnb.core.tensor import Tensor, listed
+from tfnb.core.tensor import Tensor, to_list_proto
 from tfnb.errors import TfnbError
 from tfnb.io.checkpoint import slices, table
 from tfnb.io.checkpoint.damage import DamagedCheckpointError, parsing
@@ -39,6 +39,7 @@ _MAX_RECORD_BYTES = 2**31 - 1
 
 
 def read(shards: Sequence[Table]) -> dict[str, Tensor]:
+    """Returns the tensors in a checkpoint's shards by name. Numbers are read only on use."""
     found: dict[str, tuple[Tensor, list[Table]]] = {}
     for shard in shards:
         with parsing(shard.label):
@@ -46,16 +47,20 @@ def read(shards: Sequence[Table]) -> dict[str, Tensor]:
         if not header.HasField("meta"):
             raise DamagedCheckpointError(shard.label, "does not list its tensors")
         for meta in header.meta.tensor:
-            found.setdefault(meta.name, (slices.bare(meta.type, meta.shape), []))[1].append(shard)
+            found.setdefault(meta.name, (slices.bare_tensor(meta.type, meta.shape), []))[1].append(
+                shard
+            )
     tensors = {}
     for name, (whole, holders) in found.items():
         content = partial(_content, name, whole, holders)
         size = whole.nbytes if whole.dtype.is_numeric else len(content())
-        tensors[name] = slices.lazy(whole.dtype, whole.shape, size, content)
+        tensors[name] = slices.lazy_tensor(whole.dtype, whole.shape, size, content)
     return tensors
 
 
 def _content(name: str, whole: Tensor, shards: list[Table]) -> bytes:
+    """Reads a tensor's pieces from the shards, and returns its content."""
+
     def pieces() -> Iterator[tuple[proto.Message, Array]]:
         for shard in shards:
             for _, record in shard.records(slices.key_prefix(name)):
@@ -64,7 +69,7 @@ def _content(name: str, whole: Tensor, shards: list[Table]) -> bytes:
                 yield saved.slice, Tensor(saved.data).listed_values()
 
     with parsing(shards[0].label):
-        return slices.assembled(shards[0].label, name, whole, pieces())
+        return slices.assemble(shards[0].label, name, whole, pieces())
 
 
 def encode(tensors: Mapping[str, Tensor]) -> Iterator[bytes]:
@@ -85,7 +90,7 @@ def encode(tensors: Mapping[str, Tensor]) -> Iterator[bytes]:
             tensor = tensors[name]
             if tensor.nbytes > _MAX_RECORD_BYTES:
                 raise TfnbError(f"a V1 checkpoint cannot hold {name!r}, which is over 2 GB")
-            data = listed(np.ravel(tensor.numpy()), tensor.dtype)
+            data = to_list_proto(np.ravel(tensor.numpy()), tensor.dtype)
             saved = proto.SavedTensorSlices(data={"name": name, "slice": boxes[name], "data": data})
             yield slices.key(name, boxes[name]), saved.SerializeToString()
 

@@ -22,12 +22,15 @@ _LFS_MARK = b"version https://git-lfs"
 
 
 def read(prefix: Path) -> dict[str, Tensor]:
+    """Returns the tensors of the checkpoint at a prefix by name. Values are read only on use."""
     index = Table(Source.open(Path(f"{prefix}.index")))
     with parsing(index.label):
         return _Bundle(prefix, index).tensors()
 
 
 class _Bundle:
+    """An open V2 checkpoint, which TensorFlow calls a tensor bundle."""
+
     def __init__(self, prefix: Path, index: Table) -> None:
         self._prefix = prefix
         self._label = index.label
@@ -44,13 +47,14 @@ class _Bundle:
         found = {}
         for key, entry in self._entries.items():
             if not key.startswith(b"\0"):  # Such a key is a piece of another tensor.
-                name, whole = key.decode(), slices.bare(entry.dtype, entry.shape)
+                name, whole = key.decode(), slices.bare_tensor(entry.dtype, entry.shape)
                 size = whole.nbytes if whole.dtype.is_numeric else entry.size
-                content = partial(self._joined if entry.slices else self._content, name, entry)
-                found[name] = slices.lazy(whole.dtype, whole.shape, size, content)
+                content = partial(self._join_pieces if entry.slices else self._content, name, entry)
+                found[name] = slices.lazy_tensor(whole.dtype, whole.shape, size, content)
         return found
 
     def _require_room(self, entry: proto.Message) -> None:
+        """Opens an entry's shard, and raises if it is missing or too short to hold the entry."""
         number = entry.shard_id
         if number not in self._shards:
             path = Path(f"{self._prefix}.data-{number:05}-of-{self._header.num_shards:05}")
@@ -63,20 +67,23 @@ class _Bundle:
         if entry.offset + entry.size > shard.size:
             raise DamagedCheckpointError(shard.label, f"is cut off at {shard.size:,} bytes")
 
-    def _joined(self, name: str, entry: proto.Message) -> bytes:
+    def _join_pieces(self, name: str, entry: proto.Message) -> bytes:
+        """Returns the content of a tensor that is saved in pieces."""
+
         def pieces() -> Iterator[tuple[proto.Message, Array]]:
             for box in entry.slices:
                 if piece := self._entries.get(slices.key(name, box)):
-                    own = slices.bare(piece.dtype, piece.shape)
+                    own = slices.bare_tensor(piece.dtype, piece.shape)
                     content = partial(self._content, name, piece)
-                    yield box, slices.lazy(own.dtype, own.shape, piece.size, content).numpy()
+                    yield box, slices.lazy_tensor(own.dtype, own.shape, piece.size, content).numpy()
 
-        whole = slices.bare(entry.dtype, entry.shape)
+        whole = slices.bare_tensor(entry.dtype, entry.shape)
         with parsing(self._label):
-            return slices.assembled(self._label, name, whole, pieces())
+            return slices.assemble(self._label, name, whole, pieces())
 
     def _content(self, name: str, entry: proto.Message) -> bytes:
-        shard, own = self._shards[entry.shard_id], slices.bare(entry.dtype, entry.shape)
+        """Reads one entry's content, verifying its checksum and its size."""
+        shard, own = self._shards[entry.shard_id], slices.bare_tensor(entry.dtype, entry.shape)
         data = shard.read(entry.offset, entry.size)
         mismatch = DamagedCheckpointError(shard.label, f"fails its checksum for {name!r}")
         try:

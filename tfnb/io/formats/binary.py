@@ -39,10 +39,12 @@ _VALUE_KEY = varint.delimited(1, b"value")
 
 
 def recognises(source: Source) -> bool:
+    """Returns whether a file is a binary GraphDef, MetaGraphDef or SavedModel."""
     return sniff.binary_kind(source) is not None
 
 
 def read(source: Source, index: int) -> list[Graph]:
+    """Returns the graphs in a binary file. `index` is unused in this format."""
     kind = sniff.binary_kind(source) or "GraphDef"
     return read_as(source, kind, source.origin(kind))
 
@@ -63,11 +65,12 @@ class _Parser:
         self._payloads: dict[bytes, Payload] = {}
 
     def parse(self, kind: str) -> proto.Message:
+        """Returns the source as a message of that kind, or raises an error that says why not."""
         source = self._source
         limits.FILE_BYTES.check(source.size, source.label)
         try:
             lazy = source.size > LAZY_FILE_BYTES
-            data = self._hollow(kind, 0, source.size) if lazy else source.whole()
+            data = self._copy_without_weights(kind, 0, source.size) if lazy else source.whole()
             return getattr(proto, kind).FromString(data)
         except (DecodeError, wire.WireError) as error:
             if missing := wire.missing_bytes(source):
@@ -85,6 +88,7 @@ class _Parser:
             ) from None
 
     def to_node(self, message: proto.Message) -> Node:
+        """Returns the node for a NodeDef, with any token replaced by its `Payload`."""
         if self._payloads and "value" in message.attr:
             tensor = message.attr["value"].tensor
             if payload := self._payloads.get(tensor.tensor_content):
@@ -92,12 +96,13 @@ class _Parser:
                 return Node.from_proto(message, {"value": Tensor(tensor, payload)})
         return Node.from_proto(message)
 
-    def _hollow(self, kind: str, start: int, end: int) -> bytes:
+    def _copy_without_weights(self, kind: str, start: int, end: int) -> bytes:
+        """Returns the message in a range of the file, with a token for each large tensor."""
         read = self._source.read
         if kind == "attr" and read(start, len(_VALUE_KEY)) != _VALUE_KEY:
             return read(start, end - start)
         routes = _ROUTES.get(kind, {})
-        bulk = self._bulk(start, end) if kind == "TensorProto" else None
+        bulk = self._bulk_field(start, end) if kind == "TensorProto" else None
         parts, copied = [], start
         for field in wire.fields(self._source, start, end):
             if field.end > end:
@@ -107,7 +112,7 @@ class _Parser:
             if field == bulk:
                 replacement = varint.delimited(CONTENT_FIELD, self._token(field))
             elif field.number in routes:
-                inner = self._hollow(routes[field.number], field.start, field.end)
+                inner = self._copy_without_weights(routes[field.number], field.start, field.end)
                 replacement = varint.delimited(field.number, inner)
             else:
                 continue
@@ -115,7 +120,7 @@ class _Parser:
             copied = field.end
         return b"".join([*parts, read(copied, end - copied)])
 
-    def _bulk(self, start: int, end: int) -> wire.Field | None:
+    def _bulk_field(self, start: int, end: int) -> wire.Field | None:
         """Returns the field with a tensor's raw elements, if it has exactly one."""
         numbers = (CONTENT_FIELD, FLOAT_VAL_FIELD)
         found = (f for f in wire.fields(self._source, start, end) if f.number in numbers)
@@ -125,6 +130,7 @@ class _Parser:
         return None if second else first
 
     def _token(self, field: wire.Field) -> bytes:
+        """Records a field as a `Payload`, and returns the token that stands for it."""
         token = self._prefix + varint.encode(len(self._payloads))
         read = partial(self._source.read, field.start, field.size)
         self._payloads[token] = Payload(field.number, field.size, read)

@@ -23,10 +23,12 @@ class NoGraphError(TfnbError):
 
 
 def recognises(source: Source) -> bool:
+    """Returns whether a file starts with a TFRecord header, as event files do."""
     return _is_record_header(source.head())
 
 
 def read(source: Source, index: int) -> list[Graph]:
+    """Returns the graph at that index among those logged, in a list of one."""
     logged = _logged_graphs(source)
     if not -len(logged) <= index < len(logged):
         raise TfnbError(f"no index {index}: {source.label} has {counted(len(logged), 'graph')}")
@@ -76,10 +78,11 @@ def _node_names(kind: str, data: bytes) -> tuple[str, ...]:
 
 
 class _BrokenRecord(Exception):
-    pass
+    """A record is damaged or cut off. The message says where."""
 
 
 def _records(source: Source) -> Iterator[bytes]:
+    """Yields the records of a TFRecord file, verifying their checksums."""
     at = 0
     while header := source.read(at, _HEADER.size):
         if len(header) == _HEADER.size and not _is_record_header(header):
@@ -97,6 +100,7 @@ def _records(source: Source) -> Iterator[bytes]:
 
 
 def _event(record: bytes) -> proto.Message:
+    """Parses a record as an Event, which is empty if the record is not one."""
     try:
         return proto.Event.FromString(record)
     except DecodeError:
@@ -104,6 +108,7 @@ def _event(record: bytes) -> proto.Message:
 
 
 def _graph_in(event: proto.Message) -> tuple[str, bytes] | None:
+    """Returns the kind and the bytes of the graph in an event, or None if it has none."""
     if event.graph_def:
         return "GraphDef", event.graph_def
     if event.meta_graph_def:

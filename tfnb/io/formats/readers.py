@@ -11,7 +11,7 @@ from tfnb.io.source import Source
 
 
 class Reader(NamedTuple):
-    """How to read one format.
+    """The functions that recognise and read one format.
 
     Attributes:
         recognises: Tells from a file's content, and not its name, whether it is in this format.

@@ -7,10 +7,12 @@ from tfnb.io.source import Source
 
 
 def recognises(source: Source) -> bool:
+    """Returns whether a file is text of any kind."""
     return text.is_text(source.head())
 
 
 def read(source: Source, index: int) -> list[Graph]:
+    """Returns the graphs in a text file. `index` is unused in this format."""
     wrong_files.refuse_foreign(source)
     content = text.read(source)
     if not (kind := text.text_kind(content)):

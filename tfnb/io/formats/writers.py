@@ -38,6 +38,7 @@ def kind_for(graph: Graph, target: Path) -> str:
 
 
 def _graph_def(graph: Graph) -> Iterator[proto.Message]:
+    """Yields a GraphDef in parts."""
     # One node at a time, so that only one weight is in memory.
     for node in graph:
         part = proto.GraphDef()
@@ -47,12 +48,14 @@ def _graph_def(graph: Graph) -> Iterator[proto.Message]:
 
 
 def _meta_graph_def(graph: Graph) -> Iterator[proto.Message]:
+    """Yields the MetaGraphDef around a graph."""
     meta = proto.copy(graph.origin.meta)
     meta.graph_def.CopyFrom(graph.to_proto())
     yield meta
 
 
 def _saved_model(graph: Graph) -> Iterator[proto.Message]:
+    """Yields a SavedModel in parts: what is outside its meta graphs, and then each of them."""
     yield graph.origin.saved_model
     for index in range(len(graph.siblings) + 1):
         yield proto.SavedModel(meta_graphs=list(_meta_graph_def(graph.siblings.get(index, graph))))
@@ -78,6 +81,7 @@ def _as_binary(messages: Iterator[proto.Message], target: Path) -> Iterator[byte
 
 
 def _as_text(messages: Iterator[proto.Message], target: Path) -> Iterator[bytes]:
+    """Yields the messages in text format, and warns of unknown fields that it cannot hold."""
     lost = 0
     for message in messages:
         known = proto.copy(message)
