@@ -9,7 +9,7 @@ _CPU = "/device:CPU:0"
 
 
 def add_variable(build: Builder, name: str, initial: BuiltNode) -> tuple[BuiltNode, proto.Message]:
-    """Returns the variable's handle, and its VariableDef."""
+    """Adds a resource variable, and returns its handle and its VariableDef."""
     value = initial.node.attrs["value"]
     typed: dict[str, Any] = {"dtype": value.dtype}
     handle = build.add(

@@ -18,15 +18,18 @@ PREFIX = "test_graph_"
 
 
 def _constants(build: Builder) -> tuple[BuiltNode, BuiltNode]:
+    """Adds the two constants that several of the graphs start from."""
     return build.constant([1], name="x_const"), build.constant([2], name="y_const")
 
 
 def _add(build: Builder) -> Graph:
+    """Builds `tfadd`."""
     build.add("Add", *_constants(build), name="x_y_sum")
     return build.graph()
 
 
 def _add_with_checkpoint(scope: str, build: Builder) -> Graph:
+    """Builds `tfadd_with_ckpt`, with its saver's nodes under `scope`."""
     x = build.add("Placeholder", dtype="int32", name="x_hold")
     y, variable = saver.add_variable(build, "y_saved", build.constant([0]))
     read = partial(build.add_node, "ReadVariableOp", [y], {"dtype": "int32"})
@@ -46,6 +49,7 @@ def _add_with_checkpoint(scope: str, build: Builder) -> Graph:
 
 
 def _gather(build: Builder) -> Graph:
+    """Builds `tfgather`."""
     params = build.add("Placeholder", dtype="float32", name="params")
     indices = build.add("Placeholder", dtype="int32", name="indices")
     build.add("GatherV2", params, indices, 0, name="gather_output")
@@ -53,6 +57,7 @@ def _gather(build: Builder) -> Graph:
 
 
 def _matmul(build: Builder, and_add: bool = False) -> Graph:
+    """Builds `tfmatmul`, or `tfmatmulandadd` with `and_add`."""
     x, y = (build.add("Placeholder", dtype="float32", name=name) for name in ("x_hold", "y_hold"))
     build.add("BatchMatMulV2", x, y, name="x_y_prod")
     if and_add:
@@ -61,6 +66,7 @@ def _matmul(build: Builder, and_add: bool = False) -> Graph:
 
 
 def _function(build: Builder) -> Graph:
+    """Builds `tffunction`."""
     body = Builder(functions=build.functions)
     total = body.add("Add", *(body.argument(name, DType("int32")) for name in "ab"), name="add_0")
     body.define("test_func", {"add": total.outputs[0]})
@@ -70,6 +76,8 @@ def _function(build: Builder) -> Graph:
 
 @dataclass(frozen=True)
 class Example:
+    """One test graph: the function that builds it, the shapes of its feeds, and its fetches."""
+
     make: Callable[[Builder], Graph]
     feeds: Mapping[str, tuple[int, ...]]
     fetches: tuple[str, ...]
