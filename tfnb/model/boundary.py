@@ -34,17 +34,19 @@ def stated_shape(graph: Graph, node: Node, port: int = 0) -> Shape:
 
 
 def spec_of(graph: Graph, node: Node, port: int = 0) -> TensorSpec:
+    """Returns the name, dtype and stated shape of one of a node's outputs."""
     found = ports.port_at(ports.output_ports(graph, node), port)
     dtype = found.dtype if found else None
     return TensorSpec(names.join(node.name, port), dtype, stated_shape(graph, node, port))
 
 
 def is_handle(node: Node) -> bool:
-    """Whether a placeholder or an argument stands for a variable or table kept elsewhere."""
+    """Returns whether a placeholder or argument stands for a variable or table kept elsewhere."""
     return node.op in traits.INPUT_OPS and "resource" in map(node.attrs.get, ("dtype", "T"))
 
 
 def is_input(node: Node) -> bool:
+    """Returns whether a node is one through which data enters the model."""
     is_stand_in = node.name.rpartition("/")[2].startswith(_STAND_IN)
     return node.op in traits.INPUT_OPS and not is_handle(node) and not is_stand_in
 
@@ -118,7 +120,10 @@ def _is_layer(node: Node) -> bool:
 
 
 def _predictions(model: Graph, before: Mapping[Node, Sequence[Node]]) -> list[Node]:
-    """A training graph ends in its loss and metrics; its Softmax or its logits lie before."""
+    """Returns the nodes that hold a training graph's predictions.
+
+    A training graph ends in its loss and metrics; its Softmax or its logits lie before.
+    """
     hidden = walk.reachable(filter(_is_layer, model), before.__getitem__)
     if found := [node for node in model if node.op == "Softmax" and node not in hidden]:
         return found

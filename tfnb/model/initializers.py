@@ -34,15 +34,21 @@ def of_tables(graph: Graph, nodes: Iterable[Node]) -> list[Node]:
 
 def table_keys(graph: Graph) -> dict[str, tuple[str, str]]:
     """Maps each table that is restored to the checkpoint's names for its keys and its values."""
-    return dict(_restored(graph, {n.name: n.name for n in graph if n.op in traits.TABLE_OPS}, ()))
+    return dict(
+        _restored_tables(graph, {n.name: n.name for n in graph if n.op in traits.TABLE_OPS}, ())
+    )
 
 
-def _restored(
+def _restored_tables(
     graph: Graph, tables: Mapping[str, str], calling: tuple[str, ...]
 ) -> Iterator[tuple[str, tuple[str, str]]]:
-    """`tables` gives the table behind each node that is a handle."""
+    """Yields the entries of `table_keys` for a graph and the functions that it calls.
+
+    `tables` gives the table behind each node that is a handle.
+    """
 
     def saved_as(tensor: str) -> str:
+        """Returns the checkpoint key that a RestoreV2 output is read from, or ""."""
         name, port = names.split(tensor)
         if name in graph and graph[name].op == "RestoreV2" and len(graph[name].inputs) > 1:
             source = graph.by_name.get(names.node_of(graph[name].inputs[1]))
@@ -58,4 +64,4 @@ def _restored(
         elif any(passed) and (called := bodies.callee(graph, node)) and called.name not in calling:
             body = bodies.body(graph, graph.function(called.name), called.attrs)
             inner = {n.name: table for n, table in zip(body, passed, strict=False) if table}
-            yield from _restored(body, inner, (*calling, called.name))
+            yield from _restored_tables(body, inner, (*calling, called.name))

@@ -82,7 +82,7 @@ def _graphs(model: Model, index: int) -> list[Graph]:
         return [example(str(model))]
     if isinstance(model, str | os.PathLike):
         return readers.read_path(Path(os.path.expanduser(model)), index)
-    kind, data = live.serialised(model)
+    kind, data = live.serialise(model)
     return binary.read_as(Source.of(data, "the graph"), kind, Origin(kind))
 
 

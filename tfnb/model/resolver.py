@@ -45,7 +45,7 @@ class Resolver:
         if given is None:
             specs = self._input_keys.values() if self.signature else boundary.inputs(self._graph)
             return [self._find(spec.name, {})[1] for spec in specs]
-        return [self.input(name) for name in _listed(given)]
+        return [self.input(name) for name in _name_list(given)]
 
     def outputs(self, given: Names, *, allow_ops: bool = False) -> list[str]:
         """Returns the tensors to fetch, as `named_outputs` finds them."""
@@ -57,7 +57,7 @@ class Resolver:
         With no names, whether as None or as an empty list, they are the signature's outputs or
         else the likely ones. `allow_ops` admits a node that has no outputs, such as a train step.
         """
-        if wanted := _listed(given):
+        if wanted := _name_list(given):
             return [self._find(name, self._output_keys, allow_ops) for name in wanted]
         specs = self._output_keys or {spec.name: spec for spec in boundary.outputs(self._graph)}
         if not specs:
@@ -101,7 +101,8 @@ class Resolver:
         return name, tensor
 
 
-def _listed(given: Names) -> list[str]:
+def _name_list(given: Names) -> list[str]:
+    """Returns the names that a user gave as a list, without empty ones from a string."""
     if not isinstance(given, Iterable | None):
         raise TfnbError(f"names are a string or a list of strings, not a {type(given).__name__}")
     if isinstance(given, str):

@@ -37,6 +37,7 @@ def roles(graph: Graph) -> Mapping[Node, str]:
 
 
 def model_nodes(graph: Graph) -> list[Node]:
+    """Returns the nodes that belong to the model itself, in file order."""
     return [node for node, role in roles(graph).items() if role == MODEL]
 
 
@@ -50,6 +51,7 @@ class _RoleFinder:
         self.role: dict[Node, str] = {}
 
     def machinery(self) -> dict[Node, str]:
+        """Returns the role of each node that is not part of the model."""
         assigns, averages = [], []
         for node in self.graph:
             if role := self._evident_role(node):
@@ -78,6 +80,7 @@ class _RoleFinder:
         return self.role
 
     def _evident_role(self, node: Node) -> str | None:
+        """Returns the role that a node's op, scope or called function shows, if any does."""
         if "gradient" in node.name and _GRADIENT_SCOPE.search(node.name):
             return GRADIENT
         if self.graph.library and bodies.callee(self.graph, node):
@@ -89,11 +92,12 @@ class _RoleFinder:
         return _ROLE_OF_OP.get(node.op)
 
     def _is_served(self, node: Node) -> bool:
+        """Returns whether a node's result is read, or is an output of a signature."""
         outputs = (spec for s in self.graph.signatures.values() for spec in s.outputs.values())
         return bool(self._readers(node)) or any(names.node_of(o.name) == node.name for o in outputs)
 
     def _readers(self, node: Node) -> list[Node]:
-        """The consumers that take data from a node, rather than just wait for it."""
+        """Returns the consumers that take data from a node, rather than just wait for it."""
         return [
             other
             for other in self.after[node]
@@ -101,13 +105,16 @@ class _RoleFinder:
         ]
 
     def _downstream(self, starts: list[Node]) -> set[Node]:
+        """Returns some nodes and all that is computed from them, as far as it has no role yet."""
         return walk.reachable(starts, lambda n: (r for r in self._readers(n) if r not in self.role))
 
     def _trained_variables(self) -> list[Node]:
+        """Returns the variables that optimizers update."""
         updates = (node for node in self.role if _ROLE_OF_OP.get(node.op) == OPTIMIZER)
         return [self.before[node][0] for node in updates if self.before[node]]
 
     def _spread_to_readers(self) -> None:
+        """Gives a role to everything that takes data from the machinery."""
         pending = list(self.role)
         for node in pending:
             # Reading whether a variable is initialised is also how a model reads its first value.
@@ -115,22 +122,25 @@ class _RoleFinder:
                 continue
             for reader in self._readers(node):
                 if reader not in self.role:
-                    self.role[reader] = self._inherited(node)
+                    self.role[reader] = self._inherited_role(node)
                     pending.append(reader)
 
     def _spread_to_followers(self, fed: set[Node]) -> None:
-        """Takes what merely waits for the machinery, such as `init`, `train` and a step count."""
+        """Gives a role to what only waits for machinery, like `init`, `train` and a step count."""
         pending = list(self.role)
         for node in pending:
             for other in self.after[node]:
                 # A saver's result is its file name, which is an input like any other.
                 is_saved = self.role[node] == SAVER and other.op == "Identity"
                 if other not in self.role and (is_saved or other not in fed):
-                    self.role[other] = self._inherited(node)
+                    self.role[other] = self._inherited_role(node)
                     pending.append(other)
 
     def _spread_to_suppliers(self, computed: set[Node]) -> None:
-        """Takes what only the machinery reads, but never the model, which gradients read too."""
+        """Gives a role to what only the machinery reads.
+
+        The model is never among it, although gradients read that too.
+        """
         idle = self._idle_reads()
         waiting = {node: sum(n not in idle for n in after) for node, after in self.after.items()}
         pending = list(self.role)
@@ -153,12 +163,15 @@ class _RoleFinder:
                 pending.append(supplier)
 
     def _is_batch_statistic(self, node: Node) -> bool:
-        """Whether a node only hands a batch's mean or variance to a moving average."""
+        """Returns whether a node only hands a batch's mean or variance to a moving average."""
         averaged = all(_MOVING_AVERAGE.search(other.name) for other in self.after[node])
         return averaged and node.op in ("Merge", "Squeeze")
 
     def _idle_reads(self) -> set[Node]:
-        """TensorFlow makes a read of every variable, whether or not anything needs it."""
+        """Returns the reads of variables that nothing uses.
+
+        TensorFlow makes a read of every variable, whether or not anything needs it.
+        """
         variables = [node for node in self.graph if node.op in traits.VARIABLE_OPS]
         reads = walk.postorder(
             variables, lambda n: (r for r in self.after[n] if r.op in traits.READ_OPS)
@@ -174,7 +187,7 @@ class _RoleFinder:
         return idle
 
     def _take_queue_fillers(self) -> None:
-        """Takes the stages before the queue that the model reads, with their loose ends."""
+        """Marks as input pipeline the stages before the model's queue, with their loose ends."""
         enqueues = [node for node in self.role if node.op in traits.ENQUEUE_OPS]
         upstream = walk.reachable(enqueues, self.before.__getitem__)
         dequeues = [node for node in self.graph if node.op in traits.DEQUEUE_OPS]
@@ -182,7 +195,8 @@ class _RoleFinder:
             earlier = self._downstream([node for node in dequeues if node in upstream])
             self.role |= dict.fromkeys(earlier - self._downstream(last), PIPELINE)
 
-    def _inherited(self, node: Node) -> str:
+    def _inherited_role(self, node: Node) -> str:
+        """Returns the role that a node passes on to its consumers."""
         return OPTIMIZER if self.role[node] == GRADIENT else self.role[node]
 
 

@@ -25,7 +25,7 @@ OBJECT_GRAPH_KEY = "_CHECKPOINTABLE_OBJECT_GRAPH"
 
 @dataclass(frozen=True)
 class Variables:
-    """What a checkpoint holds for a graph.
+    """The values that a checkpoint holds for a graph's variables.
 
     Attributes:
         values: By the name of the variable's node.
@@ -52,10 +52,13 @@ def variables(graph: Graph) -> Variables:
 
 
 def _match(graph: Graph, nodes: list[Node], checkpoint: Checkpoint) -> Variables:
-    """The graph's own restore ops know best. Without them, names decide."""
+    """Finds each variable's value in a checkpoint, and notes those that do not fit.
+
+    The graph's own restore ops know best. Without them, names decide.
+    """
     result = Variables(checkpoint)
     restored: dict[str, list[tuple[str, str]]] = {}
-    for variable, key, part in _restores(graph, {}, ()):
+    for variable, key, part in _find_restores(graph, {}, ()):
         restored.setdefault(variable, []).append((key, part))
     by_full_name = {name: key for key, name in full_names(checkpoint).items()}
     for node in nodes:
@@ -94,7 +97,7 @@ def full_names(checkpoint: Checkpoint) -> dict[str, str]:
     return {tensor.checkpoint_key: tensor.full_name for tensor in saved if tensor.full_name}
 
 
-def _restores(
+def _find_restores(
     graph: Graph, handles: Mapping[str, str], calling: tuple[str, ...]
 ) -> Iterator[tuple[str, str, str]]:
     """Yields a variable, the key it is restored from, and which part of that tensor it is.
@@ -125,7 +128,7 @@ def _restores(
                 body = bodies.body(graph, graph.functions[called.name], called.attrs)
                 passed = zip(body, map(variable, node.inputs), strict=False)
                 bound = {argument.name: name for argument, name in passed if name}
-                yield from _restores(body, bound, (*calling, called.name))
+                yield from _find_restores(body, bound, (*calling, called.name))
 
 
 def _source(graph: Graph, tensor: str) -> tuple[Node | None, int]:
@@ -140,6 +143,7 @@ def _source(graph: Graph, tensor: str) -> tuple[Node | None, int]:
 
 
 def _string(graph: Graph, node: Node, index: int, position: int) -> str:
+    """Returns one element of the string constant that is a node's input, or "" if it has none."""
     source = _source(graph, node.inputs[index])[0] if index < len(node.inputs) else None
     value = source.attrs.get("value") if source else None
     if not isinstance(value, Tensor) or value.dtype != "string" or position >= value.size:
@@ -160,4 +164,4 @@ def _part(whole: Tensor, spec: str) -> Tensor:
     if not whole.dtype.is_numeric:
         return Tensor.from_array(whole.numpy()[box], whole.dtype)
     size = math.prod(shape) * whole.dtype.numpy.itemsize
-    return slices.lazy(whole.dtype, shape, size, lambda: whole.numpy()[box].tobytes())
+    return slices.lazy_tensor(whole.dtype, shape, size, lambda: whole.numpy()[box].tobytes())
