@@ -1,1 +1,1 @@
-"""Facts about a graph, returned as data."""
+"""Analyses of a graph, each of which returns plain data."""

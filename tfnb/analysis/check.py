@@ -22,7 +22,14 @@ _MAX_SUGGESTIONS = 10
 
 @dataclass(frozen=True, slots=True)
 class Problem:
-    """One fault. `function` is None for a node of the top-level graph."""
+    """One fault that `check` found.
+
+    Attributes:
+        kind: What sort of fault it is, such as `missing input` or `dtype clash`.
+        node: The name of the node that has it.
+        function: The library function that the node is in, or None in the top-level graph.
+        message: What is wrong, in words that follow the node's name.
+    """
 
     kind: str
     node: str
@@ -36,13 +43,19 @@ class Problem:
 
 @dataclass(frozen=True)
 class Report(Displayable, view="check"):
-    """What `check` returns: the problems found in the model called `name`."""
+    """The problems that `check` found in a model.
+
+    Attributes:
+        name: What messages call the model.
+        problems: Each has a `kind`, a `node`, a `function` and a `message`.
+    """
 
     name: str
     problems: tuple[Problem, ...]
 
     @property
     def ok(self) -> bool:
+        """Whether there are no problems."""
         return not self.problems
 
 
@@ -90,7 +103,10 @@ def check(model: Model) -> Report:
 
 
 def _saved_values(graph: Graph) -> Iterator[Problem]:
-    """Reads every saved value, since only that verifies its checksum."""
+    """Yields the problems with the saved values of a graph's variables.
+
+    It reads every value, since only that verifies its checksum.
+    """
     try:
         saved = variables(graph)
     except TfnbError as error:
@@ -106,6 +122,7 @@ def _saved_values(graph: Graph) -> Iterator[Problem]:
 
 
 def wiring_faults(graph: Graph) -> Iterator[tuple[str, str, str]]:
+    """Yields the faults in a graph's names and edges: the kind, the node's name and a message."""
     for name, count in Counter(node.name for node in graph).items():
         if count > 1:
             yield "duplicate name", name, f"names {count} nodes"

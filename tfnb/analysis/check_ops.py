@@ -25,6 +25,7 @@ def faults(graph: Graph) -> Iterator[tuple[str, str, str]]:
 def _node_faults(
     graph: Graph, node: Node, outputs: dict[str, list[ports.Port] | None]
 ) -> Iterator[Fault]:
+    """Yields the kind and the message of each way in which a node does not fit its op."""
     if node.op not in graph.functions and not op_table.find_signature(node.op):
         yield "unknown op", f"has op {node.op!r}, which TensorFlow lacks{_near_op(node.op)}"
     for name in bodies.functions_used(graph, node):
@@ -69,6 +70,7 @@ def _near_op(op: str) -> str:
 
 
 def _attr_faults(node: Node, signature: OpSignature) -> Iterator[Fault]:
+    """Yields a fault for each attribute that is missing or has a wrong value."""
     stated = node.attrs
     for name, spec in signature.attrs.items():
         if name not in stated:

@@ -1,4 +1,4 @@
-"""What each node takes to store and to run."""
+"""Estimates of what each node takes to store and to run."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from tfnb.ops.tensor_info import TensorInfo
 
 
 class Cost(NamedTuple):
-    """None is unknown.
+    """The cost of one node, or of several together. None means unknown.
 
     Attributes:
         parameters: Those of the model's weights.
@@ -34,7 +34,7 @@ def costs(graph: Graph, inferred: InferredGraph) -> dict[Node, Cost]:
     role_of, found = roles.roles(graph), {}
     for node in graph:
         if weight := weight_of(graph, node):
-            parameters = weight.parameters * (role_of[node] == roles.MODEL)
+            parameters = weight.parameters if role_of[node] == roles.MODEL else 0
             found[node] = Cost(parameters, weight.nbytes or 0)
         elif _reads_weight(graph, node):
             found[node] = Cost()
@@ -45,12 +45,16 @@ def costs(graph: Graph, inferred: InferredGraph) -> dict[Node, Cost]:
 
 
 def summed(parts: Iterable[Cost]) -> Cost:
+    """Returns the sum of some costs. A figure is unknown if it is unknown for any part."""
     parameters, weight_bytes, multiply_adds, activation_bytes = zip(Cost(), *parts, strict=True)
     return Cost(sum(parameters), sum(weight_bytes), total(multiply_adds), total(activation_bytes))
 
 
 def per_run(graph: Graph, inferred: InferredGraph) -> dict[Node, Cost]:
-    """Like `costs`, but for sums: how often a node in a loop runs is unknown."""
+    """Returns each node's cost in one run of the graph, for adding up.
+
+    It differs from `costs` for a node in a loop, since how often that runs is unknown.
+    """
     return {
         node: cost._replace(multiply_adds=None)
         if cost.multiply_adds and node.name in inferred.looped
@@ -69,6 +73,7 @@ def _reads_weight(graph: Graph, node: Node) -> bool:
 
 
 def _bytes(info: TensorInfo) -> int | None:
+    """Returns the size of a tensor's numbers in bytes, or None if it is unknown."""
     if info.is_dead or (info.dtype and not info.dtype.is_numeric):
         return 0
     return (

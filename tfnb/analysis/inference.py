@@ -19,10 +19,12 @@ _MAX_INFERENCES = 256
 
 
 class Inference:
-    """Never fails: a contradiction is noted in `top.clashes`, and leaves its node unknown.
+    """The inferred dtypes and shapes of a graph and the functions that it calls.
+
+    Inference never fails: a contradiction is noted in `top.clashes`, and leaves its node unknown.
 
     Attributes:
-        top: The facts of the top-level graph.
+        top: What is known of the tensors in the top-level graph.
     """
 
     def __init__(self, graph: Graph, given: Given | None = None) -> None:
@@ -45,6 +47,7 @@ class Inference:
         return [inferred[node.inputs[0]] if node.inputs else TensorInfo() for node in results]
 
     def cost(self, function: FunctionRef, inputs: Sequence[TensorInfo]) -> int | None:
+        """Returns the multiply-adds of one call of a function, or None if they are unknown."""
         inferred = self.called(function, inputs)
         if inferred is None:
             return None
@@ -59,6 +62,7 @@ class Inference:
         return Inference(inner, given).top
 
     def _body(self, function: FunctionRef) -> Graph:
+        """Returns a function's body as a graph, converting it only once."""
         found = self._graph.function(function.name)
         key = repr(function) if found.signature.attrs else function.name
         if key not in self._bodies:
@@ -66,7 +70,7 @@ class Inference:
         return self._bodies[key]
 
     def called(self, function: FunctionRef, inputs: Sequence[TensorInfo]) -> InferredGraph | None:
-        """Infers a body for one call. Nothing is known of a function that calls itself."""
+        """Returns a body as inferred for one call, or None if the call recurses or is too deep."""
         if function.name in self._calling or len(self._calling) >= limits.CALL_DEPTH.default:
             return None
         body = self._body(function)
@@ -104,11 +108,12 @@ class Inference:
 
 @derived
 def _model_part(graph: Graph) -> Graph:
+    """Returns the graph with only the model's nodes and what they need."""
     return edits.needed_part(graph, (node.name for node in roles.model_nodes(graph)))
 
 
 @derived
-def _latest(graph: Graph) -> list[tuple[object, Inference]]:
+def _inference_cache(graph: Graph) -> list[tuple[object, Inference]]:
     """Returns where a graph's last inference is kept, with what it depended on."""
     return []
 
@@ -123,7 +128,7 @@ def infer_model(graph: Graph, input_shapes: ResolvedShapes | None = None) -> Inf
 def infer(graph: Graph, input_shapes: ResolvedShapes | None = None) -> Inference:
     """Infers a graph's shapes, or returns the last inference if nothing has changed since."""
     shapes = dict(input_shapes or {})
-    key, latest = (shapes, dict(registry.registered)), _latest(graph)
+    key, latest = (shapes, dict(registry.registered)), _inference_cache(graph)
     if not latest or latest[0][0] != key:
         given = {tensor: TensorInfo(shape.dims) for tensor, shape in shapes.items()}
         latest[:] = [(key, Inference(graph, given))]

@@ -26,17 +26,20 @@ Given = Mapping[tuple[str, int], TensorInfo]
 
 
 class InferredGraph:
-    """What is known of each tensor in a graph.
+    """The inferred dtype, shape and known values of each tensor in a graph.
 
     Attributes:
-        facts: For each node by name, one for each output.
+        outputs: For each node by name, a `TensorInfo` for each output.
         clashes: For each node that its inputs contradict, words that follow its name.
         malformed: Those of them that have the wrong attributes or number of inputs.
         dead: The nodes in branches that are known not to be taken.
     """
 
     def __init__(self, graph: Graph, given: Given, call: object) -> None:
-        """`given` narrows some tensors. `call` infers a function's results from its arguments."""
+        """Infers every node of a graph.
+
+        `given` narrows some tensors. `call` infers a function's results from its arguments.
+        """
         self.graph, self._call = graph, call
         self.outputs: dict[str, list[TensorInfo]] = {}
         self.clashes: dict[str, str] = {}
@@ -45,14 +48,14 @@ class InferredGraph:
         self._given: dict[str, dict[int, TensorInfo]] = {}
         for (name, port), info in given.items():
             self._given.setdefault(name, {})[port] = info
-        self._trusts_notes = self._notes_are_fresh()
+        self._trusts_recorded_shapes = self._recorded_shapes_are_fresh()
         self._is_stripped = _is_stripped(graph)
         before = walk.producers(graph)
         order = [node for node in walk.execution_order(before) if graph.by_name[node.name] is node]
         for node in order:
             self.outputs[node.name] = self._infer(node)
         if any(node.op in traits.BACK_EDGE_OPS for node in order):
-            self._settle(order, walk.inverted(before))
+            self._iterate_to_fixed_point(order, walk.inverted(before))
 
     def __getitem__(self, tensor: str) -> TensorInfo:
         name, port = names.split(tensor) if ":" in tensor else (tensor, 0)
@@ -62,11 +65,14 @@ class InferredGraph:
             return _NOT_YET if is_back_edge else _UNKNOWN
         return infos[port] if port < len(infos) else _UNKNOWN
 
-    def _notes_are_fresh(self) -> bool:
-        """Whether `_output_shapes` were written for inputs like these. Edits leave them stale."""
+    def _recorded_shapes_are_fresh(self) -> bool:
+        """Returns whether the `_output_shapes` attributes were written for inputs like these.
+
+        Edits leave them stale.
+        """
         for node in self.graph:
             if node.op in traits.PLACEHOLDER_OPS or node.op == bodies.ARGUMENT:
-                noted = _noted(node)
+                noted = _recorded_shapes(node)
                 if not noted:
                     if node.op == bodies.ARGUMENT:
                         continue
@@ -79,8 +85,11 @@ class InferredGraph:
                     return False
         return True
 
-    def _settle(self, order: list[Node], after: dict[Node, list[Node]]) -> None:
-        """A Merge only ever forgets, so this ends."""
+    def _iterate_to_fixed_point(self, order: list[Node], after: dict[Node, list[Node]]) -> None:
+        """Infers the nodes of TF1 loops again until nothing changes.
+
+        This ends because a Merge only ever loses information.
+        """
         place = {node: at for at, node in enumerate(order)}
         pending = [at for at, node in enumerate(order) if node.op in traits.MERGE_OPS]
         queued = set(pending)
@@ -100,6 +109,7 @@ class InferredGraph:
                         heapq.heappush(pending, at)
 
     def _infer(self, node: Node) -> list[TensorInfo]:
+        """Returns a `TensorInfo` for each of a node's outputs, noting if it clashes or is dead."""
         inputs = [self[tensor] for tensor in node.inputs]
         if node.op in traits.MERGE_OPS:
             is_dead = all(map(_is_dead, inputs))
@@ -126,22 +136,23 @@ class InferredGraph:
         dtypes = bound.dtypes if bound else output_dtypes(node, self.graph.op_signature(node.op))
         if infos is None:
             is_usable = node.name not in self.clashes and (
-                self._trusts_notes or node.op != bodies.ARGUMENT
+                self._trusts_recorded_shapes or node.op != bodies.ARGUMENT
             )
-            noted = _noted(node) if is_usable else []
+            noted = _recorded_shapes(node) if is_usable else []
             count = max(len(noted), 1) if dtypes is None else len(dtypes)
             infos = [TensorInfo(dims) for dims in [*noted, *[None] * count][:count]]
-        elif self._trusts_notes and node.name not in self.clashes:
-            infos = _refined(node, infos)
+        elif self._trusts_recorded_shapes and node.name not in self.clashes:
+            infos = _refine(node, infos)
         for port, info in self._given.get(node.name, {}).items():
             infos += [_UNKNOWN] * (port + 1 - len(infos))
-            infos[port] = self._narrowed(node, infos[port], info)
+            infos[port] = self._narrow(node, infos[port], info)
         if dtypes and len(infos) == 1:
             return [infos[0].with_status(dtypes[0], is_dead or infos[0].is_dead)]
         padded = [*(dtypes or ()), *[None] * len(infos)]
         return [f.with_status(t, is_dead or f.is_dead) for f, t in zip(infos, padded, strict=False)]
 
-    def _narrowed(self, node: Node, found: TensorInfo, given: TensorInfo) -> TensorInfo:
+    def _narrow(self, node: Node, found: TensorInfo, given: TensorInfo) -> TensorInfo:
+        """Combines what was inferred of a tensor with what was given, noting any clash."""
         try:
             dims = same(found.dims, given.dims)
         except OpError:
@@ -166,27 +177,33 @@ class InferredGraph:
     @cached_property
     def looped(self) -> set[str]:
         """The nodes in TF1 loops."""
-        return frames.looped(self.graph)
+        return frames.nodes_in_loops(self.graph)
 
     @cached_property
     def total_cost(self) -> int | None:
+        """The multiply-adds of one run of the graph, or None if they are unknown."""
         costs = ((node, self.cost(node)) for node in self.graph)
         return total(None if cost and node.name in self.looped else cost for node, cost in costs)
 
     def raise_clash(self, error: type[TfnbError] = TfnbError) -> None:
+        """Raises an error for the first node that its inputs contradict, if there is one."""
         for name, reason in self.clashes.items():
             raise error(f"{name!r} in {self.graph.origin.label} {reason}")
 
 
 def _is_stripped(graph: Graph) -> bool:
-    """A constant without values is zeros, unless a tool took out weights and shapes alike."""
+    """Returns whether a tool has taken the values out of a graph's constants.
+
+    A constant without values is zeros, unless a tool took out weights and shapes alike.
+    """
     values = (node.attrs.get("value") for node in graph if node.op == "Const")
     kernels = (v for v in values if isinstance(v, Tensor) and len(v.shape) > 1 and v.size > 16)
     first = next(kernels, None)
     return first is not None and not any(kernel.has_values for kernel in chain([first], kernels))
 
 
-def _noted(node: Node) -> list[Dims | None]:
+def _recorded_shapes(node: Node) -> list[Dims | None]:
+    """Returns the dimensions that a node's attributes record for each of its outputs."""
     attrs = node.attrs
     # Queues, iterators and datasets state their shapes in an attribute of their own.
     listed = attrs.get("_output_shapes") or (
@@ -198,17 +215,20 @@ def _noted(node: Node) -> list[Dims | None]:
 
 
 def _is_loosened(graph: Graph, node: Node, noted: Dims | None) -> bool:
-    """People free a batch size by editing the placeholder's `shape` alone."""
+    """Returns whether a placeholder's `shape` says less than its recorded output shape.
+
+    People free a batch size by editing the placeholder's `shape` alone.
+    """
     stated = stated_shape(graph, node).dims
     return stated is not None and noted is not None and same(stated, noted) != stated
 
 
-def _refined(node: Node, infos: list[TensorInfo]) -> list[TensorInfo]:
+def _refine(node: Node, infos: list[TensorInfo]) -> list[TensorInfo]:
     """Adds what the graph's author declared with `set_shape`, where nothing contradicts it."""
     if not any(info.dims is None or None in info.dims for info in infos):
         return infos
     refined = list(infos)
-    for port, (info, dims) in enumerate(zip(infos, _noted(node), strict=False)):
+    for port, (info, dims) in enumerate(zip(infos, _recorded_shapes(node), strict=False)):
         if dims is not None and info.elements is None and Shape(info.dims).admits(dims):
             refined[port] = TensorInfo(
                 same(info.dims, dims), None, None, None, info.contents, info.is_dead

@@ -17,7 +17,12 @@ from tfnb.model.resolver import InputShapes, Resolver
 
 
 class Shapes(HasTable, Mapping[str, TensorSpec], view="shapes"):
-    """Maps each tensor's name, as `node:port`, to its `dtype` and `shape`. `node` means port 0."""
+    """A read-only mapping from each tensor's name to its `TensorSpec`, as `shapes` returns it.
+
+    Names are spelt `node:port`, and `node` alone means port 0. Looking up a name that does not
+    exist raises an error that is both a `KeyError` and a `TfnbError`. `table` is the same as a
+    DataFrame.
+    """
 
     def __init__(self, specs: Mapping[str, TensorSpec]) -> None:
         self._specs = specs

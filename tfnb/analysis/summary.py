@@ -1,4 +1,4 @@
-"""The facts about a model that a person asks for first."""
+"""A model's counts, versions, inputs and outputs: what a person asks for first."""
 
 from __future__ import annotations
 
@@ -23,7 +23,35 @@ from tfnb.model.variables import Variables, variables
 
 @dataclass(frozen=True)
 class Summary(Displayable, view="summary"):
-    """What `summary` returns. `docs/tables.md` defines each figure."""
+    """A model's counts, versions, inputs and outputs, as `summary` returns them.
+
+    Attributes:
+        name: What messages call the model.
+        kind: `GraphDef`, `MetaGraphDef`, `SavedModel` or `event file`.
+        is_text: Whether it was in text format.
+        file_bytes: The size of its file, if it has one.
+        nodes: The number of nodes in the top-level graph.
+        edges: The number of their data and control inputs.
+        functions: The number of library functions.
+        function_nodes: The number of nodes in those.
+        ops: The number of nodes of each op, in functions too, the most common first.
+        roles: The number of top-level nodes in each role, such as `model` or `saver`.
+        parameters: The number of elements in the model's learnt weights.
+        weight_bytes: The size of all constants and variables.
+        variables: The number of variables.
+        restored: How many of them have a value in the checkpoint.
+        checkpoint: The name of that checkpoint, or None.
+        producer: The GraphDef version that wrote it, or None.
+        min_consumer: The oldest GraphDef version that may read it, or None.
+        tensorflow_version: The TensorFlow that wrote it, if the file says.
+        tags: The tags of its meta graph.
+        signatures: A SavedModel's signatures by name.
+        inputs: The default signature's inputs, or else the likely ones.
+        outputs: Likewise, its outputs.
+        notes: Sentences about anything that may surprise.
+
+    `docs/tables.md` defines each figure in full.
+    """
 
     name: str
     kind: str
@@ -51,7 +79,7 @@ class Summary(Displayable, view="summary"):
 
     def to_dict(self) -> dict[str, Any]:
         """Returns the summary as plain data, ready for JSON."""
-        return {name: _plain(value) for name, value in vars(self).items()}
+        return {name: _to_plain_data(value) for name, value in vars(self).items()}
 
 
 def summary(model: Model) -> Summary:
@@ -114,13 +142,14 @@ def summary(model: Model) -> Summary:
         tensorflow_version=(origin.meta and origin.meta.meta_info_def.tensorflow_version) or None,
         tags=graph.tags,
         signatures=dict(graph.signatures),
-        inputs=_inferred(graph, boundary.inputs(graph)),
-        outputs=_inferred(graph, boundary.outputs(graph)),
+        inputs=_with_inferred_shapes(graph, boundary.inputs(graph)),
+        outputs=_with_inferred_shapes(graph, boundary.outputs(graph)),
         notes=tuple(notes),
     )
 
 
-def _inferred(graph: Graph, specs: list[TensorSpec]) -> tuple[TensorSpec, ...]:
+def _with_inferred_shapes(graph: Graph, specs: list[TensorSpec]) -> tuple[TensorSpec, ...]:
+    """Returns the specs with inferred shapes, unless a signature states them."""
     if graph.signatures:
         return tuple(specs)
     infos = [infer_model(graph).top[spec.name] for spec in specs]
@@ -131,7 +160,10 @@ def _inferred(graph: Graph, specs: list[TensorSpec]) -> tuple[TensorSpec, ...]:
 
 
 def _variables(graph: Graph) -> tuple[Variables, list[str]]:
-    """A graph is still worth a summary when its checkpoint is damaged."""
+    """Returns the variables' saved values, and notes on any that cannot be used.
+
+    A graph is still worth a summary when its checkpoint is damaged.
+    """
     try:
         saved = variables(graph)
     except TfnbError as error:
@@ -143,14 +175,23 @@ def _variables(graph: Graph) -> tuple[Variables, list[str]]:
     return saved, notes
 
 
-def _plain(value: Any) -> Any:
+def _to_plain_data(value: Any) -> Any:
+    """Converts a field of the summary to dicts, lists, strings and numbers."""
     match value:
         case TensorSpec(name, dtype, shape):
-            return {"name": name, "dtype": dtype and str(dtype), "shape": _plain(shape.dims)}
+            return {
+                "name": name,
+                "dtype": dtype and str(dtype),
+                "shape": _to_plain_data(shape.dims),
+            }
         case Signature(inputs, outputs, method):
-            return {"inputs": _plain(inputs), "outputs": _plain(outputs), "method": method}
+            return {
+                "inputs": _to_plain_data(inputs),
+                "outputs": _to_plain_data(outputs),
+                "method": method,
+            }
         case Mapping():
-            return {key: _plain(item) for key, item in value.items()}
+            return {key: _to_plain_data(item) for key, item in value.items()}
         case tuple():
-            return [_plain(item) for item in value]
+            return [_to_plain_data(item) for item in value]
     return value

@@ -29,6 +29,7 @@ class Weight:
 
     @property
     def nbytes(self) -> int | None:
+        """Its size in bytes, or None if that is unknown."""
         if self.value:
             return self.value.nbytes
         if self.dtype and self.dtype.is_numeric and self.shape.size is not None:
@@ -37,7 +38,10 @@ class Weight:
 
     @property
     def parameters(self) -> int:
-        """Its elements, if it looks learnt. Shapes, axes and scalars such as an epsilon do not."""
+        """The number of its elements if it looks learnt, and else 0.
+
+        Shapes, axes and scalars such as an epsilon do not look learnt.
+        """
         dtype = self.dtype
         if dtype is None or not (self.is_variable or self.shape.dims):
             return 0
@@ -46,6 +50,7 @@ class Weight:
 
 
 def weight_of(graph: Graph, node: Node) -> Weight | None:
+    """Returns the weight that a constant or a variable holds, or None for any other node."""
     if node.op in traits.CONSTANT_OPS:
         value = node.attrs.get("value")
         if isinstance(value, Tensor):
@@ -60,7 +65,10 @@ def weight_of(graph: Graph, node: Node) -> Weight | None:
 def weights_of(
     graph: Graph, nodes: Iterable[Node], saved: Mapping[str, Tensor] | None = None
 ) -> dict[Node, Weight]:
-    """`saved` holds the values of variables, by their nodes' names."""
+    """Returns the weight of each of the nodes that is a constant or a variable.
+
+    `saved` holds the values of variables, by their nodes' names.
+    """
     found = {node: weight for node in nodes if (weight := weight_of(graph, node))}
     for node, weight in found.items():
         if weight.is_variable and saved and (value := saved.get(node.name)):
@@ -76,7 +84,10 @@ def stored_bytes(graph: Graph) -> int:
 
 @dataclass(frozen=True, slots=True)
 class Statistics:
-    """`sparsity` is the share of elements that are zero. All are NaN where there are no numbers."""
+    """Statistics of one tensor's values.
+
+    `sparsity` is the share of elements that are zero. All are NaN where there are no numbers.
+    """
 
     min: float = math.nan
     max: float = math.nan
