@@ -1,4 +1,4 @@
-"""Computes tensors."""
+"""`run`, which computes tensors of a model."""
 
 from __future__ import annotations
 
@@ -114,6 +114,7 @@ def _progress_observer(bar: tqdm[Any]) -> Observer:
 
 
 def _result(name: str, value: Any) -> Array:
+    """Returns a fetched value as a new array, or raises if it is dead or a handle."""
     if value is DEAD:
         raise TfnbError(f"{name!r} has no value: it is in a branch that was not taken")
     if isinstance(value, Variable):

@@ -1,4 +1,4 @@
-"""Carries out programs."""
+"""Runs the steps of a plan."""
 
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -24,27 +24,34 @@ class NodeError(TfnbError):
 
 
 class Executor:
-    """Runs steps for one session."""
+    """An executor, which runs the plans of one session step by step."""
 
     def __init__(self, session: Session, observers: Sequence[Observer]) -> None:
         self._session, self._observers = session, observers
         self._states: dict[Step, State] = {}
         self._constants: dict[Step, list[Any]] = {}
-        self._most_bytes = limits.TENSOR_BYTES.value
+        self._max_bytes = limits.TENSOR_BYTES.value
         self._repeats_left = limits.REPEATS.value
 
     def count_repeat(self) -> None:
-        """Loops and calls inside one another multiply, while each stays within its own limit."""
+        """Counts one more call or iteration, and raises if the run is over its limit.
+
+        Loops and calls inside one another multiply, while each stays within its own limit.
+        """
         self._repeats_left -= 1
         if self._repeats_left < 0:
             raise limits.REPEATS.error("the run")
 
     def run(self, plan: Plan, fed: Mapping[TensorId, Any], function: str = "") -> list[Any]:
+        """Runs a plan, and returns its fetches' values.
+
+        `function` names the body that it is for.
+        """
         values = dict(fed)
-        self._steps(plan.steps, values, plan, function, repeats=bool(function))
+        self._run_steps(plan.steps, values, plan, function, repeats=bool(function))
         return [values.get(key) for key in plan.fetches]
 
-    def _steps(
+    def _run_steps(
         self,
         steps: list[Step | Loop],
         values: dict[TensorId, Any],
@@ -52,16 +59,17 @@ class Executor:
         function: str,
         repeats: bool,
     ) -> None:
+        """Runs steps in order, adding their outputs to `values` and dropping what is done with."""
         for step in steps:
             if isinstance(step, Loop):
-                self._loop(step, values, plan, function)
+                self._run_loop(step, values, plan, function)
             else:
                 inputs = [values[key] for key in step.inputs]
                 if plan.has_branches and _is_dead(step, inputs, values):
                     if step.node.op not in traits.EXIT_OPS:
                         values.update(dict.fromkeys(step.outputs, DEAD))
                 else:
-                    results = self._node(step, inputs, plan, function, repeats)
+                    results = self._run_node(step, inputs, plan, function, repeats)
                     for key in step.outputs:
                         values[key] = True if key[1] == CONTROL else results[key[1]]
                     del results
@@ -69,22 +77,24 @@ class Executor:
             for key in step.done:
                 del values[key]
 
-    def _loop(self, loop: Loop, values: dict[TensorId, Any], plan: Plan, function: str) -> None:
+    def _run_loop(self, loop: Loop, values: dict[TensorId, Any], plan: Plan, function: str) -> None:
+        """Runs a TF1 loop until no NextIteration node has a value."""
         carried = [key for step in loop.nexts for key in step.outputs]
         values.update(dict.fromkeys((*carried, *loop.outputs), DEAD))
         first_only = [s for s in loop.enters if not s.node.attrs.get("is_constant")]
         for _ in range(limits.ITERATIONS.value + 1):
             self.count_repeat()
-            self._steps(loop.body, values, plan, function, repeats=True)
+            self._run_steps(loop.body, values, plan, function, repeats=True)
             if all(values[key] is DEAD for key in carried):
                 return
             while first_only:
                 values.update(dict.fromkeys(first_only.pop().outputs, DEAD))
         raise limits.ITERATIONS.error(f"the loop {loop.name!r}")
 
-    def _node(
+    def _run_node(
         self, step: Step, inputs: list[Any], plan: Plan, function: str, repeats: bool
     ) -> list[Any]:
+        """Runs one node's kernel and returns its outputs, or raises an error that names it."""
         if step in self._constants:
             return self._constants[step]
         start = time.perf_counter()
@@ -92,9 +102,9 @@ class Executor:
             for at in step.references:
                 if isinstance(inputs[at], Variable):
                     inputs[at] = inputs[at].read()
-            shapes = [self._most_bytes, *[value.shape for value in inputs]]
+            shapes = [self._max_bytes, *[value.shape for value in inputs]]
             if shapes != step.checked or (step.sizing and _sizes(step, inputs) != step.sizes):
-                _check(step, inputs)
+                _check_inputs(step, inputs)
                 step.checked, step.sizes = shapes, _sizes(step, inputs)
             if step not in self._states:
                 self._states[step] = State(step.node.name, self._session)
@@ -116,8 +126,11 @@ class Executor:
         return results
 
 
-def _check(step: Step, inputs: list[Any]) -> None:
-    """The shape rule refuses what TensorFlow would, and foresees too large an output."""
+def _check_inputs(step: Step, inputs: list[Any]) -> None:
+    """Applies a step's shape rule to its inputs before the kernel runs.
+
+    The rule refuses what TensorFlow would, and foresees too large an output.
+    """
     bound, step.checked, step.sizing = step.bound, None, ()
     if takes(bound.definition.shape, "call") or not all(map(_is_array, inputs)):
         return
@@ -139,6 +152,7 @@ def _check(step: Step, inputs: list[Any]) -> None:
 
 
 def _sizes(step: Step, inputs: list[Any]) -> list[bytes]:
+    """Returns the bytes of the inputs whose values decide a step's output shapes."""
     return [inputs[at].tobytes() for at in step.sizing]
 
 
@@ -147,6 +161,7 @@ def _is_array(value: Any) -> bool:
 
 
 def _is_dead(step: Step, inputs: list[Any], values: dict[TensorId, Any]) -> bool:
+    """Returns whether a step is in a branch that was not taken, and so does not run."""
     if step.node.op in traits.MERGE_OPS:
         return all(value is DEAD for value in inputs)
     waited_for = (values[key] for key in step.controls)

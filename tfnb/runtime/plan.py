@@ -53,14 +53,16 @@ class Loop:
 
     @property
     def inputs(self) -> list[TensorId]:
+        """The tensors that its Enter nodes give."""
         return [key for step in self.enters for key in step.outputs]
 
     @property
     def outputs(self) -> list[TensorId]:
+        """The tensors that its Exit nodes give."""
         return [key for step in self.exits for key in step.outputs]
 
 
-def needed(
+def needed_nodes(
     graph: Graph,
     fetches: Iterable[TensorId],
     fed: Iterable[TensorId],
@@ -104,7 +106,7 @@ class Plan:
         custom: Mapping[str, OpDefinition],
     ) -> None:
         self.graph, self.fetches, self.fed = graph, fetches, fed
-        before = needed(graph, fetches, fed)
+        before = needed_nodes(graph, fetches, fed)
         self.nodes = list(before)
         self.has_branches = any(node.op in traits.SWITCH_OPS for node in before)
         bounds = {node: _bind(graph, node, custom) for node in before}
@@ -124,11 +126,13 @@ class Plan:
                 )
 
     def _step(self, node: Node, bound: BoundOp) -> Step:
+        """Returns the step for a node, still without its outputs and references."""
         inputs = [names.split(tensor) for tensor in node.inputs]
         controls = [(name, CONTROL) for name in node.control_inputs] if self.has_branches else []
         return Step(node, bound, inputs, controls, [])
 
     def _connect(self) -> None:
+        """Fills in each step's outputs and references, and checks each edge's port and dtype."""
         by_name = {node.name: step for node, step in self._steps.items()}
         fed = set(self.fed)
         read = {key for step in self._steps.values() for key in (*step.inputs, *step.controls)}
@@ -159,6 +163,7 @@ class Plan:
     def _sequence(
         self, items: Iterable[Node | frames.Frame], kept: set[TensorId]
     ) -> list[Step | Loop]:
+        """Returns the steps for a schedule, noting where each value that is not `kept` can go."""
         sequence = [self._steps[i] if isinstance(i, Node) else self._loop(i) for i in items]
         last: dict[TensorId, Step | Loop] = {}
         for item in sequence:
@@ -171,6 +176,7 @@ class Plan:
         return sequence
 
     def _loop(self, frame: frames.Frame) -> Loop:
+        """Returns the steps of one TF1 loop."""
         own = [self._steps[item] for item in frame.body if isinstance(item, Node)]
         exits = [step for step in own if step.node.op in traits.EXIT_OPS]
         nexts = [step for step in own if step.node.op in traits.BACK_EDGE_OPS]
@@ -180,6 +186,7 @@ class Plan:
 
 
 def _bind(graph: Graph, node: Node, custom: Mapping[str, OpDefinition]) -> BoundOp | None:
+    """Binds a node's op, or raises an error that names the node."""
     try:
         return bind(graph, node, custom)
     except FAILURES as error:
@@ -189,7 +196,7 @@ def _bind(graph: Graph, node: Node, custom: Mapping[str, OpDefinition]) -> Bound
 
 
 def describe(nodes: Iterable[tuple[str, Node]]) -> Iterator[str]:
-    """Lists nodes by op. Each comes with the name of its function, or ""."""
+    """Yields a line for each op, listing its nodes. Each node comes with its function, or ""."""
     by_op: dict[str, list[str]] = {}
     for function, node in nodes:
         by_op.setdefault(node.op, []).append(f"{function}/{node.name}".lstrip("/"))

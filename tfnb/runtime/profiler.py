@@ -11,7 +11,7 @@ from tfnb.core.node import Node
 
 @dataclass
 class Record:
-    """One node, over all the times that it ran. The range is of its first output's numbers."""
+    """What was seen of one node over all its runs. The range is of its first output's numbers."""
 
     runs: int = 0
     seconds: float = 0.0
@@ -23,7 +23,10 @@ class Record:
 
 
 class Recorder:
-    """An observer. `records` go by function, or "", and node, in the order that nodes finished."""
+    """An observer that keeps a `Record` for each node.
+
+    `records` go by function, or "", and node, in the order that nodes finished.
+    """
 
     def __init__(self) -> None:
         self.records: dict[tuple[str, Node], Record] = {}
@@ -44,6 +47,7 @@ class Recorder:
 
     @staticmethod
     def _measure(record: Record, array: Any, port: int) -> None:
+        """Adds an output's NaNs and infinities to a record, and the first output's range."""
         low, high = float(array.min()), float(array.max())
         if not (math.isfinite(low) and math.isfinite(high)):
             record.nans += int(np.isnan(array).sum())

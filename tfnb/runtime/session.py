@@ -33,7 +33,10 @@ def _plans(graph: Graph) -> dict[Hashable, Plan]:
 
 
 class Session:
-    """Variables start from their saved values, and nothing outlasts the session."""
+    """A session, which runs a graph and holds its variables and tables meanwhile.
+
+    Variables start from their saved values, and nothing outlasts the session.
+    """
 
     def __init__(
         self,
@@ -56,10 +59,14 @@ class Session:
             self._kept.clear()
 
     def observe(self, observer: Observer) -> None:
+        """Adds an observer, which is told of each node that runs from now on."""
         self._observers.append(observer)
 
     def plan(self, fetches: Sequence[TensorId], fed: Iterable[TensorId]) -> tuple[Plan, int]:
-        """Returns a program that can run, and how many nodes it and its functions have."""
+        """Returns the plan for a run, and how many nodes it and its functions have.
+
+        Raises if a node that it needs is not fed and has no kernel.
+        """
         key = (tuple(fetches), tuple(fed))
         if key not in self._kept:
             self._kept[key] = Plan(self.graph, *key, self._custom)
@@ -71,12 +78,15 @@ class Session:
             for node in pending.pop().nodes:
                 for function in bodies.function_refs(self.graph, node):
                     if function.name not in parts:
-                        parts[function.name] = self._function(function)
+                        parts[function.name] = self._function_plan(function)
                         pending.append(parts[function.name])
-        _refuse([(name, node) for name, part in parts.items() for node in part.unsupported])
+        _refuse_unsupported(
+            [(name, node) for name, part in parts.items() for node in part.unsupported]
+        )
         return parts[""], sum(len(part.nodes) for part in parts.values())
 
     def run(self, fetches: Sequence[TensorId], fed: Mapping[TensorId, Any]) -> list[Any]:
+        """Returns the values of the fetches, after filling any tables that they need."""
         plan, _ = self.plan(fetches, fed)
         for node in initializers.of_tables(self.graph, plan.nodes):
             if node not in self._tables_filled:
@@ -85,7 +95,8 @@ class Session:
         with np.errstate(all="ignore"):
             return self._executor.run(plan, fed)
 
-    def _function(self, function: FunctionRef) -> Plan:
+    def _function_plan(self, function: FunctionRef) -> Plan:
+        """Returns the plan for a function's body, making it only once."""
         found = self.graph.function(function.name)
         key = repr(function) if found.signature.attrs else function.name
         if key not in self._kept:
@@ -100,7 +111,8 @@ class Session:
         return self._kept[key]
 
     def call(self, function: FunctionRef, inputs: Sequence[Any]) -> list[Any]:
-        plan = self._function(function)
+        """Runs a library function on some values, and returns its results."""
+        plan = self._function_plan(function)
         if len(inputs) != len(plan.fed):
             raise TfnbError(f"{function.name!r} takes {counted(len(plan.fed), 'argument')}")
         if self._depth >= limits.CALL_DEPTH.value:
@@ -125,9 +137,14 @@ class Session:
 
     @cached_property
     def _saved(self) -> Variables:
+        """The saved values of the graph's variables."""
         return variables(self.graph)
 
     def saved_table(self, node: str) -> tuple[Array, Array] | None:
+        """Returns a table's keys and values from the checkpoint, or None if it is not restored.
+
+        Raises if the graph restores it and the checkpoint lacks it, unless `initialize` is set.
+        """
         keys = initializers.table_keys(self.graph).get(node)
         if keys is None:
             return None
@@ -139,9 +156,14 @@ class Session:
         raise NodeError(f"table {node!r} has no contents; {_give_checkpoint(repr(keys[0]))}")
 
     def variable(self, node: str) -> Variable:
+        """Returns a new variable for a node, which gets its first value when that is needed."""
         return Variable(node, partial(self.first_value, node), node in self._saved.values)
 
     def first_value(self, name: str) -> Array:
+        """Returns a variable's saved value or, with `initialize`, its initialiser's.
+
+        Else it raises.
+        """
         saved = self._saved
         if name in saved.values:
             return saved.values[name].numpy()
@@ -159,10 +181,12 @@ class Session:
 
 
 def _give_checkpoint(what: str) -> str:
+    """Returns the advice to give a checkpoint, as the end of an error message."""
     return f"give a checkpoint that has {what} with {spelling.parameter('checkpoint', of='load')}"
 
 
-def _refuse(nodes: list[tuple[str, Node]]) -> None:
+def _refuse_unsupported(nodes: list[tuple[str, Node]]) -> None:
+    """Raises an error that lists the unfed placeholders and the nodes without a kernel, if any."""
     unfed = [node.name for _, node in nodes if node.op in traits.PLACEHOLDER_OPS]
     unknown = [
         (function, node) for function, node in nodes if node.op not in traits.PLACEHOLDER_OPS
