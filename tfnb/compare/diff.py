@@ -24,11 +24,15 @@ from tfnb.runtime.feeds import Feeds
 
 @dataclass(frozen=True)
 class Diff(HasTable, HasDiagram, view="diff"):
-    """What `diff` returns.
+    """The differences between two graphs, as `diff` returns them.
+
+    `table` lists them in a DataFrame, and `diagram` draws them.
 
     Attributes:
+        before: The first graph.
+        after: The second graph.
         changes: Each difference in structure.
-        comparison: Of the results, if the graphs were run.
+        comparison: How their results differ, or None if the graphs were not run.
     """
 
     before: Graph
@@ -39,7 +43,7 @@ class Diff(HasTable, HasDiagram, view="diff"):
 
     @cached_property
     def totals(self) -> dict[str, tuple[int | None, int | None]]:
-        """Counts, sizes and costs, each before and after. None is unknown."""
+        """A pair of figures, before and after, for each count, size and cost. None is unknown."""
         old, new = map(_totals, (self.before, self.after), self._input_shapes)
         return {name: (old[name], new[name]) for name in old}
 
@@ -88,7 +92,7 @@ def diff(
         baseline = Baseline.of(
             old, feeds, outputs, input_shapes=shapes[0], seed=seed, ops=ops, trace=True
         )
-        comparison = baseline.compared(baseline.rerun(new))
+        comparison = baseline.compare(baseline.rerun(new))
     return Diff(old, new, tuple(structure.changes(old, new)), comparison, shapes)
 
 
@@ -113,5 +117,6 @@ def _shapes_for_both(
 
 
 def _totals(graph: Graph, input_shapes: ResolvedShapes) -> dict[str, int | None]:
+    """Returns a graph's node count, stored size and summed costs, by name."""
     cost = costs.summed(costs.per_run(graph, infer(graph, input_shapes).top).values())
     return {"nodes": len(graph), "bytes": stored_bytes(graph), **cost._asdict()}

@@ -28,11 +28,15 @@ TOLERANCE = 1e-4
 
 @dataclass(frozen=True)
 class Deviation:
-    """How one tensor differs. Both figures are infinite where values cannot be matched up.
+    """The difference between one tensor's values in two graphs.
+
+    Both figures are infinite where values cannot be matched up.
 
     Attributes:
+        tensor: The tensor's name.
         error: The largest absolute difference.
         relative: That, as a share of the first graph's largest absolute value.
+        is_same: Whether the values are equal or, for floats, differ only by rounding.
     """
 
     tensor: str
@@ -42,7 +46,10 @@ class Deviation:
 
 
 def deviation(tensor: str, expected: Array, actual: Array) -> Deviation:
-    """Integers and strings must be equal. NaNs match where both have one."""
+    """Measures how far a tensor's values are from those expected.
+
+    Integers and strings must be equal. NaNs match where both have one.
+    """
     if expected.shape != actual.shape or expected.dtype != actual.dtype:
         return Deviation(tensor, math.inf, math.inf, False)
     differs = np.asarray((expected != actual) & ((expected == expected) | (actual == actual)))
@@ -63,17 +70,25 @@ def deviation(tensor: str, expected: Array, actual: Array) -> Deviation:
 
 @dataclass(frozen=True)
 class Comparison:
-    """`first` is the earliest tensor of the second graph that is not as in the first."""
+    """The differences between two graphs' results on the same inputs.
+
+    Attributes:
+        outputs: For each output, its `tensor`, `error`, `relative` and `is_same`.
+        first: The same for the earliest tensor of the second graph that is not as in the first,
+            or None if there is none or inner tensors were not traced.
+    """
 
     outputs: tuple[Deviation, ...]
     first: Deviation | None = None
 
     @property
     def is_same(self) -> bool:
+        """Whether all the outputs agree, up to rounding."""
         return all(output.is_same for output in self.outputs)
 
     @property
     def relative(self) -> float:
+        """The largest relative error among the outputs."""
         return max((output.relative for output in self.outputs), default=0.0)
 
 
@@ -104,13 +119,16 @@ class Baseline:
         ops: Kernels | None = None,
         trace: bool = False,
     ) -> "Baseline":
-        """`inputs` get random values as Placeholders do, though they may be any tensors."""
+        """Runs a graph, with random values for what is not fed, and returns its results.
+
+        `inputs` get random values as Placeholders do, though they may be any tensors.
+        """
         fetches, given = resolve_fetches(graph, outputs), resolve_feeds(graph, feeds)
         fed = samples.completed(graph, given, fetches.values(), input_shapes, seed, inputs)
         return Baseline(fed, fetches, {}, {} if trace else None, seed, ops).rerun(graph)
 
-    def renamed(self, inputs: Iterable[tuple[str, str]]) -> "Baseline":
-        """Takes each input's old and new name."""
+    def with_renamed_inputs(self, inputs: Iterable[tuple[str, str]]) -> "Baseline":
+        """Returns the baseline with its feeds renamed, given each input's old and new name."""
         keys = {names.split(old): names.split(new) for old, new in inputs}
         return replace(self, fed={keys.get(key, key): value for key, value in self.fed.items()})
 
@@ -128,13 +146,14 @@ class Baseline:
             graph, seed=self.seed, custom=definitions(self.ops), observers=[keep] if traced else []
         )
         fed = {key: value for key, value in self.fed.items() if key[0] in graph}
-        fetches = {name: _located(graph, name, key) for name, key in self.fetches.items()}
+        fetches = {name: _locate_output(graph, name, key) for name, key in self.fetches.items()}
         values = api.evaluate(session, fed, fetches, progress=True)
         return Baseline(
             self.fed, self.fetches, values, inner if traced else None, self.seed, self.ops
         )
 
-    def compared(self, other: "Baseline") -> Comparison:
+    def compare(self, other: "Baseline") -> Comparison:
+        """Returns how another run's results differ from these."""
         outputs = tuple(deviation(name, v, other.values[name]) for name, v in self.values.items())
         ours = self.inner or {}
         # A tensor that has another dtype now, as after quantizing, is no longer the same thing.
@@ -147,7 +166,7 @@ class Baseline:
         return Comparison(outputs, next((d for d in candidates if not d.is_same), None))
 
 
-def _located(graph: Graph, name: str, key: TensorId) -> TensorId:
+def _locate_output(graph: Graph, name: str, key: TensorId) -> TensorId:
     """Finds an output again after freezing has named it by its key, or embedding has hidden it."""
     if key[0] in graph and (name not in graph or names.node_of(name) == key[0]):
         return key

@@ -18,14 +18,14 @@ from tfnb.errors import TfnbError
 from tfnb.io.arrays import load_arrays
 from tfnb.model.resolver import ResolvedShapes, Resolver
 from tfnb.ops.tensor_info import TensorInfo
-from tfnb.runtime.plan import needed
+from tfnb.runtime.plan import needed_nodes
 
 _Sample: TypeAlias = Mapping[str, Any] | str | os.PathLike[str]
 Samples: TypeAlias = _Sample | Iterable[_Sample] | None
 
 
 def listed(samples: Samples) -> list[Mapping[str, Any]]:
-    """Takes one set of feeds or several, each a dict or an `.npz` file."""
+    """Returns a list of feed dicts, given one set of feeds or several, as dicts or `.npz` files."""
     sets = (
         [samples]
         if isinstance(samples, Mapping | str | os.PathLike)
@@ -60,10 +60,15 @@ def completed(
     seed: int,
     inputs: Iterable[str] = (),
 ) -> dict[TensorId, Array]:
-    """Adds a value for each of `inputs`, and each Placeholder that is needed, unless it is fed."""
+    """Returns the feeds with a random value added for each input that lacks one.
+
+    Those are the tensors in `inputs`, and the Placeholders that the fetches need.
+    """
     inferred = infer(graph, input_shapes).top
     keys = [names.split(tensor) for tensor in inputs]
-    for node in needed(graph, fetches, [*fed, *keys], stop=lambda n: n.op in traits.INPUT_OPS):
+    for node in needed_nodes(
+        graph, fetches, [*fed, *keys], stop=lambda n: n.op in traits.INPUT_OPS
+    ):
         if node.op in traits.INPUT_OPS and node.op != "PlaceholderWithDefault":
             keys += [(node.name, port) for port in range(len(inferred.outputs[node.name]))]
     lacking = {key: names.join(*key) for key in keys if key not in fed}
@@ -71,7 +76,9 @@ def completed(
 
 
 def sample(tensor: str, info: TensorInfo, seed: int) -> Array:
-    """Floats lie in [0, 1), and an unknown batch size is 1.
+    """Returns seeded random values for a tensor, or raises if it has to be fed.
+
+    Floats lie in [0, 1), and an unknown batch size is 1.
 
     Wider integers are 0 or 1, which suits most indices, and booleans are false, which suits a
     training flag. Each tensor's values depend on its name and not on the other inputs.
@@ -92,5 +99,5 @@ def sample(tensor: str, info: TensorInfo, seed: int) -> Array:
     random = np.random.default_rng([seed % 2**64, zlib.crc32(tensor.encode())])
     if dtype.is_floating or dtype.is_complex:
         return np.asarray(random.random(shape)).astype(dtype.numpy)
-    most = 1 if dtype == "bool" else 256 if dtype.numpy.itemsize == 1 else 2
-    return np.asarray(random.integers(most, size=shape)).astype(dtype.numpy)
+    limit = 1 if dtype == "bool" else 256 if dtype.numpy.itemsize == 1 else 2
+    return np.asarray(random.integers(limit, size=shape)).astype(dtype.numpy)

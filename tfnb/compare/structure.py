@@ -18,14 +18,18 @@ ADDED, REMOVED, REWIRED, CHANGED = KINDS = ("added", "removed", "rewired", "chan
 
 @dataclass(frozen=True)
 class Change:
-    """One difference.
+    """One difference between two graphs.
 
     Attributes:
-        kind: One of `KINDS`.
+        kind: `added`, `removed`, `rewired` or `changed`.
+        node: The name of the node.
+        op: Its op.
         what: `op`, `inputs`, `control_inputs`, `device`, `saved value`, an attribute's name, or ""
             for a whole node.
-        deviation: For weights that kept their dtype and shape.
-        function: The library function that the node is in.
+        before: The value of `what` in the first graph, or None.
+        after: Its value in the second graph, or None.
+        deviation: The size of the change, for weights that kept their dtype and shape.
+        function: The library function that the node is in, or None at the top level.
     """
 
     kind: str
@@ -39,20 +43,23 @@ class Change:
 
 
 def changes(before: Graph, after: Graph) -> Iterator[Change]:
-    yield from _between(before, after, None)
+    """Yields the differences in two graphs' nodes, saved values and functions."""
+    yield from _graph_changes(before, after, None)
     old, new = variables(before).values, variables(after).values
     for name in (name for name in new if name in old):
-        yield from _of_value(after[name], "saved value", old[name], new[name], None)
+        yield from _value_changes(after[name], "saved value", old[name], new[name], None)
     for name in {**after.functions, **before.functions}:
         if before.functions.get(name) is not after.functions.get(name):
-            yield from _between(_body(before, name), _body(after, name), name)
+            yield from _graph_changes(_body(before, name), _body(after, name), name)
 
 
 def _body(graph: Graph, name: str) -> Graph:
+    """Returns a function's body, or an empty graph if there is no such function."""
     return bodies.body(graph, graph.functions[name]) if name in graph.functions else Graph()
 
 
-def _between(before: Graph, after: Graph, function: str | None) -> Iterator[Change]:
+def _graph_changes(before: Graph, after: Graph, function: str | None) -> Iterator[Change]:
+    """Yields the differences between the nodes of two graphs or function bodies."""
     for node in before:
         if node.name not in after:
             yield Change(REMOVED, node.name, node.op, function=function)
@@ -61,10 +68,12 @@ def _between(before: Graph, after: Graph, function: str | None) -> Iterator[Chan
         if old is None:
             yield Change(ADDED, node.name, node.op, function=function)
         elif old is not node:
-            yield from _of_node(old, node, function)
+            yield from _node_changes(old, node, function)
 
 
-def _of_node(old: Node, new: Node, function: str | None) -> Iterator[Change]:
+def _node_changes(old: Node, new: Node, function: str | None) -> Iterator[Change]:
+    """Yields the differences between two nodes of the same name."""
+
     def change(kind: str, what: str) -> Change:
         return Change(
             kind, new.name, new.op, what, getattr(old, what), getattr(new, what), None, function
@@ -77,16 +86,20 @@ def _of_node(old: Node, new: Node, function: str | None) -> Iterator[Change]:
         yield change(REWIRED, "control_inputs")
     # Another op has other attributes, which is no news.
     for name in sorted({*old.attrs, *new.attrs}) if old.op == new.op else ():
-        yield from _of_value(new, name, old.attrs.get(name), new.attrs.get(name), function)
+        yield from _value_changes(new, name, old.attrs.get(name), new.attrs.get(name), function)
 
 
-def _of_value(node: Node, what: str, old: Any, new: Any, function: str | None) -> Iterator[Change]:
+def _value_changes(
+    node: Node, what: str, old: Any, new: Any, function: str | None
+) -> Iterator[Change]:
+    """Yields a change if two values differ, with its size where they are comparable tensors."""
     if not is_equal(old, new):
         measured = deviation(node.name, old.numpy(), new.numpy()) if _are_alike(old, new) else None
         yield Change(CHANGED, node.name, node.op, what, old, new, measured, function)
 
 
 def _are_alike(a: Any, b: Any) -> bool:
+    """Returns whether two values are readable tensors of the same dtype and shape."""
     return (
         isinstance(a, Tensor)
         and isinstance(b, Tensor)
@@ -96,7 +109,7 @@ def _are_alike(a: Any, b: Any) -> bool:
 
 
 def is_equal(a: Any, b: Any) -> bool:
-    """Compares attribute values. Tensors go by their elements, however those are stored."""
+    """Returns whether two attribute values are equal. Tensors go by elements, however stored."""
     if a is b:
         return True
     if isinstance(a, tuple) and isinstance(b, tuple):
