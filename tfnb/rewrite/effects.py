@@ -6,7 +6,10 @@ from tfnb.core.node import Node
 
 
 def is_effectful(graph: Graph, node: Node) -> bool:
-    """Whether it matters if and when a node runs. That is taken to hold of an unknown op."""
+    """Returns whether it matters if and when a node runs.
+
+    An unknown op is taken to have effects.
+    """
 
     def is_stateful(other: Node) -> bool:
         signature = graph.op_signature(other.op)
@@ -33,7 +36,10 @@ def constant_nodes(graph: Graph) -> set[str]:
 
 
 def without_idle_controls(graph: Graph) -> Graph:
-    """Keeps the control edges that come from an effect, a branch or a loop, however indirectly."""
+    """Returns the graph without the control edges that order nothing.
+
+    It keeps those that come from an effect, a branch or a loop, however indirectly.
+    """
     if not any(node.control_inputs for node in graph):
         return graph
     before = walk.producers(graph)

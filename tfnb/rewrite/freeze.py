@@ -17,7 +17,7 @@ from tfnb.model.load import Model, load
 from tfnb.model.resolver import Names, Resolver
 from tfnb.model.variables import variables
 from tfnb.ops.families import lookup
-from tfnb.rewrite.validate import validated
+from tfnb.rewrite.validate import validate_result
 from tfnb.rewrite.variables_to_constants import VariableConverter
 from tfnb.runtime.api import resolve_fetches
 from tfnb.runtime.session import Session
@@ -63,8 +63,8 @@ def freeze(
     converter = VariableConverter(graph, partial(_value, session))
     try:
         marked, fillers = _with_tables(marked, [n for n in graph if n.name in needed], session)
-        part = edits.pruned(marked, [*ends, *fillers])
-        frozen, _ = converter.frozen(part, {*ends, *fillers}, {})
+        part = edits.prune(marked, [*ends, *fillers])
+        frozen, _ = converter.convert(part, {*ends, *fillers}, {})
     except TfnbError as error:
         raise reworded(error, f"cannot freeze {graph.origin.label}: {error}") from None
     if dropped := list(converter.dropped):
@@ -73,8 +73,8 @@ def freeze(
     if fillers:
         warn(f"in TensorFlow, run {listing(fillers)} once to fill the frozen graph's tables")
     origin = Origin(label=f"{graph.origin.label}, frozen")
-    frozen = edits.cleaned_up(Graph(frozen, converter.functions.values(), graph.rest, origin))
-    return validated(frozen, "freezing")
+    frozen = edits.clean_up(Graph(frozen, converter.functions.values(), graph.rest, origin))
+    return validate_result(frozen, "freezing")
 
 
 def _with_keys(graph: Graph, outputs: Names, signature: str | None) -> tuple[Graph, list[str]]:
@@ -94,7 +94,10 @@ def _with_keys(graph: Graph, outputs: Names, signature: str | None) -> tuple[Gra
 
 
 def _with_tables(graph: Graph, needed: list[Node], session: Session) -> tuple[Graph, list[str]]:
-    """Returns the nodes that fill tables too. What a checkpoint holds is copied in."""
+    """Returns the graph with nodes that fill its tables, and the names of those nodes.
+
+    What a checkpoint holds for a table is copied in.
+    """
     editor, fillers = edits.Editor(graph), []
     for table in (node for node in needed if node.op in traits.TABLE_OPS):
         found = initializers.of_tables(graph, [table])
@@ -117,7 +120,10 @@ def _with_tables(graph: Graph, needed: list[Node], session: Session) -> tuple[Gr
 
 
 def _value(session: Session, name: str) -> Tensor:
-    """A saved value stays on disk until it is used."""
+    """Returns a variable's first value as a tensor.
+
+    A saved value stays on disk until it is used.
+    """
     graph = session.graph
     if name not in graph:
         raise TfnbError(f"variable {name!r} is made inside a function, so no value is saved for it")

@@ -14,8 +14,10 @@ from tfnb.errors import TfnbError, counted
 _SUBJECT = "the graph with its calls inlined"
 
 
-def inlined(graph: Graph, kept: Collection[str], only: Collection[str] | None = None) -> Graph:
-    """Inlines the calls at a graph's own level, and the calls in those. Loops and branches stay.
+def inline_calls(graph: Graph, kept: Collection[str], only: Collection[str] | None = None) -> Graph:
+    """Returns the graph with its own calls inlined, and the calls in those.
+
+    Loops and branches stay. `only` limits it to the calls of those names.
 
     A call that is `kept` leaves a node of its name that passes on its results. Any other leaves a
     NoOp, for what waited for it.
@@ -41,6 +43,7 @@ def inlined(graph: Graph, kept: Collection[str], only: Collection[str] | None = 
 def _inline(
     editor: Editor, graph: Graph, call: Node, target: FunctionRef, is_kept: bool, has_flow: bool
 ) -> list[str]:
+    """Replaces one call by its function's nodes, and returns their names."""
     function = graph.function(target.name)
     body, scope = bodies.body(graph, function, target.attrs), scope_for(call)
     arguments = [node for node in body if node.op == bodies.ARGUMENT]
@@ -62,7 +65,7 @@ def _inline(
     for node in nodes.values():
         if inner.isdisjoint(node.sources):
             node = node.replace(control_inputs=[start.name])
-        editor.put(edits.colocated_within(node, ()).replace(device=node.device or call.device))
+        editor.put(edits.restrict_colocation(node, ()).replace(device=node.device or call.device))
     effects = [nodes[name].name for name in bodies.effects(body, function)]
     dtypes = tuple(port.dtype for port in ports.output_ports(graph, call) or ())
     ends = [
@@ -83,6 +86,7 @@ def _inline(
 
 
 def _stand_in(name: str, results: list[str], dtypes: tuple[object, ...], after: list[str]) -> Node:
+    """Returns the node that keeps a call's name: it passes on the results, or else only waits."""
     if len(results) == 1:
         return Node(name, "Identity", results, {"T": dtypes[0]})
     if results:
@@ -90,7 +94,7 @@ def _stand_in(name: str, results: list[str], dtypes: tuple[object, ...], after: 
     return Node(name, "NoOp", control_inputs=after)
 
 
-def without_relays(graph: Graph, original: Collection[str]) -> Graph:
+def without_result_identities(graph: Graph, original: Collection[str]) -> Graph:
     """Bypasses the Identity nodes that tracing and inlining put around results."""
     editor = Editor(graph)
     for node in editor:

@@ -12,21 +12,25 @@ _MAX_LISTED = 5
 
 
 def require_sound(graph: Graph, preface: str = "") -> None:
-    """Unknown ops are allowed, since graphs for devices have them. Dangling inputs are not."""
+    """Raises if a graph's names or edges are broken. The error starts with `preface`.
+
+    Unknown ops are allowed, since graphs for devices have them. Dangling inputs are not.
+    """
     faults = [f"{kind}: {node!r} {message}" for kind, node, message in wiring_faults(graph)]
     if faults:
-        more = f"\n  and {len(faults) - _MAX_LISTED:,} more" * (len(faults) > _MAX_LISTED)
+        more = f"\n  and {len(faults) - _MAX_LISTED:,} more" if len(faults) > _MAX_LISTED else ""
         preface = preface or f"{graph.origin.label} is broken"
         raise TfnbError(f"{preface}:\n  " + "\n  ".join(faults[:_MAX_LISTED]) + more)
 
 
 def require_well_formed(graph: Graph, cause: Exception) -> None:
-    """Explains a failure by a node that does not fit its op, if there is one."""
+    """Raises an error that blames `cause` on a node that does not fit its op, if there is one."""
     misfits = ((n, said) for kind, n, said in check_ops.faults(graph) if kind != "unknown op")
     for node, said in chain(misfits, infer(graph).top.clashes.items()):
         raise TfnbError(f"it failed on a graph in which {node!r} {said}") from cause
 
 
-def validated(graph: Graph, work: str) -> Graph:
+def validate_result(graph: Graph, work: str) -> Graph:
+    """Returns a rewrite's result, or raises if it is broken. `work` names the rewrite."""
     require_sound(graph, f"{work} would give a broken graph")
     return graph

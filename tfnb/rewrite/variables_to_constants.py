@@ -18,13 +18,13 @@ from tfnb.core.shape import Shape
 from tfnb.core.tensor import Tensor
 from tfnb.errors import TfnbError
 from tfnb.rewrite.effects import is_effectful, without_idle_controls
-from tfnb.rewrite.inline import inlined, without_relays
+from tfnb.rewrite.inline import inline_calls, without_result_identities
 
 _PASSING = ("Identity", "Enter", "Exit", "NextIteration", "Switch", "Merge")
 _STALE = ("_output_shapes", "_read_only_resource_inputs", "_handle_shapes", "_handle_dtypes")
 
 
-class Saved(NamedTuple):
+class SavedVariable(NamedTuple):
     """A variable, by its node's name, and its value."""
 
     name: str
@@ -32,7 +32,7 @@ class Saved(NamedTuple):
 
 
 class VariableConverter:
-    """Freezes a graph, and the bodies of its loops and branches.
+    """A converter that freezes a graph, and the bodies of its loops and branches.
 
     Attributes:
         functions: The library, with the bodies that have been rewritten.
@@ -46,15 +46,15 @@ class VariableConverter:
         self._bodies: dict[object, tuple[FunctionRef, list[str]]] = {}
         self._inside: list[str] = []
 
-    def frozen(
-        self, graph: Graph, ends: Collection[str], given: Mapping[str, Saved]
+    def convert(
+        self, graph: Graph, ends: Collection[str], given: Mapping[str, SavedVariable]
     ) -> tuple[Graph, list[str]]:
-        """Returns what the `ends` need, and the variables whose updates it lost.
+        """Returns the part that `ends` need, frozen, and the variables whose updates it lost.
 
         `given` are the arguments that stand for variables.
         """
         original = set(graph.by_name)
-        graph = inlined(graph.with_functions(self.functions.values()), ends)
+        graph = inline_calls(graph.with_functions(self.functions.values()), ends)
         graph = edits.needed_part(graph, ends)
         editor, held = Editor(graph), {(name, 0): saved for name, saved in given.items()}
         writes: dict[Node, list[str]] = {}
@@ -63,48 +63,49 @@ class VariableConverter:
         for node in walk.execution_order(before):
             taken = {at: held[k] for at, k in enumerate(map(names.split, node.inputs)) if k in held}
             if node.op in traits.VARIABLE_OPS:
-                held[node.name, 0] = saved = Saved(node.name, self._value_of(node.name))
+                held[node.name, 0] = saved = SavedVariable(node.name, self._value_of(node.name))
                 made = edits.constant(node.name, saved.value)
                 editor.put(made.replace(control_inputs=node.control_inputs))
             elif node.op in traits.LOOP_OPS | traits.BRANCH_OPS:
-                writes[node] = self._control_flow(editor, graph, node, taken, held)
+                writes[node] = self._convert_control_flow(editor, graph, node, taken, held)
                 reads[node] = [saved.name for saved in taken.values()]
-            elif taken and (changed := _written(graph, node, taken)):
-                _drop(editor, node, changed[0], ends)
+            elif taken and (changed := _written_variables(graph, node, taken)):
+                _drop_update(editor, node, changed[0], ends)
                 writes[node] = changed
-            elif taken and not _passed_on(editor, graph, node, taken, held):
-                _read(editor, graph, node, taken)
+            elif taken and not _retype_pass_through(editor, graph, node, taken, held):
+                _convert_read(editor, graph, node, taken)
                 reads[node] = [saved.name for saved in taken.values()]
         graph = without_idle_controls(editor.graph().with_functions(self.functions.values()))
         graph = edits.needed_part(graph, ends)
         # A read that only fed the next update, as of a seed's state, has gone with that update.
         _refuse_later_reads(writes, {n: v for n, v in reads.items() if n.name in graph}, before)
-        graph = without_relays(graph, original)
+        graph = without_result_identities(graph, original)
         lost = [name for changed in writes.values() for name in changed]
         self.dropped.update(dict.fromkeys(lost))
         return graph, lost
 
-    def _control_flow(
+    def _convert_control_flow(
         self,
         editor: Editor,
         graph: Graph,
         node: Node,
-        taken: dict[int, Saved],
-        held: dict[TensorId, Saved],
+        taken: dict[int, SavedVariable],
+        held: dict[TensorId, SavedVariable],
     ) -> list[str]:
+        """Freezes the functions of a loop or a branch, and returns the variables they wrote."""
         is_loop = node.op in traits.LOOP_OPS
         passed = {at - (not is_loop): saved for at, saved in taken.items()}
         attrs, written = {}, []
 
-        def rewritten(target: FunctionRef) -> FunctionRef:
-            made, lost = self._body(graph, target, passed)
+        def freeze_function(target: FunctionRef) -> FunctionRef:
+            made, lost = self._convert_body(graph, target, passed)
             written.extend(lost)
             return made
 
         for key in ("cond", "body", "then_branch", "else_branch", "branches"):
             if value := node.attrs.get(key):
                 many = isinstance(value, tuple)
-                attrs[key] = tuple(map(rewritten, value)) if many else rewritten(value)
+                attrs[key] = tuple(map(freeze_function, value)) if many else freeze_function(value)
         if is_loop and written:
             raise TfnbError(f"the loop {node.name!r} changes variable {written[0]!r} as it runs")
         key = "T" if is_loop else "Tin"
@@ -121,9 +122,10 @@ class VariableConverter:
         editor.put(node.replace(attrs=changes).without(*(_STALE if passed else ())))
         return written
 
-    def _body(
-        self, graph: Graph, target: FunctionRef, passed: dict[int, Saved]
+    def _convert_body(
+        self, graph: Graph, target: FunctionRef, passed: dict[int, SavedVariable]
     ) -> tuple[FunctionRef, list[str]]:
+        """Adds a frozen copy of a function. Returns it, and the variables whose updates it lost."""
         key = (repr(target), *((at, saved.name) for at, saved in passed.items()))
         if key not in self._bodies:
             if target.name in self._inside:
@@ -138,7 +140,7 @@ class VariableConverter:
             effects = bodies.effects(body, function)
             ends = [n.name for n in body if n.op in (bodies.ARGUMENT, bodies.RESULT)]
             self._inside.append(target.name)
-            body, lost = self.frozen(body.with_nodes(nodes), {*ends, *effects}, given)
+            body, lost = self.convert(body.with_nodes(nodes), {*ends, *effects}, given)
             self._inside.pop()
             # An effect may have become a plain read, or a NoOp that waits for nothing.
             effects = [
@@ -147,13 +149,14 @@ class VariableConverter:
                 if body[name].control_inputs or is_effectful(body, body[name])
             ]
             name = names.unique(f"{target.name}_frozen", self.functions)
-            body = edits.pruned(body, [*ends, *effects])
+            body = edits.prune(body, [*ends, *effects])
             self.functions[name] = define(name, body, effects)
             self._bodies[key] = FunctionRef(name), lost
         return self._bodies[key]
 
 
-def _written(graph: Graph, node: Node, taken: dict[int, Saved]) -> list[str]:
+def _written_variables(graph: Graph, node: Node, taken: dict[int, SavedVariable]) -> list[str]:
+    """Returns the names of the variables that a node changes."""
     wanted = ports.input_ports(graph, node)
     if node.op.startswith("Ref") or node.op == "IsVariableInitialized":
         return []
@@ -166,7 +169,8 @@ def _written(graph: Graph, node: Node, taken: dict[int, Saved]) -> list[str]:
     ]
 
 
-def _drop(editor: Editor, node: Node, variable: str, ends: Collection[str]) -> None:
+def _drop_update(editor: Editor, node: Node, variable: str, ends: Collection[str]) -> None:
+    """Replaces an update of a variable by a NoOp, or raises if the outputs need its result."""
     is_read = any(
         node.name in map(names.node_of, reader.inputs) for reader in editor.readers(node.name)
     )
@@ -178,6 +182,7 @@ def _drop(editor: Editor, node: Node, variable: str, ends: Collection[str]) -> N
 def _refuse_later_reads(
     writes: dict[Node, list[str]], reads: dict[Node, list[str]], before: dict[Node, list[Node]]
 ) -> None:
+    """Raises if a node reads a variable after an update that has been dropped."""
     after = walk.inverted(before)
     for write, changed in writes.items():
         later = walk.reachable(after[write], after.__getitem__) if changed else ()
@@ -188,8 +193,12 @@ def _refuse_later_reads(
                 )
 
 
-def _passed_on(
-    editor: Editor, graph: Graph, node: Node, taken: dict[int, Saved], held: dict[TensorId, Saved]
+def _retype_pass_through(
+    editor: Editor,
+    graph: Graph,
+    node: Node,
+    taken: dict[int, SavedVariable],
+    held: dict[TensorId, SavedVariable],
 ) -> bool:
     """Retypes a node that only hands a variable on, and says whether it is one."""
     op = node.op.removeprefix("Ref")
@@ -208,7 +217,10 @@ def _passed_on(
     return True
 
 
-def _read(editor: Editor, graph: Graph, node: Node, taken: dict[int, Saved]) -> None:
+def _convert_read(
+    editor: Editor, graph: Graph, node: Node, taken: dict[int, SavedVariable]
+) -> None:
+    """Replaces an op that reads a variable by the op that does the same with a constant."""
     saved = next(iter(taken.values()))
     dtype, stated = saved.value.dtype, node.attrs
     inputs, controls = list(node.inputs), list(node.control_inputs)
@@ -244,7 +256,10 @@ def _read(editor: Editor, graph: Graph, node: Node, taken: dict[int, Saved]) -> 
 
 
 def _constant_after(editor: Editor, name: str, value: object, reader: Node) -> str:
-    """A constant has to wait for something in the loop or branch that its reader is in."""
+    """Adds a constant for a node to read, and returns its name.
+
+    A constant has to wait for something in the loop or branch that its reader is in.
+    """
     source = reader.inputs[0]
     if editor[source].op == "Switch":
         source = editor.add(f"{name}/taken", "Identity", source, T=editor[source].attrs["T"])

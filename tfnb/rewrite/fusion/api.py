@@ -24,7 +24,7 @@ from tfnb.rewrite.fusion import assemble
 from tfnb.rewrite.fusion.custom_node import DEFAULT_OP, DefinitionError, custom_node
 from tfnb.rewrite.fusion.cut import resolve_cut
 from tfnb.rewrite.fusion.region import Region
-from tfnb.rewrite.validate import require_sound, validated
+from tfnb.rewrite.validate import require_sound, validate_result
 from tfnb.runtime import api as running
 from tfnb.runtime import feeds as feeding
 from tfnb.runtime.feeds import Feeds, resolve_feeds
@@ -32,14 +32,14 @@ from tfnb.runtime.session import Session
 
 
 class FusionPlan(Displayable, view="fusion"):
-    """What `plan_fusion` returns.
+    """A fusion that has been worked out but not applied, as `plan_fusion` returns it.
 
     Attributes:
         node: The custom op's node.
         removed: The names of the nodes that it replaces, in file order.
         inputs: The tensors that it reads, with their dtypes and shapes.
         outputs: The tensors of the original graph that it gives.
-        notes: What may surprise.
+        notes: Remarks on anything that may surprise. `fuse` issues them as warnings.
     """
 
     def __init__(self, region: Region, node: Node, specs: dict[str, TensorSpec]) -> None:
@@ -50,11 +50,16 @@ class FusionPlan(Displayable, view="fusion"):
         self.notes = tuple(self._remarks())
 
     def apply(self) -> Graph:
-        """Returns the fused graph."""
-        return validated(assemble.fused_graph(self._region, self.node), "the fusion")
+        """Returns the graph with the custom op in place of the region, as `fuse` would.
+
+        Raises:
+            TfnbError: The result would be a broken graph.
+        """
+        return validate_result(assemble.fused_graph(self._region, self.node), "the fusion")
 
     @cached_property
     def _cut(self) -> tuple[Graph, dict[str, str]]:
+        """The cut-out graph, and the name of the Placeholder for each input tensor."""
         return assemble.subgraph(self._region, self.inputs)
 
     @property
@@ -63,7 +68,19 @@ class FusionPlan(Displayable, view="fusion"):
         return self._cut[0]
 
     def kernel(self, *inputs: Any) -> list[Array]:
-        """Does the custom op's work, as in `run(fused, ..., ops={plan.node.name: plan.kernel})`."""
+        """Computes the custom op's outputs by running `subgraph`.
+
+        It stands in for the op, as in `run(fused, ..., ops={plan.node.name: plan.kernel})`.
+
+        Args:
+            *inputs: An array for each of the plan's `inputs`, in order.
+
+        Returns:
+            An array for each of the plan's `outputs`, in order.
+
+        Raises:
+            TfnbError: There are too few inputs, one does not fit, or a node cannot be run.
+        """
         graph, stand_ins = self._cut
         if len(inputs) < len(self.inputs):
             raise TfnbError(f"the custom op takes {counted(len(self.inputs), 'input')}")
@@ -80,9 +97,18 @@ class FusionPlan(Displayable, view="fusion"):
     def test_vectors(
         self, feeds: Feeds = None, *, input_shapes: InputShapes | None = None, seed: int = 0
     ) -> dict[str, Array]:
-        """Runs the original, and returns the custom op's `input_0`, ... and `output_0`, ....
+        """Runs the original graph, and returns values with which to test the custom op.
 
-        Inputs of the graph that are not fed get seeded random values.
+        Args:
+            feeds: As for `run`. Inputs of the graph that are not fed get seeded random values.
+            input_shapes: Dimensions for those random inputs, by name.
+            seed: For random inputs and ops.
+
+        Returns:
+            The op's inputs as `input_0`, `input_1`..., and its outputs as `output_0`...
+
+        Raises:
+            TfnbError: A feed does not fit, an input cannot be made up, or a node cannot be run.
         """
         graph = self._region.graph
         fetches = {
@@ -96,6 +122,7 @@ class FusionPlan(Displayable, view="fusion"):
         return running.evaluate(Session(graph, seed=seed), fed, fetches, progress=True)
 
     def _remarks(self) -> Iterator[str]:
+        """Yields the plan's `notes`."""
         region = self._region
         graph = region.graph
         for node in map(graph.__getitem__, region.rewired):
@@ -164,7 +191,10 @@ def plan_fusion(
 
 
 def _specs(graph: Graph, tensors: list[str]) -> dict[str, TensorSpec]:
-    """What an unknown op gives may show in what its readers take."""
+    """Returns the dtype and shape of each tensor, by name.
+
+    The dtype that an unknown op gives may show in what its readers take.
+    """
     inferred = infer(graph).top
     taken = {
         names.plain(source): port.dtype

@@ -14,11 +14,15 @@ from tfnb.rewrite.fusion.region import Region
 
 
 def fused_graph(region: Region, custom: Node) -> Graph:
-    """The order is `fuse_op`'s: all up to the inputs, the new node, the outputs, and the rest."""
+    """Returns the graph with the custom op's node in place of the region.
+
+    The order is `fuse_op`'s: all up to the inputs, the new node, the outputs, and the rest.
+    """
     graph = region.graph
     gone = region.removed - set(region.absorbed)
 
-    def waiting(node: Node) -> Node:
+    def redirect_controls(node: Node) -> Node:
+        """Returns a node that waits for the custom op in place of any node that is gone."""
         if gone.isdisjoint(node.control_inputs):
             return node
         controls = (custom.name if name in gone else name for name in node.control_inputs)
@@ -35,15 +39,19 @@ def fused_graph(region: Region, custom: Node) -> Graph:
         *(node for node in others if node.name not in first),
     ]
     present = {node.name for node in nodes}
-    return graph.with_nodes(edits.colocated_within(waiting(node), present) for node in nodes)
+    return graph.with_nodes(
+        edits.restrict_colocation(redirect_controls(node), present) for node in nodes
+    )
 
 
 def _tied_to(graph: Graph, name: str) -> list[str]:
+    """Returns the nodes that a node waits for or is colocated with."""
     node = graph[name]
     return [other for other in (*node.sources, *edits.colocated_with(node)) if other in graph]
 
 
 def _output_nodes(region: Region, custom: Node) -> Iterator[Node]:
+    """Yields the output nodes as they are after the fusion, reading from the custom op."""
     graph, dtypes = region.graph, custom.attrs["_output_types"]
     given: dict[str, dict[int, int]] = {}  # For each output node's ports, the custom op's.
     count = 0
@@ -93,4 +101,4 @@ def subgraph(region: Region, inputs: Sequence[TensorSpec]) -> tuple[Graph, dict[
     )
     origin = Origin(label="the fused part", checkpoint=graph.origin.checkpoint)
     cut = Graph([*stand_ins.values(), *inner], graph.library, graph.rest, origin)
-    return edits.cleaned_up(cut), renamed
+    return edits.clean_up(cut), renamed

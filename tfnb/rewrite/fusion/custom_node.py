@@ -19,7 +19,10 @@ class DefinitionError(TfnbError):
 def custom_node(
     plain: Node, definition: str, dtypes: Sequence[DType], quantized: bool, taken: Collection[str]
 ) -> Node:
-    """Merges a NodeDef in text format over the node. One without a name gets a free one."""
+    """Returns the custom op's node: `plain`, with a NodeDef in text format merged over it.
+
+    One without a name gets a free one.
+    """
     typed = plain.replace(attrs={"_output_types": tuple(dtypes), "_output_quantized": quantized})
     message = typed.to_proto()
     try:

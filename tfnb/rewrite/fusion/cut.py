@@ -25,6 +25,8 @@ class CutError(TfnbError):
 
 @dataclass(frozen=True)
 class Cut:
+    """The tensors at which a fusion begins and ends, and whether it absorbs its output nodes."""
+
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
     absorb: bool = False

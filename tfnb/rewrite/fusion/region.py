@@ -12,7 +12,9 @@ from tfnb.rewrite.fusion.cut import Cut, CutError, absorbed_nodes
 
 
 class Region:
-    """What one custom op stands for. Finding it takes time linear in the graph.
+    """The part of a graph that one custom op stands for.
+
+    Finding it takes time linear in the graph.
 
     Attributes:
         absorbed: The output nodes that give way to an Identity.
@@ -30,7 +32,7 @@ class Region:
         self._readers = walk.inverted(walk.producers(graph))
         self._constants = constant_nodes(graph)
         self._loops = frames.loop_of(graph)
-        self._level = self._one_level()
+        self._level = self._enclosing_loops()
         self.upstream = self._ancestors(map(names.node_of, ends.inputs))
         self._refuse_cycle()
         self.absorbed = dict.fromkeys(absorbed_nodes(graph, ends)).keys()
@@ -41,12 +43,15 @@ class Region:
         self._undeclared: dict[str, str] = {}
         self._grow()
         self._refuse_undeclared()
-        self.removed = self._removable()
+        self.removed = self._removable_nodes()
         self.controls = self._controls()
         self._refuse_split_branch()
 
     def _ancestors(self, starts: Iterable[str]) -> set[str]:
-        """Within a loop, only what comes earlier in the same iteration counts."""
+        """Returns the names of some nodes and of all that they wait for.
+
+        Within a loop, only what comes earlier in the same iteration counts.
+        """
 
         def sources(name: str) -> list[str]:
             node = self.graph[name]
@@ -55,8 +60,8 @@ class Region:
 
         return walk.reachable(starts, sources)
 
-    def _one_level(self) -> frames.Path:
-        """Returns the loops that the custom op is in."""
+    def _enclosing_loops(self) -> frames.Path:
+        """Returns the loops that the custom op is in, or raises if the cut would split one."""
         ends = self.ends
         nodes = ((tensor, self._node(tensor)) for tensor in ends.outputs)
         read = [t if ends.absorb or len(node.inputs) != 1 else node.inputs[0] for t, node in nodes]
@@ -93,6 +98,7 @@ class Region:
         return self.graph[names.node_of(tensor)]
 
     def _refuse_cycle(self) -> None:
+        """Raises if an output comes before an input, so that the custom op would read itself."""
         inputs, outputs = self.ends.inputs, self.ends.outputs
         early = [tensor for tensor in outputs if names.node_of(tensor) in self.upstream]
         if not early:
@@ -116,7 +122,10 @@ class Region:
         )
 
     def _results(self) -> list[str]:
-        """Several tensors of one node that keeps its op take a single result."""
+        """Returns the tensors that the custom op has to give.
+
+        Several tensors of one node that keeps its op take a single result.
+        """
         results: dict[str, str] = {}
         for tensor in self.ends.outputs:
             node = self._node(tensor)
@@ -127,7 +136,7 @@ class Region:
         return list(results.values())
 
     def _grow(self) -> None:
-        """Takes in what the results are computed from, and what only makes sense beside that."""
+        """Fills `members` with what the results are computed from, and what must move with that."""
         whole_loops: dict[frames.Path, list[str]] = {}
         for node, path in self._loops.items():
             leaves = node.op in traits.EXIT_OPS and node.inputs
@@ -138,7 +147,7 @@ class Region:
         waited_for = {c: None for name in self.rewired for c in self.graph[name].control_inputs}
         pending = [(tensor, self.ends.outputs[0]) for tensor in self.results]
         while pending:
-            added = self._follow(pending)
+            added = self._add_ancestors(pending)
             live = [node for node in added if node.name not in self._constants]
             below.update(walk.reachable(live, lambda n: () if n in below else self._readers[n]))
             waited_for |= {name: None for node in added for name in node.control_inputs}
@@ -149,8 +158,11 @@ class Region:
             between += [name for loop in loops for name in whole_loops.pop(loop, ())]
             pending = [(name, name) for name in between if name not in self.members]
 
-    def _follow(self, pending: list[tuple[str, str]]) -> list[Node]:
-        """Takes tensors, each with its reader, and returns the nodes that join."""
+    def _add_ancestors(self, pending: list[tuple[str, str]]) -> list[Node]:
+        """Adds to `members` the nodes behind some tensors, and returns those that are new.
+
+        Each tensor comes with the name of its reader.
+        """
         added = []
         while pending:
             tensor, reader = pending.pop()
@@ -166,6 +178,7 @@ class Region:
         return added
 
     def _is_foreign(self, node: Node) -> bool:
+        """Returns whether a node has to stay outside, and so can be read only as an input."""
         if node.name in self._constants:
             return False
         drives_loop = node.op in traits.ENTER_OPS | {"LoopCond"} or any(
@@ -175,13 +188,17 @@ class Region:
         return node.name in self.upstream or node.op in traits.INPUT_OPS or is_around
 
     def _is_between(self, node: Node, below: set[Node]) -> bool:
-        """A check of an inner value has to move in. So may a mere group of inner constants."""
+        """Returns whether a node that the region waits for has to move into it.
+
+        A check of an inner value has to move in. So may a mere group of inner constants.
+        """
         if node.name in self.upstream or node.name in self.rewired:
             return False
         is_group = node.name in self._constants and not self.members.isdisjoint(node.sources)
         return node in below or is_group
 
     def _refuse_undeclared(self) -> None:
+        """Raises if the region reads a tensor from outside that is not among the inputs."""
         if self._undeclared:
             tensor, reader = next(iter(self._undeclared.items()))
             lacking = list(self._undeclared)
@@ -192,7 +209,8 @@ class Region:
                 replace(self.ends, inputs=(*self.ends.inputs, *lacking)),
             )
 
-    def _removable(self) -> set[str]:
+    def _removable_nodes(self) -> set[str]:
+        """Returns the members that leave the graph, or raises if a node outside still reads one."""
         going = self.members - set(self.rewired)
         given = {names.plain(tensor) for tensor in self.ends.outputs}
         outside = [n for n in self.graph if n.name not in going and n.name not in self.rewired]
@@ -214,6 +232,7 @@ class Region:
         return going - shared
 
     def _leak_error(self, leaks: dict[str, str]) -> CutError:
+        """Returns the error for removed tensors that are read outside, each with its reader."""
         pairs = [f"{reader!r} reads {tensor!r}" for tensor, reader in leaks.items()]
         more = f", and {len(pairs) - 4:,} more" if pairs[4:] else ""
         said = f"nodes outside read what would be removed: {', '.join(pairs[:4])}{more}"
@@ -231,14 +250,20 @@ class Region:
         return CutError(said, "outputs", Cut(self.ends.inputs, outputs, absorb))
 
     def _controls(self) -> list[str]:
-        """Reading an input already waits for its node."""
+        """Returns the nodes outside that the custom op needs as control inputs.
+
+        Reading an input already waits for its node.
+        """
         implied = {*self.members, *self.rewired, *map(names.node_of, self.ends.inputs)}
         inner = (node for node in self.graph if node.name in self.members)
         waited_for = (name for node in inner for name in node.control_inputs)
         return [name for name in dict.fromkeys(waited_for) if name not in implied]
 
     def _refuse_split_branch(self) -> None:
-        """One op gives all its outputs or none, so they must all be in the same branch."""
+        """Raises if the cut would split a branch.
+
+        One op gives all its outputs or none, so they must all be in the same branch.
+        """
         conditions = frames.Conditions(self.graph)
         runs_if = frozenset[tuple[str, int]]().union(
             *map(conditions.of_tensor, self.ends.inputs), *map(conditions.of_node, self.controls)

@@ -17,14 +17,21 @@ _PLAIN = (1, 1, 1, 1)
 
 
 def flatten_atrous_conv(graph: Graph, context: PassContext) -> Graph:
-    """Takes both forms: between SpaceToBatchND and BatchToSpaceND, and with `dilations`."""
+    """Turns each dilated convolution into a plain one whose kernel has zeros between its weights.
+
+    It takes both forms: between SpaceToBatchND and BatchToSpaceND, and with `dilations`. It
+    declines if the kernel, block shape or padding is not constant, if the new kernel would be too
+    large, if other nodes read the inner ops, or if the three ops do not amount to a dilated
+    convolution.
+    """
     work = Workspace(graph, context)
     work.apply(_SANDWICH, _flatten_sandwich)
     work.apply(Pattern(_CONVOLUTIONS), _flatten_dilations)
     return work.result()
 
 
-def _spread(kernel: Array, rates: Sequence[int]) -> Array:
+def _dilate_kernel(kernel: Array, rates: Sequence[int]) -> Array:
+    """Returns a kernel with zeros between its weights, at the given dilation rates."""
     sizes = [(size - 1) * rate + 1 for size, rate in zip(kernel.shape, rates, strict=False)]
     if min(rates) < 1 or sizes[0] * sizes[1] * kernel[0, 0].nbytes > 1 << 30:
         raise Declined("its kernel would be too large")
@@ -34,14 +41,16 @@ def _spread(kernel: Array, rates: Sequence[int]) -> Array:
 
 
 def _flatten_dilations(work: Workspace, node: Node) -> None:
+    """Moves a convolution's `dilations` into its kernel."""
     dilations = work.attr(node, "dilations")
     if dilations != _PLAIN:
         rates = dilations[2:] if work.attr(node, "data_format") == "NCHW" else dilations[1:3]
-        work.set_input(node, 1, _spread(work.value(node.inputs[1], "kernel"), rates))
+        work.set_input(node, 1, _dilate_kernel(work.value(node.inputs[1], "kernel"), rates))
         work.put(work[node.name].replace(attrs={"dilations": _PLAIN}))
 
 
 def _flatten_sandwich(work: Workspace, last: Node, conv: Node, first: Node) -> None:
+    """Replaces a SpaceToBatchND, a convolution and a BatchToSpaceND by one convolution."""
     rates, again = (work.value(node.inputs[1], "block shape") for node in (first, last))
     borders = net_padding(work, first.inputs[2], last.inputs[2]).tolist()
     settings = [work.attr(conv, key) for key in ("strides", "dilations", "padding", "data_format")]
@@ -49,7 +58,7 @@ def _flatten_sandwich(work: Workspace, last: Node, conv: Node, first: Node) -> N
     is_plain &= np.shape(borders) == (2, 2)
     if not is_plain or not np.array_equal(rates, again) or np.any(np.less(borders, 0)):
         raise Declined("the three ops do not amount to a dilated convolution")
-    kernel = _spread(work.value(conv.inputs[1], "kernel"), rates.tolist())
+    kernel = _dilate_kernel(work.value(conv.inputs[1], "kernel"), rates.tolist())
     image, padding = first.inputs[0], "VALID"
     if borders == [[(size - 1) // 2, size // 2] for size in kernel.shape[:2]]:
         padding = "SAME"

@@ -25,36 +25,45 @@ _UNKNOWN = "its padding is not constant; set_input_shapes and fold_constants may
 
 
 class _Amounts(NamedTuple):
-    """Each element is a known number, plus the unknown one that a label other than 0 stands for."""
+    """An array of partly known integers.
+
+    Each element is a known number, plus the unknown one that a label other than 0 stands for.
+    """
 
     known: Array
     labels: Array
 
 
 def net_padding(work: Workspace, pads: str, crops: str) -> Array:
-    padded, cropped = map(_Follower(work).amounts, (pads, crops))
+    """Returns the padding less the cropping, or declines if the unknown parts do not cancel."""
+    padded, cropped = map(_PaddingEvaluator(work).amounts, (pads, crops))
     if not np.array_equal(padded.labels, cropped.labels):
         raise Declined(_UNKNOWN)
     return np.subtract(padded.known, cropped.known)
 
 
-class _Follower:
+class _PaddingEvaluator:
+    """An evaluator of padding tensors, which labels the numbers that it cannot know."""
+
     def __init__(self, work: Workspace) -> None:
         self._work = work
         self._found: dict[str, _Amounts] = {}
         self._labels = 0
 
     def amounts(self, tensor: str, depth: int = 0) -> _Amounts:
+        """Returns a tensor's elements as known numbers and labels."""
         tensor = names.plain(tensor)
         if tensor not in self._found:
-            self._found[tensor] = self._followed(tensor, depth) or self._labelled(tensor)
+            self._found[tensor] = self._evaluate(tensor, depth) or self._label_unknown(tensor)
         return self._found[tensor]
 
     def _value(self, tensor: str) -> Array | None:
+        """Returns a tensor's value if it is constant or inferred, and else None."""
         stored = self._work.stored(tensor)
         return self._work.inferred[tensor].value if stored is None else stored.numpy()
 
-    def _followed(self, tensor: str, depth: int) -> _Amounts | None:
+    def _evaluate(self, tensor: str, depth: int) -> _Amounts | None:
+        """Evaluates a constant, a sum or a rearrangement, and returns None for anything else."""
         node = self._work[tensor]
         if (value := self._value(tensor)) is not None:
             return _Amounts(value, np.zeros_like(value))
@@ -77,7 +86,8 @@ class _Follower:
             pass
         return None
 
-    def _labelled(self, tensor: str) -> _Amounts:
+    def _label_unknown(self, tensor: str) -> _Amounts:
+        """Returns a tensor as wholly unknown, with a new label for each element."""
         dims = self._work.inferred[tensor].whole_dims
         if dims is None or math.prod(dims) > _MAX_ELEMENTS:
             raise Declined(_UNKNOWN)

@@ -12,28 +12,34 @@ from tfnb.errors import TfnbError
 from tfnb.rewrite.pipeline.context import PassContext
 
 
-def _each(graph: Graph, op: str, change: Callable[[Node], Node]) -> Graph:
+def _map_nodes(graph: Graph, op: str, change: Callable[[Node], Node]) -> Graph:
+    """Returns the graph with a change applied to each node of an op, or to all for "*"."""
     return graph.with_nodes(change(node) if op in ("*", node.op) else node for node in graph)
 
 
 def add_default_attributes(graph: Graph, context: PassContext) -> Graph:
-    """States every default. A TF1 graph gets only those of 1.15, which would refuse newer ones."""
+    """Adds to each node the attributes that it leaves at their defaults.
+
+    A TF1 graph gets only those of TensorFlow 1.15, which would refuse newer ones. A node of an
+    unknown op stays as it is.
+    """
     oldest = op_table.shipped(op_table.SHIPPED[-1])
 
-    def completed(node: Node) -> Node:
+    def add_defaults(node: Node) -> Node:
         old = oldest.signature(node.op) if graph.producer <= PRODUCER else None
         signature = old or graph.op_signature(node.op)
         specs = signature.attrs.items() if signature else ()
         lacking = {k: s.default for k, s in specs if s.default is not None and k not in node.attrs}
         return node.replace(attrs=lacking) if lacking else node
 
-    return _each(graph, "*", completed)
+    return _map_nodes(graph, "*", add_defaults)
 
 
 def remove_attribute(
     graph: Graph, context: PassContext, *, attribute_name: str, op_name: str = "*"
 ) -> Graph:
-    return _each(graph, op_name, lambda node: node.without(attribute_name))
+    """Removes an attribute from each node that has it, or only from nodes of the op `op_name`."""
+    return _map_nodes(graph, op_name, lambda node: node.without(attribute_name))
 
 
 def rename_attribute(
@@ -44,43 +50,53 @@ def rename_attribute(
     new_attribute_name: str,
     op_name: str = "*",
 ) -> Graph:
-    def renamed(node: Node) -> Node:
+    """Renames an attribute in each node that has it, or only in nodes of the op `op_name`."""
+
+    def rename(node: Node) -> Node:
         if old_attribute_name not in node.attrs:
             return node
         value = node.attrs[old_attribute_name]
         return node.without(old_attribute_name).replace(attrs={new_attribute_name: value})
 
-    return _each(graph, op_name, renamed)
+    return _map_nodes(graph, op_name, rename)
 
 
 def rename_op(graph: Graph, context: PassContext, *, old_op_name: str, new_op_name: str) -> Graph:
+    """Gives each node of one op another op, without checking that its inputs or attributes fit."""
     if not new_op_name:
         raise TfnbError("the new op needs a name")
     return graph.with_nodes(n.replace(op=new_op_name) if n.op == old_op_name else n for n in graph)
 
 
 def remove_device(graph: Graph, context: PassContext) -> Graph:
+    """Clears every node's requested device."""
     return set_device(graph, context, device="")
 
 
 def set_device(
     graph: Graph, context: PassContext, *, device: str, if_default: bool = False
 ) -> Graph:
-    def placed(node: Node) -> Node:
+    """Sets every node's device or, with `if_default`, only that of nodes which have none."""
+
+    def place(node: Node) -> Node:
         stays = node.device == device or (if_default and node.device)
         return node if stays else node.replace(device=device)
 
-    return _each(graph, "*", placed)
+    return _map_nodes(graph, "*", place)
 
 
 def _short_names() -> Iterator[str]:
+    """Yields all strings of letters and digits, the shortest first."""
     letters = string.digits + string.ascii_letters
     for length in itertools.count(1):
         yield from map("".join, itertools.product(letters, repeat=length))
 
 
 def obfuscate_names(graph: Graph, context: PassContext) -> Graph:
-    """Gives nodes and TF1 loops short names. Inputs, outputs and variables keep theirs."""
+    """Gives nodes and TF1 loops short names. Inputs, outputs and variables keep theirs.
+
+    It reports each variable as declined, since checkpoints know a variable by its name.
+    """
     kept = set(context.kept)
     for node in graph:
         if node.op in traits.VARIABLE_OPS and node.name not in kept:
@@ -90,7 +106,7 @@ def obfuscate_names(graph: Graph, context: PassContext) -> Graph:
     graph = edits.renamed(graph, {node.name: next(free) for node in graph if node.name not in kept})
     loops: dict[object, str] = {}
 
-    def anonymous(node: Node) -> Node:
+    def anonymize(node: Node) -> Node:
         # A new node lacks the debugging fields, which hold the old names.
         attrs = dict(node.attrs)
         if "frame_name" in attrs:
@@ -100,4 +116,4 @@ def obfuscate_names(graph: Graph, context: PassContext) -> Graph:
             node.name, node.op, node.inputs, attrs, control_inputs=waits, device=node.device
         )
 
-    return _each(graph, "*", anonymous)
+    return _map_nodes(graph, "*", anonymize)

@@ -26,10 +26,11 @@ Edits = list[Callable[[], None]]
 
 
 def channel_axis(work: Workspace, node: Node) -> int:
+    """Returns the axis of a node's channels by its `data_format`: 1, or -1 for the last."""
     return 1 if str(work.attr(node, "data_format")).startswith("NC") else -1
 
 
-def _scaling(work: Workspace, tensor: str, scale: Array, axis: int) -> Edits:
+def _scaling_edits(work: Workspace, tensor: str, scale: Array, axis: int) -> Edits:
     """Returns the edits that multiply each channel of a tensor by a factor."""
     node, edits = work[tensor], Edits()
     while True:
@@ -42,24 +43,28 @@ def _scaling(work: Workspace, tensor: str, scale: Array, axis: int) -> Edits:
         if node.op == "BatchToSpaceND" and scale.size > 1:
             _require_spatial(work, node)
         if node.op == "ConcatV2":
-            return edits + _scaling_parts(work, node, scale, axis)
+            return edits + _concat_scaling_edits(work, node, scale, axis)
         if node.op in (*_LAYERS, "BiasAdd"):
             weights = work.value(
                 node.inputs[1], "bias" if node.op == "BiasAdd" else "layer's kernel"
             )
-            edits.append(partial(work.set_input, node, 1, _scaled(work, node, weights, scale)))
+            edits.append(
+                partial(work.set_input, node, 1, _scale_weights(work, node, weights, scale))
+            )
         if node.op in _LAYERS:
             return edits
         node = work[node.inputs[0]]
 
 
 def _require_spatial(work: Workspace, node: Node) -> None:
+    """Declines unless a BatchToSpaceND is known to leave the channels alone."""
     rank, blocked = work.inferred[node.name].rank, work.inferred[node.inputs[1]].size
     if rank is None or blocked is None or blocked > rank - 2:
         raise Declined("the BatchToSpaceND before it may move channels")
 
 
-def _scaling_parts(work: Workspace, node: Node, scale: Array, axis: int) -> Edits:
+def _concat_scaling_edits(work: Workspace, node: Node, scale: Array, axis: int) -> Edits:
+    """Returns the edits that scale a ConcatV2's channels, by scaling each of its inputs."""
     *parts, along = node.inputs
     rank, factors = work.inferred[node.name].rank, [scale] * len(parts)
     sizes = [dims[axis] for part in parts if (dims := work.inferred[part].dims)]
@@ -68,12 +73,17 @@ def _scaling_parts(work: Workspace, node: Node, scale: Array, axis: int) -> Edit
     if scale.size > 1 and work.value(along, "axis").item() % rank == axis % rank:
         factors = np.split(scale, np.cumsum([size or 0 for size in sizes])[:-1])
     return [
-        e for part, f in zip(parts, factors, strict=True) for e in _scaling(work, part, f, axis)
+        e
+        for part, f in zip(parts, factors, strict=True)
+        for e in _scaling_edits(work, part, f, axis)
     ]
 
 
-def _scaled(work: Workspace, node: Node, weights: Array, scale: Array) -> Array:
-    """Output channels are the last axis, the last but one, or a depthwise kernel's last two."""
+def _scale_weights(work: Workspace, node: Node, weights: Array, scale: Array) -> Array:
+    """Returns a layer's weights with each output channel multiplied by its factor.
+
+    Output channels are the last axis, the last but one, or a depthwise kernel's last two.
+    """
     is_turned = node.op == "Conv2DBackpropInput" or bool(work.attr(node, "transpose_b"))
     channels = weights.shape[-2:] if node.op == "DepthwiseConv2dNative" else weights.shape[-1:]
     if is_turned:
@@ -81,10 +91,11 @@ def _scaled(work: Workspace, node: Node, weights: Array, scale: Array) -> Array:
     if scale.size not in (1, np.prod(channels)):
         raise Declined("its factors do not match the layer's channels")
     factors = scale.reshape(channels if scale.size > 1 else ())
-    return narrowed(weights.astype(np.float64) * factors, weights.dtype)
+    return cast_weights(weights.astype(np.float64) * factors, weights.dtype)
 
 
-def narrowed(values: Array, dtype: np.dtype[np.generic]) -> Array:
+def cast_weights(values: Array, dtype: np.dtype[np.generic]) -> Array:
+    """Returns values in the weights' dtype, or declines if they would not be finite floats."""
     with np.errstate(all="ignore"):
         result = values.astype(dtype)
     if dtype.kind in "iuc" or not np.isfinite(result).all():
@@ -93,9 +104,11 @@ def narrowed(values: Array, dtype: np.dtype[np.generic]) -> Array:
 
 
 def fold_batch_norms(graph: Graph, context: PassContext) -> Graph:
-    """Folds a Mul by a constant for each channel into the layer before it.
+    """Folds a Mul by a constant for each channel into the convolution or MatMul before it.
 
-    That is what fold_constants leaves of an unfused batch norm.
+    That is what fold_constants leaves of an unfused batch norm. It declines if the factor varies
+    along more than the channels, if the weights are not constant or would not stay finite, or if
+    the layer's result is also read elsewhere, fed or fetched.
     """
     work = Workspace(graph, context)
     work.apply(Pattern({"Mul"}), _fold_product)
@@ -103,6 +116,7 @@ def fold_batch_norms(graph: Graph, context: PassContext) -> Graph:
 
 
 def _fold_product(work: Workspace, node: Node) -> None:
+    """Folds one Mul into the layer before it, if it multiplies a layer's result by a constant."""
     tensor, factor = sorted(node.inputs, key=lambda t: work.stored(t) is not None)
     layer = work[tensor]
     while layer.op in _BETWEEN and layer.inputs:
@@ -113,19 +127,27 @@ def _fold_product(work: Workspace, node: Node) -> None:
     dims = (1,) * (rank - scale.ndim) + scale.shape
     if scale.ndim > rank or dims[axis] != scale.size:
         raise Declined("its factor varies along more than the channels")
-    for edit in _scaling(work, tensor, scale.astype(np.float64).ravel(), axis):
+    for edit in _scaling_edits(work, tensor, scale.astype(np.float64).ravel(), axis):
         edit()
     _absorb(work, node, tensor)
 
 
 def _absorb(work: Workspace, node: Node, tensor: str) -> None:
-    """The old layer goes at once, or the next match would take it for a second reader."""
+    """Replaces a node by the one that gives `tensor`, which now does the work of both.
+
+    The old layer goes at once, or the next match would take it for a second reader.
+    """
     work.replace(node, work[tensor])
     work.drop_orphans()
 
 
 def fold_old_batch_norms(graph: Graph, context: PassContext) -> Graph:
-    """Folds each batch norm op that is not training into the layer before it, leaving a BiasAdd."""
+    """Folds each batch norm op into the layer before it, leaving a BiasAdd.
+
+    It declines if the op is training, if its statistics are read or not constant, if it does not
+    follow a layer with constant weights, or if that layer's result is also read elsewhere, fed or
+    fetched.
+    """
     work = Workspace(graph, context)
     work.apply(Pattern(traits.BATCH_NORM_OPS), _fold_batch_norm)
     return work.result()
@@ -153,12 +175,13 @@ def scale_and_offset(work: Workspace, node: Node) -> tuple[Array, Array]:
 
 
 def _fold_batch_norm(work: Workspace, node: Node) -> None:
+    """Folds one batch norm op into the layer before it."""
     scale, offset = scale_and_offset(work, node)
     tensor, dtype, axis = node.inputs[0], node.attrs["T"], channel_axis(work, node)
-    edits, before = _scaling(work, tensor, scale, axis), work[tensor]
+    edits, before = _scaling_edits(work, tensor, scale, axis), work[tensor]
     if before.op == "BiasAdd":
         offset = offset + work.value(before.inputs[1], "bias") * scale
-    bias = narrowed(offset, dtype.numpy)
+    bias = cast_weights(offset, dtype.numpy)
     for edit in edits:
         edit()
     if before.op == "BiasAdd":

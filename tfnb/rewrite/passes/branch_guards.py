@@ -10,7 +10,10 @@ from tfnb.rewrite.pipeline.workspace import Workspace
 
 
 class BranchGuards:
-    """Nodes that no longer wait for the pivot run whichever way the Switch goes.
+    """A check of which of a graph's branch pivots can be removed.
+
+    A pivot is the Identity after a Switch that a branch's constants wait for. Nodes that no longer
+    wait for it run whichever way the Switch goes.
 
     That is harmless as long as they only feed nodes that are in the branch for another reason.
     If one reaches a Merge, the graph gives wrong results or hangs.
@@ -26,11 +29,12 @@ class BranchGuards:
 
     @cached_property
     def _places(self) -> dict[str, int]:
+        """Each node's position in execution order."""
         order = walk.execution_order(walk.producers(self._work.original))
         return {node.name: at for at, node in enumerate(order)}
 
     def release(self, guard: Node) -> bool:
-        """Says whether the pivot can go. If so, it has to be removed."""
+        """Returns whether a pivot can go. If so, the caller has to remove it."""
         work, loose = self._work, set[str]()
         needed = self._conditions.of_node(guard.name)
 

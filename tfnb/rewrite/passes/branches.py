@@ -9,19 +9,20 @@ from tfnb.core import frames, names, traits
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.rewrite.effects import without_idle_controls
-from tfnb.rewrite.inline import inlined, without_relays
+from tfnb.rewrite.inline import inline_calls, without_result_identities
 from tfnb.rewrite.pipeline.context import PassContext
 from tfnb.rewrite.pipeline.workspace import Workspace, ints, ports_read
 
-_RELAYS = ("Switch", "RefSwitch")
+_TWO_WAY_SWITCHES = ("Switch", "RefSwitch")
 
 
 def without_dead_branches(graph: Graph, context: PassContext, inferred: InferredGraph) -> Graph:
-    """Returns the same graph if there are none."""
+    """Returns the graph without the branches that are never taken, or the same graph if none."""
     switches = {
         node.name
         for node in graph
-        if node.op in _RELAYS and sum(info.is_dead for info in inferred.outputs[node.name]) == 1
+        if node.op in _TWO_WAY_SWITCHES
+        and sum(info.is_dead for info in inferred.outputs[node.name]) == 1
     } - context.kept
     merges = {
         node.name: [not inferred[tensor].is_dead for tensor in node.inputs]
@@ -31,7 +32,7 @@ def without_dead_branches(graph: Graph, context: PassContext, inferred: Inferred
         and any(inferred[tensor].is_dead for tensor in node.inputs)
     }
     if not (switches or merges or inferred.dead) or _is_in_use(graph, context, inferred, merges):
-        return _chosen_arms(graph, context, inferred)
+        return _inline_taken_branches(graph, context, inferred)
     work, conditions = Workspace(graph, context), frames.Conditions(graph)
     for name in inferred.dead:
         work.remove(name)
@@ -44,7 +45,7 @@ def without_dead_branches(graph: Graph, context: PassContext, inferred: Inferred
             # The predicate may be all that ties the Switch to an outer branch.
             for_data, for_predicate = map(conditions.of_tensor, graph[node.name].inputs)
             ties = [] if for_predicate <= for_data else [_anchor(work, node.inputs[1])]
-            work.put(_relay(node, node.inputs[0]))
+            work.put(_identity_for(node, node.inputs[0]))
             work.wait(node.name, ties)
             work.redirect(node.name, {1: node.name})
         elif node.name in merges:
@@ -55,7 +56,7 @@ def without_dead_branches(graph: Graph, context: PassContext, inferred: Inferred
 def _is_in_use(
     graph: Graph, context: PassContext, inferred: InferredGraph, merges: Container[str]
 ) -> bool:
-    """Whether an input or an output would go with the branches."""
+    """Returns whether an input or an output would go with the branches."""
     for tensor in (*context.inputs, *context.outputs):
         name, port = names.split(tensor)
         if name in inferred.dead or inferred[tensor].is_dead or (port and name in merges):
@@ -64,7 +65,8 @@ def _is_in_use(
     return False
 
 
-def _relay(node: Node, tensor: str) -> Node:
+def _identity_for(node: Node, tensor: str) -> Node:
+    """Returns an Identity of a tensor, to stand in the place of a Switch or a Merge."""
     op = "RefIdentity" if node.op.startswith("Ref") else "Identity"
     typed, waits = {"T": node.attrs["T"]}, node.control_inputs
     return Node(node.name, op, [tensor], typed, control_inputs=waits, device=node.device)
@@ -79,6 +81,7 @@ def _anchor(work: Workspace, tensor: str) -> str:
 
 
 def _narrow_merge(work: Workspace, node: Node, are_live: list[bool]) -> None:
+    """Drops a Merge's dead inputs, keeping the numbering that its `value_index` reports."""
     places = [at for at, is_live in enumerate(are_live) if is_live]
     inputs = [node.inputs[at] for at in places]
     if 1 in ports_read(work, node.name):
@@ -94,10 +97,10 @@ def _narrow_merge(work: Workspace, node: Node, are_live: list[bool]) -> None:
         work.redirect(node.name, {1: lookup.name})
         work.put(lookup.replace(control_inputs=[node.name]))
     narrowed = node.replace(inputs=inputs, attrs={"N": len(inputs)})
-    work.put(narrowed if places[1:] else _relay(node, inputs[0]))
+    work.put(narrowed if places[1:] else _identity_for(node, inputs[0]))
 
 
-def _chosen_arms(graph: Graph, context: PassContext, inferred: InferredGraph) -> Graph:
+def _inline_taken_branches(graph: Graph, context: PassContext, inferred: InferredGraph) -> Graph:
     """Inlines the one function that an If or a Case always calls."""
     calls = {}
     for node in graph:
@@ -115,6 +118,6 @@ def _chosen_arms(graph: Graph, context: PassContext, inferred: InferredGraph) ->
     if not calls:
         return graph
     called = graph.with_nodes(calls.get(node.name, node) for node in graph)
-    return without_relays(
-        without_idle_controls(inlined(called, context.kept, only=calls)), graph.by_name
+    return without_result_identities(
+        without_idle_controls(inline_calls(called, context.kept, only=calls)), graph.by_name
     )

@@ -32,22 +32,33 @@ def fold_constants(
     max_constant_size_in_bytes: int = 10 * 1024 * 1024,
     clear_output_shapes: bool = True,
 ) -> Graph:
-    """Replaces constant expressions, fixed shapes and constant branches, and drops unused nodes."""
+    """Computes what does not depend on the inputs, and drops the nodes that are then unused.
+
+    It replaces constant expressions and fixed shapes by constants, and removes the branches that a
+    constant predicate never takes. It leaves the ops in `exclude_op` alone. It declines a node that
+    has state, that tfnb cannot run or that fails, and one whose result is over
+    `max_constant_size_in_bytes` or would make the file larger.
+    """
     # Only shapes that the graph itself fixes may be built in.
     own = replace(context, input_shapes={})
-    graph = graph.with_nodes(_prepared(graph, node, context, clear_output_shapes) for node in graph)
+    graph = graph.with_nodes(
+        _prepare_node(graph, node, context, clear_output_shapes) for node in graph
+    )
     while True:
-        graph = without_idle_controls(edits.pruned(graph, context.kept))
-        folder = _Folder(Workspace(graph, own), exclude_op, max_constant_size_in_bytes)
-        graph = edits.pruned(folder.folded(), context.kept)
+        graph = without_idle_controls(edits.prune(graph, context.kept))
+        folder = _ConstantFolder(Workspace(graph, own), exclude_op, max_constant_size_in_bytes)
+        graph = edits.prune(folder.folded(), context.kept)
         fewer = without_dead_branches(graph, own, own.infer(graph))
         if fewer is graph:
-            return edits.pruned(without_idle_controls(graph), context.kept)
+            return edits.prune(without_idle_controls(graph), context.kept)
         graph = fewer
 
 
-def _prepared(graph: Graph, node: Node, context: PassContext, clears_shapes: bool) -> Node:
-    """What is not fed keeps its default."""
+def _prepare_node(graph: Graph, node: Node, context: PassContext, clears_shapes: bool) -> Node:
+    """Returns a node ready for folding, with its recorded shapes cleared if that is asked for.
+
+    A PlaceholderWithDefault that is not fed becomes an Identity of its default.
+    """
     if (
         node.op == "PlaceholderWithDefault"
         and node.name not in context.fed
@@ -59,27 +70,30 @@ def _prepared(graph: Graph, node: Node, context: PassContext, clears_shapes: boo
 
 
 @dataclass
-class _Known:
+class _FoldResult:
     """A node's outputs, and the nodes that a constant in its place has to wait for."""
 
     values: list[Tensor]
     waits: dict[str, None] = field(default_factory=dict)
 
 
-class _Folder:
-    def __init__(self, work: Workspace, excluded: tuple[str, ...], most_bytes: int) -> None:
+class _ConstantFolder:
+    """One round of constant folding over a graph, in execution order."""
+
+    def __init__(self, work: Workspace, excluded: tuple[str, ...], max_bytes: int) -> None:
         self.work, self.graph = work, work.original
-        self.excluded, self.most_bytes = excluded, most_bytes
+        self.excluded, self.max_bytes = excluded, max_bytes
         self.conditions, self.loops = frames.Conditions(self.graph), frames.loop_of(self.graph)
         self.made: dict[Hashable, str] = {}
 
     def folded(self) -> Graph:
+        """Returns the graph with a constant in place of each node that can be folded."""
         work = self.work
         for node in walk.execution_order(walk.producers(self.graph)):
             if node.name in work.fed or node.op in traits.CONTROL_FLOW_OPS:
                 continue
             try:
-                if known := self._known(work[node.name], work.inferred):
+                if known := self._try_fold(work[node.name], work.inferred):
                     self._put(work[node.name], known)
             except _Unfoldable:
                 continue
@@ -87,7 +101,8 @@ class _Folder:
                 work.context.decline(node, str(reason))
         return work.graph()
 
-    def _known(self, node: Node, inferred: InferredGraph) -> _Known | None:
+    def _try_fold(self, node: Node, inferred: InferredGraph) -> _FoldResult | None:
+        """Returns a node's outputs if they follow from constants or inference, or else None."""
         sources = [self.work[tensor] for tensor in node.inputs]
         if node.op == "Const" or node.op in self.excluded or node.op in traits.INPUT_OPS:
             return None
@@ -96,7 +111,7 @@ class _Folder:
                 *node.control_inputs,
                 *(n for source in sources for n in source.control_inputs),
             ]
-            return _Known(self._computed(node, sources), dict.fromkeys(waits))
+            return _FoldResult(self._evaluate(node, sources), dict.fromkeys(waits))
         infos = inferred.outputs[node.name]
         values = [
             Tensor.from_array(f.value, f.dtype) for f in infos if f.value is not None and f.dtype
@@ -108,9 +123,12 @@ class _Folder:
         is_enclosed = self.conditions.of_node(node.name) or self.loops[self.graph[node.name]]
         if is_enclosed and any(source.op in traits.SWITCH_OPS for source in sources):
             return None  # It marks a branch, which a constant could only do by waiting for it.
-        return _Known(values, dict.fromkeys(node.sources if is_enclosed else node.control_inputs))
+        return _FoldResult(
+            values, dict.fromkeys(node.sources if is_enclosed else node.control_inputs)
+        )
 
-    def _computed(self, node: Node, sources: list[Node]) -> list[Tensor]:
+    def _evaluate(self, node: Node, sources: list[Node]) -> list[Tensor]:
+        """Runs a node on its constant inputs and returns its outputs, or declines."""
         stored = [t for source in sources if isinstance(t := source.attrs.get("value"), Tensor)]
         if len(stored) < len(sources):
             raise Declined("a constant that it reads has no value")
@@ -136,7 +154,9 @@ class _Folder:
             raise
         except FAILURES as error:
             raise Declined(f"running it fails: {error}") from None
-        values = [compact(array, dtype) for array, dtype in zip(results, dtypes, strict=True)]
+        values = [
+            compact_tensor(array, dtype) for array, dtype in zip(results, dtypes, strict=True)
+        ]
         # A constant that other nodes read stays in the file, so only its share is saved.
         saved = sum(
             self._size(source, tensor) / self.work.count_readers(source.name)
@@ -147,15 +167,20 @@ class _Folder:
         return values
 
     def _size(self, source: Node, tensor: Tensor) -> int:
-        """A modest weight that the author stored as one repeated value may be spelt out."""
+        """Returns the bytes that a constant counts for when its size is compared with a result's.
+
+        A modest weight that the author stored as one repeated value may be spelt out.
+        """
         is_authored = source.name in self.graph and self.graph[source.name].op == "Const"
-        return max(tensor.stored_values().nbytes, min(tensor.nbytes, 1 << 20) * is_authored)
+        return max(tensor.stored_values().nbytes, min(tensor.nbytes, 1 << 20) if is_authored else 0)
 
     def _require_small(self, sizes: Iterable[int]) -> None:
-        if sum(sizes) > self.most_bytes:
+        """Declines if the sizes add up to more than `max_constant_size_in_bytes`."""
+        if sum(sizes) > self.max_bytes:
             raise Declined("its result is over max_constant_size_in_bytes")
 
-    def _put(self, node: Node, known: _Known) -> None:
+    def _put(self, node: Node, known: _FoldResult) -> None:
+        """Puts constants in a node's place, sharing any equal ones that were made before."""
         work, is_kept = self.work, node.name in self.work.kept
         is_copy = node.op == "Identity" and work[node.inputs[0]].op == "Const"
         if is_copy and not is_kept and not node.control_inputs:
@@ -174,11 +199,11 @@ class _Folder:
 
 
 class _Unfoldable(Declined):
-    """Nobody would expect it to be folded."""
+    """A node is left alone without a report, since nobody would expect it to be folded."""
 
 
-def compact(array: Array, dtype: DType) -> Tensor:
-    """A tensor whose elements are all alike is stored as one."""
+def compact_tensor(array: Array, dtype: DType) -> Tensor:
+    """Returns an array as a tensor, which stores one element if they are all alike."""
     flat = array.reshape(-1)
     if (
         flat.size > 1

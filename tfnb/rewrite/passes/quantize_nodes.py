@@ -10,7 +10,7 @@ from tfnb.core.dtypes import DType
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.errors import TfnbError
-from tfnb.rewrite.passes.weights import QUINT8, eight_bit, require_finite
+from tfnb.rewrite.passes.weights import QUINT8, quantize_array, require_finite
 from tfnb.rewrite.passes.wiring import plain_axis
 from tfnb.rewrite.pipeline.context import PassContext
 from tfnb.rewrite.pipeline.workspace import Declined, Pattern, Workspace, ints
@@ -41,6 +41,7 @@ class QuantizedTensor(NamedTuple):
 
     @staticmethod
     def given_by(node: str) -> "QuantizedTensor":
+        """Returns the first three outputs of a quantized op's node."""
         return QuantizedTensor(*(names.join(node, port) for port in range(3)))
 
 
@@ -54,9 +55,14 @@ def quantize_nodes(
     fallback_max: float | None = None,
     ignore_op: tuple[str, ...] = (),
 ) -> Graph:
-    """Uses only ops that both TensorFlow's CPU kernels and the Hexagon DSP have.
+    """Replaces each float32 op in `QUANTIZABLE`, other than those in `ignore_op`, by eight-bit ops.
 
-    Each replaced node's name goes to a Dequantize of its result, which stays if anything reads it.
+    It uses only ops that both TensorFlow's CPU kernels and the Hexagon DSP have. Each replaced
+    node's name goes to a Dequantize of its result, which stays if anything reads it.
+
+    It declines other float dtypes, and what the eight-bit kernels would get wrong: layouts other
+    than NHWC, explicit padding, dilations, groups, unequal strides, empty tensors, weights that are
+    not finite, and fake quantization that is not to 256 steps around zero.
     """
     work = Workspace(graph.with_nodes(walk.execution_order(walk.producers(graph))), context)
     quantizer = _Quantizer(work, _range("fallback", fallback_min, fallback_max))
@@ -67,6 +73,7 @@ def quantize_nodes(
 
 
 def _range(what: str, low: float | None, high: float | None) -> Range | None:
+    """Returns the range that a pair of parameters gives, or None if neither is given."""
     if low is None and high is None:
         return None
     if low is None or high is None or not -np.inf < low <= 0 <= high < np.inf or low == high:
@@ -75,6 +82,8 @@ def _range(what: str, low: float | None, high: float | None) -> Range | None:
 
 
 class _Quantizer:
+    """A rewriter of float nodes, which remembers the eight-bit form of each tensor."""
+
     def __init__(self, work: Workspace, fallback: Range | None) -> None:
         self.work, self.fallback = work, fallback
         self._coded: dict[str, QuantizedTensor] = {}
@@ -83,6 +92,7 @@ class _Quantizer:
         ] = {}  # The 32-bit results, by the node that they replace.
 
     def take_bytes(self, bounds: Range) -> None:
+        """Makes each float Placeholder that is fed take eight-bit codes in that range instead."""
         work = self.work
         for node in (n for n in work if n.name in work.fed and n.op == "Placeholder"):
             if node.attrs.get("dtype") == _FLOAT:
@@ -93,7 +103,8 @@ class _Quantizer:
                 work.put(Node(name, "Dequantize", inputs, {"T": QUINT8, "mode": "MIN_FIRST"}))
 
     def replace(self, work: Workspace, node: Node) -> None:
-        if node.op == "Reshape" and not self._dequantized(node.inputs[0]):
+        """Replaces one float node by eight-bit ops and a Dequantize, or declines."""
+        if node.op == "Reshape" and not self._codes_behind(node.inputs[0]):
             return
         if node.op not in traits.FAKE_QUANT_OPS and node.attrs.get("T") != _FLOAT:
             if getattr(node.attrs.get("T"), "is_floating", False):
@@ -106,7 +117,10 @@ class _Quantizer:
         work.wait(result.codes, work[node.name].control_inputs)
 
     def _require_faithful(self, node: Node) -> None:
-        """The eight-bit kernels ignore, or fail on, what they do not support."""
+        """Declines a node whose eight-bit form would compute something else.
+
+        The eight-bit kernels ignore, or fail on, what they do not support.
+        """
         work = self.work
         strides, window = (work.attr(node, key) or (1, 1, 1, 1) for key in ("strides", "ksize"))
         if work.attr(node, "data_format") not in (None, "NHWC"):
@@ -132,26 +146,27 @@ class _Quantizer:
                 require_finite(stored.stored_values())
 
     def _replacement(self, node: Node) -> QuantizedTensor:
+        """Adds the eight-bit ops that do a node's work, and returns their result."""
         work, x = self.work, node.inputs[0]
 
-        def made(
+        def add_op(
             op: str, *inputs: str, copied: tuple[str, ...] = (), **attrs: Any
         ) -> QuantizedTensor:
             attrs |= {key: work.attr(node, key) for key in copied}
             return QuantizedTensor.given_by(work.add(f"{node.name}/eightbit", op, *inputs, **attrs))
 
         if node.op == "Relu6" or node.op in traits.FAKE_QUANT_OPS:
-            return self._clamped(node, (0, 6) if node.op == "Relu6" else self._learnt_range(node))
+            return self._clamp(node, (0, 6) if node.op == "Relu6" else self._learnt_range(node))
         if node.op == "Concat":
             axis = plain_axis(work, node, x)
-            parts = zip(*(self.coded(tensor) for tensor in node.inputs[1:]), strict=True)
+            parts = zip(*(self.to_eight_bit(tensor) for tensor in node.inputs[1:]), strict=True)
             inputs = axis, *itertools.chain(*parts)
-            return made("QuantizedConcat", *inputs, T=QUINT8, copied=("N",))
-        a = self.coded(x)
+            return add_op("QuantizedConcat", *inputs, T=QUINT8, copied=("N",))
+        a = self.to_eight_bit(x)
         if node.op == "Relu":
-            return made("QuantizedRelu", *a, Tinput=QUINT8, out_type=QUINT8)
+            return add_op("QuantizedRelu", *a, Tinput=QUINT8, out_type=QUINT8)
         if node.op == "Reshape":
-            return made(
+            return add_op(
                 "QuantizedReshape",
                 a.codes,
                 node.inputs[1],
@@ -161,24 +176,25 @@ class _Quantizer:
                 copied=("Tshape",),
             )
         if node.op in ("MaxPool", "AvgPool"):
-            return made(f"Quantized{node.op}", *a, T=QUINT8, copied=_WINDOW)
-        b = self.coded(node.inputs[1])
+            return add_op(f"Quantized{node.op}", *a, T=QUINT8, copied=_WINDOW)
+        b = self.to_eight_bit(node.inputs[1])
         op, inputs6 = f"Quantized{node.op}", (a.codes, b.codes, a.low, a.high, b.low, b.high)
         if node.op == "Conv2D":
-            sums = made(
+            sums = add_op(
                 op, *inputs6, Tinput=QUINT8, Tfilter=QUINT8, out_type=_QINT32, copied=_WINDOW[1:]
             )
         elif node.op == "MatMul":
             turns = ("transpose_a", "transpose_b")
-            sums = made(op, *inputs6, T1=QUINT8, T2=QUINT8, Toutput=_QINT32, copied=turns)
+            sums = add_op(op, *inputs6, T1=QUINT8, T2=QUINT8, Toutput=_QINT32, copied=turns)
         else:
-            sums = made(op, *inputs6, T1=QUINT8, T2=QUINT8, out_type=_QINT32)
+            sums = add_op(op, *inputs6, T1=QUINT8, T2=QUINT8, out_type=_QINT32)
         self._sums[node.name] = sums
-        return self._requantized(node, sums, self.fallback)
+        return self._requantize(node, sums, self.fallback)
 
-    def _requantized(
+    def _requantize(
         self, node: Node, sums: QuantizedTensor, bounds: Range | None
     ) -> QuantizedTensor:
+        """Adds a Requantize of 32-bit sums, to a fixed range or to one measured at each run."""
         work, scope = self.work, f"{node.name}/eightbit"
         if bounds:
             ends = self._bounds(node, bounds)
@@ -192,14 +208,18 @@ class _Quantizer:
             work.add(f"{scope}/requantize", "Requantize", *sums, *ends, **typed)
         )
 
-    def _clamped(self, node: Node, bounds: Range) -> QuantizedTensor:
-        """Quantizing to a range clamps to it. QuantizedRelu6 would not do: the DSP lacks it."""
+    def _clamp(self, node: Node, bounds: Range) -> QuantizedTensor:
+        """Adds the ops that clamp a node's input to a range, and returns the eight-bit result.
+
+        Quantizing to a range clamps to it. QuantizedRelu6 would not do: the DSP lacks it.
+        """
         x = names.plain(node.inputs[0])
         if x in self._sums and x not in self.work.fed and not self.work[x].control_inputs:
-            return self._requantized(node, self._sums[x], bounds)
-        return self._quantized(f"{node.name}/eightbit", x, *self._bounds(node, bounds))
+            return self._requantize(node, self._sums[x], bounds)
+        return self._quantize(f"{node.name}/eightbit", x, *self._bounds(node, bounds))
 
     def _learnt_range(self, node: Node) -> Range:
+        """Returns a fake quantization node's range, or declines if eight bits cannot match it."""
         work = self.work
         if work.attr(node, "num_bits") != 8 or work.attr(node, "narrow_range"):
             raise Declined("it simulates another number of steps than 256")
@@ -210,16 +230,18 @@ class _Quantizer:
         return low, high
 
     def _bounds(self, node: Node, bounds: Range) -> list[str]:
+        """Adds constants for the two ends of a range, and returns their names."""
         pairs = zip(("min", "max"), bounds, strict=True)
         return [self.work.add_constant(node, f"eightbit/{end}", np.float32(v)) for end, v in pairs]
 
-    def _quantized(self, name: str, tensor: str, low: str, high: str) -> QuantizedTensor:
+    def _quantize(self, name: str, tensor: str, low: str, high: str) -> QuantizedTensor:
+        """Adds a QuantizeV2 of a float tensor, and returns its outputs."""
         attrs = {"T": QUINT8, "mode": "MIN_FIRST"}
         return QuantizedTensor.given_by(
             self.work.add(name, "QuantizeV2", tensor, low, high, **attrs)
         )
 
-    def _dequantized(self, tensor: str) -> QuantizedTensor | None:
+    def _codes_behind(self, tensor: str) -> QuantizedTensor | None:
         """Finds the codes behind a tensor, as long as skipping to them skips no control input."""
         chain = list(self.work.chain(tensor))
         if not chain or any(node.control_inputs for node in chain[:-1]):
@@ -231,20 +253,21 @@ class _Quantizer:
         is_implied = set(last.control_inputs) <= set(self.work[last.inputs[0]].control_inputs)
         return QuantizedTensor(*last.inputs) if is_implied else None
 
-    def coded(self, tensor: str) -> QuantizedTensor:
+    def to_eight_bit(self, tensor: str) -> QuantizedTensor:
         """Returns a float tensor in eight bits, which all its readers share."""
         tensor = names.plain(tensor)
         if tensor not in self._coded:
-            self._coded[tensor] = self._dequantized(tensor) or self._encode(tensor)
+            self._coded[tensor] = self._codes_behind(tensor) or self._encode(tensor)
         return self._coded[tensor]
 
     def _encode(self, tensor: str) -> QuantizedTensor:
+        """Adds a float tensor's eight-bit form: constants, or ops that quantize it at each run."""
         work, scope = self.work, f"{tensor.replace(':', '_')}_eightbit"
         if (stored := work.stored(tensor)) is not None:
             waits = work.waits(tensor)
             values = zip(
                 QuantizedTensor._fields,
-                eight_bit(stored.numpy()),
+                quantize_array(stored.numpy()),
                 (QUINT8, None, None),
                 strict=True,
             )
@@ -263,4 +286,4 @@ class _Quantizer:
             )
             for op in ("Min", "Max")
         )
-        return self._quantized(f"{scope}/quantize", tensor, low, high)
+        return self._quantize(f"{scope}/quantize", tensor, low, high)

@@ -26,7 +26,7 @@ _NUMBER = r"\[([-+]?\d+\.?\d*(?:[eE][-+]?\d+)?)\]"
 # What TensorFlow's insert_logging(op=RequantizationRange, show_name=true) prints.
 _LOGGED = re.compile(rf";([^;\s]+)__print__;__requant_min_max:{_NUMBER}{_NUMBER}")
 
-Seen = dict[str, list[tuple[float, float]]]
+RangesByNode = dict[str, list[tuple[float, float]]]
 
 
 def freeze_requantization_ranges(
@@ -39,12 +39,17 @@ def freeze_requantization_ranges(
 ) -> Graph:
     """Replaces each RequantizationRange by the range seen in a log, or on the samples.
 
-    The percentiles say what share of the runs may have had a lower minimum or a higher maximum.
+    The percentiles say what share of the runs may have had a lower minimum or a higher maximum. It
+    declines a node that is an input or an output, or for which no usable range was seen.
     """
     if not (0 <= min_percentile < 100 and 0 <= max_percentile < 100):
         raise TfnbError("a percentile is at least 0 and less than 100")
     finders = [node for node in graph if node.op == "RequantizationRange"]
-    seen = _logged(min_max_log_file, graph) if min_max_log_file else _measured(graph, context)
+    seen = (
+        _read_logged_ranges(min_max_log_file, graph)
+        if min_max_log_file
+        else _measure_ranges(graph, context)
+    )
     work = Workspace(graph, context)
     for node in finders:
         lows, highs = zip(*seen.get(node.name, [(0, 0)]), strict=True)
@@ -56,7 +61,7 @@ def freeze_requantization_ranges(
             context.decline(node, "no usable range was seen for it")
         else:
             if not min_max_log_file:
-                low, high = _tuned(0 if high > 0 and _is_rectified(work, node) else low, high)
+                low, high = _widen_range(0 if high > 0 and _is_rectified(work, node) else low, high)
             ends = {"frozen_min": low, "frozen_max": max(high, 0)}
             made = [
                 work.add_constant(node, name, np.float32(value)) for name, value in ends.items()
@@ -67,13 +72,13 @@ def freeze_requantization_ranges(
 
 
 def _is_rectified(work: Workspace, finder: Node) -> bool:
-    """Whether only a Relu reads the result, so that no codes need go to negative values."""
+    """Returns whether only a Relu reads the result, so that no codes need go to negative values."""
     results = work.readers(finder.name)
     readers = {reader.op for result in results for reader in work.readers(result.name)}
     return readers == {"QuantizedRelu"} and work.kept.isdisjoint(node.name for node in results)
 
 
-def _tuned(low: float, high: float) -> tuple[float, float]:
+def _widen_range(low: float, high: float) -> tuple[float, float]:
     """Widens a range a little, to avoid two errors that TensorFlow's kernels make in every element.
 
     Requantize counts steps from `low`, but its readers count from the multiple of a step that is
@@ -84,16 +89,17 @@ def _tuned(low: float, high: float) -> tuple[float, float]:
     step = max(-low / max(below, 1), high / max(255 - below, 1))
     while True:
         low, high = -below * step, (255 - below) * step
-        most = np.float32(max(-low, high)) * np.float32(2**17)
+        limit = np.float32(max(-low, high)) * np.float32(2**17)
         with np.errstate(all="ignore"):
-            offset = quantization.quantize(np.zeros(1, np.float32), -most, most, np.int32).item()
-        if not offset or not 1e-20 < most < 1e20:
+            offset = quantization.quantize(np.zeros(1, np.float32), -limit, limit, np.int32).item()
+        if not offset or not 1e-20 < limit < 1e20:
             return low, high
         step *= 1.0001
 
 
-def _logged(path: str, graph: Graph) -> Seen:
-    seen: Seen = {}
+def _read_logged_ranges(path: str, graph: Graph) -> RangesByNode:
+    """Returns the ranges that a log holds for each RequantizationRange node."""
+    seen: RangesByNode = {}
     content = text.read(Source.open(Path(os.path.expanduser(path))))
     for name, low, high in _LOGGED.findall(content):
         if name not in graph:
@@ -104,11 +110,12 @@ def _logged(path: str, graph: Graph) -> Seen:
     return seen
 
 
-def _measured(graph: Graph, context: PassContext) -> Seen:
+def _measure_ranges(graph: Graph, context: PassContext) -> RangesByNode:
+    """Runs the graph on the samples, and returns the ranges that each RequantizationRange gave."""
     if not context.samples:
         which = spelling.parameter("samples")
         raise TfnbError(f"it needs typical inputs: give {which}, or a min_max_log_file")
-    seen: Seen = {}
+    seen: RangesByNode = {}
 
     def note(function: str, node: Node, values: list[Array], seconds: float) -> None:
         if not function and node.op == "RequantizationRange":

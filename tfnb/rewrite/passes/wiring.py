@@ -24,7 +24,12 @@ _MAX_INHERITED = 64
 def remove_nodes(
     graph: Graph, context: PassContext, *, op: tuple[str, ...], max_inputs: int = 1
 ) -> Graph:
-    """Makes the readers of each node of these ops read its first input."""
+    """Removes each node of these ops, and makes its readers read its first input.
+
+    It declines a node that is an input or an output, that has more than `max_inputs` inputs, whose
+    first input cannot stand for what is read from it, that a branch or a loop needs, or that has
+    gathered too many control inputs from removed nodes.
+    """
     work = Workspace(graph, context)
     guards = BranchGuards(work)
     outputs = cache(partial(ports.output_ports, graph))
@@ -41,10 +46,11 @@ def remove_nodes(
             context.decline(node, reason)
         else:
             work.bypass(name, work.loop_anchors(node) if _is_guard(work, node) else None)
-    return edits.cleaned_up(work.graph())
+    return edits.clean_up(work.graph())
 
 
 def _is_guard(work: Workspace, node: Node) -> bool:
+    """Returns whether a node is a branch's pivot: it reads a Switch, and others wait for it."""
     is_waited_for = any(use.port is None for use in work.uses(node.name))
     return is_waited_for and any(work[tensor].op in traits.SWITCH_OPS for tensor in node.inputs)
 
@@ -56,6 +62,7 @@ def _why_it_stays(
     guards: BranchGuards,
     dtype_of: Callable[[str], DType | None],
 ) -> str | None:
+    """Returns the reason why `remove_nodes` has to keep a node, or None if it can go."""
     uses, read = list(work.uses(node.name)), ports_read(work, node.name)
     if node.name in work.kept:
         return "it is an input or an output"
@@ -75,10 +82,10 @@ def _why_it_stays(
 
 
 def remove_control_dependencies(graph: Graph, context: PassContext) -> Graph:
-    """Keeps only those without which a node would leave its loop or its branch."""
+    """Removes control inputs. It declines those that keep a node in its loop or its branch."""
     conditions, loops = frames.Conditions(graph), frames.loop_of(graph)
 
-    def freed(node: Node) -> Node:
+    def drop_controls(node: Node) -> Node:
         implied = {taken for tensor in node.inputs for taken in conditions.of_tensor(tensor)}
         needed = [
             name
@@ -89,15 +96,19 @@ def remove_control_dependencies(graph: Graph, context: PassContext) -> Graph:
             context.decline(node, "its control input keeps it in a branch or a loop")
         return node.replace(control_inputs=needed)
 
-    return graph.with_nodes(freed(node) if node.control_inputs else node for node in graph)
+    return graph.with_nodes(drop_controls(node) if node.control_inputs else node for node in graph)
 
 
 def sort_by_execution_order(graph: Graph, context: PassContext) -> Graph:
+    """Orders the nodes so that each comes after its inputs, loops' back edges aside."""
     return graph.with_nodes(walk.execution_order(walk.producers(graph)))
 
 
 def merge_duplicate_nodes(graph: Graph, context: PassContext) -> Graph:
-    """Keeps one of the nodes that compute the same from the same. Inputs and effects stay apart."""
+    """Merges the nodes that have the same op, inputs, attributes and device into one.
+
+    Inputs, outputs, control flow and nodes with effects are never removed.
+    """
     seen: dict[Hashable, str] = {}
     twins: dict[str, str] = {}
     kept, fed = context.kept, context.fed
@@ -120,7 +131,7 @@ _NOTES = ("_class", "_output_shapes")
 
 
 def fingerprint(value: object) -> Hashable:
-    """Equal for attribute values that are equal."""
+    """Returns a hashable key that is equal for attribute values that are equal."""
     if isinstance(value, Tensor):
         return hashlib.sha256(value.to_proto().SerializeToString(deterministic=True)).digest()
     if isinstance(value, tuple):
@@ -131,13 +142,17 @@ def fingerprint(value: object) -> Hashable:
 
 
 def backport_concatv2(graph: Graph, context: PassContext) -> Graph:
-    """Turns ConcatV2 into Concat, which takes its axis first, as an int32 that is not negative."""
+    """Turns ConcatV2 into Concat, which takes its axis first, as an int32 that is not negative.
+
+    It declines a node whose axis is negative while its rank is unknown.
+    """
     work = Workspace(graph, context)
     work.apply(Pattern({"ConcatV2"}), as_old_concat)
     return work.result()
 
 
 def as_old_concat(work: Workspace, node: Node) -> None:
+    """Replaces one ConcatV2 by a Concat."""
     *parts, axis = node.inputs
     is_wide = work.attr(node, "Tidx") != "int32"
     if is_wide and work.stored(axis) is None:

@@ -1,4 +1,4 @@
-"""What a pass is told besides the graph."""
+"""The context that a pass gets besides the graph."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,12 +15,12 @@ from tfnb.model.resolver import ResolvedShapes
 
 @dataclass
 class PassContext:
-    """The second argument of a pass.
+    """The second argument of a pass, which says how the graph will be used.
 
     Attributes:
-        inputs: The tensors that will be fed.
-        outputs: The tensors that will be fetched.
-        samples: Typical feeds, for passes that calibrate.
+        inputs: The names of the tensors that will be fed.
+        outputs: The names of the tensors that will be fetched.
+        samples: Typical feeds, each a dict by name, for passes that calibrate.
         declined: Each match that the pass left alone: the node's name, and why.
     """
 
@@ -37,9 +37,11 @@ class PassContext:
 
     @property
     def fed(self) -> frozenset[str]:
+        """The names of the nodes that will be fed."""
         return frozenset(map(names.node_of, self.inputs))
 
     def decline(self, node: Node, reason: str) -> None:
+        """Records that the pass left a node alone, and why, for its step in `transform_report`."""
         self.declined.append((node.name, reason))
 
     def infer(self, graph: Graph) -> InferredGraph:

@@ -46,14 +46,17 @@ def with_arguments(call: Call) -> tuple[Callable[[Graph, PassContext], Graph], b
     function = find(call.name)
     given = dict(call.parameters)
     try:
-        ignore = _converted("ignore_errors", given.pop("ignore_errors", ["false"]), bool)
+        ignore = _convert_parameter("ignore_errors", given.pop("ignore_errors", ["false"]), bool)
         return partial(function, **_arguments(function, given)), ignore
     except TfnbError as error:
         raise TfnbError(f"{call.name}: {error}") from None
 
 
 def _arguments(function: Pass, given: Mapping[str, list[str]]) -> dict[str, Any]:
-    """A parameter of type `dict[int, str]` collects numbered ones, such as `input_shape0`."""
+    """Returns a pass's keyword arguments, converted from the texts that are given.
+
+    A parameter of type `dict[int, str]` collects numbered ones, such as `input_shape0`.
+    """
     parameters = inspect.signature(function, eval_str=True).parameters.values()
     named = {p.name: p for p in parameters if p.kind is p.KEYWORD_ONLY}
     kinds = {name: _kind(parameter) for name, parameter in named.items()}
@@ -61,9 +64,9 @@ def _arguments(function: Pass, given: Mapping[str, list[str]]) -> dict[str, Any]
     for key, values in given.items():
         numbered = re.fullmatch(r"(.*?)([0-9]{1,6})", key)
         if numbered and kinds.get(numbered[1]) is dict:
-            arguments[numbered[1]][int(numbered[2])] = _converted(key, values, str)
+            arguments[numbered[1]][int(numbered[2])] = _convert_parameter(key, values, str)
         elif kinds.get(key, dict) is not dict:
-            arguments[key] = _converted(key, values, kinds[key])
+            arguments[key] = _convert_parameter(key, values, kinds[key])
         else:
             known = [f"{name}0" if kind is dict else name for name, kind in kinds.items()]
             raise TfnbError(f"no parameter {key!r}{choices(key, [*known, 'ignore_errors'])}")
@@ -74,7 +77,7 @@ def _arguments(function: Pass, given: Mapping[str, list[str]]) -> dict[str, Any]
 
 
 def _kind(parameter: inspect.Parameter) -> Any:
-    """Without an annotation, the default's type decides."""
+    """Returns the type of a pass's parameter: its annotation's, or else its default's."""
     kind = parameter.annotation
     if kind is parameter.empty:
         kind = type(parameter.default)
@@ -83,7 +86,8 @@ def _kind(parameter: inspect.Parameter) -> Any:
     return typing.get_origin(kind) or kind
 
 
-def _converted(key: str, values: list[str], kind: Any) -> Any:
+def _convert_parameter(key: str, values: list[str], kind: Any) -> Any:
+    """Converts the texts that are given for one parameter to its type."""
     if kind in (list, tuple):
         return kind(values)
     if len(values) > 1:

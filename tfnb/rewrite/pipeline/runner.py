@@ -15,7 +15,7 @@ from tfnb.rewrite.passes import BUILT_IN
 from tfnb.rewrite.pipeline import registry
 from tfnb.rewrite.pipeline.context import PassContext
 from tfnb.rewrite.pipeline.syntax import Call
-from tfnb.rewrite.validate import require_sound, require_well_formed, validated
+from tfnb.rewrite.validate import require_sound, require_well_formed, validate_result
 
 
 @dataclass(frozen=True)
@@ -23,11 +23,13 @@ class Step:
     """One pass that has run.
 
     Attributes:
-        transform: As it would be written in `transforms`.
+        transform: The pass, as it would be written in `transforms`.
+        before: The graph that it was given.
+        after: The graph that it gave.
         declined: Each match that it left alone: the node's name, and why.
-        failure: The error that `ignore_errors` let pass.
-        comparison: Of its result's outputs with the original graph's, if they were verified.
-        changed_results: Whether they differ from those before this pass.
+        failure: The message of the error that `ignore_errors` let pass, or None.
+        comparison: How its outputs differ from the original graph's, or None without `verify`.
+        changed_results: Whether they differ from those before this pass; None without `verify`.
     """
 
     transform: str
@@ -40,13 +42,20 @@ class Step:
 
     @cached_property
     def sizes(self) -> tuple[int, int]:
-        """Of the files that the graph makes before and after."""
+        """The graph's size in bytes as a binary file, before and after the pass."""
         return stored_bytes(self.before), stored_bytes(self.after)
 
 
 @dataclass(frozen=True)
 class TransformReport(HasTable, view="transform"):
-    """What `transform_report` returns: the final `graph`, and the `steps` that led to it."""
+    """What each pass did to a graph, as `transform_report` returns it.
+
+    `table` is a DataFrame with a row for each pass.
+
+    Attributes:
+        graph: The graph that the last pass gave.
+        steps: A `Step` for each pass, in order.
+    """
 
     graph: Graph
     steps: tuple[Step, ...]
@@ -58,6 +67,7 @@ class TransformReport(HasTable, view="transform"):
 def run_passes(
     graph: Graph, calls: Sequence[Call], context: PassContext, verify: bool = False
 ) -> TransformReport:
+    """Applies passes in order, and returns what each did. `verify` runs the graph after each."""
     passes = [registry.with_arguments(call) for call in calls]
     require_sound(graph)
     original = previous = _baseline(graph, context) if verify else None
@@ -65,7 +75,7 @@ def run_passes(
     for call, (function, ignores_errors) in zip(calls, passes, strict=True):
         own, failure = replace(context, declined=[]), None
         try:
-            result = _applied(call, function, graph, own)
+            result = _apply_pass(call, function, graph, own)
         except Exception as error:
             if not (ignores_errors or isinstance(error, TfnbError)):
                 raise
@@ -76,11 +86,13 @@ def run_passes(
         step = Step(str(call), graph, result, tuple(dict.fromkeys(own.declined)), failure)
         if original and previous:
             try:
-                current = original.renamed(zip(first_inputs, own.inputs, strict=True)).rerun(result)
+                current = original.with_renamed_inputs(
+                    zip(first_inputs, own.inputs, strict=True)
+                ).rerun(result)
             except TfnbError as error:
                 raise TfnbError(f"the graph no longer runs after {call.name}: {error}") from error
-            has_changed = not previous.compared(current).is_same
-            step = replace(step, comparison=original.compared(current), changed_results=has_changed)
+            has_changed = not previous.compare(current).is_same
+            step = replace(step, comparison=original.compare(current), changed_results=has_changed)
             previous = current
         steps.append(step)
         context = replace(context, inputs=own.inputs)
@@ -88,9 +100,10 @@ def run_passes(
     return TransformReport(graph, tuple(steps))
 
 
-def _applied(
+def _apply_pass(
     call: Call, function: Callable[[Graph, PassContext], Graph], graph: Graph, context: PassContext
 ) -> Graph:
+    """Applies one pass and returns its graph, or raises if that is broken."""
     try:
         result = function(graph, context)
     except TfnbError:
@@ -102,10 +115,11 @@ def _applied(
         raise
     if not isinstance(result, Graph):
         raise TfnbError(f"it returned a {type(result).__name__} instead of a graph")
-    return validated(result, "it")
+    return validate_result(result, "it")
 
 
 def _baseline(graph: Graph, context: PassContext) -> Baseline:
+    """Runs the original graph on the first sample, or on random inputs."""
     feeds = next(samples.one_by_one(graph, context.samples), None)
     return Baseline.of(
         graph, feeds, context.outputs, inputs=context.inputs, input_shapes=context.input_shapes

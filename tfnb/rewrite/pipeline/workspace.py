@@ -19,7 +19,7 @@ from tfnb.rewrite.pipeline.context import PassContext
 
 
 class Pattern(NamedTuple):
-    """Matches a node that has one of the `ops`, and whose first inputs match `inputs`."""
+    """A pattern for a node that has one of the `ops`, and whose first inputs match `inputs`."""
 
     ops: Set[str]
     inputs: tuple["Pattern | None", ...] = ()
@@ -30,7 +30,7 @@ class Declined(TfnbError):
 
 
 class Workspace(Editor):
-    """An editor that knows what the pass was told."""
+    """An editor for one pass, which also knows the graph's inputs and outputs."""
 
     def __init__(self, graph: Graph, context: PassContext) -> None:
         super().__init__(graph)
@@ -63,6 +63,7 @@ class Workspace(Editor):
                     self.context.decline(node, str(reason))
 
     def _match(self, node: Node, pattern: Pattern) -> list[Node] | None:
+        """Returns the nodes that match a pattern at a node, outermost first, or None."""
         wanted = ports.input_ports(self.original, node)
         if node.op not in pattern.ops or wanted is None or len(wanted) != len(node.inputs):
             return None
@@ -79,13 +80,17 @@ class Workspace(Editor):
         return ports_read(self, name) | self._fetched.get(name, set())
 
     def require_complete(self, node: Node) -> None:
+        """Declines if a node lacks an attribute that its op needs."""
         signature = self.original.op_signature(node.op)
         for name in signature.attrs if signature else ():
             if name not in node.attrs and self.attr(node, name) is None:
                 raise Declined(f"the {node.op} lacks the attribute {name!r}")
 
     def require_private(self, node: Node) -> None:
-        """A node whose value is to change must have one reader, which reads it once."""
+        """Declines unless a node has one reader, which reads it once, and is not fed or fetched.
+
+        Only then may its value change.
+        """
         if node.name in self.kept:
             raise Declined(f"the {node.op} before it is an input or an output")
         if self.is_shared(node.name):
@@ -120,11 +125,13 @@ class Workspace(Editor):
         return list(dict.fromkeys(n for link in self.chain(tensor) for n in link.control_inputs))
 
     def value(self, tensor: str, what: str) -> Array:
+        """Returns the constant array behind a tensor, or declines, calling the tensor `what`."""
         if (found := self.stored(tensor)) is None:
             raise Declined(f"its {what} is not constant; freeze and fold_constants may make it so")
         return found.numpy()
 
     def attr(self, node: Node, name: str) -> Any:
+        """Returns a node's attribute, or else its op's default, or else None."""
         return ports.attr_or_default(node, self.original.op_signature(node.op), name)
 
     def add_constant(self, node: Node, label: str, value: Any, dtype: str | None = None) -> str:
@@ -162,6 +169,7 @@ class Workspace(Editor):
         self.put(new.replace(name=old.name, control_inputs=controls, device=old.device))
 
     def replace_op(self, old: Node, op: str, /, *inputs: str, **attrs: Any) -> None:
+        """Puts a new node of this op in another's place, as `replace` does."""
         self.replace(old, Node(old.name, op, inputs, attrs))
 
     @cached_property
@@ -183,25 +191,32 @@ class Workspace(Editor):
         return []
 
     def _may_be_looped(self, name: str) -> bool:
-        """Of a node that this pass has added, all we know is whether the graph has loops."""
+        """Returns whether a node may be inside a TF1 loop.
+
+        Of a node that this pass has added, all we know is whether the graph has loops.
+        """
         return name in self._looped if name in self.original else bool(self._looped)
 
     @cached_property
     def _looped(self) -> set[str]:
-        return frames.looped(self.original)
+        return frames.nodes_in_loops(self.original)
 
     def drop_orphans(self) -> None:
+        """Removes the nodes that only replaced nodes were reading."""
         self.remove_unused(self._orphans, self.kept)
         self._orphans.clear()
 
     def result(self) -> Graph:
+        """Returns the rewritten graph, less the nodes and functions that the pass left unused."""
         self.drop_orphans()
-        return edits.cleaned_up(self.graph())
+        return edits.clean_up(self.graph())
 
 
 def ints(values: ArrayLike) -> Array:
+    """Returns values as an int32 array."""
     return np.asarray(values, np.int32)
 
 
 def ports_read(editor: Editor, name: str) -> set[int]:
+    """Returns the ports of a node's outputs that other nodes read."""
     return {use.port for use in editor.uses(name) if use.port is not None}
