@@ -1,1 +1,1 @@
-"""What it takes to ship a graph to a device."""
+"""Targets: what it takes to ship a graph to a device."""

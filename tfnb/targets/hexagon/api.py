@@ -1,4 +1,4 @@
-"""The friendly form of the Hexagon rewrite."""
+"""`hexagon` and `hexagon_readiness`: the Hexagon rewrite as plain functions."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from tfnb.model.load import Model, load
 from tfnb.model.resolver import InputShapes, Names, Resolver
 from tfnb.rewrite.validate import require_sound
 from tfnb.targets.hexagon import tensors
-from tfnb.targets.hexagon.embed import embedded
+from tfnb.targets.hexagon.embed import embed_graph
 from tfnb.targets.hexagon.prepare import prepare_for_hexagon
 from tfnb.targets.hexagon.readiness import Readiness, assess
 from tfnb.targets.hexagon.request import request
@@ -99,4 +99,4 @@ def hexagon(
     wanted = request(
         graph, inputs, outputs, Resolver(graph).shapes(input_shapes), assume_batch=True
     )
-    return embedded(graph, wanted, strict=strict, experimental=experimental)
+    return embed_graph(graph, wanted, strict=strict, experimental=experimental)

@@ -23,7 +23,11 @@ EXECUTOR = "build_hexagon_remote_fused_graph_executor"
 _MAX_LISTED = 12
 
 
-def embedded(graph: Graph, wanted: Request, *, strict: bool, experimental: bool) -> Graph:
+def embed_graph(graph: Graph, wanted: Request, *, strict: bool, experimental: bool) -> Graph:
+    """Returns a graph of the inputs and one node that holds the given graph.
+
+    A node that the DSP would refuse causes a warning, or an error if `strict`.
+    """
     if any(node.op == remote.OP for node in graph):
         undo = spelling.function("extract")
         raise TfnbError(f"{graph.origin.label} is rewritten already; {undo} undoes that")
@@ -35,7 +39,7 @@ def embedded(graph: Graph, wanted: Request, *, strict: bool, experimental: bool)
     said = "\n  ".join([f"{readiness.verdict}:", *lines])
     if strict and lines:
         raise TfnbError(said)
-    tensors = tensor_specs.completed(graph, wanted, tensors)
+    tensors = tensor_specs.complete_specs(graph, wanted, tensors)
     if untyped := [name for name, specs in tensors.items() if not all(s.dtype for s in specs)]:
         raise TfnbError(f"the dtypes that {listing(untyped)} gives are unknown")
     if lines:
@@ -79,7 +83,11 @@ def rewrite_quantized_stripped_model_for_hexagon(
     strict: bool = False,
     experimental: bool = False,
 ) -> Graph:
-    """Embeds the whole graph in one node for the DSP."""
+    """Embeds the whole graph in one node for the DSP.
+
+    `input_shape0` and `input_type0` describe the first input, and so on. It never declines: a node
+    that the DSP would refuse causes a warning, or an error with `strict`.
+    """
     inputs = context.inputs
     if beyond := [index for index in (*input_shape, *input_type) if index >= len(inputs)]:
         raise TfnbError(
@@ -88,7 +96,7 @@ def rewrite_quantized_stripped_model_for_hexagon(
     shapes = {names.split(inputs[index]): Shape.parse(text) for index, text in input_shape.items()}
     dtypes = {inputs[index]: text for index, text in input_type.items()}
     wanted = request(graph, inputs, context.outputs, {**context.input_shapes, **shapes}, dtypes)
-    return embedded(graph, wanted, strict=strict, experimental=experimental)
+    return embed_graph(graph, wanted, strict=strict, experimental=experimental)
 
 
 def extract(model: Model, node: str | None = None) -> Graph:

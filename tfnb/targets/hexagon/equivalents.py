@@ -24,6 +24,8 @@ RULES: dict[str, Rule] = {}
 
 
 def _rule(*ops: str) -> Callable[[Rule], Rule]:
+    """Registers a function that returns the expression to put in place of a node of these ops."""
+
     def register(rule: Rule) -> Rule:
         RULES.update(dict.fromkeys(ops, rule))
         return rule
@@ -32,6 +34,7 @@ def _rule(*ops: str) -> Callable[[Rule], Rule]:
 
 
 def _formula(op: str, formula: Callable[..., Expression]) -> None:
+    """Registers a rule for an op whose replacement depends only on its inputs."""
     RULES[op] = lambda work, node: formula(*node.inputs)
 
 
@@ -48,6 +51,7 @@ for _op in ("StopGradient", "PreventGradient", "Snapshot", "CheckNumerics", "Ens
 
 @_rule("AddN")
 def _sum(work: Workspace, node: Node) -> Expression:
+    """Rewrites AddN as a chain of Add nodes."""
     result, *rest = node.inputs
     for tensor in rest[:-1]:
         result = work.add(f"{node.name}/Add", "Add", result, tensor, T=_FLOAT)
@@ -55,13 +59,15 @@ def _sum(work: Workspace, node: Node) -> Expression:
 
 
 @_rule("LeakyRelu")
-def _leaky(work: Workspace, node: Node) -> Expression:
+def _leaky_relu(work: Workspace, node: Node) -> Expression:
+    """Rewrites LeakyRelu as a weighted sum of its input and a Relu."""
     (x,), slope = node.inputs, work.attr(node, "alpha")
     return "Add", ("Mul", x, slope), ("Mul", ("Relu", x), 1 - slope)
 
 
 @_rule("Maximum", "Minimum")
-def _extreme(work: Workspace, node: Node) -> Expression:
+def _maximum_or_minimum(work: Workspace, node: Node) -> Expression:
+    """Rewrites Maximum and Minimum with a Relu of the difference."""
     a, b = sorted(node.inputs, key=lambda tensor: work.stored(tensor) is not None)
     # Eight bits cover the difference, so a far bound would leave none for the values.
     if (bound := work.stored(b)) is not None and not (np.abs(bound.numpy()) <= 10).all():
@@ -72,22 +78,25 @@ def _extreme(work: Workspace, node: Node) -> Expression:
 
 @_rule("RealDiv", "Div")
 def _quotient(work: Workspace, node: Node) -> Expression:
+    """Rewrites division by a constant as multiplication by its inverse."""
     with np.errstate(all="ignore"):
         inverse = 1 / work.value(node.inputs[1], "divisor").astype(np.float64)
-    return "Mul", node.inputs[0], batch_norms.narrowed(np.asarray(inverse), _FLOAT.numpy)
+    return "Mul", node.inputs[0], batch_norms.cast_weights(np.asarray(inverse), _FLOAT.numpy)
 
 
 @_rule(*traits.BATCH_NORM_OPS)
 def _batch_norm(work: Workspace, node: Node) -> Expression:
+    """Rewrites a batch norm as a Mul and an Add."""
     shape = (-1, *[1] * len(str(work.attr(node, "data_format")).partition("C")[2]))
     scale, offset = (
-        batch_norms.narrowed(values, _FLOAT.numpy).reshape(shape)
+        batch_norms.cast_weights(values, _FLOAT.numpy).reshape(shape)
         for values in batch_norms.scale_and_offset(work, node)
     )
     return "Add", ("Mul", node.inputs[0], scale), offset
 
 
-def _fixed(work: Workspace, tensor: str) -> tuple[int, ...]:
+def _fixed_dims(work: Workspace, tensor: str) -> tuple[int, ...]:
+    """Returns a tensor's dimensions, or declines if any is unknown."""
     if (dims := work.inferred[tensor].whole_dims) is None:
         raise Declined("its shape is not fixed; give the inputs' shapes")
     return dims
@@ -95,16 +104,18 @@ def _fixed(work: Workspace, tensor: str) -> tuple[int, ...]:
 
 @_rule("Squeeze")
 def _squeeze(work: Workspace, node: Node) -> Expression:
-    return "Reshape", node.inputs[0], ints(_fixed(work, node.name))
+    """Rewrites Squeeze as a Reshape."""
+    return "Reshape", node.inputs[0], ints(_fixed_dims(work, node.name))
 
 
 @_rule("Mean", "Sum")
 def _mean(work: Workspace, node: Node) -> Expression:
-    """Neighbouring axes become the height of an image, which a convolution adds up.
+    """Rewrites Mean and Sum as a convolution.
 
-    QuantizedAvgPool would round down, and keep the input's range, of which means use little.
+    Neighbouring axes become the height of an image, which the convolution adds up. QuantizedAvgPool
+    would round down, and keep the input's range, of which means use little.
     """
-    x, dims, shape = node.inputs[0], _fixed(work, node.inputs[0]), _fixed(work, node.name)
+    x, dims, shape = node.inputs[0], _fixed_dims(work, node.inputs[0]), _fixed_dims(work, node.name)
     axes = sorted(
         {axis % len(dims) for axis in work.value(node.inputs[1], "axis").ravel().tolist()}
     )
@@ -120,7 +131,10 @@ def _mean(work: Workspace, node: Node) -> Expression:
 
 @_rule("DepthwiseConv2dNative")
 def _depthwise(work: Workspace, node: Node) -> Expression:
-    """A full kernel that is zero off its diagonal does the same, with more arithmetic."""
+    """Rewrites a depthwise convolution as a Conv2D.
+
+    A full kernel that is zero off its diagonal does the same, with more arithmetic.
+    """
     kernel = work.value(node.inputs[1], "kernel")
     *window, depth, multiplier = kernel.shape
     if kernel.nbytes * depth > _MAX_KERNEL_BYTES:
@@ -134,21 +148,27 @@ def _depthwise(work: Workspace, node: Node) -> Expression:
 
 @_rule("Pad")
 def _pad(work: Workspace, node: Node) -> Expression:
+    """Rewrites Pad as a Concat with zeros along each padded axis."""
     result: Expression = "Identity", node.inputs[0]
-    dims = list(_fixed(work, node.inputs[0]))
+    dims = list(_fixed_dims(work, node.inputs[0]))
     for axis, (before, after) in enumerate(work.value(node.inputs[1], "padding").tolist()):
         first, last = (
             np.zeros((*dims[:axis], n, *dims[axis + 1 :]), "float32") for n in (before, after)
         )
         if before or after:
-            parts = [*[first] * bool(before), result, *[last] * bool(after)]
+            parts = [first, result] if before else [result]
+            if after:
+                parts.append(last)
             result = "Concat", np.int32(axis), *parts, {"N": len(parts)}
             dims[axis] += before + after
     return result
 
 
 def _merge_padding(work: Workspace, conv: Node, pad: Node) -> None:
-    """Keras pads by hand before a strided convolution, often by just what SAME would."""
+    """Merges a Pad into the convolution after it, where SAME padding does the same.
+
+    Keras pads by hand before a strided convolution, often by just what SAME would.
+    """
     image, kernel = (
         work.inferred[pad.inputs[0]].whole_dims,
         work.inferred[conv.inputs[1]].whole_dims,
@@ -168,15 +188,16 @@ def _merge_padding(work: Workspace, conv: Node, pad: Node) -> None:
 
 
 def _split(work: Workspace, node: Node) -> None:
+    """Replaces a Split, a SplitV or an Unpack by a Slice for each output that is read."""
     if node.attrs.get("T") != _FLOAT or node.name in work.kept:
         return
     x = node.inputs[node.op == "Split"]
     given = [work.value(t, "axis").item() for t in node.inputs[:1] if node.op == "Split"]
     given += [work.value(t, "axis").item() for t in node.inputs[2:]]
     dims, shapes = (
-        _fixed(work, x),
+        _fixed_dims(work, x),
         [
-            _fixed(work, names.join(node.name, at))
+            _fixed_dims(work, names.join(node.name, at))
             for at in range(len(work.inferred.outputs[node.name]))
         ],
     )
@@ -184,10 +205,10 @@ def _split(work: Workspace, node: Node) -> None:
     read = ports_read(work, node.name)
     for port, shape in enumerate(shapes):
         size = (*shape[:axis], 1, *shape[axis:]) if node.op == "Unpack" else shape
-        begin = [start * (at == axis) for at in range(len(dims))]
+        begin = [start if at == axis else 0 for at in range(len(dims))]
         part: Expression = "Slice", x, ints(begin), ints(size), {"Index": _INT32}
         if port in read:
-            parts[port] = _built(
+            parts[port] = _build_tensor(
                 work, node, part if size == shape else ("Reshape", part, ints(shape))
             )
         start += size[axis]
@@ -197,11 +218,13 @@ def _split(work: Workspace, node: Node) -> None:
 
 
 def _add_in_float(work: Workspace, node: Node) -> None:
+    """Replaces a float BiasAdd on the last axis by an Add."""
     if node.attrs.get("T") == _FLOAT and batch_norms.channel_axis(work, node) == -1:
         work.replace_op(node, "Add", *node.inputs, T=_FLOAT)
 
 
 def _relu6_of_codes(work: Workspace, node: Node) -> None:
+    """Replaces QuantizedRelu6 by a Dequantize, and a QuantizeV2 to the range from 0 to 6."""
     attrs = {"T": node.attrs["Tinput"], "mode": "MIN_FIRST"}
     values = work.add(f"{node.name}/values", "Dequantize", *node.inputs, **attrs)
     ends = (
@@ -212,23 +235,25 @@ def _relu6_of_codes(work: Workspace, node: Node) -> None:
     )
 
 
-def _node(work: Workspace, node: Node, expression: tuple[Any, ...]) -> Node:
+def _build_node(work: Workspace, node: Node, expression: tuple[Any, ...]) -> Node:
+    """Returns a nameless node for an expression's outermost op, after adding its inputs."""
     op, *inputs = expression
     attrs = inputs.pop() if isinstance(inputs[-1], dict) else {}
     built: dict[int, str] = {}
     for item in inputs:
-        built[id(item)] = built.get(id(item)) or _built(work, node, item)
+        built[id(item)] = built.get(id(item)) or _build_tensor(work, node, item)
     tensors = [built[id(item)] for item in inputs]
     return Node(
         "", op, tensors, {"T": node.attrs["T"], **attrs}, control_inputs=node.control_inputs
     )
 
 
-def _built(work: Workspace, node: Node, expression: Expression) -> str:
+def _build_tensor(work: Workspace, node: Node, expression: Expression) -> str:
+    """Adds the nodes for an expression, and returns the tensor that is its value."""
     if isinstance(expression, str):
         return expression
     if isinstance(expression, tuple):
-        made = _node(work, node, expression)
+        made = _build_node(work, node, expression)
         return work.put(made.replace(name=work.claim(f"{node.name}/{made.op}")))
     return work.add_constant(
         node, "constant", np.float32(expression) if type(expression) is float else expression
@@ -236,16 +261,22 @@ def _built(work: Workspace, node: Node, expression: Expression) -> str:
 
 
 def _rewrite(work: Workspace, node: Node) -> None:
+    """Replaces a float node, or any Squeeze, by what its op's rule gives."""
     if node.attrs.get("T") == _FLOAT or node.op == "Squeeze":
-        work.replace(node, _node(work, node, RULES[node.op](work, node)))
+        work.replace(node, _build_node(work, node, RULES[node.op](work, node)))
 
 
 def replace_for_hexagon(
     graph: Graph, context: PassContext, *, experimental: bool = False, float_biases: bool = False
 ) -> Graph:
-    """With `experimental`, the ops that such a build has stay.
+    """Replaces ops that the DSP lacks by ops that it has, or that quantize_nodes turns into such.
 
-    With `float_biases`, a BiasAdd becomes a float Add, which quantize_nodes leaves alone.
+    It rewrites float32 nodes of the ops in `RULES` and splits, and also ConcatV2 and
+    QuantizedRelu6. It declines a node whose replacement needs a shape that is not fixed or a value
+    that is not constant, or would be too large or too coarse in eight bits.
+
+    With `experimental`, the ops that such a build has stay. With `float_biases`, a BiasAdd becomes
+    a float Add, which quantize_nodes leaves alone.
     """
     work = Workspace(graph, context)
     work.apply(Pattern({"Conv2D", "DepthwiseConv2dNative"}, (Pattern({"Pad"}),)), _merge_padding)

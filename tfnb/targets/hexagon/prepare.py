@@ -18,7 +18,7 @@ from tfnb.rewrite.pipeline.runner import Step
 from tfnb.rewrite.transform import transform_report
 from tfnb.rewrite.validate import require_sound
 from tfnb.targets.hexagon import tensors
-from tfnb.targets.hexagon.embed import embedded
+from tfnb.targets.hexagon.embed import embed_graph
 from tfnb.targets.hexagon.readiness import Readiness, assess
 from tfnb.targets.hexagon.request import Request, request
 
@@ -34,13 +34,15 @@ _CALIBRATION = "freeze_requantization_ranges(min_percentile=0, max_percentile=0)
 
 @dataclass(frozen=True)
 class Preparation(HasTable, HasDiagram, view="preparation"):
-    """What `prepare_for_hexagon` returns.
+    """A model that has been made eight-bit for the DSP, as `prepare_for_hexagon` returns it.
+
+    `table` and `diagram` show it as a DataFrame and as a picture.
 
     Attributes:
         graph: The eight-bit graph.
         steps: Each pass that led to it.
         readiness: What the DSP would still refuse.
-        comparison: Of its outputs with the float model's. If it is None, `unchecked` says why.
+        comparison: How its outputs differ from the float model's. If None, `unchecked` says why.
     """
 
     graph: Graph
@@ -52,12 +54,20 @@ class Preparation(HasTable, HasDiagram, view="preparation"):
 
     @property
     def ok(self) -> bool:
+        """Whether the DSP would take every node of the eight-bit graph."""
         return self.readiness.ok
 
     def rewrite(self, *, strict: bool = False) -> Graph:
-        """Returns the graph embedded for the DSP."""
+        """Returns the eight-bit graph embedded in one node for the DSP, as `hexagon` does.
+
+        Args:
+            strict: Makes a node that the DSP would refuse an error, and not a warning.
+
+        Raises:
+            TfnbError: `strict` finds such a node, or a tensor's dtype or shape cannot be learnt.
+        """
         experimental = self.readiness.experimental
-        return embedded(self.graph, self._request, strict=strict, experimental=experimental)
+        return embed_graph(self.graph, self._request, strict=strict, experimental=experimental)
 
     def __repr__(self) -> str:
         return f"<Preparation with {counted(len(self.readiness.blockers), 'blocker')}>"
@@ -118,7 +128,7 @@ def prepare_for_hexagon(
         baseline = Baseline.of(
             start, first, wanted.outputs, inputs=fed, input_shapes=Resolver(start).shapes(shapes)
         )
-        comparison = baseline.compared(baseline.rerun(result))
+        comparison = baseline.compare(baseline.rerun(result))
     except TfnbError as error:
         unchecked = str(error)
     declined = {node: reason for step in report.steps for node, reason in step.declined}

@@ -56,7 +56,15 @@ _CUT = "cut the graph before or after it, and run it on the CPU"
 
 @dataclass(frozen=True)
 class Blocker:
-    """`kind` is what is wrong with the node: its `op`, `dtype` or `rank`."""
+    """One reason why the DSP would refuse a node.
+
+    Attributes:
+        node: The node's name.
+        op: Its op.
+        kind: What is wrong with it: its `op`, `dtype` or `rank`.
+        reason: The same, in words.
+        cure: What to do about it.
+    """
 
     node: str
     op: str
@@ -67,7 +75,15 @@ class Blocker:
 
 @dataclass(frozen=True)
 class Readiness(HasTable, HasDiagram, view="readiness"):
-    """What `hexagon_readiness` returns."""
+    """The nodes of a graph that the DSP would refuse, as `hexagon_readiness` returns them.
+
+    `table` lists them in a DataFrame, and `diagram` draws them.
+
+    Attributes:
+        graph: The graph that was assessed.
+        blockers: Each has a `node`, an `op`, a `kind`, a `reason` and a `cure`.
+        experimental: Whether the experimental ops were counted as available.
+    """
 
     graph: Graph
     blockers: tuple[Blocker, ...]
@@ -75,10 +91,12 @@ class Readiness(HasTable, HasDiagram, view="readiness"):
 
     @property
     def ok(self) -> bool:
+        """Whether the DSP would take every node."""
         return not self.blockers
 
     @property
     def verdict(self) -> str:
+        """A phrase that says how many nodes the DSP would refuse."""
         ops = f"the {'experimental' if self.experimental else 'standard'} ops"
         count = len({blocker.node for blocker in self.blockers})
         if not count:
@@ -105,7 +123,9 @@ def assess(
     experimental: bool,
     declined: Mapping[str, str] | None = None,
 ) -> Readiness:
-    """The runtime is handed the whole graph, so even a node that no output needs can block.
+    """Returns the nodes that the DSP would refuse, each with the reason and the cure.
+
+    The runtime is handed the whole graph, so even a node that no output needs can block.
 
     `declined` says why passes have left some nodes, for which their usual cure is thus no use.
     """
@@ -132,6 +152,7 @@ def assess(
 def _faults(
     node: Node, outputs: list[TensorSpec], is_input: bool, experimental: bool
 ) -> Iterator[tuple[str, str, str]]:
+    """Yields the kind, the reason and the cure of each fault that the DSP would find in a node."""
     only, dtype = STANDARD_OPS.get(node.op), node.attrs.get("T")
     if is_input or (experimental and node.op in EXPERIMENTAL_OPS):
         pass
@@ -148,6 +169,7 @@ def _faults(
 
 
 def _cure(op: str) -> str:
+    """Returns what to do about an op that the DSP lacks."""
     cures = [cure for cure, ops in _CURES.items() if op in ops]
     if op in EXPERIMENTAL_OPS:
         cures.append("a build with ENABLE_EXPERIMENTAL_HEXNN_OPS has it")

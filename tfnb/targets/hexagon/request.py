@@ -14,26 +14,29 @@ from tfnb.errors import TfnbError, listing, suggestion, warn
 from tfnb.model import boundary
 from tfnb.model.resolver import Names, ResolvedShapes, Resolver
 from tfnb.ops.dims import OpError, same
-from tfnb.runtime.plan import needed
+from tfnb.runtime.plan import needed_nodes
 
 
 @dataclass(frozen=True)
 class Request:
+    """The inputs of a graph for the DSP, with fixed dtypes and shapes, and its outputs' names."""
+
     inputs: tuple[TensorSpec, ...]
     outputs: tuple[str, ...]
 
     @property
     def input_shapes(self) -> ResolvedShapes:
+        """The inputs' shapes by tensor, as inference takes them."""
         return {(spec.name, 0): spec.shape for spec in self.inputs}
 
 
 def ends(graph: Graph, inputs: Names, outputs: Names) -> tuple[list[str], list[str]]:
-    """Finds in the graph whichever are not given."""
+    """Returns the names of the input nodes and output tensors, finding any that are not given."""
     resolver = Resolver(graph)
     fetched = resolver.outputs(outputs)
     keys = [names.split(tensor) for tensor in fetched]
     fed = [names.split(tensor) for tensor in resolver.inputs(inputs or ())]
-    reached = needed(graph, keys, fed, stop=lambda node: node.op in traits.INPUT_OPS)
+    reached = needed_nodes(graph, keys, fed, stop=lambda node: node.op in traits.INPUT_OPS)
     lacking = [n.name for n in graph if n in reached and n.op in traits.INPUT_OPS]
     # One with a default is a setting, unless a signature lists it or there is no other input.
     listed = {names.node_of(spec.name) for spec in boundary.inputs(graph) if graph.signatures}
@@ -56,7 +59,10 @@ def request(
     *,
     assume_batch: bool = False,
 ) -> Request:
-    """What is given must agree with the graph, which supplies the rest."""
+    """Returns the inputs and outputs for the DSP, with each input's dtype and shape fixed.
+
+    What is given must agree with the graph, which supplies the rest.
+    """
     fed, fetched = ends(graph, inputs, outputs)
     shapes = {names.join(*tensor): shape for tensor, shape in input_shapes.items()}
     for name in shapes:
@@ -68,6 +74,7 @@ def request(
 
 
 def _spec(graph: Graph, name: str, shape: Any, dtype: Any, assume_batch: bool) -> TensorSpec:
+    """Returns one input's dtype and full shape, or raises if they are unknown or contradictory."""
     info = infer(edits.needed_part(graph, [name])).top[name]
     wanted = info.dtype if dtype is None else coerce.dtype(dtype)
     if wanted is None:

@@ -29,8 +29,11 @@ def inferred_specs(graph: Graph, request: Request) -> Tensors:
     return found
 
 
-def completed(graph: Graph, request: Request, tensors: Tensors) -> Tensors:
-    """Learns what inference left open from a run on zeros, as TensorFlow learns everything."""
+def complete_specs(graph: Graph, request: Request, tensors: Tensors) -> Tensors:
+    """Returns the specs with the shapes that inference left open filled in.
+
+    They are learnt from a run on zeros, as TensorFlow learns everything.
+    """
     specs = (spec for outputs in tensors.values() for spec in outputs)
     vague = [spec.name for spec in specs if spec.dtype is None or spec.shape.size is None]
     if not vague:

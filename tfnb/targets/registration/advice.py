@@ -1,4 +1,4 @@
-"""Why a build with this header might still lack a kernel on the device."""
+"""Warnings about why a build with this header might still lack a kernel on the device."""
 
 from collections.abc import Iterator, Sequence
 
@@ -18,7 +18,7 @@ _GEMM = "Conv2DUsingGemmOp<float, Im2ColConvFunctor<float, float, float, FastGem
 
 
 def without_kernel(table: OpTable, node: Node) -> str | None:
-    """Says why a node has no kernel, unless it needs none."""
+    """Returns a warning that says why a node has no kernel, or None if it needs none."""
     op, name = node.op, f"TensorFlow {table.version}"
     if op == "AccumulateNV2":  # It is rewritten into other ops before it runs.
         return None
@@ -37,9 +37,12 @@ def without_kernel(table: OpTable, node: Node) -> str | None:
 
 
 def for_graphs(table: OpTable, graphs: Sequence[Graph], kinds: Sequence[Node]) -> Iterator[str]:
-    """`kinds` holds a node for each different op and kernel."""
-    yield from _version(table, graphs, kinds)
-    yield from _dtypes(table, kinds)
+    """Yields the warnings that concern the graphs as a whole.
+
+    `kinds` holds a node for each different op and kernel.
+    """
+    yield from _version_warnings(table, graphs, kinds)
+    yield from _dtype_warnings(table, kinds)
     if any(node.op == "Conv2D" for node in kinds):
         yield (
             "A build with USE_GEMM_FOR_CONV, as on iOS, has another class for Conv2D. For one, add "
@@ -47,16 +50,19 @@ def for_graphs(table: OpTable, graphs: Sequence[Graph], kinds: Sequence[Node]) -
         )
 
 
-def _version(table: OpTable, graphs: Sequence[Graph], kinds: Sequence[Node]) -> Iterator[str]:
+def _version_warnings(
+    table: OpTable, graphs: Sequence[Graph], kinds: Sequence[Node]
+) -> Iterator[str]:
+    """Yields a warning if the graphs seem to be from a TensorFlow with other kernel names."""
     is_old = table.version.startswith("1.")
     others = [graph.origin.label for graph in graphs if (graph.producer <= PRODUCER) != is_old]
     other = op_table.SHIPPED[0 if is_old else -1]
 
-    def spelt(table: OpTable, node: Node) -> str:
+    def class_name(table: OpTable, node: Node) -> str:
         return (kernel_class(table, node) or "").replace(" ", "")
 
     table_of_other = op_table.shipped(other) if others else table
-    differ = [node for node in kinds if spelt(table, node) != spelt(table_of_other, node)]
+    differ = [node for node in kinds if class_name(table, node) != class_name(table_of_other, node)]
     if differ:
         yield (
             f"This header is for TensorFlow {table.version}, but TensorFlow {other[0]} seems to "
@@ -66,7 +72,8 @@ def _version(table: OpTable, graphs: Sequence[Graph], kinds: Sequence[Node]) -> 
         )
 
 
-def _dtypes(table: OpTable, kinds: Sequence[Node]) -> Iterator[str]:
+def _dtype_warnings(table: OpTable, kinds: Sequence[Node]) -> Iterator[str]:
+    """Yields a warning if the nodes use dtypes that mobile builds leave out."""
     rare = {
         (str(value), node.op)
         for node in kinds

@@ -26,7 +26,10 @@ FORMATS = ("rawproto", "textproto", "ops_list")
 
 @dataclass
 class Need:
-    """Who needs one op and kernel. `reason` is the first of: graph, ops list, default, runtime."""
+    """The nodes and graphs that need one op and kernel.
+
+    `reason` is the first that applies of: graph, ops list, default, runtime.
+    """
 
     reason: str
     nodes: list[str] = field(default_factory=list)
@@ -35,7 +38,9 @@ class Need:
 
 @dataclass(frozen=True, repr=False)
 class Header(HasTable, view="header"):
-    """What `header` returns.
+    """A selective-registration header, as `header` returns it. `str()` gives its text.
+
+    `table` is a DataFrame of each op and kernel, with what needs it.
 
     Attributes:
         text: The content of `ops_to_register.h`.
@@ -49,6 +54,11 @@ class Header(HasTable, view="header"):
     needs: dict[Pair, Need]
 
     def save(self, path: str | os.PathLike[str]) -> Path:
+        """Writes the header's text to a file, and returns the path.
+
+        Raises:
+            TfnbError: The file cannot be written. Any file already there stays as it was.
+        """
         return atomic.write(path, [self.text.encode()])
 
     def __repr__(self) -> str:
@@ -95,8 +105,10 @@ def header(
     given: list[Any] = list(graphs) if isinstance(graphs, list | tuple) else [graphs]
     if not given:
         raise TfnbError("a header needs at least one graph")
-    table = OpTable.read(Path(op_table).expanduser()) if op_table else _shipped(str(tf_version))
-    survey = _Survey(table)
+    table = (
+        OpTable.read(Path(op_table).expanduser()) if op_table else _shipped_table(str(tf_version))
+    )
+    survey = _KernelCollector(table)
     for item in given:
         if proto_fileformat != "ops_list":
             survey.add_graph(load(item))
@@ -114,7 +126,8 @@ def header(
     return Header(text, table.version, () if everything else tuple(survey.warnings), needs)
 
 
-def _shipped(wanted: str) -> OpTable:
+def _shipped_table(wanted: str) -> OpTable:
+    """Returns the shipped op table for a version as the user spells it, or raises."""
     for version in tables.SHIPPED:
         if wanted.startswith(version) and wanted in (version, tables.shipped(version).version):
             return tables.shipped(version)
@@ -125,7 +138,9 @@ def _shipped(wanted: str) -> OpTable:
     )
 
 
-class _Survey:
+class _KernelCollector:
+    """A collector of the ops and kernels that are needed, and of warnings about them."""
+
     def __init__(self, table: OpTable) -> None:
         self.table = table
         self.needs: dict[Pair, Need] = {}
@@ -134,6 +149,7 @@ class _Survey:
         self._examples: dict[tuple[Pair, str], Node] = {}
 
     def add_graph(self, graph: Graph) -> None:
+        """Adds the op and kernel of every node in a graph and its functions."""
         self._graphs.append(graph)
         for function, node in kernels.all_nodes(graph):
             pair = node.op, kernels.kernel_class(self.table, node)
@@ -145,6 +161,7 @@ class _Survey:
                 self.warnings[warning] = None
 
     def add_pairs(self, listed: list[Pair], reason: str, source: str | None = None) -> None:
+        """Adds ops and kernels that are given by name, with a warning for any unknown op."""
         for pair in listed:
             need = self.needs.setdefault(pair, Need(reason))
             if source:
@@ -157,8 +174,12 @@ class _Survey:
             ] = None
 
     def advise(self, add_runtime_ops: bool) -> None:
+        """Adds the ops that TensorFlow inserts, or a warning of them, and the general warnings."""
         examples = list(self._examples.values())
-        added = [*runtime.always(), *(new for node in examples for new in runtime.added_for(node))]
+        added = [
+            *runtime.always_added(),
+            *(new for node in examples for new in runtime.added_for(node)),
+        ]
         found = {(node.op, kernels.kernel_class(self.table, node)) for node in added}
         lacking = [pair for pair in found if pair[1] and pair not in self.needs]
         if add_runtime_ops:

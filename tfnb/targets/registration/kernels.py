@@ -14,6 +14,7 @@ from tfnb.core.op_table import Kernel, OpTable
 
 @lru_cache(maxsize=4096)
 def _entry(table: OpTable, op: str) -> tuple[OpSignature | None, list[Kernel], list[str]]:
+    """Returns an op's signature, its kernels, and the attributes that those constrain."""
     kernels = table.kernels(op)
     return table.signature(op), kernels, sorted({key for k in kernels for key in k.constraints})
 
@@ -25,7 +26,10 @@ def deciding_attrs(table: OpTable, node: Node) -> dict[str, Any]:
 
 
 def kernel_class(table: OpTable, node: Node) -> str | None:
-    """The node's device is ignored: on a phone, every node runs on the CPU."""
+    """Returns the C++ class of the kernel that would run a node, or None if none is known.
+
+    The node's device is ignored: on a phone, every node runs on the CPU.
+    """
     label, attrs = node.attrs.get("_kernel", ""), deciding_attrs(table, node)
     matching = [
         kernel
@@ -64,6 +68,7 @@ def all_nodes(graph: Graph) -> Iterator[tuple[str | None, Node]]:
 
 
 def _calls(node: Node) -> Iterator[FunctionRef]:
+    """Yields every function that a node might call: its op, and those in its attributes."""
     yield FunctionRef(node.op, dict(node.attrs))
     for value in node.attrs.values():
         items = value if isinstance(value, tuple) else (value,)

@@ -25,6 +25,7 @@ def _field(kind: str) -> str:
 
 
 def _plain(field: str, value: Any) -> Any:
+    """Returns one attribute value as JSON can hold it."""
     import tensorflow as tf
 
     if field == "s":
@@ -46,12 +47,13 @@ def _plain_list(values: Any) -> list[Any]:
     return [_plain(field.name, item) for field, items in values.ListFields() for item in items]
 
 
-def _stated(**fields: Any) -> dict[str, Any]:
+def _non_empty(**fields: Any) -> dict[str, Any]:
+    """Returns the fields that are not empty."""
     return {name: value for name, value in fields.items() if value}
 
 
 def _arg(arg: Any) -> dict[str, Any]:
-    return _stated(
+    return _non_empty(
         name=arg.name,
         dtype=arg.type and _plain("type", arg.type),
         type_attr=arg.type_attr,
@@ -62,7 +64,9 @@ def _arg(arg: Any) -> dict[str, Any]:
 
 
 def _attr(attr: Any) -> dict[str, Any]:
-    entry = _stated(name=attr.name, kind=attr.type, allowed=_plain_list(attr.allowed_values.list))
+    entry = _non_empty(
+        name=attr.name, kind=attr.type, allowed=_plain_list(attr.allowed_values.list)
+    )
     if attr.has_minimum:
         entry["minimum"] = attr.minimum
     if attr.HasField("default_value"):
@@ -75,6 +79,7 @@ def _attr(attr: Any) -> dict[str, Any]:
 
 
 def _class_finder() -> Any:
+    """Returns TensorFlow's function that finds a kernel's class, wherever this version has it."""
     try:
         module = importlib.import_module("tensorflow.python.util._pywrap_kernel_registry")
     except ImportError:
@@ -110,6 +115,7 @@ def _matching_nodes(op: Any, kernel: Any) -> list[bytes]:
 
 
 def _kernel(op: Any, kernel: Any, find_class: Any) -> dict[str, Any]:
+    """Returns the table's entry for one kernel."""
     classes = (find_class(node).decode() for node in _matching_nodes(op, kernel))
     constraints: dict[str, list[Any]] = {}
     for constraint in kernel.constraint:
@@ -119,7 +125,7 @@ def _kernel(op: Any, kernel: Any, find_class: Any) -> dict[str, Any]:
         constraints[constraint.name] = [value for value in values if value in earlier]
     return {
         "class": next(filter(None, classes), ""),
-        **_stated(
+        **_non_empty(
             constraints=constraints,
             label=kernel.label,
             priority=kernel.priority,
@@ -129,6 +135,7 @@ def _kernel(op: Any, kernel: Any, find_class: Any) -> dict[str, Any]:
 
 
 def describe() -> dict[str, Any]:
+    """Returns the table of this TensorFlow's ops and CPU kernels, ready for JSON."""
     import tensorflow as tf
     from tensorflow.python.framework import c_api_util, kernels
 

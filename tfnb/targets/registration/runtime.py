@@ -23,7 +23,8 @@ _IN_PLACE_OF = {
 }
 
 
-def always() -> list[Node]:
+def always_added() -> list[Node]:
+    """Returns stand-ins for the nodes that TensorFlow may add to any graph."""
     return [Node("", op, attrs={"T": DType("float32")}) for op in _ALWAYS]
 
 

@@ -68,6 +68,8 @@ def tfcompile_config(
 
 
 def _require_fed(graph: Graph, fed: set[tuple[str, int]], wanted: list[tuple[str, int]]) -> None:
+    """Raises if the fetches need a Placeholder that is not fed."""
+
     def sources(name: str) -> list[str]:
         node = graph[name]
         read = [tensor for tensor in map(names.split, node.inputs) if tensor not in fed]
@@ -85,6 +87,7 @@ def _require_fed(graph: Graph, fed: set[tuple[str, int]], wanted: list[tuple[str
 
 
 def _fixed_shape(graph: Graph, name: str, port: int, given: Shape) -> Shape:
+    """Returns a feed's full shape, or raises if it is unknown or contradicts the graph."""
     tensor = names.join(name, port)
     known = Shape(infer(graph).top[tensor].dims)
     shape = known if given.dims is None else given
