@@ -76,7 +76,7 @@ def detector() -> tfnb.Graph:
     graph = tfnb.parse(DETECTOR, {name: v.astype(np.float32) for name, v in values.items()})
     scopes = {"w1": "backbone/conv_1", "w2": "backbone/conv_2", "w3": "heads/boxes"}
     names = {name: f"{scope}/kernel" for name, scope in (scopes | {"w4": "heads/scores"}).items()}
-    return edits.renamed(graph, names | {"anchors": "decode/anchors"})
+    return edits.rename_nodes(graph, names | {"anchors": "decode/anchors"})
 
 
 if __name__ == "__main__":

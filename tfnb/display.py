@@ -73,8 +73,8 @@ class Text(str):
     __slots__ = ()
 
     def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> MimeBundle:
-        most = 200_000
-        if len(self) <= most:
+        limit = 200_000
+        if len(self) <= limit:
             return {"text/plain": str(self)}
-        rest = f"{len(self) - most:,} more characters: print() this result or write it to a file"
-        return {"text/plain": f"{self[:most]}\n[{rest}]"}
+        rest = f"{len(self) - limit:,} more characters: print() this result or write it to a file"
+        return {"text/plain": f"{self[:limit]}\n[{rest}]"}

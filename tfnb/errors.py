@@ -78,14 +78,14 @@ def choices(name: str, known: Iterable[str]) -> str:
     return suggestion(name, names) or (f"; there is {listing(names)}" if names else "")
 
 
-def listing(names: Sequence[str], most: int = 8) -> str:
+def listing(names: Sequence[str], limit: int = 8) -> str:
     """Quotes the first few names.
 
-    >>> listing(["a", "b", "c"], most=2)
+    >>> listing(["a", "b", "c"], limit=2)
     "'a', 'b' and 1 more"
     """
-    shown = ", ".join(map(repr, names[:most]))
-    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+    shown = ", ".join(map(repr, names[:limit]))
+    return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"
 
 
 def counted(count: int, noun: str) -> str:

@@ -108,7 +108,7 @@ def test_snappy_blocks(tmp_path, monkeypatch):
 
 def test_keys_sort_as_their_numbers():
     numbers = [-(2**40), -65, -64, -1, 0, 63, 64, 8191, 8192, 2**40]
-    keys = [slices._signed(number) for number in numbers]
+    keys = [slices._encode_signed(number) for number in numbers]
     assert keys == sorted(keys)
     assert keys[3:7] == [b"\x7f", b"\x80", b"\xbf", b"\xc0\x40"]
     assert varint.decode(varint.encode(300), 0) == (300, 2)

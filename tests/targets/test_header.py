@@ -48,7 +48,7 @@ def ops_list(folder, pairs, encoding="utf-8"):
 @pytest.mark.parametrize("name", VERSIONS)
 def test_kernels_equal_the_real_tools(name, request, corpus, tmp_path):
     """The real tool gets each graph with its listed faults stepped around."""
-    table = op_table.shipped(VERSIONS[name])
+    table = op_table.shipped_table(VERSIONS[name])
     entries = json.loads((corpus / "manifest.json").read_text())
     paths = [corpus / e["path"] for e in entries if e["kind"] != "not_a_graph"]
     graphs = [tfnb.load(path / "MNIST.pb" if "v1_mnist" in path.name else path) for path in paths]
@@ -84,7 +84,7 @@ def test_what_is_and_is_not_registered(compiles):
 
 
 def test_thousands_of_kernels_at_default_limits(compiles, tmp_path):
-    table = op_table.shipped("2.22")
+    table = op_table.shipped_table("2.22")
     found = {
         k.class_name.replace(" ", ""): (op, k.class_name)
         for op in table.ops

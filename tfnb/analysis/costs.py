@@ -44,7 +44,7 @@ def costs(graph: Graph, inferred: InferredGraph) -> dict[Node, Cost]:
     return found
 
 
-def summed(parts: Iterable[Cost]) -> Cost:
+def sum_costs(parts: Iterable[Cost]) -> Cost:
     """Returns the sum of some costs. A figure is unknown if it is unknown for any part."""
     parameters, weight_bytes, multiply_adds, activation_bytes = zip(Cost(), *parts, strict=True)
     return Cost(

@@ -38,7 +38,7 @@ class Inference:
 
     def __call__(self, function: FunctionRef, inputs: Sequence[TensorInfo]) -> list[TensorInfo]:
         """Returns what is known of a function's results. Shape rules get this as `call`."""
-        inferred = self.called(function, inputs)
+        inferred = self.infer_call(function, inputs)
         if inferred is None:
             body = self._body(function)
             return [TensorInfo() for node in body if node.op == bodies.RESULT]
@@ -48,7 +48,7 @@ class Inference:
 
     def cost(self, function: FunctionRef, inputs: Sequence[TensorInfo]) -> int | None:
         """Returns the multiply-adds of one call of a function, or None if they are unknown."""
-        inferred = self.called(function, inputs)
+        inferred = self.infer_call(function, inputs)
         if inferred is None:
             return None
         self._calling.append(function.name)
@@ -69,7 +69,9 @@ class Inference:
             self._bodies[key] = bodies.body(self._graph, found, function.attrs)
         return self._bodies[key]
 
-    def called(self, function: FunctionRef, inputs: Sequence[TensorInfo]) -> InferredGraph | None:
+    def infer_call(
+        self, function: FunctionRef, inputs: Sequence[TensorInfo]
+    ) -> InferredGraph | None:
         """Returns a body as inferred for one call, or None if the call recurses or is too deep."""
         if function.name in self._calling or len(self._calling) >= limits.CALL_DEPTH.default:
             return None
@@ -101,7 +103,7 @@ class Inference:
             return self.top
         ref, inputs = self._arguments.get(function, (FunctionRef(function), []))
         unknown = [TensorInfo() for node in self._body(ref) if node.op == bodies.ARGUMENT]
-        inferred = self.called(ref, inputs if len(inputs) == len(unknown) else unknown)
+        inferred = self.infer_call(ref, inputs if len(inputs) == len(unknown) else unknown)
         assert inferred
         return inferred
 

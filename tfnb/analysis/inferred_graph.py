@@ -55,7 +55,7 @@ class InferredGraph:
         for node in order:
             self.outputs[node.name] = self._infer(node)
         if any(node.op in traits.BACK_EDGE_OPS for node in order):
-            self._iterate_to_fixed_point(order, walk.inverted(before))
+            self._iterate_to_fixed_point(order, walk.invert_edges(before))
 
     def __getitem__(self, tensor: str) -> TensorInfo:
         name, port = names.split(tensor) if ":" in tensor else (tensor, 0)

@@ -118,5 +118,5 @@ def _shapes_for_both(
 
 def _totals(graph: Graph, input_shapes: ResolvedShapes) -> dict[str, int | None]:
     """Returns a graph's node count, stored size and summed costs, by name."""
-    cost = costs.summed(costs.per_run(graph, infer(graph, input_shapes).top).values())
+    cost = costs.sum_costs(costs.per_run(graph, infer(graph, input_shapes).top).values())
     return {"nodes": len(graph), "bytes": stored_bytes(graph), **cost._asdict()}

@@ -124,7 +124,7 @@ class Baseline:
         `inputs` get random values as Placeholders do, though they may be any tensors.
         """
         fetches, given = resolve_fetches(graph, outputs), resolve_feeds(graph, feeds)
-        fed = samples.completed(graph, given, fetches.values(), input_shapes, seed, inputs)
+        fed = samples.complete_feeds(graph, given, fetches.values(), input_shapes, seed, inputs)
         return Baseline(fed, fetches, {}, {} if trace else None, seed, ops).rerun(graph)
 
     def with_renamed_inputs(self, inputs: Iterable[tuple[str, str]]) -> "Baseline":

@@ -24,7 +24,7 @@ _Sample: TypeAlias = Mapping[str, Any] | str | os.PathLike[str]
 Samples: TypeAlias = _Sample | Iterable[_Sample] | None
 
 
-def listed(samples: Samples) -> list[Mapping[str, Any]]:
+def load_samples(samples: Samples) -> list[Mapping[str, Any]]:
     """Returns a list of feed dicts, given one set of feeds or several, as dicts or `.npz` files."""
     sets = (
         [samples]
@@ -52,7 +52,7 @@ def one_by_one(graph: Graph, sets: Iterable[Mapping[str, Any]]) -> Iterator[Mapp
             yield {**feeds, **parts}
 
 
-def completed(
+def complete_feeds(
     graph: Graph,
     fed: Mapping[TensorId, Array],
     fetches: Iterable[TensorId],

@@ -244,7 +244,7 @@ def _portable_attrs(op: str, attrs: Mapping[str, Any], signature: OpSignature) -
 
     An older TensorFlow would refuse them.
     """
-    oldest = op_table.shipped(op_table.SHIPPED[-1]).signature(op) or signature
+    oldest = op_table.shipped_table(op_table.SHIPPED[-1]).signature(op) or signature
     return {
         name: value
         for name, value in attrs.items()

@@ -161,7 +161,7 @@ def attr_problem(value: Any, spec: AttrSpec) -> str | None:
     for item in (value if is_list else (value,)) if spec.allowed else ():
         if item not in spec.allowed:
             hint = suggestion(item, spec.allowed) if type(item) is str else ""
-            return f"{item!r} is not one of {listing(spec.allowed, most=24)}{hint}"
+            return f"{item!r} is not one of {listing(spec.allowed, limit=24)}{hint}"
     if spec.minimum is not None:
         if is_list and len(value) < spec.minimum:
             return f"it needs at least {counted(spec.minimum, 'item')}"

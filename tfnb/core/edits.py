@@ -74,7 +74,7 @@ def restrict_colocation(node: Node, present: Collection[str]) -> Node:
     return node.replace(attrs={"_class": kept}) if kept else node.without("_class")
 
 
-def renamed(graph: Graph, new_names: Mapping[str, str]) -> Graph:
+def rename_nodes(graph: Graph, new_names: Mapping[str, str]) -> Graph:
     """Returns the graph with nodes renamed wherever they are mentioned."""
 
     def tensor(name: str) -> str:

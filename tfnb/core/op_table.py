@@ -105,7 +105,7 @@ class OpTable:
 
 
 @cache
-def shipped(version: str) -> OpTable:
+def shipped_table(version: str) -> OpTable:
     """Returns the table that comes with tfnb for one of the versions in `SHIPPED`."""
     return OpTable.read(Path(__file__).with_name("tables") / f"tensorflow-{version}.json.gz")
 
@@ -113,12 +113,12 @@ def shipped(version: str) -> OpTable:
 @cache
 def find_signature(op: str) -> OpSignature | None:
     """Returns an op's signature in the newest shipped TensorFlow that has it."""
-    return next(filter(None, (shipped(version).signature(op) for version in SHIPPED)), None)
+    return next(filter(None, (shipped_table(version).signature(op) for version in SHIPPED)), None)
 
 
 def known_ops() -> list[str]:
     """Returns the sorted names of the ops in any shipped table."""
-    return sorted({op for version in SHIPPED for op in shipped(version).ops})
+    return sorted({op for version in SHIPPED for op in shipped_table(version).ops})
 
 
 def _arg(entry: Mapping[str, Any]) -> Arg:

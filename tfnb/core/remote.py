@@ -56,7 +56,7 @@ class Remote(NamedTuple):
 
 
 @lru_cache(maxsize=2)
-def unpacked(data: str | bytes) -> Remote:
+def unpack(data: str | bytes) -> Remote:
     """Returns the embedded graph in the node's attribute, or raises if it is damaged.
 
     The attribute is a string where its bytes happen to be text.
@@ -85,6 +85,6 @@ def unpacked(data: str | bytes) -> Remote:
 def inside(node: Node) -> Remote:
     """Returns the graph that is embedded in a node, or raises an error that names the node."""
     try:
-        return unpacked(node.attrs.get(INFO))
+        return unpack(node.attrs.get(INFO))
     except TfnbError as error:
         raise TfnbError(f"cannot open {node.name!r}: {error}") from None

@@ -76,7 +76,7 @@ def producers(graph: Graph) -> dict[Node, list[Node]]:
     return {node: [by_name[name] for name in node.sources if name in by_name] for node in graph}
 
 
-def inverted(edges: dict[T, list[T]]) -> dict[T, list[T]]:
+def invert_edges(edges: dict[T, list[T]]) -> dict[T, list[T]]:
     """Turns a map of producers into a map of consumers."""
     result: dict[T, list[T]] = {item: [] for item in edges}
     for item, others in edges.items():

@@ -42,7 +42,7 @@ def _array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Array:
         return np.lib.format.read_array(file, allow_pickle=False)
 
 
-def storable(array: Array) -> Array:
+def to_storable(array: Array) -> Array:
     """Returns an array in a dtype that NumPy's files can hold.
 
     The format has no type for strings of any length, or for floats that NumPy lacks.
@@ -65,5 +65,5 @@ def save_arrays(arrays: Mapping[str, Array], path: str | os.PathLike[str]) -> Pa
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, array in arrays.items():
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
-                np.save(member, storable(array), allow_pickle=False)
+                np.save(member, to_storable(array), allow_pickle=False)
     return atomic.write(path, [buffer.getvalue()])

@@ -1,6 +1,7 @@
 """Finds the file with the graph when the user names a folder or a checkpoint's prefix."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from tfnb.errors import TfnbError, listing, suggestion
@@ -11,8 +12,11 @@ _SAVED_MODELS = ("saved_model.pb", "saved_model.pbtxt")
 _NOT_GRAPHS = ("fingerprint.pb", "keras_metadata.pb")
 
 
-def graph_files(path: Path) -> list[Path]:
-    """Returns the one file to read or, for a log folder, its event files from newest to oldest."""
+def graph_files(path: Path, other_names: Sequence[str] = ()) -> list[Path]:
+    """Returns the one file to read or, for a log folder, its event files from newest to oldest.
+
+    If nothing is at the path, the error suggests the nearest of its neighbours and `other_names`.
+    """
     try:
         if path.is_dir():
             return _in_folder(path)
@@ -27,7 +31,8 @@ def graph_files(path: Path) -> list[Path]:
         raise TfnbError(f"cannot read {str(path)[:200]}: {error.strerror}") from None
     if re.match(r"[a-z][a-z0-9]+:/", path.as_posix()):
         raise TfnbError("tfnb opens local files, not URLs; download the model first")
-    raise TfnbError(f"no such file or folder: {path}{suggestion(path.name, beside)}")
+    hint = suggestion(path.name, [*beside, *other_names])
+    raise TfnbError(f"no such file or folder: {path}{hint}")
 
 
 def _in_folder(folder: Path) -> list[Path]:

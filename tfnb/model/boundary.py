@@ -93,7 +93,7 @@ def output_nodes(graph: Graph) -> list[Node]:
         and origin[node].op not in traits.VARIABLE_OPS
         and ports.output_ports(graph, node) != []
     ]
-    after = walk.inverted(before)
+    after = walk.invert_edges(before)
 
     def value_readers(node: Node) -> list[Node]:
         return [other for other in after[node] if other.op not in traits.MEASURING_OPS]

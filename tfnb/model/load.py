@@ -59,13 +59,9 @@ def load(
     return graph.with_origin(checkpoint=load_checkpoint(checkpoint))
 
 
-def _is_example(model: object) -> bool:
-    """Returns whether a model is an example's name. A file or checkpoint of that name wins."""
-    if not (isinstance(model, str) and model.isidentifier()):
-        return False
-    from tfnb import examples
-
-    return model in examples.NAMES and not any(map(os.path.exists, (model, f"{model}.meta")))
+def _is_bare_name(model: str) -> bool:
+    """Returns whether a string may name an example. A file or checkpoint of that name wins."""
+    return model.isidentifier() and not any(map(os.path.exists, (model, f"{model}.meta")))
 
 
 def _graphs(model: Model, index: int) -> list[Graph]:
@@ -76,10 +72,12 @@ def _graphs(model: Model, index: int) -> list[Graph]:
         return readers.read(Source.of(bytes(model), "the data"), index)
     if isinstance(model, str) and ("\n" in model or "\0" in model):
         raise TfnbError("`load` takes a path; use `tfnb.parse` for the text of a graph")
-    if _is_example(model):
-        from tfnb.examples import example
+    if isinstance(model, str) and _is_bare_name(model):
+        from tfnb import examples
 
-        return [example(str(model))]
+        if model in examples.NAMES:
+            return [examples.example(model)]
+        return readers.read_path(Path(model), index, other_names=examples.NAMES)
     if isinstance(model, str | os.PathLike):
         return readers.read_path(Path(os.path.expanduser(model)), index)
     kind, data = live.serialise(model)

@@ -47,7 +47,7 @@ class _RoleFinder:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self.before = walk.producers(graph)
-        self.after = walk.inverted(self.before)
+        self.after = walk.invert_edges(self.before)
         self.role: dict[Node, str] = {}
 
     def machinery(self) -> dict[Node, str]:

@@ -44,7 +44,7 @@ def without_idle_controls(graph: Graph) -> Graph:
         return graph
     before = walk.producers(graph)
     causes = (n for n in graph if n.op in traits.CONTROL_FLOW_OPS or is_effectful(graph, n))
-    matter = {node.name for node in walk.reachable(causes, walk.inverted(before).__getitem__)}
+    matter = {node.name for node in walk.reachable(causes, walk.invert_edges(before).__getitem__)}
     return graph.with_nodes(
         node.replace(control_inputs=[name for name in node.control_inputs if name in matter])
         if node.control_inputs

@@ -69,7 +69,7 @@ def freeze(
         raise reworded(error, f"cannot freeze {graph.origin.label}: {error}") from None
     if dropped := list(converter.dropped):
         count = counted(len(dropped), "variable")
-        warn(f"the frozen graph no longer updates {count}: {listing(dropped, most=4)}")
+        warn(f"the frozen graph no longer updates {count}: {listing(dropped, limit=4)}")
     if fillers:
         warn(f"in TensorFlow, run {listing(fillers)} once to fill the frozen graph's tables")
     origin = Origin(label=f"{graph.origin.label}, frozen")

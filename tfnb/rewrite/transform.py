@@ -56,7 +56,7 @@ def transform_report(
         tuple(map(names.plain, resolver.inputs(inputs))),
         tuple(resolver.outputs(outputs, allow_ops=True)),
         resolver.shapes(input_shapes),
-        sampling.listed(samples),
+        sampling.load_samples(samples),
     )
     return run_passes(graph, calls, context, verify)
 

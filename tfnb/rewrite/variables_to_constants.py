@@ -183,7 +183,7 @@ def _refuse_later_reads(
     writes: dict[Node, list[str]], reads: dict[Node, list[str]], before: dict[Node, list[Node]]
 ) -> None:
     """Raises if a node reads a variable after an update that has been dropped."""
-    after = walk.inverted(before)
+    after = walk.invert_edges(before)
     for write, changed in writes.items():
         later = walk.reachable(after[write], after.__getitem__) if changed else ()
         for read in (node for node in reads if node in later):

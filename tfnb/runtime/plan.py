@@ -201,4 +201,4 @@ def describe(nodes: Iterable[tuple[str, Node]]) -> Iterator[str]:
     for function, node in nodes:
         by_op.setdefault(node.op, []).append(f"{function}/{node.name}".lstrip("/"))
     for op, found in sorted(by_op.items()):
-        yield f"  {op}: {listing(found, most=len(found))}"
+        yield f"  {op}: {listing(found, limit=len(found))}"

@@ -191,7 +191,7 @@ def _refuse_unsupported(nodes: list[tuple[str, Node]]) -> None:
     unknown = [
         (function, node) for function, node in nodes if node.op not in traits.PLACEHOLDER_OPS
     ]
-    lines = [f"the outputs need a feed for {listing(unfed, most=30)}"] if unfed else []
+    lines = [f"the outputs need a feed for {listing(unfed, limit=30)}"] if unfed else []
     if unknown:
         lines += [
             f"tfnb has no kernel for {counted(len(unknown), 'node')} that the outputs need:",

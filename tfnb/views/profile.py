@@ -61,7 +61,7 @@ def profile(
     graph, recorder = load(model, checkpoint=checkpoint), Recorder()
     fetches = resolve_fetches(graph, outputs, signature)
     shapes = Resolver(graph, signature).shapes(input_shapes)
-    fed = samples.completed(
+    fed = samples.complete_feeds(
         graph, resolve_feeds(graph, feeds, signature), fetches.values(), shapes, seed
     )
     session = Session(graph, seed=seed, initialize=initialize, observers=[recorder])

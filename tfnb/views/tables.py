@@ -215,7 +215,7 @@ def scopes(
             if node.name in parts:  # A node that has the name of a scope counts as inside it.
                 parts[node.name].append(cost_of[node])
         for scope in sorted(parts, key=lambda scope: scope.split("/")):
-            totals = map(_int, costs.summed(parts[scope]))
+            totals = map(_int, costs.sum_costs(parts[scope]))
             yield scope, scope.count("/") + 1, len(parts[scope]), *totals
 
     columns = {

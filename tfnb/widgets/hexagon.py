@@ -10,7 +10,7 @@ import ipywidgets as w
 
 from tfnb.analysis.inference import infer
 from tfnb.compare.diff import diff
-from tfnb.compare.samples import listed
+from tfnb.compare.samples import load_samples
 from tfnb.core import names
 from tfnb.core.graph import Graph
 from tfnb.core.shape import Shape
@@ -159,7 +159,7 @@ class HexagonForm(Form[Graph]):
         assert self._model
         with self._message.working("Folding, quantizing and comparing"):
             with self._samples.reporting_errors():
-                samples = listed(self._samples.value.strip() or None)
+                samples = load_samples(self._samples.value.strip() or None)
             self._prepared = prepared = prepare_for_hexagon(
                 self._model.graph,
                 *self._read_fields(),

@@ -149,5 +149,5 @@ class Viewer(anywidget.AnyWidget):
         )
         if value is None:
             raise TfnbError(f"{node!r} has no value")
-        np.save(buffer, arrays.storable(value.numpy()), allow_pickle=False)
+        np.save(buffer, arrays.to_storable(value.numpy()), allow_pickle=False)
         return f"{node.replace('/', '_')}.npy", buffer.getvalue()

@@ -27,11 +27,13 @@ def key(name: str, box: proto.Message) -> bytes:
     rank = len(box.extent)
     numbers = (n for e in box.extent for n in (e.start, e.length if e.HasField("length") else -1))
     return (
-        key_prefix(name) + (bytes([1, rank]) if rank else b"\0") + b"".join(map(_signed, numbers))
+        key_prefix(name)
+        + (bytes([1, rank]) if rank else b"\0")
+        + b"".join(map(_encode_signed, numbers))
     )
 
 
-def _signed(number: int) -> bytes:
+def _encode_signed(number: int) -> bytes:
     """Encodes a signed integer so that the bytes sort as the numbers do."""
     size = (~number if number < 0 else number).bit_length() // 7 + 1
     marks = ((1 << size) - 1) << 7 * size

@@ -1,6 +1,6 @@
 """The formats that graphs are read from, by name."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,9 +39,9 @@ def read(source: Source, index: int = 0) -> list[Graph]:
     raise wrong_files.binary_error(source)
 
 
-def read_path(path: Path, index: int = 0) -> list[Graph]:
+def read_path(path: Path, index: int = 0, other_names: Sequence[str] = ()) -> list[Graph]:
     """Returns the graphs at a path. In a log folder, they are in the newest file that has any."""
-    *newer, oldest = locate.graph_files(path)
+    *newer, oldest = locate.graph_files(path, other_names)
     for file in newer:
         try:
             return read(Source.open(file), index)

@@ -11,7 +11,7 @@ from tfnb.ops.tensor_info import TensorInfo
 
 
 def _output_dims(inputs: list[TensorInfo], **attrs: Any) -> list[Dims | None]:
-    inner = remote.unpacked(attrs.get(remote.INFO))
+    inner = remote.unpack(attrs.get(remote.INFO))
     require(len(inputs) == len(inner.inputs), f"the graph inside takes {len(inner.inputs)} inputs")
     for info, spec in zip(inputs, inner.inputs, strict=True):
         merge_shapes(info.dims, spec.shape.dims)
@@ -19,7 +19,7 @@ def _output_dims(inputs: list[TensorInfo], **attrs: Any) -> list[Dims | None]:
 
 
 def _cost(inputs: list[TensorInfo], *, call: Any, **attrs: Any) -> Dim:
-    inner = remote.unpacked(attrs.get(remote.INFO))
+    inner = remote.unpack(attrs.get(remote.INFO))
     given = {names.split(spec.name): TensorInfo(spec.shape.dims) for spec in inner.inputs}
     count: Dim = call.graph(inner.graph, given).total_cost
     return count
@@ -27,6 +27,6 @@ def _cost(inputs: list[TensorInfo], *, call: Any, **attrs: Any) -> Dim:
 
 @op(remote.OP, shape=_output_dims, cost=_cost)
 def execute(inputs: list[Array], *, state: State, **attrs: Any) -> list[Any]:
-    inner = remote.unpacked(attrs.get(remote.INFO))
+    inner = remote.unpack(attrs.get(remote.INFO))
     feeds = {spec.name: value for spec, value in zip(inner.inputs, inputs, strict=True)}
     return state.session.run_graph(inner.graph, feeds, [spec.name for spec in inner.outputs])

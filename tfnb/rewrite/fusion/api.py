@@ -118,7 +118,7 @@ class FusionPlan(Displayable, view="fusion"):
         }
         given = resolve_feeds(graph, feeds)
         shapes = Resolver(graph).shapes(input_shapes)
-        fed = samples.completed(graph, given, fetches.values(), shapes, seed)
+        fed = samples.complete_feeds(graph, given, fetches.values(), shapes, seed)
         return running.evaluate(Session(graph, seed=seed), fed, fetches, progress=True)
 
     def _remarks(self) -> Iterator[str]:

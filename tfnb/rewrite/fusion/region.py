@@ -29,7 +29,7 @@ class Region:
     def __init__(self, graph: Graph, ends: Cut) -> None:
         self.graph, self.ends = graph, ends
         self._fed = {names.plain(tensor) for tensor in ends.inputs}
-        self._readers = walk.inverted(walk.producers(graph))
+        self._readers = walk.invert_edges(walk.producers(graph))
         self._constants = constant_nodes(graph)
         self._loops = frames.loop_of(graph)
         self._level = self._enclosing_loops()

@@ -23,7 +23,7 @@ def add_default_attributes(graph: Graph, context: PassContext) -> Graph:
     A TF1 graph gets only those of TensorFlow 1.15, which would refuse newer ones. A node of an
     unknown op stays as it is.
     """
-    oldest = op_table.shipped(op_table.SHIPPED[-1])
+    oldest = op_table.shipped_table(op_table.SHIPPED[-1])
 
     def add_defaults(node: Node) -> Node:
         old = oldest.signature(node.op) if graph.producer <= PRODUCER else None
@@ -103,7 +103,9 @@ def obfuscate_names(graph: Graph, context: PassContext) -> Graph:
             context.decline(node, "checkpoints know a variable by its name")
             kept.add(node.name)
     free = (name for name in _short_names() if name not in kept)
-    graph = edits.renamed(graph, {node.name: next(free) for node in graph if node.name not in kept})
+    graph = edits.rename_nodes(
+        graph, {node.name: next(free) for node in graph if node.name not in kept}
+    )
     loops: dict[object, str] = {}
 
     def anonymize(node: Node) -> Node:

@@ -47,7 +47,7 @@ def fold_constants(
     while True:
         graph = without_idle_controls(edits.prune(graph, context.kept))
         folder = _ConstantFolder(Workspace(graph, own), exclude_op, max_constant_size_in_bytes)
-        graph = edits.prune(folder.folded(), context.kept)
+        graph = edits.prune(folder.fold(), context.kept)
         fewer = without_dead_branches(graph, own, own.infer(graph))
         if fewer is graph:
             return edits.prune(without_idle_controls(graph), context.kept)
@@ -86,7 +86,7 @@ class _ConstantFolder:
         self.conditions, self.loops = frames.Conditions(self.graph), frames.loop_of(self.graph)
         self.made: dict[Hashable, str] = {}
 
-    def folded(self) -> Graph:
+    def fold(self) -> Graph:
         """Returns the graph with a constant in place of each node that can be folded."""
         work = self.work
         for node in walk.execution_order(walk.producers(self.graph)):

@@ -124,7 +124,7 @@ def merge_duplicate_nodes(graph: Graph, context: PassContext) -> Graph:
         )
         if seen.setdefault(key, node.name) != node.name and node.name not in kept:
             twins[node.name] = seen[key]
-    return edits.renamed(graph.with_nodes(n for n in graph if n.name not in twins), twins)
+    return edits.rename_nodes(graph.with_nodes(n for n in graph if n.name not in twins), twins)
 
 
 _NOTES = ("_class", "_output_shapes")

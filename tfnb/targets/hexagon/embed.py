@@ -33,7 +33,7 @@ def embed_graph(graph: Graph, wanted: Request, *, strict: bool, experimental: bo
         raise TfnbError(f"{graph.origin.label} is rewritten already; {undo} undoes that")
     tensors = tensor_specs.inferred_specs(graph, wanted)
     readiness = assess(graph, wanted, tensors, experimental)
-    lines = list(readiness.grouped())
+    lines = list(readiness.grouped_lines())
     if lines[_MAX_LISTED:]:
         lines[_MAX_LISTED:] = [f"{spelling.function('hexagon_readiness')} lists them all"]
     said = "\n  ".join([f"{readiness.verdict}:", *lines])

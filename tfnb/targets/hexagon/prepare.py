@@ -106,7 +106,7 @@ def prepare_for_hexagon(
     )
     sets = [
         {names.plain(Resolver(graph).input(name)): value for name, value in feeds.items()}
-        for feeds in sampling.listed(samples)
+        for feeds in sampling.load_samples(samples)
     ]
     fed, steps = [spec.name for spec in wanted.inputs], []
     needed = edits.ancestors(graph, map(names.node_of, wanted.outputs), fed)

@@ -103,7 +103,7 @@ class Readiness(HasTable, HasDiagram, view="readiness"):
             return f"the DSP takes all {counted(len(self.graph), 'node')}, with {ops}"
         return f"the DSP would refuse {count:,} of {counted(len(self.graph), 'node')}, with {ops}"
 
-    def grouped(self) -> Iterator[str]:
+    def grouped_lines(self) -> Iterator[str]:
         """Yields a line for each set of nodes that are refused alike."""
         groups: dict[tuple[str, str], list[str]] = {}
         for blocker in self.blockers:

@@ -45,7 +45,7 @@ def complete_specs(graph: Graph, request: Request, tensors: Tensors) -> Tensors:
             raise TfnbError(f"{listing(dead)} is in a branch that was not taken")
     except TfnbError as error:
         raise TfnbError(
-            f"the shape of {listing(vague, most=3)} can only be learnt by running the graph on "
+            f"the shape of {listing(vague, limit=3)} can only be learnt by running the graph on "
             f"zeros, which failed: {error}\nIf the outputs do not need those nodes, "
             f"strip_unused_nodes or {spelling.function('prepare_for_hexagon')} removes them."
         ) from None

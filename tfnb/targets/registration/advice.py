@@ -61,7 +61,7 @@ def _version_warnings(
     def class_name(table: OpTable, node: Node) -> str:
         return (kernel_class(table, node) or "").replace(" ", "")
 
-    table_of_other = op_table.shipped(other) if others else table
+    table_of_other = op_table.shipped_table(other) if others else table
     differ = [node for node in kinds if class_name(table, node) != class_name(table_of_other, node)]
     if differ:
         yield (

@@ -129,8 +129,11 @@ def header(
 def _shipped_table(wanted: str) -> OpTable:
     """Returns the shipped op table for a version as the user spells it, or raises."""
     for version in tables.SHIPPED:
-        if wanted.startswith(version) and wanted in (version, tables.shipped(version).version):
-            return tables.shipped(version)
+        if wanted.startswith(version) and wanted in (
+            version,
+            tables.shipped_table(version).version,
+        ):
+            return tables.shipped_table(version)
     raise TfnbError(
         f"tfnb has the kernels of TensorFlow {' and '.join(tables.SHIPPED)}, not {wanted}. Write a "
         f"table for it with {spelling.function('export_op_table')}, and give that as "
@@ -185,7 +188,7 @@ class _KernelCollector:
         if add_runtime_ops:
             self.add_pairs(lacking, "runtime")
         elif lacking and self._graphs:
-            ops = listing(sorted({op for op, _ in lacking}), most=20)
+            ops = listing(sorted({op for op, _ in lacking}), limit=20)
             option = spelling.arguments(runtime_ops=True)
             warning = f"TensorFlow may add {ops} when it runs the graph; {option} adds them"
             self.warnings[warning] = None

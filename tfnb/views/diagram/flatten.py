@@ -167,7 +167,7 @@ class _Flattener:
         nodes, results = splice(body, scope, arguments, self.claim)
         self.pending += ((node, (*inside, target.name)) for node in nodes.values())
         with suppress(TfnbError):
-            if inferred := self.inference.called(target, infos):
+            if inferred := self.inference.infer_call(target, infos):
                 self.shape_sources |= {node.name: (inferred, name) for name, node in nodes.items()}
         # Tracing wraps every result in an Identity.
         wrapped = {n.name: n.inputs[0] for n in nodes.values() if n.op == "Identity" and n.inputs}

@@ -51,7 +51,7 @@ def _neighbourhood(leaves: list[Leaf], centre: Leaf, options: Options) -> set[Le
     """Returns the leaves within `radius` steps upstream or downstream of `centre`."""
     predecessors = {leaf: [link.source for link in leaf.links] for leaf in leaves}
     near = {centre: None}
-    directions = (predecessors, walk.inverted(predecessors))
+    directions = (predecessors, walk.invert_edges(predecessors))
     fronts = [[centre], [centre]]
     for _ in range(min(options.radius, len(leaves))):
         for side, edges in enumerate(directions):

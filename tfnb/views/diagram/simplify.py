@@ -77,7 +77,7 @@ def _eight_bit_plumbing(leaves: list[Leaf]) -> set[Leaf]:
     """Returns the conversions around Quantized ops, and the ops that find ranges for them."""
     if not any(leaf.node.op.startswith("Quantized") for leaf in leaves):
         return set()
-    readers = walk.inverted({leaf: [link.source for link in leaf.links] for leaf in leaves})
+    readers = walk.invert_edges({leaf: [link.source for link in leaf.links] for leaf in leaves})
     found: set[Leaf] = set()
     for leaf in reversed(leaves):
         finds_range = leaf.node.op in ("Min", "Max", "Reshape") and all(

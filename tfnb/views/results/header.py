@@ -29,7 +29,7 @@ def view(header: Header) -> View:
 
 
 def _needed_by(need: Need) -> str:
-    return formatting.clip(listing(need.nodes, most=2) if need.nodes else need.reason, 100)
+    return formatting.clip(listing(need.nodes, limit=2) if need.nodes else need.reason, 100)
 
 
 def table(header: Header) -> "pd.DataFrame":

@@ -22,7 +22,10 @@ def view(prepared: Preparation) -> View:
     return replace(
         transform.view(TransformReport(prepared.graph, prepared.steps)),
         remark=prepared.readiness.verdict,
-        fields=[*measurements(prepared), ("Still blocks", list(prepared.readiness.grouped()))],
+        fields=[
+            *measurements(prepared),
+            ("Still blocks", list(prepared.readiness.grouped_lines())),
+        ],
         draw=partial(diagram, prepared),
     )
 

@@ -62,4 +62,4 @@ def _declined_lines(step: Step) -> Iterator[str]:
     for node, reason in step.declined:
         by_reason.setdefault(reason, []).append(node)
     for reason, nodes in by_reason.items():
-        yield f"{step.transform.partition('(')[0]} left {listing(nodes, most=2)}: {reason}"
+        yield f"{step.transform.partition('(')[0]} left {listing(nodes, limit=2)}: {reason}"
