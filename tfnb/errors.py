@@ -2,6 +2,8 @@
 
 import difflib
 import itertools
+import sys
+import traceback
 import warnings
 from collections.abc import Iterable, Sequence
 
@@ -47,8 +49,11 @@ def escape_controls(text: str) -> str:
 
 
 def warn(message: str) -> None:
-    """Issues a `TfnbWarning`."""
-    warnings.warn(escape_controls(message), TfnbWarning, stacklevel=3)
+    """Issues a `TfnbWarning` from the line that called into tfnb."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+    packages = (frame.f_globals.get("__name__", "").partition(".")[0] for frame in frames)
+    outermost = max(level for level, name in enumerate(packages, 1) if name == "tfnb")
+    warnings.warn(escape_controls(message), TfnbWarning, stacklevel=outermost + 1)
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
@@ -86,6 +91,16 @@ def listing(names: Sequence[str], limit: int = 8) -> str:
     """
     shown = ", ".join(map(repr, names[:limit]))
     return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"
+
+
+def type_of(value: object) -> str:
+    """Names a value's type, with its article.
+
+    >>> type_of(3), type_of([])
+    ('an int', 'a list')
+    """
+    name = type(value).__name__
+    return f"{'an' if name.lower().startswith((*'aeio', 'nd')) else 'a'} {name}"
 
 
 def counted(count: int, noun: str) -> str:

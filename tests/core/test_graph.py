@@ -129,3 +129,23 @@ def test_memory_is_linear_in_the_number_of_functions(work):
 
     peak(1)
     assert peak(1000) < 5 * peak(250)
+
+
+def test_a_node_keeps_no_array_of_the_callers():
+    values = np.ones(3, np.float32)
+    node = tfnb.Node("c", "Const", attrs={"dtype": "float32", "value": values})
+    values[:] = 7
+    assert tfnb.run(tfnb.load("tfadd").with_nodes([node]))["c"].tolist() == [1, 1, 1]
+
+
+def test_a_nodes_attributes_take_the_form_that_its_op_needs():
+    source = tfnb.Node("x", "Placeholder", attrs={"dtype": np.float32, "shape": [None, 1, 3]})
+    node = tfnb.Node("y", "Squeeze", "x", {"T": "float32", "squeeze_dims": np.array([1])})
+    assert node.inputs == ("x",) and node.replace(control_inputs="ab").control_inputs == ("ab",)
+    graph = tfnb.load("tfadd").with_nodes([source, node])
+    assert tfnb.check(graph).ok and tfnb.shapes(graph)["y"].shape.dims == (None, 3)
+
+
+def test_a_fusion_plan_pickles():
+    plan = tfnb.plan_fusion("digits", "pool", "probabilities")
+    assert pickle.loads(pickle.dumps(plan)).apply().to_proto() == plan.apply().to_proto()

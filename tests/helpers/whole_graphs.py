@@ -11,6 +11,7 @@ from tests.helpers import judging
 from tfnb.analysis.inference import infer
 from tfnb.core import names
 from tfnb.core.shape import Shape
+from tfnb.model.resolver import Resolver
 from tfnb.runtime import api
 from tfnb.runtime.api import resolve_fetches
 from tfnb.runtime.feeds import resolve_feeds
@@ -52,7 +53,8 @@ def ask(tensorflow, folder, *questions):
 
 def run_checking_shapes(graph, feeds, outputs):
     """Runs it, and fails if a value contradicts what is inferred with or without input shapes."""
-    inferences = [infer(graph), infer(graph, {n: np.shape(value) for n, value in feeds.items()})]
+    shapes = Resolver(graph).shapes({name: np.shape(value) for name, value in feeds.items()})
+    inferences = [infer(graph), infer(graph, shapes)]
     wrong = []
 
     def check(function, node, values, seconds):

@@ -234,7 +234,7 @@ def test_text_written_by_tensorflow_equals_the_binary(corpus, tf2, tmp_path):
         assert ours.signatures == theirs.signatures
 
 
-@pytest.mark.parametrize("first", ["tensorflow", "tfnb.io.load"])
+@pytest.mark.parametrize("first", ["tensorflow", "tfnb.model.load"])
 def test_beside_tensorflow(tf2, first):
     assert tf2.script("beside", first, ROOT, *site.getsitepackages()) == b"ok\n"
 

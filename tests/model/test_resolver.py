@@ -128,7 +128,7 @@ def test_quotes_around_a_whole_list(tfnb_cli):
 
 @pytest.mark.parametrize("wrong", [{"outputs": 3}, {"outputs": [3]}, {"input_shapes": [1, 2]}])
 def test_what_is_no_name(wrong):
-    with pytest.raises(tfnb.TfnbError, match=r"not a (int|list)"):
+    with pytest.raises(tfnb.TfnbError, match=r"not (an int|a list)"):
         tfnb.profile(served(), **wrong)
 
 
@@ -139,3 +139,48 @@ def test_keys_of_a_real_saved_model(corpus):
     graph = tfnb.load(corpus / "sm_tf2_half_plus_two")
     tensor = graph.signatures["serving_default"].outputs["y"].name
     assert f'"{tensor.removesuffix(":0")}"' in tfnb.tfcompile_config(graph, "x", "y")
+
+
+def test_a_key_of_another_signature_is_pointed_out():
+    with pytest.raises(KeyError, match="In the signature 'other', 'features' is 'hidden:0'"):
+        tfnb.transform(served(), None, "features", "strip_unused_nodes")
+
+
+def test_a_signature_that_a_rewrite_has_outdated():
+    stripped = tfnb.transform(served(), "x", "hidden", "strip_unused_nodes")
+    with pytest.raises(KeyError, match="'y:0', which is no longer in the graph; give `outputs=`"):
+        tfnb.run(stripped, {"x": X})
+
+
+@pytest.mark.parametrize(
+    "use", [tfnb.nodes, tfnb.diagram, tfnb.profile, lambda g, **given: tfnb.diff(g, g, **given)]
+)
+def test_a_shape_that_tensorflow_would_refuse_is_never_used_silently(use):
+    with pytest.warns(tfnb.TfnbWarning, match=r"\?×2 in the graph, so TensorFlow would refuse 1×3"):
+        use(served(), input_shapes={"image": [1, 3]})
+
+
+@pytest.mark.parametrize("use", [tfnb.shapes, tfnb.hexagon_readiness, tfnb.prepare_for_hexagon])
+def test_where_the_shape_must_hold_it_is_an_error(use):
+    with pytest.raises(tfnb.TfnbError, match="in the graph, so it cannot be 1×3"):
+        use(served(), input_shapes={"image": [1, 3]})
+
+
+def test_a_warning_points_at_the_callers_line():
+    with pytest.warns(tfnb.TfnbWarning) as caught:
+        tfnb.hexagon("digits")
+    assert {warning.filename for warning in caught} == {__file__}
+
+
+def test_diff_finds_a_key_in_either_graph(corpus):
+    model = tfnb.load(corpus / "sm_tf2_half_plus_two")
+    frozen = tfnb.freeze(model)
+    assert tfnb.diff(frozen, model, run=True).comparison.is_same
+    assert tfnb.diff(model, frozen, run=True).comparison.is_same
+
+
+def test_random_inputs_go_where_the_signature_feeds(corpus):
+    """Its input lies after the parsing of records, whose strings cannot be made up."""
+    model = tfnb.load(corpus / "sm_tf1_half_plus_two")
+    assert tfnb.profile(model, input_shapes={"x": [3, 1]})["shape"].iloc[-1] == (3, 1)
+    assert tfnb.diff(model, tfnb.freeze(model), run=True).comparison.is_same

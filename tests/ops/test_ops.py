@@ -128,7 +128,9 @@ def test_against_the_record(family):
         recorded.setdefault(node.name.partition("/")[0], []).append(node.attrs["value"])
     cases, shapes = cases_of(family), judging.load_shapes(family)
     running = {name for name, case in cases.items() if not case.fails}
-    assert set(recorded) <= set(shapes) == running, "the cases changed; run with TFNB_RECORD=1"
+    assert set(recorded) <= set(shapes) == running, (
+        "the cases changed; set TFNB_RECORD=1 and TFNB_ORACLE"
+    )
 
     def check(name, case):
         if case.fails:

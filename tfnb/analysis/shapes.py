@@ -78,7 +78,7 @@ def shapes(
         probabilities:0 (float32 5×10)
     """
     graph = load(model)
-    inference = infer(graph, Resolver(graph).shapes(input_shapes))
+    inference = infer(graph, Resolver(graph).shapes(input_shapes, strict=True))
     inference.top.raise_clash()
     inferred = inference.of(function)
     inferred.raise_clash()

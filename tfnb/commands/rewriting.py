@@ -1,30 +1,28 @@
 """Defines the commands that change a graph, or show how one changed."""
 
 import sys
-import warnings
 from argparse import Namespace
 from typing import Any
 
-from tfnb.commands.command import INPUT_SHAPE, MODEL, Argument, Command, Context
+from tfnb.commands.command import INPUT_SHAPE, Argument, Command, Context
 from tfnb.commands.flag_values import parse_input_shapes
 from tfnb.commands.reading import FORMAT, format_table
 from tfnb.commands.running import FEEDS, SEED
-from tfnb.errors import TfnbError, TfnbWarning, warn
+from tfnb.errors import warn
 
-_OUTPUT = Argument("-o", "--output", metavar="FILE", help=".pb or .pbtxt")
-_DRAW = Argument("--draw", metavar="FILE", help="write the coloured diagram: .svg, .png or .dot")
-_SAMPLES = Argument(
+DRAW = Argument("--draw", metavar="FILE", help="write the coloured diagram: .svg, .png or .dot")
+SAMPLES = Argument(
     "--samples", action="append", metavar="IN.npz", help="typical inputs; may be repeated"
 )
 
 
-def _samples(args: Namespace, context: Context) -> list[Any]:
+def given_samples(args: Namespace, context: Context) -> list[Any]:
     """Returns the feeds that the `--samples` flags name. A variable may hold a list of them."""
     given = map(context.value, args.samples or ())
     return [feeds for value in given for feeds in (value if isinstance(value, list) else [value])]
 
 
-def _present(result: Any, args: Namespace, context: Context) -> object:
+def present(result: Any, args: Namespace, context: Context) -> object:
     """Writes a result's diagram for `--draw`, and returns it, or its table for `--format`."""
     if args.draw:
         result.diagram.save(args.draw)
@@ -68,7 +66,7 @@ def _transform(args: Namespace, context: Context) -> object:
         args.outputs,
         args.transforms,
         input_shapes=parse_input_shapes(args.input_shape),
-        samples=_samples(args, context),
+        samples=given_samples(args, context),
         verify=args.verify,
     )
     graph = context.save_result(report.graph, args.out_graph, text=args.output_as_text or None)
@@ -77,44 +75,6 @@ def _transform(args: Namespace, context: Context) -> object:
     if not context.in_notebook:
         print(report, file=sys.stderr)
     return graph
-
-
-def _hexagon(args: Namespace, context: Context) -> object:
-    from tfnb.targets.hexagon import api, prepare
-
-    ends = args.inputs, args.outputs, parse_input_shapes(args.input_shape)
-    if not args.report:
-        if args.draw or args.format:
-            raise TfnbError("--draw and --format show the report; add --report")
-        context.require_output(args.output, "-o FILE")
-    if args.prepare:
-        prepared = prepare.prepare_for_hexagon(
-            context.graph(args),
-            *ends,
-            experimental=args.experimental,
-            samples=_samples(args, context),
-        )
-        if args.report:
-            return _present(prepared, args, context)
-        print(prepared, file=sys.stderr)
-        # The report has named the blockers already.
-        with warnings.catch_warnings(action="ignore", category=TfnbWarning):
-            return context.save_result(prepared.rewrite(strict=args.strict), args.output)
-    if args.report:
-        readiness = api.hexagon_readiness(
-            context.graph(args), *ends, experimental=args.experimental
-        )
-        return _present(readiness, args, context)
-    options: dict[str, Any] = {"experimental": args.experimental, "strict": args.strict}
-    options["samples"] = _samples(args, context)
-    return context.save_result(api.hexagon(context.graph(args), *ends, **options), args.output)
-
-
-def _extract(args: Namespace, context: Context) -> object:
-    from tfnb.targets.hexagon.embed import extract
-
-    context.require_output(args.output, "-o FILE")
-    return context.save_result(extract(context.graph(args), args.node), args.output)
 
 
 def _diff(args: Namespace, context: Context) -> object:
@@ -129,7 +89,7 @@ def _diff(args: Namespace, context: Context) -> object:
         input_shapes=parse_input_shapes(args.input_shape),
         seed=args.seed,
     )
-    return _present(result, args, context)
+    return present(result, args, context)
 
 
 def _is_true(word: str) -> bool:
@@ -171,36 +131,11 @@ COMMANDS = (
             Argument("--transforms", required=True, metavar="TEXT", help="passes and parameters"),
             Argument("--output_as_text", nargs="?", const=True, type=_is_true, help="text format"),
             INPUT_SHAPE,
-            _SAMPLES,
+            SAMPLES,
             Argument("--report", action="store_true", help="give the report as the result"),
             Argument("--verify", action="store_true", help="run the graph after each pass"),
         ),
         _transform,
-    ),
-    Command(
-        "hexagon",
-        "Rewrite a graph for the Hexagon DSP, or list what the DSP would refuse.",
-        (
-            *MODEL,
-            _OUTPUT,
-            Argument("--inputs", metavar="A,B", help="default: the Placeholders"),
-            Argument("--outputs", metavar="C,D", help="default: likely ones"),
-            INPUT_SHAPE,
-            Argument("--prepare", action="store_true", help="first freeze, fold and quantize it"),
-            _SAMPLES,
-            Argument("--strict", action="store_true", help="fail if the DSP would refuse a node"),
-            Argument("--experimental", action="store_true", help="allow the experimental ops"),
-            Argument("--report", action="store_true", help="only list what it would refuse"),
-            FORMAT,
-            _DRAW,
-        ),
-        _hexagon,
-    ),
-    Command(
-        "extract",
-        "Take the graph out of a Hexagon rewrite.",
-        (*MODEL, _OUTPUT, Argument("--node", help="which RemoteFusedGraphExecute node")),
-        _extract,
     ),
     Command(
         "diff",
@@ -214,7 +149,7 @@ COMMANDS = (
             INPUT_SHAPE,
             SEED,
             FORMAT,
-            _DRAW,
+            DRAW,
         ),
         _diff,
     ),

@@ -1,11 +1,55 @@
-"""Defines the commands that prepare a build for a device."""
+"""Defines the targets' commands, which prepare a model or a build for a device."""
 
 import sys
+import warnings
 from argparse import Namespace
+from typing import Any
 
 from tfnb.commands.command import INPUT_SHAPE, MODEL, Argument, Command, Context, UsageError
 from tfnb.commands.flag_values import parse_input_shapes
-from tfnb.errors import warn
+from tfnb.commands.reading import FORMAT
+from tfnb.commands.rewriting import DRAW, SAMPLES, given_samples, present
+from tfnb.errors import TfnbError, TfnbWarning, warn
+
+_OUTPUT = Argument("-o", "--output", metavar="FILE", help=".pb or .pbtxt")
+
+
+def _hexagon(args: Namespace, context: Context) -> object:
+    from tfnb.targets.hexagon import api, prepare
+
+    ends = args.inputs, args.outputs, parse_input_shapes(args.input_shape)
+    if not args.report:
+        if args.draw or args.format:
+            raise TfnbError("--draw and --format show the report; add --report")
+        context.require_output(args.output, "-o FILE")
+    if args.prepare:
+        prepared = prepare.prepare_for_hexagon(
+            context.graph(args),
+            *ends,
+            experimental=args.experimental,
+            samples=given_samples(args, context),
+        )
+        if args.report:
+            return present(prepared, args, context)
+        print(prepared, file=sys.stderr)
+        # The report has named the blockers already.
+        with warnings.catch_warnings(action="ignore", category=TfnbWarning):
+            return context.save_result(prepared.rewrite(strict=args.strict), args.output)
+    if args.report:
+        readiness = api.hexagon_readiness(
+            context.graph(args), *ends, experimental=args.experimental
+        )
+        return present(readiness, args, context)
+    options: dict[str, Any] = {"experimental": args.experimental, "strict": args.strict}
+    options["samples"] = given_samples(args, context)
+    return context.save_result(api.hexagon(context.graph(args), *ends, **options), args.output)
+
+
+def _extract(args: Namespace, context: Context) -> object:
+    from tfnb.targets.hexagon.embed import extract
+
+    context.require_output(args.output, "-o FILE")
+    return context.save_result(extract(context.graph(args), args.node), args.output)
 
 
 def _header(args: Namespace, context: Context) -> object:
@@ -57,6 +101,31 @@ def _config(args: Namespace, context: Context) -> object:
 
 
 COMMANDS = (
+    Command(
+        "hexagon",
+        "Rewrite a graph for the Hexagon DSP, or list what the DSP would refuse.",
+        (
+            *MODEL,
+            _OUTPUT,
+            Argument("--inputs", metavar="A,B", help="default: the Placeholders"),
+            Argument("--outputs", metavar="C,D", help="default: likely ones"),
+            INPUT_SHAPE,
+            Argument("--prepare", action="store_true", help="first freeze, fold and quantize it"),
+            SAMPLES,
+            Argument("--strict", action="store_true", help="fail if the DSP would refuse a node"),
+            Argument("--experimental", action="store_true", help="allow the experimental ops"),
+            Argument("--report", action="store_true", help="only list what it would refuse"),
+            FORMAT,
+            DRAW,
+        ),
+        _hexagon,
+    ),
+    Command(
+        "extract",
+        "Take the graph out of a Hexagon rewrite.",
+        (*MODEL, _OUTPUT, Argument("--node", help="which RemoteFusedGraphExecute node")),
+        _extract,
+    ),
     Command(
         "header",
         "Write the selective-registration header that some graphs need.",

@@ -68,8 +68,9 @@ def diff(
         before: Anything that `load` takes.
         after: Likewise.
         run: Also runs both, and finds each output's error and the first tensor that diverges.
-        feeds: For that run, which they imply. Other inputs get seeded random values.
-        outputs: For that run, which they imply. By default, the first graph's likely ones.
+        feeds: Values for the run, by the first graph's names. Other inputs get seeded random
+            values. Giving feeds or outputs turns `run` on.
+        outputs: What to compare. By default, the first graph's: its signature's or the likely ones.
         input_shapes: For random inputs, and for costs.
         ops: Kernels for custom ops, as for `run`.
         seed: For random inputs and ops.

@@ -15,7 +15,7 @@ from tfnb.core.graph import Graph
 from tfnb.core.names import TensorId
 from tfnb.core.node import Node
 from tfnb.errors import MissingKeyError
-from tfnb.model.resolver import Names, ResolvedShapes
+from tfnb.model.resolver import Names, ResolvedShapes, Resolver
 from tfnb.ops.custom import Kernels, definitions
 from tfnb.runtime import api
 from tfnb.runtime.api import resolve_fetches
@@ -124,6 +124,8 @@ class Baseline:
         `inputs` get random values as Placeholders do, though they may be any tensors.
         """
         fetches, given = resolve_fetches(graph, outputs), resolve_feeds(graph, feeds)
+        if not (given or inputs):
+            inputs = samples.inner_inputs(graph, fetches.values())
         fed = samples.complete_feeds(graph, given, fetches.values(), input_shapes, seed, inputs)
         return Baseline(fed, fetches, {}, {} if trace else None, seed, ops).rerun(graph)
 
@@ -167,11 +169,13 @@ class Baseline:
 
 
 def _locate_output(graph: Graph, name: str, key: TensorId) -> TensorId:
-    """Finds an output again after freezing has named it by its key, or embedding has hidden it."""
+    """Finds an output in another graph: by name, by signature key, or inside an embedded graph."""
     if key[0] in graph and (name not in graph or names.node_of(name) == key[0]):
         return key
     if name in graph:
         return name, 0
+    if (signature := Resolver(graph).signature) and name in signature.outputs:
+        return names.split(signature.outputs[name].name)
     for node in graph:
         if node.op == remote.OP:
             for port, spec in enumerate(remote.inside(node).outputs):

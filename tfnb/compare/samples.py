@@ -9,7 +9,7 @@ import numpy as np
 
 from tfnb import spelling
 from tfnb.analysis.inference import infer
-from tfnb.core import limits, names, traits
+from tfnb.core import edits, limits, names, traits
 from tfnb.core.dtypes import Array
 from tfnb.core.graph import Graph
 from tfnb.core.names import TensorId
@@ -52,6 +52,22 @@ def one_by_one(graph: Graph, sets: Iterable[Mapping[str, Any]]) -> Iterator[Mapp
             yield {**feeds, **parts}
 
 
+def inner_inputs(
+    graph: Graph, fetches: Iterable[TensorId], signature: str | None = None
+) -> list[str]:
+    """Returns the signature's inputs that the fetches need, and that other nodes could compute.
+
+    A TF1 export may feed a tensor that lies after its parsing of records, for one.
+    """
+    chosen = Resolver(graph, signature).signature
+    if chosen is None:
+        return []
+    tensors = [spec.name for spec in chosen.inputs.values()]
+    needed = edits.ancestors(graph, (name for name, _ in fetches), set(map(names.node_of, tensors)))
+    nodes = {tensor: graph[name] for tensor in tensors if (name := names.node_of(tensor)) in needed}
+    return [t for t, node in nodes.items() if node.inputs and node.op not in traits.INPUT_OPS]
+
+
 def complete_feeds(
     graph: Graph,
     fed: Mapping[TensorId, Array],
@@ -87,11 +103,9 @@ def sample(tensor: str, info: TensorInfo, seed: int) -> Array:
     if dtype is None or not dtype.is_numeric:
         raise TfnbError(f"{tensor!r} is {dtype or 'of an unknown dtype'}, so it has to be fed")
     if dims is None or None in dims[1:]:
-        batch, *rest = dims or (1, None, None, 3)
-        example = [batch or 1, *(224 if dim is None else dim for dim in rest)]
         raise TfnbError(
             f"the shape of {tensor!r} is {Shape(dims)}; feed it, or give its shape, as in "
-            + spelling.arguments(input_shapes={tensor: example})
+            + spelling.arguments(input_shapes={tensor: Shape(dims).example()})
         )
     shape = tuple(1 if dim is None else dim for dim in dims)
     if (Shape(shape).size or 0) * 8 > limits.TENSOR_BYTES.value:

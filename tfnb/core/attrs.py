@@ -13,7 +13,7 @@ from tfnb.core.dtypes import DType
 from tfnb.core.immutable import FrozenDict
 from tfnb.core.shape import Shape
 from tfnb.core.tensor import Tensor
-from tfnb.errors import TfnbError
+from tfnb.errors import TfnbError, type_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,7 +100,7 @@ def _encode_item(value: Any) -> tuple[str, Any]:
             return "func", {"name": name, "attr": {key: encode(v) for key, v in attrs.items()}}
         case AttrRef(name):
             return "placeholder", name
-    raise TfnbError(f"an attribute cannot hold a {type(value).__name__}")
+    raise TfnbError(f"an attribute cannot hold {type_of(value)}")
 
 
 def kind_of(value: Any) -> str:

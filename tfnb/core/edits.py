@@ -106,7 +106,7 @@ class Editor:
     """A graph that is being changed. Each edit costs only as much as the edges that it touches.
 
     Attributes:
-        claim: Returns a free name that is like the one given.
+        unique_name: Returns a free name that is like the one given.
     """
 
     def __init__(self, graph: Graph) -> None:
@@ -116,7 +116,7 @@ class Editor:
         self._readers: dict[str, dict[str, list[int | None]]] = {}
         # Edges that have moved. A node with many inputs is rebuilt once, when it is next asked for.
         self._drafts: dict[str, tuple[list[str], dict[str, None]]] = {}
-        self.claim = names.Namer(())
+        self.unique_name = names.Namer(())
         for node in graph:
             self.put(node)
 
@@ -159,7 +159,7 @@ class Editor:
         """Adds a node, or replaces the one of that name in its place. Returns the name."""
         self._forget(node.name)
         self._nodes[node.name] = node
-        self.claim.taken.add(node.name)
+        self.unique_name.taken.add(node.name)
         for place, tensor in enumerate(node.inputs):
             self._note(tensor, node.name, place)
         for name in dict.fromkeys(node.control_inputs):
@@ -172,11 +172,11 @@ class Editor:
 
     def add(self, name: str, op: str, /, *inputs: str, **attrs: Any) -> str:
         """Adds a node under a free name like `name`, and returns the name that it got."""
-        return self.put(Node(self.claim(name), op, inputs, attrs))
+        return self.put(Node(self.unique_name(name), op, inputs, attrs))
 
     def constant(self, name: str, value: Any, dtype: DType | None = None) -> str:
         """Adds a Const node under a free name like `name`, and returns the name that it got."""
-        return self.put(constant(self.claim(name), value, dtype))
+        return self.put(constant(self.unique_name(name), value, dtype))
 
     def remove(self, name: str) -> None:
         """Removes a node, without changing any that read it."""

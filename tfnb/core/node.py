@@ -21,8 +21,9 @@ _READY = frozenset({DType, Tensor, Shape, int, float, bool, bytes})
 class Node(Immutable):
     """One operation in a graph. It never changes, so graphs share the nodes they have in common.
 
-    `Node(name, op, inputs, attrs)` makes a new one, and `replace` a changed copy. In `attrs`, a
-    list becomes a tuple, and any spelling of a dtype becomes a `DType`.
+    `Node(name, op, inputs, attrs)` makes a new one, and `replace` a changed copy. `inputs` is a
+    list of names, or one name. In `attrs`, an array becomes a `Tensor`, a list a tuple or a `Shape`
+    as the op needs, and any spelling of a dtype a `DType`.
 
     Attributes:
         name: Unique in a valid graph; slashes separate its scopes.
@@ -62,14 +63,14 @@ class Node(Immutable):
         *,
         control_inputs: Iterable[str] = (),
         device: str = "",
-        _base: proto.Message = _BLANK,
     ) -> None:
         _set_name(self, name)
         _set_op(self, op)
-        _set_inputs(self, tuple(inputs))
-        _set_controls(self, tuple(control_inputs))
+        _set_inputs(self, (inputs,) if isinstance(inputs, str) else tuple(inputs))
+        is_one = isinstance(control_inputs, str)
+        _set_controls(self, (control_inputs,) if is_one else tuple(control_inputs))
         _set_device(self, device)
-        _set_base(self, _base)
+        _set_base(self, _BLANK)
         _set_changed(self, _normalize_attrs(op, attrs) if attrs else _NO_CHANGES)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -117,15 +118,16 @@ class Node(Immutable):
 
         `attrs` are set over the existing attributes, and the others stay.
         """
-        return Node(
+        node = Node(
             self.name if name is None else name,
             self.op if op is None else op,
             self.inputs if inputs is None else inputs,
             {**self._changed, **(attrs or {})},
             control_inputs=self.control_inputs if control_inputs is None else control_inputs,
             device=self.device if device is None else device,
-            _base=self._base,
         )
+        _set_base(node, self._base)
+        return node
 
     def without(self, *attrs: str) -> "Node":
         """Returns a node that lacks these attributes."""
@@ -134,15 +136,16 @@ class Node(Immutable):
         base = proto.copy(self._base)
         for name in attrs:
             base.attr.pop(name, None)
-        return Node(
+        node = Node(
             self.name,
             self.op,
             self.inputs,
             {name: value for name, value in self._changed.items() if name not in attrs},
             control_inputs=self.control_inputs,
             device=self.device,
-            _base=base,
         )
+        _set_base(node, base)
+        return node
 
     @property
     def stored_size(self) -> int:
@@ -193,22 +196,34 @@ _set_name, _set_op, _set_inputs, _set_controls, _set_device, _set_base, _set_cha
 
 
 def _normalize_attrs(op: str, attrs: Mapping[str, Any]) -> dict[str, Any]:
-    """Copies attributes, with each list as a tuple and each spelling of a dtype as a `DType`."""
+    """Copies attributes, with each value in the immutable form that a loaded node has."""
     return {
-        name: value if type(value) in _READY else _normalize_value(op, name, value)
+        name: value if type(value) in _READY else _normalize_value(value, _kind_of(op, name))
         for name, value in attrs.items()
     }
 
 
-def _normalize_value(op: str, name: str, value: Any) -> Any:
+def _kind_of(op: str, attr: str) -> str | None:
+    """Returns an attribute's type in its op's signature, which tells a dtype's name from text."""
+    signature = op_table.find_signature(op)
+    spec = signature.attrs.get(attr) if signature else None
+    return spec.kind if spec else None
+
+
+def _normalize_value(value: Any, kind: str | None) -> Any:
+    if type(value) in _READY:
+        return value
+    if hasattr(value, "tolist") and not is_dtype_object(value):  # A NumPy array or scalar.
+        if kind == "tensor" or (kind is None and value.ndim):
+            return Tensor.from_array(value)
+        value = value.tolist()
     if isinstance(value, list | tuple):
-        return tuple(v if type(v) in _READY else _normalize_value(op, name, v) for v in value)
-    if isinstance(value, str):
-        # Only the op's signature tells a dtype's name from text.
-        signature = op_table.find_signature(op)
-        spec = signature.attrs.get(name) if signature else None
-        return DType.of(value) if spec and spec.kind in ("type", "list(type)") else value
-    return DType.of(value) if is_dtype_object(value) else value
+        if kind == "shape":
+            return Shape.of(value)
+        item = kind and kind.removeprefix("list(").removesuffix(")")
+        return tuple(_normalize_value(each, item) for each in value)
+    is_dtype = kind == "type" if isinstance(value, str) else is_dtype_object(value)
+    return DType.of(value) if is_dtype else value
 
 
 def _from_bytes(data: bytes) -> Node:

@@ -12,7 +12,8 @@ class Origin:
     """The file or object that a graph was read from.
 
     Attributes:
-        kind: `GraphDef`, `MetaGraphDef`, `SavedModel` or `event file`.
+        kind: The format, such as `GraphDef`, `SavedModel` or `event file`. If tfnb writes it
+            too, this is its writer's name.
         label: What messages call the graph.
         path: The file that holds it.
         size: That file's size in bytes.

@@ -33,12 +33,12 @@ class Remote(NamedTuple):
     def as_body(self) -> Graph:
         """Returns the graph as if it were a function's, for `splice`."""
         fed = [names.node_of(spec.name) for spec in self.inputs]
-        claim = names.Namer(self.graph.by_name)
+        unique_name = names.Namer(self.graph.by_name)
         return self.graph.with_nodes(
             [
                 *(Node(name, bodies.ARGUMENT) for name in fed),
                 *(node for node in self.graph if node.name not in fed),
-                *(Node(claim("result"), bodies.RESULT, [spec.name]) for spec in self.outputs),
+                *(Node(unique_name("result"), bodies.RESULT, [spec.name]) for spec in self.outputs),
             ]
         )
 

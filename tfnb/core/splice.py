@@ -28,12 +28,12 @@ def scope_for(call: Node) -> str:
 
 
 def splice(
-    body: Graph, scope: str, arguments: Sequence[str], claim: Callable[[str], str]
+    body: Graph, scope: str, arguments: Sequence[str], unique_name: Callable[[str], str]
 ) -> SpliceResult:
     """Moves a body's nodes under a scope, where they read `arguments`."""
     given = dict(zip((n.name for n in body if n.op == bodies.ARGUMENT), arguments, strict=False))
     inner = [node for node in body if node.name not in given and node.op != bodies.RESULT]
-    renamed = {node.name: claim(names.under(scope, node.name)) for node in inner}
+    renamed = {node.name: unique_name(names.under(scope, node.name)) for node in inner}
 
     def rewire(tensor: str) -> str:
         name, port = names.split(tensor)

@@ -2,7 +2,7 @@
 
 from typing import Any, Protocol, TypeAlias
 
-from tfnb.errors import TfnbError
+from tfnb.errors import TfnbError, type_of
 
 _KINDS = ("GraphDef", "MetaGraphDef", "SavedModel")
 
@@ -47,4 +47,4 @@ def serialise(model: Any) -> tuple[str, bytes]:
         hint = "pass `tf.function(model).get_concrete_function(example_input)`"
     else:
         hint = "pass a path, bytes, a GraphDef, a tf.Graph or a concrete function"
-    raise TfnbError(f"cannot read a graph from a {type(model).__name__}; {hint}")
+    raise TfnbError(f"cannot read a graph from {type_of(model)}; {hint}")

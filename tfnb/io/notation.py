@@ -18,7 +18,7 @@ from tfnb.core.binding import ArgumentError, Literal, Output
 from tfnb.core.builder import Builder, BuiltNode
 from tfnb.core.dtypes import DType, is_dtype_object
 from tfnb.core.graph import Graph
-from tfnb.errors import TfnbError, choices, counted, suggestion
+from tfnb.errors import TfnbError, choices, counted, suggestion, type_of
 from tfnb.io.text import point_at
 
 _PLAIN = (
@@ -316,7 +316,7 @@ class _Block:
         if name in self._assigned:
             reason = "is not assigned above this in the same graph or function"
         elif name in self._variables:
-            reason = f"is a {type(self._variables[name]).__name__}, not a number, text or an array"
+            reason = f"is {type_of(self._variables[name])}, not a number, text or an array"
         else:
             usable = (key for key, value in self._variables.items() if _is_usable(value))
             known = [*self._bound, *(key for key in usable if not key.startswith("_"))]

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeAlias
 
 from tfnb import spelling
-from tfnb.core import names, ports
+from tfnb.core import names, ports, traits
 from tfnb.core.graph import Graph
 from tfnb.core.names import TensorId
 from tfnb.core.shape import Shape
 from tfnb.core.signature_def import TensorSpec
-from tfnb.errors import TfnbError, listing, reworded, warn
+from tfnb.errors import MissingKeyError, TfnbError, listing, reworded, type_of, warn
 from tfnb.model import boundary
 
 # What a user gives: names in a list or with commas between them, and dimensions by name.
@@ -44,7 +44,7 @@ class Resolver:
         """Returns the tensors to feed. None means the signature's, or else the likely ones."""
         if given is None:
             specs = self._input_keys.values() if self.signature else boundary.inputs(self._graph)
-            return [self._find(spec.name, {})[1] for spec in specs]
+            return [self._default(spec, "inputs") for spec in specs]
         return [self.input(name) for name in _name_list(given)]
 
     def outputs(self, given: Names, *, allow_ops: bool = False) -> list[str]:
@@ -63,19 +63,39 @@ class Resolver:
         if not specs:
             which = spelling.parameter("outputs")
             raise TfnbError(f"{self._graph.origin.label} has no likely outputs; give {which}")
-        return [(name, self._find(spec.name, {}, allow_ops)[1]) for name, spec in specs.items()]
+        return [(name, self._default(spec, "outputs", allow_ops)) for name, spec in specs.items()]
 
-    def shapes(self, given: InputShapes | None) -> ResolvedShapes:
-        """Returns the shapes that are given for some inputs, by tensor."""
+    def shapes(self, given: InputShapes | None, *, strict: bool = False) -> ResolvedShapes:
+        """Returns the shapes that are given for some inputs, by tensor.
+
+        One that its Placeholder would refuse gets a warning, or with `strict` is an error.
+        """
         if not isinstance(given, Mapping | None):
-            raise TfnbError(f"input shapes are a dict by name, not a {type(given).__name__}")
+            raise TfnbError(f"input shapes are a dict by name, not {type_of(given)}")
         found = {}
         for name, dims in (given or {}).items():
             try:
-                found[names.split(self.input(name))] = Shape.of(dims)
+                tensor, shape = names.split(self.input(name)), Shape.of(dims)
             except TfnbError as error:
                 raise reworded(error, f"cannot set the shape of {name!r}: {error}") from None
+            found[tensor], node = shape, self._graph[tensor[0]]
+            if node.op not in traits.PLACEHOLDER_OPS or shape.dims is None:
+                continue
+            if not (stated := boundary.stated_shape(self._graph, node)).admits(shape.dims):
+                clash = f"input {name!r} is {stated} in the graph, so"
+                if strict:
+                    raise TfnbError(f"{clash} it cannot be {shape}")
+                warn(f"{clash} TensorFlow would refuse {shape}; it is used all the same")
         return found
+
+    def _default(self, spec: TensorSpec, side: str, allow_ops: bool = False) -> str:
+        """Returns a tensor that the user did not name, or raises if a rewrite has removed it."""
+        if names.node_of(spec.name) not in self._graph:
+            raise MissingKeyError(
+                f"the signature's {side} include {spec.name!r}, which is no longer in the graph; "
+                f"give {spelling.parameter(side)}"
+            )
+        return self._find(spec.name, {}, allow_ops)[1]
 
     def _find(
         self, name: str, keys: Mapping[str, TensorSpec], allow_ops: bool = False
@@ -83,7 +103,7 @@ class Resolver:
         """Returns a name without its quotes, and the tensor that it stands for."""
         graph = self._graph
         if not isinstance(name, str):
-            raise TfnbError(f"a tensor's name is a string, not a {type(name).__name__}")
+            raise TfnbError(f"a tensor's name is a string, not {type_of(name)}")
         if name not in keys and name not in graph:
             name = names.unquoted(name)
         tensor = keys[name].name if name in keys else name
@@ -97,6 +117,10 @@ class Resolver:
                 ports.find(graph, tensor)
             except TfnbError as error:
                 hint = f"\nThe signature has {listing(list(keys))}." if keys else ""
+                for other, signature in graph.signatures.items():
+                    spec = signature.outputs.get(name) or signature.inputs.get(name)
+                    if spec and signature is not self.signature:
+                        hint += f"\nIn the signature {other!r}, {name!r} is {spec.name!r}."
                 raise reworded(error, f"{error}{hint}") from None
         return name, tensor
 
@@ -104,7 +128,7 @@ class Resolver:
 def _name_list(given: Names) -> list[str]:
     """Returns the names that a user gave as a list, without empty ones from a string."""
     if not isinstance(given, Iterable | None):
-        raise TfnbError(f"names are a string or a list of strings, not a {type(given).__name__}")
+        raise TfnbError(f"names are a string or a list of strings, not {type_of(given)}")
     if isinstance(given, str):
         return [name for name in names.listed(given) if names.unquoted(name)]
     return [] if given is None else list(given)

@@ -17,7 +17,7 @@ from tfnb.core.shape import Shape
 from tfnb.errors import TfnbError, counted
 from tfnb.ops import registry
 from tfnb.ops.dims import OpError
-from tfnb.ops.registry import Function, OpDefinition
+from tfnb.ops.registry import OpDefinition, OpFunction
 from tfnb.ops.state import Handle
 from tfnb.ops.tensor_info import TensorInfo
 
@@ -36,7 +36,7 @@ class MalformedError(OpError):
 
 
 @cache
-def _keywords(function: Function) -> tuple[dict[str, bool], bool]:
+def _keywords(function: OpFunction) -> tuple[dict[str, bool], bool]:
     """Returns a function's keyword-only parameters, and whether it takes `**kwargs`.
 
     Each parameter's name maps to whether it is required.
@@ -50,7 +50,7 @@ def _keywords(function: Function) -> tuple[dict[str, bool], bool]:
     return named, is_python and any(p.kind is p.VAR_KEYWORD for p in parameters)
 
 
-def takes(function: Function | None, keyword: str) -> bool:
+def takes(function: OpFunction | None, keyword: str) -> bool:
     """Returns whether a function has a keyword-only parameter of that name."""
     return function is not None and keyword in _keywords(function)[0]
 
@@ -69,10 +69,10 @@ class BoundOp:
         self.definition, self.node, self.signature = definition, node, signature
         self.dtypes: Sequence[DType | None] | None
         self.dtypes = definition.dtypes or output_dtypes(node, signature)
-        self._attrs: dict[Function, tuple[dict[str, Any], list[str]]] = {}
+        self._attrs: dict[OpFunction, tuple[dict[str, Any], list[str]]] = {}
         self.groups = _groups(node, signature) if signature and not definition.is_custom else None
 
-    def _call(self, function: Function, inputs: Sequence[Any], **supplied: Any) -> Any:
+    def _call(self, function: OpFunction, inputs: Sequence[Any], **supplied: Any) -> Any:
         """Calls one of the op's functions with grouped inputs and the keywords that it takes."""
         if self.groups is None and _keywords(function) == _NO_KEYWORDS:
             return function(*inputs)
@@ -85,7 +85,7 @@ class BoundOp:
         grouped = inputs if self.groups is None else [inputs[at] for at in self.groups]
         return function(*grouped, **attrs)
 
-    def _attrs_for(self, function: Function) -> dict[str, Any]:
+    def _attrs_for(self, function: OpFunction) -> dict[str, Any]:
         """Returns the node's attributes that a function takes, with defaults filled in."""
         named, takes_any = _keywords(function)
         attrs = {k: v for k, v in self.node.attrs.items() if k[:1] != "_"} if takes_any else {}

@@ -11,7 +11,7 @@ from tfnb.core.dtypes import DTypeLike
 from tfnb.core.shape import Shape
 from tfnb.errors import TfnbError
 from tfnb.ops import registry
-from tfnb.ops.registry import Function, OpDefinition
+from tfnb.ops.registry import OpDefinition, OpFunction
 from tfnb.ops.tensor_info import TensorInfo
 
 Kernels: TypeAlias = Mapping[str, Callable[..., Any]]
@@ -19,10 +19,10 @@ Kernels: TypeAlias = Mapping[str, Callable[..., Any]]
 
 def register_op(
     op: str,
-    kernel: Function | None = None,
+    kernel: Callable[..., Any] | None = None,
     *,
-    shape: Function | None = None,
-    cost: Function | None = None,
+    shape: Callable[..., Any] | None = None,
+    cost: Callable[..., Any] | None = None,
     dtypes: DTypeLike | Iterable[DTypeLike] | None = None,
 ) -> None:
     """Defines an op that tfnb lacks, for `run`, `shapes` and the rewrites, replacing any earlier.
@@ -73,7 +73,7 @@ def _to_infos(result: Any) -> list[TensorInfo]:
     ]
 
 
-def _on_dims(function: Function, convert: Function) -> Function:
+def _on_dims(function: OpFunction, convert: OpFunction) -> OpFunction:
     """Wraps a user's rule, which takes dimensions, so that it takes a `TensorInfo` per input."""
 
     @wraps(function)

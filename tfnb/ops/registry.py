@@ -9,8 +9,9 @@ from typing import Any, TypeVar
 
 from tfnb.core.dtypes import DType
 
-Function = Callable[..., Any]
-F = TypeVar("F", bound=Function)
+# A kernel, a shape rule or a cost.
+OpFunction = Callable[..., Any]
+F = TypeVar("F", bound=OpFunction)
 
 
 @dataclass(frozen=True)
@@ -36,9 +37,9 @@ class OpDefinition:
     """
 
     family: str
-    kernel: Function | None
-    shape: Function | None
-    cost: Function | None = None
+    kernel: OpFunction | None
+    shape: OpFunction | None
+    cost: OpFunction | None = None
     moves: tuple[int, ...] = ()
     is_elementwise: bool = False
     is_evaluated: bool = True
@@ -59,8 +60,8 @@ def _add(names: tuple[str, ...], definition: OpDefinition) -> None:
 
 def op(
     *names: str,
-    shape: Function,
-    cost: Function | None = None,
+    shape: OpFunction,
+    cost: OpFunction | None = None,
     moves: tuple[int, ...] = (),
     elementwise: bool = False,
     evaluated: bool = True,
@@ -77,7 +78,7 @@ def op(
     return register
 
 
-def shape_only(*names: str, cost: Function | None = None) -> Callable[[F], F]:
+def shape_only(*names: str, cost: OpFunction | None = None) -> Callable[[F], F]:
     """Defines ops that have a shape rule and cannot be run."""
 
     def register(shape: F) -> F:

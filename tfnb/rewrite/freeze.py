@@ -107,15 +107,19 @@ def _with_tables(graph: Graph, needed: list[Node], session: Session) -> tuple[Gr
         (handle,) = session.run([(table.name, 0)], {})
         inputs = [table.name]
         for part, value in zip(("keys", "values"), lookup.export(handle), strict=True):
-            inputs.append(editor.put(edits.constant(editor.claim(f"{table.name}/{part}"), value)))
+            inputs.append(
+                editor.put(edits.constant(editor.unique_name(f"{table.name}/{part}"), value))
+            )
         if handle.dims:
             # TensorFlow 1.15 imports vectors only from a tensor whose shape it does not know.
             hiding = {"dtype": handle.dtypes[1], "shape": Shape(None)}
-            name = editor.claim(f"{table.name}/rows")
+            name = editor.unique_name(f"{table.name}/rows")
             inputs[2] = editor.put(Node(name, "PlaceholderWithDefault", inputs[2:], hiding))
         op = "LookupTableImportV2" if table.op.endswith("V2") else "LookupTableImport"
         attrs = dict(zip(("Tin", "Tout"), handle.dtypes, strict=True))
-        fillers.append(editor.put(Node(editor.claim(f"{table.name}/fill"), op, inputs, attrs)))
+        fillers.append(
+            editor.put(Node(editor.unique_name(f"{table.name}/fill"), op, inputs, attrs))
+        )
     return editor.graph(), list(dict.fromkeys(fillers))
 
 

@@ -36,7 +36,7 @@ def inline_calls(graph: Graph, kept: Collection[str], only: Collection[str] | No
             limits.CALL_DEPTH.check(len(inside) + 1, f"calling {target.name!r}")
             added = _inline(editor, graph, editor[name], target, name in kept, has_flow)
             pending += ((other, (*inside, target.name)) for other in added)
-            limits.NODES.check(len(editor.claim.taken), _SUBJECT)
+            limits.NODES.check(len(editor.unique_name.taken), _SUBJECT)
     return editor.graph()
 
 
@@ -55,10 +55,12 @@ def _inline(
     pairs = zip(call.inputs, arguments, strict=True) if has_flow else ()
     arrivals = [editor.add(f"{call.name}/input", "Identity", t, T=a.attrs["T"]) for t, a in pairs]
     start = Node(
-        editor.claim(f"{call.name}/start"), "NoOp", control_inputs=[*arrivals, *call.control_inputs]
+        editor.unique_name(f"{call.name}/start"),
+        "NoOp",
+        control_inputs=[*arrivals, *call.control_inputs],
     )
     editor.put(start)
-    nodes, results = splice(body, scope, call.inputs, editor.claim)
+    nodes, results = splice(body, scope, call.inputs, editor.unique_name)
     if "" in results:
         raise TfnbError(f"function {function.name!r} does not say what all its results are")
     inner = {node.name for node in nodes.values()}
@@ -71,7 +73,7 @@ def _inline(
     ends = [
         editor.put(
             Node(
-                editor.claim(f"{call.name}/output"),
+                editor.unique_name(f"{call.name}/output"),
                 "Identity",
                 [result],
                 {"T": dtype},

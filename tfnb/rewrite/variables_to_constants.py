@@ -263,5 +263,5 @@ def _constant_after(editor: Editor, name: str, value: object, reader: Node) -> s
     source = reader.inputs[0]
     if editor[source].op == "Switch":
         source = editor.add(f"{name}/taken", "Identity", source, T=editor[source].attrs["T"])
-    made = edits.constant(editor.claim(name), value)
+    made = edits.constant(editor.unique_name(name), value)
     return editor.put(made.replace(control_inputs=[names.node_of(source)]))

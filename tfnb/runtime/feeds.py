@@ -12,7 +12,7 @@ from tfnb.core.graph import Graph
 from tfnb.core.names import TensorId
 from tfnb.core.shape import Shape
 from tfnb.core.tensor import Tensor
-from tfnb.errors import TfnbError, reworded
+from tfnb.errors import TfnbError, reworded, type_of
 from tfnb.io.arrays import load_arrays
 from tfnb.model import boundary
 from tfnb.model.resolver import Resolver
@@ -27,7 +27,7 @@ def resolve_feeds(
     if isinstance(feeds, str | os.PathLike):
         feeds = load_arrays(feeds)
     if not isinstance(feeds, Mapping | None):
-        raise TfnbError(f"feeds are a dict of values by tensor name, not a {type(feeds).__name__}")
+        raise TfnbError(f"feeds are a dict of values by tensor name, not {type_of(feeds)}")
     resolver = Resolver(graph, signature)
     fed: dict[TensorId, Array] = {}
     for name, value in (feeds or {}).items():

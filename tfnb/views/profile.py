@@ -47,8 +47,9 @@ def profile(
     The other arguments are those of `run`.
 
     Returns:
-        A DataFrame with a row for each node, in the order that they finished. `first_nan` marks the
-        first node that gave a NaN.
+        A DataFrame with a row for each node, in the order that they finished: its `name`, `op`,
+        `shape`, `runs` and `seconds`, and its values' `min`, `max`, `nans` and `infinities`.
+        `first_nan` marks the first node that gave a NaN.
 
     Raises:
         TfnbError: The graph cannot be run, or an input that is not fed has an unknown shape.
@@ -61,9 +62,9 @@ def profile(
     graph, recorder = load(model, checkpoint=checkpoint), Recorder()
     fetches = resolve_fetches(graph, outputs, signature)
     shapes = Resolver(graph, signature).shapes(input_shapes)
-    fed = samples.complete_feeds(
-        graph, resolve_feeds(graph, feeds, signature), fetches.values(), shapes, seed
-    )
+    given = resolve_feeds(graph, feeds, signature)
+    inputs = () if given else samples.inner_inputs(graph, fetches.values(), signature)
+    fed = samples.complete_feeds(graph, given, fetches.values(), shapes, seed, inputs)
     session = Session(graph, seed=seed, initialize=initialize, observers=[recorder])
     api.evaluate(session, fed, fetches, progress=True)
     rows = [

@@ -28,8 +28,12 @@ class View:
     """The parts of a result's display, from top to bottom. All text is plain, and escaped here.
 
     Attributes:
+        title: What the result is about, such as the model's name.
+        remark: A few words beside the title, such as a verdict.
+        fields: Pairs of a label and its lines.
         draw: Makes the diagram, which is done only for a notebook.
         header: The names of the table's columns.
+        rows: The table's cells.
         note: A line under the table.
         folded: A label, and a long text that opens from it.
         text: The lines of plain text, where the title, the fields and the table do not suit.

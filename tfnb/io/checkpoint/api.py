@@ -11,7 +11,7 @@ from tfnb.core import coerce
 from tfnb.core.checkpoint import Checkpoint
 from tfnb.core.origin import Origin
 from tfnb.core.tensor import Tensor
-from tfnb.errors import TfnbError
+from tfnb.errors import TfnbError, type_of
 from tfnb.io import atomic, sniff, wrong_files
 from tfnb.io.checkpoint import paths, table, v1, v2
 from tfnb.io.source import Source
@@ -51,7 +51,7 @@ def load_checkpoint(checkpoint: Values) -> Checkpoint:
         version = versions.pop() if len(versions) == 1 else None
         return Checkpoint(" and ".join(part.name for part in parts), version, merged)
     if not isinstance(checkpoint, str | os.PathLike):
-        raise TfnbError(f"a checkpoint is a path or a dict, not a {type(checkpoint).__name__}")
+        raise TfnbError(f"a checkpoint is a path or a dict, not {type_of(checkpoint)}")
     if not (prefix := paths.find(Path(os.path.expanduser(checkpoint)))):
         raise TfnbError(f"there is no checkpoint at {checkpoint}")
     return _read(prefix)

@@ -27,8 +27,11 @@ def kind_for(graph: Graph, target: Path) -> str:
     """Returns the name of the writer for a path."""
     origin = graph.origin
     if origin.path and os.path.realpath(origin.path) == os.path.realpath(target):
-        if origin.kind == "event file":
-            raise TfnbError(f"saving over {target} would lose its other events; pick another name")
+        if origin.kind not in WRITERS:
+            raise TfnbError(
+                f"saving over {target} would lose what else that {origin.kind} holds, "
+                "since tfnb only reads its format; pick another name"
+            )
         return origin.kind
     if origin.saved_model is not None and target.stem == "saved_model":
         return "SavedModel"

@@ -59,7 +59,7 @@ def _output_nodes(region: Region, custom: Node) -> Iterator[Node]:
         if name in region.absorbed or name not in given:
             given.setdefault(name, {})[port] = count
             count += 1
-    claim = names.Namer([*graph.by_name, custom.name])
+    unique_name = names.Namer([*graph.by_name, custom.name])
     for name, by_port in given.items():
         node, tensors, typed = graph[name], [], []
         if name in region.rewired:
@@ -74,7 +74,7 @@ def _output_nodes(region: Region, custom: Node) -> Iterator[Node]:
             else:
                 # Nothing reads this port, but it has to be there for the later ones to keep theirs.
                 typed.append(ports.dtype_of(graph, names.join(name, port)) or DType("float32"))
-                empty = edits.constant(claim(f"{name}/unused"), np.zeros(0), typed[-1])
+                empty = edits.constant(unique_name(f"{name}/unused"), np.zeros(0), typed[-1])
                 tensors.append(empty.name)
                 yield empty.replace(control_inputs=[custom.name])
         op, stated = ("IdentityN", tuple(typed)) if typed[1:] else ("Identity", typed[0])
@@ -84,12 +84,14 @@ def _output_nodes(region: Region, custom: Node) -> Iterator[Node]:
 def subgraph(region: Region, inputs: Sequence[TensorSpec]) -> tuple[Graph, dict[str, str]]:
     """Returns the cut-out graph, and the Placeholder that stands in it for each input tensor."""
     graph, members = region.graph, region.members
-    claim = names.Namer(members)
+    unique_name = names.Namer(members)
     stand_ins: dict[str, Node] = {}
     for spec in sorted(inputs, key=lambda spec: names.split(spec.name)[1]):
         if (tensor := names.plain(spec.name)) not in stand_ins:
             attrs = {"dtype": spec.dtype or DType("float32"), "shape": spec.shape}
-            stand_ins[tensor] = Node(claim(tensor.replace(":", "_")), "Placeholder", attrs=attrs)
+            stand_ins[tensor] = Node(
+                unique_name(tensor.replace(":", "_")), "Placeholder", attrs=attrs
+            )
     renamed = {tensor: node.name for tensor, node in stand_ins.items()}
     inner = (
         node.replace(

@@ -35,9 +35,9 @@ class Region:
         self._level = self._enclosing_loops()
         self.upstream = self._ancestors(map(names.node_of, ends.inputs))
         self._refuse_cycle()
-        self.absorbed = dict.fromkeys(absorbed_nodes(graph, ends)).keys()
+        self.absorbed = dict.fromkeys(absorbed_nodes(graph, ends))
         nodes = dict.fromkeys(map(names.node_of, ends.outputs))
-        self.rewired = dict.fromkeys(name for name in nodes if name not in self.absorbed).keys()
+        self.rewired = dict.fromkeys(name for name in nodes if name not in self.absorbed)
         self.results = self._results()
         self.members: set[str] = set()
         self._undeclared: dict[str, str] = {}

@@ -68,10 +68,8 @@ def _flatten_sandwich(work: Workspace, last: Node, conv: Node, first: Node) -> N
         image = work.add(f"{conv.name}/Pad", "Pad", image, amounts, **typed)
     work.set_input(conv, 1, kernel)
     flat = work[conv.name].without("_output_shapes")
-    waits = [*first.control_inputs, *flat.control_inputs]
-    waits += (
-        name for t in first.inputs[1:] if work.stored(t) is not None for name in work.waits(t)
-    )
+    constants = (t for t in first.inputs[1:] if work.constant_behind(t) is not None)
+    waits = [name for tensor in constants for name in work.controls_behind(tensor)]
     inputs = [image, flat.inputs[1]]
     work.replace(
         last, flat.replace(inputs=inputs, control_inputs=waits, attrs={"padding": padding})

@@ -59,7 +59,7 @@ class _PaddingEvaluator:
 
     def _value(self, tensor: str) -> Array | None:
         """Returns a tensor's value if it is constant or inferred, and else None."""
-        stored = self._work.stored(tensor)
+        stored = self._work.constant_behind(tensor)
         return self._work.inferred[tensor].value if stored is None else stored.numpy()
 
     def _evaluate(self, tensor: str, depth: int) -> _Amounts | None:

@@ -117,11 +117,11 @@ def fold_batch_norms(graph: Graph, context: PassContext) -> Graph:
 
 def _fold_product(work: Workspace, node: Node) -> None:
     """Folds one Mul into the layer before it, if it multiplies a layer's result by a constant."""
-    tensor, factor = sorted(node.inputs, key=lambda t: work.stored(t) is not None)
+    tensor, factor = sorted(node.inputs, key=lambda t: work.constant_behind(t) is not None)
     layer = work[tensor]
     while layer.op in _BETWEEN and layer.inputs:
         layer = work[layer.inputs[0]]
-    if layer.op not in _LAYERS or work.stored(factor) is None:
+    if layer.op not in _LAYERS or work.constant_behind(factor) is None:
         return
     scale, rank, axis = work.value(factor, "factor"), _LAYERS[layer.op], channel_axis(work, layer)
     dims = (1,) * (rank - scale.ndim) + scale.shape

@@ -93,7 +93,7 @@ def _narrow_merge(work: Workspace, node: Node, are_live: list[bool]) -> None:
             else work.add_constant(after, "first", np.int32(0))
         )
         attrs = dict.fromkeys(("Tparams", "Tindices"), work[original].attrs["dtype"])
-        lookup = Node(work.claim(f"{node.name}/index"), "Gather", [original, index], attrs)
+        lookup = Node(work.unique_name(f"{node.name}/index"), "Gather", [original, index], attrs)
         work.redirect(node.name, {1: lookup.name})
         work.put(lookup.replace(control_inputs=[node.name]))
     narrowed = node.replace(inputs=inputs, attrs={"N": len(inputs)})

@@ -190,7 +190,7 @@ class _ConstantFolder:
         else:
             moved = {}
             for port in sorted({0, *ports_read(work, node.name)}):
-                name = work.claim(f"{node.name}/output_{port}") if port else node.name
+                name = work.unique_name(f"{node.name}/output_{port}") if port else node.name
                 made = edits.constant(name, known.values[port])
                 work.put(made.replace(control_inputs=known.waits, device=node.device))
                 key = fingerprint(known.values[port]), frozenset(known.waits), node.device

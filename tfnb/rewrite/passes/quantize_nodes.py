@@ -96,7 +96,7 @@ class _Quantizer:
         work = self.work
         for node in (n for n in work if n.name in work.fed and n.op == "Placeholder"):
             if node.attrs.get("dtype") == _FLOAT:
-                name = work.claim(f"{node.name}/dequantize")
+                name = work.unique_name(f"{node.name}/dequantize")
                 work.redirect(node.name, {0: name})
                 work.put(node.replace(attrs={"dtype": QUINT8}))
                 inputs = [node.name, *self._bounds(node, bounds)]
@@ -142,7 +142,7 @@ class _Quantizer:
         for tensor in node.inputs:
             if work.inferred[tensor].size == 0 and work.inferred[tensor].dtype == _FLOAT:
                 raise Declined("an empty tensor has no range")
-            if (stored := work.stored(tensor)) is not None and stored.dtype == _FLOAT:
+            if (stored := work.constant_behind(tensor)) is not None and stored.dtype == _FLOAT:
                 require_finite(stored.stored_values())
 
     def _replacement(self, node: Node) -> QuantizedTensor:
@@ -263,8 +263,8 @@ class _Quantizer:
     def _encode(self, tensor: str) -> QuantizedTensor:
         """Adds a float tensor's eight-bit form: constants, or ops that quantize it at each run."""
         work, scope = self.work, f"{tensor.replace(':', '_')}_eightbit"
-        if (stored := work.stored(tensor)) is not None:
-            waits = work.waits(tensor)
+        if (stored := work.constant_behind(tensor)) is not None:
+            waits = work.controls_behind(tensor)
             values = zip(
                 QuantizedTensor._fields,
                 quantize_array(stored.numpy()),

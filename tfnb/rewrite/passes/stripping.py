@@ -58,7 +58,7 @@ def strip_unused_nodes(
                 info, tensor, dtypes.get(tensor, type), shapes.get(tensor, shape)
             )
             is_reshaped |= attrs["shape"] != Shape(info.dims)
-            new_name = editor.claim(f"{node.name}_{port}") if port else node.name
+            new_name = editor.unique_name(f"{node.name}_{port}") if port else node.name
             moved[port] = renamed[tensor] = editor.put(Node(new_name, "Placeholder", (), attrs))
             if port:
                 warn(f"the input {tensor!r} is now the Placeholder {new_name!r}")

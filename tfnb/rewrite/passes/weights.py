@@ -66,7 +66,7 @@ def _forwarding_readers(work: Workspace, name: str) -> Iterator[str]:
     """Yields the readers that pass a value on, as it is or with an epsilon added."""
     for use in work.uses(name):
         if use.op in ("Add", "AddV2") and use.place is not None:
-            addends = map(work.stored, work[use.reader].inputs)
+            addends = map(work.constant_behind, work[use.reader].inputs)
             if any(addend is not None and not addend.shape for addend in addends):
                 yield use.reader
         elif use.op in ("Identity", "Switch", "Enter") and use.place == 0:

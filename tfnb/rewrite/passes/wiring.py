@@ -155,7 +155,7 @@ def as_old_concat(work: Workspace, node: Node) -> None:
     """Replaces one ConcatV2 by a Concat."""
     *parts, axis = node.inputs
     is_wide = work.attr(node, "Tidx") != "int32"
-    if is_wide and work.stored(axis) is None:
+    if is_wide and work.constant_behind(axis) is None:
         axis = work.add(f"{node.name}/axis", "Cast", axis, SrcT=DType("int64"), DstT=DType("int32"))
     work.replace_op(
         node, "Concat", plain_axis(work, node, axis), *parts, N=len(parts), T=node.attrs["T"]
@@ -164,7 +164,7 @@ def as_old_concat(work: Workspace, node: Node) -> None:
 
 def plain_axis(work: Workspace, node: Node, axis: str) -> str:
     """Returns a constant axis as an int32 that is not negative, and any other as it is."""
-    stored = work.stored(axis)
+    stored = work.constant_behind(axis)
     if stored is None or ((value := stored.numpy().item()) >= 0 and stored.dtype == "int32"):
         return axis
     rank = work.inferred[node.name].rank

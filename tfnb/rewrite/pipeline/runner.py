@@ -9,7 +9,7 @@ from tfnb.compare import samples
 from tfnb.compare.numeric import Baseline, Comparison
 from tfnb.core.graph import Graph
 from tfnb.display import HasTable
-from tfnb.errors import TfnbError, counted, reworded, warn
+from tfnb.errors import TfnbError, counted, reworded, type_of, warn
 from tfnb.ops.bound import FAILURES
 from tfnb.rewrite.passes import BUILT_IN
 from tfnb.rewrite.pipeline import registry
@@ -114,7 +114,7 @@ def _apply_pass(
             require_well_formed(graph, error)
         raise
     if not isinstance(result, Graph):
-        raise TfnbError(f"it returned a {type(result).__name__} instead of a graph")
+        raise TfnbError(f"it returned {type_of(result)} instead of a graph")
     return validate_result(result, "it")
 
 

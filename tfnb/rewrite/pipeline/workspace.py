@@ -45,7 +45,8 @@ class Workspace(Editor):
     def apply(self, pattern: Pattern, rewrite: Callable[..., None]) -> None:
         """Calls `rewrite` with this and the nodes of each match, outermost first.
 
-        The inner nodes of a match have no other readers. `rewrite` may raise `Declined`.
+        The inner nodes of a match have no other readers. The outermost comes with their control
+        inputs added to its own, so that `replace` keeps them. `rewrite` may raise `Declined`.
         """
         for node in self:
             if (
@@ -58,7 +59,7 @@ class Workspace(Editor):
                         self.require_complete(member)
                     for inner in found[1:]:
                         self.require_private(inner)
-                    rewrite(self, *found)
+                    rewrite(self, _with_controls_of(*found), *found[1:])
                 except Declined as reason:
                     self.context.decline(node, str(reason))
 
@@ -114,19 +115,19 @@ class Workspace(Editor):
         self._shortcuts.update(dict.fromkeys(passed, node.name))
         return node
 
-    def stored(self, tensor: str) -> Tensor | None:
+    def constant_behind(self, tensor: str) -> Tensor | None:
         """Returns the constant behind a tensor, if there is one."""
         last = self._source(tensor)
         value = last.attrs.get("value") if last.op == "Const" else None
         return value if isinstance(value, Tensor) and last.name not in self.fed else None
 
-    def waits(self, tensor: str) -> list[str]:
+    def controls_behind(self, tensor: str) -> list[str]:
         """Returns the control inputs along the `chain`."""
         return list(dict.fromkeys(n for link in self.chain(tensor) for n in link.control_inputs))
 
     def value(self, tensor: str, what: str) -> Array:
         """Returns the constant array behind a tensor, or declines, calling the tensor `what`."""
-        if (found := self.stored(tensor)) is None:
+        if (found := self.constant_behind(tensor)) is None:
             raise Declined(f"its {what} is not constant; freeze and fold_constants may make it so")
         return found.numpy()
 
@@ -136,7 +137,7 @@ class Workspace(Editor):
 
     def add_constant(self, node: Node, label: str, value: Any, dtype: str | None = None) -> str:
         """Adds a constant for a node to read, in the same loop as that node."""
-        name = self.claim(f"{node.name}/{label}")
+        name = self.unique_name(f"{node.name}/{label}")
         made = edits.constant(name, value, DType(dtype) if dtype else None)
         waits = self.loop_anchors(node)
         return self.put(made.replace(control_inputs=waits, device=node.device))
@@ -150,21 +151,24 @@ class Workspace(Editor):
                 changes = {"value": Tensor.from_array(value)} if link.op == "Const" else {}
                 self.put(link.replace(attrs=changes).without("_output_shapes"))
             return
-        made = edits.constant(self.claim(chain[-1].name), value)
+        made = edits.constant(self.unique_name(chain[-1].name), value)
         inputs = list(node.inputs)
-        inputs[index] = self.put(made.replace(control_inputs=self.waits(inputs[index])))
+        inputs[index] = self.put(made.replace(control_inputs=self.controls_behind(inputs[index])))
         self._orphans.append(chain[0].name)
         self.put(node.replace(inputs=inputs))
 
     def replace(self, old: Node, new: Node) -> None:
-        """Puts a node in another's place. What only the old one read goes at the end.
+        """Puts a node in another's place. `result` removes what only the old one read.
 
-        A constant may be all that ties the old one to a branch or a check, so that tie is kept.
+        The new node keeps the old one's control inputs, and those of each constant that it no
+        longer reads. Such an edge may be all that holds a node in a branch, or after an Assert.
         """
         self._orphans += self[old.name].sources
         still_read = set(new.inputs)
-        dropped = (t for t in old.inputs if t not in still_read and self.stored(t) is not None)
-        inherited = (name for tensor in dropped for name in self.waits(tensor))
+        dropped = (
+            t for t in old.inputs if t not in still_read and self.constant_behind(t) is not None
+        )
+        inherited = (name for tensor in dropped for name in self.controls_behind(tensor))
         controls = dict.fromkeys([*old.control_inputs, *new.control_inputs, *inherited])
         self.put(new.replace(name=old.name, control_inputs=controls, device=old.device))
 
@@ -210,6 +214,13 @@ class Workspace(Editor):
         """Returns the rewritten graph, less the nodes and functions that the pass left unused."""
         self.drop_orphans()
         return edits.clean_up(self.graph())
+
+
+def _with_controls_of(node: Node, *others: Node) -> Node:
+    """Returns a node that also waits for the control inputs of some others."""
+    more = [name for other in others for name in other.control_inputs]
+    controls = dict.fromkeys([*node.control_inputs, *more])
+    return node.replace(control_inputs=controls) if more else node
 
 
 def ints(values: ArrayLike) -> Array:

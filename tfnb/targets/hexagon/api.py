@@ -45,7 +45,7 @@ def hexagon_readiness(
     graph = load(model)
     require_sound(graph)
     wanted = request(
-        graph, inputs, outputs, Resolver(graph).shapes(input_shapes), assume_batch=True
+        graph, inputs, outputs, Resolver(graph).shapes(input_shapes, strict=True), assume_batch=True
     )
     return assess(graph, wanted, tensors.inferred_specs(graph, wanted), experimental)
 
@@ -66,7 +66,7 @@ def hexagon(
     Args:
         model: A `Graph`, a path, an example's name, or anything else that `load` takes.
         inputs: By default, the Placeholders that the outputs need.
-        outputs: By default, the likely ones.
+        outputs: By default, the signature's or the likely ones.
         input_shapes: Where the graph leaves them open. An unknown batch size is taken as 1.
         experimental: Counts the ops of a build with `ENABLE_EXPERIMENTAL_HEXNN_OPS`.
         strict: Makes a node that the DSP would refuse an error, and not a warning.
@@ -97,6 +97,6 @@ def hexagon(
     graph = load(model)
     require_sound(graph)
     wanted = request(
-        graph, inputs, outputs, Resolver(graph).shapes(input_shapes), assume_batch=True
+        graph, inputs, outputs, Resolver(graph).shapes(input_shapes, strict=True), assume_batch=True
     )
     return embed_graph(graph, wanted, strict=strict, experimental=experimental)

@@ -68,9 +68,9 @@ def _leaky_relu(work: Workspace, node: Node) -> Expression:
 @_rule("Maximum", "Minimum")
 def _maximum_or_minimum(work: Workspace, node: Node) -> Expression:
     """Rewrites Maximum and Minimum with a Relu of the difference."""
-    a, b = sorted(node.inputs, key=lambda tensor: work.stored(tensor) is not None)
+    a, b = sorted(node.inputs, key=lambda tensor: work.constant_behind(tensor) is not None)
     # Eight bits cover the difference, so a far bound would leave none for the values.
-    if (bound := work.stored(b)) is not None and not (np.abs(bound.numpy()) <= 10).all():
+    if (bound := work.constant_behind(b)) is not None and not (np.abs(bound.numpy()) <= 10).all():
         raise Declined("its bound is too far from zero to go through an eight-bit Relu")
     excess = "Relu", ("Sub", a, b)
     return ("Add", b, excess) if node.op == "Maximum" else ("Sub", a, excess)
@@ -174,14 +174,14 @@ def _merge_padding(work: Workspace, conv: Node, pad: Node) -> None:
         work.inferred[conv.inputs[1]].fully_defined_dims,
     )
     settings = [work.attr(conv, key) for key in ("padding", "data_format", "dilations")]
-    amounts = work.stored(pad.inputs[1])
+    amounts = work.constant_behind(pad.inputs[1])
     if image and kernel and amounts and settings == ["VALID", "NHWC", (1, 1, 1, 1)]:
         sides = zip(image[1:3], kernel[:2], work.attr(conv, "strides")[1:3], strict=True)
         totals = [
             max((-(-size // step) - 1) * step + width - size, 0) for size, width, step in sides
         ]
         same = [[0, 0], *([total // 2, total - total // 2] for total in totals), [0, 0]]
-        if amounts.numpy().tolist() == same and not pad.control_inputs:
+        if amounts.numpy().tolist() == same:
             inputs = [pad.inputs[0], conv.inputs[1]]
             work.replace(conv, conv.replace(inputs=inputs, attrs={"padding": "SAME"}))
             work.remove_unused([pad.name], work.kept)
@@ -254,7 +254,7 @@ def _build_tensor(work: Workspace, node: Node, expression: Expression) -> str:
         return expression
     if isinstance(expression, tuple):
         made = _build_node(work, node, expression)
-        return work.put(made.replace(name=work.claim(f"{node.name}/{made.op}")))
+        return work.put(made.replace(name=work.unique_name(f"{node.name}/{made.op}")))
     return work.add_constant(
         node, "constant", np.float32(expression) if type(expression) is float else expression
     )

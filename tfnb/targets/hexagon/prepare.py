@@ -102,7 +102,7 @@ def prepare_for_hexagon(
     graph = load(model)
     require_sound(graph)
     wanted = request(
-        graph, inputs, outputs, Resolver(graph).shapes(input_shapes), assume_batch=True
+        graph, inputs, outputs, Resolver(graph).shapes(input_shapes, strict=True), assume_batch=True
     )
     sets = [
         {names.plain(Resolver(graph).input(name)): value for name, value in feeds.items()}

@@ -91,7 +91,7 @@ def _spec(graph: Graph, name: str, shape: Any, dtype: Any, assume_batch: bool) -
         which = spelling.parameter("input_shapes")
         warn(f"input {name!r} is taken as {Shape(dims)}; {which} sets another batch size")
     if dims is None or None in dims:
-        example = spelling.arguments(input_shapes={name: [1, 224, 224, 3]})
+        example = spelling.arguments(input_shapes={name: Shape(dims).example()})
         raise TfnbError(
             f"the shape of input {name!r} is {Shape(dims)}, but the DSP needs every dimension; "
             f'give them, as in {example}, or in a transform as input_shape0="1,224,224,3"'

@@ -14,7 +14,7 @@ from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.core.op_table import OpTable
 from tfnb.display import HasTable
-from tfnb.errors import TfnbError, choices, listing
+from tfnb.errors import TfnbError, choices, listing, type_of
 from tfnb.io import atomic
 from tfnb.model.load import Model, load
 from tfnb.targets.registration import advice, cpp, kernels, pairs, runtime
@@ -115,7 +115,7 @@ def header(
         elif isinstance(item, str | os.PathLike):
             survey.add_pairs(pairs.from_file(item), "ops list", str(item))
         else:
-            raise TfnbError(f"an ops list is the path of a file, not a {type(item).__name__}")
+            raise TfnbError(f"an ops list is the path of a file, not {type_of(item)}")
     everything = default_ops.strip() == "all"
     if not everything:
         survey.add_pairs(pairs.from_flag(default_ops), "default")

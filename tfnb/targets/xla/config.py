@@ -52,10 +52,10 @@ def tfcompile_config(
     graph = load(model)
     resolver = Resolver(graph)
     if isinstance(feeds, Mapping):
-        fed = dict(resolver.shapes(feeds))
+        fed = dict(resolver.shapes(feeds, strict=True))
     else:
         fed = dict.fromkeys(map(names.split, resolver.inputs(feeds)), Shape(None))
-    fed |= resolver.shapes(input_shapes)
+    fed |= resolver.shapes(input_shapes, strict=True)
     wanted = [names.split(tensor) for tensor in resolver.outputs(fetches)]
     _require_fed(graph, set(fed), wanted)
     config = proto.Tf2XlaConfig()
@@ -91,7 +91,7 @@ def _fixed_shape(graph: Graph, name: str, port: int, given: Shape) -> Shape:
     tensor = names.join(name, port)
     known = Shape(infer(graph).top[tensor].dims)
     shape = known if given.dims is None else given
-    example = spelling.arguments(input_shapes={tensor: [1, 4]})
+    example = spelling.arguments(input_shapes={tensor: shape.example()})
     cure = f"; tfcompile needs it fixed, so give the shape, as in {example}"
     if shape.dims is None:
         raise TfnbError(f"the shape of feed {tensor!r} is unknown{cure}")

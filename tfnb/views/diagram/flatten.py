@@ -38,7 +38,7 @@ class _Flattener:
 
     def __init__(self, graph: Graph, inference: Inference) -> None:
         self.graph, self.inference = graph, inference
-        self.claim = names.Namer(graph.by_name)
+        self.unique_name = names.Namer(graph.by_name)
         self.shape_sources: ShapeSources = {}
         self.alias: dict[tuple[str, int], str] = {}
         self.opened: set[str] = set()
@@ -55,7 +55,7 @@ class _Flattener:
         limit = 0 if size > limits.NODES.value else _MAX_NODES
         while self.pending:
             node, inside = self.pending.popleft()
-            if len(self.claim.taken) < limit and self._open(node, inside):
+            if len(self.unique_name.taken) < limit and self._open(node, inside):
                 self.opened.add(node.name)
             else:
                 kept.append(node)
@@ -99,7 +99,7 @@ class _Flattener:
             inner = remote.inside(node)
         except TfnbError:
             return False
-        nodes, results = splice(inner.as_body(), "", node.inputs, self.claim)
+        nodes, results = splice(inner.as_body(), "", node.inputs, self.unique_name)
         self.pending += ((other, (node.name,)) for other in nodes.values())
         given = {names.split(spec.name): TensorInfo(spec.shape.dims) for spec in inner.inputs}
         inferred = self.inference.graph(inner.graph, given)
@@ -125,7 +125,7 @@ class _Flattener:
 
         Each value that changes is drawn as a TF1 loop would have it: a Merge with a back edge.
         """
-        states = [self.claim(f"{node.name}/Merge") for _ in node.inputs]
+        states = [self.unique_name(f"{node.name}/Merge") for _ in node.inputs]
         inferred, name = self.shape_sources.get(node.name, (self.inference.top, node.name))
         results = self._splice(target, node.name, states, inside, inferred.outputs.get(name, []))
         self.shape_sources |= {state: (inferred, f"{name}:{at}") for at, state in enumerate(states)}
@@ -164,7 +164,7 @@ class _Flattener:
     ) -> list[str]:
         """Adds a function's nodes under a scope, and returns its results."""
         body = bodies.body(self.graph, self.graph.functions[target.name], target.attrs)
-        nodes, results = splice(body, scope, arguments, self.claim)
+        nodes, results = splice(body, scope, arguments, self.unique_name)
         self.pending += ((node, (*inside, target.name)) for node in nodes.values())
         with suppress(TfnbError):
             if inferred := self.inference.infer_call(target, infos):
@@ -180,6 +180,6 @@ class _Flattener:
 
     def _add(self, name: str, op: str, inputs: list[str]) -> str:
         """Queues a new node, and returns the unique name that it was given."""
-        node = Node(self.claim(name), op, inputs)
+        node = Node(self.unique_name(name), op, inputs)
         self.pending.append((node, ()))
         return node.name
