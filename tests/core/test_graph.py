@@ -140,10 +140,14 @@ def test_a_node_keeps_no_array_of_the_callers():
 
 def test_a_nodes_attributes_take_the_form_that_its_op_needs():
     source = tfnb.Node("x", "Placeholder", attrs={"dtype": np.float32, "shape": [None, 1, 3]})
-    node = tfnb.Node("y", "Squeeze", "x", {"T": "float32", "squeeze_dims": np.array([1])})
-    assert node.inputs == ("x",) and node.replace(control_inputs="ab").control_inputs == ("ab",)
+    node = tfnb.Node("y", "Squeeze", ["x"], {"T": "float32", "squeeze_dims": np.array([1])})
     graph = tfnb.load("tfadd").with_nodes([source, node])
     assert tfnb.check(graph).ok and tfnb.shapes(graph)["y"].shape.dims == (None, 3)
+
+
+def test_a_string_of_inputs_is_a_name_for_each_letter_and_says_so():
+    with pytest.warns(tfnb.TfnbWarning, match=r"write \['xy'\]"):
+        assert tfnb.Node("z", "Add", "xy").inputs == ("x", "y")
 
 
 def test_a_fusion_plan_pickles():

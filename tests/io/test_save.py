@@ -67,7 +67,7 @@ def test_a_saved_model_keeps_its_wrapping_and_its_other_graphs(tmp_path):
 
 def test_an_event_file_is_never_overwritten_by_its_graph(tmp_path):
     (log := tmp_path / "events").write_bytes(events(GRAPH))
-    with pytest.raises(TfnbError, match="would lose its other events"):
+    with pytest.raises(TfnbError, match="would lose what else that event file holds"):
         tfnb.save(log, log)
     assert log.read_bytes() == events(GRAPH)
 

@@ -219,7 +219,7 @@ def test_attributes_ops_and_devices():
     graph = tfnb.Graph(
         [
             tfnb.Node("x", "Placeholder"),
-            tfnb.Node("y", "MatMul", "xx", {"a": 1, "b": 2}, device="/gpu:0"),
+            tfnb.Node("y", "MatMul", ["x", "x"], {"a": 1, "b": 2}, device="/gpu:0"),
         ]
     )
     recipe = "add_default_attributes remove_attribute(attribute_name=a) "

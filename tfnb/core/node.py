@@ -12,6 +12,7 @@ from tfnb.core.immutable import Immutable
 from tfnb.core.names import node_of
 from tfnb.core.shape import Shape
 from tfnb.core.tensor import Tensor
+from tfnb.errors import warn
 
 _BLANK = proto.NodeDef()
 _NO_CHANGES: Mapping[str, Any] = {}
@@ -22,8 +23,8 @@ class Node(Immutable):
     """One operation in a graph. It never changes, so graphs share the nodes they have in common.
 
     `Node(name, op, inputs, attrs)` makes a new one, and `replace` a changed copy. `inputs` is a
-    list of names, or one name. In `attrs`, an array becomes a `Tensor`, a list a tuple or a `Shape`
-    as the op needs, and any spelling of a dtype a `DType`.
+    list of names. In `attrs`, an array becomes a `Tensor`, a list a tuple or a `Shape` as the op
+    needs, and any spelling of a dtype a `DType`.
 
     Attributes:
         name: Unique in a valid graph; slashes separate its scopes.
@@ -66,9 +67,8 @@ class Node(Immutable):
     ) -> None:
         _set_name(self, name)
         _set_op(self, op)
-        _set_inputs(self, (inputs,) if isinstance(inputs, str) else tuple(inputs))
-        is_one = isinstance(control_inputs, str)
-        _set_controls(self, (control_inputs,) if is_one else tuple(control_inputs))
+        _set_inputs(self, _name_tuple(inputs))
+        _set_controls(self, _name_tuple(control_inputs))
         _set_device(self, device)
         _set_base(self, _BLANK)
         _set_changed(self, _normalize_attrs(op, attrs) if attrs else _NO_CHANGES)
@@ -193,6 +193,13 @@ _set_name, _set_op, _set_inputs, _set_controls, _set_device, _set_base, _set_cha
     vars(Node)[slot].__set__
     for slot in ("name", "op", "inputs", "control_inputs", "device", "_base", "_changed")
 )
+
+
+def _name_tuple(given: Iterable[str]) -> tuple[str, ...]:
+    """Copies a list of names. A string is one name a letter, which is seldom what was meant."""
+    if isinstance(given, str) and len(given) > 1:
+        warn(f"each letter of {given!r} is taken as an input; for one input, write [{given!r}]")
+    return tuple(given)
 
 
 def _normalize_attrs(op: str, attrs: Mapping[str, Any]) -> dict[str, Any]:
