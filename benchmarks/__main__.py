@@ -40,3 +40,4 @@ with tempfile.TemporaryDirectory() as folder:
         commands.measure(graphs, oracle, scratch, args.rounds)
     if "scaling" in args.parts:
         scaling.measure(scratch, args.sizes)
+        scaling.measure_passes(scratch)

@@ -1,11 +1,12 @@
-"""Every command that reads a graph, on one kind of graph at three sizes."""
+"""Measures how the time and memory of each command grow with the graph."""
 
 from pathlib import Path
 
 import numpy as np
 
 import tfnb
-from benchmarks.measure import TFNB, heading, once, row
+from benchmarks.measure import TFNB, Usage, heading, once, row
+from tests.helpers import awkward_graphs
 from tfnb.core import edits
 from tfnb.core.dtypes import DType
 
@@ -57,5 +58,21 @@ def measure(scratch: Path, sizes: list[int]) -> None:
         common = {"FEEDS": scratch / "feeds.npz", "FOLD": _FOLD}
         stand_ins = (common | {"IN": p, "FUSED": p.with_suffix(".fused.pb")} for p in paths)
         usages = [once([*TFNB, *(given.get(word, word) for word in words)]) for given in stand_ins]
-        growth = ", ".join(f"×{b / a:.1f}" for a, b in zip(*usages[-2:], strict=True))
-        row(f"`{name}`", *(f"{u.seconds:.1f} s, {u.megabytes:,.0f} MB" for u in usages), growth)
+        _report(f"`{name}`", usages)
+
+
+def measure_passes(scratch: Path, counts: tuple[int, ...] = (3_000, 30_000)) -> None:
+    """Times passes on awkward graphs. The tests count lines of Python, and miss work done in C."""
+    heading("Graph and passes", *(f"{count:,} repeats" for count in counts), "Time and memory")
+    for kind in awkward_graphs.KINDS:
+        paths = [tfnb.save(awkward_graphs.build(kind, n), scratch / f"{n}.pb") for n in counts]
+        for recipe in awkward_graphs.RECIPES:
+            command = [*TFNB, "transform", "--inputs", "x", "--outputs", "y"]
+            command += ["--transforms", recipe, "--out_graph", str(scratch / "out.pb")]
+            usages = [once([*command, "--in_graph", path]) for path in paths]
+            _report(f"{kind.__name__.title()}: `{recipe}`", usages)
+
+
+def _report(label: str, usages: list[Usage]) -> None:
+    growth = ", ".join(f"×{b / a:.1f}" for a, b in zip(*usages[-2:], strict=True))
+    row(label, *(f"{u.seconds:.1f} s, {u.megabytes:,.0f} MB" for u in usages), growth)

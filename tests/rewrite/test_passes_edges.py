@@ -1,19 +1,16 @@
 """The passes on graphs that are odd, malformed or very large."""
 
-import time
+import sys
 
 import numpy as np
 import pytest
 
 import tfnb
+from tests.helpers import awkward_graphs
 from tests.helpers.pass_graphs import LAYERS, NORMS, SAME, X, applied, branching, floats, graph_of
-from tfnb import Graph, Node
-from tfnb.core import edits
-from tfnb.core.dtypes import DType
 from tfnb.core.shape import Shape
 from tfnb.rewrite.pipeline import registry
 
-FLOAT = {"T": DType("float32")}
 REMOVE = "remove_nodes(op=Identity)"
 
 
@@ -155,38 +152,33 @@ def test_any_failure_of_a_pass_can_be_ignored(monkeypatch):
         assert tfnb.transform(graph, "x", "y", "faulty(ignore_errors=true)") is graph
 
 
-def wide(count):
-    for at in range(count):
-        yield edits.constant(f"c{at}", np.float32([[at, 0], [0, 1]]))
-        yield Node(f"n{at}", "Identity", [f"c{at}" if at % 2 else "x"], FLOAT)
-    yield Node("y", "AddN", [f"n{at}" for at in range(count)], FLOAT | {"N": count})
+def lines_run(function, *arguments):
+    """Counts the lines of Python that a call runs, which no load on the machine changes."""
+    count = 0
+
+    def trace(frame, event, argument):
+        nonlocal count
+        count += event == "line"
+        return trace
+
+    before = sys.gettrace()
+    sys.settrace(trace)
+    try:
+        function(*arguments)
+    finally:
+        sys.settrace(before)
+    return count
 
 
-def tied(count):
-    yield edits.constant("w", np.eye(2, dtype="float32"))
-    for at in range(count):
-        yield Node(f"m{at}", "MatMul", [f"n{at - 1}" if at else "x", "w"], FLOAT)
-        yield Node(f"n{at}", "Mul", [f"m{at}", "w"], FLOAT)
-    yield Node("y", "Neg", [f"n{count - 1}"], FLOAT)
-
-
-def ordered(count):
-    for at in range(count):
-        yield Node(f"k{at}", "Neg", [last := f"n{at - 1}" if at else "x"], FLOAT)
-        yield Node(f"n{at}", "Identity", [last], FLOAT, control_inputs=[f"k{at}"])
-    yield Node("y", "Neg", [f"n{count - 1}"], FLOAT)
-
-
-@pytest.mark.parametrize("nodes", [wide, tied, ordered])
-@pytest.mark.parametrize("recipe", [REMOVE, "fold_constants quantize_nodes"])
-def test_time_is_linear(nodes, recipe):
-    def seconds(count):
-        x = Node("x", "Placeholder", attrs={"dtype": FLOAT["T"], "shape": Shape((2, 2))})
-        graph, start = Graph([x, *nodes(count)]), time.process_time()
-        tfnb.transform(graph, "x", "y", recipe)
-        return time.process_time() - start
-
-    assert seconds(3000) < 30 * max(seconds(300), 0.02)
+@pytest.mark.parametrize("kind", awkward_graphs.KINDS)
+@pytest.mark.parametrize("recipe", awkward_graphs.RECIPES)
+def test_work_is_linear(kind, recipe):
+    # The first call also imports the passes.
+    _, small, large = (
+        lines_run(tfnb.transform, awkward_graphs.build(kind, count), "x", "y", recipe)
+        for count in (10, 100, 1000)
+    )
+    assert large / small == pytest.approx(10, rel=0.1)
 
 
 def test_nothing_is_left_waiting_for_a_switch():
