@@ -12,6 +12,7 @@ from tfnb.core.dtypes import DType
 
 _FLOAT = DType("float32")
 _FOLD = "strip_unused_nodes remove_nodes(op=Identity) fold_constants fold_batch_norms"
+_REPEATS = (3_000, 30_000)
 COMMANDS = {
     "summary": "summary IN",
     "table": "table IN --format csv",
@@ -61,11 +62,11 @@ def measure(scratch: Path, sizes: list[int]) -> None:
         _report(f"`{name}`", usages)
 
 
-def measure_passes(scratch: Path, counts: tuple[int, ...] = (3_000, 30_000)) -> None:
+def measure_passes(scratch: Path) -> None:
     """Times passes on awkward graphs. The tests count lines of Python, and miss work done in C."""
-    heading("Graph and passes", *(f"{count:,} repeats" for count in counts), "Time and memory")
+    heading("Graph and passes", *(f"{count:,} repeats" for count in _REPEATS), "Time and memory")
     for kind in awkward_graphs.KINDS:
-        paths = [tfnb.save(awkward_graphs.build(kind, n), scratch / f"{n}.pb") for n in counts]
+        paths = [tfnb.save(awkward_graphs.build(kind, n), scratch / f"{n}.pb") for n in _REPEATS]
         for recipe in awkward_graphs.RECIPES:
             command = [*TFNB, "transform", "--inputs", "x", "--outputs", "y"]
             command += ["--transforms", recipe, "--out_graph", str(scratch / "out.pb")]
