@@ -4,7 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pytest
@@ -30,9 +30,14 @@ class TensorFlow:
     """The Python of one real TensorFlow."""
 
     python: Path
+    environment: dict = field(default_factory=dict)
 
     def run(self, *arguments):
-        done = subprocess.run([self.python, *map(str, arguments)], capture_output=True)
+        done = subprocess.run(
+            [self.python, *map(str, arguments)],
+            capture_output=True,
+            env=os.environ | self.environment,
+        )
         assert done.returncode == 0, done.stderr.decode(errors="replace")[-4000:]
         return done.stdout
 

@@ -1,5 +1,6 @@
 """Asks real TensorFlow about op cases, and holds our answers against its."""
 
+import dataclasses
 import gzip
 import json
 import pickle
@@ -15,6 +16,8 @@ from tfnb.core.tensor import Tensor
 
 RECORDED = Path(__file__).parent / "recorded"
 _USUAL_ERROR = {"float16": 4e-3, "bfloat16": 3e-2, "float32": 1e-5, "complex64": 1e-5}
+# glibc then fills new memory with 0x41, so output that a kernel never writes shows in every run.
+_POISONED_HEAP = {"GLIBC_TUNABLES": "glibc.malloc.perturb=190:glibc.malloc.tcache_count=0"}
 
 
 def vaguer(name, graph):
@@ -51,6 +54,7 @@ def ask(tensorflow, cases, folder):
         for name, graph in graphs.items()
     ]
     (folder / "cases").write_bytes(pickle.dumps(asked, protocol=4))
+    tensorflow = dataclasses.replace(tensorflow, environment=_POISONED_HEAP)
     tensorflow.script("op_cases", folder / "cases", folder / "answers")
     return dict(zip(cases, pickle.loads((folder / "answers").read_bytes()), strict=True))
 

@@ -10,6 +10,7 @@ from tests.helpers.op_cases import FAMILIES, cases_of
 from tfnb.core import ports
 from tfnb.core.node import Node
 from tfnb.core.shape import Shape
+from tfnb.core.tensor import Tensor
 
 MAX_RECORDED_BYTES = 1500
 
@@ -26,6 +27,14 @@ def check_refused(case):
         run_case(case)
 
 
+def zero_unwritten(tensor, case):
+    if case.unwritten is None:
+        return tensor
+    values = tensor.numpy().copy()
+    values[case.unwritten] = 0
+    return Tensor.from_array(values, tensor.dtype)
+
+
 def check_values(case, expected):
     if case.fails:
         assert isinstance(expected, str), "TensorFlow accepts it"
@@ -33,7 +42,7 @@ def check_values(case, expected):
         return
     assert not isinstance(expected, str), expected
     for ours, theirs in zip(run_case(case), expected, strict=True):
-        judging.assert_close(ours, theirs, case.steps, case.error)
+        judging.assert_close(ours, zero_unwritten(theirs, case), case.steps, case.error)
 
 
 def output_types(values):

@@ -32,14 +32,24 @@ class Case:
         error: By how much a float may differ, as a share of the output's peak, in place of the
             usual bound for its dtype.
         unsound: Why TensorFlow's static shape is not to be matched, because it can be wrong.
+        unwritten: The index of output elements that TensorFlow leaves uninitialized. Ours are zero.
     """
 
     def __init__(
-        self, op, *inputs, judge="tf2", fails=False, steps=0, error=None, unsound="", **attrs
+        self,
+        op,
+        *inputs,
+        judge="tf2",
+        fails=False,
+        steps=0,
+        error=None,
+        unsound="",
+        unwritten=None,
+        **attrs,
     ):
         self.op, self.inputs, self.attrs = op, inputs, attrs
         self.judge, self.fails, self.steps, self.error = judge, fails, steps, error
-        self.unsound = unsound
+        self.unsound, self.unwritten = unsound, unwritten
 
     def graph(self):
         """The node is called `op`, and all its inputs are constants."""

@@ -49,7 +49,9 @@ def cases(random):
             yield Case("MatrixSolve", matrix, right, adjoint=adjoint)
             yield Case("MatrixTriangularSolve", matrix, right, adjoint=adjoint, lower=lower)
     yield Case("MatrixTriangularSolve", [[2.0, 9.0], [1.0, 3.0]], sample(random, (3, 2, 1)))
-    yield Case("Cholesky", [[[1.0, 2.0], [2.0, 1.0]], [[4.0, 9.0], [1.0, 3.0]]])
+    # The first matrix is not positive definite, so TensorFlow writes only its lower triangle.
+    matrices = [[[1.0, 2.0], [2.0, 1.0]], [[4.0, 9.0], [1.0, 3.0]]]
+    yield Case("Cholesky", matrices, unwritten=np.s_[0, 0, 1])
     yield Case("MatrixInverse", np.ones((2, 2), "float32"), fails=True)
     yield Case("MatrixInverse", sample(random, (2, 3)), fails=True)
     yield Case("Cross", *sample(random, (2, 4, 3)))

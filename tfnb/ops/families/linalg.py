@@ -160,7 +160,8 @@ def inverse(x: Array, *, adjoint: bool) -> Any:
 def cholesky(x: Array) -> Array:
     """Computes the Cholesky factor, reading only the lower triangle.
 
-    A matrix that is not positive definite gives NaN there.
+    A matrix that is not positive definite gives NaN there and zero above it, where TensorFlow
+    leaves the output uninitialized.
     """
     x = upcast(x)
     try:
