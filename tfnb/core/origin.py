@@ -1,5 +1,6 @@
 """Where a graph came from, and what its file said about it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,6 +23,8 @@ class Origin:
         saved_model: The SavedModel around that, less its meta graphs.
         logged: Its index among an event file's graphs, and how many there are.
         checkpoint: Values that were given for its variables, in place of any saved beside it.
+        files: A SavedModel's assets and other side files by their paths in its folder, in place of
+            those beside it.
     """
 
     kind: str = "GraphDef"
@@ -33,3 +36,4 @@ class Origin:
     saved_model: proto.Message | None = None
     logged: tuple[int, int] = (0, 1)
     checkpoint: Checkpoint | None = None
+    files: Mapping[str, bytes] | None = None

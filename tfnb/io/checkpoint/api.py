@@ -12,7 +12,7 @@ from tfnb.core.checkpoint import Checkpoint
 from tfnb.core.origin import Origin
 from tfnb.core.tensor import Tensor
 from tfnb.errors import TfnbError, type_of
-from tfnb.io import atomic, sniff, wrong_files
+from tfnb.io import atomic, side_files, sniff, wrong_files
 from tfnb.io.checkpoint import paths, table, v1, v2
 from tfnb.io.source import Source
 
@@ -87,7 +87,7 @@ def checkpoint_of(origin: Origin) -> Checkpoint | None:
         return origin.checkpoint
     prefix = None
     if origin.kind == "SavedModel":
-        prefix = paths.find(path.with_name("variables") / "variables")
+        prefix = paths.find(side_files.folder_of(path) / "variables" / "variables")
     elif origin.kind == "MetaGraphDef" and path.suffix == ".meta":
         prefix = paths.find(path.with_suffix(""))
         # A training loop often writes its graph once, and its values at every step.
