@@ -1,4 +1,8 @@
-"""write FOLDER: saves checkpoints of every kind. read PATH...: pickles what TensorFlow reads."""
+"""Writes and reads checkpoints.
+
+write FOLDER: saves checkpoints of every kind. read PATH...: pickles what TensorFlow reads.
+write_rare PREFIX: saves the dtypes that only V2 holds. read_rare PREFIX: prints their values.
+"""
 
 import os
 import pickle
@@ -67,4 +71,29 @@ def read(*paths):
     sys.stdout.buffer.write(pickle.dumps(found))
 
 
-{"write": write, "read": read}[sys.argv[1]](*sys.argv[2:])
+RARE = [tf.bfloat16, tf.qint16, tf.quint8, tf.uint16, tf.variant]
+
+
+def write_rare(prefix):
+    values = [tf.bitcast(tf.constant([1, 2, 3, 4], tf.int16), dtype) for dtype in RARE[:-1]]
+    values.append(tf.raw_ops.TensorListFromTensor(tensor=[1.5, 2.5], element_shape=-1))
+    names = [dtype.name for dtype in RARE]
+    save = tf.raw_ops.SaveV2(
+        prefix=prefix, tensor_names=names, shape_and_slices=[""] * len(RARE), tensors=values
+    )
+    tf.Session().run(save)
+
+
+def read_rare(prefix):
+    names = [dtype.name for dtype in RARE]
+    *numbers, items = tf.raw_ops.RestoreV2(
+        prefix=prefix, tensor_names=names, shape_and_slices=[""] * len(RARE), dtypes=RARE
+    )
+    stacked = tf.raw_ops.TensorListStack(
+        input_handle=items, element_shape=-1, element_dtype=tf.float32
+    )
+    values = tf.Session().run([*(tf.bitcast(value, tf.int16) for value in numbers), stacked])
+    print([value.tolist() for value in values])
+
+
+globals()[sys.argv[1]](*sys.argv[2:])

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from tfnb import spelling
 from tfnb.core import coerce
 from tfnb.core.checkpoint import Checkpoint
 from tfnb.core.origin import Origin
 from tfnb.core.tensor import Tensor
-from tfnb.errors import TfnbError, type_of
+from tfnb.errors import TfnbError, listing, type_of, warn
 from tfnb.io import atomic, side_files, sniff, wrong_files
 from tfnb.io.checkpoint import paths, table, v1, v2
 from tfnb.io.source import Source
@@ -97,22 +98,50 @@ def checkpoint_of(origin: Origin) -> Checkpoint | None:
     return _read(prefix) if prefix else None
 
 
-def save_checkpoint(values: Values, path: str | os.PathLike[str]) -> Path:
-    """Writes values as a single-file V1 checkpoint, which every TensorFlow can restore.
+def save_checkpoint(values: Values, path: str | os.PathLike[str], *, version: int = 1) -> Path:
+    """Writes values as a checkpoint that TensorFlow can restore.
+
+    It replaces any checkpoint with that prefix. Files of the old one that are not overwritten, such
+    as those of the other format, are removed with a warning. A failure changes no file.
 
     Args:
         values: A dict of arrays by variable name, or anything else `load_checkpoint` takes.
-        path: The file to write. A failure leaves any file already there as it was.
+        path: The checkpoint's prefix.
+        version: 1 writes the one file `path`. 2 writes `path.index` and `path.data-00000-of-00001`,
+            and holds every dtype and size.
 
     Returns:
-        The path that was written.
+        The prefix that was written.
 
     Raises:
-        TfnbError: The format cannot hold one of the values, or the file cannot be written.
+        TfnbError: The format cannot hold one of the values, or a file cannot be written.
 
     Example:
         >>> import tfnb
         >>> tfnb.save_checkpoint({"bias": [0.5, 1.5]}, "model.ckpt").name
         'model.ckpt'
+        >>> tfnb.load_checkpoint(tfnb.save_checkpoint({"step": 7}, "new.ckpt", version=2)).version
+        2
     """
-    return atomic.write(path, v1.encode(load_checkpoint(values).tensors))
+    if version not in (1, 2):
+        raise TfnbError(f"{spelling.parameter('version')} is 1 or 2, not {version!r}")
+    tensors, prefix = load_checkpoint(values).tensors, Path(os.path.expanduser(path))
+    if os.path.isdir(prefix):
+        raise TfnbError(f"cannot write {prefix}: it is a folder. Try {prefix / 'model.ckpt'}")
+    if not os.path.isdir(prefix.parent):
+        raise TfnbError(f"cannot write {prefix}: there is no folder {prefix.parent}")
+    files: Mapping[Path, Iterable[bytes]]
+    if version == 1:
+        files, older = {prefix: v1.encode(tensors)}, paths.v2_files(paths.without_shard(prefix))
+        if not older:
+            return atomic.write(prefix, files[prefix])
+    else:
+        prefix = prefix.with_name(paths.prefix_of(prefix.name) or prefix.name)
+        files = v2.files(prefix, tensors)
+        older = [file for file in paths.v1_files(prefix) if table.is_table(Source.open(file))]
+        older += [file for file in paths.v2_files(prefix) if file not in files]
+    atomic.write_all(files, older)
+    if older:
+        names = listing([file.name for file in older])
+        warn(f"{prefix} replaces an older checkpoint, so {names} had to be removed")
+    return prefix

@@ -47,6 +47,26 @@ def shards(prefix: Path) -> list[Path]:
     return wanted
 
 
+def v1_files(prefix: Path) -> list[Path]:
+    """Returns the files that are named as a V1 checkpoint's are, whatever they hold."""
+    return _files_named(prefix, f"({_SHARD})?")
+
+
+def v2_files(prefix: Path) -> list[Path]:
+    """Returns the index and the data shards at a prefix, whichever exist."""
+    return _files_named(prefix, rf"\.index|\.data{_SHARD}")
+
+
+def without_shard(path: Path) -> Path:
+    """Returns the prefix of a V1 checkpoint's file."""
+    return Path(re.sub(f"{_SHARD}$", "", str(path)))
+
+
+def _files_named(prefix: Path, ending: str) -> list[Path]:
+    found = sorted(prefix.parent.glob(f"{glob.escape(prefix.name)}*"))
+    return [f for f in found if re.fullmatch(ending, f.name[len(prefix.name) :]) and f.is_file()]
+
+
 def is_v2(prefix: Path) -> bool:
     """Returns whether a prefix names a V2 checkpoint. Raises if it has data but no index."""
     if Path(f"{prefix}.index").is_file():

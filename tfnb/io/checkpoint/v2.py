@@ -1,7 +1,7 @@
 """V2 checkpoints: an index table, and data shards that hold raw values."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -10,12 +10,13 @@ import numpy as np
 from tfnb import proto
 from tfnb.core import varint
 from tfnb.core.dtypes import Array, DType
+from tfnb.core.shape import Shape
 from tfnb.core.tensor import Tensor
 from tfnb.errors import TfnbError
-from tfnb.io.checkpoint import slices
+from tfnb.io.checkpoint import slices, table
 from tfnb.io.checkpoint.damage import DamagedCheckpointError, parsing
 from tfnb.io.checkpoint.table import Table
-from tfnb.io.checksum import masked_crc
+from tfnb.io.checksum import RunningCrc, masked_crc
 from tfnb.io.source import Source
 
 _LFS_MARK = b"version https://git-lfs"
@@ -107,7 +108,7 @@ def _unpack(data: bytes, dtype: DType, count: int) -> tuple[bytes, list[bytes]]:
     if dtype == "string":
         for _ in range(count):
             length, at = varint.decode(data, at)
-            summed.append(length.to_bytes(4 if length < 2**32 else 10, "little")[:8])
+            summed.append(_fixed_width(length))
         # A checksum of the lengths lies between them and the strings.
         return data[:at] + data[at + 4 :], [*summed, data[at:]]
     if dtype == "variant":
@@ -117,3 +118,69 @@ def _unpack(data: bytes, dtype: DType, count: int) -> tuple[bytes, list[bytes]]:
             at += length + 4
         return data, summed
     return data, [data]
+
+
+def _fixed_width(length: int) -> bytes:
+    """Returns a string's length as its checksum counts it."""
+    return length.to_bytes(4 if length < 2**32 else 10, "little")[:8]
+
+
+def files(prefix: Path, tensors: Mapping[str, Tensor]) -> dict[Path, Iterable[bytes]]:
+    """Returns the chunks of a checkpoint's data shard and of its index, to be written in order.
+
+    Each tensor is read when its turn comes. The index can be made only after the shard.
+    """
+    for name, tensor in tensors.items():
+        if not name or name.startswith("\0"):  # Those are the keys of the header and of pieces.
+            raise TfnbError(f"{name!r} cannot name a tensor in a V2 checkpoint")
+        if not tensor.dtype.is_numeric and tensor.dtype not in ("string", "variant"):
+            raise TfnbError(f"a V2 checkpoint cannot hold {name!r}, which is {tensor.dtype}")
+    entries: dict[bytes, bytes] = {}
+
+    def shard() -> Iterator[bytes]:
+        offset = 0
+        for name in sorted(tensors, key=str.encode):
+            tensor = tensors[name]
+            data, crc = _pack(tensor)
+            entries[name.encode()] = proto.BundleEntryProto(
+                dtype=tensor.dtype.number,
+                shape=Shape(tensor.shape).to_proto(),
+                offset=offset,
+                size=len(data),
+                crc32c=crc,
+            ).SerializeToString()
+            offset += len(data)
+            yield data
+            del data  # Before the next tensor is read.
+
+    def index() -> Iterator[bytes]:
+        assert len(entries) == len(tensors), "the data shard must be written first"
+        header = proto.BundleHeaderProto(num_shards=1, version={"producer": 1})
+        yield from table.encode([(b"", header.SerializeToString()), *entries.items()])
+
+    return {Path(f"{prefix}.data-00000-of-00001"): shard(), Path(f"{prefix}.index"): index()}
+
+
+def _pack(tensor: Tensor) -> tuple[bytes, int]:
+    """Returns a tensor's bytes in a data shard, and their checksum."""
+    if tensor.dtype == "string":
+        strings = list(tensor.numpy().flat)
+        lengths = b"".join(varint.encode(len(string)) for string in strings)
+        check = masked_crc(*(_fixed_width(len(string)) for string in strings))
+        data = b"".join([lengths, struct.pack("<I", check), *strings])
+    elif tensor.dtype == "variant":
+        # One that was read from a checkpoint is still in the shard's form.
+        data = tensor.to_proto().tensor_content or _pack_variants(tensor.numpy().flat)
+    else:
+        data = tensor.numpy().tobytes()
+    return data, masked_crc(*_unpack(data, tensor.dtype, tensor.size)[1])
+
+
+def _pack_variants(messages: Iterable[bytes]) -> bytes:
+    """Writes each message after its length, and before a checksum of all that came so far."""
+    parts, crc = [], RunningCrc()
+    for message in messages:
+        check = struct.pack("<I", crc.add(struct.pack("<Q", len(message)), message))
+        crc.add(check)
+        parts += [varint.encode(len(message)), message, check]
+    return b"".join(parts)
