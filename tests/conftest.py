@@ -1,5 +1,6 @@
 """Fixtures for what lies outside the repository: real models and real TensorFlow."""
 
+import contextlib
 import os
 import shutil
 import subprocess
@@ -11,7 +12,7 @@ import pytest
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
-from tests.helpers import support
+from tests.helpers import saved_models, support
 from tfnb import cli
 
 
@@ -81,6 +82,21 @@ def large(tf1, tmp_path_factory):
         return folder / f"{name}.pb"
 
     return path
+
+
+@pytest.fixture(scope="session")
+def exports(tf2, tmp_path_factory):
+    """A folder of small SavedModels by name: the oracle's cases, and those of `exports.py`."""
+    # The workers of one run share it, since TensorFlow takes long to write them.
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if os.environ.get("PYTEST_XDIST_WORKER") else base) / "exports"
+    if not folder.exists():
+        scratch = tmp_path_factory.mktemp("writing")
+        tf2.run(tf2.python.with_name("make_cases.py"), scratch, *saved_models.CASES)
+        tf2.script("exports", scratch)
+        with contextlib.suppress(OSError):  # Another worker was quicker.
+            scratch.rename(folder)
+    return folder
 
 
 @pytest.fixture

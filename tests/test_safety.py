@@ -106,7 +106,8 @@ def test_ops_that_name_files_do_not_run(call, tmp_path):
     (tmp_path / "old").write_bytes(b"old")
     paths = {name: str(tmp_path / name) for name in ("old", "new")}
     graph = tfnb.parse(f"y = Identity(1, control_inputs=[{call}])", paths)
-    with pytest.raises(TfnbError, match="no kernel"):
+    reads_assets = call.startswith(("ReadFile", "InitializeTable"))
+    with pytest.raises(TfnbError, match="reads no other file" if reads_assets else "no kernel"):
         tfnb.run(graph, {}, "y")
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
 

@@ -63,7 +63,8 @@ def test_a_forms_warnings_name_its_controls():
 
 
 def test_a_result_is_shown_in_the_words_of_whatever_returned_it(shell, tfnb_cli, capsys):
-    tfnb.save("tfadd_with_ckpt", "bare.pb")
+    with pytest.warns(tfnb.TfnbWarning, match="lacks the values of 1 variable"):
+        tfnb.save("tfadd_with_ckpt", "bare.pb")
     shell.display_formatter.active_types = ["text/plain", "text/html"]
     shell.cell("import tfnb")
 

@@ -21,11 +21,11 @@ from .errors import TfnbWarning as TfnbWarning
 from .examples import example as example
 from .examples import example_digits as example_digits
 from .examples.tfcompile import tfcompile_graph as tfcompile_graph
+from .export.save import save as save
 from .io.checkpoint.api import load_checkpoint as load_checkpoint
 from .io.checkpoint.api import save_checkpoint as save_checkpoint
 from .model.load import load as load
 from .model.load import parse as parse
-from .model.save import save as save
 from .ops.custom import register_op as register_op
 from .rewrite.freeze import freeze as freeze
 from .rewrite.fusion.api import FusionPlan as FusionPlan

@@ -178,7 +178,7 @@ def test_tags_and_signatures():
 
 def test_event_files_with_several_graphs_or_a_torn_end():
     data = events(GRAPH, GRAPH, sketch("later NoOp").to_proto())
-    assert "logs 2 different graphs" in tfnb.summary(data).notes[0]
+    assert "holds 2 different graphs" in tfnb.summary(data).notes[0]
     assert "sum" in tfnb.load(data) and "later" in tfnb.load(data, index=-1)
     with pytest.warns(TfnbWarning, match="cut off"):
         assert "sum" in tfnb.load(data[:-3], index=-1)

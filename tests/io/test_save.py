@@ -24,6 +24,7 @@ def original(folder, entry):
     return tfnb.load(path).to_proto()
 
 
+@pytest.mark.filterwarnings("ignore:.* lacks the values of")
 @manifest()
 def test_corpus_survives_load_and_save(corpus, entry, tmp_path):
     expected = original(corpus, entry)

@@ -137,8 +137,7 @@ def test_keys_of_a_real_saved_model(corpus):
     stripped = tfnb.transform(graph, "x", "y", "strip_unused_nodes")
     assert tfnb.run(stripped, {"x": [[4]]})["y"] == 4
     graph = tfnb.load(corpus / "sm_tf2_half_plus_two")
-    tensor = graph.signatures["serving_default"].outputs["y"].name
-    assert f'"{tensor.removesuffix(":0")}"' in tfnb.tfcompile_config(graph, "x", "y")
+    assert '"Add"' in tfnb.tfcompile_config(graph, "x", "y") and "Add" in tfnb.freeze(graph)
 
 
 def test_a_key_of_another_signature_is_pointed_out():
@@ -148,6 +147,8 @@ def test_a_key_of_another_signature_is_pointed_out():
 
 def test_a_signature_that_a_rewrite_has_outdated():
     stripped = tfnb.transform(served(), "x", "hidden", "strip_unused_nodes")
+    assert list(tfnb.run(stripped, {"x": X})) == ["hidden"]
+    stripped = served().with_nodes(node for node in served() if node.name != "y")
     with pytest.raises(KeyError, match="'y:0', which is no longer in the graph; give `outputs=`"):
         tfnb.run(stripped, {"x": X})
 

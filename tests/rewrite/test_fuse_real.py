@@ -9,7 +9,7 @@ import tfnb
 from tests.helpers import sensitive_runs, whole_graphs
 from tests.helpers.support import manifest
 from tfnb.core import edits, frames, names, walk
-from tfnb.rewrite.effects import constant_nodes
+from tfnb.core.effects import constant_nodes
 from tfnb.rewrite.fusion.cut import CutError
 
 SMALL = ("float_cnn", "cifar10_cnn", "kws_ds_cnn", "kws_lstm", "espcn_x2", "tf2_frozen_dense")

@@ -59,8 +59,8 @@ def test_bad_feeds(feeds, message):
 
 
 def test_unsupported_ops_are_all_listed_before_any_work():
-    graph = support.sketch("x Placeholder", "s Spy x", "a Odd s", "b Odd a", "c ReadFile b")
-    with pytest.raises(tfnb.TfnbError, match=r"3 nodes.*\n  Odd: 'a', 'b'\n  ReadFile: 'c'"):
+    graph = support.sketch("x Placeholder", "s Spy x", "a Odd s", "b Odd a", "c WriteFile b")
+    with pytest.raises(tfnb.TfnbError, match=r"3 nodes.*\n  Odd: 'a', 'b'\n  WriteFile: 'c'"):
         tfnb.run(graph, {"x": 1.0}, "c", ops={"Spy": pytest.fail})
 
 

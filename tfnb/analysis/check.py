@@ -13,6 +13,7 @@ from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.display import Displayable
 from tfnb.errors import TfnbError, listing, suggestion
+from tfnb.model import assets, initializers
 from tfnb.model.load import Model, load
 from tfnb.model.variables import variables
 
@@ -94,6 +95,11 @@ def check(model: Model) -> Report:
             if names.node_of(spec.name) not in graph:
                 message = f"is in signature {name!r} but not in the graph"
                 problems.append(Problem("missing input", spec.name, None, message))
+    for table in initializers.empty_tables(graph):
+        problems.append(Problem("empty table", table.name, None, "is read, but nothing fills it"))
+    for name, path in assets.paths(graph).items():
+        if graph.origin.path and path not in assets.files(graph):
+            problems.append(Problem("missing asset", name, None, f"names {path}, which is missing"))
     faulty = {problem.node for problem in problems}
     for name, reason in infer(graph).top.clashes.items():
         # A node with another fault, such as a missing attribute, cannot be inferred either.

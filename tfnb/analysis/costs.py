@@ -3,12 +3,16 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from tfnb.analysis.inference import infer
 from tfnb.analysis.inferred_graph import InferredGraph
-from tfnb.analysis.weights import weight_of
-from tfnb.core import names, traits
+from tfnb.analysis.weights import weight_of, weights_of
+from tfnb.core import bodies, names, traits
+from tfnb.core.function import Function
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
-from tfnb.model import roles
+from tfnb.core.shape import Shape
+from tfnb.model import boundary, roles
+from tfnb.model.resolver import ResolvedShapes
 from tfnb.ops.dims import dim_sum
 from tfnb.ops.tensor_info import TensorInfo
 
@@ -29,8 +33,42 @@ class Cost(NamedTuple):
     activation_bytes: int | None = 0
 
 
-def costs(graph: Graph, inferred: InferredGraph) -> dict[Node, Cost]:
-    """Returns the cost of running each node once."""
+def parameters(graph: Graph) -> int:
+    """Returns the number of elements in a model's learnt weights, those in its functions too."""
+    used = roles.model_nodes(graph)
+    used += (
+        [node for f in bodies.functions_reached(graph, used) for node in f.nodes]
+        if graph.library
+        else []
+    )
+    return sum(weight.parameters for weight in weights_of(graph, used).values())
+
+
+def one_example(graph: Graph, given: ResolvedShapes) -> ResolvedShapes | None:
+    """Returns the input shapes with a batch of 1 wherever only the batch is open.
+
+    Returns None if it is open nowhere, or if the open dimension proves to be no batch.
+    """
+    before = infer(graph, given).top
+    tensors = (spec.name for spec in boundary.inputs(graph))
+    shapes = {
+        names.split(tensor): Shape((1, *dims[1:]))
+        for tensor in tensors
+        if (dims := before[tensor].dims) and dims[0] is None and None not in dims[1:]
+    }
+    if not shapes:
+        return None
+    after = infer(graph, {**given, **shapes}).top
+    # One sample of a waveform is too short for any window.
+    is_empty = any(after[name].size == 0 != before[name].size for name in before.outputs)
+    return None if is_empty or after.clashes.keys() - before.clashes.keys() else {**given, **shapes}
+
+
+def costs(graph: Graph, inferred: InferredGraph, with_functions: bool = True) -> dict[Node, Cost]:
+    """Returns the cost of running each node once.
+
+    `with_functions` counts each function's own weights at the first node that uses it.
+    """
     role_of, found = roles.roles(graph), {}
     for node in graph:
         if weight := weight_of(graph, node):
@@ -41,6 +79,13 @@ def costs(graph: Graph, inferred: InferredGraph) -> dict[Node, Cost]:
         else:
             outputs = inferred.outputs.get(node.name, ())
             found[node] = Cost(0, 0, inferred.cost(node), dim_sum(map(_bytes, outputs)))
+    counted: set[Function] = set()
+    for node in roles.model_nodes(graph) if with_functions and graph.library else ():
+        reached = set(bodies.functions_reached(graph, [node])) - counted
+        counted |= reached
+        inner = weights_of(graph, (other for function in reached for other in function.nodes))
+        held = (Cost(weight.parameters, weight.nbytes or 0) for weight in inner.values())
+        found[node] = sum_costs([found[node], *held])
     return found
 
 
@@ -52,7 +97,7 @@ def sum_costs(parts: Iterable[Cost]) -> Cost:
     )
 
 
-def per_run(graph: Graph, inferred: InferredGraph) -> dict[Node, Cost]:
+def per_run(graph: Graph, inferred: InferredGraph, with_functions: bool = True) -> dict[Node, Cost]:
     """Returns each node's cost in one run of the graph, for adding up.
 
     It differs from `costs` for a node in a loop, since how often that runs is unknown.
@@ -61,7 +106,7 @@ def per_run(graph: Graph, inferred: InferredGraph) -> dict[Node, Cost]:
         node: cost._replace(multiply_adds=None)
         if cost.multiply_adds and node.name in inferred.looped
         else cost
-        for node, cost in costs(graph, inferred).items()
+        for node, cost in costs(graph, inferred, with_functions).items()
     }
 
 

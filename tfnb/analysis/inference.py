@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 
 from tfnb.analysis.inferred_graph import Given, InferredGraph
+from tfnb.analysis.trip_count import trip_count
 from tfnb.core import bodies, edits, garbage_collection, limits
 from tfnb.core.attrs import FunctionRef
 from tfnb.core.graph import Graph, derived
@@ -56,6 +57,17 @@ class Inference:
             return inferred.total_cost
         finally:
             self._calling.pop()
+
+    def iterations(
+        self,
+        cond: FunctionRef,
+        body: FunctionRef,
+        first: Sequence[TensorInfo],
+        always: Sequence[TensorInfo],
+    ) -> int | None:
+        """Returns how often a loop runs, given its inputs and what holds at every iteration."""
+        test, step = self.infer_call(cond, always), self.infer_call(body, always)
+        return trip_count(test, step, first) if test and step else None
 
     def graph(self, inner: Graph, given: Given) -> InferredGraph:
         """Infers a graph that a node holds."""
@@ -116,7 +128,7 @@ def _model_part(graph: Graph) -> Graph:
 
 @derived
 def _inference_cache(graph: Graph) -> list[tuple[object, Inference]]:
-    """Returns where a graph's last inference is kept, with what it depended on."""
+    """Returns where a graph's last inferences are kept, with what each depended on."""
     return []
 
 
@@ -128,10 +140,15 @@ def infer_model(graph: Graph, input_shapes: ResolvedShapes | None = None) -> Inf
 
 @garbage_collection.paused()
 def infer(graph: Graph, input_shapes: ResolvedShapes | None = None) -> Inference:
-    """Infers a graph's shapes, or returns the last inference if nothing has changed since."""
+    """Infers a graph's shapes, or returns one of the last two inferences if it still holds.
+
+    Two are kept, since a table takes its shapes from one and its costs from another.
+    """
     shapes = dict(input_shapes or {})
     key, latest = (shapes, dict(registry.registered)), _inference_cache(graph)
-    if not latest or latest[0][0] != key:
+    found = next((inference for known, inference in latest if known == key), None)
+    if found is None:
         given = {tensor: TensorInfo(shape.dims) for tensor, shape in shapes.items()}
-        latest[:] = [(key, Inference(graph, given))]
-    return latest[0][1]
+        found = Inference(graph, given)
+        latest[:] = [(key, found), *latest[:1]]
+    return found

@@ -12,6 +12,7 @@ from tfnb.core.shape import Shape
 from tfnb.core.signature_def import TensorSpec
 from tfnb.display import HasTable
 from tfnb.errors import MissingKeyError, counted, suggestion
+from tfnb.model.choose import model_for
 from tfnb.model.load import Model, load
 from tfnb.model.resolver import InputShapes, Resolver
 
@@ -77,7 +78,7 @@ def shapes(
         >>> print(tfnb.shapes("digits", {"image": [5, 8, 8, 1]})["probabilities"])
         probabilities:0 (float32 5×10)
     """
-    graph = load(model)
+    graph = model_for(load(model), input_shapes, prefer_stored=True)
     inference = infer(graph, Resolver(graph).shapes(input_shapes, strict=True))
     inference.top.raise_clash()
     inferred = inference.of(function)

@@ -8,15 +8,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from tfnb import spelling
+from tfnb.analysis import costs
 from tfnb.analysis.inference import infer_model
 from tfnb.analysis.weights import weights_of
-from tfnb.core import bodies, traits
+from tfnb.core import traits
 from tfnb.core.graph import Graph
 from tfnb.core.shape import Shape
 from tfnb.core.signature_def import Signature, TensorSpec
 from tfnb.display import Displayable
-from tfnb.errors import TfnbError, counted
-from tfnb.model import boundary, roles
+from tfnb.errors import TfnbError, counted, listing
+from tfnb.model import boundary, roles, saved_functions
+from tfnb.model.choose import usual_model
 from tfnb.model.load import Model, load
 from tfnb.model.variables import Variables, variables
 
@@ -102,10 +104,9 @@ def summary(model: Model) -> Summary:
     """
     graph = load(model)
     origin = graph.origin
+    # Without a signature, a saved function's are the only inputs and outputs worth the name.
+    ended = usual_model(graph) if saved_functions.offered(graph) and not graph.signatures else graph
     inner = [node for function in graph.library for node in function.nodes]
-    used = roles.model_nodes(graph)
-    if graph.library:
-        used += [node for f in bodies.functions_reached(graph, used) for node in f.nodes]
     saved, notes = _variables(graph)
     weights = weights_of(graph, [*graph, *inner], saved.values)
     bare = [w for w in weights.values() if w.value and w.parameters and not w.value.has_values]
@@ -118,9 +119,12 @@ def summary(model: Model) -> Summary:
     index, logged = origin.logged
     if logged > 1:
         notes.append(
-            f"The file logs {logged} different graphs, and this is index {index}. "
+            f"The log holds {logged} different graphs, and this is index {index}. "
             f"Pick another with {spelling.parameter('index', of='load')}."
         )
+    if not graph.signatures and (functions := list(saved_functions.offered(graph))):
+        which = spelling.parameter("signature", of="load")
+        notes.append(f"It has no signature. {which} picks a saved function: {listing(functions)}.")
     return Summary(
         name=origin.label,
         kind=origin.kind,
@@ -132,7 +136,7 @@ def summary(model: Model) -> Summary:
         function_nodes=len(inner),
         ops=dict(Counter(node.op for node in (*graph, *inner)).most_common()),
         roles=dict(Counter(roles.roles(graph).values()).most_common()),
-        parameters=sum(weights[node].parameters for node in used if node in weights),
+        parameters=costs.parameters(graph),
         weight_bytes=sum(weight.nbytes or 0 for weight in weights.values()),
         variables=sum(node.op in traits.VARIABLE_OPS for node in graph),
         restored=len(saved.values),
@@ -142,8 +146,8 @@ def summary(model: Model) -> Summary:
         tensorflow_version=(origin.meta and origin.meta.meta_info_def.tensorflow_version) or None,
         tags=graph.tags,
         signatures=dict(graph.signatures),
-        inputs=_with_inferred_shapes(graph, boundary.inputs(graph)),
-        outputs=_with_inferred_shapes(graph, boundary.outputs(graph)),
+        inputs=_with_inferred_shapes(ended, boundary.inputs(ended)),
+        outputs=_with_inferred_shapes(ended, boundary.outputs(ended)),
         notes=tuple(notes),
     )
 

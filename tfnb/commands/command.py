@@ -44,7 +44,17 @@ class Context:
         return self.variables.get(name, name)
 
     def graph(self, args: argparse.Namespace) -> "Graph":
-        """Loads the model that the `MODEL` arguments name."""
+        """Loads the model that the `MODEL` arguments name. A signature makes it flat."""
+        return self.signed(self.stored(args), args)
+
+    def signed(self, model: Any, args: argparse.Namespace) -> "Graph":
+        """Loads a model, and takes from it the signature that `--signature` names, if any."""
+        from tfnb.model.load import load
+
+        return load(model, signature=args.signature)
+
+    def stored(self, args: argparse.Namespace) -> "Graph":
+        """Loads the stored graph that they name, for a function that takes `signature` itself."""
         from tfnb.model.load import load
 
         values = args.checkpoint and [self.value(name) for name in args.checkpoint]
@@ -66,7 +76,7 @@ class Context:
         self, graph: "Graph", path: str | None, text: bool | None = None
     ) -> "Graph | None":
         """Saves a graph if there is a path, and returns it in a notebook but not in a shell."""
-        from tfnb.model.save import save
+        from tfnb.export.save import save
 
         if path is not None:
             save(graph, path, text=text)
@@ -81,6 +91,10 @@ class Argument:
         self.settings = settings
 
 
+WRITTEN = "a .pb or .pbtxt file, or DIR/ for a SavedModel"
+SIGNATURE = Argument(
+    "--signature", metavar="NAME", help="work on what a SavedModel's signature or function computes"
+)
 MODEL = (
     Argument(
         "model", metavar="MODEL", help="a model's file or folder; in a notebook, or a variable"
@@ -90,6 +104,7 @@ MODEL = (
         "--index", type=int, default=0, help="which of an event file's graphs; -1 is the last"
     ),
     Argument("--checkpoint", action="append", metavar="PATH", help="values for its variables"),
+    SIGNATURE,
 )
 INPUT_SHAPE = Argument(
     "--input_shape", action="append", metavar="NAME=1,224,224,3", help="may be repeated"

@@ -4,7 +4,15 @@ import json
 import sys
 from argparse import Namespace
 
-from tfnb.commands.command import INPUT_SHAPE, MODEL, Argument, Command, Context, UsageError
+from tfnb.commands.command import (
+    INPUT_SHAPE,
+    MODEL,
+    WRITTEN,
+    Argument,
+    Command,
+    Context,
+    UsageError,
+)
 from tfnb.commands.flag_values import parse_input_shapes
 from tfnb.display import Text
 from tfnb.errors import TfnbError, warn
@@ -65,7 +73,7 @@ def _draw(args: Namespace, context: Context) -> object:
     if args.colors is not None and args.colors not in context.variables:
         raise TfnbError(f"--colors takes a notebook's variable, and there is no {args.colors!r}")
     result = diagram(
-        context.graph(args),
+        context.stored(args),
         depth=args.depth,
         scope=args.scope,
         around=args.around,
@@ -96,13 +104,13 @@ def _dump(args: Namespace, context: Context) -> object:
 
 
 def _convert(args: Namespace, context: Context) -> object:
+    from tfnb.export.save import save
     from tfnb.io.formats.writers import kind_for
-    from tfnb.model.save import save
 
     graph = context.graph(args)
-    path = save(graph, args.output)
-    if graph.origin.meta is not None and kind_for(graph, path) == "GraphDef":
-        warn(f"{path} holds the graph alone, without signatures or the values of variables")
+    path = save(graph, args.output, inputs=args.inputs, outputs=args.outputs)
+    if graph.signatures and path.is_file() and kind_for(graph, path) == "GraphDef":
+        warn(f"{path} holds the graph alone, without signatures")
     return path
 
 
@@ -144,7 +152,6 @@ COMMANDS = (
             Argument("--around", metavar="NODE", help="the neighbourhood of a node"),
             Argument("--radius", type=int, default=2, metavar="N", help="its reach; default: 2"),
             Argument("--function", metavar="NAME", help="the body of a library function"),
-            Argument("--signature", metavar="NAME", help="what a SavedModel's signature computes"),
             Argument("--direction", type=str.upper, choices=["TB", "LR", "BT", "RL"], default="TB"),
             Argument("--colors", metavar="VARIABLE", help="a Series of values by node name"),
             Argument("--max_nodes", type=int, metavar="N", help="the most boxes to draw"),
@@ -167,8 +174,13 @@ COMMANDS = (
     ),
     Command(
         "convert",
-        "Save a model's graph in binary or text format.",
-        (*MODEL, Argument("-o", "--output", metavar="FILE", required=True, help=".pb or .pbtxt")),
+        "Save a model in binary or text format, or as a SavedModel.",
+        (
+            *MODEL,
+            Argument("-o", "--output", metavar="PATH", required=True, help=WRITTEN),
+            Argument("--inputs", metavar="KEY=TENSOR,...", help="a SavedModel's inputs"),
+            Argument("--outputs", metavar="KEY=TENSOR,...", help="a SavedModel's outputs"),
+        ),
         _convert,
     ),
     Command("check", "List what would make TensorFlow refuse a graph.", MODEL, _check),

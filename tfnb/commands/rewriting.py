@@ -4,7 +4,7 @@ import sys
 from argparse import Namespace
 from typing import Any
 
-from tfnb.commands.command import INPUT_SHAPE, Argument, Command, Context
+from tfnb.commands.command import INPUT_SHAPE, SIGNATURE, WRITTEN, Argument, Command, Context
 from tfnb.commands.flag_values import parse_input_shapes
 from tfnb.commands.reading import FORMAT, format_table
 from tfnb.commands.running import FEEDS, SEED
@@ -36,7 +36,7 @@ def _fuse(args: Namespace, context: Context) -> object:
     if not args.plan:
         context.require_output(args.output_graph, "--output_graph FILE")
     plan = plan_fusion(
-        context.model(args.input_graph),
+        context.signed(context.model(args.input_graph), args),
         args.inputs,
         args.outputs,
         args.op_definition,
@@ -61,7 +61,7 @@ def _transform(args: Namespace, context: Context) -> object:
 
     context.require_output(args.out_graph, "--out_graph FILE")
     report = transform_report(
-        context.model(args.in_graph),
+        context.signed(context.model(args.in_graph), args),
         args.inputs,
         args.outputs,
         args.transforms,
@@ -79,10 +79,14 @@ def _transform(args: Namespace, context: Context) -> object:
 
 def _diff(args: Namespace, context: Context) -> object:
     from tfnb.compare.diff import diff
+    from tfnb.model.flat import offered
+    from tfnb.model.load import load
 
+    graphs = [load(context.model(name)) for name in (args.before, args.after)]
+    # The signature is for each model that has any, so that a frozen graph can be the other.
+    signed = [graph for graph in graphs if offered(graph)] or graphs
     result = diff(
-        context.model(args.before),
-        context.model(args.after),
+        *(context.signed(graph, args) if graph in signed else graph for graph in graphs),
         run=args.run,
         feeds=context.value(args.feeds),
         outputs=args.outputs,
@@ -105,7 +109,7 @@ COMMANDS = (
         "Replace the nodes between some inputs and outputs with one custom op.",
         (
             Argument("--input_graph", required=True, metavar="IN", help="a model"),
-            Argument("--output_graph", metavar="OUT", help=".pb or .pbtxt"),
+            Argument("--output_graph", metavar="OUT", help=WRITTEN),
             Argument("--inputs", required=True, metavar="A,B", help="the tensors that it reads"),
             Argument("--outputs", required=True, metavar="C,D", help="the nodes that read it"),
             Argument(
@@ -116,6 +120,7 @@ COMMANDS = (
             Argument("--subgraph", metavar="FILE", help="write the part that is cut out"),
             Argument("--test_vectors", metavar="OUT.npz", help="write the op's inputs and outputs"),
             FEEDS,
+            SIGNATURE,
             INPUT_SHAPE,
         ),
         _fuse,
@@ -125,11 +130,12 @@ COMMANDS = (
         "Apply transform_graph's passes.",
         (
             Argument("--in_graph", required=True, metavar="IN", help="a model"),
-            Argument("--out_graph", metavar="OUT", help=".pb or .pbtxt"),
+            Argument("--out_graph", metavar="OUT", help=WRITTEN),
             Argument("--inputs", metavar="A,B", help="what will be fed; default: likely ones"),
             Argument("--outputs", metavar="C,D", help="what will be fetched; default: likely ones"),
             Argument("--transforms", required=True, metavar="TEXT", help="passes and parameters"),
             Argument("--output_as_text", nargs="?", const=True, type=_is_true, help="text format"),
+            SIGNATURE,
             INPUT_SHAPE,
             SAMPLES,
             Argument("--report", action="store_true", help="give the report as the result"),
@@ -146,6 +152,7 @@ COMMANDS = (
             Argument("--run", action="store_true", help="run both on the same inputs"),
             FEEDS,
             Argument("--outputs", metavar="A,B", help="to compare; default: likely ones"),
+            SIGNATURE,
             INPUT_SHAPE,
             SEED,
             FORMAT,

@@ -4,7 +4,7 @@ import json
 from argparse import Namespace
 from typing import Any
 
-from tfnb.commands.command import INPUT_SHAPE, MODEL, Argument, Command, Context
+from tfnb.commands.command import INPUT_SHAPE, MODEL, WRITTEN, Argument, Command, Context
 from tfnb.commands.flag_values import parse_input_shapes
 from tfnb.commands.reading import FORMAT, format_table
 from tfnb.display import Text
@@ -13,7 +13,6 @@ FEEDS = Argument("--feeds", metavar="IN.npz", help="arrays by tensor name; or a 
 SEED = Argument("--seed", type=int, default=0, help="for random values; default: 0")
 _PART = (
     Argument("--outputs", metavar="A,B", help="tensors or signature keys; default: likely ones"),
-    Argument("--signature", metavar="NAME", help="which of a SavedModel's"),
     Argument("--initialize", action="store_true", help="start unsaved variables as the graph says"),
 )
 
@@ -40,7 +39,7 @@ def _run(args: Namespace, context: Context) -> object:
     from tfnb.runtime.api import run
 
     context.require_output(args.output, "-o OUT.npz")
-    result = run(context.graph(args), context.value(args.feeds), seed=args.seed, **_options(args))
+    result = run(context.stored(args), context.value(args.feeds), seed=args.seed, **_options(args))
     if args.output is not None:
         save_arrays(result, args.output)
     return result
@@ -50,7 +49,7 @@ def _profile(args: Namespace, context: Context) -> object:
     from tfnb.views.profile import profile
 
     table = profile(
-        context.graph(args),
+        context.stored(args),
         context.value(args.feeds),
         input_shapes=parse_input_shapes(args.input_shape),
         seed=args.seed,
@@ -63,7 +62,7 @@ def _freeze(args: Namespace, context: Context) -> object:
     from tfnb.rewrite.freeze import freeze
 
     context.require_output(args.output, "-o FILE")
-    return context.save_result(freeze(context.graph(args), **_options(args)), args.output)
+    return context.save_result(freeze(context.stored(args), **_options(args)), args.output)
 
 
 COMMANDS = (
@@ -93,7 +92,7 @@ COMMANDS = (
     Command(
         "freeze",
         "Turn variables into constants and inline calls.",
-        (*MODEL, *_PART, Argument("-o", "--output", metavar="FILE", help=".pb or .pbtxt")),
+        (*MODEL, *_PART, Argument("-o", "--output", metavar="PATH", help=WRITTEN)),
         _freeze,
     ),
 )

@@ -5,13 +5,22 @@ import warnings
 from argparse import Namespace
 from typing import Any
 
-from tfnb.commands.command import INPUT_SHAPE, MODEL, Argument, Command, Context, UsageError
+from tfnb.commands.command import (
+    INPUT_SHAPE,
+    MODEL,
+    SIGNATURE,
+    WRITTEN,
+    Argument,
+    Command,
+    Context,
+    UsageError,
+)
 from tfnb.commands.flag_values import parse_input_shapes
 from tfnb.commands.reading import FORMAT
 from tfnb.commands.rewriting import DRAW, SAMPLES, given_samples, present
 from tfnb.errors import TfnbError, TfnbWarning, warn
 
-_OUTPUT = Argument("-o", "--output", metavar="FILE", help=".pb or .pbtxt")
+_OUTPUT = Argument("-o", "--output", metavar="PATH", help=WRITTEN)
 
 
 def _hexagon(args: Namespace, context: Context) -> object:
@@ -58,8 +67,9 @@ def _header(args: Namespace, context: Context) -> object:
 
     given = [name for listed in args.graphs for name in names.listed(listed)]
     options = {"default_ops": args.default_ops, "tf_version": args.tf_version}
+    models = given if args.proto_fileformat == "ops_list" else map(context.model, given)
     result = header(
-        given if args.proto_fileformat == "ops_list" else [context.model(name) for name in given],
+        [context.signed(model, args) if args.signature else model for model in models],
         proto_fileformat=args.proto_fileformat,
         op_table=args.op_table,
         runtime_ops=args.runtime_ops,
@@ -141,6 +151,7 @@ COMMANDS = (
                 metavar="OPS",
                 help="Op:Kernel pairs, or all; default: NoOp:NoOp,_Recv:RecvOp,_Send:SendOp",
             ),
+            SIGNATURE,
             Argument("--tf_version", metavar="1.15|2.22", help="default: 2.22"),
             Argument("--op_table", metavar="FILE", help="from op-table, for another TensorFlow"),
             Argument("--runtime_ops", action="store_true", help="add the ops TensorFlow inserts"),

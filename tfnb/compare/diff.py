@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from tfnb.analysis import costs
@@ -16,10 +17,12 @@ from tfnb.core.names import TensorId
 from tfnb.core.shape import Shape
 from tfnb.display import HasDiagram, HasTable
 from tfnb.errors import MissingKeyError, counted, warn
+from tfnb.model.choose import model_for, usual_model
+from tfnb.model.flat import flat_model
 from tfnb.model.load import Model, load
 from tfnb.model.resolver import InputShapes, Names, ResolvedShapes, Resolver
 from tfnb.ops.custom import Kernels
-from tfnb.runtime.feeds import Feeds
+from tfnb.runtime.feeds import Feeds, loaded_feeds
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,8 @@ def diff(
 ) -> Diff:
     """Lists the nodes that were added, removed, rewired or changed, matching them by name.
 
+    Of a SavedModel it compares each signature's flat model, and runs the default one.
+
     Args:
         before: Anything that `load` takes.
         after: Likewise.
@@ -87,14 +92,29 @@ def diff(
         >>> tfnb.diff("digits", folded, run=True).comparison.is_same
         True
     """
-    old, new, comparison = load(before), load(after), None
+    feeds = feeds if feeds is None else loaded_feeds(feeds)
+    stored = load(before), load(after)
+    old, new = (model_for(graph, feeds, fetches=outputs) for graph in stored)
+    if old.origin.flattening or new.origin.flattening:  # Only like can be compared with like.
+        old, new = usual_model(old), usual_model(new)
+    comparison = None
     shapes = _shapes_for_both(old, new, input_shapes or {})
     if run or feeds is not None or outputs is not None:
         baseline = Baseline.of(
             old, feeds, outputs, input_shapes=shapes[0], seed=seed, ops=ops, trace=True
         )
         comparison = baseline.compare(baseline.rerun(new))
-    return Diff(old, new, tuple(structure.changes(old, new)), comparison, shapes)
+    changes = (*structure.changes(old, new), *_in_other_signatures(*stored, old))
+    return Diff(old, new, changes, comparison, shapes)
+
+
+def _in_other_signatures(old: Graph, new: Graph, model: Graph) -> Iterator[Change]:
+    """Yields the changes in the signatures that two stored graphs share, and `model` leaves out."""
+    flattening = model.origin.flattening
+    for name in old.signatures if flattening and not new.origin.flattening else ():
+        if name in new.signatures and name not in model.signatures:
+            found = structure.changes(flat_model(old, name), flat_model(new, name))
+            yield from (replace(change, function=f"signature {name}") for change in found)
 
 
 def _shapes_for_both(

@@ -14,6 +14,7 @@ from tfnb.core.dtypes import Array
 from tfnb.core.graph import Graph
 from tfnb.core.names import TensorId
 from tfnb.core.node import Node
+from tfnb.core.signature_def import Signature
 from tfnb.errors import MissingKeyError
 from tfnb.model.resolver import Names, ResolvedShapes, Resolver
 from tfnb.ops.custom import Kernels, definitions
@@ -98,6 +99,7 @@ class Baseline:
 
     Attributes:
         inner: Every computed tensor in order, where those are traced.
+        signature: The first graph's, whose keys find its tensors in a graph that has other names.
     """
 
     fed: Mapping[TensorId, Array]
@@ -106,6 +108,7 @@ class Baseline:
     inner: Mapping[str, Array] | None
     seed: int
     ops: Kernels | None
+    signature: Signature | None
 
     @staticmethod
     def of(
@@ -127,7 +130,8 @@ class Baseline:
         if not (given or inputs):
             inputs = samples.inner_inputs(graph, fetches.values())
         fed = samples.complete_feeds(graph, given, fetches.values(), input_shapes, seed, inputs)
-        return Baseline(fed, fetches, {}, {} if trace else None, seed, ops).rerun(graph)
+        inner: Mapping[str, Array] | None = {} if trace else None
+        return Baseline(fed, fetches, {}, inner, seed, ops, Resolver(graph).signature).rerun(graph)
 
     def with_renamed_inputs(self, inputs: Iterable[tuple[str, str]]) -> "Baseline":
         """Returns the baseline with its feeds renamed, given each input's old and new name."""
@@ -147,12 +151,15 @@ class Baseline:
         session = Session(
             graph, seed=self.seed, custom=definitions(self.ops), observers=[keep] if traced else []
         )
-        fed = {key: value for key, value in self.fed.items() if key[0] in graph}
-        fetches = {name: _locate_output(graph, name, key) for name, key in self.fetches.items()}
+        moved = _by_keys(self.signature, Resolver(graph).signature)
+        renamed = ((moved["inputs"].get(key, key), value) for key, value in self.fed.items())
+        fed = {key: value for key, value in renamed if key[0] in graph}
+        fetches = {
+            name: moved["outputs"].get(key) or _locate_output(graph, name, key)
+            for name, key in self.fetches.items()
+        }
         values = api.evaluate(session, fed, fetches, progress=True)
-        return Baseline(
-            self.fed, self.fetches, values, inner if traced else None, self.seed, self.ops
-        )
+        return replace(self, values=values, inner=inner if traced else None)
 
     def compare(self, other: "Baseline") -> Comparison:
         """Returns how another run's results differ from these."""
@@ -166,6 +173,17 @@ class Baseline:
         )
         candidates = (*shared, *outputs) if self.inner is not None else ()
         return Comparison(outputs, next((d for d in candidates if not d.is_same), None))
+
+
+def _by_keys(old: Signature | None, new: Signature | None) -> dict[str, dict[TensorId, TensorId]]:
+    """Maps one signature's `inputs`, and its `outputs`, to another's tensors of the same keys."""
+    moved: dict[str, dict[TensorId, TensorId]] = {"inputs": {}, "outputs": {}}
+    for side, found in moved.items() if old and new else ():
+        ours, theirs = getattr(old, side), getattr(new, side)
+        found |= {
+            names.split(ours[k].name): names.split(theirs[k].name) for k in ours if k in theirs
+        }
+    return moved
 
 
 def _locate_output(graph: Graph, name: str, key: TensorId) -> TensorId:

@@ -67,7 +67,7 @@ def body(graph: Graph, function: Function, attrs: Mapping[str, Any] | None = Non
         sources = flatten_input(returns[port.arg.name]) if port.arg.name in returns else []
         inputs = sources[port.position : port.position + 1]
         flattened.append(Node(name, RESULT, inputs, _boundary_attrs(port, index)))
-    origin = replace(graph.origin, label=f"function {function.name!r}")
+    origin = replace(graph.origin, label=f"function {function.name!r}", flattening=None)
     return Graph(flattened, graph.library, graph.rest, origin)
 
 
@@ -106,6 +106,37 @@ def callee(graph: Graph, node: Node) -> FunctionRef | None:
         return FunctionRef(node.op, node.attrs)
     target = node.attrs.get("f") if node.op in traits.CALL_OPS else None
     return target if isinstance(target, FunctionRef) and target.name in graph.functions else None
+
+
+def parts(node: Node) -> dict[str, FunctionRef]:
+    """Returns the functions of a loop or a branch by their labels. A loop's body comes first."""
+    found: dict[str, object] = {}
+    if node.op in traits.LOOP_OPS:
+        found = {label: node.attrs.get(label) for label in ("body", "cond")}
+    elif node.op in traits.BRANCH_OPS and isinstance(cases := node.attrs.get("branches"), tuple):
+        found = {f"case_{index}": case for index, case in enumerate(cases)}
+    elif node.op in traits.BRANCH_OPS:
+        found = {label: node.attrs.get(f"{label}_branch") for label in ("then", "else")}
+    return {label: ref for label, ref in found.items() if isinstance(ref, FunctionRef)}
+
+
+def with_parts(node: Node, functions: Mapping[str, FunctionRef]) -> Node:
+    """Returns a loop or a branch with other functions, given by their labels in `parts`."""
+    merged = parts(node) | dict(functions)
+    if "branches" in node.attrs:
+        return node.replace(attrs={"branches": tuple(merged.values())})
+    suffix = "" if node.op in traits.LOOP_OPS else "_branch"
+    return node.replace(attrs={label + suffix: ref for label, ref in merged.items()})
+
+
+def passed(node: Node) -> tuple[str, ...]:
+    """Returns the tensors that a loop or a branch passes to its functions."""
+    return node.inputs[1:] if node.op in traits.BRANCH_OPS else node.inputs
+
+
+def boundary(body: Graph) -> list[str]:
+    """Returns the names of a body's arguments and results."""
+    return [node.name for node in body if node.op in (ARGUMENT, RESULT)]
 
 
 def count_called_nodes(

@@ -10,10 +10,13 @@ from tfnb.core.node import Node
 from tfnb.errors import TfnbError
 
 
-def define(name: str, body: Graph, effects: Iterable[str]) -> Function:
+def define(
+    name: str, body: Graph, effects: Iterable[str], like: Function | None = None
+) -> Function:
     """Returns the function of that name whose body is the graph.
 
-    `effects` are the nodes that must run on every call.
+    `effects` are the nodes that must run on every call. `like` is a function with the same
+    arguments, whose attributes it takes over.
     """
 
     def function_spelling(tensor: str) -> str:
@@ -46,6 +49,8 @@ def define(name: str, body: Graph, effects: Iterable[str]) -> Function:
     for effect in effects:
         rest.signature.control_output.append(effect)
         rest.control_ret[effect] = effect
+    if like:
+        like.copy_notes_into(rest)
     return Function(rest, nodes)
 
 

@@ -54,6 +54,23 @@ class Function(Immutable):
             shapes = attrs["_input_shapes"].list.shape[index:]
         return Shape.from_proto(shapes[0]) if shapes else Shape(None)
 
+    def argument_name(self, index: int) -> str:
+        """Returns an argument's name as its author wrote it. The signature's is in lower case."""
+        noted = self._rest.arg_attr[index].attr if index in self._rest.arg_attr else {}
+        given = noted["_user_specified_name"].s if "_user_specified_name" in noted else b""
+        return given.decode(errors="replace") or self.signature.inputs[index].name
+
+    def copy_notes_into(self, message: proto.Message) -> None:
+        """Gives a FunctionDef that has the same arguments this one's attributes and types."""
+        message.MergeFrom(proto.FunctionDef(attr=self._rest.attr))
+        for index, noted in self._rest.arg_attr.items():
+            message.arg_attr[index].CopyFrom(noted)
+        for side in ("input_arg", "output_arg"):
+            old, new = getattr(self._rest.signature, side), getattr(message.signature, side)
+            for given, made in zip(old, new, strict=False):
+                if given.type == made.type:
+                    made.handle_data.extend(given.handle_data)
+
     def to_proto(self) -> proto.Message:
         """Returns a new FunctionDef message."""
         message = proto.copy(self._rest)
@@ -72,3 +89,8 @@ class Library(tuple[Function, ...]):
     @cached_property
     def by_name(self) -> Mapping[str, Function]:
         return FrozenDict({function.name: function for function in self})
+
+    @cached_property
+    def nodes_by_name(self) -> Mapping[str, Node]:
+        """The nodes of all the functions. Of nodes that share a name, it holds the first."""
+        return FrozenDict({node.name: node for f in reversed(self) for node in f.nodes})

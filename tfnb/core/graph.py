@@ -23,7 +23,8 @@ class Graph(Immutable, Displayable, view="graph"):
     """A TensorFlow graph. It never changes, and it may be broken: `tfnb.check` says how.
 
     Iterating gives its nodes. `graph["conv1/Relu"]` finds one by name, or raises an error that is
-    both a `KeyError` and a `TfnbError`. Graphs can be pickled.
+    both a `KeyError` and a `TfnbError`. In a flat model that also finds the nodes inside its loops
+    and branches. Graphs can be pickled.
 
     Attributes:
         nodes: Every top-level node, in file order.
@@ -151,7 +152,8 @@ class Graph(Immutable, Displayable, view="graph"):
         stored = {} if self.origin.meta is None else self.origin.meta.signature_def
         # TensorFlow keeps its own initialisation ops in this map too.
         names = [name for name in stored if not name.startswith("__saved_model_")]
-        names.sort(key=lambda name: (name != "serving_default", name))
+        chosen = self.origin.flattening and self.origin.flattening.signature
+        names.sort(key=lambda name: (name != chosen, name != "serving_default", name))
         return FrozenDict({name: Signature.from_proto(stored[name]) for name in names})
 
     def signature(self, name: str) -> Signature:
@@ -180,13 +182,20 @@ class Graph(Immutable, Displayable, view="graph"):
         return {op.name: OpSignature.from_proto(op) for op in listed}
 
     def __getitem__(self, name: str) -> Node:
-        if name not in self.by_name:
-            hint = suggestion(str(name), self.by_name)
+        if name in self.by_name:
+            return self.by_name[name]
+        if name not in self._nested:
+            hint = suggestion(str(name), [*self.by_name, *self._nested])
             raise MissingKeyError(f"no node {name!r} in {self.origin.label}{hint}")
-        return self.by_name[name]
+        return self._nested[name]
 
     def __contains__(self, name: object) -> bool:
-        return name in self.by_name
+        return name in self.by_name or name in self._nested
+
+    @cached_property
+    def _nested(self) -> Mapping[str, Node]:
+        """The nodes inside a flat model's loops and branches, whose names are unique in it."""
+        return self.library.nodes_by_name if self.origin.flattening else {}
 
     def __iter__(self) -> Iterator[Node]:
         return iter(self.nodes)

@@ -1,11 +1,31 @@
 """Where a graph came from, and what its file said about it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from tfnb import proto
 from tfnb.core.checkpoint import Checkpoint
+
+
+@dataclass(frozen=True)
+class Flattening:
+    """What a flat model remembers of the stored graph that it was made from.
+
+    Attributes:
+        signature: The one that it computes, or None if the stored graph offers none.
+        variable_keys: For each variable, each checkpoint key that the stored graph restores it
+            from, with the part of that tensor that it is.
+        table_keys: For each table that is restored, the checkpoint keys of its keys and values.
+        left_out: The stored graph's signatures that it does not compute.
+        stand_ins: The nodes that only keep the name of an inlined call.
+    """
+
+    signature: str | None = None
+    variable_keys: Mapping[str, Sequence[tuple[str, str]]] = field(default_factory=dict)
+    table_keys: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    left_out: tuple[str, ...] = ()
+    stand_ins: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -25,6 +45,7 @@ class Origin:
         checkpoint: Values that were given for its variables, in place of any saved beside it.
         files: A SavedModel's assets and other side files by their paths in its folder, in place of
             those beside it.
+        flattening: How it relates to the stored graph, if it is a flat model or was made from one.
     """
 
     kind: str = "GraphDef"
@@ -37,3 +58,4 @@ class Origin:
     logged: tuple[int, int] = (0, 1)
     checkpoint: Checkpoint | None = None
     files: Mapping[str, bytes] | None = None
+    flattening: Flattening | None = None

@@ -27,6 +27,11 @@ def scope_for(call: Node) -> str:
     return scope if last.rstrip("_0123456789") in _NAMELESS else call.name
 
 
+def scope_of_part(node: Node, label: str) -> str:
+    """Returns the scope for the nodes of one of a loop's or a branch's `bodies.parts`."""
+    return node.name if label == "body" else f"{node.name}/{label}"
+
+
 def splice(
     body: Graph, scope: str, arguments: Sequence[str], unique_name: Callable[[str], str]
 ) -> SpliceResult:

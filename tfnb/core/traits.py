@@ -57,13 +57,23 @@ VARIABLE_UPDATE_OPS = ASSIGN_OPS | OPTIMIZER_OPS | _PARTIAL_UPDATE_OPS
 MUTABLE_TABLE_OPS = _ops("""
     MutableHashTable MutableHashTableOfTensors MutableHashTableOfTensorsV2 MutableHashTableV2
 """)
-TABLE_OPS = MUTABLE_TABLE_OPS | {"HashTable", "HashTableV2"}
+STATIC_TABLE_OPS = _ops("HashTable HashTableV2")
+TABLE_OPS = MUTABLE_TABLE_OPS | STATIC_TABLE_OPS
 TABLE_IMPORT_OPS = _ops("LookupTableImport LookupTableImportV2")
 _INITIALIZE_TABLE_OPS = _ops("""
     InitializeTable InitializeTableFromDataset InitializeTableFromTextFile
     InitializeTableFromTextFileV2 InitializeTableV2
 """)
 TABLE_FILLING_OPS = TABLE_IMPORT_OPS | _INITIALIZE_TABLE_OPS
+TABLE_READ_OPS = _ops("""
+    LookupTableExport LookupTableExportV2 LookupTableFind LookupTableFindV2 LookupTableSize
+    LookupTableSizeV2
+""")
+# Stateful ops that change nothing, so that running them matters only if their results are read.
+STATE_READING_OPS = (VARIABLE_OPS | TABLE_OPS | TABLE_READ_OPS) | _ops("""
+    DisableCopyOnRead ReadVariableOp ResourceGather ResourceGatherNd VarIsInitializedOp
+    VariableShape
+""")
 
 # The machinery around a model.
 RESTORE_OPS = _ops("Restore RestoreSlice RestoreV2")

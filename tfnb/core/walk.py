@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import TypeVar
 
-from tfnb.core import traits
+from tfnb.core import names, traits
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 
@@ -74,6 +74,18 @@ def producers(graph: Graph) -> dict[Node, list[Node]]:
     """Maps each node to the nodes it waits for. Missing ones are left out."""
     by_name = graph.by_name
     return {node: [by_name[name] for name in node.sources if name in by_name] for node in graph}
+
+
+def source(graph: Graph, tensor: str) -> tuple[Node | None, int]:
+    """Returns the node and port that a tensor comes from, looking through Identity nodes."""
+    seen = set()
+    while True:
+        name, port = names.split(tensor)
+        node = graph.by_name.get(name)
+        if not node or node.op != "Identity" or not node.inputs or name in seen:
+            return node, port
+        seen.add(name)
+        tensor = node.inputs[0]
 
 
 def invert_edges(edges: dict[T, list[T]]) -> dict[T, list[T]]:

@@ -6,15 +6,18 @@ from pathlib import Path
 
 import numpy as np
 
+from tfnb.core.checkpoint import Checkpoint
 from tfnb.core.dtypes import Array
 from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError, choices
 from tfnb.examples.tfcompile import EXAMPLES, tfcompile_graph
+from tfnb.io import side_files
 from tfnb.io.arrays import load_arrays
+from tfnb.io.checkpoint.api import checkpoint_of
 from tfnb.io.formats import readers
 
 FOLDER = Path(__file__).parent
-NAMES = ("digits", "digits_eight_bit", "detector", "tiny_resnet", *EXAMPLES)
+NAMES = ("digits", "digits_eight_bit", "keras_digits", "detector", "tiny_resnet", *EXAMPLES)
 
 
 def example(name: str) -> Graph:
@@ -22,7 +25,8 @@ def example(name: str) -> Graph:
 
     Args:
         name: `digits`, a trained classifier; `digits_eight_bit`, the same prepared for the DSP;
-            `detector` or `tiny_resnet`, which are untrained; or one of tfcompile's test graphs.
+            `keras_digits`, a SavedModel from Keras; `detector` or `tiny_resnet`, which are
+            untrained; or one of tfcompile's test graphs.
 
     Returns:
         Its graph. Any function that takes a model also takes the bare name.
@@ -39,8 +43,10 @@ def example(name: str) -> Graph:
         raise TfnbError(f"no example {name!r}{choices(name, NAMES)}")
     if name in EXAMPLES:
         return tfcompile_graph(name)
-    (graph,) = readers.read_path(FOLDER / f"{name}.pb")
-    return graph.with_origin(label=name, path=None)
+    (graph,) = readers.read_path(FOLDER / (name if (FOLDER / name).is_dir() else f"{name}.pb"))
+    saved, files = checkpoint_of(graph.origin), dict(side_files.files_of(graph.origin))
+    values = None if saved is None else Checkpoint(name, saved.version, saved.tensors)
+    return graph.with_origin(label=name, path=None, checkpoint=values, files=files)
 
 
 def example_digits() -> tuple[Array, Array]:

@@ -11,6 +11,8 @@ from tfnb.commands.reading import SHOW
 from tfnb.core import names
 from tfnb.core.graph import Graph
 from tfnb.magics.widgets import COMMANDS
+from tfnb.model.choose import usual_model
+from tfnb.model.flat import offered
 
 
 def complete(shell: InteractiveShell, event: Any) -> list[str]:
@@ -39,11 +41,12 @@ def _candidates(before: list[str], word: str, variables: dict[str, Any]) -> Iter
     elif choices:
         yield from choices
     elif graph is not None and last in ("--around", "--scope", "--function", "--signature"):
+        known = {**usual_model(graph).by_name, **graph.by_name}
         yield from {
-            "--around": graph.by_name,
-            "--scope": {scope for node in graph for scope in names.scopes_of(node.name)},
+            "--around": known,
+            "--scope": {scope for name in known for scope in names.scopes_of(name)},
             "--function": graph.functions,
-            "--signature": graph.signatures,
+            "--signature": offered(graph),
         }[last]
     else:
         yield from () if before else COMMANDS

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from tfnb.core import names, ports, traits, walk
+from tfnb.core import frames, names, ports, traits, walk
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.core.shape import Shape
@@ -76,7 +76,7 @@ def output_nodes(graph: Graph) -> list[Node]:
     part = graph.with_nodes(model)
     read = {names.node_of(tensor) for node in model for tensor in node.inputs}
     waited_for = {name for node in model for name in node.control_inputs}
-    before = walk.producers(part)
+    before, looped = walk.producers(part), frames.nodes_in_loops(part)
     depth: dict[Node, tuple[int, int]] = {}  # The most layers, and then nodes, on a path to each.
     origin: dict[Node, Node] = {}
     for node in walk.execution_order(before):
@@ -88,6 +88,7 @@ def output_nodes(graph: Graph) -> list[Node]:
         node
         for node in model
         if node.name not in read
+        and node.name not in looped
         and (node.name not in waited_for or node.op not in _PASS_THROUGH)
         and origin[node].op not in _NEVER_RESULTS
         and origin[node].op not in traits.VARIABLE_OPS

@@ -16,6 +16,8 @@ from tfnb.io.checkpoint.api import Values, load_checkpoint
 from tfnb.io.formats import binary, readers
 from tfnb.io.formats.messages import graphs_in
 from tfnb.io.source import Source
+from tfnb.model.flat import flat_model
+from tfnb.model.lookup import GraphWithViews
 
 # Anything that `load` takes.
 Model: TypeAlias = Graph | str | os.PathLike[str] | bytes | bytearray | memoryview | live.LiveModel
@@ -23,7 +25,12 @@ Tags: TypeAlias = str | Iterable[str] | None
 
 
 def load(
-    model: Model, *, tags: Tags = None, index: int = 0, checkpoint: Values | None = None
+    model: Model,
+    *,
+    tags: Tags = None,
+    index: int = 0,
+    checkpoint: Values | None = None,
+    signature: str | None = None,
 ) -> Graph:
     """Opens a model. Its content tells what kind it is, not its name.
 
@@ -37,26 +44,30 @@ def load(
         index: Picks one of an event file's graphs, in the order logged; -1 is the last.
         checkpoint: Values for its variables: anything that `load_checkpoint` takes. A SavedModel or
             a `.meta` file finds its own.
+        signature: Gives what this signature computes as one flat graph, with its calls inlined and
+            its variables, tables and assets bound. A saved function's Python name works too.
 
     Returns:
-        The graph as it is stored.
+        The graph as it is stored or, with `signature`, the flat model.
 
     Raises:
-        TfnbError: The file is missing, damaged or of another kind, or has no graph with those tags
-            or that index.
+        TfnbError: The file is missing, damaged or of another kind, or has no graph with those
+            tags, that index or that signature.
 
     Example:
         >>> import tfnb
         >>> tfnb.load("digits")
         <Graph of 49 nodes, 0 functions>
     """
+    if isinstance(model, GraphWithViews):
+        model = model.stored
     if isinstance(model, Graph) and tags is None:
         graph = model
     else:
         graph = _pick(_graphs(model, index), tags)
-    if checkpoint is None:
-        return graph
-    return graph.with_origin(checkpoint=load_checkpoint(checkpoint))
+    if checkpoint is not None:
+        graph = graph.with_origin(checkpoint=load_checkpoint(checkpoint))
+    return graph if signature is None else flat_model(graph, signature)
 
 
 def _is_bare_name(model: str) -> bool:

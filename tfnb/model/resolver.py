@@ -10,7 +10,7 @@ from tfnb.core.names import TensorId
 from tfnb.core.shape import Shape
 from tfnb.core.signature_def import TensorSpec
 from tfnb.errors import MissingKeyError, TfnbError, listing, reworded, type_of, warn
-from tfnb.model import boundary
+from tfnb.model import boundary, layer_outputs, nested
 
 # What a user gives: names in a list or with commas between them, and dimensions by name.
 Names: TypeAlias = str | Iterable[str] | None
@@ -22,8 +22,9 @@ ResolvedShapes: TypeAlias = Mapping[TensorId, Shape]
 class Resolver:
     """Turns names into the tensors of one graph.
 
-    A name is a key of the signature, or else `node` or `node:port`. Spaces and quotes around it
-    are trimmed. Tensors come back spelt as they were given, since some formats record that.
+    A name is a key of the signature, or else `node` or `node:port`, or else a scope, which stands
+    for what it computes last. Spaces and quotes around it are trimmed.
+    Tensors come back spelt as they were given, since some formats record that.
 
     Attributes:
         signature: The one asked for, or else the default one, if the graph has any.
@@ -107,10 +108,24 @@ class Resolver:
         if name not in keys and name not in graph:
             name = names.unquoted(name)
         tensor = keys[name].name if name in keys else name
+        if (
+            name not in keys
+            and name not in graph
+            and (given := layer_outputs.of_scope(graph, name))
+        ):
+            tensor, *rest = given
+            if rest:
+                warn(f"the scope {name!r} is taken as {tensor!r}; it also gives {listing(rest)}")
         if name in graph and names.node_of(tensor) != names.node_of(name):
             warn(
                 f"{name!r} is taken as the signature's key for {tensor!r}; "
                 f"write '{name}:0' for the node of that name"
+            )
+        if (node := names.node_of(tensor)) not in graph.by_name and node in graph:
+            around = [nested.describe(holder) for holder, _ in nested.holders(graph, node)]
+            raise TfnbError(
+                f"{node!r} is inside {next(iter(around), 'a function')}, where it can be fetched "
+                "but not fed or cut at; name one of that op's inputs or outputs"
             )
         if not (allow_ops and tensor in graph):
             try:
@@ -121,6 +136,12 @@ class Resolver:
                     spec = signature.outputs.get(name) or signature.inputs.get(name)
                     if spec and signature is not self.signature:
                         hint += f"\nIn the signature {other!r}, {name!r} is {spec.name!r}."
+                if flattening := graph.origin.flattening:
+                    others = listing(flattening.left_out)
+                    which = spelling.parameter("signature", of="load")
+                    hint += (
+                        others and f"\nThis is {flattening.signature!r}; {which} picks {others}."
+                    )
                 raise reworded(error, f"{error}{hint}") from None
         return name, tensor
 

@@ -33,6 +33,10 @@ def roles(graph: Graph) -> Mapping[Node, str]:
     machinery = _RoleFinder(graph).machinery()
     if len(machinery) == len(graph):
         machinery = {}
+    meta = graph.origin.meta
+    if meta is not None and meta.object_graph_def.nodes and not graph.signatures:
+        # Its model is in saved functions, so only the saver seems to use its variables.
+        machinery = {n: role for n, role in machinery.items() if n.op not in traits.VARIABLE_OPS}
     return {node: machinery.get(node, MODEL) for node in graph}
 
 

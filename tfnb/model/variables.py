@@ -1,14 +1,14 @@
 """Matches a graph's variables to the tensors of its checkpoint."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 from google.protobuf.message import DecodeError
 
 from tfnb import proto
-from tfnb.core import bodies, names, traits
+from tfnb.core import bodies, traits, walk
 from tfnb.core.checkpoint import Checkpoint
 from tfnb.core.dtypes import DType
 from tfnb.core.graph import Graph, derived
@@ -57,10 +57,9 @@ def _match(graph: Graph, nodes: list[Node], checkpoint: Checkpoint) -> Variables
     The graph's own restore ops know best. Without them, names decide.
     """
     result = Variables(checkpoint)
-    restored: dict[str, list[tuple[str, str]]] = {}
-    for variable, key, part in _find_restores(graph, {}, ()):
-        restored.setdefault(variable, []).append((key, part))
-    by_full_name = {name: key for key, name in full_names(checkpoint).items()}
+    restored = restore_keys(graph)
+    spoken_for = {key for found in restored.values() for key, _ in found}
+    by_full_name = {n: key for key, n in full_names(checkpoint).items() if key not in spoken_for}
     for node in nodes:
         own = [node.name, str(node.attrs.get("shared_name"))]
         guesses = [(key, "") for key in (*own, *map(by_full_name.get, own)) if key]
@@ -85,15 +84,32 @@ def _match(graph: Graph, nodes: list[Node], checkpoint: Checkpoint) -> Variables
     return result
 
 
+@derived
+def restore_keys(graph: Graph) -> Mapping[str, Sequence[tuple[str, str]]]:
+    """Maps each variable to the keys that the graph restores it from, each with its part."""
+    if graph.origin.flattening:
+        return graph.origin.flattening.variable_keys
+    restored: dict[str, list[tuple[str, str]]] = {}
+    for variable, key, part in _find_restores(graph, {}, ()):
+        restored.setdefault(variable, []).append((key, part))
+    return restored
+
+
+def saved_objects(checkpoint: Checkpoint | None) -> Sequence[proto.Message]:
+    """Returns the objects that a TF2 checkpoint describes, or none for any other checkpoint."""
+    if checkpoint is None or OBJECT_GRAPH_KEY not in checkpoint:
+        return ()
+    try:
+        return list(
+            proto.TrackableObjectGraph.FromString(checkpoint[OBJECT_GRAPH_KEY].item()).nodes
+        )
+    except (DecodeError, TypeError, ValueError):
+        return ()
+
+
 def full_names(checkpoint: Checkpoint) -> dict[str, str]:
     """Maps a TF2 checkpoint's keys, which are paths between objects, to the variables' names."""
-    if OBJECT_GRAPH_KEY not in checkpoint:
-        return {}
-    try:
-        objects = proto.TrackableObjectGraph.FromString(checkpoint[OBJECT_GRAPH_KEY].item())
-    except (DecodeError, TypeError, ValueError):
-        return {}
-    saved = (tensor for node in objects.nodes for tensor in node.attributes)
+    saved = (tensor for node in saved_objects(checkpoint) for tensor in node.attributes)
     return {tensor.checkpoint_key: tensor.full_name for tensor in saved if tensor.full_name}
 
 
@@ -106,20 +122,20 @@ def _find_restores(
     """
 
     def variable(tensor: str) -> str | None:
-        node, _ = _source(graph, tensor)
+        node, _ = walk.source(graph, tensor)
         if node is None:
             return None
         return node.name if node.op in traits.VARIABLE_OPS else handles.get(node.name)
 
     for node in graph:
         if node.op in traits.ASSIGN_OPS and len(node.inputs) == 2:
-            restore, port = _source(graph, node.inputs[1])
+            restore, port = walk.source(graph, node.inputs[1])
             if (
                 restore
                 and restore.op in traits.RESTORE_OPS
                 and (target := variable(node.inputs[0]))
             ):
-                key, part = (_string(graph, restore, at, port) for at in (1, 2))
+                key, part = (string_input(graph, restore, at, port) for at in (1, 2))
                 yield target, key, part
         elif graph.library and (called := bodies.callee(graph, node)):
             inner = bodies.functions_reached(graph, [node])
@@ -131,20 +147,9 @@ def _find_restores(
                 yield from _find_restores(body, bound, (*calling, called.name))
 
 
-def _source(graph: Graph, tensor: str) -> tuple[Node | None, int]:
-    """Follows a tensor back through Identity nodes."""
-    for _ in range(8):
-        name, port = names.split(tensor)
-        node = graph.by_name.get(name)
-        if not node or node.op != "Identity" or not node.inputs:
-            break
-        tensor = node.inputs[0]
-    return node, port
-
-
-def _string(graph: Graph, node: Node, index: int, position: int) -> str:
+def string_input(graph: Graph, node: Node, index: int, position: int) -> str:
     """Returns one element of the string constant that is a node's input, or "" if it has none."""
-    source = _source(graph, node.inputs[index])[0] if index < len(node.inputs) else None
+    source = walk.source(graph, node.inputs[index])[0] if index < len(node.inputs) else None
     value = source.attrs.get("value") if source else None
     if not isinstance(value, Tensor) or value.dtype != "string" or position >= value.size:
         return ""

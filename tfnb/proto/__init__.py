@@ -23,6 +23,7 @@ def _message(name: str) -> Any:
 
 DataType = POOL.FindEnumTypeByName("tensorflow.DataType")
 
+AssetFileDef = _message("AssetFileDef")
 AttrValue = _message("AttrValue")
 BundleEntryProto = _message("BundleEntryProto")
 BundleHeaderProto = _message("BundleHeaderProto")
@@ -37,6 +38,7 @@ RunMetadata = _message("RunMetadata")
 SavedModel = _message("SavedModel")
 SavedTensorSlices = _message("SavedTensorSlices")
 SaverDef = _message("SaverDef")
+SignatureDef = _message("SignatureDef")
 TensorProto = _message("TensorProto")
 TensorShapeProto = _message("TensorShapeProto")
 Tf2XlaConfig = _message("tf2xla.Config")

@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 
 from tfnb.core import edits, names, ports, traits
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.core.origin import Origin
-from tfnb.core.shape import Shape
 from tfnb.core.tensor import Tensor
 from tfnb.errors import TfnbError, counted, listing, reworded, warn
+from tfnb.export import serving
+from tfnb.export.tables import with_tables_embedded
 from tfnb.io.checkpoint.api import Values
-from tfnb.model import initializers
+from tfnb.model import assets, initializers, signatures
+from tfnb.model.choose import model_for
 from tfnb.model.load import Model, load
 from tfnb.model.resolver import Names, Resolver
 from tfnb.model.variables import variables
-from tfnb.ops.families import lookup
 from tfnb.rewrite.validate import validate_result
-from tfnb.rewrite.variables_to_constants import VariableConverter
-from tfnb.runtime.api import resolve_fetches
+from tfnb.rewrite.variables_to_constants import NeedsVariable, VariableConverter
 from tfnb.runtime.session import Session
 
 
@@ -35,7 +36,7 @@ def freeze(
 
     Loops and branches stay, with their bodies frozen too. Inputs and outputs keep their names, and
     a signature's key that is asked for becomes an Identity of that name. An update that nothing
-    reads, such as a moving average's, is left out with a warning.
+    reads, such as a moving average's, is left out with a warning. Tables are filled from constants.
 
     Args:
         model: A `Graph`, a path, an example's name, or anything else that `load` takes.
@@ -45,7 +46,7 @@ def freeze(
         initialize: Starts a variable that has no saved value as the graph's initialiser says.
 
     Returns:
-        A graph of just what the outputs need.
+        A graph of just what the outputs need. A SavedModel's keeps its signature.
 
     Raises:
         TfnbError: The model cannot be loaded, an output does not exist, a variable has no value, or
@@ -56,13 +57,19 @@ def freeze(
         >>> tfnb.freeze("tfadd_with_ckpt", "x_y_sum")["y_saved"].attrs["value"].numpy()
         array([42], dtype=int32)
     """
-    graph = load(model, checkpoint=checkpoint)
-    marked, ends = _with_keys(graph, outputs, signature)
-    needed = edits.ancestors(marked, ends)
+    stored = load(model, checkpoint=checkpoint)
+    graph = model_for(stored, fetches=outputs, signature=signature)
+    chosen = Resolver(graph, signature).signature
+    marked, fetched = _with_keys(graph, outputs, signature)
+    ends = [names.node_of(tensor) for _, tensor in fetched]
     session = Session(graph, initialize=initialize)
     converter = VariableConverter(graph, partial(_value, session))
     try:
-        marked, fillers = _with_tables(marked, [n for n in graph if n.name in needed], session)
+        needed = edits.ancestors(marked, ends)
+        marked = with_tables_embedded(marked, from_assets=True, among=needed, initialize=initialize)
+        # A variable that the loader assigns becomes a constant too, and needs no initializer then.
+        starting = (marked[name] for name in initializers.for_outputs(marked, ends))
+        fillers = [node.name for node in starting if node.op not in traits.ASSIGN_OPS]
         part = edits.prune(marked, [*ends, *fillers])
         frozen, _ = converter.convert(part, {*ends, *fillers}, {})
     except TfnbError as error:
@@ -73,54 +80,62 @@ def freeze(
     if fillers:
         warn(f"in TensorFlow, run {listing(fillers)} once to fill the frozen graph's tables")
     origin = Origin(label=f"{graph.origin.label}, frozen")
-    frozen = edits.clean_up(Graph(frozen, converter.functions.values(), graph.rest, origin))
-    return validate_result(frozen, "freezing")
-
-
-def _with_keys(graph: Graph, outputs: Names, signature: str | None) -> tuple[Graph, list[str]]:
-    """Adds a node for each signature key, and returns the names of all the output nodes."""
-    chosen = Resolver(graph, signature).signature
-    nodes, ends = list(graph), []
-    for name, (node, port) in resolve_fetches(graph, outputs, signature).items():
-        if chosen and name in chosen.outputs and (name, 0) != (node, port):
-            tensor = names.join(node, port)
-            if name in graph or not names.is_valid(name):
-                warn(f"the output {name!r} is {tensor!r}, since no new node can take that name")
-            else:
-                nodes.append(Node(name, "Identity", [tensor], {"T": ports.dtype_of(graph, tensor)}))
-                node = name
-        ends.append(node)
-    return graph.with_nodes(nodes), ends
-
-
-def _with_tables(graph: Graph, needed: list[Node], session: Session) -> tuple[Graph, list[str]]:
-    """Returns the graph with nodes that fill its tables, and the names of those nodes.
-
-    What a checkpoint holds for a table is copied in.
-    """
-    editor, fillers = edits.Editor(graph), []
-    for table in (node for node in needed if node.op in traits.TABLE_OPS):
-        found = initializers.of_tables(graph, [table])
-        if table.op not in traits.MUTABLE_TABLE_OPS:
-            fillers += [node.name for node in found]
-            continue
-        (handle,) = session.run([(table.name, 0)], {})
-        inputs = [table.name]
-        for part, value in zip(("keys", "values"), lookup.export(handle), strict=True):
-            inputs.append(
-                editor.put(edits.constant(editor.unique_name(f"{table.name}/{part}"), value))
-            )
-        if handle.dims:
-            # TensorFlow 1.15 imports vectors only from a tensor whose shape it does not know.
-            hiding = {"dtype": handle.dtypes[1], "shape": Shape(None)}
-            name = editor.unique_name(f"{table.name}/rows")
-            inputs[2] = editor.put(Node(name, "PlaceholderWithDefault", inputs[2:], hiding))
-        op = "LookupTableImportV2" if table.op.endswith("V2") else "LookupTableImport"
-        attrs = dict(zip(("Tin", "Tout"), handle.dtypes, strict=True))
-        fillers.append(
-            editor.put(Node(editor.unique_name(f"{table.name}/fill"), op, inputs, attrs))
+    if chosen and graph.origin.flattening:
+        files = assets.files(graph) if assets.paths(frozen) else None
+        origin = replace(
+            origin, meta=part.origin.meta, flattening=part.origin.flattening, files=files
         )
-    return editor.graph(), list(dict.fromkeys(fillers))
+    frozen = edits.clean_up(Graph(frozen, converter.functions.values(), graph.rest, origin))
+    inputs = [spec.name for spec in chosen.inputs.values()] if chosen else []
+    return validate_result(serving.after_rewrite(marked, frozen, inputs, fetched), "freezing")
+
+
+def with_constant_weights(graph: Graph) -> Graph:
+    """Returns a SavedModel's flat model with constants for the variables that it only reads.
+
+    Passes can then fold them. A variable that the model changes stays one. Any other graph is
+    returned as it is.
+    """
+    if not graph.origin.flattening or graph.origin.saved_model is None:
+        return graph
+    graph = with_tables_embedded(graph, from_assets=False)
+    values = dict(variables(graph).values)
+    for node in initializers.at_load(graph):
+        values.pop(names.node_of(node.inputs[0]) if node.op in traits.ASSIGN_OPS else "", None)
+    while values:
+        converter = VariableConverter(graph, values.get)
+        try:
+            frozen, _ = converter.convert(graph, graph.by_name, {})
+        except NeedsVariable as error:
+            del values[error.variable]
+            continue
+        if not converter.dropped:
+            return edits.clean_up(frozen.with_functions(converter.functions.values()))
+        values = {name: value for name, value in values.items() if name not in converter.dropped}
+    return graph
+
+
+def _with_keys(
+    graph: Graph, outputs: Names, signature: str | None
+) -> tuple[Graph, list[tuple[str, str]]]:
+    """Adds a node for each signature key, and returns each output's name with its tensor."""
+    resolver = Resolver(graph, signature)
+    keys = resolver.signature.outputs if resolver.signature else {}
+    nodes, fetched = list(graph), dict(resolver.named_outputs(outputs, allow_ops=True))
+    moved = {}
+    for name, given in fetched.items():
+        if name not in keys or (tensor := names.plain(given)) == name:
+            continue
+        if name in graph or not names.is_valid(name):
+            warn(f"the output {name!r} is {tensor!r}, since no new node can take that name")
+            continue
+        nodes.append(Node(name, "Identity", [tensor], {"T": ports.dtype_of(graph, tensor)}))
+        fetched[name] = moved[name] = name
+    messages = {
+        key: signatures.with_outputs(m, moved) for key, m in signatures.messages(graph).items()
+    }
+    marked = graph.with_nodes(nodes)
+    return signatures.replaced(marked, messages) if messages else marked, list(fetched.items())
 
 
 def _value(session: Session, name: str) -> Tensor:
@@ -132,4 +147,7 @@ def _value(session: Session, name: str) -> Tensor:
     if name not in graph:
         raise TfnbError(f"variable {name!r} is made inside a function, so no value is saved for it")
     saved = variables(graph).values.get(name)
-    return saved or Tensor.from_array(session.first_value(name), graph[name].attrs["dtype"].base)
+    if saved and not initializers.needed_by(graph, [graph[name]]):
+        return saved
+    (variable,) = session.run([(name, 0)], {})
+    return Tensor.from_array(variable.read(), graph[name].attrs["dtype"].base)

@@ -11,8 +11,11 @@ from tfnb.compare.samples import Samples
 from tfnb.core import names
 from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError
+from tfnb.export import serving
+from tfnb.model.choose import model_for
 from tfnb.model.load import Model, load
 from tfnb.model.resolver import InputShapes, Names, Resolver
+from tfnb.rewrite.freeze import with_constant_weights
 from tfnb.rewrite.passes import BUILT_IN
 from tfnb.rewrite.pipeline import registry, syntax
 from tfnb.rewrite.pipeline.context import PassContext
@@ -50,15 +53,18 @@ def transform_report(
         example = spelling.arguments(transforms="fold_constants")
         raise TfnbError(f"say which passes to apply, as in {example}")
     calls = syntax.parse(transforms if isinstance(transforms, str) else "\n".join(transforms))
-    graph = load(model)
+    graph = with_constant_weights(model_for(load(model), inputs, input_shapes, fetches=outputs))
     resolver = Resolver(graph)
+    fetched = resolver.named_outputs(outputs, allow_ops=True)
     context = PassContext(
         tuple(map(names.plain, resolver.inputs(inputs))),
-        tuple(resolver.outputs(outputs, allow_ops=True)),
+        tuple(tensor for _, tensor in fetched),
         resolver.shapes(input_shapes),
         sampling.load_samples(samples),
     )
-    return run_passes(graph, calls, context, verify)
+    steps, fed = run_passes(graph, calls, context, verify)
+    result = steps[-1].after if steps else graph
+    return TransformReport(serving.after_rewrite(graph, result, fed, fetched), steps)
 
 
 def transform(
@@ -71,6 +77,9 @@ def transform(
     samples: Samples = None,
 ) -> Graph:
     """Applies passes in order, as TensorFlow's `transform_graph` does.
+
+    For a SavedModel they work on its flat model, whose variables become constants unless it changes
+    them. Built-in passes also reach the bodies of loops and branches.
 
     Args:
         model: A `Graph`, a path, an example's name, or anything else that `load` takes.

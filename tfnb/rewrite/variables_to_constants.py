@@ -10,18 +10,26 @@ from tfnb.core.attrs import FunctionRef
 from tfnb.core.define import define
 from tfnb.core.dtypes import DType
 from tfnb.core.edits import Editor
+from tfnb.core.effects import is_effectful, without_idle_controls
 from tfnb.core.function import Function
 from tfnb.core.graph import Graph
+from tfnb.core.inline import inline_calls, without_result_identities
 from tfnb.core.names import TensorId
 from tfnb.core.node import Node
 from tfnb.core.shape import Shape
 from tfnb.core.tensor import Tensor
 from tfnb.errors import TfnbError
-from tfnb.rewrite.effects import is_effectful, without_idle_controls
-from tfnb.rewrite.inline import inline_calls, without_result_identities
 
 _PASSING = ("Identity", "Enter", "Exit", "NextIteration", "Switch", "Merge")
 _STALE = ("_output_shapes", "_read_only_resource_inputs", "_handle_shapes", "_handle_dtypes")
+
+
+class NeedsVariable(TfnbError):
+    """The graph would compute something else if a variable were a constant."""
+
+    def __init__(self, message: str, variable: str) -> None:
+        super().__init__(message)
+        self.variable = variable
 
 
 class SavedVariable(NamedTuple):
@@ -34,12 +42,14 @@ class SavedVariable(NamedTuple):
 class VariableConverter:
     """A converter that freezes a graph, and the bodies of its loops and branches.
 
+    A variable for which `value_of` gives None stays as it is.
+
     Attributes:
         functions: The library, with the bodies that have been rewritten.
         dropped: The variables whose updates have been left out.
     """
 
-    def __init__(self, graph: Graph, value_of: Callable[[str], Tensor]) -> None:
+    def __init__(self, graph: Graph, value_of: Callable[[str], Tensor | None]) -> None:
         self.functions: dict[str, Function] = dict(graph.functions)
         self.dropped: dict[str, None] = {}
         self._value_of = value_of
@@ -63,9 +73,10 @@ class VariableConverter:
         for node in walk.execution_order(before):
             taken = {at: held[k] for at, k in enumerate(map(names.split, node.inputs)) if k in held}
             if node.op in traits.VARIABLE_OPS:
-                held[node.name, 0] = saved = SavedVariable(node.name, self._value_of(node.name))
-                made = edits.constant(node.name, saved.value)
-                editor.put(made.replace(control_inputs=node.control_inputs))
+                if value := self._value_of(node.name):
+                    held[node.name, 0] = SavedVariable(node.name, value)
+                    made = edits.constant(node.name, value)
+                    editor.put(made.replace(control_inputs=node.control_inputs))
             elif node.op in traits.LOOP_OPS | traits.BRANCH_OPS:
                 writes[node] = self._convert_control_flow(editor, graph, node, taken, held)
                 reads[node] = [saved.name for saved in taken.values()]
@@ -95,21 +106,16 @@ class VariableConverter:
         """Freezes the functions of a loop or a branch, and returns the variables they wrote."""
         is_loop = node.op in traits.LOOP_OPS
         passed = {at - (not is_loop): saved for at, saved in taken.items()}
-        attrs, written = {}, []
-
-        def freeze_function(target: FunctionRef) -> FunctionRef:
-            made, lost = self._convert_body(graph, target, passed)
-            written.extend(lost)
-            return made
-
-        for key in ("cond", "body", "then_branch", "else_branch", "branches"):
-            if value := node.attrs.get(key):
-                many = isinstance(value, tuple)
-                attrs[key] = tuple(map(freeze_function, value)) if many else freeze_function(value)
+        parts, written = {}, []
+        for label, target in bodies.parts(node).items():
+            parts[label], lost = self._convert_body(graph, target, passed)
+            written += lost
         if is_loop and written:
-            raise TfnbError(f"the loop {node.name!r} changes variable {written[0]!r} as it runs")
+            raise NeedsVariable(
+                f"the loop {node.name!r} changes variable {written[0]!r} as it runs", written[0]
+            )
         key = "T" if is_loop else "Tin"
-        changes: dict[str, object] = {**attrs}
+        changes: dict[str, object] = {}
         changes[key] = tuple(
             passed[at].value.dtype if at in passed else t for at, t in enumerate(node.attrs[key])
         )
@@ -119,7 +125,11 @@ class VariableConverter:
             changes["output_shapes"] = tuple(
                 Shape(passed[at].value.shape) if at in passed else shape for at, shape in shapes
             )
-        editor.put(node.replace(attrs=changes).without(*(_STALE if passed else ())))
+        editor.put(
+            bodies.with_parts(node, parts)
+            .replace(attrs=changes)
+            .without(*(_STALE if passed else ()))
+        )
         return written
 
     def _convert_body(
@@ -138,7 +148,7 @@ class VariableConverter:
                 typed = {"T": saved.value.dtype, "_output_shapes": (Shape(saved.value.shape),)}
                 nodes[at] = nodes[at].replace(attrs=typed)
             effects = bodies.effects(body, function)
-            ends = [n.name for n in body if n.op in (bodies.ARGUMENT, bodies.RESULT)]
+            ends = bodies.boundary(body)
             self._inside.append(target.name)
             body, lost = self.convert(body.with_nodes(nodes), {*ends, *effects}, given)
             self._inside.pop()
@@ -175,7 +185,9 @@ def _drop_update(editor: Editor, node: Node, variable: str, ends: Collection[str
         node.name in map(names.node_of, reader.inputs) for reader in editor.readers(node.name)
     )
     if is_read or (node.name in ends and node.op in ("Assign", "AssignAdd", "AssignSub")):
-        raise TfnbError(f"the outputs need {node.name!r}, which changes variable {variable!r}")
+        raise NeedsVariable(
+            f"the outputs need {node.name!r}, which changes variable {variable!r}", variable
+        )
     editor.put(Node(node.name, "NoOp", control_inputs=node.control_inputs))
 
 
@@ -188,8 +200,9 @@ def _refuse_later_reads(
         later = walk.reachable(after[write], after.__getitem__) if changed else ()
         for read in (node for node in reads if node in later):
             if shared := [name for name in reads[read] if name in changed]:
-                raise TfnbError(
-                    f"{read.name!r} reads variable {shared[0]!r} after {write.name!r} changes it"
+                raise NeedsVariable(
+                    f"{read.name!r} reads variable {shared[0]!r} after {write.name!r} changes it",
+                    shared[0],
                 )
 
 
@@ -248,8 +261,8 @@ def _convert_read(
             if any(
                 (port := ports.port_at(wanted, at)) and port.dtype == "resource" for at in taken
             ):
-                raise TfnbError(
-                    f"{node.name!r} ({node.op}) needs {saved.name!r} to stay a variable"
+                raise NeedsVariable(
+                    f"{node.name!r} ({node.op}) needs {saved.name!r} to stay a variable", saved.name
                 )
             return
     editor.put(Node(node.name, op, inputs, attrs, control_inputs=controls, device=node.device))

@@ -14,12 +14,14 @@ from tfnb.core.names import TensorId
 from tfnb.core.node import Node
 from tfnb.errors import TfnbError
 from tfnb.io.checkpoint.api import Values
+from tfnb.model.choose import model_for
 from tfnb.model.load import Model, load
 from tfnb.model.resolver import Names, Resolver
 from tfnb.ops.custom import Kernels, definitions
 from tfnb.ops.state import DEAD, Handle, Variable
+from tfnb.ops.support.tensor_list import TensorList
 from tfnb.runtime.executor import Observer
-from tfnb.runtime.feeds import Feeds, resolve_feeds
+from tfnb.runtime.feeds import Feeds, loaded_feeds, resolve_feeds
 from tfnb.runtime.plan import CONTROL
 from tfnb.runtime.session import Session
 
@@ -67,7 +69,8 @@ def run(
         >>> tfnb.run("tfadd_with_ckpt", {"x_hold": [1]}, "x_y_sum")
         {'x_y_sum': array([43], dtype=int32)}
     """
-    graph = load(model, checkpoint=checkpoint)
+    stored, feeds = load(model, checkpoint=checkpoint), loaded_feeds(feeds)
+    graph = model_for(stored, feeds, fetches=outputs, signature=signature, prefer_stored=True)
     session = Session(graph, seed=seed, initialize=initialize, custom=definitions(ops))
     fed = resolve_feeds(graph, feeds, signature)
     fetches = resolve_fetches(graph, outputs, signature)
@@ -114,11 +117,16 @@ def _progress_observer(bar: tqdm[Any]) -> Observer:
 
 
 def _result(name: str, value: Any) -> Array:
-    """Returns a fetched value as a new array, or raises if it is dead or a handle."""
+    """Returns a fetched value as a new array, or raises if it is dead or a handle.
+
+    A list of tensors, in which a loop collects its results, is stacked.
+    """
     if value is DEAD:
         raise TfnbError(f"{name!r} has no value: it is in a branch that was not taken")
     if isinstance(value, Variable):
         value = value.read()
+    if isinstance(value, TensorList):
+        value = value.gather(range(len(value)), None)
     if isinstance(value, Handle):
         raise TfnbError(f"{name!r} is a handle, which has no value to fetch")
     # A view may share its memory with a feed, a weight or another result.

@@ -20,17 +20,22 @@ from tfnb.model.resolver import Resolver
 Feeds: TypeAlias = Mapping[str, Any] | str | os.PathLike[str] | None
 
 
+def loaded_feeds(feeds: Feeds) -> Mapping[str, Any]:
+    """Returns feeds as a dict by name, reading them if they are in a file."""
+    if isinstance(feeds, str | os.PathLike):
+        return load_arrays(feeds)
+    if not isinstance(feeds, Mapping | None):
+        raise TfnbError(f"feeds are a dict of values by tensor name, not {type_of(feeds)}")
+    return feeds or {}
+
+
 def resolve_feeds(
     graph: Graph, feeds: Feeds, signature: str | None = None
 ) -> dict[TensorId, Array]:
     """Returns each fed value by its tensor, in the dtype that the tensor has."""
-    if isinstance(feeds, str | os.PathLike):
-        feeds = load_arrays(feeds)
-    if not isinstance(feeds, Mapping | None):
-        raise TfnbError(f"feeds are a dict of values by tensor name, not {type_of(feeds)}")
     resolver = Resolver(graph, signature)
     fed: dict[TensorId, Array] = {}
-    for name, value in (feeds or {}).items():
+    for name, value in loaded_feeds(feeds).items():
         try:
             key = names.split(resolver.input(name))
             if key in fed:

@@ -15,7 +15,7 @@ from tfnb.core.names import TensorId
 from tfnb.core.node import Node
 from tfnb.errors import TfnbError, counted, listing
 from tfnb.io.checkpoint.api import checkpoint_of
-from tfnb.model import initializers
+from tfnb.model import assets, initializers, resources
 from tfnb.model.variables import Variables, variables
 from tfnb.ops import registry
 from tfnb.ops.registry import OpDefinition
@@ -53,7 +53,7 @@ class Session:
         self._observers = list(observers)
         self._executor = Executor(self, self._observers)
         self._depth = 0
-        self._tables_filled: set[Node] = set()
+        self._initialized: set[Node] = set()
         self._kept = {} if custom or registry.registered else _plans(graph)
         if len(self._kept) > _MAX_KEPT_PLANS:
             self._kept.clear()
@@ -86,12 +86,12 @@ class Session:
         return parts[""], sum(len(part.nodes) for part in parts.values())
 
     def run(self, fetches: Sequence[TensorId], fed: Mapping[TensorId, Any]) -> list[Any]:
-        """Returns the values of the fetches, after filling any tables that they need."""
+        """Returns the values of the fetches, after running any initializers that they need."""
         plan, _ = self.plan(fetches, fed)
-        for node in initializers.of_tables(self.graph, plan.nodes):
-            if node not in self._tables_filled:
-                self._tables_filled.add(node)
-                self.run([(node.name, CONTROL)], {})
+        for node in initializers.needed_by(self.graph, plan.nodes):
+            if node not in self._initialized:
+                self._initialized.add(node)
+                self.run([(node.name, CONTROL)], assets.feeds(self.graph))
         with np.errstate(all="ignore"):
             return self._executor.run(plan, fed)
 
@@ -140,12 +140,12 @@ class Session:
         """The saved values of the graph's variables."""
         return variables(self.graph)
 
-    def saved_table(self, node: str) -> tuple[Array, Array] | None:
+    def saved_table(self, name: str) -> tuple[Array, Array] | None:
         """Returns a table's keys and values from the checkpoint, or None if it is not restored.
 
         Raises if the graph restores it and the checkpoint lacks it, unless `initialize` is set.
         """
-        keys = initializers.table_keys(self.graph).get(node)
+        keys = resources.table_keys(self.graph).get(name)
         if keys is None:
             return None
         checkpoint = checkpoint_of(self.graph.origin)
@@ -153,7 +153,11 @@ class Session:
             return checkpoint[keys[0]], checkpoint[keys[1]]
         if self._initialize:
             return None
-        raise NodeError(f"table {node!r} has no contents; {_give_checkpoint(repr(keys[0]))}")
+        raise NodeError(f"table {name!r} has no contents; {_give_checkpoint(repr(keys[0]))}")
+
+    def asset(self, path: bytes) -> bytes:
+        """Returns the content of one of the model's assets, or raises for any other path."""
+        return assets.read(self.graph, path)
 
     def variable(self, node: str) -> Variable:
         """Returns a new variable for a node, which gets its first value when that is needed."""
@@ -169,13 +173,13 @@ class Session:
             return saved.values[name].numpy()
         if name in saved.misfits:
             raise NodeError(f"variable {name!r} {saved.misfits[name]}")
-        tensor = initializers.initial_values(self.graph).get(name)
-        if not (self._initialize and tensor):
+        assignment = initializers.first_assignments(self.graph).get(name)
+        if not (self._initialize and assignment):
             lacks = f"is not in {saved.checkpoint.name}" if saved.checkpoint else "has no value"
             option = spelling.arguments(initialize=True)
-            start = f", or start it as the graph says with {option}" if tensor else ""
+            start = f", or start it as the graph says with {option}" if assignment else ""
             raise NodeError(f"variable {name!r} {lacks}; {_give_checkpoint('it')}{start}")
-        (value,) = self.run([names.split(tensor)], {})
+        (value,) = self.run([names.split(assignment.inputs[1])], {})
         first: Array = value.read() if isinstance(value, Variable) else value
         return first
 

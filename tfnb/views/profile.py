@@ -6,11 +6,12 @@ import pandas as pd
 
 from tfnb.compare import samples
 from tfnb.io.checkpoint.api import Values
+from tfnb.model.choose import model_for
 from tfnb.model.load import Model, load
 from tfnb.model.resolver import InputShapes, Names, Resolver
 from tfnb.runtime import api
 from tfnb.runtime.api import resolve_fetches
-from tfnb.runtime.feeds import Feeds, resolve_feeds
+from tfnb.runtime.feeds import Feeds, loaded_feeds, resolve_feeds
 from tfnb.runtime.profiler import Recorder
 from tfnb.runtime.session import Session
 from tfnb.views.dataframe import dataframe
@@ -59,7 +60,8 @@ def profile(
         >>> tfnb.profile("tfadd")[["name", "max"]].values.tolist()
         [['x_const', 1.0], ['y_const', 2.0], ['x_y_sum', 3.0]]
     """
-    graph, recorder = load(model, checkpoint=checkpoint), Recorder()
+    stored, feeds, recorder = load(model, checkpoint=checkpoint), loaded_feeds(feeds), Recorder()
+    graph = model_for(stored, feeds, input_shapes, fetches=outputs, signature=signature)
     fetches = resolve_fetches(graph, outputs, signature)
     shapes = Resolver(graph, signature).shapes(input_shapes)
     given = resolve_feeds(graph, feeds, signature)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import astuple
-from functools import partial
+from dataclasses import astuple, dataclass
+from functools import cache, partial
 from typing import Any
 
 import pandas as pd
 
-from tfnb.analysis import costs
+from tfnb.analysis import costs, layers
 from tfnb.analysis.inference import infer
 from tfnb.analysis.inferred_graph import InferredGraph
 from tfnb.analysis.weights import Weight, statistics, weights_of
@@ -21,17 +21,46 @@ from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.core.shape import Shape
 from tfnb.model import roles
+from tfnb.model.choose import usual_model
 from tfnb.model.load import Model, load
-from tfnb.model.resolver import InputShapes, Resolver
+from tfnb.model.resolver import InputShapes, ResolvedShapes, Resolver
 from tfnb.model.variables import OBJECT_GRAPH_KEY, full_names, variables
 from tfnb.views.dataframe import dataframe
 from tfnb.views.families import family
 
 Row = tuple[Any, ...]
-# Takes a graph or a body, the nodes to list, and a function that infers their shapes.
-Rows = Callable[[Graph, list[Node], Callable[[], InferredGraph]], Iterable[Row]]
-
 _LARGEST_INT = 2**63 - 1
+_NO_SCOPE, _OTHER_SIGNATURES = "(no scope)", "(other signatures)"
+
+
+@dataclass(frozen=True)
+class _Part:
+    """A graph or a function's body, with the nodes of it to list.
+
+    Attributes:
+        whole: The graph that it is, or that has the function.
+        one_example: Returns `costs.one_example` for that graph.
+        lists_functions: Whether functions get rows of their own.
+    """
+
+    graph: Graph
+    members: list[Node]
+    whole: Graph
+    function: str | None
+    shapes: ResolvedShapes
+    one_example: Callable[[], ResolvedShapes | None]
+    lists_functions: bool
+
+    @property
+    def inferred(self) -> InferredGraph:
+        return infer(self.whole, self.shapes).of(self.function)
+
+    def costed(self) -> tuple[InferredGraph, str | None]:
+        """Returns the shapes to take costs from, and what those are for if not one run."""
+        shapes = self.one_example()
+        inferred = infer(self.whole, shapes or self.shapes).of(self.function)
+        return inferred, "one example" if shapes else None
+
 
 NODE_COLUMNS = {
     "name": "string",
@@ -48,6 +77,7 @@ NODE_COLUMNS = {
     "parameters": "Int64",
     "multiply_adds": "Int64",
     "activation_bytes": "Int64",
+    "costs_for": "string",
 }
 
 
@@ -60,7 +90,7 @@ def nodes(
         model: A `Graph`, a path, an example's name, or anything else that `load` takes.
         functions: Adds the bodies of library functions, and a `function` column that names them.
         input_shapes: Dimensions by tensor name or signature key, with None for an unknown one.
-            Costs are unknown until the batch size is known.
+            Where only the batch is open, costs are for one example, as `costs_for` says.
 
     Returns:
         A DataFrame with a row for each node, in file order.
@@ -76,12 +106,10 @@ def nodes(
     return _table(model, functions, NODE_COLUMNS, _node_rows, input_shapes)
 
 
-def _node_rows(
-    graph: Graph, members: list[Node], infer_shapes: Callable[[], InferredGraph]
-) -> Iterator[Row]:
-    role_of, inferred = roles.roles(graph), infer_shapes()
-    cost_of = costs.costs(graph, inferred)
-    for node in members:
+def _node_rows(part: _Part) -> Iterator[Row]:
+    graph, inferred, (costed, batch) = part.graph, part.inferred, part.costed()
+    role_of, cost_of = roles.roles(graph), costs.costs(graph, costed, not part.lists_functions)
+    for node in part.members:
         outputs, cost = ports.output_ports(graph, node), cost_of[node]
         yield (
             node.name,
@@ -96,6 +124,7 @@ def _node_rows(
             node.device,
             inferred[node.name].dims,
             *map(_int, (cost.parameters, cost.multiply_adds, cost.activation_bytes)),
+            batch,
         )
 
 
@@ -118,12 +147,10 @@ def edges(
         [['x_const', 'x_y_sum'], ['y_const', 'x_y_sum']]
     """
 
-    def rows(
-        graph: Graph, members: list[Node], infer_shapes: Callable[[], InferredGraph]
-    ) -> Iterator[Row]:
-        inferred = infer_shapes()
+    def rows(part: _Part) -> Iterator[Row]:
+        graph, inferred = part.graph, part.inferred
         given = {name: ports.output_ports(graph, node) for name, node in graph.by_name.items()}
-        for node in members:
+        for node in part.members:
             taken = ports.input_ports(graph, node)
             for index, tensor in enumerate(node.inputs):
                 source, number = names.split(tensor)
@@ -189,10 +216,13 @@ def scopes(
 ) -> pd.DataFrame:
     """Totals the nodes, weights and costs in each name scope.
 
-    The arguments are those of `nodes`.
+    The scopes are those of the diagram, in which calls are inlined, and a weight counts where it is
+    used. With `functions` they are those of the stored graph and of each function. The arguments
+    are those of `nodes`.
 
     Returns:
-        A DataFrame with a row for each scope. Its totals include the scopes inside it.
+        A DataFrame with a row for each scope, whose totals include the scopes inside it. The rows
+        of depth 1 add up to the whole model.
 
     Raises:
         TfnbError: The model cannot be loaded, or `input_shapes` names no tensor.
@@ -203,20 +233,24 @@ def scopes(
         208
     """
 
-    def rows(
-        graph: Graph, members: list[Node], infer_shapes: Callable[[], InferredGraph]
-    ) -> Iterator[Row]:
-        cost_of = costs.per_run(graph, infer_shapes())
-        parts: dict[str, list[costs.Cost]]
-        parts = {scope: [] for node in members for scope in names.scopes_of(node.name)}
-        for node in members:
-            for scope in names.scopes_of(node.name):
-                parts[scope].append(cost_of[node])
-            if node.name in parts:  # A node that has the name of a scope counts as inside it.
-                parts[node.name].append(cost_of[node])
-        for scope in sorted(parts, key=lambda scope: scope.split("/")):
-            totals = map(_int, costs.sum_costs(parts[scope]))
-            yield scope, scope.count("/") + 1, len(parts[scope]), *totals
+    stored = load(model)
+    graph = stored if functions else usual_model(stored)
+
+    def rows(part: _Part) -> Iterator[Row]:
+        costed, batch = part.costed()
+        cost_of = costs.per_run(part.graph, costed, not functions)
+        held: dict[str, list[costs.Cost]] = {}
+        scopes_of = layers.scopes_by_node(part.graph)
+        for node in part.members:
+            for scope in scopes_of[node] or [_NO_SCOPE]:
+                held.setdefault(scope, []).append(cost_of[node])
+        for scope in sorted(held, key=lambda scope: (scope == _NO_SCOPE, scope.split("/"))):
+            totals = map(_int, costs.sum_costs(held[scope]))
+            yield scope, scope.count("/") + 1, len(held[scope]), *totals, batch
+        if graph is not stored:
+            own, whole = costs.parameters(graph), costs.parameters(stored)
+            if whole > own and graph.origin.flattening and graph.origin.flattening.left_out:
+                yield _OTHER_SIGNATURES, 1, 0, whole - own, None, None, None, batch
 
     columns = {
         "scope": "string",
@@ -226,8 +260,9 @@ def scopes(
         "bytes": "Int64",
         "multiply_adds": "Int64",
         "activation_bytes": "Int64",
+        "costs_for": "string",
     }
-    return _table(model, functions, columns, rows, input_shapes)
+    return _table(graph, functions, columns, rows, input_shapes)
 
 
 def attrs(model: Model, *, functions: bool = False) -> pd.DataFrame:
@@ -249,8 +284,8 @@ def attrs(model: Model, *, functions: bool = False) -> pd.DataFrame:
         [['T', 'int32']]
     """
 
-    def rows(graph: Graph, members: list[Node], _: object) -> Iterator[Row]:
-        for node in members:
+    def rows(part: _Part) -> Iterator[Row]:
+        for node in part.members:
             for name, value in node.attrs.items():
                 yield node.name, node.op, name, attr_values.kind_of(value), value
 
@@ -284,9 +319,9 @@ def weights(model: Model | Checkpoint, *, functions: bool = False) -> pd.DataFra
         [['x_const', 1.0], ['y_const', 2.0]]
     """
 
-    def rows(graph: Graph, members: list[Node], _: object) -> Iterator[Row]:
-        role_of, saved = roles.roles(graph), variables(graph)
-        for node, weight in weights_of(graph, members, saved.values).items():
+    def rows(part: _Part) -> Iterator[Row]:
+        role_of, saved = roles.roles(part.graph), variables(part.graph)
+        for node, weight in weights_of(part.graph, part.members, saved.values).items():
             yield _weight_row(weight, role_of[node], saved.keys.get(node.name))
 
     columns = {
@@ -328,29 +363,24 @@ def _table(
     model: Model,
     functions: bool,
     columns: Mapping[str, str],
-    rows: Rows,
+    rows: Callable[[_Part], Iterable[Row]],
     input_shapes: InputShapes | None = None,
 ) -> pd.DataFrame:
     """Loads a model and builds a table of its `rows`, with those of its functions if asked."""
     graph = load(model)
     shapes = Resolver(graph).shapes(input_shapes)
-
-    def infer_shapes(function: str | None) -> InferredGraph:
-        return infer(graph, shapes).of(function)
-
-    found = list(rows(graph, list(graph), partial(infer_shapes, None)))
-    if not functions:
-        return dataframe(columns, found)
-    found = [(*row, None) for row in found]
-    for function in graph.library:
+    one_example = cache(partial(costs.one_example, graph, shapes))
+    found = list(rows(_Part(graph, list(graph), graph, None, shapes, one_example, functions)))
+    if functions:
+        found, columns = [(*row, None) for row in found], {**columns, "function": "category"}
+    for function in graph.library if functions else ():
         body = bodies.body(graph, function)
         own = {node.name for node in function.nodes}
         members = [node for node in body if node.name in own]
-        found += [
-            (*row, function.name)
-            for row in rows(body, members, partial(infer_shapes, function.name))
-        ]
-    return dataframe({**columns, "function": "category"}, found)
+        part = _Part(body, members, graph, function.name, shapes, one_example, functions)
+        found += [(*row, function.name) for row in rows(part)]
+    table = dataframe(columns, found)
+    return table.drop(columns="costs_for") if "costs_for" in table and not one_example() else table
 
 
 def _text(value: object) -> str | None:

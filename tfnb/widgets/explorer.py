@@ -37,7 +37,8 @@ class Explorer(w.VBox):  # type: ignore[misc]
             which reveals the first, or to None to clear it. `observe(handler, "selection")` calls
             `handler` at each change.
         colors: What the boxes are coloured by. It can be set.
-        graph: The open graph, or None if there is none yet.
+        graph: The open graph, or None if there is none yet. `graph[name]` finds the node for any
+            name that `selection` or `search` gives.
         svg: The current view, as SVG text.
     """
 
@@ -63,7 +64,7 @@ class Explorer(w.VBox):  # type: ignore[misc]
         self._colour = w.Dropdown(options=_colour_options(MODES), _dom_classes=["tfnb-colour"])
         self._detail = w.Dropdown(
             options=[("Overview", False), ("Every node", True)],
-            tooltip="The model's structure, or every node in its name scope",
+            tooltip="The model's structure, or every node as it is stored",
             _dom_classes=["tfnb-detail"],
         )
         self._table = w.ToggleButton(description="Table", _dom_classes=["tfnb-auto"])
@@ -99,7 +100,7 @@ class Explorer(w.VBox):  # type: ignore[misc]
     @property
     def graph(self) -> Graph | None:
         """Returns the graph that was given or has been opened since, or None if there is none."""
-        return self._viewer.navigator.locations[0].graph if self._viewer.navigator else None
+        return self._viewer.navigator.graph if self._viewer.navigator else None
 
     @property
     def svg(self) -> str:
@@ -160,7 +161,7 @@ class Explorer(w.VBox):  # type: ignore[misc]
         given: str | Iterable[str] = () if proposal.value is None else proposal.value
         self._navigator().select(names.listed(given))
         self._viewer.refresh()
-        return self._navigator().selection
+        return self._navigator().selected_names
 
     def _recolour(self, navigator: Navigator) -> None:
         chosen = self._own_colours if self._colour.value == _OWN_COLOURS else self._colour.value
@@ -184,7 +185,7 @@ class Explorer(w.VBox):  # type: ignore[misc]
             modes = MODES if self._own_colours is None else (*MODES, _OWN_COLOURS)
             self._colour.options = _colour_options(modes)
             self._colour.value = colors if isinstance(colors, str) else _OWN_COLOURS
-            self.selection = navigator.selection
+            self.selection = navigator.selected_names
         finally:
             self._is_syncing = False
 

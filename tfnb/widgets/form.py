@@ -1,6 +1,7 @@
 """Defines what all the forms have: a result, ways to save it, and the code that would repeat it."""
 
 import shlex
+import shutil
 import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -11,7 +12,8 @@ import ipywidgets as w
 from tfnb.core.graph import Graph
 from tfnb.display import Displayable
 from tfnb.errors import TfnbError
-from tfnb.model.save import save
+from tfnb.export.save import save
+from tfnb.io.formats.writers import SAVED_MODEL_FILES
 from tfnb.views import formatting
 from tfnb.widgets.fields import Field, Message, button, row
 from tfnb.widgets.labels import LabelSpelling
@@ -85,11 +87,17 @@ class Form(w.VBox, Generic[Result]):  # type: ignore[misc]
 
     def _prepare_download(self) -> tuple[str, bytes] | None:
         """Returns the name and bytes of the file to download, or None after showing an error."""
-        name = Path(self._path.value.strip()).name or "result"
+        given = self._path.value.strip()
+        name = Path(given).name or "result"
         with (
             self._path.message.working("Preparing the file"),
             tempfile.TemporaryDirectory() as folder,
         ):
+            if given.endswith("/") or name in SAVED_MODEL_FILES:  # A folder travels as an archive.
+                stem = Path(folder, Path(name).stem)
+                self._write(f"{stem}/")
+                archive = Path(shutil.make_archive(str(stem), "zip", stem))
+                return archive.name, archive.read_bytes()
             return self._write_for_download(Path(folder, name))
         return None
 

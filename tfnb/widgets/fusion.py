@@ -67,8 +67,8 @@ class FusionForm(Form[Graph]):
             self._open(named_model(model))
 
     def _open(self, opened: NamedModel) -> None:
-        self._model = opened
-        # The names in an overview of a graph with functions are not those of its own nodes.
+        self._model = opened = opened.for_rewriting(*(f.value for f in self._ends.values()))
+        # An overview opens loops and branches, inside which no cut can be made.
         as_stored = bool(opened.graph.library) or len(opened.graph) < _MAX_OP_BY_OP
         self._viewer.direction = "LR" if len(opened.graph) < _MAX_OP_BY_OP else "TB"
         self._viewer.navigator = Navigator(opened.graph, None, as_stored)

@@ -68,6 +68,7 @@ class HexagonForm(Form[Graph]):
             self._open(named_model(model), inputs, outputs)
 
     def _open(self, opened: NamedModel, inputs: str, outputs: str) -> None:
+        opened = opened.for_rewriting(inputs, outputs)
         self._model, self._is_filling, self._shapes = opened, True, {}
         with self._message.working("Looking for inputs and outputs"):
             inputs, outputs = map(",".join, request.ends(opened.graph, inputs, outputs))

@@ -4,7 +4,9 @@ import os
 from typing import NamedTuple
 
 from tfnb.core.graph import Graph
+from tfnb.model.choose import model_for
 from tfnb.model.load import Model, load
+from tfnb.rewrite.freeze import with_constant_weights
 
 
 class NamedModel(NamedTuple):
@@ -13,6 +15,10 @@ class NamedModel(NamedTuple):
     graph: Graph
     python: str
     shell: str
+
+    def for_rewriting(self, *named: str) -> "NamedModel":
+        """Returns it with the graph that a rewrite would work on: a SavedModel's flat model."""
+        return self._replace(graph=with_constant_weights(model_for(self.graph, *named)))
 
 
 def named_model(model: "Model | NamedModel", variable: str = "graph") -> NamedModel:

@@ -12,7 +12,8 @@ from tfnb.core import garbage_collection, names
 from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError
 from tfnb.io import arrays
-from tfnb.model.resolver import InputShapes, Resolver
+from tfnb.model.choose import shapes_for
+from tfnb.model.resolver import InputShapes
 from tfnb.views.diagram import dot
 from tfnb.views.diagram.picture import Box
 from tfnb.views.explorer import details, payloads
@@ -57,7 +58,7 @@ class Viewer(anywidget.AnyWidget):
         self, graph: Graph, input_shapes: InputShapes | None = None, as_stored: bool = False
     ) -> None:
         """Shows a graph, in place of any that was shown."""
-        self.navigator = Navigator(graph, Resolver(graph).shapes(input_shapes), as_stored)
+        self.navigator = Navigator(graph, shapes_for(graph, input_shapes), as_stored)
         self.refresh()
 
     @garbage_collection.paused()

@@ -13,14 +13,19 @@ from tfnb.errors import TfnbError, warn
 from tfnb.io import atomic
 
 _TEXT_SUFFIXES = (".pbtxt", ".txt", ".prototxt", ".textproto", ".txtpb")
+SAVED_MODEL_FILES = ("saved_model.pb", "saved_model.pbtxt")
 
 
-def write(graph: Graph, target: Path, text: bool | None) -> Path:
+def write(graph: Graph, target: Path, text: bool | None = None) -> Path:
     """Writes a graph in the format that the target's name calls for."""
+    return atomic.write(target, encode(graph, kind_for(graph, target), target, text))
+
+
+def encode(graph: Graph, kind: str, target: Path, text: bool | None) -> Iterator[bytes]:
+    """Yields the content of a file of one kind. By default its name says whether it is text."""
     if text is None:
         text = target.suffix.lower() in _TEXT_SUFFIXES
-    messages = WRITERS[kind_for(graph, target)](graph)
-    return atomic.write(target, (_as_text if text else _as_binary)(messages, target))
+    return (_as_text if text else _as_binary)(WRITERS[kind](graph), target)
 
 
 def kind_for(graph: Graph, target: Path) -> str:
@@ -32,8 +37,11 @@ def kind_for(graph: Graph, target: Path) -> str:
                 f"saving over {target} would lose what else that {origin.kind} holds, "
                 "since tfnb only reads its format; pick another name"
             )
-        return origin.kind
-    if origin.saved_model is not None and target.stem == "saved_model":
+        if target.name not in SAVED_MODEL_FILES:
+            return origin.kind
+    if target.name in SAVED_MODEL_FILES or (
+        origin.saved_model is not None and target.stem == "saved_model"
+    ):
         return "SavedModel"
     if origin.meta is not None and ".meta" in target.suffixes[-2:]:
         return "MetaGraphDef"

@@ -23,6 +23,14 @@ class Call(Protocol):
 
     def cost(self, function: FunctionRef, inputs: Sequence[TensorInfo]) -> Dim: ...
 
+    def iterations(
+        self,
+        cond: FunctionRef,
+        body: FunctionRef,
+        first: Sequence[TensorInfo],
+        always: Sequence[TensorInfo],
+    ) -> Dim: ...
+
 
 @op(
     *("PartitionedCall", "StatefulPartitionedCall"),
@@ -163,9 +171,13 @@ def _loop_infos(
 def _loop_cost(
     inputs: list[TensorInfo], *, cond: FunctionRef, body: FunctionRef, call: Call
 ) -> Dim:
-    """Returns 0 if an iteration is free, and otherwise None, as their number is unknown."""
+    """Returns the cost of all iterations, or None if they have one and their number is unknown."""
     infos = _loop_invariants(inputs, body, call)
-    return 0 if dim_sum(call.cost(part, infos) for part in (cond, body)) == 0 else None
+    test, step = call.cost(cond, infos), call.cost(body, infos)
+    if test is None or step is None or test == step == 0:
+        return dim_sum([test, step])
+    count = call.iterations(cond, body, inputs, infos)
+    return None if count is None else count * step + (count + 1) * test
 
 
 @op("While", "StatelessWhile", shape=_loop_infos, cost=_loop_cost)

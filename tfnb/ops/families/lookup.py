@@ -1,4 +1,4 @@
-"""Lookup tables, such as a vocabulary or a list of labels."""
+"""Lookup tables, such as a vocabulary or a list of labels, and the assets that fill them."""
 
 import math
 from typing import Any
@@ -10,6 +10,7 @@ from tfnb.core.shape import Shape
 from tfnb.ops.dims import Dims, OpError, merge_shapes, require
 from tfnb.ops.registry import op
 from tfnb.ops.state import Handle, State
+from tfnb.ops.support import vocabulary
 from tfnb.ops.tensor_info import HandleData, TensorInfo
 
 
@@ -68,7 +69,7 @@ def hash_table(
         dims = () if value_shape is None else value_shape.dims or ()
         table = resources[key] = Table(key_dtype, value_dtype, tuple(dim or 0 for dim in dims))
         if op.startswith("Mutable"):
-            saved = state.session.saved_table(state.node)
+            saved = state.session.saved_table(key[1])
             table.entries = dict(table.pairs(*saved)) if saved else {}
     return resources[key]
 
@@ -91,6 +92,33 @@ def initialize(handle: Any, keys: Array, values: Array) -> None:
         require(entries.get(key, value) == value, f"the key {key!r} has two values")
         entries[key] = value
     handle.entries = entries
+
+
+@op("InitializeTableFromTextFile", "InitializeTableFromTextFileV2", shape=lambda handle, path: [])
+def initialize_from_text(
+    handle: Any,
+    path: Array,
+    *,
+    key_index: int,
+    value_index: int,
+    vocab_size: int,
+    delimiter: str,
+    state: State,
+    offset: int = 0,
+) -> None:
+    """Fills a table from the lines of one of the model's assets."""
+    lines = vocabulary.lines(state.session.asset(path.item()), vocab_size)
+    keys, values = (
+        vocabulary.column(lines, index, dtype, delimiter, offset)
+        for index, dtype in zip((key_index, value_index), _as_table(handle).dtypes, strict=True)
+    )
+    initialize(handle, keys, values)
+
+
+@op("ReadFile", shape=lambda path: ())
+def read_file(path: Array, *, state: State) -> bytes:
+    """Returns the content of one of the model's assets."""
+    return state.session.asset(path.item())
 
 
 @op("LookupTableInsert", "LookupTableInsertV2", shape=_check_keys_and_values)

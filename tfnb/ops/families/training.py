@@ -55,7 +55,7 @@ def read_record(reader: TensorInfo, queue: TensorInfo) -> list[Dims]:
 
 
 @shape_only(
-    *("ScalarSummary", "HistogramSummary", "ImageSummary", "MergeSummary", "ReadFile"),
+    *("ScalarSummary", "HistogramSummary", "ImageSummary", "MergeSummary"),
     *with_v2("AudioSummary", "TensorSummary", "QueueSize", "QueueIsClosed", "Iterator"),
     *("ShardedFilename", "ShardedFilespec", "OneShotIterator", "IteratorToStringHandle"),
 )

@@ -17,9 +17,11 @@ from tfnb.core.shape import Shape
 from tfnb.core.signature_def import TensorSpec
 from tfnb.display import Displayable
 from tfnb.errors import TfnbError, counted, listing, warn
+from tfnb.model.choose import model_for
 from tfnb.model.load import Model, load
 from tfnb.model.resolver import InputShapes, Names, Resolver
 from tfnb.ops.state import Handle
+from tfnb.rewrite.freeze import with_constant_weights
 from tfnb.rewrite.fusion import assemble
 from tfnb.rewrite.fusion.custom_node import DEFAULT_OP, DefinitionError, custom_node
 from tfnb.rewrite.fusion.cut import resolve_cut
@@ -174,7 +176,7 @@ def plan_fusion(
         >>> tfnb.plan_fusion("digits", "pool", "probabilities")
         <FusionPlan of 6 nodes into CustomTfLiteOp>
     """
-    graph = load(model)
+    graph = with_constant_weights(model_for(load(model), inputs, outputs))
     require_sound(graph)
     region = Region(graph, resolve_cut(graph, inputs, outputs, absorb_outputs))
     specs = _specs(graph, [*region.ends.inputs, *region.results])

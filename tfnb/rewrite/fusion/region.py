@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from tfnb.core import frames, names, ports, traits, walk
+from tfnb.core.effects import constant_nodes
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.errors import listing
-from tfnb.rewrite.effects import constant_nodes
 from tfnb.rewrite.fusion.cut import Cut, CutError, absorbed_nodes
 
 

@@ -29,3 +29,22 @@ BUILT_IN = {
     "replace_for_hexagon": "tfnb.targets.hexagon.equivalents",
     "rewrite_quantized_stripped_model_for_hexagon": "tfnb.targets.hexagon.embed",
 }
+
+# These concern the graph's own ends or names. Every other is also applied in loops and branches.
+TOP_LEVEL_ONLY = frozenset(
+    {
+        *("freeze_requantization_ranges", "obfuscate_names", "set_input_shapes"),
+        *("strip_unused_nodes", "replace_for_hexagon"),
+        "rewrite_quantized_stripped_model_for_hexagon",
+    }
+)
+# These need the values of the weights that a loop or a branch is given.
+FOLDING_WEIGHTS = frozenset(
+    {
+        "flatten_atrous_conv",
+        "fold_batch_norms",
+        "fold_constants",
+        "fold_old_batch_norms",
+        "quantize_nodes",
+    }
+)

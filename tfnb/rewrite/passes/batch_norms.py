@@ -1,6 +1,7 @@
 """Folds batch normalization into the weights before it."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -12,15 +13,20 @@ from tfnb.core.node import Node
 from tfnb.rewrite.pipeline.context import PassContext
 from tfnb.rewrite.pipeline.workspace import Declined, Pattern, Workspace
 
-# The rank of each layer's output.
+# The rank of each layer's output. A batched product may have any.
 _LAYERS = {
     "Conv2D": 4,
     "DepthwiseConv2dNative": 4,
     "Conv2DBackpropInput": 4,
     "Conv3D": 5,
     "MatMul": 2,
+    "BatchMatMulV2": None,
 }
-_BETWEEN = ("Identity", "BiasAdd", "BatchToSpaceND")
+_ADDING = ("BiasAdd", "Add", "AddV2")
+# A Conv1D is a Conv2D and a Squeeze, and a Dense on a sequence a MatMul and a Reshape.
+_RESHAPING = ("Squeeze", "Reshape")
+_BETWEEN = ("Identity", "BatchToSpaceND", *_ADDING, *_RESHAPING)
+_WITH_LAYOUT = ("BiasAdd", "BatchToSpaceND", *(op for op in _LAYERS if "MatMul" not in op))
 
 Edits = list[Callable[[], None]]
 
@@ -37,23 +43,65 @@ def _scaling_edits(work: Workspace, tensor: str, scale: Array, axis: int) -> Edi
         if node.op not in (*_LAYERS, *_BETWEEN, "ConcatV2"):
             raise Declined(f"it follows a {node.op}, which has no weights to take it")
         work.require_private(node)
-        if node.op not in ("Identity", "ConcatV2", "MatMul") and channel_axis(work, node) != axis:
+        if (node.op in _WITH_LAYOUT or "MatMul" in node.op) and channel_axis(work, node) != axis:
             raise Declined(f"the {node.op} before it has its channels on another axis")
         work.require_complete(node)
         if node.op == "BatchToSpaceND" and scale.size > 1:
             _require_spatial(work, node)
         if node.op == "ConcatV2":
             return edits + _concat_scaling_edits(work, node, scale, axis)
-        if node.op in (*_LAYERS, "BiasAdd"):
-            weights = work.value(
-                node.inputs[1], "bias" if node.op == "BiasAdd" else "layer's kernel"
-            )
-            edits.append(
-                partial(work.set_input, node, 1, _scale_weights(work, node, weights, scale))
-            )
+        if node.op in _RESHAPING and scale.size > 1:
+            _require_same_channels(work, node, axis)
+        if node.op in _ADDING:
+            bias = _bias(work, node, axis)
+            if bias.size not in (1, scale.size) and scale.size > 1:
+                raise Declined("its factors do not match the layer's channels")
+            scaled = bias.astype(np.float64).ravel() * scale
+            edits.append(_bias_edit(work, node, cast_weights(scaled, bias.dtype)))
         if node.op in _LAYERS:
-            return edits
+            weights = _scale_weights(
+                work, node, work.value(node.inputs[1], "layer's kernel"), scale
+            )
+            return [*edits, partial(work.set_input, node, 1, weights)]
         node = work[node.inputs[0]]
+
+
+def _for_each_channel(work: Workspace, tensor: str, other: str, axis: int, what: str) -> Array:
+    """Returns a constant that is combined with `other`, or declines unless it is per channel."""
+    value, behind = work.value(tensor, what), work[other]
+    while behind.op in ("Identity", "BatchToSpaceND", *_ADDING) and behind.inputs:
+        behind = work[behind.inputs[0]]
+    rank = _LAYERS.get(behind.op) or work.inferred[other].rank
+    if rank is None and value.ndim <= 1 and axis == -1:
+        return value
+    dims = (1,) * ((rank or 0) - value.ndim) + value.shape
+    if rank is None or value.ndim > rank or (value.size > 1 and dims[axis] != value.size):
+        raise Declined(f"its {what} varies along more than the channels")
+    return value
+
+
+def _bias(work: Workspace, node: Node, axis: int) -> Array:
+    """Returns what a node adds to each channel of its first input, or declines."""
+    if node.op == "BiasAdd":
+        return work.value(node.inputs[1], "bias")
+    return _for_each_channel(work, node.inputs[1], node.inputs[0], axis, "bias")
+
+
+def _bias_edit(work: Workspace, node: Node, bias: Array) -> Callable[[], None]:
+    """Returns the edit that makes a node add these values, one for each channel."""
+    old = work.value(node.inputs[1], "bias")
+    if bias.size != old.size:
+        raise Declined("the bias before it is not one for each channel")
+    return partial(work.set_input, node, 1, bias.reshape(old.shape))
+
+
+def _require_same_channels(work: Workspace, node: Node, axis: int) -> None:
+    """Declines unless a Squeeze or a Reshape is known to leave the channels where they are."""
+    before, after = work.inferred[node.inputs[0]].dims, work.inferred[node.name].dims
+    ends = slice(-1, None) if axis == -1 else slice(1, 2)
+    is_moved = not (before and after and before[ends]) or before[ends] != after[ends]
+    if is_moved or (before and None in before[ends]) or (axis == 1 and node.op == "Reshape"):
+        raise Declined(f"the {node.op} before it may move channels")
 
 
 def _require_spatial(work: Workspace, node: Node) -> None:
@@ -84,7 +132,9 @@ def _scale_weights(work: Workspace, node: Node, weights: Array, scale: Array) ->
 
     Output channels are the last axis, the last but one, or a depthwise kernel's last two.
     """
-    is_turned = node.op == "Conv2DBackpropInput" or bool(work.attr(node, "transpose_b"))
+    is_turned = node.op == "Conv2DBackpropInput" or any(
+        work.attr(node, key) for key in ("transpose_b", "adj_y")
+    )
     channels = weights.shape[-2:] if node.op == "DepthwiseConv2dNative" else weights.shape[-1:]
     if is_turned:
         channels = (*weights.shape[-2:-1], 1)
@@ -106,7 +156,8 @@ def cast_weights(values: Array, dtype: np.dtype[np.generic]) -> Array:
 def fold_batch_norms(graph: Graph, context: PassContext) -> Graph:
     """Folds a Mul by a constant for each channel into the convolution or MatMul before it.
 
-    That is what fold_constants leaves of an unfused batch norm. It declines if the factor varies
+    That is what fold_constants leaves of an unfused batch norm. If the layer has a bias, the
+    constant that is added after the Mul joins it. It declines if the factor varies
     along more than the channels, if the weights are not constant or would not stay finite, or if
     the layer's result is also read elsewhere, fed or fetched.
     """
@@ -120,16 +171,32 @@ def _fold_product(work: Workspace, node: Node) -> None:
     tensor, factor = sorted(node.inputs, key=lambda t: work.constant_behind(t) is not None)
     layer = work[tensor]
     while layer.op in _BETWEEN and layer.inputs:
+        if layer.op in _ADDING[1:] and work.constant_behind(layer.inputs[-1]) is None:
+            return  # A sum of two tensors, as at the end of a residual block.
         layer = work[layer.inputs[0]]
     if layer.op not in _LAYERS or work.constant_behind(factor) is None:
         return
-    scale, rank, axis = work.value(factor, "factor"), _LAYERS[layer.op], channel_axis(work, layer)
-    dims = (1,) * (rank - scale.ndim) + scale.shape
-    if scale.ndim > rank or dims[axis] != scale.size:
-        raise Declined("its factor varies along more than the channels")
+    axis = channel_axis(work, layer)
+    scale = _for_each_channel(work, factor, tensor, axis, "factor")
     for edit in _scaling_edits(work, tensor, scale.astype(np.float64).ravel(), axis):
         edit()
     _absorb(work, node, tensor)
+    with suppress(Declined):
+        _merge_biases(work, work[node.name], axis)
+
+
+def _merge_biases(work: Workspace, node: Node, axis: int) -> None:
+    """Folds into a layer's bias the constant that its one reader adds, or declines."""
+    work.require_private(node)
+    for reader in work.readers(node.name):
+        if node.op in _ADDING and reader.op in _ADDING[1:] and reader.name not in work.fed:
+            (offset,) = (t for t in reader.inputs if work[t].name != node.name)
+            old = _bias(work, node, axis)
+            more = _for_each_channel(work, offset, node.name, axis, "offset")
+            if more.size in (1, old.size):
+                total = old.astype(np.float64).ravel() + more.astype(np.float64).ravel()
+                _bias_edit(work, node, cast_weights(total, old.dtype))()
+                _absorb(work, reader, node.name)
 
 
 def _absorb(work: Workspace, node: Node, tensor: str) -> None:
@@ -179,13 +246,14 @@ def _fold_batch_norm(work: Workspace, node: Node) -> None:
     scale, offset = scale_and_offset(work, node)
     tensor, dtype, axis = node.inputs[0], node.attrs["T"], channel_axis(work, node)
     edits, before = _scaling_edits(work, tensor, scale, axis), work[tensor]
-    if before.op == "BiasAdd":
-        offset = offset + work.value(before.inputs[1], "bias") * scale
+    if before.op in _ADDING:
+        offset = offset + _bias(work, before, axis).ravel() * scale
     bias = cast_weights(offset, dtype.numpy)
+    if before.op in _ADDING:
+        edits.append(_bias_edit(work, before, bias))
     for edit in edits:
         edit()
-    if before.op == "BiasAdd":
-        work.set_input(before, 1, bias)
+    if before.op in _ADDING:
         _absorb(work, node, tensor)
     else:
         layout = "NCHW" if axis == 1 else "NHWC"

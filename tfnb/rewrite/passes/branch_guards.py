@@ -4,8 +4,8 @@ import heapq
 from functools import cached_property
 
 from tfnb.core import frames, names, traits, walk
+from tfnb.core.effects import is_effectful
 from tfnb.core.node import Node
-from tfnb.rewrite.effects import is_effectful
 from tfnb.rewrite.pipeline.workspace import Workspace
 
 

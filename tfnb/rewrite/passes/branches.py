@@ -6,10 +6,10 @@ import numpy as np
 
 from tfnb.analysis.inferred_graph import InferredGraph
 from tfnb.core import frames, names, traits
+from tfnb.core.effects import without_idle_controls
 from tfnb.core.graph import Graph
+from tfnb.core.inline import inline_calls, without_result_identities
 from tfnb.core.node import Node
-from tfnb.rewrite.effects import without_idle_controls
-from tfnb.rewrite.inline import inline_calls, without_result_identities
 from tfnb.rewrite.pipeline.context import PassContext
 from tfnb.rewrite.pipeline.workspace import Workspace, ints, ports_read
 

@@ -8,12 +8,12 @@ import numpy as np
 from tfnb.analysis.inferred_graph import InferredGraph
 from tfnb.core import bodies, edits, frames, traits, walk
 from tfnb.core.dtypes import Array, DType
+from tfnb.core.effects import is_effectful, without_idle_controls
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.core.tensor import Tensor
 from tfnb.ops.bound import FAILURES, bind, takes
 from tfnb.ops.tensor_info import TensorInfo
-from tfnb.rewrite.effects import is_effectful, without_idle_controls
 from tfnb.rewrite.passes.branches import without_dead_branches
 from tfnb.rewrite.passes.stripping import without_noted_shapes
 from tfnb.rewrite.passes.wiring import fingerprint

@@ -36,7 +36,7 @@ def strip_unused_nodes(
         hint = suggestion(strange[0], context.inputs)
         raise TfnbError(f"name={strange[0]} is not among the inputs{hint}")
     dtypes, shapes = (dict(zip(told, v, strict=False)) for v in (type_for_name, shape_for_name))
-    outputs = [names.node_of(tensor) for tensor in context.outputs]
+    outputs = [*map(names.node_of, context.outputs), *context.initializers]
     needed = edits.ancestors(graph, outputs, context.fed)
     # A Placeholder that is fed waits for nothing.
     fed = context.fed

@@ -9,10 +9,10 @@ import numpy as np
 from tfnb.core import edits, frames, names, ports, traits, walk
 from tfnb.core.attrs import FunctionRef
 from tfnb.core.dtypes import DType
+from tfnb.core.effects import is_effectful
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.core.tensor import Tensor
-from tfnb.rewrite.effects import is_effectful
 from tfnb.rewrite.passes.branch_guards import BranchGuards
 from tfnb.rewrite.pipeline.context import PassContext
 from tfnb.rewrite.pipeline.workspace import Declined, Pattern, Workspace, ports_read

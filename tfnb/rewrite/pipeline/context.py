@@ -10,6 +10,7 @@ from tfnb.core import names
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.core.shape import Shape
+from tfnb.model import assets
 from tfnb.model.resolver import ResolvedShapes
 
 
@@ -29,11 +30,13 @@ class PassContext:
     input_shapes: ResolvedShapes = field(default_factory=dict)
     samples: Sequence[Mapping[str, Any]] = ()
     declined: list[tuple[str, str]] = field(default_factory=list)
+    # The nodes that fill the tables which the outputs need.
+    initializers: tuple[str, ...] = ()
 
     @property
     def kept(self) -> frozenset[str]:
         """The nodes that must keep their names and values."""
-        return frozenset(map(names.node_of, (*self.inputs, *self.outputs)))
+        return frozenset(map(names.node_of, (*self.inputs, *self.outputs, *self.initializers)))
 
     @property
     def fed(self) -> frozenset[str]:
@@ -46,6 +49,7 @@ class PassContext:
 
     def infer(self, graph: Graph) -> InferredGraph:
         """Infers shapes without trusting the values of constants that will be fed."""
-        fed = (tensor for tensor in map(names.split, self.inputs) if tensor[0] in graph)
+        given = map(names.split, (*self.inputs, *assets.paths(graph)))
+        fed = (tensor for tensor in given if tensor[0] in graph)
         shapes = {tensor: self.input_shapes.get(tensor, Shape(None)) for tensor in fed}
         return infer(graph, shapes).top

@@ -11,7 +11,8 @@ from typing import Any
 
 from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError, choices, suggestion
-from tfnb.rewrite.passes import BUILT_IN
+from tfnb.rewrite.passes import BUILT_IN, FOLDING_WEIGHTS, TOP_LEVEL_ONLY
+from tfnb.rewrite.pipeline import nested
 from tfnb.rewrite.pipeline.context import PassContext
 from tfnb.rewrite.pipeline.syntax import Call
 
@@ -47,9 +48,12 @@ def with_arguments(call: Call) -> tuple[Callable[[Graph, PassContext], Graph], b
     given = dict(call.parameters)
     try:
         ignore = _convert_parameter("ignore_errors", given.pop("ignore_errors", ["false"]), bool)
-        return partial(function, **_arguments(function, given)), ignore
+        filled: nested.Pass = partial(function, **_arguments(function, given))
     except TfnbError as error:
         raise TfnbError(f"{call.name}: {error}") from None
+    if call.name in BUILT_IN and call.name not in TOP_LEVEL_ONLY:
+        filled = nested.everywhere(filled, call.name in FOLDING_WEIGHTS)
+    return filled, ignore
 
 
 def _arguments(function: Pass, given: Mapping[str, list[str]]) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from tfnb.compare.numeric import Baseline, Comparison
 from tfnb.core.graph import Graph
 from tfnb.display import HasTable
 from tfnb.errors import TfnbError, counted, reworded, type_of, warn
+from tfnb.model import initializers
 from tfnb.ops.bound import FAILURES
 from tfnb.rewrite.passes import BUILT_IN
 from tfnb.rewrite.pipeline import registry
@@ -66,14 +67,18 @@ class TransformReport(HasTable, view="transform"):
 
 def run_passes(
     graph: Graph, calls: Sequence[Call], context: PassContext, verify: bool = False
-) -> TransformReport:
-    """Applies passes in order, and returns what each did. `verify` runs the graph after each."""
+) -> tuple[tuple[Step, ...], tuple[str, ...]]:
+    """Applies passes in order, and returns what each did and the inputs' names after the last.
+
+    `verify` runs the graph after each.
+    """
     passes = [registry.with_arguments(call) for call in calls]
     require_sound(graph)
     original = previous = _baseline(graph, context) if verify else None
     steps, first_inputs = [], context.inputs
     for call, (function, ignores_errors) in zip(calls, passes, strict=True):
-        own, failure = replace(context, declined=[]), None
+        starting = initializers.for_outputs(graph, context.outputs, context.fed)
+        own, failure = replace(context, declined=[], initializers=tuple(starting)), None
         try:
             result = _apply_pass(call, function, graph, own)
         except Exception as error:
@@ -97,7 +102,7 @@ def run_passes(
         steps.append(step)
         context = replace(context, inputs=own.inputs)
         graph = result
-    return TransformReport(graph, tuple(steps))
+    return tuple(steps), context.inputs
 
 
 def _apply_pass(

@@ -15,6 +15,7 @@ from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.core.tensor import Tensor
 from tfnb.errors import TfnbError
+from tfnb.model import assets
 from tfnb.rewrite.pipeline.context import PassContext
 
 
@@ -35,7 +36,8 @@ class Workspace(Editor):
     def __init__(self, graph: Graph, context: PassContext) -> None:
         super().__init__(graph)
         self.original, self.context = graph, context
-        self.kept, self.fed = context.kept, context.fed
+        # A loader feeds each asset's path, so that constant's value must not be built on.
+        self.kept, self.fed = context.kept, context.fed.union(assets.paths(graph))
         self._fetched: dict[str, set[int]] = {}
         for name, port in map(names.split, context.outputs):
             self._fetched.setdefault(name, set()).add(port)

@@ -6,8 +6,10 @@ from tfnb import spelling
 from tfnb.compare.samples import Samples
 from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError
+from tfnb.model.choose import model_for
 from tfnb.model.load import Model, load
 from tfnb.model.resolver import InputShapes, Names, Resolver
+from tfnb.rewrite.freeze import with_constant_weights
 from tfnb.rewrite.validate import require_sound
 from tfnb.targets.hexagon import tensors
 from tfnb.targets.hexagon.embed import embed_graph
@@ -42,7 +44,7 @@ def hexagon_readiness(
         >>> blocker.reason, blocker.cure
         ('the DSP has no Conv2D', 'quantize_nodes makes it eight-bit')
     """
-    graph = load(model)
+    graph = with_constant_weights(model_for(load(model), inputs, outputs, input_shapes))
     require_sound(graph)
     wanted = request(
         graph, inputs, outputs, Resolver(graph).shapes(input_shapes, strict=True), assume_batch=True
@@ -94,7 +96,7 @@ def hexagon(
     if samples:
         add = spelling.arguments(prepare=True)
         raise TfnbError(f"samples are used only in preparing a model; add {add}")
-    graph = load(model)
+    graph = with_constant_weights(model_for(load(model), inputs, outputs, input_shapes))
     require_sound(graph)
     wanted = request(
         graph, inputs, outputs, Resolver(graph).shapes(input_shapes, strict=True), assume_batch=True

@@ -11,6 +11,7 @@ from tfnb.core import bodies, edits, names, traits
 from tfnb.core.graph import Graph
 from tfnb.display import HasDiagram, HasTable
 from tfnb.errors import TfnbError, counted
+from tfnb.model.choose import model_for
 from tfnb.model.load import Model, load
 from tfnb.model.resolver import InputShapes, Names, Resolver
 from tfnb.rewrite.freeze import freeze
@@ -99,7 +100,7 @@ def prepare_for_hexagon(
         >>> tfnb.prepare_for_hexagon("digits", input_shapes={"image": [1, 8, 8, 1]}).ok
         True
     """
-    graph = load(model)
+    graph = model_for(load(model), inputs, outputs, input_shapes)
     require_sound(graph)
     wanted = request(
         graph, inputs, outputs, Resolver(graph).shapes(input_shapes, strict=True), assume_batch=True

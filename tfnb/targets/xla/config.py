@@ -8,11 +8,12 @@ from google.protobuf import text_format
 
 from tfnb import proto, spelling
 from tfnb.analysis.inference import infer
-from tfnb.core import names, walk
+from tfnb.core import names, traits, walk
 from tfnb.core.graph import Graph
 from tfnb.core.shape import Shape
 from tfnb.display import Text
 from tfnb.errors import TfnbError, listing
+from tfnb.model.choose import model_for
 from tfnb.model.load import Model, load
 from tfnb.model.resolver import InputShapes, Names, Resolver
 
@@ -49,7 +50,10 @@ def tfcompile_config(
           }
         }
     """
-    graph = load(model)
+    stored = load(model)
+    # A graph with variables is compiled once it is frozen, when it has the flat model's names.
+    is_frozen = not any(node.op in traits.VARIABLE_OPS for node in stored)
+    graph = model_for(stored, feeds, fetches, input_shapes, prefer_stored=is_frozen)
     resolver = Resolver(graph)
     if isinstance(feeds, Mapping):
         fed = dict(resolver.shapes(feeds, strict=True))

@@ -13,7 +13,7 @@ from tfnb.examples.tfcompile import EXAMPLES, PREFIX, tfcompile_graph
 from tfnb.io import atomic
 from tfnb.io.checkpoint.api import save_checkpoint
 from tfnb.io.checkpoint.paths import STATE_FILE
-from tfnb.model.save import save
+from tfnb.io.formats import writers
 from tfnb.targets.xla.config import tfcompile_config
 
 
@@ -46,13 +46,13 @@ def write_tfcompile_graphs(out_dir: str | os.PathLike[str]) -> list[Path]:
 
     for name, example in EXAMPLES.items():
         graph, stem = tfcompile_graph(name), PREFIX + name
-        written.append(save(graph, folder / f"{stem}.pb"))
+        written.append(writers.write(graph, folder / f"{stem}.pb"))
         write(
             f"{stem}.config.pbtxt", tfcompile_config(graph, example.feeds, example.fetches).encode()
         )
         if graph.origin.checkpoint and graph.origin.meta:
             written.append(save_checkpoint(graph.origin.checkpoint, folder / f"{stem}.ckpt"))
-            written.append(save(graph, folder / f"{stem}.ckpt.meta"))
+            written.append(writers.write(graph, folder / f"{stem}.ckpt.meta"))
             if name.endswith("_saver"):
                 write(f"{stem}.saver", graph.origin.meta.saver_def.SerializeToString())
                 state = proto.CheckpointState(

@@ -14,8 +14,9 @@ from tfnb.core.graph import Graph
 from tfnb.display import Displayable
 from tfnb.errors import TfnbError
 from tfnb.io import atomic
+from tfnb.model.choose import shapes_for
 from tfnb.model.load import Model, load
-from tfnb.model.resolver import InputShapes, Resolver
+from tfnb.model.resolver import InputShapes
 from tfnb.views import formatting
 from tfnb.views.diagram import dot, palette, render
 from tfnb.views.diagram.compose import compose
@@ -173,7 +174,7 @@ def diagram(
         around: Draws the neighbourhood of one node.
         radius: How many steps upstream and downstream that neighbourhood reaches.
         function: Draws the body of one library function.
-        signature: Draws what one of a SavedModel's signatures computes.
+        signature: Draws what one of a SavedModel's signatures or saved functions computes.
         direction: `TB` (top to bottom), `LR`, `BT` or `RL`.
         colors: A pandas Series or dict of numbers or categories, keyed by node name.
         max_nodes: The most boxes to draw.
@@ -209,6 +210,6 @@ def diagram(
         everything=everything,
         fold=fold,
         shapes=shapes,
-        input_shapes=Resolver(graph, signature).shapes(input_shapes),
+        input_shapes=shapes_for(graph, input_shapes, signature),
     )
     return Diagram(graph, options, colors)

@@ -1,18 +1,22 @@
 """Selects the graph, and the nodes of it, that a diagram draws."""
 
 from collections import Counter
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from tfnb import spelling
-from tfnb.analysis.inference import Inference, infer, infer_model
+from tfnb.analysis.inference import infer, infer_model
 from tfnb.analysis.inferred_graph import InferredGraph
 from tfnb.core import bodies, names, ports, remote, walk
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.errors import MissingKeyError, TfnbError, suggestion
 from tfnb.model import boundary, roles
+from tfnb.model.choose import usual_model
+from tfnb.model.flat import offered
 from tfnb.ops.tensor_info import TensorInfo
-from tfnb.views.diagram.flatten import ShapeSources, flatten
+from tfnb.views import formatting
+from tfnb.views.diagram.opener import Opener, ShapeSources
 from tfnb.views.diagram.options import Options
 from tfnb.views.diagram.picture import Note
 
@@ -28,14 +32,20 @@ class DrawnGraph:
         inferred: The shapes of its nodes, but for those in `shape_sources`.
         notes: What has been left out so far.
         shape_sources: Where to find the shapes of the nodes that came from opened calls.
+        model: The graph whose nodes and functions are drawn: the flat model, or the stored graph.
+        stands_for: The loop's output behind each node that is only there to draw a loop.
+        keys: The signature's keys for each node that gives one of its inputs or outputs.
     """
 
     graph: Graph
     whole: Graph
     outputs: list[Node]
     inferred: InferredGraph
+    model: Graph
     notes: list[Note] = field(default_factory=list)
     shape_sources: ShapeSources = field(default_factory=dict)
+    stands_for: Mapping[str, str] = field(default_factory=dict)
+    keys: Mapping[str, list[str]] = field(default_factory=dict)
 
     def info(self, node: str, port: int) -> TensorInfo:
         """Returns what is inferred about one output of a node."""
@@ -55,14 +65,18 @@ def select_graph(graph: Graph, options: Options) -> DrawnGraph:
     """
     stored = graph
     if options.function is not None:
-        graph = bodies.body(graph, graph.function(options.function))
+        if (
+            options.function not in stored.functions
+            and options.function in usual_model(stored).functions
+        ):
+            stored = usual_model(stored)
+        graph = bodies.body(stored, stored.function(options.function))
     candidates = [] if options.everything else [_select_model(graph, stored, options)]
     if not candidates or not _holds_target(candidates[0].graph, options):
-        outputs = boundary.output_nodes(graph)
+        inferred = infer(stored, options.input_shapes).of(options.function)
+        plain, keys = graph.with_origin(flattening=None), _keys(graph, options)
         candidates.append(
-            DrawnGraph(
-                graph, graph, outputs, infer(stored, options.input_shapes).of(options.function)
-            )
+            DrawnGraph(plain, plain, boundary.output_nodes(graph), inferred, stored, keys=keys)
         )
     if not _holds_target(candidates[-1].graph, options):
         raise _not_found_error(graph, [node for c in candidates for node in c.graph], options)
@@ -70,70 +84,94 @@ def select_graph(graph: Graph, options: Options) -> DrawnGraph:
 
 
 def _select_model(graph: Graph, stored: Graph, options: Options) -> DrawnGraph:
-    """Returns the default selection: the model's nodes or one signature's, with calls opened."""
-    notes, everything = [], spelling.arguments(everything=True)
-    is_usual = options.function is None and options.signature is None
-    inference = (infer_model if is_usual else infer)(stored, options.input_shapes)
-    shape_sources: ShapeSources = {}
-    signature = options.signature
-    if signature is None and graph.library and options.function is None:
-        signature = next(iter(graph.signatures), None)
-    role_of = roles.roles(graph)
-    if signature is not None:
-        results = [spec.name for spec in graph.signature(signature).outputs.values()]
-        part = _needed_for(graph, results)
-        others = [name for name in graph.signatures if name != signature]
-        also = f". Other signatures: {', '.join(others)}" if others else ""
-        notes.append(Note(f"Signature {signature}{also}"))
+    """Returns the default selection: the model's nodes, with its loops and branches opened."""
+    everything = spelling.arguments(everything=True)
+    is_whole_graph = options.function is None
+    model = usual_model(stored, options.signature) if is_whole_graph else stored
+    shown = model if is_whole_graph else graph
+    inference = (infer_model if is_whole_graph else infer)(model, options.input_shapes)
+    signature = next(iter(model.signatures), None) if is_whole_graph else None
+    if signature is not None and (model.library or model.origin.flattening):
+        results = [spec.name for spec in model.signature(signature).outputs.values()]
+        part, notes = _needed_for(model, results), [_signature_note(stored, signature)]
     else:
-        part = graph.with_nodes(roles.model_nodes(graph))
-        results = [node.name for node in boundary.output_nodes(graph)]
-        if aside := Counter(role for role in role_of.values() if role != roles.MODEL):
+        part, notes = shown.with_nodes(roles.model_nodes(shown)), []
+        results = [node.name for node in boundary.output_nodes(shown)]
+        if aside := Counter(role for role in roles.roles(shown).values() if role != roles.MODEL):
             counts = ", ".join(f"{count:,} {role}" for role, count in aside.most_common())
             notes.append(Note(f"Set aside: {counts} nodes", f"{everything} shows them"))
-    whole = graph
+    flattening = model.origin.flattening
+    part, whole = (
+        part.with_origin(flattening=None),
+        [*shown, *(graph if shown is not graph else ())],
+    )
+    opener = Opener(part, inference, flattening.stand_ins if flattening else ())
     is_remote = any(node.op == remote.OP for node in part)
-    if (graph.library or is_remote) and options.function is None:
-        flat, opened, shape_sources = flatten(part, results, inference)
-        if flat.by_name.keys() != part.by_name.keys():
+    if is_whole_graph and (stored.library or is_remote):
+        opened = part.with_nodes(opener.nodes())
+        if is_remote and opened.by_name.keys() != part.by_name.keys():
             notes.append(
                 Note(
                     f"This is the graph inside the {remote.OP} node", f"{everything} shows the node"
                 )
-                if is_remote
-                else Note("Function calls, loops and branches are drawn opened up")
             )
-            # What was a result or had no reader stays; what the functions left unused goes.
-            waited_for = {name for node in part for name in node.sources}
-            ends = [node.name for node in part if node.name not in waited_for]
-            results = _every_result(part, flat, results, opened, inference)
-            part = _needed_for(flat, results + ends)
-            whole = graph.with_nodes([*flat, *graph])
+        elif not opened.by_name.keys() <= stored.by_name.keys():
+            notes.append(
+                Note(
+                    "Function calls, loops and branches are drawn opened up",
+                    f"{everything} shows them as stored",
+                )
+            )
+        # What was a result or had no reader stays; what the functions left unused goes.
+        waited_for = {name for node in part for name in node.sources}
+        ends = [node.name for node in part if node.name not in waited_for]
+        results = list(map(opener.resolve, _with_every_port(part, opened, results)))
+        part, whole = _needed_for(opened, results + ends), [*opened, *whole]
     found = (part.by_name.get(names.node_of(name)) for name in results)
     return DrawnGraph(
         part,
-        whole,
+        part.with_nodes(whole),
         list(dict.fromkeys(filter(None, found))),
         inference.of(options.function),
+        model,
         notes,
-        shape_sources,
+        opener.shape_sources,
+        opener.stands_for,
+        _keys(model, options, opener.resolve),
     )
 
 
-def _every_result(
-    part: Graph, flat: Graph, results: list[str], opened: list[str], inference: Inference
-) -> list[str]:
-    """Returns the results in the opened graph, with the other outputs of each call.
+def _signature_note(stored: Graph, signature: str) -> Note:
+    """Returns the note that names the signature or saved function drawn, and the others."""
+    kind = "signature" if signature in stored.signatures else "function"
+    others = [name for name in offered(stored) if name != signature]
+    if not others:
+        return Note(f"{kind.title()} {signature}")
+    listed = ", ".join(formatting.first_lines(others, 12))
+    which = spelling.parameter("signature")
+    return Note(f"{kind.title()} {signature}. Other {kind}s: {listed}", f"{which} picks one")
 
-    A result that is named by its node alone stands for all the outputs of a call.
-    """
-    calls = [name for name in results if name in part and name not in flat]
-    extra = [
+
+def _keys(
+    graph: Graph, options: Options, resolve: Callable[[str], str] = str
+) -> dict[str, list[str]]:
+    """Returns the signature's keys by the node that gives each tensor, as `resolve` finds it."""
+    signature = graph.signatures.get(options.signature or next(iter(graph.signatures), ""))
+    keys: dict[str, list[str]] = {}
+    if signature and options.function is None:
+        for key, spec in (*signature.inputs.items(), *signature.outputs.items()):
+            keys.setdefault(names.node_of(resolve(spec.name)), []).append(key)
+    return keys
+
+
+def _with_every_port(part: Graph, opened: Graph, results: list[str]) -> list[str]:
+    """Returns the results, with the other outputs of each opened node that is named alone."""
+    return results + [
         names.join(name, port)
-        for name in calls
+        for name in results
+        if name in part and name not in opened
         for port in range(1, len(ports.output_ports(part, part[name]) or ()))
     ]
-    return opened + (flatten(part, extra, inference)[1] if extra else [])
 
 
 def _needed_for(graph: Graph, tensors: list[str]) -> Graph:

@@ -67,7 +67,7 @@ class Labeller:
         box.nodes = self.folding.with_folded([leaf.node for leaf in ranked])
         box.name = _range_name(copies) if len(copies) > 1 else box.name
         full_name = box.name
-        if isinstance(unit, Leaf) and self.is_overview and not unit.mark:
+        if isinstance(unit, Leaf) and self.is_overview and not unit.mark and box.name == unit.name:
             box.name = _layer_name(unit) if unit.main else tidy_name(unit.name)
         box.name = _relative_name(box.name, within)
         if box.is_group and box.name in (box.title, within):
@@ -101,16 +101,18 @@ class Labeller:
         node = leaf.node
         if leaf.mark is Mark.MISSING:
             return Box("missing", node.name, "missing", tooltip=[node.name], mark=leaf.mark)
-        box = Box(node.op, node.name, leaf.family, mark=leaf.mark)
+        name = self.drawn_graph.stands_for.get(node.name, node.name)
+        box = Box(node.op, name, leaf.family, mark=leaf.mark)
         if node.op in self.graph.functions:
             box.family = "control"
         attrs = node.attrs
         stated = (f"{key} = {formatting.value(attrs[key])}" for key in itertools.islice(attrs, 12))
         folded = self.folding.inputs(node)
         sources = (f"{self._port_name(node, f)} ← {f.source.name}" for f in folded[:12])
-        box.tooltip = [node.name, *filter(None, [node.device]), *sources, *stated]
+        box.tooltip = [name, *filter(None, [node.device]), *sources, *stated]
         if leaf.mark is Mark.OUTSIDE:
             return box
+        box.details += [f"key {key}" for key in self.drawn_graph.keys.get(node.name, ())]
         if weight := weight_of(self.graph, node):
             box.details.append(f"{weight.dtype} {self._weight_text(weight)}")
         elif box.family == "input" or leaf.mark is Mark.OUTPUT:

@@ -1,7 +1,6 @@
 """Colours the explorer's boxes in each of the ways that it offers."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 from tfnb.analysis.weights import weight_of
@@ -9,9 +8,7 @@ from tfnb.core import names, ports
 from tfnb.core.shape import Shape
 from tfnb.core.signature_def import TensorSpec
 from tfnb.errors import TfnbError, choices
-from tfnb.model import boundary
 from tfnb.views.diagram import palette
-from tfnb.views.diagram.drawn_graph import DrawnGraph, select_graph
 from tfnb.views.diagram.picture import Box
 from tfnb.views.explorer.graph_view import GraphView
 from tfnb.views.highlights import Highlights
@@ -49,7 +46,8 @@ def colouring(graph_view: GraphView, colors: Any) -> tuple[Colouring, str]:
             counts = {box: sum(w.parameters for w in found if w) for box, found in weights.items()}
             return palette.by_amount(counts), "parameters"
         case "multiply-adds":
-            drawn_graph, remark = _for_one_example(graph_view)
+            drawn_graph, batch = graph_view.costed
+            remark = f"multiply-adds{batch}"
             costs = {box: [drawn_graph.multiply_adds(node) for node in box.nodes] for box in boxes}
             known = {
                 box: sum(filter(None, found)) for box, found in costs.items() if None not in found
@@ -60,22 +58,6 @@ def colouring(graph_view: GraphView, colors: Any) -> tuple[Colouring, str]:
         case "Hexagon readiness":
             return palette.colouring(boxes, _readiness(graph_view)), ""
     raise TfnbError(f"cannot colour by {colors!r}{choices(colors, MODES)}")
-
-
-def _for_one_example(graph_view: GraphView) -> tuple[DrawnGraph, str]:
-    """Returns the drawn graph to take costs from, and the legend's remark on them.
-
-    An open batch size is taken as 1 unless shapes were given, since costs would be unknown.
-    """
-    shapes = {
-        names.split(spec.name): Shape((1, *spec.shape.dims[1:]))
-        for spec in boundary.inputs(graph_view.stored)
-        if spec.shape.dims and spec.shape.dims[0] is None
-    }
-    if not shapes or graph_view.options.input_shapes:
-        return graph_view.drawn_graph, "multiply-adds"
-    options = replace(graph_view.options, input_shapes=shapes)
-    return select_graph(graph_view.stored, options), "multiply-adds for a batch of 1"
 
 
 def _readiness(graph_view: GraphView) -> Highlights:

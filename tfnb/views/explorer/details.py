@@ -15,6 +15,7 @@ from tfnb.core.signature_def import TensorSpec
 from tfnb.core.tensor import Tensor
 from tfnb.errors import TfnbError, counted
 from tfnb.model.variables import variables
+from tfnb.ops.dims import dim_sum
 from tfnb.views import formatting
 from tfnb.views.explorer.graph_view import GraphView
 
@@ -42,9 +43,9 @@ def of_node(graph_view: GraphView, node: Node) -> Data:
     """Returns the panel for one node: its inputs, outputs, attributes and any value."""
     box = graph_view.box_of(node.name)
     layer = [] if not (box and box.unit) or box.is_group else list(box.unit.leaves())
-    cost = graph_view.drawn_graph.multiply_adds(node)
+    cost, batch = _multiply_adds(graph_view, [node])
     extras = [_row("device", node.device)] if node.device else []
-    extras += [_row("multiply-adds", f"{cost:,}")] if cost else []
+    extras += [_row("multiply-adds", f"{cost:,}{batch}")] if cost else []
     attrs = [_row(name, formatting.value(value)) for name, value in node.attrs.items()]
     sections = [
         _section("Inputs", list(_inputs(graph_view, node))),
@@ -59,6 +60,14 @@ def of_node(graph_view: GraphView, node: Node) -> Data:
         "weight": _weight_details(graph_view, node),
         "sections": [section for section in sections if section["rows"]],
     }
+
+
+def _multiply_adds(graph_view: GraphView, nodes: list[Node]) -> tuple[int | None, str]:
+    """Returns the cost of some nodes, and words to follow it if it is for one example."""
+    if (cost := dim_sum(map(graph_view.drawn_graph.multiply_adds, nodes))) is not None:
+        return cost, ""
+    drawn_graph, batch = graph_view.costed
+    return dim_sum(map(drawn_graph.multiply_adds, nodes)), batch
 
 
 def _tensor_text(graph_view: GraphView, name: str, port: int) -> str:
@@ -146,12 +155,10 @@ def _weight_details(graph_view: GraphView, node: Node) -> Data | None:
 def of_nodes(graph_view: GraphView, title: str, nodes: list[Node]) -> Data:
     """Returns the panel for several nodes: their totals, their ops and their names."""
     weights = [weight for node in nodes if (weight := weight_of(graph_view.nodes, node))]
-    costs = [graph_view.drawn_graph.multiply_adds(node) for node in nodes]
+    cost, batch = _multiply_adds(graph_view, nodes)
     totals = [_row("nodes", f"{len(nodes):,}")]
     totals.append(_row("parameters", f"{sum(weight.parameters for weight in weights):,}"))
-    totals.append(
-        _row("multiply-adds", "unknown" if None in costs else f"{sum(filter(None, costs)):,}")
-    )
+    totals.append(_row("multiply-adds", "unknown" if cost is None else f"{cost:,}{batch}"))
     ops = [_row(op, f"{count:,}") for op, count in Counter(n.op for n in nodes).most_common(12)]
     listed = [_row(node.op, "", (node.name,)) for node in nodes]
     sections = [_section("Totals", totals), _section("Ops", ops), _section("Nodes", listed)]

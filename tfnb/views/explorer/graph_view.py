@@ -1,13 +1,16 @@
 """Tracks which groups are open in the view of one graph or function body."""
 
+from dataclasses import replace
 from functools import cached_property
 
+from tfnb.analysis import costs
 from tfnb.core import bodies, remote, walk
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.model.resolver import ResolvedShapes
 from tfnb.views.diagram import expansion
 from tfnb.views.diagram.compose import Hierarchy
+from tfnb.views.diagram.drawn_graph import DrawnGraph, select_graph
 from tfnb.views.diagram.options import Options
 from tfnb.views.diagram.picture import Box, Picture
 from tfnb.views.diagram.units import Kind, Leaf, Unit
@@ -51,6 +54,16 @@ class GraphView:
     def nodes(self) -> Graph:
         """Returns the nodes that this view is made of, as a graph."""
         return self.drawn_graph.graph
+
+    @cached_property
+    def costed(self) -> tuple[DrawnGraph, str]:
+        """Returns the drawn graph to take costs from, and words to follow "multiply-adds"."""
+        shapes = costs.one_example(self.drawn_graph.model, self.options.input_shapes or {})
+        if shapes is None:
+            return self.drawn_graph, ""
+        return select_graph(
+            self.stored, replace(self.options, input_shapes=shapes)
+        ), " for one example"
 
     def node(self, name: str) -> Node:
         """Returns the node of a name, even one that the view leaves out."""
@@ -102,8 +115,8 @@ class GraphView:
 
     def step_in_targets(self, node: Node) -> list[str]:
         """Returns what one can step into from a node: its functions, or the node itself."""
-        used = bodies.functions_used(self.stored, node)
-        functions = [name for name in used if name in self.stored.functions]
+        model = self.drawn_graph.model
+        functions = [name for name in bodies.functions_used(model, node) if name in model.functions]
         return [*functions, node.name] if node.op == remote.OP else functions
 
     def open(self, unit: Unit) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from tfnb.core import names
 from tfnb.core.graph import Graph
+from tfnb.model.lookup import GraphWithViews
 from tfnb.model.resolver import ResolvedShapes
 from tfnb.views.diagram.picture import Box, Frame
 from tfnb.views.diagram.units import Kind, Leaf, Unit
@@ -65,6 +66,24 @@ class Navigator:
             )
             location.graph_views[location.as_stored] = made
         return location.graph_views[location.as_stored]
+
+    @property
+    def graph(self) -> Graph:
+        """Returns the graph that was opened, in which any name that is shown can be looked up."""
+        stored, drawn = self.locations[0].graph, self.graph_view.drawn_graph
+        if not stored.library and drawn.whole.by_name.keys() <= stored.by_name.keys():
+            return stored
+        inside = [drawn.whole] if self.locations[1:] else []
+        in_functions = drawn.model.library.nodes_by_name
+        return GraphWithViews(stored, [*inside, drawn.model, drawn.whole, in_functions])
+
+    @property
+    def selected_names(self) -> tuple[str, ...]:
+        """Returns the selection, with a loop in place of any node that is only there to draw it."""
+        loops = self.graph_view.drawn_graph.stands_for
+        return tuple(
+            dict.fromkeys(names.node_of(loops[n]) if n in loops else n for n in self.selection)
+        )
 
     @property
     def node_table(self) -> NodeTable:
@@ -161,9 +180,14 @@ class Navigator:
     def enter(self, name: str) -> None:
         """Steps into a library function, or into the graph that a node holds."""
         location = self.locations[-1]
-        if name in location.graph.functions:
+        model = (
+            location.graph
+            if name in location.graph.functions
+            else self.graph_view.drawn_graph.model
+        )
+        if name in model.functions:
             self.locations.append(
-                Location(name, location.graph, name, location.input_shapes, location.as_stored)
+                Location(name, model, name, location.input_shapes, location.as_stored)
             )
         else:
             from tfnb.targets.hexagon.embed import extract
@@ -179,19 +203,15 @@ class Navigator:
     def go_to(self, name: str, function: str | None, is_hit: bool = False) -> None:
         """Selects a node, after stepping into the function that holds it, if one is given."""
         if function and function != self.locations[-1].function:
-            location = self.locations[-1]
-            self.locations.append(
-                Location(function, location.graph, function, location.input_shapes, True)
-            )
+            model, shapes = self.graph_view.drawn_graph.model, self.locations[-1].input_shapes
+            self.locations.append(Location(function, model, function, shapes, True))
         self.select([name], is_hit)
 
     def search(self, query: str) -> None:
         """Searches from the current view, and goes to the first hit."""
         graph_view = self.graph_view
         if graph_view not in self._indexes:
-            self._indexes[graph_view] = Index(
-                graph_view.nodes, graph_view.drawn_graph.whole, graph_view.function is None
-            )
+            self._indexes[graph_view] = Index(graph_view.drawn_graph, graph_view.function is None)
         self.query, self.hits, self.hit_at = query.strip(), self._indexes[graph_view].find(query), 0
         self._search_start = len(self.locations), self.locations[-1].as_stored
         self._set_selection((), None)

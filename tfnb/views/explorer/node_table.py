@@ -19,13 +19,15 @@ class NodeTable:
 
     def __init__(self, graph_view: GraphView) -> None:
         self._rows: list[tuple[Any, ...]] = []
+        costed, batch = graph_view.costed
+        self._columns = (*COLUMNS[:-1], COLUMNS[-1] + batch)
         for node in graph_view.nodes:
             info, weight = (
                 graph_view.drawn_graph.info(node.name, 0),
                 weight_of(graph_view.nodes, node),
             )
             shape = weight.shape if weight else Shape(info.dims)
-            counts = weight.parameters if weight else 0, graph_view.drawn_graph.multiply_adds(node)
+            counts = weight.parameters if weight else 0, costed.multiply_adds(node)
             self._rows.append((node.name, node.op, info.dtype, shape, *counts))
         self._shown = self._rows
         self._state: dict[str, Any] = {"filter": "", "sort": None, "descending": False, "page": 0}
@@ -64,4 +66,4 @@ class NodeTable:
             for name, op, dtype, shape, *counts in self._shown[number * PAGE : (number + 1) * PAGE]
         ]
         counted = {"first": number * PAGE, "total": len(self._shown), "pages": last + 1}
-        return {**self._state, **counted, "columns": COLUMNS, "rows": rows}
+        return {**self._state, **counted, "columns": self._columns, "rows": rows}

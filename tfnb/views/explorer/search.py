@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.core.tensor import Tensor
 from tfnb.views import formatting
+from tfnb.views.diagram.drawn_graph import DrawnGraph
 from tfnb.views.families import family
 
 
@@ -24,11 +24,17 @@ class Index:
     Every word of a query must be in a node's name or op, or in an attribute as `name=value`.
     """
 
-    def __init__(self, view: Graph, whole: Graph, with_functions: bool) -> None:
-        self._hits = [Hit(node, None) for node in view]
-        self._hits += [Hit(node, None) for node in whole if node.name not in view]
-        if with_functions:
-            self._hits += [Hit(node, f.name) for f in whole.library for node in f.nodes]
+    def __init__(self, drawn_graph: DrawnGraph, with_functions: bool) -> None:
+        whole = drawn_graph.whole
+        nodes = {node.name: whole[node.name] for node in (*drawn_graph.graph, *whole)}
+        self._hits = [
+            Hit(n, None) for name, n in nodes.items() if name not in drawn_graph.stands_for
+        ]
+        is_flat = bool(drawn_graph.model.origin.flattening)
+        for function in drawn_graph.model.library if with_functions else ():
+            # The nodes of a flat model's loops are in the view already.
+            unseen = (node for node in function.nodes if not (is_flat and node.name in nodes))
+            self._hits += [Hit(node, function.name) for node in unseen]
         self._names = [f"{hit.node.name}\n{hit.node.op}".lower() for hit in self._hits]
 
     @cached_property

@@ -11,6 +11,7 @@ from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.core.shape import Shape
 from tfnb.model import roles
+from tfnb.model.choose import usual_model
 from tfnb.views import formatting
 from tfnb.views.diagram import api as drawing
 from tfnb.views.results import summary as summary_view
@@ -20,8 +21,9 @@ _MAX_NODES = 100
 _COLUMNS = ("name", "op", "dtype", "shape", "role", "inputs", "control_inputs", "device")
 
 
-def view(graph: Graph) -> View:
-    """Returns the graph's summary, its diagram, and a row for each of its first nodes."""
+def view(stored: Graph) -> View:
+    """Returns the graph's summary, its diagram, and a row for each of the model's first nodes."""
+    graph = usual_model(stored) if stored.origin.saved_model is not None else stored
     listed = list(graph.nodes)
     if len(listed) > _MAX_NODES:
         listed = roles.model_nodes(graph)[:_MAX_NODES]
@@ -36,10 +38,21 @@ def view(graph: Graph) -> View:
             f"The model's first {len(rows)} nodes. {spelling.function('nodes')} lists all "
             f"{len(graph):,}, and {spelling.function('diagram')} draws other views."
         )
-    about = summary_view.view(summary(graph))
+    if graph is not stored:
+        name = spelling.arguments(signature=next(iter(graph.signatures), ""))
+        note = (
+            f"The model's {'first ' if note else ''}{len(rows)} nodes, with its calls inlined. "
+            f"{spelling.function('nodes')} lists the {len(stored):,} that are stored"
+            + (
+                f", and the model's {len(graph):,} if it is loaded with {name}."
+                if graph.signatures
+                else "."
+            )
+        )
+    about = summary_view.view(summary(stored))
     return replace(
         about,
-        draw=partial(drawing.diagram, graph),
+        draw=partial(drawing.diagram, stored),
         header=[_COLUMNS[at] for at in used],
         rows=[[row[at] for at in used] for row in rows],
         note=note,

@@ -1,11 +1,13 @@
-"""Opens up function calls, loops and branches, so that a picture shows what they compute.
+"""Opens up loops and branches, so that a picture shows what they compute.
+
+A flat model has no calls left. Those of a graph that cannot be flattened are opened here too.
 
 The result is for drawing, not for running: a loop loses its condition, and both arms of a branch
 are simply there.
 """
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 
 from tfnb.analysis.inference import Inference
@@ -14,7 +16,7 @@ from tfnb.core import bodies, limits, names, remote, traits
 from tfnb.core.attrs import FunctionRef
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
-from tfnb.core.splice import scope_for, splice
+from tfnb.core.splice import scope_for, scope_of_part, splice
 from tfnb.errors import TfnbError
 from tfnb.ops.tensor_info import TensorInfo
 
@@ -24,20 +26,18 @@ _MAX_NODES = 200_000
 ShapeSources = dict[str, tuple[InferredGraph, str]]
 
 
-def flatten(
-    graph: Graph, outputs: Sequence[str], inference: Inference
-) -> tuple[Graph, list[str], ShapeSources]:
-    """Returns the opened graph, the names of `outputs` in it, and where its new shapes are."""
-    flattener = _Flattener(graph, inference)
-    opened = graph.with_nodes(flattener.nodes())
-    return opened, [flattener.resolve(name) for name in outputs], flattener.shape_sources
+class Opener:
+    """Replaces loops, branches and calls by the nodes of their functions, working through a queue.
 
+    Attributes:
+        shape_sources: Where the shapes of the new nodes are.
+        stands_for: The loop's output behind each node that is only there to draw the loop.
+    """
 
-class _Flattener:
-    """Replaces calls by the nodes of their functions, working through a queue of nodes."""
-
-    def __init__(self, graph: Graph, inference: Inference) -> None:
-        self.graph, self.inference = graph, inference
+    def __init__(self, graph: Graph, inference: Inference, stand_ins: Collection[str]) -> None:
+        """`stand_ins` are nodes that only keep the name of an inlined call, and are left out."""
+        self.graph, self.inference, self._stand_ins = graph, inference, stand_ins
+        self.stands_for: dict[str, str] = {}
         self.unique_name = names.Namer(graph.by_name)
         self.shape_sources: ShapeSources = {}
         self.alias: dict[tuple[str, int], str] = {}
@@ -79,12 +79,15 @@ class _Flattener:
         """Queues the nodes inside a node, and returns whether it could be opened."""
         if node.op == remote.OP and not inside:
             return self._open_embedded(node)
+        if node.name in self._stand_ins and node.inputs:
+            self.alias |= {(node.name, port): tensor for port, tensor in enumerate(node.inputs)}
+            return True
         targets = self._targets(node)
         known = self.graph.functions
         if not targets or any(t.name not in known or t.name in inside for t in targets.values()):
             return False
         if node.op in traits.LOOP_OPS:
-            results = self._open_loop(node, targets[""], inside)
+            results = self._open_loop(node, targets["body"], inside)
         elif node.op in traits.BRANCH_OPS:
             results = self._open_branches(node, targets, inside)
         else:
@@ -108,17 +111,10 @@ class _Flattener:
         return True
 
     def _targets(self, node: Node) -> dict[str, FunctionRef]:
-        """Returns the functions behind a node, by the scope that each is drawn in."""
-        found: dict[str, object] = {"": bodies.callee(self.graph, node)}
-        if node.op in traits.LOOP_OPS:
-            found = {"": node.attrs.get("body")}
-        elif node.op in traits.BRANCH_OPS:
-            cases = node.attrs.get("branches")
-            if isinstance(cases, tuple):
-                found = {f"case_{index}": case for index, case in enumerate(cases)}
-            else:
-                found = {arm: node.attrs.get(f"{arm}_branch") for arm in ("then", "else")}
-        return {scope: ref for scope, ref in found.items() if isinstance(ref, FunctionRef)}
+        """Returns the functions to draw in a node's place, by their labels."""
+        if called := bodies.callee(self.graph, node):
+            return {"": called}
+        return {label: ref for label, ref in bodies.parts(node).items() if label != "cond"}
 
     def _open_loop(self, node: Node, target: FunctionRef, inside: tuple[str, ...]) -> list[str]:
         """Queues a loop's body, and returns its results.
@@ -129,12 +125,15 @@ class _Flattener:
         inferred, name = self.shape_sources.get(node.name, (self.inference.top, node.name))
         results = self._splice(target, node.name, states, inside, inferred.outputs.get(name, []))
         self.shape_sources |= {state: (inferred, f"{name}:{at}") for at, state in enumerate(states)}
-        for state, first, result in zip(states, node.inputs, results, strict=False):
+        for at, (state, first, result) in enumerate(
+            zip(states, node.inputs, results, strict=False)
+        ):
             if result == state:
                 self.alias[state, 0] = first
             else:
                 back = self._add(f"{node.name}/NextIteration", "NextIteration", [result])
                 self.pending.append((Node(state, "Merge", [first, back]), ()))
+                self.stands_for |= dict.fromkeys((state, back), f"{node.name}:{at}")
         return results
 
     def _open_branches(
@@ -143,7 +142,11 @@ class _Flattener:
         """Queues every arm of a branch. Returns no results, since the node itself stays."""
         arms = [
             self._splice(
-                target, f"{node.name}/{arm}", node.inputs[1:], inside, self._input_infos(node)[1:]
+                target,
+                scope_of_part(node, arm),
+                node.inputs[1:],
+                inside,
+                self._input_infos(node)[1:],
             )
             for arm, target in targets.items()
         ]

@@ -7,6 +7,7 @@ from tfnb.core import bodies, edits, limits, ports, traits
 from tfnb.core.attrs import FunctionRef
 from tfnb.core.edits import Editor
 from tfnb.core.graph import Graph
+from tfnb.core.names import Namer
 from tfnb.core.node import Node
 from tfnb.core.splice import scope_for, splice
 from tfnb.errors import TfnbError, counted
@@ -14,10 +15,17 @@ from tfnb.errors import TfnbError, counted
 _SUBJECT = "the graph with its calls inlined"
 
 
-def inline_calls(graph: Graph, kept: Collection[str], only: Collection[str] | None = None) -> Graph:
+def inline_calls(
+    graph: Graph,
+    kept: Collection[str],
+    unique_name: Namer | None = None,
+    *,
+    only: Collection[str] | None = None,
+) -> Graph:
     """Returns the graph with its own calls inlined, and the calls in those.
 
-    Loops and branches stay. `only` limits it to the calls of those names.
+    Loops and branches stay. New nodes get their names from `unique_name`, if it is given.
+    `only` limits it to the calls of those names.
 
     A call that is `kept` leaves a node of its name that passes on its results. Any other leaves a
     NoOp, for what waited for it.
@@ -25,6 +33,9 @@ def inline_calls(graph: Graph, kept: Collection[str], only: Collection[str] | No
     chosen = [node for node in graph if only is None or node.name in only]
     limits.NODES.check(bodies.count_called_nodes(graph, chosen), _SUBJECT)
     editor = Editor(graph)
+    if unique_name:
+        unique_name.taken.update(graph.by_name)
+        editor.unique_name = unique_name
     inner = (node for function in graph.library for node in function.nodes)
     has_flow = any(node.op in traits.CONTROL_FLOW_OPS for node in (*graph, *inner))
     pending = deque((node.name, tuple[str, ...]()) for node in chosen)

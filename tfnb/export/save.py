@@ -1,0 +1,104 @@
+"""`save`, which writes a model as one file or as a SavedModel."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from tfnb import spelling
+from tfnb.core import traits
+from tfnb.core.graph import Graph
+from tfnb.errors import TfnbError, counted, listing, warn
+from tfnb.export import saved_model
+from tfnb.export.serving import Keyed
+from tfnb.export.tables import with_tables_embedded
+from tfnb.io.formats import writers
+from tfnb.model import assets
+from tfnb.model.load import Model, load
+from tfnb.model.variables import variables
+
+
+def save(
+    model: Model,
+    path: str | os.PathLike[str],
+    *,
+    text: bool | None = None,
+    inputs: Keyed = None,
+    outputs: Keyed = None,
+) -> Path:
+    """Writes a graph to a file, or as a SavedModel. A failure leaves what was there as it was.
+
+    A folder, or a file named `saved_model.pb`, gets a SavedModel with the signatures, variables and
+    assets. `*.meta` gets the MetaGraphDef that the graph came in. Any other name gets a GraphDef,
+    which cannot hold the values of variables.
+
+    Args:
+        model: A `Graph`, a path, an example's name, or anything else that `load` takes.
+        path: The file to write, or a folder: a string that ends in a slash, or a folder that is
+            empty or holds a SavedModel.
+        text: Whether to use text format. By default a name ending in `.pbtxt` does.
+        inputs: A SavedModel's input tensors, as a dict by key, or as `"KEY=TENSOR,..."`. By
+            default, the signature's or else those that the outputs need.
+        outputs: Its outputs, likewise. By default, the signature's or the likely ones.
+
+    Returns:
+        The path that was written.
+
+    Raises:
+        TfnbError: The model cannot be loaded, a name does not exist, a SavedModel would lack a
+            variable's value, or a file cannot be written.
+
+    Example:
+        >>> import tfnb
+        >>> tfnb.save("tfadd", "sum.pbtxt").name
+        'sum.pbtxt'
+        >>> folder = tfnb.save("digits", "served/", outputs={"scores": "probabilities"})
+        >>> list(tfnb.load(folder).signatures["serving_default"].outputs)
+        ['scores']
+    """
+    graph, target = load(model), Path(os.path.expanduser(path))
+    is_folder = os.fspath(path).endswith(("/", os.sep)) or _is_model_folder(target)
+    file = target / writers.SAVED_MODEL_FILES[bool(text)] if is_folder else target
+    kind = writers.kind_for(graph, file)
+    if file.name in writers.SAVED_MODEL_FILES:
+        if is_folder and target.is_file():
+            raise TfnbError(f"cannot make the folder {target}: there is a file of that name")
+        saved_model.write(graph, file, text, inputs, outputs)
+        return target
+    if inputs or outputs:
+        which = spelling.parameter("inputs" if inputs else "outputs")
+        raise TfnbError(f"{which} is for a SavedModel's signature; end the path in a slash")
+    if graph.origin.flattening:
+        graph = with_tables_embedded(graph, from_assets=True)
+    writers.write(graph, file, text)
+    if kind == "GraphDef":
+        _warn_of_losses(graph, file)
+    return target
+
+
+def _is_model_folder(path: Path) -> bool:
+    """Returns whether a path is an empty folder or a SavedModel's. Any other folder is an error."""
+    if not path.is_dir():
+        return False
+    if any(path.iterdir()) and not any((path / n).is_file() for n in writers.SAVED_MODEL_FILES):
+        raise TfnbError(
+            f"cannot write {path}: it is a folder with other files; to put a SavedModel among "
+            "them, end the path in a slash"
+        )
+    return True
+
+
+def _warn_of_losses(graph: Graph, file: Path) -> None:
+    """Warns if a bare GraphDef lacks values or assets that the graph has."""
+    try:
+        count = len(variables(graph).values)
+    except TfnbError:  # They are lost either way, but the checkpoint cannot say which it has.
+        count = sum(node.op in traits.VARIABLE_OPS for node in graph)
+    lost = [f"the values of {counted(count, 'variable')}"] if count else []
+    if paths := sorted(set(assets.paths(graph).values())):
+        lost.append(listing(paths))
+    if lost:
+        warn(
+            f"{file} lacks {' and '.join(lost)}; a path that ends in a "
+            f"slash gets a SavedModel, and {spelling.function('freeze')} puts them in the graph"
+        )

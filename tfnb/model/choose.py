@@ -1,0 +1,95 @@
+"""Chooses between a stored graph and its flat model, by the names that a user gives."""
+
+from collections.abc import Collection, Iterable
+from functools import partial
+
+from tfnb import spelling
+from tfnb.core import bodies, names
+from tfnb.core.graph import Graph
+from tfnb.errors import TfnbError, listing, warn
+from tfnb.model import layer_outputs, nested
+from tfnb.model.flat import flat_model, offered
+from tfnb.model.resolver import InputShapes, ResolvedShapes, Resolver
+
+# Calls that stand for more nodes than this are inlined only when a signature is asked for.
+_MAX_INLINED = 200_000
+
+
+def usual_model(graph: Graph, signature: str | None = None, also: Iterable[str] = ()) -> Graph:
+    """Returns the graph that diagrams draw, which is the flat model wherever there is one.
+
+    A graph that cannot be flattened, as when a function calls itself, is returned as it is.
+    """
+    if signature is not None or graph.origin.flattening:
+        return flat_model(graph, signature, list(also))
+    if not (graph.library or graph.origin.saved_model is not None):
+        return graph
+    if bodies.count_called_nodes(graph, graph, partial(bodies.function_refs, graph)) > _MAX_INLINED:
+        return graph
+    try:
+        return flat_model(graph, None, list(also))
+    except TfnbError:
+        return graph
+
+
+def model_for(
+    graph: Graph,
+    *given: object,
+    fetches: object = None,
+    signature: str | None = None,
+    prefer_stored: bool = False,
+) -> Graph:
+    """Returns the graph to work on, in which the names that a user has given can be resolved.
+
+    For a SavedModel that is the flat model, with any stored nodes that are named. Any other graph
+    stays as stored if it has all the names, and so with `prefer_stored` does a SavedModel.
+
+    Each of `given` holds names: a string with commas, a list, or a dict's keys. So does `fetches`,
+    whose nodes may also be inside loops and branches.
+    """
+    fetched = _nodes(graph, fetches, signature)
+    named = [*fetched, *(name for part in given for name in _nodes(graph, part, signature))]
+    stored = [name for name in named if name in graph.by_name]
+    is_function = bool(offered(graph)) and (signature or offered(graph)[0]) not in graph.signatures
+    if is_function:
+        stays = signature is None and bool(fetched) and len(stored) == len(named)
+    else:
+        is_served = graph.origin.saved_model is not None and bool(graph.signatures)
+        stays = len(stored) == len(named) and (prefer_stored or not (is_served or signature))
+    if stays:
+        return graph
+    if is_function and signature is None and (others := offered(graph)[1:]):
+        which = spelling.parameter("signature", of="load")
+        warn(f"this is the function {offered(graph)[0]!r}; {which} picks {listing(others)}")
+    model = usual_model(graph, signature, stored)
+    keys = {key for other in graph.signatures.values() for key in (*other.inputs, *other.outputs)}
+    if any(name in keys and name not in model for name in named):
+        return graph  # There the error says which signature has that key.
+    for name in dict.fromkeys(fetched):
+        if model.origin.flattening and name not in model:
+            name = names.node_of(next(iter(layer_outputs.in_functions(model, name)), name))
+        if name in model and name not in model.by_name:
+            model = nested.exposed(model, name)
+    return model
+
+
+def shapes_for(
+    graph: Graph, given: InputShapes | None, signature: str | None = None
+) -> ResolvedShapes:
+    """Resolves input shapes for showing a graph, whether as it is stored or as its flat model."""
+    if given is None:
+        return {}
+    stored = [name for name in _nodes(graph, given, signature) if name in graph.by_name]
+    return Resolver(usual_model(graph, signature, stored), signature).shapes(given)
+
+
+def _nodes(graph: Graph, given: object, signature: str | None) -> list[str]:
+    """Returns the nodes that some names stand for, leaving out the signature's keys.
+
+    What is not a name is skipped here, and refused by the resolver.
+    """
+    chosen = graph.signatures.get(signature or next(iter(graph.signatures), ""))
+    keys = {*chosen.inputs, *chosen.outputs} if chosen else set()
+    listed = names.listed(given) if isinstance(given, Collection) else []
+    plain = (n if n in graph else names.unquoted(n) for n in listed if isinstance(n, str))
+    return [names.node_of(name) for name in plain if name and name not in keys]

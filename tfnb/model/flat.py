@@ -1,0 +1,208 @@
+"""Turns a stored graph into the flat model: what one signature computes, with its calls inlined.
+
+Diagrams, tables and rewrites all take their names from here. Loops and branches stay. Each gets
+functions of its own, whose nodes have names that are unique in the whole model.
+"""
+
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from dataclasses import replace
+
+from tfnb.core import bodies, edits, garbage_collection, limits, names, walk
+from tfnb.core.attrs import FunctionRef
+from tfnb.core.define import define
+from tfnb.core.effects import acts, without_idle_controls
+from tfnb.core.function import Function
+from tfnb.core.graph import Graph, derived
+from tfnb.core.inline import inline_calls, without_result_identities
+from tfnb.core.node import Node
+from tfnb.core.origin import Flattening
+from tfnb.core.splice import scope_of_part
+from tfnb.errors import MissingKeyError, TfnbError, choices
+from tfnb.io.checkpoint.api import checkpoint_of
+from tfnb.model import assets, initializers, resources, roles, saved_functions, signatures
+from tfnb.model.variables import restore_keys, variables
+
+
+def offered(graph: Graph) -> list[str]:
+    """Returns what `signature` chooses from: the signatures, or else the saved functions."""
+    return list(graph.signatures or saved_functions.offered(graph))
+
+
+@derived
+def _models(graph: Graph) -> dict[str | None, Graph]:
+    """Returns where a stored graph's flat models are kept, by signature."""
+    return {}
+
+
+def flat_model(graph: Graph, signature: str | None = None, also: Collection[str] = ()) -> Graph:
+    """Returns what a signature computes, by default the first that is `offered`.
+
+    With none on offer, it is the whole graph. `also` are nodes of the stored graph to include.
+    """
+    if flattening := graph.origin.flattening:
+        return graph if signature in (None, flattening.signature) else _as_default(graph, signature)
+    known = [*graph.signatures, *saved_functions.offered(graph)]
+    if signature is not None and signature not in known:
+        hint = choices(signature, known) or "; it has no signatures"
+        raise MissingKeyError(f"no signature {signature!r} in {graph.origin.label}{hint}")
+    signature = signature or next(iter(known), None)
+    if signature not in _models(graph):
+        _models(graph)[signature] = _flatten(graph, signature, ())
+    model = _models(graph)[signature]
+    return model if all(name in model for name in also) else _flatten(graph, signature, also)
+
+
+def _as_default(model: Graph, signature: str | None) -> Graph:
+    """Returns a flat model with another of the signatures that it has kept as its default."""
+    flattening = model.origin.flattening
+    assert flattening and signature
+    if signature in flattening.left_out:
+        raise MissingKeyError(
+            f"this is the model of the signature {flattening.signature!r}, without {signature!r}; "
+            f"load {model.origin.label} again for that"
+        )
+    model.signature(signature)
+    return model.with_origin(flattening=replace(flattening, signature=signature))
+
+
+@garbage_collection.paused()
+def _flatten(stored: Graph, signature: str | None, also: Collection[str]) -> Graph:
+    """Builds a flat model."""
+    graph = stored
+    if signature is not None and signature not in graph.signatures:
+        graph = saved_functions.with_signature(graph, signature)
+    served, at_load = _served(graph, signature), initializers.at_load(graph)
+    ends = [*served, *also]
+    starting = initializers.for_outputs(graph, ends)
+    starting += _unsaved_assignments(stored, edits.ancestors(graph, [*ends, *starting]))
+    graph = assets.as_constants(graph)
+    calls = {node.name for node in graph if bodies.callee(graph, node)}
+    flattener = _Flattener(graph)
+    part = edits.needed_part(graph, [*ends, *starting])
+    # The signature's calls come first, so that nothing else that is included shifts their names.
+    first = (
+        edits.ancestors(graph, served) if signature else {n.name for n in roles.model_nodes(graph)}
+    )
+    part = inline_calls(part, ends, flattener.unique_name, only=first)
+    if signature:
+        part = inline_calls(part, ends, flattener.unique_name)
+    part = flattener.with_own_functions(_tidy(part, graph.by_name))
+    starting = [name for name in _acting(part, starting) if name in part]
+    kept = {}
+    if signature:
+        # An output is the tensor that a call gave, and not the node that kept the call's name.
+        chosen = graph.signatures[signature]
+        given = {key: names.split(spec.name) for key, spec in chosen.outputs.items()}
+        moved = {
+            key: part[name].inputs[port] for key, (name, port) in given.items() if name in calls
+        }
+        ends = [
+            *(n for n in ends if n in also or n not in calls),
+            *map(names.node_of, moved.values()),
+        ]
+        message = signatures.with_outputs(signatures.messages(graph)[signature], moved)
+        kept = {
+            n: message
+            for n, s in graph.signatures.items()
+            if signatures.are_twins(graph, chosen, s)
+        }
+        part = part.with_origin(meta=signatures.bare_meta(part, kept, starting if at_load else ()))
+    part = edits.prune(part, [*ends, *starting])
+    flattening = Flattening(
+        signature,
+        restore_keys(stored),
+        resources.table_keys(stored),
+        left_out=(
+            *(name for name in offered(stored) if name not in kept),
+            *(f"those tagged {','.join(other.tags)}" for other in stored.siblings.values()),
+        ),
+        stand_ins=frozenset(n for n in calls if n in part and not bodies.callee(part, part[n])),
+    )
+    origin = replace(part.origin, flattening=flattening)
+    with suppress(TfnbError):  # A damaged checkpoint is an error where its values are needed.
+        origin = replace(origin, checkpoint=checkpoint_of(origin))
+    before = walk.producers(part)
+    order = walk.execution_order({part[name]: before[part[name]] for name in ends} | before)
+    return Graph(order, part.library, part.rest, origin)
+
+
+def _served(graph: Graph, signature: str | None) -> list[str]:
+    """Returns the nodes of a signature's tensors or, with none, all but the calls that are read."""
+    if signature is None:
+        read = {name for node in graph for name in node.sources}
+        return [n.name for n in graph if n.name not in read or not bodies.callee(graph, n)]
+    tensors = signatures.tensors(graph.signatures[signature])
+    for name in map(names.node_of, tensors):
+        if name not in graph:
+            raise MissingKeyError(f"the signature includes {name!r}, which is not in the graph")
+    return list(dict.fromkeys(map(names.node_of, tensors)))
+
+
+def _unsaved_assignments(stored: Graph, needed: Collection[str]) -> list[str]:
+    """Returns the nodes that give variables their first values, where no checkpoint does."""
+    assignments = initializers.first_assignments(stored)
+    try:
+        saved = variables(stored).values.keys() if assignments else ()
+    except TfnbError:
+        saved = {}.keys()
+    return [node.name for name, node in assignments.items() if name in needed and name not in saved]
+
+
+def _acting(graph: Graph, ends: Iterable[str]) -> list[str]:
+    """Returns some nodes, with the nodes that an inlined call waits for in place of its NoOp."""
+
+    def waited_for(name: str) -> Iterable[str]:
+        return graph[name].control_inputs if graph[name].op == "NoOp" else ()
+
+    return [name for name in walk.postorder(ends, waited_for) if graph[name].op != "NoOp"]
+
+
+def _tidy(graph: Graph, original: Collection[str]) -> Graph:
+    """Returns an inlined graph without the edges and Identity nodes that only served its calls."""
+    return without_result_identities(without_idle_controls(graph), original)
+
+
+class _Flattener:
+    """Gives each loop and branch flat functions of its own."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.unique_name = names.Namer(graph.by_name)
+        self._function_name = names.Namer(graph.functions)
+        self._made: list[Function] = []
+        self._inside: list[str] = []
+
+    def with_own_functions(self, graph: Graph) -> Graph:
+        """Returns a graph whose loops and branches, at any depth, use functions made for them."""
+        nodes = [self._with_own_parts(graph, node) for node in graph]
+        return graph.with_nodes(nodes).with_functions([*graph.library, *self._made])
+
+    def _with_own_parts(self, graph: Graph, node: Node) -> Node:
+        parts = {
+            label: self._define(graph, target, scope_of_part(node, label))
+            for label, target in bodies.parts(node).items()
+        }
+        return bodies.with_parts(node, parts) if parts else node
+
+    def _define(self, graph: Graph, target: FunctionRef, scope: str) -> FunctionRef:
+        """Adds a flat copy of a function, with its nodes named under a scope."""
+        if target.name in self._inside:
+            raise TfnbError(f"function {target.name!r} calls itself, so it cannot be inlined")
+        limits.CALL_DEPTH.check(len(self._inside) + 1, f"calling {target.name!r}")
+        limits.NODES.check(len(self.unique_name.taken), "the graph with its calls inlined")
+        function = graph.function(target.name)
+        body = bodies.body(graph, function, target.attrs)
+        boundary = set(bodies.boundary(body))
+        inner = (node.name for node in body if node.name not in boundary)
+        renamed = {name: self.unique_name(names.under(scope, name)) for name in inner}
+        effects = [renamed[name] for name in bodies.effects(body, function)]
+        body = inline_calls(edits.rename_nodes(body, renamed), (), self.unique_name)
+        body = without_idle_controls(body)
+        effects = [name for name in _acting(body, effects) if acts(body, body[name])]
+        body = without_result_identities(body, {*boundary, *effects})
+        body = edits.needed_part(body, [*boundary, *effects])
+        self._inside.append(target.name)
+        body = body.with_nodes([self._with_own_parts(graph, node) for node in body])
+        self._inside.pop()
+        self._made.append(define(self._function_name(target.name), body, effects, function))
+        return FunctionRef(self._made[-1].name)

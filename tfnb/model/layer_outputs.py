@@ -1,0 +1,40 @@
+"""Finds the tensor that a layer gives, since diagrams and tables name a layer by its scope."""
+
+from tfnb.core import bodies, names, ports, traits, walk
+from tfnb.core.graph import Graph
+from tfnb.model import roles
+
+
+def of_scope(graph: Graph, scope: str) -> list[str]:
+    """Returns the tensors that a scope gives, the one computed last first, or none if it is none.
+
+    Weights count only if it gives nothing else.
+    """
+    prefix = f"{scope}/"
+    if not any(node.name.startswith(prefix) for node in graph):
+        return []
+    model = roles.model_nodes(graph)
+    inside = {node for node in model if node.name.startswith(prefix)}
+    before = walk.producers(graph)
+    after = walk.invert_edges(before)
+    leaving: dict[str, set[int]] = {node.name: set() for node in inside}
+    for node in model:
+        for name, port in map(names.split, () if node in inside else node.inputs):
+            leaving.get(name, set()).add(port)
+    for node in inside:
+        if not after[node] and ports.output_ports(graph, node) != []:
+            leaving[node.name].add(0)
+    fed = walk.reachable((n for n in graph if n.op in traits.INPUT_OPS), after.__getitem__)
+    last = [n for n in reversed(walk.execution_order(before)) if n in inside and leaving[n.name]]
+    computed = [node for node in last if node in fed] or last
+    return [names.join(node.name, port) for node in computed for port in sorted(leaving[node.name])]
+
+
+def in_functions(graph: Graph, scope: str) -> list[str]:
+    """Returns the same for a scope that is wholly inside a flat model's loop or branch."""
+    prefix = f"{scope}/"
+    if not any(node.name.startswith(prefix) for node in graph):
+        for function in graph.library:
+            if any(node.name.startswith(prefix) for node in function.nodes):
+                return of_scope(bodies.body(graph, function), scope)
+    return []

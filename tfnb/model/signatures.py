@@ -1,0 +1,114 @@
+"""Makes and changes the signatures that are stored with a graph."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from tfnb import proto
+from tfnb.core import bodies, names
+from tfnb.core.graph import Graph
+from tfnb.core.signature_def import Signature, TensorSpec
+from tfnb.model import initializers
+
+DEFAULT = "serving_default"
+_PREDICT = "tensorflow/serving/predict"
+
+
+def message_for(
+    inputs: Mapping[str, TensorSpec], outputs: Mapping[str, TensorSpec]
+) -> proto.Message:
+    """Returns the SignatureDef with some tensors under their keys."""
+    message = proto.SignatureDef(method_name=_PREDICT)
+    for infos, specs in ((message.inputs, inputs), (message.outputs, outputs)):
+        for key, spec in specs.items():
+            infos[key].name = _with_port(spec.name)
+            infos[key].dtype = spec.dtype.number if spec.dtype else 0
+            infos[key].tensor_shape.CopyFrom(spec.shape.to_proto())
+    return message
+
+
+def _with_port(tensor: str) -> str:
+    return "{}:{}".format(*names.split(tensor))
+
+
+def messages(graph: Graph) -> dict[str, proto.Message]:
+    """Returns the SignatureDef of each of a graph's signatures, the default one first."""
+    meta = graph.origin.meta
+    return {} if meta is None else {name: meta.signature_def[name] for name in graph.signatures}
+
+
+def tensors(signature: Signature) -> list[str]:
+    """Returns the names of a signature's inputs and outputs."""
+    return [spec.name for spec in (*signature.inputs.values(), *signature.outputs.values())]
+
+
+def is_whole(graph: Graph, signature: Signature) -> bool:
+    """Returns whether a graph has all of a signature's tensors."""
+    return all(names.node_of(tensor) in graph.by_name for tensor in tensors(signature))
+
+
+def with_outputs(message: proto.Message, moved: Mapping[str, str]) -> proto.Message:
+    """Returns a copy of a SignatureDef in which some outputs, by key, are other tensors."""
+    result = proto.copy(message)
+    for key, holder, field in _name_fields(result.outputs):
+        if key in moved:
+            setattr(holder, field, _with_port(moved[key]))
+    return result
+
+
+def _name_fields(infos: Mapping[str, proto.Message]) -> Iterator[tuple[str, proto.Message, str]]:
+    """Yields each tensor's key as `Signature` has it, and the message and field that name it."""
+    for key, info in infos.items():
+        if info.HasField("coo_sparse"):
+            for part in ("indices", "values", "dense_shape"):
+                yield f"{key}.{part}", info.coo_sparse, f"{part}_tensor_name"
+        elif info.HasField("composite_tensor"):
+            parts = enumerate(info.composite_tensor.components)
+            yield from _name_fields({f"{key}.{index}": part for index, part in parts})
+        else:
+            yield key, info, "name"
+
+
+def are_twins(graph: Graph, first: Signature, second: Signature) -> bool:
+    """Returns whether two signatures compute the same, as the two that Keras exports do."""
+
+    def described(signature: Signature) -> object:
+        keys = {names.split(spec.name): key for key, spec in signature.inputs.items()}
+
+        def computation(tensor: str) -> object:
+            name, port = names.split(tensor)
+            called = name in graph and bodies.callee(graph, graph[name])
+            if not called:
+                return name, port, keys
+            function = graph.function(called.name).to_proto()
+            arguments = [keys.get(read, read) for read in map(names.split, graph[name].inputs)]
+            return arguments, list(function.node_def), dict(function.ret), port
+
+        inputs = {key: (spec.dtype, spec.shape) for key, spec in signature.inputs.items()}
+        outputs = {key: computation(spec.name) for key, spec in signature.outputs.items()}
+        return inputs, outputs
+
+    return first.method == second.method and described(first) == described(second)
+
+
+def replaced(graph: Graph, signatures: Mapping[str, proto.Message]) -> Graph:
+    """Returns a graph with other signatures, and the rest of its meta graph as it was."""
+    meta = proto.copy(graph.origin.meta or proto.MetaGraphDef())
+    for name in graph.signatures:
+        del meta.signature_def[name]
+    for name, message in signatures.items():
+        meta.signature_def[name].CopyFrom(message)
+    return graph.with_origin(meta=meta)
+
+
+def bare_meta(
+    graph: Graph, signatures: Mapping[str, proto.Message], at_load: Iterable[str]
+) -> proto.Message:
+    """Returns a MetaGraphDef with a graph's tags and list of ops, some signatures, and `at_load`.
+
+    The saver, the collections and the tree of Python objects go, as they name the stored nodes.
+    """
+    meta = proto.MetaGraphDef(signature_def=signatures)
+    if graph.origin.meta is not None:
+        meta.meta_info_def.CopyFrom(graph.origin.meta.meta_info_def)
+    if listed := list(at_load):
+        meta.collection_def[initializers.MAIN_OP].node_list.value.extend(listed)
+    return meta
