@@ -195,3 +195,13 @@ def test_likely_outputs_are_never_inside_a_loop(corpus):
     outputs = [spec.name for spec in tfnb.summary(corpus / "more/od_ssd_hands.meta").outputs]
     named = {"detection_boxes", "detection_scores", "detection_classes", "num_detections"}
     assert named <= set(outputs[:5]) and not any("/while/" in name for name in outputs)
+
+
+def test_an_authors_control_edges_stay_in_the_picture():
+    graph = tfnb.parse(
+        "def twice(v: float32):\n    return Add(v, v)\n"
+        "x = Placeholder(dtype=float32)\nfirst = Neg(x)\ny = Relu(twice(x), control_inputs=[first])"
+    )
+    assert "dashed" in tfnb.diagram(graph).dot and "twice/Add" in tfnb.run(
+        graph, {"x": 1}, "twice/Add"
+    )

@@ -22,7 +22,10 @@ def usual_model(graph: Graph, signature: str | None = None, also: Iterable[str] 
     """
     if signature is not None or graph.origin.flattening:
         return flat_model(graph, signature, list(also))
-    if not (graph.library or graph.origin.saved_model is not None):
+    opened = (
+        (n for n in graph if bodies.callee(graph, n) or bodies.parts(n)) if graph.library else ()
+    )
+    if graph.origin.saved_model is None and not any(opened):
         return graph
     if bodies.count_called_nodes(graph, graph, partial(bodies.function_refs, graph)) > _MAX_INLINED:
         return graph

@@ -87,7 +87,7 @@ def _flatten(stored: Graph, signature: str | None, also: Collection[str]) -> Gra
     part = inline_calls(part, ends, flattener.unique_name, only=first)
     if signature:
         part = inline_calls(part, ends, flattener.unique_name)
-    part = flattener.with_own_functions(_tidy(part, graph.by_name))
+    part = flattener.with_own_functions(_tidy(part, graph, calls))
     starting = [name for name in _acting(part, starting) if name in part]
     kept = {}
     if signature:
@@ -158,9 +158,16 @@ def _acting(graph: Graph, ends: Iterable[str]) -> list[str]:
     return [name for name in walk.postorder(ends, waited_for) if graph[name].op != "NoOp"]
 
 
-def _tidy(graph: Graph, original: Collection[str]) -> Graph:
-    """Returns an inlined graph without the edges and Identity nodes that only served its calls."""
-    return without_result_identities(without_idle_controls(graph), original)
+def _tidy(inlined: Graph, stored: Graph, calls: Collection[str]) -> Graph:
+    """Returns an inlined graph without the edges and Identity nodes that only served its calls.
+
+    A stored node keeps the control edges that its author gave it.
+    """
+    if not calls:
+        return inlined
+    pairs = zip(inlined, without_idle_controls(inlined), strict=True)
+    nodes = (old if old.name in stored and old.name not in calls else new for old, new in pairs)
+    return without_result_identities(inlined.with_nodes(nodes), stored.by_name)
 
 
 class _Flattener:
