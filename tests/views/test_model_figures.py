@@ -66,6 +66,7 @@ def test_unscoped_nodes_have_a_row(corpus):
 def test_inputs_and_outputs_carry_their_keys(exports):
     texts = support.svg_texts(tfnb.diagram(exports / "cnn").svg)
     assert {"key image", "key features", "key scores"} <= set(texts)
+    assert "key calls" in str(tfnb.diagram(exports / "flow"))
 
 
 def test_the_magic_shows_the_model_and_returns_the_stored_graph(exports, shell):

@@ -17,7 +17,7 @@ from tfnb.core.shape import Shape
 from tfnb.core.signature_def import Signature, TensorSpec
 from tfnb.display import Displayable
 from tfnb.errors import TfnbError, counted, listing
-from tfnb.model import boundary, roles, saved_functions
+from tfnb.model import boundary, initializers, roles, saved_functions
 from tfnb.model.choose import usual_model
 from tfnb.model.load import Model, load
 from tfnb.model.variables import Variables, variables
@@ -176,6 +176,9 @@ def _variables(graph: Graph) -> tuple[Variables, list[str]]:
     if len(notes) > 3:
         check = spelling.function("check")
         notes[3:] = [f"{len(notes) - 3:,} more do not fit the checkpoint; {check} lists them."]
+    starting = (node for node in initializers.at_load(graph) if node.op in traits.ASSIGN_OPS)
+    if assigned := [n for node in starting for n in node.inputs[:1] if n not in saved.values]:
+        notes.append(f"No saved value is needed for {listing(assigned)}, which loading assigns.")
     return saved, notes
 
 

@@ -36,7 +36,8 @@ class Hierarchy:
         self.drawn_graph = drawn_graph = select_graph(graph, options)
         order = walk.execution_order(walk.producers(drawn_graph.graph))
         self._focus = [drawn_graph.graph[options.around]] if options.around is not None else []
-        folding = Folding(drawn_graph.graph, order, self._focus, options.fold)
+        served = [node for node in drawn_graph.outputs if node.name in drawn_graph.keys]
+        folding = Folding(drawn_graph.graph, order, [*self._focus, *served], options.fold)
         ops = leaves.build(drawn_graph, folding, order, options)
         if not ops:  # A scope of nothing but weights.
             folding = Folding(drawn_graph.graph, order, [], enabled=False)
