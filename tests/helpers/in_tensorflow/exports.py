@@ -85,7 +85,7 @@ def resources():
         tf.Variable(3.0),
         tf.saved_model.Asset(words),
     )
-    columns = tf.lookup.TextFileInitializer(words, tf.string, 0, tf.int64, 1)
+    columns = tf.lookup.TextFileInitializer(words, tf.string, 0, tf.int64, 1, value_index_offset=2)
     model.fixed = tf.lookup.StaticHashTable(columns, -1)
     model.learnt = tf.lookup.experimental.MutableHashTable(tf.string, tf.int64, 0)
     model.learnt.insert(["owl"], tf.constant([70], tf.int64))
