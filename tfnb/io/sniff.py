@@ -1,30 +1,54 @@
 """Tells from its structure which message a binary file holds.
 
-Parsing cannot tell: protobuf accepts nearly any message as any other.
+Parsing alone cannot tell: protobuf accepts nearly any message as any other.
 """
 
 import itertools
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 
+from google.protobuf.message import DecodeError
+
+from tfnb import proto
+from tfnb.core import limits
 from tfnb.io import wire
 from tfnb.io.source import Source
 from tfnb.io.wire import Field
 
 _LOOKED_AT = 32
-_OP_NAME = re.compile(rb"[\w<>./\-\x80-\xff]+")
+_OP_NAME = re.compile(rb"[^\x00-\x1f]+")
 
 
 def binary_kind(source: Source) -> str | None:
-    """Returns `GraphDef`, `MetaGraphDef`, `SavedModel`, or None if it holds no node."""
-    whole = Field(0, wire.DELIMITED, 0, 0, source.size)
-    if _is_graph(source, whole):
-        return "GraphDef"
-    if _is_meta_graph(source, whole):
-        return "MetaGraphDef"
-    if any(_is_meta_graph(source, meta) for meta in _children(source, whole, 2)):
-        return "SavedModel"
+    """Returns `GraphDef`, `MetaGraphDef`, `SavedModel`, or None if it holds no node or function."""
+    whole = [Field(0, wire.DELIMITED, 0, 0, source.size)]
+    inner = _children(source, whole, 2)
+    graphs = {"GraphDef": whole, "MetaGraphDef": inner, "SavedModel": _children(source, inner, 2)}
+    for kind, fields in graphs.items():
+        if any(_has_usual_op(source, node) for node in _nodes(source, fields)):
+            return kind
+    # With no usual op, a MetaGraphDef's first field can pass for a node, and so can a function.
+    is_innermost_first = bool(_children(source, whole, 1))
+    for kind in reversed(graphs) if is_innermost_first else graphs:
+        fields = graphs[kind]
+        if (any(_nodes(source, fields)) or _functions(source, fields)) and _is_exactly(
+            source, kind
+        ):
+            return kind
     return None
+
+
+def _is_exactly(source: Source, kind: str) -> bool:
+    """Returns whether every byte of a file is a known field of that message."""
+    if source.size > limits.FILE_BYTES.value:
+        return False
+    try:
+        message = getattr(proto, kind).FromString(source.whole())
+    except DecodeError:
+        return False
+    message.DiscardUnknownFields()
+    return bool(message.ByteSize() == source.size)
 
 
 def leading_fields(source: Source, parent: Field | None = None) -> list[Field]:
@@ -37,36 +61,34 @@ def leading_fields(source: Source, parent: Field | None = None) -> list[Field]:
     return found
 
 
-def _children(source: Source, parent: Field, number: int) -> list[Field]:
-    """Returns those of a message's leading fields that are delimited and have that number."""
-    wanted = (number, wire.DELIMITED)
-    return [f for f in leading_fields(source, parent) if (f.number, f.wire_type) == wanted]
+def _children(source: Source, parents: list[Field], number: int) -> list[Field]:
+    """Returns the first few delimited fields that have that number in any of the messages."""
+    found = (field for parent in parents for field in leading_fields(source, parent))
+    wanted = (f for f in found if (f.number, f.wire_type) == (number, wire.DELIMITED))
+    return list(itertools.islice(wanted, _LOOKED_AT))
 
 
-def _is_node(source: Source, field: Field) -> bool:
-    """Returns whether a field looks like a NodeDef.
+def _functions(source: Source, graphs: list[Field]) -> list[Field]:
+    return _children(source, _children(source, graphs, 2), 1)
 
-    A NodeDef's first five fields are all delimited, and the second is an op's name.
+
+def _nodes(source: Source, graphs: list[Field]) -> Iterator[Field]:
+    """Yields what would be the first nodes of these GraphDefs, or else of their functions.
+
+    It passes over what cannot be a NodeDef, whose first five fields are all delimited.
     """
-    parts = leading_fields(source, field)
-    if any(part.wire_type != wire.DELIMITED for part in parts if 1 <= part.number <= 5):
-        return False
-    ops = [part for part in parts if part.number == 2]
+    for node in _children(source, graphs, 1) or _children(source, _functions(source, graphs), 3):
+        if all(
+            f.wire_type == wire.DELIMITED
+            for f in leading_fields(source, node)
+            if 1 <= f.number <= 5
+        ):
+            yield node
+
+
+def _has_usual_op(source: Source, node: Field) -> bool:
+    """Returns whether a node has one op, with no control character in it."""
+    ops = _children(source, [node], 2)
     return len(ops) == 1 and bool(
         _OP_NAME.fullmatch(source.read(ops[0].start, min(ops[0].size, 200)))
     )
-
-
-def _is_graph(source: Source, field: Field) -> bool:
-    if nodes := _children(source, field, 1):
-        return any(_is_node(source, node) for node in nodes)
-    return any(
-        _is_node(source, node)
-        for library in _children(source, field, 2)
-        for function in _children(source, library, 1)
-        for node in _children(source, function, 3)
-    )
-
-
-def _is_meta_graph(source: Source, field: Field) -> bool:
-    return any(_is_graph(source, graph) for graph in _children(source, field, 2))

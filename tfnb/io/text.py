@@ -20,6 +20,8 @@ _TOKEN = re.compile(
         | (?P<field>[A-Za-z_]\w*+)(?=\s*[:{<]) | \w++ | (?P<open>[{<]) | (?P<close>[}>])""",
     re.VERBOSE,
 )
+_ANY = re.compile(r"\[\s*(?P<url>[\w.\-]+/(?P<type>[\w.]+))\s*\]\s*:?\s*(?=[{<])")
+_TOKEN_OR_ANY = re.compile(f"{_ANY.pattern} | {_TOKEN.pattern}", re.VERBOSE)
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f]")
 _KINDS = ("GraphDef", "MetaGraphDef", "SavedModel")
 
@@ -70,6 +72,8 @@ def parse(
     text = "\n" * (first_line - 1) + text.removeprefix("\ufeff")
     if "\ufffd" in text:
         _refuse_undecoded(text, label)
+    if not strict and _ANY.search(text):
+        text = _without_unknown_anys(text, label)
     try:
         return _parse(text, kind, label, skip_unknown=False)
     except _UnknownField as first:
@@ -81,6 +85,34 @@ def parse(
         also = f", and also {listing(others)}" if others else ""
         warn(f"{label}, line {first.line}: skipped unknown field {first.name!r}{also}{first.hint}")
         return message
+
+
+def _without_unknown_anys(text: str, label: str) -> str:
+    """Empties each `[url] { ... }` whose type is not in our schemas, keeping the line numbers.
+
+    Text names its fields, and only the schema could say how to store them.
+    """
+    parts, copied, depth, opening, types = [], 0, 0, None, []
+    for token in _TOKEN_OR_ANY.finditer(text):
+        if opening is None:
+            opening = token if token["url"] and not _is_known(token["type"]) else None
+            continue
+        depth += bool(token["open"]) - bool(token["close"])
+        if token["close"] and not depth:
+            lines = "\n" * text.count("\n", opening.start(), token.end())
+            parts += [text[copied : opening.start()], f'type_url: "{opening["url"]}"{lines}']
+            types.append(opening["type"])
+            copied, opening = token.end(), None
+    if types:
+        warn(f"{label}: skipped the content of unknown messages: {listing(sorted(set(types)))}")
+    return "".join([*parts, text[copied:]])
+
+
+def _is_known(message_name: str) -> bool:
+    try:
+        return bool(proto.POOL.FindMessageTypeByName(message_name))
+    except KeyError:
+        return False
 
 
 class _UnknownField(Exception):
