@@ -1,11 +1,9 @@
 import codecs
-import gzip
 import io
 import pickle
 import site
 import subprocess
 import sys
-import tarfile
 import zipfile
 
 import pytest
@@ -95,12 +93,6 @@ def zipped(name):
     return data.getvalue()
 
 
-def tarred():
-    with tarfile.open(fileobj=(data := io.BytesIO()), mode="w") as archive:
-        archive.addfile(tarfile.TarInfo("model.pb"))
-    return data.getvalue()
-
-
 WRONG = {
     "is empty": b"",
     "white space": b"\r\n",
@@ -110,13 +102,12 @@ WRONG = {
     "damaged": BINARY[:40] + b"\xff" * 12 + BINARY[52:],
     "Git LFS pointer": b"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n",
     "HTML page": b"\n\n<!DOCTYPE html>\n<html>node { }",
-    "zip archive": zipped("model.pb"),
-    "gzip archive": gzip.compress(BINARY, mtime=0),
-    "tar archive": tarred(),
+    "7z archive": b"7z\xbc\xaf\x27\x1c" + bytes(20),
+    "PyTorch": zipped("resnet/data.pkl"),
     "Keras .keras": zipped("metadata.json"),
     "Keras HDF5": b"\x89HDF\r\n\x1a\n" + bytes(20),
     "TensorFlow Lite": b"\x1c\0\0\0TFL3" + bytes(20),
-    "TensorFlow.js": b'{"format": "graph-model", "modelTopology": {"node": []}}',
+    "TensorFlow.js layers model": b'{"modelTopology": {"model_config": {"class_name": "Model"}}}',
     "label map": b"# classes\nitem {\n id: 1\n name: 'cat'\n}\n",
     "checkpoint": b'model_checkpoint_path: "model.ckpt"\n',
     "TFRecord file of data": record(b"\n\x02\n\x00"),

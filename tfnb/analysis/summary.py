@@ -118,7 +118,7 @@ def summary(model: Model) -> Summary:
     index, logged = origin.logged
     if logged > 1:
         notes.append(
-            f"The file logs {logged} different graphs, and this is index {index}. "
+            f"Its file or folder logs {logged} different graphs, and this is index {index}. "
             f"Pick another with {spelling.parameter('index', of='load')}."
         )
     return Summary(

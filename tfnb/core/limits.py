@@ -36,6 +36,8 @@ class Limit(NamedTuple):
 
 FILE_BYTES = Limit("TFNB_MAX_FILE_BYTES", (1 << 31) - 1, "bytes in a protobuf file")
 TEXT_BYTES = Limit("TFNB_MAX_TEXT_BYTES", 1 << 30, "bytes of text")
+UNPACKED_BYTES = Limit("TFNB_MAX_UNPACKED_BYTES", 1 << 33, "bytes unpacked from an archive")
+ARCHIVE_FILES = Limit("TFNB_MAX_ARCHIVE_FILES", 200_000, "files in an archive")
 TENSOR_BYTES = Limit("TFNB_MAX_TENSOR_BYTES", 1 << 32, "bytes")
 ITERATIONS = Limit("TFNB_MAX_ITERATIONS", 100_000, "iterations")
 NODES = Limit("TFNB_MAX_NODES", 5_000_000, "nodes")

@@ -1,32 +1,43 @@
-"""Finds the file with the graph when the user names a folder or a checkpoint's prefix."""
+"""Finds the file with the graph when the user names a folder, an archive or a checkpoint."""
 
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from tfnb.errors import TfnbError, listing, suggestion
-from tfnb.io import wrong_files
+from tfnb import spelling
+from tfnb.errors import TfnbError, listing, suggestion, warn
+from tfnb.io import archives, places, side_files, sniff, text, wrong_files
 from tfnb.io.checkpoint import paths
+from tfnb.io.formats import tfjs
+from tfnb.io.places import Member, Place, entries, extended
+from tfnb.io.side_files import SAVED_MODELS
+from tfnb.io.source import Source
 
-_SAVED_MODELS = ("saved_model.pb", "saved_model.pbtxt")
-_NOT_GRAPHS = ("fingerprint.pb", "keras_metadata.pb")
+_NOT_GRAPHS = ("fingerprint.pb", "keras_metadata.pb", "projector_config.pbtxt")
+# The names of files that are worth opening when an archive holds no sure model.
+_PROMISING = r"(?<!\.weights)\.(pb|pbtxt|meta|zip|tar|tgz|tflite|onnx|h5|keras)(\.gz|\.bz2|\.xz)?$"
 
 
-def graph_files(path: Path, other_names: Sequence[str] = ()) -> list[Path]:
+class NoModelError(TfnbError):
+    """A folder or an archive holds nothing that looks like a model."""
+
+
+def graph_files(path: Path, other_names: Sequence[str] = ()) -> list[Place]:
     """Returns the one file to read or, for a log folder, its event files from newest to oldest.
 
     If nothing is at the path, the error suggests the nearest of its neighbours and `other_names`.
     """
     try:
-        if path.is_dir():
-            return _in_folder(path)
-        if path.exists():
-            return [path]
-        if (meta := Path(f"{path}.meta")).is_file():
+        place = archives.find(path)
+        if place.is_dir():
+            return in_archive(place) if isinstance(place, Member) else _in_folder(place)
+        if place.exists():
+            return [place]
+        if (meta := extended(place, ".meta")).is_file():
             return [meta]
-        if Path(f"{path}.index").is_file():
-            raise wrong_files.checkpoint_error(str(path), path)
-        beside = [entry.name for entry in path.parent.iterdir()] if path.parent.is_dir() else []
+        if extended(place, ".index").is_file():
+            raise wrong_files.checkpoint_error(str(place), place)
+        beside = [entry.name for entry in entries(place.parent)]
     except OSError as error:
         raise TfnbError(f"cannot read {str(path)[:200]}: {error.strerror}") from None
     if re.match(r"[a-z][a-z0-9]+:/", path.as_posix()):
@@ -35,33 +46,130 @@ def graph_files(path: Path, other_names: Sequence[str] = ()) -> list[Path]:
     raise TfnbError(f"no such file or folder: {path}{hint}")
 
 
-def _in_folder(folder: Path) -> list[Path]:
-    """Returns the files to read in a folder, or raises if it has no model or several."""
-    for name in _SAVED_MODELS:
-        if (folder / name).is_file():
-            return [folder / name]
-    latest = paths.latest(folder)
-    if latest and (folder / f"{latest}.meta").is_file():
-        return [folder / f"{latest}.meta"]
-    files = sorted(f for f in folder.iterdir() if f.is_file() and not f.name.startswith("."))
-    # TensorFlow Serving keeps numbered versions and serves the highest.
-    nested = sorted(saved for name in _SAVED_MODELS for saved in folder.glob(f"*/{name}"))
-    if nested and all(saved.parent.name.isdecimal() for saved in nested):
-        return [max(nested, key=lambda saved: int(saved.parent.name))]
+def _in_folder(folder: Path) -> list[Place]:
+    """Returns the files to read in a folder on disk, or raises if it has no model or several."""
+    files: list[Place] = [f for f in sorted(folder.iterdir()) if f.is_file() and _is_visible(f)]
+    if named := _named_by(folder):
+        return [named]
     for found in (
         [file for file in files if file.suffix == ".meta"],
-        nested,
+        _saved_models_below(folder),
         [file for file in files if file.suffix == ".pb" and file.name not in _NOT_GRAPHS],
-        [file for file in files if file.suffix == ".pbtxt"],
+        [file for file in files if file.suffix == ".pbtxt" and file.name not in _NOT_GRAPHS],
     ):
-        if len(found) == 1:
-            return found
         if found:
-            names = listing([file.relative_to(folder).as_posix() for file in found])
-            raise TfnbError(f"{folder} holds several models; open one of {names}")
-    logs = sorted(folder.glob("*tfevents*")) or sorted(folder.glob("*/*tfevents*"))
+            return _only(found, folder)
+    logs = _logs(folder)
+    scripts = [file for file in files if file.suffix == ".json" and is_model(file)]
+    if scripts and not any(folder in (log.parent, log.parent.parent) for log in logs):
+        return _only(scripts, folder)
     if logs:
-        return sorted(logs, key=lambda log: log.name, reverse=True)
-    if latest or any(file.suffix in (".index", ".ckpt") for file in files):
-        raise wrong_files.checkpoint_error(str(folder), folder)
-    raise TfnbError(f"{folder} holds no saved_model.pb, .meta, .pb, .pbtxt or event file")
+        return logs
+    raise _nothing_in(folder, files)
+
+
+def in_archive(folder: Member) -> list[Place]:
+    """Returns the files to read in an archive or a folder of one, however deep they lie."""
+    files = list(places.files_under(folder, _may_hold_models))
+    models = [file for file in files if _is_visible(file) and is_model(file)]
+    if len(models) > 1:
+        shared = models[0].parent
+        while not all(places.is_within(model, shared) for model in models):
+            shared = shared.parent
+        if named := _named_by(shared):
+            others = listing([places.relative(m, folder) for m in models if m != named])
+            warn(f"this is {named}; the archive also holds {others}")
+            return [named]
+    if not models and (logs := _logs(folder)):
+        return logs
+    # The error for a damaged or foreign file says more than one for finding nothing.
+    models = models or [
+        file for file in files if re.search(_PROMISING, file.name) and file.name not in _NOT_GRAPHS
+    ]
+    if models:
+        return _only(models, folder)
+    raise _nothing_in(folder, list(places.files_under(folder)))
+
+
+def _named_by(folder: Place) -> Place | None:
+    """Returns the model that a folder's layout names, whatever else the folder holds."""
+    for name in SAVED_MODELS:
+        if (folder / name).is_file():
+            return folder / name
+    latest = paths.latest(folder)
+    if latest and (meta := extended(latest, ".meta")).is_file():
+        return meta
+    # TensorFlow Serving keeps numbered versions and serves the highest.
+    nested = _saved_models_below(folder)
+    if nested and all(saved.parent.name.isdecimal() for saved in nested):
+        return max(nested, key=lambda saved: int(saved.parent.name))
+    return None
+
+
+def _saved_models_below(folder: Place) -> list[Place]:
+    """Returns the graph files of the SavedModels that are a folder's subfolders."""
+    inner = [entry / name for entry in entries(folder) for name in SAVED_MODELS]
+    return list(filter(places.is_reachable_file, inner))
+
+
+def _only(models: list[Place], folder: Place) -> list[Place]:
+    """Returns a list of one model as it is, and raises if there are more."""
+    if len(models) > 1:
+        names = listing([places.relative(file, folder) for file in models])
+        how = ""
+        if isinstance(folder, Member):
+            archive = folder if Source.open(models[0]).path else "ARCHIVE"
+            how = f" by its path in the archive: {archive}/{places.relative(models[0], folder)}"
+        raise TfnbError(f"{folder} holds several models; open one of {names}{how}")
+    if models[0].suffix == ".meta":
+        _warn_if_outdated(models[0])
+    return models
+
+
+def _warn_if_outdated(meta: Place) -> None:
+    """Warns if a `.meta` file has values of its own, and the state file beside it names others."""
+    own, last = meta.parent / meta.stem, paths.latest(meta.parent)
+    if last and last != own and all(paths.v1_files(p) or paths.v2_files(p) for p in (own, last)):
+        warn(
+            f"{meta} comes with its own values, but the latest checkpoint is {last}; "
+            f"give that as {spelling.parameter('checkpoint', of='load')} to use it"
+        )
+
+
+def _logs(folder: Place) -> list[Place]:
+    """Returns the event files under a folder: the nearest first, and of those the newest."""
+    logs = [f for f in places.files_under(folder) if "tfevents" in f.name and _is_visible(f)]
+    logs.sort(key=lambda log: log.name, reverse=True)
+    return sorted(logs, key=lambda log: len(log.parts))
+
+
+def _is_visible(place: Place) -> bool:
+    return not place.name.startswith(".")
+
+
+def _may_hold_models(folder: Place) -> bool:
+    """Returns whether a folder is neither hidden nor a SavedModel's store of other files."""
+    is_saved_model = any((folder.parent / name).is_file() for name in SAVED_MODELS)
+    return _is_visible(folder) and not (is_saved_model and folder.name in side_files.SUBFOLDERS)
+
+
+def is_model(file: Place) -> bool:
+    """Returns whether a file has both the name and the content of a model."""
+    if file.name in SAVED_MODELS:
+        return True
+    if file.suffix == ".json":
+        return tfjs.recognises(Source.open(file))
+    if file.suffix not in (".pb", ".pbtxt", ".meta") or file.name in _NOT_GRAPHS:
+        return False
+    source = Source.open(file)
+    return bool(sniff.binary_kind(source) or text.text_kind(text.decode(source.head())))
+
+
+def _nothing_in(folder: Place, files: list[Place]) -> TfnbError:
+    """Returns the error for a folder that holds no graph."""
+    if paths.latest(folder) or any(map(paths.is_checkpoint_file, files)):
+        return wrong_files.checkpoint_error(str(folder), folder)
+    has = f"; it has {listing([places.relative(file, folder) for file in files])}" if files else ""
+    return NoModelError(
+        f"{folder} holds no saved_model.pb, .meta, .pb, .pbtxt, model.json or event file{has}"
+    )

@@ -4,61 +4,83 @@ They are found by listing the model's folder. A name in a graph only ever picks 
 a graph cannot lead to any other file.
 """
 
-import os
 from collections.abc import Iterator, Mapping
-from pathlib import Path
+from typing import Any, cast
 
 from tfnb.core.origin import Origin
 from tfnb.errors import TfnbError
+from tfnb.io import places
+from tfnb.io.places import AnyPlace, Member, Place
+from tfnb.io.source import Source
 
 ASSETS = "assets"
 KERAS_METADATA = "keras_metadata.pb"
-_SUBFOLDERS = (ASSETS, "assets.extra")
+SAVED_MODELS = ("saved_model.pb", "saved_model.pbtxt")
+SUBFOLDERS = (ASSETS, "assets.extra")
 
 
-def folder_of(graph_file: Path) -> Path:
+def folder_of(graph_file: AnyPlace) -> AnyPlace:
     """Returns a SavedModel's folder. For a link that stands alone, that is its target's."""
-    is_whole = any(graph_file.with_name(name).is_dir() for name in ("variables", ASSETS))
+    is_whole = any((graph_file.parent / name).is_dir() for name in ("variables", ASSETS))
     is_own_name = graph_file.stem == "saved_model" or not graph_file.is_symlink()
-    return graph_file.parent if is_whole and is_own_name else graph_file.resolve().parent
+    return cast(AnyPlace, (graph_file if is_whole and is_own_name else graph_file.resolve()).parent)
 
 
 def files_of(origin: Origin) -> Mapping[str, bytes]:
     """Returns a model's side files by their paths in its folder, such as `assets/words.txt`."""
     if origin.files is not None:
         return origin.files
-    return _Folder(origin.path) if origin.path and origin.kind == "SavedModel" else {}
+    return beside(origin.path) if origin.path and origin.kind == "SavedModel" else {}
+
+
+def beside(graph_file: Place) -> Mapping[str, bytes]:
+    """Returns the side files of the SavedModel whose graph is in a file."""
+    return _Unpacked(graph_file) if isinstance(graph_file, Member) else _Folder(graph_file)
+
+
+def open_within(file: Place, folder: Place, graph_file: Place) -> Source:
+    """Opens a file in a model's folder, unless it is a link that leads elsewhere."""
+    # A download cache links all of a model's files, its graph too, into one other folder.
+    if not any(places.is_within(file, root) for root in (folder, graph_file.resolve().parent)):
+        raise TfnbError(
+            f"{file} is a link that leads out of the model's folder, so it is not read; "
+            "put a copy of the file in its place"
+        )
+    return Source.open(file)
 
 
 class _Folder(Mapping[str, bytes]):
     """The side files of the SavedModel whose graph is in a file. Each is read when asked for."""
 
-    def __init__(self, graph_file: Path) -> None:
-        folder = folder_of(graph_file)
-        # A download cache links all of a model's files, its graph too, into one other folder.
-        self._roots = folder.resolve(), graph_file.resolve().parent
-        found = [folder / KERAS_METADATA]
-        for subfolder in _SUBFOLDERS:
-            found += (Path(at, n) for at, _, names in os.walk(folder / subfolder) for n in names)
-        self._paths = {p.relative_to(folder).as_posix(): p for p in sorted(found) if p.is_file()}
+    def __init__(self, graph_file: Place) -> None:
+        self._graph_file, self._folder = graph_file, folder_of(graph_file)
+        found = [self._folder / KERAS_METADATA]
+        for subfolder in SUBFOLDERS:
+            found += places.files_under(self._folder / subfolder, lambda f: not f.is_symlink())
+        found.sort(key=lambda file: file.parts)
+        self._files = {places.relative(f, self._folder): f for f in found if f.is_file()}
 
     def __getitem__(self, name: str) -> bytes:
-        path = self._paths[name]
-        if not any(path.resolve().is_relative_to(root) for root in self._roots):
-            raise TfnbError(
-                f"{path} is a link that leads out of the model's folder, so it is not read; "
-                "put a copy of the file in its place"
-            )
-        try:
-            return path.read_bytes()
-        except OSError as error:
-            raise TfnbError(f"cannot read {path}: {error.strerror}") from None
+        source = open_within(self._files[name], self._folder, self._graph_file)
+        return source.read(0, source.size)
 
     def __contains__(self, name: object) -> bool:
-        return name in self._paths
+        return name in self._files
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._paths)
+        return iter(self._files)
 
     def __len__(self) -> int:
-        return len(self._paths)
+        return len(self._files)
+
+
+class _Unpacked(_Folder):
+    """Side files in an archive. They are unpacked at once, so that they outlive it."""
+
+    def __init__(self, graph_file: Member) -> None:
+        super().__init__(graph_file)
+        for file in self._files.values():
+            Source.open(file)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)

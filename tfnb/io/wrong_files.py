@@ -1,34 +1,31 @@
 """Says what a file is when it is not a graph, and what to do about it."""
 
-import glob
 import re
-from pathlib import Path
 
 from tfnb import spelling
 from tfnb.errors import TfnbError
-from tfnb.io import sniff, text, wire
+from tfnb.io import side_files, sniff, text, wire
 from tfnb.io.checkpoint import paths, table
+from tfnb.io.places import Place, entries
 from tfnb.io.source import Source
 
 _UNPACK = "Unpack it and open the model inside"
-_EXPORT = "In Keras, `model.export(folder)` writes a SavedModel that opens here"
+KERAS_EXPORT = "In Keras, `model.export(folder)` writes a SavedModel that opens here"
 _BESIDE = "Open the saved_model.pb beside it, or their folder"
-_WHAT_OPENS = "tfnb opens GraphDefs, .meta files, SavedModels and TensorBoard event files"
+_WHAT_OPENS = (
+    "tfnb opens GraphDefs, .meta files, SavedModels, TensorFlow.js graph models and TensorBoard "
+    "event files"
+)
 
 # A pattern for the first bytes, and what such a file is.
 _MARKS = (
     (rb"(?s).{4}TFL3", "a TensorFlow Lite model. Open the model that it was converted from"),
-    (rb"\x89HDF\r\n", f"a Keras HDF5 file. {_EXPORT}"),
-    (rb"(?s)PK\x03\x04.{26}(metadata|config)\.json", f"a Keras .keras archive. {_EXPORT}"),
+    (rb"\x89HDF\r\n", f"a Keras HDF5 file. {KERAS_EXPORT}"),
+    (rb"(?s)PK\x03\x04.{26}(metadata|config)\.json", f"a Keras .keras archive. {KERAS_EXPORT}"),
     (rb"(?s)PK\x03\x04.{26,90}/data\.pkl", f"a PyTorch model (a zip archive). {_WHAT_OPENS}"),
-    (rb"PK\x03\x04|PK\x05\x06", f"a zip archive. {_UNPACK}"),
-    (rb"\x1f\x8b", f"a gzip archive. {_UNPACK}"),
-    (rb"BZh\d1AY", f"a bzip2 archive. {_UNPACK}"),
-    (rb"\xfd7zXZ", f"an xz archive. {_UNPACK}"),
     (rb"7z\xbc\xaf", f"a 7z archive. {_UNPACK}"),
     (rb"Rar!\x1a", f"a RAR archive. {_UNPACK}"),
     (rb"\x28\xb5\x2f\xfd", f"a Zstandard archive. {_UNPACK}"),
-    (rb"(?s).{257}ustar(\x0000|  \x00)", f"a tar archive. {_UNPACK}"),
     (rb"\x93NUMPY", f"a NumPy array. {_WHAT_OPENS}"),
     (rb"\x89PNG|\xff\xd8\xff|GIF8[79]a", f"an image. {_WHAT_OPENS}"),
     (rb"\x80[\x02-\x05]", f"a Python pickle. {_WHAT_OPENS}"),
@@ -42,8 +39,7 @@ _TEXT_MARKS = (
         r"(?is)(<\?xml.*?>\s*|<!--.*?-->\s*)*<(!doctype html|html|head|body)",
         "an HTML page, not a model. Download the raw file rather than the page that shows it",
     ),
-    (r'(?s)\{.*"(modelTopology|weightsManifest)"', f"a TensorFlow.js model. {_WHAT_OPENS}"),
-    (r'(?s)\{.*"class_name"', f"a Keras model's JSON configuration. {_EXPORT}"),
+    (r'(?s)\{.*"class_name"', f"a Keras model's JSON configuration. {KERAS_EXPORT}"),
     (r"[{\[]", f"JSON. {_WHAT_OPENS}"),
     (
         r"item\s*:?\s*\{",
@@ -67,7 +63,7 @@ def _refuse_by_mark(source: Source, head: bytes) -> None:
         if re.match(pattern, head):
             raise TfnbError(f"{source.label} is {what}")
     if table.is_table(source):
-        raise checkpoint_error(source.label, source.path)
+        raise checkpoint_error(source.label, source.place)
 
 
 def refuse_foreign(source: Source) -> None:
@@ -82,7 +78,7 @@ def _refuse_text_by_mark(source: Source, head: str) -> None:
     """Raises if the start of a text shows that it is in some other format."""
     start = re.sub(r"\A(\s+|#[^\n]*)*+", "", head)
     if start.startswith(("model_checkpoint_path", "all_model_checkpoint_paths")):
-        raise checkpoint_error(source.label, source.path, "the state file of a checkpoint")
+        raise checkpoint_error(source.label, source.place, "the state file of a checkpoint")
     for pattern, what in _TEXT_MARKS:
         if re.match(pattern, start):
             raise TfnbError(f"{source.label} is {what}")
@@ -101,9 +97,9 @@ def text_error(source: Source, content: str) -> TfnbError:
 def binary_error(source: Source) -> TfnbError:
     """Returns the error for a binary file that `sniff` found no nodes in."""
     head = source.head()
-    name = source.path.name if source.path else ""
+    name = source.place.name if source.place else ""
     if re.search(r"\.data-\d+-of-\d+$", name):  # Raw numbers: only the name can tell.
-        return checkpoint_error(source.label, source.path)
+        return checkpoint_error(source.label, source.place)
     fields = sniff.leading_fields(source)
     shape = {(field.number, field.wire_type) for field in fields}
     numbers = {number for number, _ in shape}
@@ -140,16 +136,17 @@ def no_nodes_error(label: str) -> TfnbError:
     )
 
 
-def checkpoint_error(label: str, path: Path | None, what: str = "a checkpoint") -> TfnbError:
+def checkpoint_error(label: str, path: Place | None, what: str = "a checkpoint") -> TfnbError:
     """Returns the error for a checkpoint opened as a graph, naming any graph file near it."""
     advice = "Open the .meta file, GraphDef or SavedModel that it was saved from"
     if path:
         folder = path if path.is_dir() else path.parent
-        prefix = paths.prefix_of(path.name)
+        metas = [file for file in entries(folder) if file.suffix == ".meta"]
+        outside = entries(folder.parent) if folder.name == "variables" else []
         near = [
-            *folder.glob(f"{glob.escape(prefix)}.meta"),
-            *(folder.parent.glob("saved_model.pb*") if folder.name == "variables" else ()),
-            *sorted(folder.glob("*.meta")),
+            *(meta for meta in metas if meta.stem == paths.prefix_of(path.name)),
+            *(file for file in outside if file.name in side_files.SAVED_MODELS),
+            *metas,
         ]
         if near:
             advice = f"Its graph is in {near[0]}; open that"

@@ -31,10 +31,11 @@ def load(
 
     Args:
         model: A path or the bytes of a GraphDef, MetaGraphDef or SavedModel (binary or text) or of
-            a TensorBoard event file; a folder that holds one; the name of an example; or a live
-            GraphDef, `tf.Graph` or concrete function. A `Graph` is returned as it is.
+            a TensorBoard event file; a TensorFlow.js graph model; a folder or an archive that holds
+            one; the name of an example; or a live GraphDef, `tf.Graph` or concrete function. A
+            `Graph` is returned as it is.
         tags: Picks one of a SavedModel's graphs, as in `"serve,gpu"`.
-        index: Picks one of an event file's graphs, in the order logged; -1 is the last.
+        index: Picks one of a log's graphs: newest file first, then as logged; -1 is the last.
         checkpoint: Values for its variables: anything that `load_checkpoint` takes. A SavedModel or
             a `.meta` file finds its own.
 

@@ -1,5 +1,7 @@
 """Offers the examples, a path and an upload, where no graph was given."""
 
+import os
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -7,7 +9,8 @@ from typing import Any
 import ipywidgets as w
 
 from tfnb import examples
-from tfnb.errors import TfnbError
+from tfnb.errors import TfnbError, TfnbWarning, warn
+from tfnb.io import locate
 from tfnb.model.load import load
 from tfnb.widgets.fields import Message, row
 from tfnb.widgets.named_model import NamedModel, named_model
@@ -38,8 +41,16 @@ class Opener(w.VBox):  # type: ignore[misc]
 def _load_uploaded(paths: list[Path]) -> NamedModel:
     """Loads uploaded files as one model, such as a `.meta` with its checkpoint."""
     likely = sorted(paths, key=lambda path: path.suffix not in (".pb", ".pbtxt", ".meta"))
-    first = next((path for path in likely if path.stem == "saved_model"), likely[0])
+    first = min(likely, key=lambda path: (path.stem != "saved_model", not locate.is_model(path)))
+    folder = f"{first.parent}{os.sep}"  # It is temporary, so no message should show it.
     try:
-        return NamedModel(load(first).with_origin(label=first.name), repr(first.name), first.name)
+        with warnings.catch_warnings(record=True, action="always", category=TfnbWarning) as seen:
+            graph = load(first)
     except TfnbError as error:
-        raise TfnbError(str(error).replace(str(first), first.name)) from None
+        raise TfnbError(str(error).replace(folder, "")) from None
+    for warning in seen:
+        warn(str(warning.message).replace(folder, ""))
+    graph = graph.with_origin(label=graph.origin.label.removeprefix(folder))
+    if (values := graph.origin.checkpoint) is not None:
+        values.name = values.name.removeprefix(folder)
+    return NamedModel(graph, repr(first.name), first.name)

@@ -13,12 +13,16 @@ from tfnb.core.checkpoint import Checkpoint
 from tfnb.core.origin import Origin
 from tfnb.core.tensor import Tensor
 from tfnb.errors import TfnbError, listing, type_of, warn
-from tfnb.io import atomic, side_files, sniff, wrong_files
+from tfnb.io import archives, atomic, places, side_files, sniff, wrong_files
 from tfnb.io.checkpoint import paths, table, v1, v2
+from tfnb.io.checkpoint.damage import UnreadableCheckpoint
+from tfnb.io.places import Member, Place
+from tfnb.io.scratch import UnpackingError
 from tfnb.io.source import Source
 
 _One: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 Values: TypeAlias = _One | Sequence[_One]
+_KINDS_WITH_VALUES = ("SavedModel", "MetaGraphDef")
 
 
 def load_checkpoint(checkpoint: Values) -> Checkpoint:
@@ -26,7 +30,8 @@ def load_checkpoint(checkpoint: Values) -> Checkpoint:
 
     Args:
         checkpoint: Its prefix, any of its files, a folder with a `checkpoint` state file, or a
-            SavedModel's folder. A dict of arrays works too, and a list of any of these is merged.
+            SavedModel's folder, also in an archive. A dict of arrays works too, and a list of any
+            of these is merged.
 
     Returns:
         A `Checkpoint`, which maps names to arrays.
@@ -53,9 +58,22 @@ def load_checkpoint(checkpoint: Values) -> Checkpoint:
         return Checkpoint(" and ".join(part.name for part in parts), version, merged)
     if not isinstance(checkpoint, str | os.PathLike):
         raise TfnbError(f"a checkpoint is a path or a dict, not {type_of(checkpoint)}")
-    if not (prefix := paths.find(Path(os.path.expanduser(checkpoint)))):
+    if not (prefix := _find(Path(os.path.expanduser(checkpoint)))):
         raise TfnbError(f"there is no checkpoint at {checkpoint}")
     return _read(prefix)
+
+
+def _find(path: Path) -> Place | None:
+    """Returns the prefix of the checkpoint at a path, which may be an archive or lead into one."""
+    place = archives.find(path)
+    root = place.is_file() and archives.root_of(archives.decompressed(Source.open(place)))
+    if (prefix := paths.find(root or place)) or not isinstance(folder := root or place, Member):
+        return prefix
+    files = [file for file in places.files_under(folder) if paths.is_checkpoint_file(file)]
+    if len(holders := list(dict.fromkeys(file.parent for file in files))) > 1:
+        names = listing([str(holder) for holder in holders])
+        raise TfnbError(f"{folder} holds several checkpoints; name one of {names}")
+    return paths.find(holders[0]) if holders else None
 
 
 def _tensor(name: str, value: Any) -> Tensor:
@@ -68,7 +86,7 @@ def _tensor(name: str, value: Any) -> Tensor:
         raise TfnbError(f"the value of {name!r}: {error}") from None
 
 
-def _read(prefix: Path) -> Checkpoint:
+def _read(prefix: Place) -> Checkpoint:
     """Opens the V1 or V2 checkpoint at a prefix."""
     if paths.is_v2(prefix):
         return Checkpoint(str(prefix), 2, v2.read(prefix))
@@ -83,18 +101,30 @@ def _read(prefix: Path) -> Checkpoint:
 
 def checkpoint_of(origin: Origin) -> Checkpoint | None:
     """Returns the checkpoint given with a graph, or else the one that was saved with it."""
-    path = origin.path
-    if origin.checkpoint is not None or path is None:
+    if isinstance(origin.checkpoint, UnreadableCheckpoint):
+        raise TfnbError(origin.checkpoint.reason)
+    if origin.checkpoint is not None or origin.path is None:
         return origin.checkpoint
+    return _saved_with(origin.path, origin) if origin.kind in _KINDS_WITH_VALUES else None
+
+
+def unpacked_with(graph_file: Place, origin: Origin) -> Checkpoint | None:
+    """Returns the checkpoint beside a graph in an archive. Its damage is an error only on use."""
+    try:
+        return _saved_with(graph_file, origin)
+    except UnpackingError:
+        raise
+    except TfnbError as error:
+        return UnreadableCheckpoint(origin.label, str(error))
+
+
+def _saved_with(graph_file: Place, origin: Origin) -> Checkpoint | None:
+    """Opens the checkpoint that lies beside a SavedModel's or a MetaGraphDef's file."""
     prefix = None
-    if origin.kind == "SavedModel":
-        prefix = paths.find(side_files.folder_of(path) / "variables" / "variables")
-    elif origin.kind == "MetaGraphDef" and path.suffix == ".meta":
-        prefix = paths.find(path.with_suffix(""))
-        # A training loop often writes its graph once, and its values at every step.
-        last = None if prefix else paths.latest(path.parent)
-        if last and last.rstrip("-0123456789") == path.stem.rstrip("-0123456789"):
-            prefix = paths.find(path.with_name(last))
+    if origin.saved_model is not None:
+        prefix = paths.find(side_files.folder_of(graph_file) / "variables" / "variables")
+    elif origin.meta is not None:
+        prefix = paths.beside_meta(graph_file)
     return _read(prefix) if prefix else None
 
 

@@ -1,10 +1,11 @@
-"""The error for a checkpoint that cannot be trusted."""
+"""Reports a checkpoint that cannot be trusted."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from google.protobuf.message import DecodeError
 
+from tfnb.core.checkpoint import Checkpoint
 from tfnb.errors import TfnbError
 
 
@@ -13,6 +14,18 @@ class DamagedCheckpointError(TfnbError):
 
     def __init__(self, file: str, reason: str) -> None:
         super().__init__(f"the checkpoint is damaged: {file} {reason}. Copy or download it again")
+
+
+class UnreadableCheckpoint(Checkpoint):
+    """Stands for an archive's checkpoint that could not be opened, so that its graph still loads.
+
+    Attributes:
+        reason: The error to give when its values are asked for.
+    """
+
+    def __init__(self, name: str, reason: str) -> None:
+        super().__init__(name, None, {})
+        self.reason = reason
 
 
 @contextmanager

@@ -1,15 +1,17 @@
 """Finds a checkpoint's files from any name that a user might give for it."""
 
-import glob
 import re
 from pathlib import Path
+from typing import cast
 
 from google.protobuf import text_format
 
 from tfnb import proto
 from tfnb.errors import TfnbError, listing, warn
-from tfnb.io import text
+from tfnb.io import side_files, text
 from tfnb.io.checkpoint.damage import DamagedCheckpointError
+from tfnb.io.places import AnyPlace, Place, entries, extended
+from tfnb.io.source import Source
 
 STATE_FILE = "checkpoint"
 _SHARD = r"-[\d?]{5}-of-[\d?]{5}"
@@ -20,39 +22,50 @@ def prefix_of(name: str) -> str:
     return re.sub(rf"(\.index|\.meta|(\.data)?{_SHARD})$", "", name)
 
 
-def latest(folder: Path) -> str | None:
-    """Returns the prefix that a folder's state file points to."""
+def latest(folder: Place) -> Place | None:
+    """Returns the prefix that a folder's state file points to, which may not exist."""
     file, state = folder / STATE_FILE, proto.CheckpointState()
     if not file.is_file():
         return None
     try:
-        text_format.Parse(text.decode(file.read_bytes()), state, allow_unknown_field=True)
-    except (text_format.ParseError, OSError, RecursionError):
+        text_format.Parse(text.read(Source.open(file)), state, allow_unknown_field=True)
+    except (text_format.ParseError, TfnbError, RecursionError):
         warn(f"{file} cannot be read as a checkpoint's state file, and is ignored")
-    # The path is that of the machine which trained the model, so only its last part is of use.
-    return prefix_of(re.split(r"[/\\]", state.model_checkpoint_path)[-1]) or None
+    stated = prefix_of(state.model_checkpoint_path)
+    if not (parts := [part for part in re.split(r"[/\\]", stated) if part not in ("", ".")]):
+        return None
+    # The path may start on the machine that trained the model, so its longest end that exists wins.
+    is_absolute = bool(re.match(r"[/\\]|\w+:", stated))
+    for start in range(is_absolute, len(parts)):
+        prefix = folder / "/".join(parts[start:])
+        if v1_files(prefix) or v2_files(prefix) or extended(prefix, ".meta").is_file():
+            # Old TensorFlows wrote the path from the working folder, which ends in this one's name.
+            if start and not is_absolute and parts[start - 1] != folder.resolve().name:
+                warn(f"{file} names {stated!r}, which is missing, so {prefix} stands in for it")
+            return prefix
+    return folder / parts[-1]
 
 
-def shards(prefix: Path) -> list[Path]:
+def shards(prefix: Place) -> list[Place]:
     """Returns the files of a V1 checkpoint, or none if there is no such checkpoint."""
     if prefix.is_file():
         return [prefix]
-    found = sorted(prefix.parent.glob(f"{glob.escape(prefix.name)}-?????-of-[0-9][0-9][0-9]??"))
-    if not found or not (count := found[0].name[-5:]).isdecimal():
+    if not (found := _files_named(prefix, r"-.{5}-of-\d{5}")):
         return []
-    wanted = [Path(f"{prefix}-{number:05}-of-{count}") for number in range(int(count))]
+    count = found[0].name[-5:]
+    wanted = [extended(prefix, f"-{number:05}-of-{count}") for number in range(int(count))]
     for path in wanted:
         if not path.is_file():
             raise DamagedCheckpointError(str(path), "is missing")
     return wanted
 
 
-def v1_files(prefix: Path) -> list[Path]:
+def v1_files(prefix: AnyPlace) -> list[AnyPlace]:
     """Returns the files that are named as a V1 checkpoint's are, whatever they hold."""
     return _files_named(prefix, f"({_SHARD})?")
 
 
-def v2_files(prefix: Path) -> list[Path]:
+def v2_files(prefix: AnyPlace) -> list[AnyPlace]:
     """Returns the index and the data shards at a prefix, whichever exist."""
     return _files_named(prefix, rf"\.index|\.data{_SHARD}")
 
@@ -62,36 +75,60 @@ def without_shard(path: Path) -> Path:
     return Path(re.sub(f"{_SHARD}$", "", str(path)))
 
 
-def _files_named(prefix: Path, ending: str) -> list[Path]:
-    found = sorted(prefix.parent.glob(f"{glob.escape(prefix.name)}*"))
-    return [f for f in found if re.fullmatch(ending, f.name[len(prefix.name) :]) and f.is_file()]
+def _files_named(prefix: AnyPlace, ending: str) -> list[AnyPlace]:
+    """Returns the files whose names are a prefix's, followed by a match of a pattern."""
+    pattern = re.compile(f"{re.escape(prefix.name)}(?:{ending})")
+    found = [f for f in entries(prefix.parent) if pattern.fullmatch(f.name) and f.is_file()]
+    return cast(list[AnyPlace], found)
 
 
-def is_v2(prefix: Path) -> bool:
+def is_v2(prefix: Place) -> bool:
     """Returns whether a prefix names a V2 checkpoint. Raises if it has data but no index."""
-    if Path(f"{prefix}.index").is_file():
+    if extended(prefix, ".index").is_file():
         return True
-    if any(prefix.parent.glob(f"{glob.escape(prefix.name)}.data-?????-of-?????")):
+    if v2_files(prefix):
         raise DamagedCheckpointError(f"{prefix}.index", "is missing")
     return False
 
 
-def find(path: Path) -> Path | None:
+def find(path: Place) -> Place | None:
     """Returns the prefix of the checkpoint that a folder, a prefix or one of its files names."""
-    if path.name in (STATE_FILE, "saved_model.pb", "saved_model.pbtxt") and path.is_file():
+    if path.name in side_files.SAVED_MODELS and path.is_file():
+        path = side_files.folder_of(path)
+    elif path.name == STATE_FILE and path.is_file():
         path = path.parent
     if not path.is_dir():
-        candidates = [path.with_name(prefix_of(path.name) or path.name), path]
+        names = [path, path.resolve()] if path.is_symlink() else [path]
+        prefixes = [name.parent / (prefix_of(name.name) or name.name) for name in names]
+        candidates = [*(prefix for prefix in prefixes if prefix not in names), path]
     elif last := latest(path):
-        candidates = [path / last]
+        candidates = [last]
     elif (path / "variables").is_dir():
         candidates = [path / "variables" / "variables"]
     else:
-        files = (
-            f.name for f in path.iterdir() if re.search(rf"(\.index|\.ckpt|{_SHARD})$", f.name)
-        )
-        prefixes = sorted(set(map(prefix_of, files)))
-        if len(prefixes) > 1:
-            raise TfnbError(f"{path} holds several checkpoints; name one of {listing(prefixes)}")
-        candidates = [path / prefix for prefix in prefixes]
+        files = (f.name for f in entries(path) if is_checkpoint_file(f))
+        held = sorted(set(map(prefix_of, files)))
+        if len(held) > 1:
+            raise TfnbError(f"{path} holds several checkpoints; name one of {listing(held)}")
+        candidates = [path / prefix for prefix in held]
     return next((prefix for prefix in candidates if is_v2(prefix) or shards(prefix)), None)
+
+
+def is_checkpoint_file(file: Place) -> bool:
+    """Returns whether a file is named as a checkpoint's files usually are."""
+    return bool(re.search(rf"(\.index|\.ckpt|{_SHARD})$", file.name))
+
+
+def beside_meta(meta: Place) -> Place | None:
+    """Returns the prefix of the checkpoint that goes with a `.meta` file, or with a link to one."""
+    for file in [meta, meta.resolve()] if meta.is_symlink() else [meta]:
+        if file.suffix != ".meta":
+            continue
+        prefix = find(file.parent / file.stem)
+        # A training loop often writes its graph once, and its values at every step.
+        last = None if prefix else latest(file.parent)
+        if last and last.name.rstrip("-0123456789") == file.stem.rstrip("-0123456789"):
+            prefix = find(last)
+        if prefix:
+            return prefix
+    return None

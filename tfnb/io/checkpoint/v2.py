@@ -17,14 +17,15 @@ from tfnb.io.checkpoint import slices, table
 from tfnb.io.checkpoint.damage import DamagedCheckpointError, parsing
 from tfnb.io.checkpoint.table import Table
 from tfnb.io.checksum import RunningCrc, masked_crc
+from tfnb.io.places import Place, extended
 from tfnb.io.source import Source
 
 _LFS_MARK = b"version https://git-lfs"
 
 
-def read(prefix: Path) -> dict[str, Tensor]:
+def read(prefix: Place) -> dict[str, Tensor]:
     """Returns the tensors of the checkpoint at a prefix by name. Values are read only on use."""
-    index = Table(Source.open(Path(f"{prefix}.index")))
+    index = Table(Source.open(extended(prefix, ".index")))
     with parsing(index.label):
         return _Bundle(prefix, index).tensors()
 
@@ -32,7 +33,7 @@ def read(prefix: Path) -> dict[str, Tensor]:
 class _Bundle:
     """An open V2 checkpoint, which TensorFlow calls a tensor bundle."""
 
-    def __init__(self, prefix: Path, index: Table) -> None:
+    def __init__(self, prefix: Place, index: Table) -> None:
         self._prefix = prefix
         self._label = index.label
         self._header = proto.BundleHeaderProto.FromString(index.header())
@@ -58,7 +59,7 @@ class _Bundle:
         """Opens an entry's shard, and raises if it is missing or too short to hold the entry."""
         number = entry.shard_id
         if number not in self._shards:
-            path = Path(f"{self._prefix}.data-{number:05}-of-{self._header.num_shards:05}")
+            path = extended(self._prefix, f".data-{number:05}-of-{self._header.num_shards:05}")
             if not path.is_file():
                 raise DamagedCheckpointError(str(path), "is missing")
             self._shards[number] = Source.open(path)

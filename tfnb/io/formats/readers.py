@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tfnb.core.graph import Graph
-from tfnb.io import locate, wrong_files
-from tfnb.io.formats import binary, events, textproto
+from tfnb.io import archives, locate, places, side_files, wrong_files
+from tfnb.io.checkpoint.api import unpacked_with
+from tfnb.io.formats import binary, events, textproto, tfjs
+from tfnb.io.places import Place
 from tfnb.io.source import Source
 
 
@@ -22,10 +24,30 @@ class Reader(NamedTuple):
     read: Callable[[Source, int], list[Graph]]
 
 
+def _is_archive(source: Source) -> bool:
+    return archives.kind_of(source) is not None
+
+
+def _read_archive(source: Source, index: int) -> list[Graph]:
+    """Returns the graphs in a compressed file, or of the model in a zip or tar archive."""
+    source = archives.decompressed(source)
+    if not (root := archives.root_of(source)):
+        return read(source, index)
+    try:
+        files = locate.in_archive(root)
+    except locate.NoModelError:
+        wrong_files.refuse_foreign(source)  # Keras and PyTorch save zip archives.
+        if len(files := list(places.files_under(root))) != 1:
+            raise
+    return _read_files(files, index)
+
+
 # The first reader that recognises a file reads it. The last takes any text, so it stays last.
 READERS = {
     "event file": Reader(events.recognises, events.read),
     "binary protobuf": Reader(binary.recognises, binary.read),
+    "archive": Reader(_is_archive, _read_archive),
+    "TensorFlow.js": Reader(tfjs.recognises, tfjs.read),
     "text protobuf": Reader(textproto.recognises, textproto.read),
 }
 
@@ -34,17 +56,27 @@ def read(source: Source, index: int = 0) -> list[Graph]:
     """Returns the graphs in a file, or raises an error that says what the file is instead."""
     for reader in READERS.values():
         if reader.recognises(source):
-            return reader.read(source, index)
+            graphs = reader.read(source, index)
+            return graphs if _is_archive(source) else _with_packed_files(graphs, source)
     wrong_files.refuse_foreign(source)
     raise wrong_files.binary_error(source)
 
 
 def read_path(path: Path, index: int = 0, other_names: Sequence[str] = ()) -> list[Graph]:
-    """Returns the graphs at a path. In a log folder, they are in the newest file that has any."""
-    *newer, oldest = locate.graph_files(path, other_names)
-    for file in newer:
-        try:
-            return read(Source.open(file), index)
-        except events.NoGraphError:
-            continue
-    return read(Source.open(oldest), index)
+    """Returns the graphs at a path, which may be a folder or lead into an archive."""
+    return _read_files(locate.graph_files(path, other_names), index)
+
+
+def _read_files(files: Sequence[Place], index: int) -> list[Graph]:
+    """Returns the graphs in a model's one file, or in a log's several."""
+    return read(Source.open(files[0]), index) if len(files) == 1 else events.read_all(files, index)
+
+
+def _with_packed_files(graphs: list[Graph], source: Source) -> list[Graph]:
+    """Gives graphs from an archive their variables and assets, which no path would find later."""
+    if not source.packing or source.place is None:
+        return graphs
+    origin = graphs[0].origin
+    checkpoint = unpacked_with(source.place, origin)
+    files = None if origin.saved_model is None else side_files.beside(source.place)
+    return [graph.with_origin(checkpoint=checkpoint, files=files) for graph in graphs]

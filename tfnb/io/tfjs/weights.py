@@ -1,0 +1,139 @@
+"""Reads the weights that a TensorFlow.js model lists in its manifest and keeps in shards."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import PureWindowsPath
+from typing import Any
+
+import numpy as np
+
+from tfnb.core import limits
+from tfnb.core.dtypes import Array, DType
+from tfnb.core.tensor import Tensor
+from tfnb.errors import TfnbError, warn
+from tfnb.io import side_files
+from tfnb.io.checkpoint.slices import lazy_tensor
+from tfnb.io.source import Source
+
+_STORED_DTYPES = ("float32", "int32", "bool", "complex64", "float16", "uint8", "uint16")
+_LENGTH_BYTES = 4
+
+
+@dataclass(frozen=True)
+class Weight:
+    """One weight as it is stored.
+
+    Attributes:
+        stored: Its elements, flat.
+        scaling: If it is quantized to integers, the size of one step and the value of zero.
+        is_integer: Whether it stands for integers.
+    """
+
+    name: str
+    shape: tuple[int, ...]
+    stored: Array
+    scaling: tuple[float, float] | None = None
+    is_integer: bool = False
+
+    def tensor(self, dtype: DType) -> Tensor:
+        """Returns its value in the graph's dtype, which may be wider: int64 is stored as int32."""
+        is_text = self.stored.dtype == object
+        if is_text != (dtype == "string") or not (is_text or dtype.is_numeric):
+            stored = DType.of(self.stored.dtype)
+            raise TfnbError(f"the weight {self.name!r} is stored as {stored}, but used as {dtype}")
+        if is_text or self.stored.size <= 1:
+            return Tensor.from_array(self._values(dtype).reshape(self.shape), dtype)
+        size = self.stored.size * dtype.numpy.itemsize
+        return lazy_tensor(dtype, self.shape, size, lambda: self._values(dtype).tobytes())
+
+    def _values(self, dtype: DType) -> Array:
+        values = self.stored
+        with np.errstate(all="ignore"):
+            if self.scaling:
+                # As JavaScript does it: in double precision, and with halves rounded up.
+                values = values.astype(np.float64) * self.scaling[0] + self.scaling[1]
+                values = np.floor(values + 0.5) if self.is_integer else values.astype(np.float32)
+            return values.astype(dtype.numpy, copy=False)
+
+
+def read(manifest: Any, model: Source) -> dict[str, Weight]:
+    """Returns the weights by name. A group's shards, joined, hold its weights in order."""
+    weights = {}
+    for group in manifest:
+        if not isinstance(group["paths"], list):
+            raise TypeError("`paths` is not a list")
+        shards = [_open_shard(path, model) for path in group["paths"]]
+        limits.UNPACKED_BYTES.check(sum(shard.size for shard in shards), model.label)
+        data, at = b"".join(shard.read(0, shard.size) for shard in shards), 0
+        try:
+            for entry in group["weights"]:
+                weights[entry["name"]], at = _weight(entry, data, at)
+        except EOFError:
+            raise _too_short(shards, model) from None
+        if at < len(data):
+            warn(
+                f"the shards of {model.label} hold {len(data):,} bytes, but it lists weights for "
+                f"{at:,}; they may be another model's, or damaged"
+            )
+    return weights
+
+
+def _open_shard(path: str, model: Source) -> Source:
+    """Opens a shard by its path from the model's folder, which it may not leave."""
+    named = PureWindowsPath(path)
+    if named.anchor or ".." in named.parts or "://" in path:
+        raise TfnbError(
+            f"{model.label} names the shard {path!r}, which is outside its folder and so is not "
+            "read; put the file beside it, and correct the path"
+        )
+    if model.place is None:
+        raise TfnbError(
+            f"{model.label} is a TensorFlow.js model, whose weights are in other files, such as "
+            f"{path!r}. Open it by its path, or in an archive with those files"
+        )
+    for folder in (model.place.parent, model.place.resolve().parent):
+        if (shard := folder / named.as_posix()).is_file():
+            return side_files.open_within(shard, folder, model.place)
+    raise TfnbError(f"{model.label} keeps weights in {path!r}, which is missing from its folder")
+
+
+def _too_short(shards: list[Source], model: Source) -> TfnbError:
+    for shard in shards:
+        if shard.head().startswith(b"version https://git-lfs"):
+            return TfnbError(f"{shard.label} is a Git LFS pointer, not weights. Run `git lfs pull`")
+        if re.match(rb"(?i)\s*<(!doctype )?html", shard.head()):
+            return TfnbError(f"{shard.label} is an HTML page, not weights. Download the raw file")
+    # All shards but the last have one size.
+    short = next((s for s in shards if s.size < max(s.size for s in shards)), [model, *shards][-1])
+    return TfnbError(
+        f"the weights of {model.label} are cut off, probably in {short.label}. "
+        "Download or copy it again"
+    )
+
+
+def _weight(entry: Mapping[str, Any], data: bytes, at: int) -> tuple[Weight, int]:
+    """Returns the weight that starts at a position, and the position after it."""
+    name, shape, quantization = entry["name"], tuple(entry["shape"]), entry.get("quantization")
+    if not all(isinstance(dim, int) and dim >= 0 for dim in shape):
+        raise ValueError(f"{name!r} has the shape {entry['shape']}")
+    count, dtype = math.prod(shape), (quantization or entry)["dtype"]
+    if dtype == "string":
+        strings = []
+        for _ in range(count):
+            start = at + _LENGTH_BYTES
+            at = start + int.from_bytes(data[at:start], "little")
+            if at > len(data):
+                raise EOFError
+            strings.append(data[start:at])
+        return Weight(name, shape, np.array(strings, object)), at
+    if dtype not in _STORED_DTYPES:
+        raise ValueError(f"{name!r} is stored as {dtype!r}")
+    if (end := at + count * np.dtype(dtype).itemsize) > len(data):
+        raise EOFError
+    scaling = None
+    if quantization and dtype != "float16":
+        scaling = float(quantization["scale"]), float(quantization["min"])
+    stored = np.frombuffer(data, dtype, count, at)
+    return Weight(name, shape, stored, scaling, entry["dtype"] == "int32"), end
