@@ -344,6 +344,9 @@ def test_the_json_alone_or_cut_off(model):
         tfnb.save(model, model)
     with pytest.raises(TfnbError, match=r"TensorFlow.js model that is cut off"):
         tfnb.load(model.read_bytes()[:-9])
+    model.write_text("")
+    with pytest.raises(TfnbError, match=r"model.json is empty"):
+        tfnb.load(model.parent)
 
 
 @pytest.mark.filterwarnings("ignore::tfnb.TfnbWarning")

@@ -14,8 +14,12 @@ from tfnb.io.side_files import SAVED_MODELS
 from tfnb.io.source import Source
 
 _NOT_GRAPHS = ("fingerprint.pb", "keras_metadata.pb", "projector_config.pbtxt")
+_SCRIPT = "model.json"
 # The names of files that are worth opening when an archive holds no sure model.
-_PROMISING = r"(?<!\.weights)\.(pb|pbtxt|meta|zip|tar|tgz|tflite|onnx|h5|keras)(\.gz|\.bz2|\.xz)?$"
+_PROMISING = (
+    r"(^model\.json|(?<!\.weights)\.(pb|pbtxt|meta|zip|tar|tgz|tflite|onnx|h5|keras))"
+    r"(\.gz|\.bz2|\.xz)?$"
+)
 
 
 class NoModelError(TfnbError):
@@ -65,6 +69,8 @@ def _in_folder(folder: Path) -> list[Place]:
         return _only(scripts, folder)
     if logs:
         return logs
+    if (folder / _SCRIPT).is_file() and not _has_weights(folder, files):
+        return [folder / _SCRIPT]  # Its own error says what is wrong with it.
     raise _nothing_in(folder, files)
 
 
@@ -165,9 +171,13 @@ def is_model(file: Place) -> bool:
     return bool(sniff.binary_kind(source) or text.text_kind(text.decode(source.head())))
 
 
+def _has_weights(folder: Place, files: list[Place]) -> bool:
+    return bool(paths.latest(folder)) or any(map(paths.is_checkpoint_file, files))
+
+
 def _nothing_in(folder: Place, files: list[Place]) -> TfnbError:
     """Returns the error for a folder that holds no graph."""
-    if paths.latest(folder) or any(map(paths.is_checkpoint_file, files)):
+    if _has_weights(folder, files):
         return wrong_files.checkpoint_error(str(folder), folder)
     has = f"; it has {listing([places.relative(file, folder) for file in files])}" if files else ""
     return NoModelError(
