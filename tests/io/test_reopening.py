@@ -5,6 +5,7 @@ import pytest
 import tfnb
 from tests.helpers.containers import GRAPH, meta, saved_model
 from tfnb import TfnbWarning, proto
+from tfnb.io.formats import writers
 
 TEXTS = ["aten::linear", "my op", "層", "", "a\nb", "\n\x01x", "\0", "PK\x03\x04", "x" * 300]
 IDENTITY = {
@@ -25,7 +26,8 @@ def test_any_graph_reopens(tmp_path, name):
     wrapping = tfnb.load(saved_model(meta("serve")).SerializeToString()).origin
     for fields in GRAPHS:
         graph = tfnb.Graph.from_proto(proto.GraphDef(**fields), wrapping)
-        reopened = tfnb.load(tfnb.save(graph, tmp_path / name))
+        # Not `save`, which refuses a SavedModel whose signature does not fit its graph.
+        reopened = tfnb.load(writers.write(graph, tmp_path / name))
         assert reopened.to_proto() == proto.GraphDef(**fields)
         assert reopened.tags == (() if name.startswith("g.pb") else ("serve",))
 
