@@ -158,3 +158,15 @@ def test_other_files_are_never_replaced(exports, tmp_path):
     with pytest.raises(TfnbError, match="is for a SavedModel's signature"):
         tfnb.save("digits", tmp_path / "bare.pb", outputs="pool")
     assert contents(tmp_path) == {"assets/birds.txt": b"mine"}
+
+
+def test_downloads_are_written_back_whole(exports, corpus, tf2, tmp_path):
+    archive = shutil.make_archive(str(tmp_path / "birds"), "gztar", exports / "table_from_asset")
+    selfie = tfnb.load(corpus / "more/tfjs_selfie")
+    asked = {}
+    for name, graph in (("birds", tfnb.load(archive)), ("selfie", selfie)):
+        folder = tfnb.save(graph, f"{tmp_path}/" if name == "birds" else f"{tmp_path}/{name}/")
+        feeds = saved_models.feeds_for(name, tfnb.load(folder))
+        asked[name, graph] = (folder, "serving_default", feeds, False)
+    for key, (theirs, _) in saved_models.serve(tf2, tmp_path, asked).items():
+        saved_models.assert_same(tfnb.run(key[1], asked[key][2]), theirs)

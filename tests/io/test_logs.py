@@ -35,6 +35,8 @@ def test_every_graph_in_a_folder_has_an_index(put, tmp_path):
     (tmp_path / "projector_config.pbtxt").write_text("embeddings { }")
     (tmp_path / "a/b/loop").symlink_to(tmp_path)
     assert [g.nodes[0].name for g in logged(tmp_path)] == ["first", "second", "old", "deep"]
+    backwards = [tfnb.load(tmp_path, index=-at).nodes[0].name for at in (1, 2, 3, 4)]
+    assert backwards == ["second", "first", "old", "deep"]
     assert "deep" in tfnb.load(tmp_path / "a")
     assert tfnb.load(tmp_path, index=2).origin.path.name == "events.out.tfevents.1"
     with pytest.raises(TfnbError, match=r"no index 4: .* and 3 other files has 4 graphs"):

@@ -38,7 +38,11 @@ def write(graph: Graph, target: Path, text: bool | None, inputs: Keyed, outputs:
         graph, tensors = _wrapped(serving.with_signatures(graph, inputs, outputs))
         # An op may find other assets from the folder of the one that it is given.
         copied = [name for name in beside if name.startswith(assets.PREFIX) and assets.paths(graph)]
-    elif source == folder.resolve() and graph.origin.checkpoint is None:
+    elif (
+        source == folder.resolve()
+        and graph.origin.checkpoint is None
+        and graph.origin.files is None
+    ):
         writers.write(graph, target, text)  # Its other files are there already.
         return
     else:

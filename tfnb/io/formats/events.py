@@ -68,12 +68,14 @@ def _pick(sources: Iterable[Source], index: int, label: str, nothing: str) -> Gr
     """Reads the files to their ends, and returns one of their different graphs."""
     found: dict[bytes, _Logged] = {}
     problems = []
+    backwards: list[int] = []  # The places in `found`, with each file's from its last to its first.
     for source in sources:
         try:
             for logged in _logged_graphs(source):
                 found.setdefault(_digest(logged), logged)
         except _BrokenRecord as problem:
             problems.append(f"{source.label} is an event file that is {problem}")
+        backwards += reversed(range(len(backwards), len(found)))
     if problems and not found:
         raise TfnbError(f"{problems[0]}, before any graph. Copy it again, or wait for more")
     if not found:
@@ -82,8 +84,9 @@ def _pick(sources: Iterable[Source], index: int, label: str, nothing: str) -> Gr
         warn(f"{message}; only what comes before that was read")
     if not -len(found) <= index < len(found):
         raise TfnbError(f"no index {index}: {label} has {counted(len(found), 'graph')}")
+    index = index if index >= 0 else backwards[-index - 1]
     kind, data, origin = list(found.values())[index]
-    origin = replace(origin, logged=(index % len(found), len(found)))
+    origin = replace(origin, logged=(index, len(found)))
     (graph,) = binary.read_as(Source.of(data, f"the graph in {origin.label}"), kind, origin)
     return graph
 

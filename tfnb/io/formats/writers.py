@@ -98,7 +98,7 @@ def _as_text(messages: Iterator[proto.Message], target: Path) -> Iterator[bytes]
         known = proto.copy(message)
         known.DiscardUnknownFields()
         lost += message.ByteSize() - known.ByteSize()
-        yield text_format.MessageToString(known, as_utf8=False).encode()
+        yield text_format.MessageToString(known, as_utf8=False, descriptor_pool=proto.POOL).encode()
     if lost:
         warn(
             f"{target} lacks {lost:,} bytes of fields from another TensorFlow version, which text "
