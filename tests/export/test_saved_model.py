@@ -170,3 +170,56 @@ def test_downloads_are_written_back_whole(exports, corpus, tf2, tmp_path):
         asked[name, graph] = (folder, "serving_default", feeds, False)
     for key, (theirs, _) in saved_models.serve(tf2, tmp_path, asked).items():
         saved_models.assert_same(tfnb.run(key[1], asked[key][2]), theirs)
+
+
+def test_state_lasts_when_a_layer_becomes_the_output(exports, tf2, tmp_path):
+    graph = tfnb.load(exports / "stateful")
+    feeds = saved_models.feeds_for("stateful", graph)
+    with quietly():
+        cut = tfnb.transform(graph, None, "net/head", FOLD)
+        paths = [exports / "stateful", tfnb.save(cut, f"{tmp_path}/cut/")]
+        paths.append(tfnb.save(graph, f"{tmp_path}/keyed/", outputs="y=net/head"))
+    asked = {path: (path, "serving_default", [feeds] * 2, False) for path in paths}
+    found = saved_models.serve(tf2, tmp_path, asked).values()
+    (second,), *others = (list(results.values()) for results, _ in found)
+    assert not np.allclose(second, tfnb.run(graph, feeds)["output_0"], atol=1e-3)
+    np.testing.assert_allclose(others, [[second]] * 2, atol=1e-5)
+    with pytest.warns(TfnbWarning, match="no longer updates 2 variables"):
+        tfnb.freeze(graph, "net/head")
+
+
+def test_a_sparse_output_is_named_and_served_whole(exports, tmp_path):
+    cut = tfnb.transform(exports / "session", None, "sparse", "strip_unused_nodes")
+    served = tfnb.load(tfnb.save(cut, f"{tmp_path}/cut/")).origin.meta.signature_def
+    assert {k: i.WhichOneof("encoding") for k, i in served["serving_default"].outputs.items()} == {
+        "sparse": "coo_sparse"
+    }
+
+
+def test_what_a_rewrite_cannot_keep_is_said(exports, tmp_path):
+    folder = shutil.copytree(exports / "table_from_asset", tmp_path / "model")
+    (folder / "assets.extra").mkdir()
+    (folder / "assets.extra/warmup").write_text("requests")
+    folded = tfnb.transform(folder, transforms=FOLD)
+    with pytest.warns(TfnbWarning, match="'assets.extra/warmup' was made for the model as it was"):
+        tfnb.save(folded, f"{tmp_path}/out/")
+    with pytest.warns(TfnbWarning, match="is a GraphDef, with no signature"):
+        tfnb.save(folded, tmp_path / "no_slash")
+    shutil.rmtree(folder / "assets")
+    with pytest.raises(TfnbError, match=r"lacks assets/birds\.txt"):
+        tfnb.save(tfnb.transform(folder, transforms=FOLD), f"{tmp_path}/out/")
+
+
+def test_state_that_constants_cannot_hold_is_refused(exports):
+    graph = tfnb.load(exports / "tables")
+    odd = graph.with_nodes(
+        node.replace(op="BoostedTreesEnsembleResourceHandleOp", inputs=[])
+        if node.op == "MutableDenseHashTableV2"
+        else node
+        for node in graph
+    )
+    message = odd.to_proto()
+    for node in (node for function in message.library.function for node in function.node_def):
+        node.op = node.op.replace("LookupTableImportV2", "BoostedTreesDeserializeEnsemble")
+    with pytest.raises(TfnbError, match="which is no variable or table, and would be lost"):
+        tfnb.transform(tfnb.Graph.from_proto(message, graph.origin), transforms=FOLD)

@@ -14,7 +14,17 @@ CASES = (
     *("keras_cnn", "keras_conv1d", "no_signature"),
     *("table_of_constants", "table_from_asset", "table_exported_twice"),
 )
-OURS = ("cnn", "transformer", "lstm", "lstm_of_one", "flow", "resources")
+OURS = (
+    "cnn",
+    "transformer",
+    "lstm",
+    "lstm_of_one",
+    "flow",
+    "resources",
+    "grouped",
+    "tables",
+    "session",
+)
 CORPUS = (
     *("sm_tf1_half_plus_two", "sm_tf2_half_plus_two", "sm_tf2_keras_lstm"),
     *("more/guesslang", "more/tfx_taxi_estimator", "more/tfx_transform_fn"),

@@ -106,3 +106,10 @@ def test_diff_sees_a_change_that_only_another_signature_has(corpus):
     changed = tfnb.load(graph, checkpoint=saved | {"c2": np.float32(9)})
     found = [(change.node, change.function) for change in tfnb.diff(graph, changed).changes]
     assert found == [("c2", "signature regress_x2_to_y3")]
+
+
+@pytest.mark.parametrize("name", ["flow", "lstm"])
+def test_a_model_and_its_written_flat_form_differ_in_nothing(name, exports, tmp_path):
+    written = tfnb.save(tfnb.load(exports / name, signature="serving_default"), f"{tmp_path}/flat/")
+    result = tfnb.diff(exports / name, written)
+    assert result.changes == () and len(set(result.totals["multiply_adds"]) - {None}) == 1

@@ -98,7 +98,9 @@ def check(model: Model) -> Report:
     for table in initializers.empty_tables(graph):
         problems.append(Problem("empty table", table.name, None, "is read, but nothing fills it"))
     for name, path in assets.paths(graph).items():
-        if graph.origin.path and path not in assets.files(graph):
+        if (graph.origin.path or graph.origin.files is not None) and path not in assets.files(
+            graph
+        ):
             problems.append(Problem("missing asset", name, None, f"names {path}, which is missing"))
     faulty = {problem.node for problem in problems}
     for name, reason in infer(graph).top.clashes.items():

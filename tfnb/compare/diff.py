@@ -21,6 +21,7 @@ from tfnb.model.choose import model_for, usual_model
 from tfnb.model.flat import flat_model
 from tfnb.model.load import Model, load
 from tfnb.model.resolver import InputShapes, Names, ResolvedShapes, Resolver
+from tfnb.model.variables import variables
 from tfnb.ops.custom import Kernels
 from tfnb.runtime.feeds import Feeds, loaded_feeds
 
@@ -47,8 +48,20 @@ class Diff(HasTable, HasDiagram, view="diff"):
     @cached_property
     def totals(self) -> dict[str, tuple[int | None, int | None]]:
         """A pair of figures, before and after, for each count, size and cost. None is unknown."""
-        old, new = map(_totals, (self.before, self.after), self._input_shapes)
+        old, new = map(_totals, (self.before, self.after), self._one_example or self._input_shapes)
         return {name: (old[name], new[name]) for name in old}
+
+    @cached_property
+    def _one_example(self) -> list[ResolvedShapes]:
+        """Both graphs' input shapes for one example, or nothing if neither has an open batch."""
+        found = list(map(costs.one_example, (self.before, self.after), self._input_shapes))
+        pairs = zip(found, self._input_shapes, strict=True)
+        return [one or given for one, given in pairs] if any(found) else []
+
+    @property
+    def is_per_example(self) -> bool:
+        """Whether the costs in `totals` are for one example, as the batch size is open."""
+        return bool(self._one_example)
 
     def __repr__(self) -> str:
         return f"<Diff of {counted(len(self.changes), 'change')}>"
@@ -140,4 +153,7 @@ def _shapes_for_both(
 def _totals(graph: Graph, input_shapes: ResolvedShapes) -> dict[str, int | None]:
     """Returns a graph's node count, stored size and summed costs, by name."""
     cost = costs.sum_costs(costs.per_run(graph, infer(graph, input_shapes).top).values())
-    return {"nodes": len(graph), "bytes": stored_bytes(graph), **cost._asdict()}
+    # A flat model's variables count, so that it can be compared with its frozen form.
+    saved = variables(graph).values.values() if graph.origin.flattening else ()
+    size = stored_bytes(graph) + sum(value.nbytes for value in saved)
+    return {"nodes": len(graph), "bytes": size, **cost._asdict()}

@@ -1,6 +1,6 @@
 """Compares two graphs node by node. Nodes correspond by name."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from tfnb.compare.numeric import Deviation, deviation
 from tfnb.core import bodies, names
+from tfnb.core.attrs import FunctionRef
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.core.tensor import Tensor
@@ -44,18 +45,53 @@ class Change:
 
 def changes(before: Graph, after: Graph) -> Iterator[Change]:
     """Yields the differences in two graphs' nodes, saved values and functions."""
-    yield from _graph_changes(before, after, None)
+    old_names, new_names = _function_names(before, after)
+    after_as_before = {new_names[key]: old_names[key] for key in new_names.keys() & old_names}
+    yield from _graph_changes(before, _with_parts_renamed(after, after_as_before), None)
     old, new = variables(before).values, variables(after).values
     for name in (name for name in new if name in old):
         yield from _value_changes(after[name], "saved value", old[name], new[name], None)
-    for name in {**after.functions, **before.functions}:
-        if before.functions.get(name) is not after.functions.get(name):
-            yield from _graph_changes(_body(before, name), _body(after, name), name)
+    for key, name in {**new_names, **old_names}.items():
+        pair = (
+            before.functions.get(old_names.get(key, "")),
+            after.functions.get(new_names.get(key, "")),
+        )
+        if pair[0] is not pair[1]:
+            first, second = (
+                bodies.body(g, f) if f else Graph()
+                for g, f in zip((before, after), pair, strict=True)
+            )
+            yield from _graph_changes(first, _with_parts_renamed(second, after_as_before), name)
 
 
-def _body(graph: Graph, name: str) -> Graph:
-    """Returns a function's body, or an empty graph if there is no such function."""
-    return bodies.body(graph, graph.functions[name]) if name in graph.functions else Graph()
+def _function_names(before: Graph, after: Graph) -> list[dict[object, str]]:
+    """Returns each graph's functions by what makes two of them correspond.
+
+    That is their name or, in flat models, the loop or branch that they are a part of.
+    """
+    found: list[dict[object, str]] = []
+    for graph in (before, after):
+        keys: dict[str, object] = {name: name for name in graph.functions}
+        if before.origin.flattening and after.origin.flattening:
+            for node in (*graph, *graph.library.nodes_by_name.values()):
+                keys |= {f.name: (node.name, label) for label, f in bodies.parts(node).items()}
+        found.append({key: name for name, key in keys.items()})
+    return found
+
+
+def _with_parts_renamed(graph: Graph, new_names: Mapping[str, str]) -> Graph:
+    """Returns a graph whose loops and branches call their functions by other names."""
+
+    def renamed(node: Node) -> Node:
+        parts = bodies.parts(node).items()
+        moved = {
+            k: FunctionRef(new_names[f.name])
+            for k, f in parts
+            if new_names.get(f.name, f.name) != f.name
+        }
+        return bodies.with_parts(node, moved) if moved else node
+
+    return graph.with_nodes(map(renamed, graph)) if new_names else graph
 
 
 def _graph_changes(before: Graph, after: Graph, function: str | None) -> Iterator[Change]:

@@ -13,6 +13,7 @@ from tfnb.core.splice import scope_for, splice
 from tfnb.errors import TfnbError, counted
 
 _SUBJECT = "the graph with its calls inlined"
+_MAX_COPIED_EDGES = 1000
 
 
 def inline_calls(
@@ -76,6 +77,10 @@ def _inline(
         raise TfnbError(f"function {function.name!r} does not say what all its results are")
     inner = {node.name for node in nodes.values()}
     for node in nodes.values():
+        # Keras compiles a grouped convolution with XLA. Without that, TensorFlow's optimizer would
+        # fuse it with its bias into an op that has no such kernel, unless it is told to keep it.
+        if node.op in ("Conv2D", "Conv3D") and call.attrs.get("_XlaMustCompile"):
+            node = node.replace(attrs={"_grappler_do_not_remove": True})
         if inner.isdisjoint(node.sources):
             node = node.replace(control_inputs=[start.name])
         editor.put(edits.restrict_colocation(node, ()).replace(device=node.device or call.device))
@@ -111,11 +116,35 @@ def without_result_identities(graph: Graph, original: Collection[str]) -> Graph:
     """Bypasses the Identity nodes that tracing and inlining put around results."""
     editor = Editor(graph)
     for node in editor:
-        if node.op == "Identity" and node.name not in original and not node.control_inputs:
+        if _wraps_result(node, original) and not node.control_inputs:
             readers = editor.readers(node.name)
-            last = node.name.rpartition("/")[2].rstrip("_0123456789")
-            is_waited_for = any(node.name in reader.control_inputs for reader in readers)
-            if last in ("Identity", "output") and not is_waited_for:
+            if not any(node.name in reader.control_inputs for reader in readers):
                 editor.redirect(node.name, {0: node.inputs[0]})
                 editor.remove(node.name)
     return editor.graph()
+
+
+def without_call_plumbing(graph: Graph, original: Collection[str]) -> Graph:
+    """Does what `without_result_identities` does, also where calls had effects.
+
+    Each result then keeps one Identity, which waits for the effects themselves.
+    """
+    graph = without_result_identities(graph, original)
+    if not any(node.control_inputs and node.name not in original for node in graph):
+        return graph
+    editor = Editor(graph)
+    for node in editor:
+        readers = editor.readers(node.name)
+        is_few = len(readers) * len(node.control_inputs) <= _MAX_COPIED_EDGES
+        if node.name in original or not (readers and is_few):
+            continue
+        only_wrapped = all(_wraps_result(reader, original) for reader in readers)
+        if node.op == "NoOp" or (_wraps_result(node, original) and only_wrapped):
+            editor.bypass(node.name)
+    return editor.graph()
+
+
+def _wraps_result(node: Node, original: Collection[str]) -> bool:
+    """Returns whether a node is an Identity that tracing or inlining put around a result."""
+    last = node.name.rpartition("/")[2].rstrip("_0123456789")
+    return node.op == "Identity" and node.name not in original and last in ("Identity", "output")

@@ -17,6 +17,8 @@ class Flattening:
         variable_keys: For each variable, each checkpoint key that the stored graph restores it
             from, with the part of that tensor that it is.
         table_keys: For each table that is restored, the checkpoint keys of its keys and values.
+        otherwise_restored: The other resources that the stored graph restores.
+        assets: The paths of the assets that it declares.
         left_out: The stored graph's signatures that it does not compute.
         stand_ins: The nodes that only keep the name of an inlined call.
     """
@@ -24,6 +26,8 @@ class Flattening:
     signature: str | None = None
     variable_keys: Mapping[str, Sequence[tuple[str, str]]] = field(default_factory=dict)
     table_keys: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    otherwise_restored: frozenset[str] = frozenset()
+    assets: frozenset[str] = frozenset()
     left_out: tuple[str, ...] = ()
     stand_ins: frozenset[str] = frozenset()
 

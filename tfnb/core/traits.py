@@ -55,9 +55,11 @@ VARIABLE_UPDATE_OPS = ASSIGN_OPS | OPTIMIZER_OPS | _PARTIAL_UPDATE_OPS
 
 # Lookup tables.
 MUTABLE_TABLE_OPS = _ops("""
-    MutableHashTable MutableHashTableOfTensors MutableHashTableOfTensorsV2 MutableHashTableV2
+    AnonymousMutableDenseHashTable AnonymousMutableHashTable AnonymousMutableHashTableOfTensors
+    MutableDenseHashTable MutableDenseHashTableV2 MutableHashTable MutableHashTableOfTensors
+    MutableHashTableOfTensorsV2 MutableHashTableV2
 """)
-STATIC_TABLE_OPS = _ops("HashTable HashTableV2")
+STATIC_TABLE_OPS = _ops("AnonymousHashTable HashTable HashTableV2")
 TABLE_OPS = MUTABLE_TABLE_OPS | STATIC_TABLE_OPS
 TABLE_IMPORT_OPS = _ops("LookupTableImport LookupTableImportV2")
 _INITIALIZE_TABLE_OPS = _ops("""

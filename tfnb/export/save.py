@@ -97,6 +97,8 @@ def _warn_of_losses(graph: Graph, file: Path) -> None:
     lost = [f"the values of {counted(count, 'variable')}"] if count else []
     if paths := sorted(set(assets.paths(graph).values())):
         lost.append(listing(paths))
+    if not lost and graph.origin.flattening and graph.signatures and not file.suffix:
+        warn(f"{file} is a GraphDef, with no signature; a path that ends in a slash keeps that")
     if lost:
         warn(
             f"{file} lacks {' and '.join(lost)}; a path that ends in a "

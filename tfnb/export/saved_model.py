@@ -38,6 +38,8 @@ def write(graph: Graph, target: Path, text: bool | None, inputs: Keyed, outputs:
         graph, tensors = _wrapped(serving.with_signatures(graph, inputs, outputs))
         # An op may find other assets from the folder of the one that it is given.
         copied = [name for name in beside if name.startswith(assets.PREFIX) and assets.paths(graph)]
+        if extra := [name for name in beside if name.startswith(side_files.EXTRA_ASSETS)]:
+            warn(f"{listing(extra)} was made for the model as it was stored, and is left out")
     elif (
         source == folder.resolve()
         and graph.origin.checkpoint is None
@@ -84,7 +86,7 @@ def _is_as_stored(graph: Graph) -> bool:
 
 def _wrapped(graph: Graph) -> tuple[Graph, Mapping[str, Tensor]]:
     """Returns a graph with a new saver, initializer and meta graph, and its variables' values."""
-    graph = with_tables_embedded(graph, from_assets=False)
+    graph = with_tables_embedded(resources.with_named_tables(graph), from_assets=False)
     results = [spec.name for s in graph.signatures.values() for spec in s.outputs.values()]
     served = edits.ancestors(graph, map(names.node_of, results))
     starting = initializers.for_outputs(graph, results)

@@ -15,6 +15,7 @@ from tfnb.errors import TfnbError, listing, warn
 from tfnb.model import boundary, signatures
 from tfnb.model.choose import model_for
 from tfnb.model.resolver import Resolver
+from tfnb.model.updates import with_updates
 from tfnb.runtime.plan import needed_nodes
 
 # Tensors by key: a dict, or names in a list or a string with commas, each `TENSOR` or `KEY=TENSOR`.
@@ -36,10 +37,16 @@ def with_signatures(graph: Graph, inputs: Keyed, outputs: Keyed) -> Graph:
             graph = signatures.replaced(graph, whole)
         graph = model_for(graph, [t for _, t in fed or ()], fetches=[t for _, t in fetched or ()])
         resolver = Resolver(graph)
-        found = resolver.named_outputs([tensor for _, tensor in fetched or ()])
-        keys = [key for key, _ in fetched or ()] or [""] * len(found)
-        results = [(key or name, tensor) for key, (name, tensor) in zip(keys, found, strict=True)]
-        given = fed and [(key or name, resolver.input(name)) for key, name in fed]
+        results = [] if fetched else resolver.named_outputs(None)
+        for key, tensor in fetched or ():
+            results += (
+                (key + name.removeprefix(names.unquoted(tensor)) if key else name, found)
+                for name, found in resolver.named_outputs([tensor])
+            )
+        given = fed and [
+            (key or found, found) for key, name in fed for found in resolver.inputs([name])
+        ]
+        graph, results = with_updates(graph, results)
         graph = with_ends(graph, given, results)
     flattening = graph.origin.flattening
     dropped = [*before, *(flattening.left_out if flattening else ())]
@@ -98,9 +105,9 @@ def with_ends(
     if flattening:
         left_out = (*flattening.left_out, *list(graph.signatures)[1:])
         graph = graph.with_origin(flattening=replace(flattening, left_out=left_out))
-    return signatures.replaced(
-        graph, {name: signatures.message_for(_specs(graph, given, old_inputs), results)}
-    )
+    like = signatures.messages(graph).get(name)
+    message = signatures.message_for(_specs(graph, given, old_inputs), results, like)
+    return signatures.replaced(graph, {name: message})
 
 
 def _specs(

@@ -8,6 +8,7 @@ from tfnb.core.edits import Editor
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.core.shape import Shape
+from tfnb.errors import TfnbError, listing
 from tfnb.model import assets, initializers, resources
 from tfnb.ops.families import lookup
 from tfnb.runtime.session import Session
@@ -23,41 +24,53 @@ def with_tables_embedded(
     """Returns a graph that fills from constants each table which it took from its checkpoint.
 
     With `from_assets`, that holds too for the tables that it read from assets. `among` limits it to
-    the tables of those names.
+    the nodes of those names. It raises if they take from the checkpoint what constants cannot hold.
     """
+    nodes = [node for node in graph if among is None or node.name in among]
+    others = resources.otherwise_restored(graph)
+    if lost := sorted(others and others & resources.made_by(graph, nodes)):
+        raise TfnbError(
+            f"the checkpoint holds the state of {listing(lost)}, which is no variable or table, "
+            "and would be lost; such a model can be saved only as it is stored"
+        )
     restored, paths = resources.table_keys(graph), assets.paths(graph) if from_assets else {}
     if not (restored or paths):
         return graph
     editor, session = Editor(graph), Session(graph, initialize=initialize)
-    tables = {resources.name_of(n): n for n in reversed(graph.nodes) if n.op in traits.TABLE_OPS}
+    contents: dict[str, list[str]] = {}
     replaced: set[str] = set()
-    for name, table in reversed(tables.items()):
-        if among is not None and table.name not in among:
+    for table in (node for node in nodes if node.op in traits.TABLE_OPS):
+        name, old = resources.name_of(table), initializers.for_outputs(graph, [table.name])
+        if name not in restored and edits.ancestors(graph, old).isdisjoint(paths):
             continue
-        old = [node.name for node in initializers.needed_by(graph, [table])]
-        if name in restored or not edits.ancestors(graph, old).isdisjoint(paths):
-            (handle,) = session.run([(table.name, 0)], {})
-            _add_import(editor, table, handle)
-            replaced.update(old)
+        if name not in contents:
+            # What a checkpoint holds goes in as it is, since a dense table's order matters.
+            saved = None if old else session.saved_table(name)
+            arrays = saved or lookup.export(*session.run([(table.name, 0)], {}))
+            parts = zip(("keys", "values"), arrays, strict=True)
+            contents[name] = [editor.constant(f"{table.name}/{part}", a) for part, a in parts]
+        # Each node is filled, as TensorFlow 2 loads nodes that share a name as separate tables.
+        _add_import(editor, table, *contents[name])
+        replaced.update(old)
     # An initializer may also serve the model itself, as the one of an asset's path does.
     behind = edits.ancestors(graph, replaced)
     rest = edits.ancestors(graph, (node.name for node in graph if node.name not in behind))
-    others = [graph[name] for name in rest if graph[name].op not in traits.TABLE_OPS]
-    editor.remove_unused(replaced, {node.name for node in initializers.needed_by(graph, others)})
+    users = [graph[name] for name in rest if graph[name].op not in traits.TABLE_OPS]
+    editor.remove_unused(replaced, {node.name for node in initializers.needed_by(graph, users)})
     result, flattening = edits.clean_up(editor.graph()), graph.origin.flattening
     return result.with_origin(flattening=flattening and replace(flattening, table_keys={}))
 
 
-def _add_import(editor: Editor, table: Node, handle: lookup.Table) -> None:
-    """Adds a node that fills a table with constants, which are the contents of `handle`."""
-    keys, values = (
-        editor.constant(f"{table.name}/{part}", value)
-        for part, value in zip(("keys", "values"), lookup.export(handle), strict=True)
-    )
-    if handle.dims:
-        # TensorFlow 1.15 imports vectors only from a tensor whose shape it does not know.
-        hiding = {"dtype": handle.dtypes[1], "shape": Shape(None)}
-        values = editor.add(f"{table.name}/rows", "PlaceholderWithDefault", values, **hiding)
+def _add_import(editor: Editor, table: Node, keys: str, values: str) -> None:
+    """Adds a node that fills a table with two constants."""
+    typed = {"Tin": table.attrs["key_dtype"], "Tout": table.attrs["value_dtype"]}
+    if len(editor[values].attrs["value"].shape) > 1:
+        # TensorFlow imports vectors only from tensors whose shapes it does not know.
+        keys, values = (
+            editor.add(
+                f"{part}/rows", "PlaceholderWithDefault", part, dtype=dtype, shape=Shape(None)
+            )
+            for part, dtype in zip((keys, values), typed.values(), strict=True)
+        )
     op = "LookupTableImportV2" if table.op.endswith("V2") else "LookupTableImport"
-    typed = dict(zip(("Tin", "Tout"), handle.dtypes, strict=True))
     editor.add(f"{table.name}/fill", op, table.name, keys, values, **typed)

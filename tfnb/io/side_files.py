@@ -14,9 +14,10 @@ from tfnb.io.places import AnyPlace, Member, Place
 from tfnb.io.source import Source
 
 ASSETS = "assets"
+EXTRA_ASSETS = "assets.extra"
 KERAS_METADATA = "keras_metadata.pb"
 SAVED_MODELS = ("saved_model.pb", "saved_model.pbtxt")
-SUBFOLDERS = (ASSETS, "assets.extra")
+SUBFOLDERS = (ASSETS, EXTRA_ASSETS)
 
 
 def folder_of(graph_file: AnyPlace) -> AnyPlace:

@@ -32,11 +32,9 @@ def files(graph: Graph) -> Mapping[str, bytes]:
 @derived
 def paths(graph: Graph) -> Mapping[str, str]:
     """Maps each node that gives an asset's path to that path."""
-    if graph.origin.flattening:
-        texts = ((node.name, _text(node)) for node in graph if node.op == "Const")
-        return (
-            {name: text for name, text in texts if text.startswith(PREFIX)} if files(graph) else {}
-        )
+    if flattening := graph.origin.flattening:
+        texts = ((n.name, _text(n)) for n in graph if flattening.assets and n.op == "Const")
+        return {name: text for name, text in texts if text in flattening.assets}
     declared = ((names.node_of(a.tensor_info.name), a.filename) for a in _declared(graph))
     return {name: PREFIX + file for name, file in declared if name in graph}
 

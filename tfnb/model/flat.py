@@ -14,7 +14,7 @@ from tfnb.core.define import define
 from tfnb.core.effects import acts, without_idle_controls
 from tfnb.core.function import Function
 from tfnb.core.graph import Graph, derived
-from tfnb.core.inline import inline_calls, without_result_identities
+from tfnb.core.inline import inline_calls, without_call_plumbing
 from tfnb.core.node import Node
 from tfnb.core.origin import Flattening
 from tfnb.core.splice import scope_of_part
@@ -76,7 +76,7 @@ def _flatten(stored: Graph, signature: str | None, also: Collection[str]) -> Gra
     ends = [*served, *also]
     starting = initializers.for_outputs(graph, ends)
     starting += _unsaved_assignments(stored, edits.ancestors(graph, [*ends, *starting]))
-    graph = assets.as_constants(graph)
+    graph = resources.with_named_tables(assets.as_constants(graph))
     calls = {node.name for node in graph if bodies.callee(graph, node)}
     flattener = _Flattener(graph)
     part = edits.needed_part(graph, [*ends, *starting])
@@ -113,6 +113,8 @@ def _flatten(stored: Graph, signature: str | None, also: Collection[str]) -> Gra
         signature,
         restore_keys(stored),
         resources.table_keys(stored),
+        resources.otherwise_restored(stored),
+        frozenset(assets.paths(stored).values()),
         left_out=(
             *(name for name in offered(stored) if name not in kept),
             *(f"those tagged {','.join(other.tags)}" for other in stored.siblings.values()),
@@ -167,7 +169,7 @@ def _tidy(inlined: Graph, stored: Graph, calls: Collection[str]) -> Graph:
         return inlined
     pairs = zip(inlined, without_idle_controls(inlined), strict=True)
     nodes = (old if old.name in stored and old.name not in calls else new for old, new in pairs)
-    return without_result_identities(inlined.with_nodes(nodes), stored.by_name)
+    return without_call_plumbing(inlined.with_nodes(nodes), stored.by_name)
 
 
 class _Flattener:
@@ -206,7 +208,7 @@ class _Flattener:
         body = inline_calls(edits.rename_nodes(body, renamed), (), self.unique_name)
         body = without_idle_controls(body)
         effects = [name for name in _acting(body, effects) if acts(body, body[name])]
-        body = without_result_identities(body, {*boundary, *effects})
+        body = without_call_plumbing(body, {*boundary, *effects})
         body = edits.needed_part(body, [*boundary, *effects])
         self._inside.append(target.name)
         body = body.with_nodes([self._with_own_parts(graph, node) for node in body])

@@ -26,6 +26,9 @@ def of_scope(graph: Graph, scope: str) -> list[str]:
             leaving[node.name].add(0)
     fed = walk.reachable((n for n in graph if n.op in traits.INPUT_OPS), after.__getitem__)
     last = [n for n in reversed(walk.execution_order(before)) if n in inside and leaving[n.name]]
+    if not last:  # Others only wait for it, as for an assertion.
+        giving = (n for n in reversed(walk.execution_order(before)) if n in inside)
+        return [node.name for node in giving if ports.output_ports(graph, node) != []][:1]
     computed = [node for node in last if node in fed] or last
     return [names.join(node.name, port) for node in computed for port in sorted(leaving[node.name])]
 

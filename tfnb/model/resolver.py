@@ -46,7 +46,7 @@ class Resolver:
         if given is None:
             specs = self._input_keys.values() if self.signature else boundary.inputs(self._graph)
             return [self._default(spec, "inputs") for spec in specs]
-        return [self.input(name) for name in _name_list(given)]
+        return [self.input(name) for name in _with_parts(_name_list(given), self._input_keys)]
 
     def outputs(self, given: Names, *, allow_ops: bool = False) -> list[str]:
         """Returns the tensors to fetch, as `named_outputs` finds them."""
@@ -58,7 +58,7 @@ class Resolver:
         With no names, whether as None or as an empty list, they are the signature's outputs or
         else the likely ones. `allow_ops` admits a node that has no outputs, such as a train step.
         """
-        if wanted := _name_list(given):
+        if wanted := _with_parts(_name_list(given), self._output_keys):
             return [self._find(name, self._output_keys, allow_ops) for name in wanted]
         specs = self._output_keys or {spec.name: spec for spec in boundary.outputs(self._graph)}
         if not specs:
@@ -144,6 +144,15 @@ class Resolver:
                     )
                 raise reworded(error, f"{error}{hint}") from None
         return name, tensor
+
+
+def _with_parts(given: list[str], keys: Mapping[str, TensorSpec]) -> list[str]:
+    """Returns names with the key of each sparse or ragged tensor replaced by those of its parts."""
+
+    def parts(name: str) -> list[str]:
+        return [] if name in keys else [key for key in keys if key.rpartition(".")[0] == name != ""]
+
+    return [part for name in given for part in parts(name) or [name]]
 
 
 def _name_list(given: Names) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from tfnb.core import bodies, edits, ports, traits, walk
+from tfnb.core import bodies, edits, names, ports, traits, walk
 from tfnb.core.graph import Graph, derived
 from tfnb.core.inline import inline_calls
 from tfnb.core.node import Node
@@ -28,9 +28,18 @@ def made_by(graph: Graph, nodes: Iterable[Node]) -> set[str]:
 
 
 def _makes_resource(graph: Graph, node: Node) -> bool:
+    if node.op in traits.TABLE_OPS:
+        return True
     if node.inputs or node.op in traits.CONSTANT_OPS or bodies.callee(graph, node):
         return False
     return any(p.dtype == "resource" or p.arg.is_ref for p in ports.output_ports(graph, node) or ())
+
+
+def is_handle(graph: Graph, tensor: str) -> bool:
+    """Returns whether a tensor stands for a resource, and not for a value."""
+    name, index = names.split(tensor)
+    port = ports.port_at(ports.output_ports(graph, graph[name]), index) if name in graph else None
+    return bool(port and (port.dtype == "resource" or port.arg.is_ref))
 
 
 def behind(graph: Graph, tensors: Iterable[str]) -> set[str]:
@@ -64,3 +73,33 @@ def table_keys(graph: Graph) -> Mapping[str, tuple[str, str]]:
         if node.op in traits.TABLE_IMPORT_OPS and len(node.inputs) == 3
         if (table := walk.source(flat, node.inputs[0])[0]) and (keys := saved_as(node.inputs[1]))
     }
+
+
+@derived
+def otherwise_restored(graph: Graph) -> frozenset[str]:
+    """Returns the resources that a SavedModel restores which are neither variables nor tables."""
+    meta = graph.origin.meta
+    if graph.origin.flattening:
+        return graph.origin.flattening.otherwise_restored
+    if meta is None or graph.origin.saved_model is None:
+        return frozenset()
+    restoring = edits.ancestors(graph, [names.node_of(meta.saver_def.restore_op_name)])
+    others = with_called(graph, map(graph.__getitem__, restoring))
+    makers = (n for n in others if n.op not in traits.VARIABLE_OPS and _makes_resource(graph, n))
+    return frozenset(map(name_of, makers)).difference(table_keys(graph))
+
+
+def with_named_tables(graph: Graph) -> Graph:
+    """Returns a graph whose anonymous tables have names.
+
+    Without Python objects to hold it, an anonymous table would be a new, empty one at each run.
+    """
+
+    def named(node: Node) -> Node:
+        op = f"{node.op.removeprefix('Anonymous')}V2"
+        return node.replace(op=op, attrs={"shared_name": name_of(node)})
+
+    anonymous = {n for n in graph if n.op in traits.TABLE_OPS and n.op.startswith("Anonymous")}
+    return (
+        graph.with_nodes(named(n) if n in anonymous else n for n in graph) if anonymous else graph
+    )

@@ -13,11 +13,22 @@ _PREDICT = "tensorflow/serving/predict"
 
 
 def message_for(
-    inputs: Mapping[str, TensorSpec], outputs: Mapping[str, TensorSpec]
+    inputs: Mapping[str, TensorSpec],
+    outputs: Mapping[str, TensorSpec],
+    like: proto.Message | None = None,
 ) -> proto.Message:
-    """Returns the SignatureDef with some tensors under their keys."""
+    """Returns the SignatureDef with some tensors under their keys.
+
+    The parts of a tensor that is sparse or ragged in the SignatureDef `like` are joined again.
+    """
     message = proto.SignatureDef(method_name=_PREDICT)
-    for infos, specs in ((message.inputs, inputs), (message.outputs, outputs)):
+    for side, given in (("inputs", inputs), ("outputs", outputs)):
+        infos, specs = getattr(message, side), dict(given)
+        for key, info in getattr(like, side).items() if like else ():
+            if not info.name and all(part in specs for part, _, _ in _name_fields({key: info})):
+                infos[key].CopyFrom(info)
+                for part, holder, field in _name_fields({key: infos[key]}):
+                    setattr(holder, field, _with_port(specs.pop(part).name))
         for key, spec in specs.items():
             infos[key].name = _with_port(spec.name)
             infos[key].dtype = spec.dtype.number if spec.dtype else 0

@@ -18,6 +18,7 @@ from tfnb.model import assets, initializers, signatures
 from tfnb.model.choose import model_for
 from tfnb.model.load import Model, load
 from tfnb.model.resolver import Names, Resolver
+from tfnb.model.updates import with_updates
 from tfnb.model.variables import variables
 from tfnb.rewrite.validate import validate_result
 from tfnb.rewrite.variables_to_constants import NeedsVariable, VariableConverter
@@ -70,15 +71,21 @@ def freeze(
         # A variable that the loader assigns becomes a constant too, and needs no initializer then.
         starting = (marked[name] for name in initializers.for_outputs(marked, ends))
         fillers = [node.name for node in starting if node.op not in traits.ASSIGN_OPS]
-        part = edits.prune(marked, [*ends, *fillers])
-        frozen, _ = converter.convert(part, {*ends, *fillers}, {})
+        # The updates are converted too, so that those which are dropped get their warning.
+        marked, waiting = with_updates(marked, fetched)
+        kept = {*ends, *fillers, *(names.node_of(tensor) for _, tensor in waiting)}
+        part = edits.prune(marked, kept)
+        frozen = edits.needed_part(converter.convert(part, kept, {})[0], [*ends, *fillers])
     except TfnbError as error:
         raise reworded(error, f"cannot freeze {graph.origin.label}: {error}") from None
     if dropped := list(converter.dropped):
         count = counted(len(dropped), "variable")
         warn(f"the frozen graph no longer updates {count}: {listing(dropped, limit=4)}")
     if fillers:
-        warn(f"in TensorFlow, run {listing(fillers)} once to fill the frozen graph's tables")
+        warn(
+            f"in TensorFlow, run {listing(fillers)} once to fill the frozen graph's tables; if it "
+            "is written as a SavedModel, loading does that"
+        )
     origin = Origin(label=f"{graph.origin.label}, frozen")
     if chosen and graph.origin.flattening:
         files = assets.files(graph) if assets.paths(frozen) else None

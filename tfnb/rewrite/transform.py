@@ -15,6 +15,7 @@ from tfnb.export import serving
 from tfnb.model.choose import model_for
 from tfnb.model.load import Model, load
 from tfnb.model.resolver import InputShapes, Names, Resolver
+from tfnb.model.updates import with_updates
 from tfnb.rewrite.freeze import with_constant_weights
 from tfnb.rewrite.passes import BUILT_IN
 from tfnb.rewrite.pipeline import registry, syntax
@@ -55,7 +56,7 @@ def transform_report(
     calls = syntax.parse(transforms if isinstance(transforms, str) else "\n".join(transforms))
     graph = with_constant_weights(model_for(load(model), inputs, input_shapes, fetches=outputs))
     resolver = Resolver(graph)
-    fetched = resolver.named_outputs(outputs, allow_ops=True)
+    graph, fetched = with_updates(graph, resolver.named_outputs(outputs, allow_ops=True))
     context = PassContext(
         tuple(map(names.plain, resolver.inputs(inputs))),
         tuple(tensor for _, tensor in fetched),

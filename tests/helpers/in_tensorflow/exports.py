@@ -105,6 +105,52 @@ def resources():
     os.remove(words)
 
 
+def grouped():
+    """Keras has XLA compile its convolution."""
+    x = keras.Input((6, 6, 4), name="image")
+    export("grouped", x, layers.Conv2D(8, 3, groups=2, activation="relu")(x))
+
+
+def stateful():
+    x = keras.Input(batch_shape=(2, 3, 4), name="steps")
+    export("stateful", x, layers.Dense(2, name="head")(layers.LSTM(3, stateful=True)(x)))
+
+
+def tables():
+    """Has a dense table, an anonymous one and one of vectors."""
+    model, keys, lookup = tf.Module(), tf.constant([3, 9, 12], tf.int64), tf.lookup.experimental
+    model.dense = lookup.DenseHashTable(tf.int64, tf.float32, [0.0, 0.0], -1, -2, 16)
+    model.vectors = lookup.MutableHashTable(tf.int64, tf.float32, [0.0, 0.0])
+    pairs = tf.lookup.KeyValueTensorInitializer(keys, [0.5, 1.5, 2.5])
+    model.anonymous = tf.lookup.StaticHashTable(pairs, -1.0, experimental_is_anonymous=True)
+    for table in (model.dense, model.vectors):
+        table.insert(keys, [[1.0, 2.0], [3.0, 4.0], [5.0, 6.0]])
+
+    @tf.function(input_signature=[tf.TensorSpec([None], tf.int64, name="x")])
+    def serve(x):
+        x = tf.concat([x, keys], 0)
+        return {name: getattr(model, name).lookup(x) for name in ("dense", "vectors", "anonymous")}
+
+    tf.saved_model.save(model, f"{FOLDER}/tables", serve)
+
+
+def session():
+    """Is a TF1 export with a sparse output, and two nodes for one table."""
+    with open(words := f"{FOLDER}/words.txt", "w") as file:
+        file.write("wren\ntern\ngull\n")
+    v1, index = tf.compat.v1, tf.lookup.TextFileIndex
+    with tf.Graph().as_default(), v1.Session() as running:
+        x, found = v1.placeholder(tf.string, [None], "words"), []
+        for _ in range(2):
+            columns = (tf.string, index.WHOLE_LINE, tf.int64, index.LINE_NUMBER)
+            table = v1.lookup.StaticHashTable(tf.lookup.TextFileInitializer(words, *columns), -1)
+            found.append(table.lookup(x))
+        outputs = {"ids": found[0], "sparse": tf.sparse.from_dense(found[1])}
+        start = v1.tables_initializer()
+        v1.saved_model.simple_save(running, f"{FOLDER}/session", {"words": x}, outputs, start)
+    os.remove(words)
+
+
 keras.utils.set_random_seed(0)
-for write in (cnn, transformer, lstm, flow, resources):
+for write in (cnn, transformer, lstm, flow, resources, grouped, stateful, tables, session):
     write()

@@ -1,7 +1,8 @@
 """Serves many SavedModels in one process, and converts them to TensorFlow Lite on request.
 
 It reads a pickled list of (folder, signature, feeds, whether to convert), and replaces it by a list
-of (outputs by key or an error's text, the converted model's output keys or None).
+of (outputs by key or an error's text, the converted model's output keys or None). Given a list of feeds,
+it answers for the last call.
 """
 
 import pickle
@@ -13,14 +14,17 @@ import tensorflow as tf
 
 def serve(folder, key, feeds):
     model = tf.saved_model.load(folder)
-    # TensorFlow takes a sparse input's parts as `key/indices` and so on.
-    given = {name.replace(".", "/"): tf.constant(value) for name, value in feeds.items()}
-    results = model.signatures[key](**given)
-    return {name: np.asarray(plain(value)) for name, value in results.items()}
+    for call in feeds if isinstance(feeds, list) else [feeds]:
+        # TensorFlow takes a sparse input's parts as `key/indices` and so on.
+        given = {name.replace(".", "/"): tf.constant(value) for name, value in call.items()}
+        results = model.signatures[key](**given)
+    return {part: np.asarray(t.numpy()) for pair in results.items() for part, t in parts(*pair)}
 
 
-def plain(value):
-    return (tf.sparse.to_dense(value) if isinstance(value, tf.SparseTensor) else value).numpy()
+def parts(name, value):
+    if not isinstance(value, tf.SparseTensor):
+        return [(name, value)]
+    return [(f"{name}.{p}", getattr(value, p)) for p in ("indices", "values", "dense_shape")]
 
 
 def converted(folder, key, feeds):

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from tfnb.core import traits
 from tfnb.core.dtypes import Array, DType
 from tfnb.core.shape import Shape
 from tfnb.ops.dims import Dims, OpError, merge_shapes, require
@@ -20,11 +21,22 @@ class Table(Handle):
     def __init__(self, keys: DType, values: DType, dims: tuple[int, ...] = ()) -> None:
         self.dtypes, self.dims = (keys, values), dims
         self.entries: dict[Any, Any] | None = None
+        # The keys that mark a dense table's unused rows.
+        self.blanks: list[Any] = []
 
     def pairs(self, keys: Array, values: Array) -> list[tuple[Any, Any]]:
         require(values.size == keys.size * math.prod(self.dims), "each key needs one value")
         rows = values.reshape(keys.size, *self.dims).tolist()
         return list(zip(keys.ravel().tolist(), rows, strict=True))
+
+    def fill(self, keys: Array, values: Array) -> None:
+        entries: dict[Any, Any] = {}
+        for key, value in self.pairs(keys, values):
+            if key in entries and entries[key] != value:
+                raise OpError(f"the key {key!r} has two values")
+            if key not in self.blanks:
+                entries[key] = value
+        self.entries = entries
 
 
 def _as_table(handle: Any) -> Table:
@@ -40,37 +52,40 @@ def _entries(handle: Any) -> dict[Any, Any]:
     return entries
 
 
-def _table_info(*, op: str, value_shape: Shape | None = None) -> TensorInfo:
+def _table_info(*blanks: TensorInfo, op: str, value_shape: Shape | None = None) -> TensorInfo:
     dims = () if value_shape is None else value_shape.dims
-    return TensorInfo(() if op.endswith("V2") else (2,), handle_data=HandleData(dims))
+    return TensorInfo(
+        () if op.endswith("V2") or op.startswith("Anonymous") else (2,),
+        handle_data=HandleData(dims),
+    )
 
 
-@op(
-    *("HashTable", "MutableHashTable", "MutableHashTableOfTensors"),
-    *("HashTableV2", "MutableHashTableV2", "MutableHashTableOfTensorsV2"),
-    shape=_table_info,
-)
+@op(*sorted(traits.TABLE_OPS), shape=_table_info)
 def hash_table(
-    *,
+    *blanks: Array,
     op: str,
-    container: str,
-    shared_name: str,
     key_dtype: DType,
     value_dtype: DType,
     state: State,
+    container: str = "",
+    shared_name: str = "",
     value_shape: Shape | None = None,
 ) -> Any:
     """Returns the table of this name, and makes it on first use.
 
-    A mutable one starts as the checkpoint has it, or else empty.
+    A mutable one starts as the checkpoint has it, or else empty. A dense one takes the keys that
+    mark its empty and deleted rows.
     """
     key, resources = (f"tables of {container}", shared_name or state.node), state.session.resources
     if key not in resources:
+        require(all(blank.size == 1 for blank in blanks), "tfnb has no tables with vectors as keys")
         dims = () if value_shape is None else value_shape.dims or ()
         table = resources[key] = Table(key_dtype, value_dtype, tuple(dim or 0 for dim in dims))
-        if op.startswith("Mutable"):
-            saved = state.session.saved_table(key[1])
-            table.entries = dict(table.pairs(*saved)) if saved else {}
+        table.blanks = [blank.item() for blank in blanks]
+        if op in traits.MUTABLE_TABLE_OPS:
+            table.entries = {}
+            if saved := state.session.saved_table(key[1]):
+                table.fill(*saved)
     return resources[key]
 
 
@@ -87,11 +102,7 @@ def _check_keys_and_values(
     shape=_check_keys_and_values,
 )
 def initialize(handle: Any, keys: Array, values: Array) -> None:
-    entries: dict[Any, Any] = {}
-    for key, value in _as_table(handle).pairs(keys, values):
-        require(entries.get(key, value) == value, f"the key {key!r} has two values")
-        entries[key] = value
-    handle.entries = entries
+    _as_table(handle).fill(keys, values)
 
 
 @op("InitializeTableFromTextFile", "InitializeTableFromTextFileV2", shape=lambda handle, path: [])

@@ -41,9 +41,9 @@ def fold_constants(
     """
     # Only shapes that the graph itself fixes may be built in.
     own = replace(context, input_shapes={})
-    graph = graph.with_nodes(
-        _prepare_node(graph, node, context, clear_output_shapes) for node in graph
-    )
+    # What fills a table with vectors hides their shape behind a PlaceholderWithDefault.
+    staying = context.fed.union(*(graph[name].sources for name in context.initializers))
+    graph = graph.with_nodes(_prepare_node(node, staying, clear_output_shapes) for node in graph)
     while True:
         graph = without_idle_controls(edits.prune(graph, context.kept))
         folder = _ConstantFolder(Workspace(graph, own), exclude_op, max_constant_size_in_bytes)
@@ -54,16 +54,12 @@ def fold_constants(
         graph = fewer
 
 
-def _prepare_node(graph: Graph, node: Node, context: PassContext, clears_shapes: bool) -> Node:
+def _prepare_node(node: Node, staying: frozenset[str], clears_shapes: bool) -> Node:
     """Returns a node ready for folding, with its recorded shapes cleared if that is asked for.
 
-    A PlaceholderWithDefault that is not fed becomes an Identity of its default.
+    A PlaceholderWithDefault that is not `staying` becomes an Identity of its default.
     """
-    if (
-        node.op == "PlaceholderWithDefault"
-        and node.name not in context.fed
-        and "dtype" in node.attrs
-    ):
+    if node.op == "PlaceholderWithDefault" and node.name not in staying and "dtype" in node.attrs:
         typed = {"T": node.attrs["dtype"]}
         return Node(node.name, "Identity", node.inputs, typed, control_inputs=node.control_inputs)
     return without_noted_shapes(node) if clears_shapes else node

@@ -1,8 +1,9 @@
 """Takes a graph through every step up to a `Picture`."""
 
 from tfnb import spelling
-from tfnb.core import garbage_collection, walk
+from tfnb.core import garbage_collection, traits, walk
 from tfnb.core.graph import Graph
+from tfnb.core.node import Node
 from tfnb.errors import counted
 from tfnb.views import formatting
 from tfnb.views.diagram import expansion, leaves, scopes
@@ -36,7 +37,9 @@ class Hierarchy:
         self.drawn_graph = drawn_graph = select_graph(graph, options)
         order = walk.execution_order(walk.producers(drawn_graph.graph))
         self._focus = [drawn_graph.graph[options.around]] if options.around is not None else []
-        served = [node for node in drawn_graph.outputs if node.name in drawn_graph.keys]
+        served = (
+            _outputs_and_state(drawn_graph) if drawn_graph.keys and not options.everything else []
+        )
         folding = Folding(drawn_graph.graph, order, [*self._focus, *served], options.fold)
         ops = leaves.build(drawn_graph, folding, order, options)
         if not ops:  # A scope of nothing but weights.
@@ -95,6 +98,14 @@ def compose(graph: Graph, options: Options) -> Picture:
             )
         )
     return picture
+
+
+def _outputs_and_state(drawn_graph: DrawnGraph) -> list[Node]:
+    """Returns a signature's outputs, and the variables that it changes, which are no weights."""
+    graph = drawn_graph.graph
+    updates = (node for node in graph if node.op in traits.VARIABLE_UPDATE_OPS and node.inputs)
+    changed = (walk.source(graph, node.inputs[0])[0] for node in updates)
+    return [*drawn_graph.outputs, *filter(None, changed)]
 
 
 def _group_by_name(

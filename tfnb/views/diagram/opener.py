@@ -12,8 +12,9 @@ from contextlib import suppress
 
 from tfnb.analysis.inference import Inference
 from tfnb.analysis.inferred_graph import InferredGraph
-from tfnb.core import bodies, limits, names, remote, traits
+from tfnb.core import bodies, limits, names, remote, traits, walk
 from tfnb.core.attrs import FunctionRef
+from tfnb.core.effects import acts
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.core.splice import scope_for, scope_of_part, splice
@@ -41,7 +42,8 @@ class Opener:
         self.unique_name = names.Namer(graph.by_name)
         self.shape_sources: ShapeSources = {}
         self.alias: dict[tuple[str, int], str] = {}
-        self.opened: set[str] = set()
+        # For each opened node, what to wait for in its place.
+        self._effects: dict[str, list[str]] = {}
         # Each node comes with the functions that it is inside of, to leave recursion closed.
         self.pending: deque[tuple[Node, tuple[str, ...]]] = deque((node, ()) for node in graph)
 
@@ -56,13 +58,23 @@ class Opener:
         while self.pending:
             node, inside = self.pending.popleft()
             if len(self.unique_name.taken) < limit and self._open(node, inside):
-                self.opened.add(node.name)
+                self._effects.setdefault(node.name, [])
             else:
                 kept.append(node)
+        present = {node.name for node in kept}
+
+        def inside_of(name: str) -> list[str]:
+            return [] if name in present else self._effects.get(name, [])
+
+        def waits(node: Node) -> list[str]:
+            own = self._effects.get(node.name, ())  # A branch stays, and waits for its arms.
+            found = walk.postorder([*node.control_inputs, *own], inside_of)
+            return [name for name in found if name in present or name not in self._effects]
+
         return [
             node.replace(
                 inputs=map(self.resolve, node.inputs),
-                control_inputs=[name for name in node.control_inputs if name not in self.opened],
+                control_inputs=waits(node),
             )
             for node in kept
         ]
@@ -92,7 +104,7 @@ class Opener:
             results = self._open_branches(node, targets, inside)
         else:
             infos = self._input_infos(node)
-            results = self._splice(targets[""], scope_for(node), node.inputs, inside, infos)
+            results = self._splice(node, targets[""], scope_for(node), node.inputs, inside, infos)
         self.alias |= {(node.name, port): result for port, result in enumerate(results)}
         return True
 
@@ -123,7 +135,9 @@ class Opener:
         """
         states = [self.unique_name(f"{node.name}/Merge") for _ in node.inputs]
         inferred, name = self.shape_sources.get(node.name, (self.inference.top, node.name))
-        results = self._splice(target, node.name, states, inside, inferred.outputs.get(name, []))
+        results = self._splice(
+            node, target, node.name, states, inside, inferred.outputs.get(name, [])
+        )
         self.shape_sources |= {state: (inferred, f"{name}:{at}") for at, state in enumerate(states)}
         for at, (state, first, result) in enumerate(
             zip(states, node.inputs, results, strict=False)
@@ -142,6 +156,7 @@ class Opener:
         """Queues every arm of a branch. Returns no results, since the node itself stays."""
         arms = [
             self._splice(
+                node,
                 target,
                 scope_of_part(node, arm),
                 node.inputs[1:],
@@ -159,6 +174,7 @@ class Opener:
 
     def _splice(
         self,
+        holder: Node,
         target: FunctionRef,
         scope: str,
         arguments: Sequence[str],
@@ -169,6 +185,9 @@ class Opener:
         body = bodies.body(self.graph, self.graph.functions[target.name], target.attrs)
         nodes, results = splice(body, scope, arguments, self.unique_name)
         self.pending += ((node, (*inside, target.name)) for node in nodes.values())
+        effects = bodies.effects(body, self.graph.functions[target.name])
+        acting = (nodes[name].name for name in effects if name in nodes and acts(body, body[name]))
+        self._effects.setdefault(holder.name, []).extend(acting)
         with suppress(TfnbError):
             if inferred := self.inference.infer_call(target, infos):
                 self.shape_sources |= {node.name: (inferred, name) for name, node in nodes.items()}

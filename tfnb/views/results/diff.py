@@ -41,7 +41,12 @@ def view(result: Diff) -> View:
     fields: list[tuple[str, Sequence[str]]] = []
     for key, (label, format_total) in _TOTALS.items():
         old, new = ("unknown" if n is None else format_total(n) for n in result.totals[key])
-        fields.append((label, [old if len(set(result.totals[key])) == 1 else f"{old} → {new}"]))
+        said = old if len(set(result.totals[key])) == 1 else f"{old} → {new}"
+        if key == "multiply_adds" and result.is_per_example and any(result.totals[key]):
+            said += " for one example"
+        if key == "bytes" and result.before.origin.flattening:
+            label, said = "Size", f"{said} for the flat model and its variables"
+        fields.append((label, [said]))
     rows = tuple(
         (
             change.kind,
