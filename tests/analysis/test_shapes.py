@@ -53,13 +53,10 @@ def test_costs():
     columns = ["parameters", "multiply_adds", "activation_bytes"]
     conv = tfnb.scopes(NET, input_shapes={"x": [2, 8, 8, 3]}).set_index("scope").loc["conv"]
     assert conv[columns].tolist() == [108, 2 * 4 * 4 * 108, 2 * (2 * 4 * 4 * 4) * 4]
-    assert "costs_for" not in conv
+    assert conv.index.name is None
     one = tfnb.nodes(NET).set_index("name").loc["conv/Conv2D"]
-    assert one[["shape", "multiply_adds", "costs_for"]].tolist() == [
-        (None, 4, 4, 4),
-        4 * 4 * 108,
-        "one example",
-    ]
+    assert one[["shape", "multiply_adds"]].tolist() == [(None, 4, 4, 4), 4 * 4 * 108]
+    assert one.index.name == "costs for one example"
     image = NET["x"].replace(attrs={"shape": [None, None, None, 3]})
     open_size = NET.with_nodes(image if node.name == "x" else node for node in NET)
     assert pd.isna(tfnb.nodes(open_size).set_index("name").loc["conv/Conv2D", "multiply_adds"])

@@ -114,7 +114,7 @@ def test_every_drawn_name_can_be_fetched(name, models):
     fetched = []
     for tensor in sorted(drawn.stands_for.get(n, n) for n in shown):
         given = ports.output_ports(flat, flat[tensor]) if tensor in flat else None
-        is_handle = given is not None and (not given or given[0].dtype == "resource")
+        is_handle = given is not None and (not given or given[0].dtype in ("resource", "variant"))
         # A handle has no value, and the records are not fed where the signature starts after them.
         if not (is_handle or re.match("tf_example|Parse", tensor)):
             fetched.append(tensor)

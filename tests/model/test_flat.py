@@ -121,7 +121,7 @@ def test_a_saved_function_gets_its_tables_assets_and_namesake_variables(exports,
     flat, feeds = tfnb.load(exports / "unsigned", signature="inner.find"), {"myX": np.float32(5)}
     feeds["words"] = np.array([b"tern", b"owl"], object)
     found = tfnb.run(flat, feeds)
-    assert (found["y"], found["ids"].tolist()) == (13, [7, 69]) and b"gull" in found["text"].item()
+    assert (found["y"], found["ids"].tolist()) == (13, [5, 69]) and b"gull" in found["text"].item()
     asked = {0: (tfnb.save(flat, f"{tmp_path}/found/"), "inner.find", feeds, False)}
     saved_models.assert_same(found, saved_models.serve(tf2, tmp_path, asked)[0][0])
 

@@ -112,4 +112,4 @@ def test_diff_sees_a_change_that_only_another_signature_has(corpus):
 def test_a_model_and_its_written_flat_form_differ_in_nothing(name, exports, tmp_path):
     written = tfnb.save(tfnb.load(exports / name, signature="serving_default"), f"{tmp_path}/flat/")
     result = tfnb.diff(exports / name, written)
-    assert result.changes == () and len(set(result.totals["multiply_adds"]) - {None}) == 1
+    assert result.changes == () and result.is_per_example

@@ -7,10 +7,12 @@ import tfnb
 from tests.helpers import saved_models, support
 
 
-def test_a_layer_has_its_parameters_and_its_cost(exports):
+def test_a_layer_has_its_parameters_and_its_cost(exports, tfnb_cli):
     table = tfnb.scopes(exports / "keras_cnn").set_index("scope")
-    columns = ["parameters", "multiply_adds", "costs_for"]
-    assert table.loc["net/stem", columns].tolist() == [3 * 3 * 3 * 4 + 4, 24_300, "one example"]
+    columns = ["parameters", "multiply_adds"]
+    assert table.loc["net/stem", columns].tolist() == [3 * 3 * 3 * 4 + 4, 24_300]
+    assert "costs for one example" in table._repr_html_()
+    assert "costs for one example" in tfnb_cli("table", exports / "keras_cnn", "--of", "scopes")[2]
     four = tfnb.scopes(exports / "keras_cnn", input_shapes={"image": [4, 17, 17, 3]})
     assert four.set_index("scope").loc["net/stem", "multiply_adds"] == 4 * 24_300
 
@@ -39,7 +41,7 @@ def test_a_waveform_is_no_batch():
         "y = MatMul(Reshape(x, [-1, 4]), [[1.0], [2.0], [3.0], [4.0]])"
     )
     table = tfnb.nodes(graph)
-    assert "costs_for" not in table and pd.isna(table["multiply_adds"].iloc[-1])
+    assert table.columns.name is None and pd.isna(table["multiply_adds"].iloc[-1])
 
 
 def assert_totals_agree(model):

@@ -3,6 +3,7 @@
 import json
 import sys
 from argparse import Namespace
+from typing import Any
 
 from tfnb.commands.command import (
     INPUT_SHAPE,
@@ -53,7 +54,7 @@ def _checkpoint(args: Namespace, context: Context) -> object:
     return format_table(tables.weights(checkpoint), args.format, context)
 
 
-def format_table(table: object, form: str | None, context: Context) -> object:
+def format_table(table: Any, form: str | None, context: Context) -> object:
     """Returns a table as text in a format.
 
     A notebook gets the DataFrame itself, unless a format is asked for.
@@ -62,6 +63,8 @@ def format_table(table: object, form: str | None, context: Context) -> object:
 
     if context.in_notebook and form is None:
         return table
+    if table.columns.name:
+        print(f"note: {table.columns.name}, as the batch size is open", file=sys.stderr)
     return Text(getattr(export, f"as_{form or 'text'}")(table))
 
 

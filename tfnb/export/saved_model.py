@@ -8,6 +8,7 @@ from tfnb import proto, spelling
 from tfnb.core import edits, names, traits
 from tfnb.core.edits import Editor
 from tfnb.core.graph import Graph
+from tfnb.core.shape import Shape
 from tfnb.core.tensor import Tensor
 from tfnb.errors import TfnbError, listing, warn
 from tfnb.export import saver, serving
@@ -18,7 +19,7 @@ from tfnb.io.checkpoint import v2
 from tfnb.io.checkpoint.api import checkpoint_of
 from tfnb.io.formats import writers
 from tfnb.io.formats.writers import SAVED_MODEL_FILES
-from tfnb.model import assets, initializers, resources, signatures
+from tfnb.model import assets, boundary, initializers, resources, signatures
 from tfnb.model.variables import OBJECT_GRAPH_KEY, restore_keys, variables
 
 # What a model that is being replaced leaves behind, which would not fit the new one.
@@ -93,6 +94,10 @@ def _wrapped(graph: Graph) -> tuple[Graph, Mapping[str, Tensor]]:
     needed = served | edits.ancestors(graph, starting)
     values = _values(graph, needed, starting)
     editor = Editor(assets.as_constants(graph))
+    for node in (node for node in graph if node.op == "Placeholder"):
+        # In an old graph an empty shape means an unknown one, but a loader takes it as a scalar.
+        if node.attrs.get("shape") == Shape(()) != (stated := boundary.stated_shape(graph, node)):
+            editor.put(editor[node.name].replace(attrs={"shape": stated}))
     meta = signatures.bare_meta(graph, signatures.messages(graph), ())
     meta.meta_info_def.tags[:] = graph.tags or ["serve"]
     # No TensorFlow wrote this meta graph, and today's fails on the way that old ones spelt theirs.

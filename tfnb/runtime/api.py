@@ -119,13 +119,17 @@ def _progress_observer(bar: tqdm[Any]) -> Observer:
 def _result(name: str, value: Any) -> Array:
     """Returns a fetched value as a new array, or raises if it is dead or a handle.
 
-    A list of tensors, in which a loop collects its results, is stacked.
+    A list of tensors, in which a loop collects its results, is stacked once it is full.
     """
     if value is DEAD:
         raise TfnbError(f"{name!r} has no value: it is in a branch that was not taken")
     if isinstance(value, Variable):
         value = value.read()
-    if isinstance(value, TensorList):
+    if (
+        isinstance(value, TensorList)
+        and len(value)
+        and all(map(value.is_written, range(len(value))))
+    ):
         value = value.gather(range(len(value)), None)
     if isinstance(value, Handle):
         raise TfnbError(f"{name!r} is a handle, which has no value to fetch")

@@ -55,11 +55,10 @@ class _Part:
     def inferred(self) -> InferredGraph:
         return infer(self.whole, self.shapes).of(self.function)
 
-    def costed(self) -> tuple[InferredGraph, str | None]:
-        """Returns the shapes to take costs from, and what those are for if not one run."""
-        shapes = self.one_example()
-        inferred = infer(self.whole, shapes or self.shapes).of(self.function)
-        return inferred, "one example" if shapes else None
+    @property
+    def costed(self) -> InferredGraph:
+        """The shapes to take costs from."""
+        return infer(self.whole, self.one_example() or self.shapes).of(self.function)
 
 
 NODE_COLUMNS = {
@@ -77,7 +76,6 @@ NODE_COLUMNS = {
     "parameters": "Int64",
     "multiply_adds": "Int64",
     "activation_bytes": "Int64",
-    "costs_for": "string",
 }
 
 
@@ -90,7 +88,7 @@ def nodes(
         model: A `Graph`, a path, an example's name, or anything else that `load` takes.
         functions: Adds the bodies of library functions, and a `function` column that names them.
         input_shapes: Dimensions by tensor name or signature key, with None for an unknown one.
-            Where only the batch is open, costs are for one example, as `costs_for` says.
+            Where only the batch is open, costs are for one example, as the heading says.
 
     Returns:
         A DataFrame with a row for each node, in file order.
@@ -107,7 +105,7 @@ def nodes(
 
 
 def _node_rows(part: _Part) -> Iterator[Row]:
-    graph, inferred, (costed, batch) = part.graph, part.inferred, part.costed()
+    graph, inferred, costed = part.graph, part.inferred, part.costed
     role_of, cost_of = roles.roles(graph), costs.costs(graph, costed, not part.lists_functions)
     for node in part.members:
         outputs, cost = ports.output_ports(graph, node), cost_of[node]
@@ -124,7 +122,6 @@ def _node_rows(part: _Part) -> Iterator[Row]:
             node.device,
             inferred[node.name].dims,
             *map(_int, (cost.parameters, cost.multiply_adds, cost.activation_bytes)),
-            batch,
         )
 
 
@@ -237,8 +234,7 @@ def scopes(
     graph = stored if functions else usual_model(stored)
 
     def rows(part: _Part) -> Iterator[Row]:
-        costed, batch = part.costed()
-        cost_of = costs.per_run(part.graph, costed, not functions)
+        cost_of = costs.per_run(part.graph, part.costed, not functions)
         held: dict[str, list[costs.Cost]] = {}
         scopes_of = layers.scopes_by_node(part.graph)
         for node in part.members:
@@ -246,11 +242,11 @@ def scopes(
                 held.setdefault(scope, []).append(cost_of[node])
         for scope in sorted(held, key=lambda scope: (scope == _NO_SCOPE, scope.split("/"))):
             totals = map(_int, costs.sum_costs(held[scope]))
-            yield scope, scope.count("/") + 1, len(held[scope]), *totals, batch
+            yield scope, scope.count("/") + 1, len(held[scope]), *totals
         if graph is not stored:
             own, whole = costs.parameters(graph), costs.parameters(stored)
             if whole > own and graph.origin.flattening and graph.origin.flattening.left_out:
-                yield _OTHER_SIGNATURES, 1, 0, whole - own, None, None, None, batch
+                yield _OTHER_SIGNATURES, 1, 0, whole - own, None, None, None
 
     columns = {
         "scope": "string",
@@ -260,7 +256,6 @@ def scopes(
         "bytes": "Int64",
         "multiply_adds": "Int64",
         "activation_bytes": "Int64",
-        "costs_for": "string",
     }
     return _table(graph, functions, columns, rows, input_shapes)
 
@@ -380,7 +375,10 @@ def _table(
         part = _Part(body, members, graph, function.name, shapes, one_example, functions)
         found += [(*row, function.name) for row in rows(part)]
     table = dataframe(columns, found)
-    return table.drop(columns="costs_for") if "costs_for" in table and not one_example() else table
+    if "multiply_adds" in columns and one_example():
+        # pandas shows this above the index, and keeps it through a selection.
+        table.columns.name = "costs for one example"
+    return table
 
 
 def _text(value: object) -> str | None:

@@ -143,7 +143,8 @@ def session():
         x, found = v1.placeholder(tf.string, [None], "words"), []
         for _ in range(2):
             columns = (tf.string, index.WHOLE_LINE, tf.int64, index.LINE_NUMBER)
-            table = v1.lookup.StaticHashTable(tf.lookup.TextFileInitializer(words, *columns), -1)
+            lines = tf.lookup.TextFileInitializer(words, *columns, value_index_offset=2)
+            table = v1.lookup.StaticHashTable(lines, -1)
             found.append(table.lookup(x))
         outputs = {"ids": found[0], "sparse": tf.sparse.from_dense(found[1])}
         start = v1.tables_initializer()

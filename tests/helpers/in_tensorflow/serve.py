@@ -1,8 +1,8 @@
 """Serves many SavedModels in one process, and converts them to TensorFlow Lite on request.
 
 It reads a pickled list of (folder, signature, feeds, whether to convert), and replaces it by a list
-of (outputs by key or an error's text, the converted model's output keys or None). Given a list of feeds,
-it answers for the last call.
+of (outputs by key or an error's text, the converted model's output keys or None).
+Given a list of feeds, it answers for the last call.
 """
 
 import pickle

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from tfnb import spelling
 from tfnb.core import coerce
 from tfnb.core.checkpoint import Checkpoint
 from tfnb.core.origin import Origin
@@ -154,7 +153,7 @@ def save_checkpoint(values: Values, path: str | os.PathLike[str], *, version: in
         2
     """
     if version not in (1, 2):
-        raise TfnbError(f"{spelling.parameter('version')} is 1 or 2, not {version!r}")
+        raise TfnbError(f"a checkpoint's version is 1 or 2, not {version!r}")
     tensors, prefix = load_checkpoint(values).tensors, Path(os.path.expanduser(path))
     if os.path.isdir(prefix):
         raise TfnbError(f"cannot write {prefix}: it is a folder. Try {prefix / 'model.ckpt'}")

@@ -68,8 +68,8 @@ def _graph(model: Mapping[str, Any], source: Source) -> Graph:
     if model.get("format") == "layers-model" or {"model_config", "class_name"} & set(topology):
         raise TfnbError(
             f"{source.label} is a TensorFlow.js layers model, which lists Keras layers and holds "
-            "no graph. `tensorflowjs_converter --input_format=tfjs_layers_model "
-            "--output_format=tfjs_graph_model` makes a graph model that opens here"
+            "no graph. With `tensorflowjs_converter`, convert it from the format "
+            "tfjs_layers_model to tfjs_graph_model, which opens here"
         )
     message = _message(topology, proto.GraphDef, source)
     if not message.node:

@@ -33,5 +33,5 @@ def column(rows: list[bytes], index: int, dtype: DType, delimiter: str, offset: 
         raise OpError(f"a line of the file has no column {index}") from None
     if dtype == "string":
         return np.array(fields, object)
-    numbers = map(float, fields) if dtype.is_floating else (int(f) + offset for f in fields)
-    return np.array(list(numbers), dtype.numpy)
+    numbers = np.array(list(map(float if dtype.is_floating else int, fields)), dtype.numpy)
+    return numbers + offset if dtype == "int32" else numbers  # TensorFlow offsets no other column.
