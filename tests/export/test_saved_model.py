@@ -223,3 +223,14 @@ def test_state_that_constants_cannot_hold_is_refused(exports):
         node.op = node.op.replace("LookupTableImportV2", "BoostedTreesDeserializeEnsemble")
     with pytest.raises(TfnbError, match="which is no variable or table, and would be lost"):
         tfnb.transform(tfnb.Graph.from_proto(message, graph.origin), transforms=FOLD)
+
+
+def test_a_key_that_is_spelt_out_wins_over_the_old_one(exports, tmp_path):
+    name = "net/head/Softmax"
+    with quietly():
+        saved = [
+            tfnb.save(exports / "keras_cnn", f"{tmp_path}/{at}/", outputs=outputs)
+            for at, outputs in enumerate([name, f"{name}={name}"])
+        ]
+    keys = [list(tfnb.load(path).signatures["serving_default"].outputs) for path in saved]
+    assert keys == [["output_0"], [name]]

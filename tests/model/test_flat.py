@@ -189,6 +189,8 @@ def test_a_function_that_calls_itself_is_drawn_as_stored_and_refused_as_flat(exp
     assert "StatefulPartitionedCall" in str(tfnb.diagram(broken))
     with pytest.raises(TfnbError, match="calls itself"):
         tfnb.load(broken, signature="serve")
+    with pytest.warns(TfnbWarning, match="stay as they are stored"):
+        tfnb.transform(broken, transforms="remove_device")
 
 
 def test_likely_outputs_are_never_inside_a_loop(corpus):
@@ -205,3 +207,11 @@ def test_an_authors_control_edges_stay_in_the_picture():
     assert "dashed" in tfnb.diagram(graph).dot and "twice/Add" in tfnb.run(
         graph, {"x": 1}, "twice/Add"
     )
+
+
+def test_a_call_that_is_fed_beside_inner_names_is_on_the_path():
+    graph = tfnb.parse(
+        "def twice(v: float32):\n    return Add(v, v)\n"
+        "x = Placeholder(dtype=float32)\na = twice(x)\nb = twice(a)"
+    )
+    assert tfnb.run(graph, {"a": 5, "x": 1}, "b/Add") == {"b/Add": 10}

@@ -98,7 +98,8 @@ def _inline(
         )
         for result, dtype in zip(results, dtypes, strict=True)
     ]
-    editor.redirect(call.name, dict(enumerate(ends)))
+    if not is_kept:  # One that is kept may be fed, so its readers go on reading it.
+        editor.redirect(call.name, dict(enumerate(ends)))
     editor.put(_stand_in(call.name, ends if is_kept else [], dtypes, [start.name, *effects]))
     return [node.name for node in nodes.values()]
 

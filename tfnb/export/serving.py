@@ -1,6 +1,6 @@
 """Decides what signatures a graph is served under, and keeps them true after a rewrite."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -47,7 +47,9 @@ def with_signatures(graph: Graph, inputs: Keyed, outputs: Keyed) -> Graph:
             (key or found, found) for key, name in fed for found in resolver.inputs([name])
         ]
         graph, results = with_updates(graph, results)
-        graph = with_ends(graph, given, results)
+        graph = with_ends(
+            graph, given, results, [key for key, _ in (*(fed or ()), *(fetched or ()))]
+        )
     flattening = graph.origin.flattening
     dropped = [*before, *(flattening.left_out if flattening else ())]
     dropped += (f"those tagged {','.join(other.tags)}" for other in graph.siblings.values())
@@ -74,16 +76,19 @@ def _pairs(given: Keyed) -> list[tuple[str, str]] | None:
 
 
 def with_ends(
-    graph: Graph, inputs: Iterable[tuple[str, str]] | None, outputs: Iterable[tuple[str, str]]
+    graph: Graph,
+    inputs: Iterable[tuple[str, str]] | None,
+    outputs: Iterable[tuple[str, str]],
+    chosen: Collection[str] = (),
 ) -> Graph:
     """Returns a graph whose one signature has these keys and tensors.
 
     With no inputs, they are the ones that the outputs need. A tensor that is given under its own
-    name keeps the key that it had.
+    name keeps the key that it had, unless that name is among the `chosen` keys.
     """
     name, old = next(iter(graph.signatures.items()), (signatures.DEFAULT, None))
     old_inputs, old_outputs = (old.inputs, old.outputs) if old else ({}, {})
-    results = _specs(graph, outputs, old_outputs)
+    results = _specs(graph, outputs, old_outputs, chosen)
     usual = [(key, s.name) for key, s in old_inputs.items() if names.node_of(s.name) in graph]
     given = list(usual if inputs is None else inputs)
     reached = needed_nodes(
@@ -106,18 +111,21 @@ def with_ends(
         left_out = (*flattening.left_out, *list(graph.signatures)[1:])
         graph = graph.with_origin(flattening=replace(flattening, left_out=left_out))
     like = signatures.messages(graph).get(name)
-    message = signatures.message_for(_specs(graph, given, old_inputs), results, like)
+    message = signatures.message_for(_specs(graph, given, old_inputs, chosen), results, like)
     return signatures.replaced(graph, {name: message})
 
 
 def _specs(
-    graph: Graph, pairs: Iterable[tuple[str, str]], old: Mapping[str, TensorSpec]
+    graph: Graph,
+    pairs: Iterable[tuple[str, str]],
+    old: Mapping[str, TensorSpec],
+    chosen: Collection[str],
 ) -> dict[str, TensorSpec]:
     """Returns the inferred dtype and shape of each tensor, by its key."""
     known = {names.plain(spec.name): key for key, spec in old.items()}
     inferred, specs = infer(graph).top, {}
     for given, tensor in pairs:
-        is_unkeyed = names.plain(given) == names.plain(tensor) and given not in old
+        is_unkeyed = names.plain(given) == names.plain(tensor) and given not in (*old, *chosen)
         key = known.get(names.plain(tensor), names.plain(given)) if is_unkeyed else given
         if key in specs:
             raise TfnbError(f"the key {key!r} is given twice")

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import replace
 
+from tfnb import proto
 from tfnb.core import bodies, edits, garbage_collection, limits, names, walk
 from tfnb.core.attrs import FunctionRef
 from tfnb.core.define import define
@@ -16,7 +17,7 @@ from tfnb.core.function import Function
 from tfnb.core.graph import Graph, derived
 from tfnb.core.inline import inline_calls, without_call_plumbing
 from tfnb.core.node import Node
-from tfnb.core.origin import Flattening
+from tfnb.core.origin import Flattening, Origin
 from tfnb.core.splice import scope_of_part
 from tfnb.errors import MissingKeyError, TfnbError, choices
 from tfnb.io.checkpoint.api import checkpoint_of
@@ -89,26 +90,37 @@ def _flatten(stored: Graph, signature: str | None, also: Collection[str]) -> Gra
         part = inline_calls(part, ends, flattener.unique_name)
     part = flattener.with_own_functions(_tidy(part, graph, calls))
     starting = [name for name in _acting(part, starting) if name in part]
-    kept = {}
     if signature:
-        # An output is the tensor that a call gave, and not the node that kept the call's name.
-        chosen = graph.signatures[signature]
-        given = {key: names.split(spec.name) for key, spec in chosen.outputs.items()}
-        moved = {
-            key: part[name].inputs[port] for key, (name, port) in given.items() if name in calls
-        }
-        ends = [
-            *(n for n in ends if n in also or n not in calls),
-            *map(names.node_of, moved.values()),
-        ]
-        message = signatures.with_outputs(signatures.messages(graph)[signature], moved)
-        kept = {
-            n: message
-            for n, s in graph.signatures.items()
-            if signatures.are_twins(graph, chosen, s)
-        }
+        kept = _signatures(graph, signature, part, calls)
         part = part.with_origin(meta=signatures.bare_meta(part, kept, starting if at_load else ()))
+        ends = [*map(names.node_of, signatures.tensors(part.signatures[signature])), *also]
     part = edits.prune(part, [*ends, *starting])
+    before = walk.producers(part)
+    order = walk.execution_order({part[name]: before[part[name]] for name in ends} | before)
+    return Graph(order, part.library, part.rest, _origin(stored, signature, part, calls))
+
+
+def _signatures(
+    graph: Graph, name: str, inlined: Graph, calls: Collection[str]
+) -> dict[str, proto.Message]:
+    """Returns a flat model's SignatureDefs: the chosen one, and any that compute the same.
+
+    An output is the tensor that a call gave, and not the node that keeps the call's name.
+    """
+    chosen = graph.signatures[name]
+    given = {key: names.split(spec.name) for key, spec in chosen.outputs.items()}
+    moved = {
+        key: inlined[node].inputs[port] for key, (node, port) in given.items() if node in calls
+    }
+    message = signatures.with_outputs(signatures.messages(graph)[name], moved)
+    twins = (
+        n for n, other in graph.signatures.items() if signatures.are_twins(graph, chosen, other)
+    )
+    return dict.fromkeys(twins, message)
+
+
+def _origin(stored: Graph, signature: str | None, model: Graph, calls: Collection[str]) -> Origin:
+    """Returns a flat model's origin, which binds it to the stored graph's checkpoint and assets."""
     flattening = Flattening(
         signature,
         restore_keys(stored),
@@ -116,17 +128,15 @@ def _flatten(stored: Graph, signature: str | None, also: Collection[str]) -> Gra
         resources.otherwise_restored(stored),
         frozenset(assets.paths(stored).values()),
         left_out=(
-            *(name for name in offered(stored) if name not in kept),
+            *(name for name in offered(stored) if name not in model.signatures),
             *(f"those tagged {','.join(other.tags)}" for other in stored.siblings.values()),
         ),
-        stand_ins=frozenset(n for n in calls if n in part and not bodies.callee(part, part[n])),
+        stand_ins=frozenset(n for n in calls if n in model and not bodies.callee(model, model[n])),
     )
-    origin = replace(part.origin, flattening=flattening)
+    origin = replace(model.origin, flattening=flattening)
     with suppress(TfnbError):  # A damaged checkpoint is an error where its values are needed.
         origin = replace(origin, checkpoint=checkpoint_of(origin))
-    before = walk.producers(part)
-    order = walk.execution_order({part[name]: before[part[name]] for name in ends} | before)
-    return Graph(order, part.library, part.rest, origin)
+    return origin
 
 
 def _served(graph: Graph, signature: str | None) -> list[str]:

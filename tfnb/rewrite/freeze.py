@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import partial
 
+from tfnb import spelling
 from tfnb.core import edits, names, ports, traits
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
@@ -103,7 +104,12 @@ def with_constant_weights(graph: Graph) -> Graph:
     Passes can then fold them. A variable that the model changes stays one. Any other graph is
     returned as it is.
     """
-    if not graph.origin.flattening or graph.origin.saved_model is None:
+    if graph.origin.saved_model is None:
+        return graph
+    if not graph.origin.flattening:
+        if graph.library and graph.signatures:
+            why = spelling.parameter("signature", of="load")
+            warn(f"the calls in {graph.origin.label} stay as they are stored; {why} inlines them")
         return graph
     graph = with_tables_embedded(graph, from_assets=False)
     values = dict(variables(graph).values)
