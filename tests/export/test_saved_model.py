@@ -75,8 +75,10 @@ def test_a_stored_model_is_copied_whole(name, corpus, tmp_path):
     assert list(old) == list(new) and all(np.array_equal(old[key], new[key]) for key in old)
 
 
-def test_custom_resources_keep_their_initializers_and_assets(corpus, tmp_path):
-    folded = tfnb.transform(corpus / "sm_tf2_decision_forest", transforms=FOLD)
+@pytest.mark.parametrize("rewrite", [tfnb.freeze, lambda m: tfnb.transform(m, transforms=FOLD)])
+def test_custom_resources_keep_their_initializers_and_assets(rewrite, corpus, tmp_path):
+    with quietly():
+        folded = rewrite(corpus / "sm_tf2_decision_forest")
     written = tfnb.load(tfnb.save(folded, f"{tmp_path}/forest/"))
     ops = {node.op for node in written}
     assert {"SimpleMLLoadModelFromPathWithHandle", "StaticRegexReplace"} <= ops

@@ -176,8 +176,7 @@ def _variables(graph: Graph) -> tuple[Variables, list[str]]:
     if len(notes) > 3:
         check = spelling.function("check")
         notes[3:] = [f"{len(notes) - 3:,} more do not fit the checkpoint; {check} lists them."]
-    starting = (node for node in initializers.at_load(graph) if node.op in traits.ASSIGN_OPS)
-    if assigned := [n for node in starting for n in node.inputs[:1] if n not in saved.values]:
+    if assigned := [n for n in initializers.assigned_at_load(graph) if n not in saved.values]:
         notes.append(f"No saved value is needed for {listing(assigned)}, which loading assigns.")
     return saved, notes
 

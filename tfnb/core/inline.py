@@ -86,6 +86,9 @@ def _inline(
         editor.put(edits.restrict_colocation(node, ()).replace(device=node.device or call.device))
     effects = [nodes[name].name for name in bodies.effects(body, function)]
     dtypes = tuple(port.dtype for port in ports.output_ports(graph, call) or ())
+    if len(dtypes) != len(results):
+        gives = counted(len(results), "result")
+        raise TfnbError(f"{call.name!r} calls {function.name!r}, which gives {gives}, wrongly")
     ends = [
         editor.put(
             Node(
@@ -148,4 +151,5 @@ def without_call_plumbing(graph: Graph, original: Collection[str]) -> Graph:
 def _wraps_result(node: Node, original: Collection[str]) -> bool:
     """Returns whether a node is an Identity that tracing or inlining put around a result."""
     last = node.name.rpartition("/")[2].rstrip("_0123456789")
-    return node.op == "Identity" and node.name not in original and last in ("Identity", "output")
+    is_identity = node.op == "Identity" and bool(node.inputs)
+    return is_identity and node.name not in original and last in ("Identity", "output")

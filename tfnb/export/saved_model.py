@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from tfnb import proto, spelling
+from tfnb.analysis.check import wiring_faults
 from tfnb.core import edits, names, traits
 from tfnb.core.edits import Editor
 from tfnb.core.graph import Graph
@@ -87,6 +88,8 @@ def _is_as_stored(graph: Graph) -> bool:
 
 def _wrapped(graph: Graph) -> tuple[Graph, Mapping[str, Tensor]]:
     """Returns a graph with a new saver, initializer and meta graph, and its variables' values."""
+    for kind, name, said in wiring_faults(graph):
+        raise TfnbError(f"cannot write a SavedModel of a broken graph: {kind}: {name!r} {said}")
     graph = with_tables_embedded(resources.with_named_tables(graph), from_assets=False)
     results = [spec.name for s in graph.signatures.values() for spec in s.outputs.values()]
     served = edits.ancestors(graph, map(names.node_of, results))

@@ -63,7 +63,7 @@ def with_tables_embedded(
 
 def _add_import(editor: Editor, table: Node, keys: str, values: str) -> None:
     """Adds a node that fills a table with two constants."""
-    typed = {"Tin": table.attrs["key_dtype"], "Tout": table.attrs["value_dtype"]}
+    typed = {"Tin": editor[keys].attrs["dtype"], "Tout": editor[values].attrs["dtype"]}
     if len(editor[values].attrs["value"].shape) > 1:
         # TensorFlow imports vectors only from tensors whose shapes it does not know.
         keys, values = (

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from tfnb import proto
-from tfnb.core import bodies, edits, garbage_collection, limits, names, walk
+from tfnb.core import bodies, edits, garbage_collection, limits, names, ports, walk
 from tfnb.core.attrs import FunctionRef
 from tfnb.core.define import define
 from tfnb.core.effects import acts, without_idle_controls
@@ -71,6 +71,8 @@ def _as_default(model: Graph, signature: str | None) -> Graph:
 def _flatten(stored: Graph, signature: str | None, also: Collection[str]) -> Graph:
     """Builds a flat model."""
     graph = stored
+    if len(graph.by_name) < len(graph):
+        raise TfnbError(f"{graph.origin.label} cannot be flattened, as nodes share a name")
     if signature is not None and signature not in graph.signatures:
         graph = saved_functions.with_signature(graph, signature)
     served, at_load = _served(graph, signature), initializers.at_load(graph)
@@ -78,7 +80,7 @@ def _flatten(stored: Graph, signature: str | None, also: Collection[str]) -> Gra
     starting = initializers.for_outputs(graph, ends)
     starting += _unsaved_assignments(stored, edits.ancestors(graph, [*ends, *starting]))
     graph = resources.with_named_tables(assets.as_constants(graph))
-    calls = {node.name for node in graph if bodies.callee(graph, node)}
+    calls = {name for name, node in graph.by_name.items() if bodies.callee(graph, node)}
     flattener = _Flattener(graph)
     part = edits.needed_part(graph, [*ends, *starting])
     # The signature's calls come first, so that nothing else that is included shifts their names.
@@ -145,9 +147,11 @@ def _served(graph: Graph, signature: str | None) -> list[str]:
         read = {name for node in graph for name in node.sources}
         return [n.name for n in graph if n.name not in read or not bodies.callee(graph, n)]
     tensors = signatures.tensors(graph.signatures[signature])
-    for name in map(names.node_of, tensors):
-        if name not in graph:
-            raise MissingKeyError(f"the signature includes {name!r}, which is not in the graph")
+    for tensor in tensors:
+        try:
+            ports.find(graph, tensor)
+        except MissingKeyError as error:
+            raise MissingKeyError(f"the signature {signature!r} is broken: {error}") from None
     return list(dict.fromkeys(map(names.node_of, tensors)))
 
 

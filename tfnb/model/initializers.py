@@ -41,6 +41,12 @@ def at_load(graph: Graph) -> list[Node]:
     return [node for node in grouped if node.op != "NoOp"]
 
 
+def assigned_at_load(graph: Graph) -> dict[str, str]:
+    """Maps each variable that a loader assigns, such as an asset's path, to the tensor it gets."""
+    assigns = (n for n in at_load(graph) if n.op in traits.ASSIGN_OPS and len(n.inputs) == 2)
+    return {names.node_of(node.inputs[0]): node.inputs[1] for node in assigns}
+
+
 def _fills_table(graph: Graph, node: Node) -> bool:
     """Returns whether a node fills a table, other than from a checkpoint or a signature's input."""
     is_call = bool(graph.library and bodies.callee(graph, node))

@@ -21,7 +21,7 @@ from tfnb.model.load import Model, load
 from tfnb.model.resolver import Names, Resolver
 from tfnb.model.updates import with_updates
 from tfnb.model.variables import variables
-from tfnb.rewrite.validate import validate_result
+from tfnb.rewrite.validate import blaming_misfits, validate_result
 from tfnb.rewrite.variables_to_constants import NeedsVariable, VariableConverter
 from tfnb.runtime.session import Session
 
@@ -69,14 +69,16 @@ def freeze(
     try:
         needed = edits.ancestors(marked, ends)
         marked = with_tables_embedded(marked, from_assets=True, among=needed, initialize=initialize)
-        # A variable that the loader assigns becomes a constant too, and needs no initializer then.
-        starting = (marked[name] for name in initializers.for_outputs(marked, ends))
-        fillers = [node.name for node in starting if node.op not in traits.ASSIGN_OPS]
+        # A variable that the loader assigns becomes that constant, so its assignment goes.
+        done = {node for node in initializers.at_load(marked) if node.op in traits.ASSIGN_OPS}
+        marked = marked.with_nodes(Node(n.name, "NoOp") if n in done else n for n in marked)
+        fillers = initializers.for_outputs(marked, ends)
         # The updates are converted too, so that those which are dropped get their warning.
         marked, waiting = with_updates(marked, fetched)
         kept = {*ends, *fillers, *(names.node_of(tensor) for _, tensor in waiting)}
         part = edits.prune(marked, kept)
-        frozen = edits.needed_part(converter.convert(part, kept, {})[0], [*ends, *fillers])
+        with blaming_misfits(part):
+            frozen = edits.needed_part(converter.convert(part, kept, {})[0], [*ends, *fillers])
     except TfnbError as error:
         raise reworded(error, f"cannot freeze {graph.origin.label}: {error}") from None
     if dropped := list(converter.dropped):
@@ -112,13 +114,13 @@ def with_constant_weights(graph: Graph) -> Graph:
             warn(f"the calls in {graph.origin.label} stay as they are stored; {why} inlines them")
         return graph
     graph = with_tables_embedded(graph, from_assets=False)
-    values = dict(variables(graph).values)
-    for node in initializers.at_load(graph):
-        values.pop(names.node_of(node.inputs[0]) if node.op in traits.ASSIGN_OPS else "", None)
+    assigned = initializers.assigned_at_load(graph)
+    values = {name: v for name, v in variables(graph).values.items() if name not in assigned}
     while values:
         converter = VariableConverter(graph, values.get)
         try:
-            frozen, _ = converter.convert(graph, graph.by_name, {})
+            with blaming_misfits(graph):
+                frozen, _ = converter.convert(graph, graph.by_name, {})
         except NeedsVariable as error:
             del values[error.variable]
             continue
@@ -159,8 +161,9 @@ def _value(session: Session, name: str) -> Tensor:
     graph = session.graph
     if name not in graph:
         raise TfnbError(f"variable {name!r} is made inside a function, so no value is saved for it")
-    saved = variables(graph).values.get(name)
-    if saved and not initializers.needed_by(graph, [graph[name]]):
-        return saved
-    (variable,) = session.run([(name, 0)], {})
-    return Tensor.from_array(variable.read(), graph[name].attrs["dtype"].base)
+    dtype = graph[name].attrs["dtype"].base
+    if assigned := initializers.assigned_at_load(graph).get(name):
+        return Tensor.from_array(
+            session.run([names.split(assigned)], assets.feeds(graph))[0], dtype
+        )
+    return variables(graph).values.get(name) or Tensor.from_array(session.first_value(name), dtype)

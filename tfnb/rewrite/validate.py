@@ -1,12 +1,16 @@
 """Refuses a rewrite's input or result if its wiring is broken."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import chain
 
 from tfnb.analysis import check_ops
 from tfnb.analysis.check import wiring_faults
 from tfnb.analysis.inference import infer
+from tfnb.core import bodies
 from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError
+from tfnb.ops.bound import FAILURES
 
 _MAX_LISTED = 5
 
@@ -23,11 +27,19 @@ def require_sound(graph: Graph, preface: str = "") -> None:
         raise TfnbError(f"{preface}:\n  " + "\n  ".join(faults[:_MAX_LISTED]) + more)
 
 
-def require_well_formed(graph: Graph, cause: Exception) -> None:
-    """Raises an error that blames `cause` on a node that does not fit its op, if there is one."""
-    misfits = ((n, said) for kind, n, said in check_ops.faults(graph) if kind != "unknown op")
-    for node, said in chain(misfits, infer(graph).top.clashes.items()):
-        raise TfnbError(f"it failed on a graph in which {node!r} {said}") from cause
+@contextmanager
+def blaming_misfits(graph: Graph) -> Iterator[None]:
+    """Blames a failure inside the block on a node that does not fit its op, if there is one."""
+    try:
+        yield
+    except TfnbError:
+        raise
+    except FAILURES as error:
+        faults = (f for _, part in bodies.graph_and_bodies(graph) for f in check_ops.faults(part))
+        misfits = ((node, said) for kind, node, said in faults if kind != "unknown op")
+        for node, said in chain(misfits, infer(graph).top.clashes.items()):
+            raise TfnbError(f"it failed on a graph in which {node!r} {said}") from error
+        raise
 
 
 def validate_result(graph: Graph, work: str) -> Graph:

@@ -1,6 +1,7 @@
 """Runs passes one after another, checking each result."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,12 +12,11 @@ from tfnb.core.graph import Graph
 from tfnb.display import HasTable
 from tfnb.errors import TfnbError, counted, reworded, type_of, warn
 from tfnb.model import initializers
-from tfnb.ops.bound import FAILURES
 from tfnb.rewrite.passes import BUILT_IN
 from tfnb.rewrite.pipeline import registry
 from tfnb.rewrite.pipeline.context import PassContext
 from tfnb.rewrite.pipeline.syntax import Call
-from tfnb.rewrite.validate import require_sound, require_well_formed, validate_result
+from tfnb.rewrite.validate import blaming_misfits, require_sound, validate_result
 
 
 @dataclass(frozen=True)
@@ -109,15 +109,9 @@ def _apply_pass(
     call: Call, function: Callable[[Graph, PassContext], Graph], graph: Graph, context: PassContext
 ) -> Graph:
     """Applies one pass and returns its graph, or raises if that is broken."""
-    try:
+    # A built-in pass may assume that nodes fit their ops, so one that does not is the likely cause.
+    with blaming_misfits(graph) if call.name in BUILT_IN else nullcontext():
         result = function(graph, context)
-    except TfnbError:
-        raise
-    except FAILURES as error:
-        # A pass may assume that nodes fit their ops, so one that does not is the likely cause.
-        if call.name in BUILT_IN:
-            require_well_formed(graph, error)
-        raise
     if not isinstance(result, Graph):
         raise TfnbError(f"it returned {type_of(result)} instead of a graph")
     return validate_result(result, "it")
