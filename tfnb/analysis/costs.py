@@ -35,12 +35,7 @@ class Cost(NamedTuple):
 
 def parameters(graph: Graph) -> int:
     """Returns the number of elements in a model's learnt weights, those in its functions too."""
-    used = roles.model_nodes(graph)
-    used += (
-        [node for f in bodies.functions_reached(graph, used) for node in f.nodes]
-        if graph.library
-        else []
-    )
+    used = bodies.with_called(graph, roles.model_nodes(graph))
     return sum(weight.parameters for weight in weights_of(graph, used).values())
 
 

@@ -29,13 +29,13 @@ class Shapes(HasTable, Mapping[str, TensorSpec], view="shapes"):
         self._specs = specs
 
     def __getitem__(self, tensor: str) -> TensorSpec:
-        name = "{}:{}".format(*names.split(str(tensor)))
+        name = names.with_port(str(tensor))
         if name not in self._specs:
             raise MissingKeyError(f"no tensor {tensor!r}{suggestion(name, self._specs)}")
         return self._specs[name]
 
     def __contains__(self, tensor: object) -> bool:
-        return "{}:{}".format(*names.split(str(tensor))) in self._specs
+        return names.with_port(str(tensor)) in self._specs
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._specs)

@@ -106,7 +106,7 @@ def summary(model: Model) -> Summary:
     origin = graph.origin
     # Without a signature, a saved function's are the only inputs and outputs worth the name.
     ended = usual_model(graph) if saved_functions.offered(graph) and not graph.signatures else graph
-    inner = [node for function in graph.library for node in function.nodes]
+    inner = graph.library.nodes
     saved, notes = _variables(graph)
     weights = weights_of(graph, [*graph, *inner], saved.values)
     bare = [w for w in weights.values() if w.value and w.parameters and not w.value.has_values]

@@ -206,3 +206,10 @@ def functions_reached(graph: Graph, nodes: list[Node]) -> list[Function]:
                 found[name] = graph.functions[name]
                 pending.extend(found[name].nodes)
     return list(found.values())
+
+
+def with_called(graph: Graph, nodes: Iterable[Node]) -> list[Node]:
+    """Returns some nodes, and those of the functions that running them could call."""
+    listed = list(nodes)
+    reached = functions_reached(graph, listed) if graph.library else ()
+    return listed + [node for function in reached for node in function.nodes]

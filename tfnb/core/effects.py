@@ -14,8 +14,7 @@ def _stateful_ops(graph: Graph, node: Node) -> set[str]:
             return False
         return signature is None or signature.is_stateful or any(a.is_ref for a in signature.inputs)
 
-    inner = (n for function in bodies.functions_reached(graph, [node]) for n in function.nodes)
-    return {other.op for other in (node, *inner) if is_stateful(other)}
+    return {other.op for other in bodies.with_called(graph, [node]) if is_stateful(other)}
 
 
 def is_effectful(graph: Graph, node: Node) -> bool:

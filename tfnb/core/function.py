@@ -91,6 +91,11 @@ class Library(tuple[Function, ...]):
         return FrozenDict({function.name: function for function in self})
 
     @cached_property
+    def nodes(self) -> tuple[Node, ...]:
+        """The nodes of all the functions."""
+        return tuple(node for function in self for node in function.nodes)
+
+    @cached_property
     def nodes_by_name(self) -> Mapping[str, Node]:
         """The nodes of all the functions. Of nodes that share a name, it holds the first."""
         return FrozenDict({node.name: node for f in reversed(self) for node in f.nodes})

@@ -37,8 +37,7 @@ def inline_calls(
     if unique_name:
         unique_name.taken.update(graph.by_name)
         editor.unique_name = unique_name
-    inner = (node for function in graph.library for node in function.nodes)
-    has_flow = any(node.op in traits.CONTROL_FLOW_OPS for node in (*graph, *inner))
+    has_flow = any(node.op in traits.CONTROL_FLOW_OPS for node in (*graph, *graph.library.nodes))
     pending = deque((node.name, tuple[str, ...]()) for node in chosen)
     while pending:
         name, inside = pending.popleft()

@@ -44,6 +44,11 @@ def plain(tensor: str) -> str:
     return join(*split(tensor)) if ":" in tensor else tensor
 
 
+def with_port(tensor: str) -> str:
+    """Spells `node` as `node:0`."""
+    return "{}:{}".format(*split(tensor))
+
+
 def listed(given: str | Iterable[str]) -> list[str]:
     """Returns a list of names, given as a list or in one string with commas between them.
 

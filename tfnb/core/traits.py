@@ -61,6 +61,7 @@ MUTABLE_TABLE_OPS = _ops("""
 """)
 STATIC_TABLE_OPS = _ops("AnonymousHashTable HashTable HashTableV2")
 TABLE_OPS = MUTABLE_TABLE_OPS | STATIC_TABLE_OPS
+ANONYMOUS_TABLE_OPS = frozenset(op for op in TABLE_OPS if op.startswith("Anonymous"))
 TABLE_IMPORT_OPS = _ops("LookupTableImport LookupTableImportV2")
 _INITIALIZE_TABLE_OPS = _ops("""
     InitializeTable InitializeTableFromDataset InitializeTableFromTextFile

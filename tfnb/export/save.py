@@ -12,6 +12,7 @@ from tfnb.errors import TfnbError, counted, listing, warn
 from tfnb.export import saved_model
 from tfnb.export.serving import Keyed
 from tfnb.export.tables import with_tables_embedded
+from tfnb.io import side_files
 from tfnb.io.formats import writers
 from tfnb.model import assets
 from tfnb.model.load import Model, load
@@ -58,9 +59,9 @@ def save(
     """
     graph, target = load(model), Path(os.path.expanduser(path))
     is_folder = os.fspath(path).endswith(("/", os.sep)) or _is_model_folder(target)
-    file = target / writers.SAVED_MODEL_FILES[bool(text)] if is_folder else target
+    file = target / side_files.SAVED_MODELS[bool(text)] if is_folder else target
     kind = writers.kind_for(graph, file)
-    if file.name in writers.SAVED_MODEL_FILES:
+    if file.name in side_files.SAVED_MODELS:
         if is_folder and target.is_file():
             raise TfnbError(f"cannot make the folder {target}: there is a file of that name")
         saved_model.write(graph, file, text, inputs, outputs)
@@ -80,7 +81,7 @@ def _is_model_folder(path: Path) -> bool:
     """Returns whether a path is an empty folder or a SavedModel's. Any other folder is an error."""
     if not path.is_dir():
         return False
-    if any(path.iterdir()) and not any((path / n).is_file() for n in writers.SAVED_MODEL_FILES):
+    if any(path.iterdir()) and not side_files.has_saved_model(path):
         raise TfnbError(
             f"cannot write {path}: it is a folder with other files; to put a SavedModel among "
             "them, end the path in a slash"

@@ -19,13 +19,12 @@ from tfnb.io import atomic, side_files
 from tfnb.io.checkpoint import v2
 from tfnb.io.checkpoint.api import checkpoint_of
 from tfnb.io.formats import writers
-from tfnb.io.formats.writers import SAVED_MODEL_FILES
 from tfnb.model import assets, boundary, initializers, resources, signatures
 from tfnb.model.variables import OBJECT_GRAPH_KEY, restore_keys, variables
 
 # What a model that is being replaced leaves behind, which would not fit the new one.
 _OLD_FILES = (
-    *SAVED_MODEL_FILES,
+    *side_files.SAVED_MODELS,
     "fingerprint.pb",
     side_files.KERAS_METADATA,
     "variables/variables.*",
@@ -63,7 +62,7 @@ def write(graph: Graph, target: Path, text: bool | None, inputs: Keyed, outputs:
         files |= v2.files(folder / "variables" / "variables", tensors)
     files[target] = writers.encode(graph, "SavedModel", target, text)
     old = [path for pattern in _OLD_FILES for path in folder.glob(pattern) if path not in files]
-    has_model = any((folder / name).is_file() for name in SAVED_MODEL_FILES)
+    has_model = side_files.has_saved_model(folder)
     if not has_model and (taken := [str(path) for path in (*files, *old) if path.exists()]):
         raise TfnbError(f"{listing(taken)} is in the way, and is no part of a SavedModel")
     atomic.write_all(files, old)

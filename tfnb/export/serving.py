@@ -52,7 +52,7 @@ def with_signatures(graph: Graph, inputs: Keyed, outputs: Keyed) -> Graph:
         )
     flattening = graph.origin.flattening
     dropped = [*before, *(flattening.left_out if flattening else ())]
-    dropped += (f"those tagged {','.join(other.tags)}" for other in graph.siblings.values())
+    dropped += signatures.of_siblings(graph)
     if dropped := [name for name in dict.fromkeys(dropped) if name not in graph.signatures]:
         warn(
             f"the SavedModel has the signature {listing(list(graph.signatures))}, but no longer "

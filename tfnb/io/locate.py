@@ -155,7 +155,7 @@ def _is_visible(place: Place) -> bool:
 
 def _may_hold_models(folder: Place) -> bool:
     """Returns whether a folder is neither hidden nor a SavedModel's store of other files."""
-    is_saved_model = any((folder.parent / name).is_file() for name in SAVED_MODELS)
+    is_saved_model = side_files.has_saved_model(folder.parent)
     return _is_visible(folder) and not (is_saved_model and folder.name in side_files.SUBFOLDERS)
 
 

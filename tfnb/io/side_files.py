@@ -20,6 +20,11 @@ SAVED_MODELS = ("saved_model.pb", "saved_model.pbtxt")
 SUBFOLDERS = (ASSETS, EXTRA_ASSETS)
 
 
+def has_saved_model(folder: Place) -> bool:
+    """Returns whether a folder holds a SavedModel's graph."""
+    return any((folder / name).is_file() for name in SAVED_MODELS)
+
+
 def folder_of(graph_file: AnyPlace) -> AnyPlace:
     """Returns a SavedModel's folder. For a link that stands alone, that is its target's."""
     is_whole = any((graph_file.parent / name).is_dir() for name in ("variables", ASSETS))

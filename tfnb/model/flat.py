@@ -131,7 +131,7 @@ def _origin(stored: Graph, signature: str | None, model: Graph, calls: Collectio
         frozenset(assets.paths(stored).values()),
         left_out=(
             *(name for name in offered(stored) if name not in model.signatures),
-            *(f"those tagged {','.join(other.tags)}" for other in stored.siblings.values()),
+            *signatures.of_siblings(stored),
         ),
         stand_ins=frozenset(n for n in calls if n in model and not bodies.callee(model, model[n])),
     )

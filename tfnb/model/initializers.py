@@ -52,7 +52,7 @@ def _fills_table(graph: Graph, node: Node) -> bool:
     is_call = bool(graph.library and bodies.callee(graph, node))
     if not is_call and node.op not in traits.TABLE_FILLING_OPS:
         return False
-    ops = {inner.op for inner in resources.with_called(graph, [node])}
+    ops = {inner.op for inner in bodies.with_called(graph, [node])}
     if ops.isdisjoint(traits.TABLE_FILLING_OPS) or not ops.isdisjoint(traits.RESTORE_OPS):
         return False
     before = {graph[n].op for n in edits.ancestors(graph, [node.name]) - assets.paths(graph).keys()}
@@ -89,13 +89,13 @@ def for_outputs(graph: Graph, outputs: Iterable[str], fed: Collection[str] = ())
 
 def empty_tables(graph: Graph) -> list[Node]:
     """Returns the top-level nodes that make a table which is read but which nothing fills."""
-    everything = [*graph, *(node for function in graph.library for node in function.nodes)]
+    everything = [*graph, *graph.library.nodes]
     tables = {resources.name_of(n) for n in everything if n.op in traits.STATIC_TABLE_OPS}
     if not tables:
         return []
 
     def reached_by(ops: Collection[str], nodes: Iterable[Node]) -> set[str]:
-        users = (n for n in nodes if any(i.op in ops for i in resources.with_called(graph, [n])))
+        users = (n for n in nodes if any(i.op in ops for i in bodies.with_called(graph, [n])))
         return resources.behind(graph, [node.name for node in users])
 
     # A loader runs only what a SavedModel lists, so there an initializer that stands apart is idle.

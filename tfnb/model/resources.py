@@ -1,6 +1,6 @@
 """Tells which variables, tables and other resources some nodes use."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 
 from tfnb.core import bodies, edits, names, ports, traits, walk
 from tfnb.core.graph import Graph, derived
@@ -14,17 +14,11 @@ def name_of(node: Node) -> str:
     return str(node.attrs.get("shared_name") or node.name)
 
 
-def with_called(graph: Graph, nodes: Iterable[Node]) -> Iterator[Node]:
-    """Yields some nodes, and those of the functions that running them could call."""
-    listed = list(nodes)
-    yield from listed
-    for function in bodies.functions_reached(graph, listed) if graph.library else ():
-        yield from function.nodes
-
-
 def made_by(graph: Graph, nodes: Iterable[Node]) -> set[str]:
     """Returns the names of the resources that some nodes make, themselves or in their calls."""
-    return {name_of(node) for node in with_called(graph, nodes) if _makes_resource(graph, node)}
+    return {
+        name_of(node) for node in bodies.with_called(graph, nodes) if _makes_resource(graph, node)
+    }
 
 
 def _makes_resource(graph: Graph, node: Node) -> bool:
@@ -42,9 +36,9 @@ def is_handle(graph: Graph, tensor: str) -> bool:
     return bool(port and (port.dtype == "resource" or port.arg.is_ref))
 
 
-def behind(graph: Graph, tensors: Iterable[str]) -> set[str]:
+def behind(graph: Graph, nodes: Iterable[str]) -> set[str]:
     """Returns the names of the resources that some nodes are computed from."""
-    return made_by(graph, map(graph.__getitem__, edits.ancestors(graph, tensors)))
+    return made_by(graph, map(graph.__getitem__, edits.ancestors(graph, nodes)))
 
 
 @derived
@@ -54,11 +48,11 @@ def table_keys(graph: Graph) -> Mapping[str, tuple[str, str]]:
         return graph.origin.flattening.table_keys
 
     def restores(node: Node) -> bool:
-        ops = {inner.op for inner in with_called(graph, [node])}
+        ops = {inner.op for inner in bodies.with_called(graph, [node])}
         is_direct = node.op in traits.TABLE_IMPORT_OPS
         return is_direct or ("RestoreV2" in ops and not ops.isdisjoint(traits.TABLE_IMPORT_OPS))
 
-    ops = {node.op for part in (graph, *graph.library) for node in part.nodes}
+    ops = {node.op for node in (*graph, *graph.library.nodes)}
     if "RestoreV2" not in ops or ops.isdisjoint(traits.TABLE_IMPORT_OPS):
         return {}
     flat = inline_calls(edits.needed_part(graph, [n.name for n in graph if restores(n)]), ())
@@ -84,7 +78,7 @@ def otherwise_restored(graph: Graph) -> frozenset[str]:
     if meta is None or graph.origin.saved_model is None:
         return frozenset()
     restoring = edits.ancestors(graph, [names.node_of(meta.saver_def.restore_op_name)])
-    others = with_called(graph, map(graph.__getitem__, restoring))
+    others = bodies.with_called(graph, map(graph.__getitem__, restoring))
     makers = (n for n in others if n.op not in traits.VARIABLE_OPS and _makes_resource(graph, n))
     return frozenset(map(name_of, makers)).difference(table_keys(graph))
 
@@ -99,7 +93,7 @@ def with_named_tables(graph: Graph) -> Graph:
         op = f"{node.op.removeprefix('Anonymous')}V2"
         return node.replace(op=op, attrs={"shared_name": name_of(node)})
 
-    anonymous = {n for n in graph if n.op in traits.TABLE_OPS and n.op.startswith("Anonymous")}
+    anonymous = {n for n in graph if n.op in traits.ANONYMOUS_TABLE_OPS}
     return (
         graph.with_nodes(named(n) if n in anonymous else n for n in graph) if anonymous else graph
     )

@@ -88,8 +88,7 @@ class _RoleFinder:
         if "gradient" in node.name and _GRADIENT_SCOPE.search(node.name):
             return GRADIENT
         if self.graph.library and bodies.callee(self.graph, node):
-            called = bodies.functions_reached(self.graph, [node])
-            inside = {_ROLE_OF_OP.get(inner.op) for function in called for inner in function.nodes}
+            inside = {_ROLE_OF_OP.get(inner.op) for inner in bodies.with_called(self.graph, [node])}
             if SAVER in inside:
                 return SAVER
             return INITIALIZER if INITIALIZER in inside and not self._is_served(node) else None

@@ -28,16 +28,12 @@ def message_for(
             if not info.name and all(part in specs for part, _, _ in _name_fields({key: info})):
                 infos[key].CopyFrom(info)
                 for part, holder, field in _name_fields({key: infos[key]}):
-                    setattr(holder, field, _with_port(specs.pop(part).name))
+                    setattr(holder, field, names.with_port(specs.pop(part).name))
         for key, spec in specs.items():
-            infos[key].name = _with_port(spec.name)
+            infos[key].name = names.with_port(spec.name)
             infos[key].dtype = spec.dtype.number if spec.dtype else 0
             infos[key].tensor_shape.CopyFrom(spec.shape.to_proto())
     return message
-
-
-def _with_port(tensor: str) -> str:
-    return "{}:{}".format(*names.split(tensor))
 
 
 def messages(graph: Graph) -> dict[str, proto.Message]:
@@ -61,7 +57,7 @@ def with_outputs(message: proto.Message, moved: Mapping[str, str]) -> proto.Mess
     result = proto.copy(message)
     for key, holder, field in _name_fields(result.outputs):
         if key in moved:
-            setattr(holder, field, _with_port(moved[key]))
+            setattr(holder, field, names.with_port(moved[key]))
     return result
 
 
@@ -76,6 +72,11 @@ def _name_fields(infos: Mapping[str, proto.Message]) -> Iterator[tuple[str, prot
             yield from _name_fields({f"{key}.{index}": part for index, part in parts})
         else:
             yield key, info, "name"
+
+
+def of_siblings(graph: Graph) -> list[str]:
+    """Returns words for the signatures of each other meta graph in a graph's SavedModel."""
+    return [f"those tagged {','.join(other.tags)}" for other in graph.siblings.values()]
 
 
 def are_twins(graph: Graph, first: Signature, second: Signature) -> bool:

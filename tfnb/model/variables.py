@@ -138,8 +138,7 @@ def _find_restores(
                 key, part = (string_input(graph, restore, at, port) for at in (1, 2))
                 yield target, key, part
         elif graph.library and (called := bodies.callee(graph, node)):
-            inner = bodies.functions_reached(graph, [node])
-            restores = any(n.op in traits.RESTORE_OPS for function in inner for n in function.nodes)
+            restores = any(n.op in traits.RESTORE_OPS for n in bodies.with_called(graph, [node]))
             if restores and called.name not in calling:
                 body = bodies.body(graph, graph.functions[called.name], called.attrs)
                 passed = zip(body, map(variable, node.inputs), strict=False)

@@ -202,7 +202,7 @@ def op_counts(model: Model, *, functions: bool = False) -> pd.DataFrame:
     graph = load(model)
     counts = Counter(node.op for node in graph)
     if functions:
-        counts.update(node.op for function in graph.library for node in function.nodes)
+        counts.update(node.op for node in graph.library.nodes)
     ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
     rows = [(op, "control" if op in graph.functions else family(op), n) for op, n in ranked]
     return dataframe({"op": "string", "family": "category", "count": "int64"}, rows)

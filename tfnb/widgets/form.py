@@ -13,7 +13,7 @@ from tfnb.core.graph import Graph
 from tfnb.display import Displayable
 from tfnb.errors import TfnbError
 from tfnb.export.save import save
-from tfnb.io.formats.writers import SAVED_MODEL_FILES
+from tfnb.io.side_files import SAVED_MODELS
 from tfnb.views import formatting
 from tfnb.widgets.fields import Field, Message, button, row
 from tfnb.widgets.labels import LabelSpelling
@@ -93,7 +93,7 @@ class Form(w.VBox, Generic[Result]):  # type: ignore[misc]
             self._path.message.working("Preparing the file"),
             tempfile.TemporaryDirectory() as folder,
         ):
-            if given.endswith("/") or name in SAVED_MODEL_FILES:  # A folder travels as an archive.
+            if given.endswith("/") or name in SAVED_MODELS:  # A folder travels as an archive.
                 stem = Path(folder, Path(name).stem)
                 self._write(f"{stem}/")
                 archive = Path(shutil.make_archive(str(stem), "zip", stem))

@@ -11,9 +11,9 @@ from tfnb.core import limits
 from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError, warn
 from tfnb.io import atomic
+from tfnb.io.side_files import SAVED_MODELS
 
 _TEXT_SUFFIXES = (".pbtxt", ".txt", ".prototxt", ".textproto", ".txtpb")
-SAVED_MODEL_FILES = ("saved_model.pb", "saved_model.pbtxt")
 
 
 def write(graph: Graph, target: Path, text: bool | None = None) -> Path:
@@ -37,9 +37,9 @@ def kind_for(graph: Graph, target: Path) -> str:
                 f"saving over {target} would lose what else that {origin.kind} holds, "
                 "since tfnb only reads its format; pick another name"
             )
-        if target.name not in SAVED_MODEL_FILES:
+        if target.name not in SAVED_MODELS:
             return origin.kind
-    if target.name in SAVED_MODEL_FILES or (
+    if target.name in SAVED_MODELS or (
         origin.saved_model is not None and target.stem == "saved_model"
     ):
         return "SavedModel"

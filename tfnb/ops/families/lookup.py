@@ -55,7 +55,7 @@ def _entries(handle: Any) -> dict[Any, Any]:
 def _table_info(*blanks: TensorInfo, op: str, value_shape: Shape | None = None) -> TensorInfo:
     dims = () if value_shape is None else value_shape.dims
     return TensorInfo(
-        () if op.endswith("V2") or op.startswith("Anonymous") else (2,),
+        () if op.endswith("V2") or op in traits.ANONYMOUS_TABLE_OPS else (2,),
         handle_data=HandleData(dims),
     )
 

@@ -45,7 +45,7 @@ class _Rewriter:
         self.functions, self._pass = dict(graph.functions), function
         self.has_changed = False
         self._sees_constants = sees_constants
-        everything = (node for part in (graph, *graph.library) for node in part.nodes)
+        everything = (*graph, *graph.library.nodes)
         self._users = Counter(n for node in everything for n in bodies.functions_used(graph, node))
         self._inside: list[str] = []
 
