@@ -14,7 +14,7 @@ from tfnb.core.dtypes import Array
 from tfnb.core.graph import Graph
 from tfnb.core.names import TensorId
 from tfnb.core.node import Node
-from tfnb.core.signature_def import Signature
+from tfnb.core.signature_def import Signature, TensorSpec
 from tfnb.errors import MissingKeyError
 from tfnb.model.resolver import Names, ResolvedShapes, Resolver
 from tfnb.ops.custom import Kernels, definitions
@@ -151,11 +151,13 @@ class Baseline:
         session = Session(
             graph, seed=self.seed, custom=definitions(self.ops), observers=[keep] if traced else []
         )
-        moved = _by_keys(self.signature, Resolver(graph).signature)
-        renamed = ((moved["inputs"].get(key, key), value) for key, value in self.fed.items())
+        old, new = self.signature, Resolver(graph).signature
+        inputs = _by_keys(old.inputs, new.inputs) if old and new else {}
+        outputs = _by_keys(old.outputs, new.outputs) if old and new else {}
+        renamed = ((inputs.get(key, key), value) for key, value in self.fed.items())
         fed = {key: value for key, value in renamed if key[0] in graph}
         fetches = {
-            name: moved["outputs"].get(key) or _locate_output(graph, name, key)
+            name: outputs.get(key) or _locate_output(graph, name, key)
             for name, key in self.fetches.items()
         }
         values = api.evaluate(session, fed, fetches, progress=True)
@@ -175,15 +177,11 @@ class Baseline:
         return Comparison(outputs, next((d for d in candidates if not d.is_same), None))
 
 
-def _by_keys(old: Signature | None, new: Signature | None) -> dict[str, dict[TensorId, TensorId]]:
-    """Maps one signature's `inputs`, and its `outputs`, to another's tensors of the same keys."""
-    moved: dict[str, dict[TensorId, TensorId]] = {"inputs": {}, "outputs": {}}
-    for side, found in moved.items() if old and new else ():
-        ours, theirs = getattr(old, side), getattr(new, side)
-        found |= {
-            names.split(ours[k].name): names.split(theirs[k].name) for k in ours if k in theirs
-        }
-    return moved
+def _by_keys(
+    old: Mapping[str, TensorSpec], new: Mapping[str, TensorSpec]
+) -> dict[TensorId, TensorId]:
+    """Maps one signature's inputs or outputs to another's tensors of the same keys."""
+    return {names.split(old[key].name): names.split(new[key].name) for key in old if key in new}
 
 
 def _locate_output(graph: Graph, name: str, key: TensorId) -> TensorId:

@@ -52,16 +52,15 @@ def changes(before: Graph, after: Graph) -> Iterator[Change]:
     for name in (name for name in new if name in old):
         yield from _value_changes(after[name], "saved value", old[name], new[name], None)
     for key, name in {**new_names, **old_names}.items():
-        pair = (
-            before.functions.get(old_names.get(key, "")),
-            after.functions.get(new_names.get(key, "")),
-        )
-        if pair[0] is not pair[1]:
-            first, second = (
-                bodies.body(g, f) if f else Graph()
-                for g, f in zip((before, after), pair, strict=True)
-            )
-            yield from _graph_changes(first, _with_parts_renamed(second, after_as_before), name)
+        was, now = old_names.get(key, ""), new_names.get(key, "")
+        if before.functions.get(was) is not after.functions.get(now):
+            renamed = _with_parts_renamed(_body(after, now), after_as_before)
+            yield from _graph_changes(_body(before, was), renamed, name)
+
+
+def _body(graph: Graph, name: str) -> Graph:
+    """Returns a function's body, or an empty graph if there is no such function."""
+    return bodies.body(graph, graph.functions[name]) if name in graph.functions else Graph()
 
 
 def _function_names(before: Graph, after: Graph) -> list[dict[object, str]]:

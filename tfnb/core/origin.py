@@ -1,7 +1,7 @@
 """Where a graph came from, and what its file said about it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from tfnb import proto
@@ -23,13 +23,13 @@ class Flattening:
         stand_ins: The nodes that only keep the name of an inlined call.
     """
 
-    signature: str | None = None
-    variable_keys: Mapping[str, Sequence[tuple[str, str]]] = field(default_factory=dict)
-    table_keys: Mapping[str, tuple[str, str]] = field(default_factory=dict)
-    otherwise_restored: frozenset[str] = frozenset()
-    assets: frozenset[str] = frozenset()
-    left_out: tuple[str, ...] = ()
-    stand_ins: frozenset[str] = frozenset()
+    signature: str | None
+    variable_keys: Mapping[str, Sequence[tuple[str, str]]]
+    table_keys: Mapping[str, tuple[str, str]]
+    otherwise_restored: frozenset[str]
+    assets: frozenset[str]
+    left_out: tuple[str, ...]
+    stand_ins: frozenset[str]
 
 
 @dataclass(frozen=True)

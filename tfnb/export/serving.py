@@ -27,29 +27,16 @@ def with_signatures(graph: Graph, inputs: Keyed, outputs: Keyed) -> Graph:
 
     Those are its own, unless it has none or other inputs or outputs are given.
     """
-    fed, fetched = _pairs(inputs), _pairs(outputs)
-    whole = {n: m for n, m in signatures.messages(graph).items() if _is_whole(graph, n)}
-    before = list(graph.signatures)
-    if fed is None and fetched is None and whole:
+    fed, fetched, before = _pairs(inputs), _pairs(outputs), graph.signatures
+    whole = {
+        name: message
+        for name, message in signatures.messages(graph).items()
+        if signatures.is_whole(graph, before[name])
+    }
+    if len(whole) < len(before):
         graph = signatures.replaced(graph, whole)
-    else:
-        if len(whole) < len(before):
-            graph = signatures.replaced(graph, whole)
-        graph = model_for(graph, [t for _, t in fed or ()], fetches=[t for _, t in fetched or ()])
-        resolver = Resolver(graph)
-        results = [] if fetched else resolver.named_outputs(None)
-        for key, tensor in fetched or ():
-            results += (
-                (key + name.removeprefix(names.unquoted(tensor)) if key else name, found)
-                for name, found in resolver.named_outputs([tensor])
-            )
-        given = fed and [
-            (key or found, found) for key, name in fed for found in resolver.inputs([name])
-        ]
-        graph, results = with_updates(graph, results)
-        graph = with_ends(
-            graph, given, results, [key for key, _ in (*(fed or ()), *(fetched or ()))]
-        )
+    if fed is not None or fetched is not None or not whole:
+        graph = _with_named_ends(graph, fed, fetched or [])
     flattening = graph.origin.flattening
     dropped = [*before, *(flattening.left_out if flattening else ())]
     dropped += signatures.of_siblings(graph)
@@ -61,8 +48,23 @@ def with_signatures(graph: Graph, inputs: Keyed, outputs: Keyed) -> Graph:
     return graph
 
 
-def _is_whole(graph: Graph, name: str) -> bool:
-    return signatures.is_whole(graph, graph.signatures[name])
+def _with_named_ends(
+    graph: Graph, fed: list[tuple[str, str]] | None, fetched: list[tuple[str, str]]
+) -> Graph:
+    """Returns the graph that has a user's keyed names, with one signature made of them."""
+    graph = model_for(graph, [t for _, t in fed or ()], fetches=[t for _, t in fetched])
+    resolver = Resolver(graph)
+    results = [] if fetched else resolver.named_outputs(None)
+    for key, tensor in fetched:
+        results += (
+            (key + name.removeprefix(names.unquoted(tensor)) if key else name, found)
+            for name, found in resolver.named_outputs([tensor])
+        )
+    given = fed and [
+        (key or found, found) for key, name in fed for found in resolver.inputs([name])
+    ]
+    graph, results = with_updates(graph, results)
+    return with_ends(graph, given, results, [key for key, _ in (*(fed or ()), *fetched)])
 
 
 def _pairs(given: Keyed) -> list[tuple[str, str]] | None:

@@ -53,7 +53,8 @@ def model_for(
     fetched = _nodes(graph, fetches, signature)
     named = [*fetched, *(name for part in given for name in _nodes(graph, part, signature))]
     stored = [name for name in named if name in graph.by_name]
-    is_function = bool(offered(graph)) and (signature or offered(graph)[0]) not in graph.signatures
+    on_offer = offered(graph)
+    is_function = bool(on_offer) and (signature or on_offer[0]) not in graph.signatures
     if is_function:
         stays = signature is None and bool(fetched) and len(stored) == len(named)
     else:
@@ -61,9 +62,9 @@ def model_for(
         stays = len(stored) == len(named) and (prefer_stored or not (is_served or signature))
     if stays:
         return graph
-    if is_function and signature is None and (others := offered(graph)[1:]):
+    if is_function and signature is None and (others := on_offer[1:]):
         which = spelling.parameter("signature", of="load")
-        warn(f"this is the function {offered(graph)[0]!r}; {which} picks {listing(others)}")
+        warn(f"this is the function {on_offer[0]!r}; {which} picks {listing(others)}")
     model = usual_model(graph, signature, stored)
     keys = {key for other in graph.signatures.values() for key in (*other.inputs, *other.outputs)}
     if any(name in keys and name not in model for name in named):

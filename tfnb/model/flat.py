@@ -42,7 +42,9 @@ def flat_model(graph: Graph, signature: str | None = None, also: Collection[str]
     With none on offer, it is the whole graph. `also` are nodes of the stored graph to include.
     """
     if flattening := graph.origin.flattening:
-        return graph if signature in (None, flattening.signature) else _as_default(graph, signature)
+        if signature is None or signature == flattening.signature:
+            return graph
+        return _as_default(graph, flattening, signature)
     known = [*graph.signatures, *saved_functions.offered(graph)]
     if signature is not None and signature not in known:
         hint = choices(signature, known) or "; it has no signatures"
@@ -54,16 +56,14 @@ def flat_model(graph: Graph, signature: str | None = None, also: Collection[str]
     return model if all(name in model for name in also) else _flatten(graph, signature, also)
 
 
-def _as_default(model: Graph, signature: str | None) -> Graph:
+def _as_default(model: Graph, flattening: Flattening, signature: str) -> Graph:
     """Returns a flat model with another of the signatures that it has kept as its default."""
-    flattening = model.origin.flattening
-    assert flattening and signature
     if signature in flattening.left_out:
         raise MissingKeyError(
             f"this is the model of the signature {flattening.signature!r}, without {signature!r}; "
             f"load {model.origin.label} again for that"
         )
-    model.signature(signature)
+    model.signature(signature)  # Raises for an unknown name.
     return model.with_origin(flattening=replace(flattening, signature=signature))
 
 
@@ -158,10 +158,9 @@ def _served(graph: Graph, signature: str | None) -> list[str]:
 def _unsaved_assignments(stored: Graph, needed: Collection[str]) -> list[str]:
     """Returns the nodes that give variables their first values, where no checkpoint does."""
     assignments = initializers.first_assignments(stored)
-    try:
-        saved = variables(stored).values.keys() if assignments else ()
-    except TfnbError:
-        saved = {}.keys()
+    saved: Collection[str] = ()
+    with suppress(TfnbError):
+        saved = variables(stored).values if assignments else ()
     return [node.name for name, node in assignments.items() if name in needed and name not in saved]
 
 

@@ -25,10 +25,10 @@ def of_scope(graph: Graph, scope: str) -> list[str]:
         if not after[node] and ports.output_ports(graph, node) != []:
             leaving[node.name].add(0)
     fed = walk.reachable((n for n in graph if n.op in traits.INPUT_OPS), after.__getitem__)
-    last = [n for n in reversed(walk.execution_order(before)) if n in inside and leaving[n.name]]
+    latest_first = [node for node in reversed(walk.execution_order(before)) if node in inside]
+    last = [node for node in latest_first if leaving[node.name]]
     if not last:  # Others only wait for it, as for an assertion.
-        giving = (n for n in reversed(walk.execution_order(before)) if n in inside)
-        return [node.name for node in giving if ports.output_ports(graph, node) != []][:1]
+        return [node.name for node in latest_first if ports.output_ports(graph, node) != []][:1]
     computed = [node for node in last if node in fed] or last
     return [names.join(node.name, port) for node in computed for port in sorted(leaving[node.name])]
 

@@ -23,8 +23,8 @@ class Resolver:
     """Turns names into the tensors of one graph.
 
     A name is a key of the signature, or else `node` or `node:port`, or else a scope, which stands
-    for what it computes last. Spaces and quotes around it are trimmed.
-    Tensors come back spelt as they were given, since some formats record that.
+    for what it computes last. Spaces and quotes around it are trimmed. Tensors come back spelt as
+    they were given, since some formats record that.
 
     Attributes:
         signature: The one asked for, or else the default one, if the graph has any.

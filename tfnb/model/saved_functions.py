@@ -121,13 +121,22 @@ def _captured(graph: Graph, function: str, at: int) -> str:
 
 def _variable(graph: Graph, at: int, name: str) -> str | None:
     """Returns the node of a saved variable. Names may repeat, so its checkpoint key decides."""
+    node = graph.by_name.get(name)
+    named = name if node and node.op in traits.VARIABLE_OPS else None
+    return _restored_variables(graph).get(at) or named
+
+
+@derived
+def _restored_variables(graph: Graph) -> Mapping[int, str]:
+    """Maps each saved object that is restored into a variable to that variable's node."""
     saved = variables(graph)
     by_key = {key: node for node, key in saved.keys.items()}
-    keys = (
-        t.checkpoint_key for o in saved_objects(saved.checkpoint)[at : at + 1] for t in o.attributes
-    )
-    named = (node.name for node in graph if node.op in traits.VARIABLE_OPS and node.name == name)
-    return next((by_key[key] for key in keys if key in by_key), None) or next(named, None)
+    found: dict[int, str] = {}
+    for at, described in enumerate(saved_objects(saved.checkpoint)):
+        for tensor in described.attributes:
+            if tensor.checkpoint_key in by_key:
+                found.setdefault(at, by_key[tensor.checkpoint_key])
+    return found
 
 
 def _resource(graph: Graph, saved: proto.Message) -> str | None:

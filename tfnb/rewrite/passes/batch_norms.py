@@ -22,11 +22,12 @@ _LAYERS = {
     "MatMul": 2,
     "BatchMatMulV2": None,
 }
-_ADDING = ("BiasAdd", "Add", "AddV2")
+_SUMS = ("Add", "AddV2")
+_ADDING = ("BiasAdd", *_SUMS)
 # A Conv1D is a Conv2D and a Squeeze, and a Dense on a sequence a MatMul and a Reshape.
 _RESHAPING = ("Squeeze", "Reshape")
 _BETWEEN = ("Identity", "BatchToSpaceND", *_ADDING, *_RESHAPING)
-_WITH_LAYOUT = ("BiasAdd", "BatchToSpaceND", *(op for op in _LAYERS if "MatMul" not in op))
+_WITH_LAYOUT = ("BiasAdd", "BatchToSpaceND", *_LAYERS)
 
 Edits = list[Callable[[], None]]
 
@@ -43,7 +44,7 @@ def _scaling_edits(work: Workspace, tensor: str, scale: Array, axis: int) -> Edi
         if node.op not in (*_LAYERS, *_BETWEEN, "ConcatV2"):
             raise Declined(f"it follows a {node.op}, which has no weights to take it")
         work.require_private(node)
-        if (node.op in _WITH_LAYOUT or "MatMul" in node.op) and channel_axis(work, node) != axis:
+        if node.op in _WITH_LAYOUT and channel_axis(work, node) != axis:
             raise Declined(f"the {node.op} before it has its channels on another axis")
         work.require_complete(node)
         if node.op == "BatchToSpaceND" and scale.size > 1:
@@ -97,10 +98,13 @@ def _bias_edit(work: Workspace, node: Node, bias: Array) -> Callable[[], None]:
 
 def _require_same_channels(work: Workspace, node: Node, axis: int) -> None:
     """Declines unless a Squeeze or a Reshape is known to leave the channels where they are."""
-    before, after = work.inferred[node.inputs[0]].dims, work.inferred[node.name].dims
-    ends = slice(-1, None) if axis == -1 else slice(1, 2)
-    is_moved = not (before and after and before[ends]) or before[ends] != after[ends]
-    if is_moved or (before and None in before[ends]) or (axis == 1 and node.op == "Reshape"):
+
+    def channels(tensor: str) -> int | None:
+        dims = work.inferred[tensor].dims or ()
+        return dims[axis] if dims[axis:] else None
+
+    count = channels(node.inputs[0])
+    if count is None or count != channels(node.name) or (axis == 1 and node.op == "Reshape"):
         raise Declined(f"the {node.op} before it may move channels")
 
 
@@ -157,9 +161,9 @@ def fold_batch_norms(graph: Graph, context: PassContext) -> Graph:
     """Folds a Mul by a constant for each channel into the convolution or MatMul before it.
 
     That is what fold_constants leaves of an unfused batch norm. If the layer has a bias, the
-    constant that is added after the Mul joins it. It declines if the factor varies
-    along more than the channels, if the weights are not constant or would not stay finite, or if
-    the layer's result is also read elsewhere, fed or fetched.
+    constant that is added after the Mul joins it. It declines if the factor varies along more than
+    the channels, if the weights are not constant or would not stay finite, or if the layer's result
+    is also read elsewhere, fed or fetched.
     """
     work = Workspace(graph, context)
     work.apply(Pattern({"Mul"}), _fold_product)
@@ -171,7 +175,7 @@ def _fold_product(work: Workspace, node: Node) -> None:
     tensor, factor = sorted(node.inputs, key=lambda t: work.constant_behind(t) is not None)
     layer = work[tensor]
     while layer.op in _BETWEEN and layer.inputs:
-        if layer.op in _ADDING[1:] and work.constant_behind(layer.inputs[-1]) is None:
+        if layer.op in _SUMS and work.constant_behind(layer.inputs[-1]) is None:
             return  # A sum of two tensors, as at the end of a residual block.
         layer = work[layer.inputs[0]]
     if layer.op not in _LAYERS or work.constant_behind(factor) is None:
@@ -189,7 +193,7 @@ def _merge_biases(work: Workspace, node: Node, axis: int) -> None:
     """Folds into a layer's bias the constant that its one reader adds, or declines."""
     work.require_private(node)
     for reader in work.readers(node.name):
-        if node.op in _ADDING and reader.op in _ADDING[1:] and reader.name not in work.fed:
+        if node.op in _ADDING and reader.op in _SUMS and reader.name not in work.fed:
             (offset,) = (t for t in reader.inputs if work[t].name != node.name)
             old = _bias(work, node, axis)
             more = _for_each_channel(work, offset, node.name, axis, "offset")

@@ -128,18 +128,21 @@ class _Rewriter:
             outer, inputs=boundary, outputs=tuple(effects), input_shapes={}, initializers=()
         )
         editor, stand_ins = Editor(body), {}
+        arguments, results = _arguments(body), _results(body)
         for at, constant in constants.items():
-            argument = _arguments(body)[at].name
+            argument = arguments[at].name
             made = edits.constant(editor.unique_name(constant.name), constant.attrs["value"])
             editor.redirect(argument, {0: editor.put(made)})
             stand_ins[made.name] = made, argument
             if label == "body":
-                editor.put(_results(body)[at].replace(inputs=[argument]))
+                editor.put(results[at].replace(inputs=[argument]))
         result = self._pass(editor.graph(), context)
         self.functions |= {f.name: f for f in result.library if f.name not in self.functions}
         editor = Editor(self.inside(result, context))
         for name, (made, argument) in stand_ins.items():
-            now = editor[name] if name in editor else made.replace(op="")
+            if name not in editor:
+                continue
+            now = editor[name]
             if now.op == "Const" and now.attrs["value"] is made.attrs["value"]:
                 editor.redirect(name, {0: argument})
                 editor.remove_unused([name], ())

@@ -101,10 +101,8 @@ def _select_model(graph: Graph, stored: Graph, options: Options) -> DrawnGraph:
             counts = ", ".join(f"{count:,} {role}" for role, count in aside.most_common())
             notes.append(Note(f"Set aside: {counts} nodes", f"{everything} shows them"))
     flattening = model.origin.flattening
-    part, whole = (
-        part.with_origin(flattening=None),
-        [*shown, *(graph if shown is not graph else ())],
-    )
+    part = part.with_origin(flattening=None)
+    whole = [*shown, *(graph if shown is not graph else ())]
     opener = Opener(part, inference, flattening.stand_ins if flattening else ())
     is_remote = any(node.op == remote.OP for node in part)
     if is_whole_graph and (stored.library or is_remote):

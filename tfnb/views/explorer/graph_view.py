@@ -61,9 +61,8 @@ class GraphView:
         shapes = costs.one_example(self.drawn_graph.model, self.options.input_shapes or {})
         if shapes is None:
             return self.drawn_graph, ""
-        return select_graph(
-            self.stored, replace(self.options, input_shapes=shapes)
-        ), " for one example"
+        options = replace(self.options, input_shapes=shapes)
+        return select_graph(self.stored, options), " for one example"
 
     def node(self, name: str) -> Node:
         """Returns the node of a name, even one that the view leaves out."""
