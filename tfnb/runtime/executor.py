@@ -16,6 +16,7 @@ from tfnb.ops.tensor_info import MAX_EVALUATED_ELEMENTS, TensorInfo
 from tfnb.runtime.plan import CONTROL, Loop, Plan, Step
 
 # Is told of each node that has run: its function or "", its outputs, and the seconds it took.
+# The run goes on with what is in that list afterwards, so an observer may replace an output.
 Observer = Callable[[str, Node, list[Any], float], None]
 
 

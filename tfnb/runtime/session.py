@@ -129,7 +129,7 @@ class Session:
 
     def run_graph(self, graph: Graph, feeds: dict[str, Any], outputs: list[str]) -> list[Any]:
         """Runs a graph that a node holds."""
-        inner = Session(graph, seed=self.seed, custom=self._custom)
+        inner = Session(graph, seed=self.seed, custom=self._custom, observers=self._observers)
         inner._depth = self._depth + 1
         limits.CALL_DEPTH.check(inner._depth, "running an embedded graph")
         fed = {names.split(tensor): value for tensor, value in feeds.items()}
