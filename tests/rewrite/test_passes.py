@@ -196,7 +196,7 @@ def test_ranges_from_samples_and_from_a_log(tmp_path):
     )
     log.write_text("".join(lines), "utf-16")
     logged = tfnb.transform(NET, "x", "y", f'{recipe}(min_max_log_file="{log}")')
-    assert logged["y/eightbit/requant_range/frozen_max"].attrs["value"].numpy() == 19
+    assert logged["y/eightbit/requant_range/frozen_max"].attrs["value"].numpy() == 20
     with pytest.raises(tfnb.TfnbError, match="`samples=`"):
         tfnb.transform(NET, "x", "y", recipe)
 

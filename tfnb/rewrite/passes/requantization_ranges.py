@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -50,11 +51,11 @@ def freeze_requantization_ranges(
         if min_max_log_file
         else _measure_ranges(graph, context)
     )
+    below, above = np.array([min_percentile, max_percentile], np.float32) / np.float32(100)
     work = Workspace(graph, context)
     for node in finders:
         lows, highs = zip(*seen.get(node.name, [(0, 0)]), strict=True)
-        low = sorted(lows)[int(len(lows) * min_percentile / 100)]
-        high = sorted(highs, reverse=True)[int(len(highs) * max_percentile / 100)]
+        low, high = _ranked(lows, below), _ranked(highs, np.float32(1) - above)
         if node.name in work.kept:
             context.decline(node, "it is an input or an output")
         elif not (np.isfinite([low, high]).all() and low <= 0 and low < high):
@@ -69,6 +70,15 @@ def freeze_requantization_ranges(
             work.redirect(node.name, dict(enumerate(made)))
             work.remove_unused([node.name], work.kept)
     return work.result()
+
+
+def _ranked(values: Sequence[float], share: np.float32) -> float:
+    """Returns the value that a share of them lies below.
+
+    As in TensorFlow, its index is computed in float32, and a half is rounded up.
+    """
+    index = int(float(np.float32(len(values)) * share) + 0.5)
+    return sorted(values)[min(index, len(values) - 1)]
 
 
 def _is_rectified(work: Workspace, finder: Node) -> bool:
