@@ -1,5 +1,6 @@
 import gzip
 import json
+import shlex
 import shutil
 import subprocess
 import sys
@@ -247,3 +248,23 @@ def test_a_python_without_tensorflow(tmp_path):
         tfnb.export_op_table(tmp_path / "t.json.gz", script)
     with pytest.raises(tfnb.TfnbError, match="cannot run"):
         tfnb.export_op_table(tmp_path / "t.json.gz", tmp_path / "nothing")
+
+
+def test_a_path_may_have_commas(tfnb_cli, shell, tmp_path):
+    folder = tmp_path / "lr=0.1, run,2"
+    folder.mkdir()
+    path = str(tfnb.save(tfnb.load("tfmatmul"), folder / "a,b.pb"))
+    archive = shutil.make_archive(str(tmp_path / "x,y"), "zip", folder)
+    alone, both = tfnb.header("tfmatmul").text, tfnb.header(["tfmatmul", "tfadd"]).text
+    assert alone != both and tfnb.header(path).text == alone
+    for name in (path, folder, archive, f"{archive}/a,b.pb"):
+        assert tfnb_cli("header", "--graphs", name)[:2] == (0, alone)
+    for listed in ("tfmatmul,tfadd", f"{path},tfadd", f"tfadd, {path},{path}"):
+        assert tfnb_cli("header", "--graphs", listed)[:2] == (0, both)
+    assert shell.cell(f'%tfgraph header --graphs "{path},tfadd"').text == both
+    form = tfnb.header_form(path, "tfadd")
+    assert form.result.text == both
+    assert tfnb_cli(*shlex.split(form.shell)[1:])[0] == 0
+    assert (tmp_path / "ops_to_register.h").read_text() == both
+    status, _, error = tfnb_cli("header", "--graphs", folder / "absent.pb")
+    assert status and f"no such file or folder: {folder / 'absent.pb'}" in error

@@ -62,10 +62,10 @@ def _extract(args: Namespace, context: Context) -> object:
 
 
 def _header(args: Namespace, context: Context) -> object:
-    from tfnb.core import names
     from tfnb.targets.registration.header import header
+    from tfnb.targets.registration.path_lists import split_paths
 
-    given = [name for listed in args.graphs for name in names.listed(listed)]
+    given = [name for listed in args.graphs for name in split_paths(listed)]
     options = {"default_ops": args.default_ops, "tf_version": args.tf_version}
     models = given if args.proto_fileformat == "ops_list" else map(context.model, given)
     result = header(
