@@ -1,25 +1,33 @@
 """Bounds on the memory and time that a graph may ask for. An environment variable raises each."""
 
 import os
+from collections.abc import Callable
 from typing import NamedTuple
 
+from tfnb.core import machine
 from tfnb.errors import TfnbError
 
 
 class Limit(NamedTuple):
-    """A bound on some quantity, which the environment variable `variable` overrides."""
+    """A bound on some quantity, which the environment variable `variable` overrides.
+
+    Where `ceiling` is given, it returns what the machine allows, which may lower the default.
+    """
 
     variable: str
     default: int
     unit: str
+    ceiling: Callable[[], int] | None = None
 
     @property
     def value(self) -> int:
         """The bound that is in force now."""
         text = os.environ.get(self.variable)
-        if text is not None and not text.strip().isdecimal():
+        if text is None:
+            return min(self.default, self.ceiling()) if self.ceiling else self.default
+        if not text.strip().isdecimal():
             raise TfnbError(f"{self.variable} must be a whole number, not {text!r}")
-        return self.default if text is None else int(text)
+        return int(text)
 
     def error(self, subject: str) -> TfnbError:
         """Returns the error that says `subject` is over the limit, and how to raise the limit."""
@@ -34,11 +42,22 @@ class Limit(NamedTuple):
             raise self.error(subject)
 
 
+# What Python, the libraries and a Jupyter server beside them take.
+_PROCESS_BYTES = 384 << 20
+
+
+def _run_room() -> int:
+    """Returns half of what the process leaves. The other half is for a kernel's working copies."""
+    memory = machine.memory_bytes()
+    return max(memory - _PROCESS_BYTES, memory // 4) // 2
+
+
 FILE_BYTES = Limit("TFNB_MAX_FILE_BYTES", (1 << 31) - 1, "bytes in a protobuf file")
 TEXT_BYTES = Limit("TFNB_MAX_TEXT_BYTES", 1 << 30, "bytes of text")
 UNPACKED_BYTES = Limit("TFNB_MAX_UNPACKED_BYTES", 1 << 33, "bytes unpacked from an archive")
 ARCHIVE_FILES = Limit("TFNB_MAX_ARCHIVE_FILES", 200_000, "files in an archive")
-TENSOR_BYTES = Limit("TFNB_MAX_TENSOR_BYTES", 1 << 32, "bytes")
+TENSOR_BYTES = Limit("TFNB_MAX_TENSOR_BYTES", 1 << 32, "bytes", lambda: _run_room() // 2)
+RUN_BYTES = Limit("TFNB_MAX_RUN_BYTES", 1 << 62, "bytes held at once", _run_room)
 ITERATIONS = Limit("TFNB_MAX_ITERATIONS", 100_000, "iterations")
 NODES = Limit("TFNB_MAX_NODES", 5_000_000, "nodes")
 LAYOUT_SECONDS = Limit("TFNB_MAX_LAYOUT_SECONDS", 60, "seconds")

@@ -1,7 +1,7 @@
 """Constant tensors, which tell their dtype, shape and size without being read."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +17,7 @@ from tfnb.errors import TfnbError, counted
 
 CONTENT_FIELD = 4
 FLOAT_VAL_FIELD = 5
+PIECE_ELEMENTS = 1 << 20
 # Decoding a small tensor at every run would take longer than using it.
 _MAX_KEPT_BYTES = 4096
 
@@ -45,15 +46,24 @@ def _list_for(dtype: DType) -> tuple[str, str]:
 
 @dataclass(frozen=True, slots=True)
 class Payload:
-    """The bulk of a tensor, kept out of its message: `tensor_content` or packed `float_val`."""
+    """The bulk of a tensor, kept out of its message: `tensor_content` or packed `float_val`.
+
+    Attributes:
+        field: Which of the two it is.
+        size: Its length in bytes.
+        read: Returns all of it.
+        read_range: Takes a start and a length in bytes, both of whole elements, and returns that
+            part. It is None if no part can be read without the rest.
+    """
 
     field: int
     size: int
     read: Callable[[], bytes]
+    read_range: Callable[[int, int], bytes] | None = None
 
 
 class Tensor(Immutable):
-    """A constant value. Only `numpy()` and `to_proto()` read its elements.
+    """A constant value. Its elements are read only when they are asked for.
 
     Attributes:
         dtype: The `DType` of its elements.
@@ -168,6 +178,45 @@ class Tensor(Immutable):
         if not values.size:
             return np.full(1, 0 if self.dtype.is_numeric else b"", self.dtype.numpy)
         return values[: max(self.size, 1)]
+
+    def pieces(self, count: int = PIECE_ELEMENTS) -> Iterator[Array]:
+        """Yields the elements in order, as flat read-only arrays of `count`. The last is shorter.
+
+        Tensors of one shape are cut alike, however each is stored. A weight on disk or a repeated
+        value is never whole in memory. It raises what `numpy` does, but has no limit on size.
+
+        >>> [piece.tolist() for piece in Tensor.from_array([[1, 2, 3], [4, 5, 6]]).pieces(4)]
+        [[1, 2, 3, 4], [5, 6]]
+        """
+        stored, read = self._stored_ranges()
+        size, last = self.size, None
+        for start in range(0, size, count):
+            stop = min(start + count, size)
+            if stop <= stored:
+                piece = read(start, stop)
+            else:
+                last = read(stored - 1, stored) if last is None else last
+                piece = np.broadcast_to(last, stop - max(start, stored))
+                if start < stored:
+                    piece = np.concatenate([read(start, stored), piece])
+            piece.flags.writeable = False
+            yield piece
+
+    def _stored_ranges(self) -> tuple[int, Callable[[int, int], Array]]:
+        """Returns how many elements are stored, and a function that reads from one to another."""
+        if defect := self.defect():
+            raise TfnbError(defect)
+        payload = self._payload
+        if payload and payload.size and (read := payload.read_range) and self.dtype.is_numeric:
+            dtype, width = self.dtype.numpy, self.dtype.numpy.itemsize
+            if payload.field == CONTENT_FIELD or self.dtype == "float32":
+                return min(
+                    payload.size // width, max(self.size, 1)
+                ), lambda start, stop: np.frombuffer(
+                    read(start * width, (stop - start) * width), dtype
+                )
+        values = self.stored_values()
+        return values.size, lambda start, stop: values[start:stop]
 
     def numpy(self) -> Array:
         """Returns the elements as a read-only array.

@@ -71,8 +71,12 @@ def bare_tensor(dtype: int, shape: proto.Message) -> Tensor:
 
 
 def lazy_tensor(
-    dtype: DType, shape: tuple[int, ...], size: int, read: Callable[[], bytes]
+    dtype: DType,
+    shape: tuple[int, ...],
+    size: int,
+    read: Callable[[], bytes],
+    read_range: Callable[[int, int], bytes] | None = None,
 ) -> Tensor:
-    """Returns a tensor whose `size` bytes of content come from `read` when they are needed."""
+    """Returns a tensor whose `size` bytes of content are read when needed, as a `Payload` says."""
     message = proto.TensorProto(dtype=dtype.number, tensor_shape=Shape(shape).to_proto())
-    return Tensor(message, Payload(CONTENT_FIELD, size, read))
+    return Tensor(message, Payload(CONTENT_FIELD, size, read, read_range))

@@ -21,6 +21,7 @@ from tfnb.io.places import Place, extended
 from tfnb.io.source import Source
 
 _LFS_MARK = b"version https://git-lfs"
+_BLOCK_BYTES = 1 << 22
 
 
 def read(prefix: Place) -> dict[str, Tensor]:
@@ -41,6 +42,7 @@ class _Bundle:
             key: proto.BundleEntryProto.FromString(value) for key, value in index.records() if key
         }
         self._shards: dict[int, Source] = {}
+        self._verified: set[str] = set()
         for entry in self._entries.values():
             if not entry.slices:
                 self._require_room(entry)
@@ -52,7 +54,8 @@ class _Bundle:
                 name, whole = key.decode(), slices.bare_tensor(entry.dtype, entry.shape)
                 size = whole.nbytes if whole.dtype.is_numeric else entry.size
                 content = partial(self._join_pieces if entry.slices else self._content, name, entry)
-                found[name] = slices.lazy_tensor(whole.dtype, whole.shape, size, content)
+                ranges = None if entry.slices else partial(self._range, name, entry)
+                found[name] = slices.lazy_tensor(whole.dtype, whole.shape, size, content, ranges)
         return found
 
     def _require_room(self, entry: proto.Message) -> None:
@@ -94,9 +97,24 @@ class _Bundle:
             raise mismatch from None
         if masked_crc(*summed) != entry.crc32c:
             raise mismatch
-        if not own.dtype.is_numeric:
-            return content
-        if len(content) != own.nbytes:
+        return self._numbers(name, entry, content) if own.dtype.is_numeric else content
+
+    def _range(self, name: str, entry: proto.Message, start: int, size: int) -> bytes:
+        """Reads a part of an entry's numbers. The first call verifies the checksum of them all."""
+        shard = self._shards[entry.shard_id]
+        if name not in self._verified:
+            crc, end = RunningCrc(), entry.offset + entry.size
+            for at in range(entry.offset, end, _BLOCK_BYTES):
+                crc.add(shard.read(at, min(_BLOCK_BYTES, end - at)))
+            if crc.add() != entry.crc32c:
+                raise DamagedCheckpointError(shard.label, f"fails its checksum for {name!r}")
+            self._verified.add(name)
+        return self._numbers(name, entry, shard.read(entry.offset + start, size))
+
+    def _numbers(self, name: str, entry: proto.Message, content: bytes) -> bytes:
+        """Returns some of an entry's numbers in our byte order. Raises if its size is wrong."""
+        own = slices.bare_tensor(entry.dtype, entry.shape)
+        if entry.size != own.nbytes:
             raise DamagedCheckpointError(self._label, f"gives the wrong size for {name!r}")
         if self._header.endianness:
             return np.frombuffer(content, own.dtype.numpy).byteswap().tobytes()

@@ -5,7 +5,6 @@ is what protobuf parses. Each token then becomes a `Payload` that reads its rang
 """
 
 import secrets
-from functools import partial
 
 from google.protobuf.message import DecodeError
 
@@ -132,6 +131,10 @@ class _Parser:
     def _token(self, field: wire.Field) -> bytes:
         """Records a field as a `Payload`, and returns the token that stands for it."""
         token = self._prefix + varint.encode(len(self._payloads))
-        read = partial(self._source.read, field.start, field.size)
-        self._payloads[token] = Payload(field.number, field.size, read)
+        source = self._source
+
+        def read(start: int = 0, size: int = field.size) -> bytes:
+            return source.read(field.start + start, size)
+
+        self._payloads[token] = Payload(field.number, field.size, read, read)
         return token

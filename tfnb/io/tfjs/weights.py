@@ -44,12 +44,17 @@ class Weight:
             stored = DType.of(self.stored.dtype)
             raise TfnbError(f"the weight {self.name!r} is stored as {stored}, but used as {dtype}")
         if is_text or self.stored.size <= 1:
-            return Tensor.from_array(self._values(dtype).reshape(self.shape), dtype)
-        size = self.stored.size * dtype.numpy.itemsize
-        return lazy_tensor(dtype, self.shape, size, lambda: self._values(dtype).tobytes())
+            return Tensor.from_array(self._values(self.stored, dtype).reshape(self.shape), dtype)
+        width = dtype.numpy.itemsize
+        total = self.stored.size * width
 
-    def _values(self, dtype: DType) -> Array:
-        values = self.stored
+        def read(start: int = 0, size: int = total) -> bytes:
+            stored = self.stored[start // width : (start + size) // width]
+            return self._values(stored, dtype).tobytes()
+
+        return lazy_tensor(dtype, self.shape, total, read, read)
+
+    def _values(self, values: Array, dtype: DType) -> Array:
         with np.errstate(all="ignore"):
             if self.scaling:
                 # As JavaScript does it: in double precision, and with halves rounded up.
