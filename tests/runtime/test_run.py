@@ -193,5 +193,5 @@ def test_singular_vectors_rebuild_their_matrix():
 
 def test_the_example_of_a_shape_fits_the_input():
     graph = tfnb.parse("y = Neg(Placeholder(dtype=float32, shape=[None, None, 5], name='x'))")
-    with pytest.raises(tfnb.TfnbError, match=r"input_shapes={'x': \[1, 224, 5\]}`$"):
+    with pytest.raises(tfnb.TfnbError, match=r"input_shapes={'x': \[1, 8, 5\]}`$"):
         tfnb.profile(graph)

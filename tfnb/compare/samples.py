@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tfnb import spelling
+from tfnb.analysis import shape_advice
 from tfnb.analysis.inference import infer
 from tfnb.core import edits, limits, names, traits
 from tfnb.core.dtypes import Array
@@ -17,7 +17,6 @@ from tfnb.core.shape import Shape
 from tfnb.errors import TfnbError
 from tfnb.io.arrays import load_arrays
 from tfnb.model.resolver import ResolvedShapes, Resolver
-from tfnb.ops.tensor_info import TensorInfo
 from tfnb.runtime.plan import needed_nodes
 
 _Sample: TypeAlias = Mapping[str, Any] | str | os.PathLike[str]
@@ -88,10 +87,10 @@ def complete_feeds(
         if node.op in traits.INPUT_OPS and node.op != "PlaceholderWithDefault":
             keys += [(node.name, port) for port in range(len(inferred.outputs[node.name]))]
     lacking = {key: names.join(*key) for key in keys if key not in fed}
-    return {**fed, **{key: sample(name, inferred[name], seed) for key, name in lacking.items()}}
+    return {**fed, **{key: sample(graph, t, input_shapes, seed) for key, t in lacking.items()}}
 
 
-def sample(tensor: str, info: TensorInfo, seed: int) -> Array:
+def sample(graph: Graph, tensor: str, input_shapes: ResolvedShapes | None, seed: int) -> Array:
     """Returns seeded random values for a tensor, or raises if it has to be fed.
 
     Floats lie in [0, 1), and an unknown batch size is 1.
@@ -99,13 +98,14 @@ def sample(tensor: str, info: TensorInfo, seed: int) -> Array:
     Wider integers are 0 or 1, which suits most indices, and booleans are false, which suits a
     training flag. Each tensor's values depend on its name and not on the other inputs.
     """
+    info = infer(graph, input_shapes).top[tensor]
     dtype, dims = info.dtype, info.dims
     if dtype is None or not dtype.is_numeric:
         raise TfnbError(f"{tensor!r} is {dtype or 'of an unknown dtype'}, so it has to be fed")
     if dims is None or None in dims[1:]:
         raise TfnbError(
-            f"the shape of {tensor!r} is {Shape(dims)}; feed it, or give its shape, as in "
-            + spelling.arguments(input_shapes={tensor: Shape(dims).example()})
+            f"the shape of {tensor!r} is {Shape(dims)}; feed it, or give its shape"
+            + shape_advice.advice(graph, tensor, input_shapes)
         )
     shape = tuple(1 if dim is None else dim for dim in dims)
     if (Shape(shape).size or 0) * 8 > limits.TENSOR_BYTES.value:

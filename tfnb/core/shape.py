@@ -76,15 +76,6 @@ class Shape:
         pairs = zip(self.dims, dims, strict=False)
         return len(self.dims) == len(dims) and all(None in p or p[0] == p[1] for p in pairs)
 
-    def example(self) -> list[int]:
-        """Returns dimensions that fit, for a message to show. Open ones are those of one image.
-
-        >>> Shape((None, 8, None, 1)).example(), Shape(None).example()
-        ([1, 8, 224, 1], [1, 224, 224, 3])
-        """
-        dims = (None, None, None, 3) if self.dims is None else self.dims
-        return [(224 if axis else 1) if dim is None else dim for axis, dim in enumerate(dims)]
-
     def __str__(self) -> str:
         if self.dims is None:
             return "unknown"

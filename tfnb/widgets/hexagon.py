@@ -9,6 +9,7 @@ from typing import Any
 import ipywidgets as w
 
 from tfnb.analysis.inference import infer
+from tfnb.analysis.shape_advice import suggest_shape
 from tfnb.compare.diff import diff
 from tfnb.compare.samples import load_samples
 from tfnb.core import names
@@ -102,9 +103,9 @@ class HexagonForm(Form[Graph]):
         if name not in self._shapes:
             info = infer(graph).top[name]
             dims = [dim or ("?" if at else 1) for at, dim in enumerate(info.dims or ())]
-            text = w.Text(
-                ",".join(map(str, dims)), placeholder="such as 1,224,224,3; empty is a scalar"
-            )
+            example = ",".join(map(str, suggest_shape(graph, name) or ()))
+            hint = f"such as {example}" if example else "empty is a scalar"
+            text = w.Text(",".join(map(str, dims)), placeholder=hint)
             field = Field(f"Shape of {name} ({info.dtype})", text, self._assess)
             self._shapes[name] = field.add_class("tfnb-shape")
         return self._shapes[name]

@@ -6,6 +6,7 @@ from typing import Any
 
 from tfnb import spelling
 from tfnb.analysis.inference import infer
+from tfnb.analysis.shape_advice import suggest_shape
 from tfnb.core import coerce, edits, names, traits
 from tfnb.core.graph import Graph
 from tfnb.core.shape import Shape
@@ -69,11 +70,16 @@ def request(
         if name not in fed:
             raise TfnbError(f"{name!r} is not among the inputs{suggestion(name, fed)}")
     dtypes = input_types or {}
-    specs = (_spec(graph, name, shapes.get(name), dtypes.get(name), assume_batch) for name in fed)
+    specs = (
+        _spec(graph, name, index, shapes.get(name), dtypes.get(name), assume_batch)
+        for index, name in enumerate(fed)
+    )
     return Request(tuple(specs), tuple(fetched))
 
 
-def _spec(graph: Graph, name: str, shape: Any, dtype: Any, assume_batch: bool) -> TensorSpec:
+def _spec(
+    graph: Graph, name: str, index: int, shape: Any, dtype: Any, assume_batch: bool
+) -> TensorSpec:
     """Returns one input's dtype and full shape, or raises if they are unknown or contradictory."""
     info = infer(edits.needed_part(graph, [name])).top[name]
     wanted = info.dtype if dtype is None else coerce.dtype(dtype)
@@ -91,9 +97,16 @@ def _spec(graph: Graph, name: str, shape: Any, dtype: Any, assume_batch: bool) -
         which = spelling.parameter("input_shapes")
         warn(f"input {name!r} is taken as {Shape(dims)}; {which} sets another batch size")
     if dims is None or None in dims:
-        example = spelling.arguments(input_shapes={name: Shape(dims).example()})
+        example = suggest_shape(graph, name, {(name, 0): Shape(dims)})
+        in_transform = f"or in a transform as input_shape{index}"
+        if example is None:
+            cure = f" with {spelling.parameter('input_shapes')}, {in_transform}"
+        else:
+            given = spelling.arguments(input_shapes={name: example})
+            listed = ",".join(map(str, example))
+            cure = f', as in {given}, {in_transform}="{listed}"'
         raise TfnbError(
             f"the shape of input {name!r} is {Shape(dims)}, but the DSP needs every dimension; "
-            f'give them, as in {example}, or in a transform as input_shape0="1,224,224,3"'
+            f"give them{cure}"
         )
     return TensorSpec(name, wanted, Shape(dims))

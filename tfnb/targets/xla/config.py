@@ -6,7 +6,8 @@ from collections.abc import Mapping
 
 from google.protobuf import text_format
 
-from tfnb import proto, spelling
+from tfnb import proto
+from tfnb.analysis import shape_advice
 from tfnb.analysis.inference import infer
 from tfnb.core import names, traits, walk
 from tfnb.core.graph import Graph
@@ -95,13 +96,15 @@ def _fixed_shape(graph: Graph, name: str, port: int, given: Shape) -> Shape:
     tensor = names.join(name, port)
     known = Shape(infer(graph).top[tensor].dims)
     shape = known if given.dims is None else given
-    example = spelling.arguments(input_shapes={tensor: shape.example()})
-    cure = f"; tfcompile needs it fixed, so give the shape, as in {example}"
-    if shape.dims is None:
-        raise TfnbError(f"the shape of feed {tensor!r} is unknown{cure}")
-    if not known.admits(shape.dims):
+    if shape.dims is not None and not known.admits(shape.dims):
         raise TfnbError(f"feed {tensor!r} is {known} in the graph, so it cannot be {shape}")
-    if None in shape.dims:
-        at = shape.dims.index(None)
-        raise TfnbError(f"dimension {at} of feed {tensor!r} ({shape}) is unknown{cure}")
-    return shape
+    if shape.dims is not None and None not in shape.dims:
+        return shape
+    if shape.dims is None:
+        unknown = f"the shape of feed {tensor!r}"
+    else:
+        unknown = f"dimension {shape.dims.index(None)} of feed {tensor!r} ({shape})"
+    raise TfnbError(
+        f"{unknown} is unknown; tfcompile needs it fixed, so give the shape"
+        + shape_advice.advice(graph, tensor, {(name, port): shape})
+    )
