@@ -22,6 +22,7 @@ atheris = importlib.import_module("atheris")
 with atheris.instrument_imports(include=["tfnb"]):
     import tfnb
     from tfnb import proto
+    from tfnb.core import hollow
     from tfnb.io.checkpoint import table
     from tfnb.io.checksum import masked_crc
     from tfnb.io.formats import binary
@@ -60,7 +61,7 @@ def read_all(graph: tfnb.Graph) -> None:
 
 
 def wire(data: bytes, folder: Path) -> None:
-    binary.LAZY_FILE_BYTES, binary._LAZY_TENSOR_BYTES = 0, 8
+    binary.LAZY_FILE_BYTES, hollow._MIN_BYTES = 0, 8
     read_all(tfnb.load(data))
 
 

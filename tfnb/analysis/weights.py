@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tfnb.core import traits
+from tfnb.core import hollow, traits
 from tfnb.core.dtypes import DType
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
@@ -77,9 +77,11 @@ def weights_of(
 
 
 def stored_bytes(graph: Graph) -> int:
-    """Returns the size of the graph as a binary GraphDef. It reads each node's weights once."""
-    without_nodes: int = graph.with_nodes(()).to_proto().ByteSize()
-    return sum(node.stored_size for node in graph) + without_nodes
+    """Returns the size of the graph as a binary GraphDef, without reading its large weights."""
+    writer = hollow.Writer()
+    heavy = writer.graph(graph.with_nodes(node for node in graph if node.payloads))
+    light = sum(node.stored_size for node in graph if not node.payloads)
+    return light + hollow.size_of(writer.parts(heavy.to_proto()))
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,7 +12,7 @@ from tfnb import proto
 from tfnb.core.dtypes import DType
 from tfnb.core.immutable import FrozenDict
 from tfnb.core.shape import Shape
-from tfnb.core.tensor import Tensor
+from tfnb.core.tensor import Payload, Tensor
 from tfnb.errors import TfnbError, type_of
 
 
@@ -141,7 +141,8 @@ class Attrs(Mapping[str, Any]):
 
     def __getitem__(self, name: str) -> Any:
         if name in self._changed:
-            return self._changed[name]
+            value = self._changed[name]
+            return _decode_item("s", value.read()) if type(value) is Payload else value
         # Indexing a protobuf map with a missing key would add that key.
         if name not in self._stored:
             raise KeyError(name)

@@ -71,6 +71,10 @@ class Function(Immutable):
                 if given.type == made.type:
                     made.handle_data.extend(given.handle_data)
 
+    def with_nodes(self, nodes: Iterable[Node]) -> "Function":
+        """Returns a function with other nodes and everything else the same."""
+        return Function(self._rest, nodes)
+
     def to_proto(self) -> proto.Message:
         """Returns a new FunctionDef message."""
         message = proto.copy(self._rest)

@@ -11,12 +11,12 @@ from tfnb.core.dtypes import DType, is_dtype_object
 from tfnb.core.immutable import Immutable
 from tfnb.core.names import node_of
 from tfnb.core.shape import Shape
-from tfnb.core.tensor import Tensor
+from tfnb.core.tensor import Payload, Tensor
 from tfnb.errors import warn
 
 _BLANK = proto.NodeDef()
 _NO_CHANGES: Mapping[str, Any] = {}
-_READY = frozenset({DType, Tensor, Shape, int, float, bool, bytes})
+_READY = frozenset({DType, Tensor, Payload, Shape, int, float, bool, bytes})
 
 
 class Node(Immutable):
@@ -37,6 +37,7 @@ class Node(Immutable):
     # `_base` is the NodeDef that the node was read from. It carries what we do not model, such as
     # unknown fields, through to saving. `_changed` holds attributes that override those in it.
     __slots__ = (
+        "__weakref__",
         "_base",
         "_changed",
         "_stored_size",
@@ -97,6 +98,12 @@ class Node(Immutable):
         return Attrs(self._base.attr, self._changed)
 
     @property
+    def payloads(self) -> dict[str, Payload]:
+        """The long strings and tensors' elements that are kept out of its message, by attribute."""
+        found = ((k, v.payload if type(v) is Tensor else v) for k, v in self._changed.items())
+        return {name: payload for name, payload in found if type(payload) is Payload}
+
+    @property
     def sources(self) -> list[str]:
         """The names of the nodes that this one waits for, through data or control edges."""
         found = [*self.inputs, *self.control_inputs]
@@ -149,7 +156,7 @@ class Node(Immutable):
 
     @property
     def stored_size(self) -> int:
-        """The bytes that the node takes in a binary GraphDef. Its weights are read only once."""
+        """The bytes that the node takes in a binary GraphDef."""
         if not hasattr(self, "_stored_size"):
             size = self.to_proto().ByteSize()
             object.__setattr__(self, "_stored_size", 1 + len(varint.encode(size)) + size)
@@ -167,8 +174,8 @@ class Node(Immutable):
         if _split_inputs(message.input) != (self.inputs, self.control_inputs):
             message.input[:] = [*self.inputs, *(f"^{name}" for name in self.control_inputs)]
         for name, value in self._changed.items():
-            if isinstance(value, bytes):  # It may be a whole graph, and encoding would copy it.
-                message.attr[name].s = value
+            if isinstance(value, Payload):
+                message.attr[name].s = value.read()
             else:
                 message.attr[name].CopyFrom(attr_values.encode(value))
         return message

@@ -1,25 +1,27 @@
 """The graph inside a RemoteFusedGraphExecute node."""
 
-from functools import lru_cache
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from google.protobuf.message import DecodeError
 
 from tfnb import proto
-from tfnb.core import bodies, names
+from tfnb.core import bodies, hollow, names, wire
 from tfnb.core.dtypes import DType
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.core.origin import Origin
 from tfnb.core.shape import Shape
 from tfnb.core.signature_def import TensorSpec
+from tfnb.core.tensor import Payload
 from tfnb.errors import TfnbError
 
 OP = "RemoteFusedGraphExecute"
-INFO = "serialized_remote_fused_graph_execute_info"
+INFO = hollow.EMBEDDED_ATTR
 # Each embedded node states its outputs in these attributes.
 DTYPES = "_default_remote_graph_output_data_types"
 SHAPES = "_default_remote_output_shapes"
+_DAMAGED = "the graph inside it is damaged"
 
 
 class Remote(NamedTuple):
@@ -42,30 +44,46 @@ class Remote(NamedTuple):
             ]
         )
 
-    def packed(self) -> bytes:
+    def packed(self) -> Payload:
         """Returns the serialised RemoteFusedGraphExecuteInfo that the node's attribute holds."""
         info = proto.RemoteFusedGraphExecuteInfo(executor_name=self.executor)
-        info.remote_graph.CopyFrom(self.graph.to_proto())
+        writer = hollow.Writer()
+        info.remote_graph.CopyFrom(writer.graph(self.graph).to_proto())
         for side, specs in (("input", self.inputs), ("output", self.outputs)):
             for spec in specs:
                 getattr(info, f"graph_{side}_node_name").append(spec.name)
                 getattr(info, f"default_graph_{side}_tensor_shape").add(
                     dtype=spec.dtype and spec.dtype.number, shape=spec.shape.to_proto()
                 )
-        return bytes(info.SerializeToString(deterministic=True))
+        return Payload.of(hollow.STRING_FIELD, hollow.chunks(writer.parts(info)))
 
 
-@lru_cache(maxsize=2)
-def unpack(data: str | bytes) -> Remote:
-    """Returns the embedded graph in the node's attribute, or raises if it is damaged.
+_unpacked: WeakKeyDictionary[Node, Remote] = WeakKeyDictionary()
 
-    The attribute is a string where its bytes happen to be text.
-    """
+
+def unpack(node: Node) -> Remote:
+    """Returns the graph that is embedded in a node, or raises if it is damaged."""
+    if node not in _unpacked:
+        _unpacked[node] = _parse(hollow.Reader(_info_bytes(node)))
+    return _unpacked[node]
+
+
+def _info_bytes(node: Node) -> wire.Span:
+    """Returns the node's attribute, which is a string where its bytes happen to be text."""
+    payload = node.payloads.get(INFO)
+    if payload and payload.field == hollow.STRING_FIELD and payload.read_range:
+        return wire.Span(payload.read_range, payload.size)
+    data = node.attrs.get(INFO)
+    if not isinstance(data, str | bytes):
+        raise TfnbError(_DAMAGED)
+    return wire.Span.of(data.encode() if isinstance(data, str) else data)
+
+
+def _parse(reader: hollow.Reader) -> Remote:
     try:
-        stored = data.encode() if isinstance(data, str) else data
-        info = proto.RemoteFusedGraphExecuteInfo.FromString(stored)
-    except (DecodeError, TypeError):
-        raise TfnbError("the graph inside it is damaged") from None
+        info = reader.parse("RemoteFusedGraphExecuteInfo")
+    except (DecodeError, wire.WireError):
+        raise TfnbError(_DAMAGED) from None
 
     def specs(side: str) -> tuple[TensorSpec, ...]:
         stated = getattr(info, f"default_graph_{side}_tensor_shape")
@@ -78,13 +96,13 @@ def unpack(data: str | bytes) -> Remote:
             for at, name in enumerate(getattr(info, f"graph_{side}_node_name"))
         )
 
-    graph = Graph.from_proto(info.remote_graph, Origin(label="the embedded graph"))
+    graph = Graph.from_proto(info.remote_graph, Origin(label="the embedded graph"), reader.to_node)
     return Remote(graph, specs("input"), specs("output"), info.executor_name)
 
 
 def inside(node: Node) -> Remote:
     """Returns the graph that is embedded in a node, or raises an error that names the node."""
     try:
-        return unpack(node.attrs.get(INFO))
+        return unpack(node)
     except TfnbError as error:
         raise TfnbError(f"cannot open {node.name!r}: {error}") from None

@@ -1,7 +1,8 @@
 """Constant tensors, which tell their dtype, shape and size without being read."""
 
+import io
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +19,7 @@ from tfnb.errors import TfnbError, counted
 CONTENT_FIELD = 4
 FLOAT_VAL_FIELD = 5
 PIECE_ELEMENTS = 1 << 20
+_CHUNK_BYTES = 1 << 22
 # Decoding a small tensor at every run would take longer than using it.
 _MAX_KEPT_BYTES = 4096
 
@@ -46,10 +48,11 @@ def _list_for(dtype: DType) -> tuple[str, str]:
 
 @dataclass(frozen=True, slots=True)
 class Payload:
-    """The bulk of a tensor, kept out of its message: `tensor_content` or packed `float_val`.
+    """A long field, kept out of its message.
 
     Attributes:
-        field: Which of the two it is.
+        field: Its number: that of a tensor's `tensor_content` or packed `float_val`, or of an
+            attribute's string.
         size: Its length in bytes.
         read: Returns all of it.
         read_range: Takes a start and a length in bytes, both of whole elements, and returns that
@@ -60,6 +63,21 @@ class Payload:
     size: int
     read: Callable[[], bytes]
     read_range: Callable[[int, int], bytes] | None = None
+
+    @staticmethod
+    def of(field: int, chunks: Iterable[bytes]) -> "Payload":
+        """Returns a payload in memory, which takes no more room than its size to put together."""
+        buffer = io.BytesIO()
+        buffer.writelines(chunks)
+        data = buffer.getvalue()
+        return Payload(field, len(data), lambda: data, lambda at, size: data[at : at + size])
+
+    def chunks(self) -> Iterator[bytes]:
+        """Yields its bytes, a few megabytes at a time."""
+        whole = b"" if self.read_range else self.read()
+        read = self.read_range or (lambda at, size: whole[at : at + size])
+        for start in range(0, self.size, _CHUNK_BYTES):
+            yield read(start, min(_CHUNK_BYTES, self.size - start))
 
 
 class Tensor(Immutable):
@@ -114,6 +132,14 @@ class Tensor(Immutable):
         message.tensor_shape.CopyFrom(Shape(shape).to_proto())
         return Tensor(message)
 
+    @staticmethod
+    def from_pieces(shape: tuple[int, ...], pieces: Iterable[Array], dtype: DType) -> "Tensor":
+        """Returns a numeric tensor whose elements come as `pieces` yields them."""
+        chunks = (piece.astype(dtype.numpy, copy=False).tobytes() for piece in pieces)
+        message = proto.TensorProto(dtype=dtype.number, tensor_shape=Shape(shape).to_proto())
+        tensor = Tensor(message, Payload.of(CONTENT_FIELD, chunks))
+        return tensor if tensor.size > 1 else Tensor.from_array(tensor.numpy(), dtype)
+
     @property
     def size(self) -> int:
         """The number of elements."""
@@ -133,9 +159,23 @@ class Tensor(Immutable):
         """Whether it stores any elements. TensorFlow reads a bare shape as zeros."""
         return bool(self._payload) or any(f.number > 3 for f, _ in self._message.ListFields())
 
+    @property
+    def stored_size(self) -> int:
+        """How many elements are stored, and at least one. A weight on disk is not read for it."""
+        return self._stored_ranges()[0]
+
+    @property
+    def payload(self) -> Payload | None:
+        """The elements, if they are kept out of its message."""
+        return self._payload
+
+    def bare_proto(self) -> proto.Message:
+        """Returns a new TensorProto message without the `payload`."""
+        return proto.copy(self._message)
+
     def to_proto(self) -> proto.Message:
         """Returns a new TensorProto message, with the elements read."""
-        message = proto.copy(self._message)
+        message = self.bare_proto()
         if self._payload:
             message.MergeFromString(varint.delimited(self._payload.field, self._payload.read()))
         return message
@@ -210,11 +250,11 @@ class Tensor(Immutable):
         if payload and payload.size and (read := payload.read_range) and self.dtype.is_numeric:
             dtype, width = self.dtype.numpy, self.dtype.numpy.itemsize
             if payload.field == CONTENT_FIELD or self.dtype == "float32":
-                return min(
-                    payload.size // width, max(self.size, 1)
-                ), lambda start, stop: np.frombuffer(
-                    read(start * width, (stop - start) * width), dtype
-                )
+
+                def elements(start: int, stop: int) -> Array:
+                    return np.frombuffer(read(start * width, (stop - start) * width), dtype)
+
+                return min(payload.size // width, max(self.size, 1)), elements
         values = self.stored_values()
         return values.size, lambda start, stop: values[start:stop]
 

@@ -28,6 +28,11 @@ def decode(data: bytes, at: int) -> tuple[int, int]:
     raise ValueError("overlong varint")
 
 
+def header(field: int, size: int) -> bytes:
+    """Returns what comes before the content of a protobuf field that holds bytes or a message."""
+    return encode(field << 3 | 2) + encode(size)
+
+
 def delimited(field: int, payload: bytes) -> bytes:
     """Returns a protobuf field that holds bytes or a message."""
-    return encode(field << 3 | 2) + encode(len(payload)) + payload
+    return header(field, len(payload)) + payload

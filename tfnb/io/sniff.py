@@ -11,10 +11,9 @@ from contextlib import suppress
 from google.protobuf.message import DecodeError
 
 from tfnb import proto
-from tfnb.core import limits
-from tfnb.io import wire
+from tfnb.core import limits, wire
+from tfnb.core.wire import Field
 from tfnb.io.source import Source
-from tfnb.io.wire import Field
 
 _LOOKED_AT = 32
 _OP_NAME = re.compile(rb"[^\x00-\x1f]+")

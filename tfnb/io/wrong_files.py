@@ -3,8 +3,9 @@
 import re
 
 from tfnb import spelling
+from tfnb.core import wire
 from tfnb.errors import TfnbError
-from tfnb.io import side_files, sniff, text, wire
+from tfnb.io import side_files, sniff, text
 from tfnb.io.checkpoint import paths, table
 from tfnb.io.places import Place, entries
 from tfnb.io.source import Source

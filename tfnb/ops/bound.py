@@ -90,6 +90,9 @@ class BoundOp:
         named, takes_any = _keywords(function)
         attrs = {k: v for k, v in self.node.attrs.items() if k[:1] != "_"} if takes_any else {}
         for name, is_needed in named.items():
+            if name == "node" and not self.definition.is_custom:
+                attrs[name] = self.node
+                continue
             value = ports.attr_or_default(self.node, self.signature, name)
             spec = self.signature and self.signature.attrs.get(name)
             if value is None and spec and spec.kind.startswith("list") and name in self.node.attrs:

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from tfnb import proto
+from tfnb.core import varint
 from tfnb.core.attrs import AttrRef, FunctionRef
 from tfnb.core.dtypes import DType
 from tfnb.core.function import Function
 from tfnb.core.node import Node
 from tfnb.core.shape import Shape
-from tfnb.core.tensor import Tensor
+from tfnb.core.tensor import FLOAT_VAL_FIELD, Tensor
 from tfnb.display import Text
 from tfnb.errors import TfnbError
 from tfnb.model.load import Model, load
@@ -128,20 +129,21 @@ def _value_lines(value: Any, full: bool) -> Iterator[str]:
 
 
 def _tensor_lines(tensor: Tensor, full: bool) -> Iterator[str]:
-    message: proto.Message = tensor.to_proto()
+    message, sizes = _first_bytes(tensor)
     content = message.tensor_content
     yield "    TENSOR:"
     yield f"      type: {DType.from_number(message.dtype).enum_name}"
     yield f"      shape: {_in_brackets(tensor.shape)}"
     if content:
-        yield f"      tensor_content: {len(content)} bytes"
+        yield f"      tensor_content: {sizes.get('tensor_content', len(content))} bytes"
     if tensor.dtype in _RAW:
         noun, item = _RAW[tensor.dtype]
         raw = np.frombuffer(content, item, len(content) // 4)
         yield f"        tensor_content as {noun}: {_first_values(raw[: _FIRST + 1].tolist())}"
     for field, noun in (("int_val", "ints"), ("float_val", "floats")):
         if values := getattr(message, field):
-            yield f"      {field}: {len(values)} {noun}: {_first_values(values[: _FIRST + 1])}"
+            count = sizes.get(field, len(values))
+            yield f"      {field}: {count} {noun}: {_first_values(values[: _FIRST + 1])}"
     if message.string_val:
         yield f"      string_val: {len(message.string_val)} strings"
     if full and tensor.dtype not in _RAW and not message.int_val:
@@ -149,6 +151,17 @@ def _tensor_lines(tensor: Tensor, full: bool) -> Iterator[str]:
             yield f"      values: {_first_values(tensor.numpy().flat[: _FIRST + 1].tolist())}"
         except TfnbError as error:
             yield f"      values: unreadable: {error}"
+
+
+def _first_bytes(tensor: Tensor) -> tuple[proto.Message, dict[str, int]]:
+    """Returns a tensor's message with only the start of its payload, and that field's length."""
+    message, payload = tensor.bare_proto(), tensor.payload
+    if payload is None:
+        return message, {}
+    message.MergeFromString(varint.delimited(payload.field, next(payload.chunks(), b"")))
+    if payload.field == FLOAT_VAL_FIELD:
+        return message, {"float_val": payload.size // 4}
+    return message, {"tensor_content": payload.size}
 
 
 def _first_values(values: Sequence[Any]) -> str:

@@ -1,14 +1,16 @@
 """Writes graphs in TensorFlow's messages, binary or text. A graph always gives the same bytes."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from google.protobuf import text_format
+from google.protobuf import text_encoding, text_format
 
 from tfnb import proto
-from tfnb.core import limits
+from tfnb.core import hollow, limits, varint
 from tfnb.core.graph import Graph
+from tfnb.core.tensor import FLOAT_VAL_FIELD, Payload
 from tfnb.errors import TfnbError, warn
 from tfnb.io import atomic
 from tfnb.io.side_files import SAVED_MODELS
@@ -25,7 +27,8 @@ def encode(graph: Graph, kind: str, target: Path, text: bool | None) -> Iterator
     """Yields the content of a file of one kind. By default its name says whether it is text."""
     if text is None:
         text = target.suffix.lower() in _TEXT_SUFFIXES
-    return (_as_text if text else _as_binary)(WRITERS[kind](graph), target)
+    writer = hollow.Writer()
+    return (_as_text if text else _as_binary)(WRITERS[kind](writer.graph(graph)), writer, target)
 
 
 def kind_for(graph: Graph, target: Path) -> str:
@@ -50,7 +53,7 @@ def kind_for(graph: Graph, target: Path) -> str:
 
 def _graph_def(graph: Graph) -> Iterator[proto.Message]:
     """Yields a GraphDef in parts."""
-    # One node at a time, so that only one weight is in memory.
+    # One node at a time, so that the graph is not in memory twice.
     for node in graph:
         part = proto.GraphDef()
         node.write_into(part.node.add())
@@ -80,27 +83,54 @@ WRITERS: dict[str, Callable[[Graph], Iterator[proto.Message]]] = {
 }
 
 
-def _as_binary(messages: Iterator[proto.Message], target: Path) -> Iterator[bytes]:
+def _as_binary(
+    messages: Iterator[proto.Message], writer: hollow.Writer, target: Path
+) -> Iterator[bytes]:
     """Serialises the messages, and refuses a file that would be too large for TensorFlow."""
     room = limits.FILE_BYTES.value
     for message in messages:
-        data = message.SerializeToString(deterministic=True)
-        room -= len(data)
+        parts = writer.parts(message)
+        room -= hollow.size_of(parts)
         if room < 0:
             raise limits.FILE_BYTES.error(str(target))
-        yield data
+        yield from hollow.chunks(parts)
 
 
-def _as_text(messages: Iterator[proto.Message], target: Path) -> Iterator[bytes]:
+def _as_text(
+    messages: Iterator[proto.Message], writer: hollow.Writer, target: Path
+) -> Iterator[bytes]:
     """Yields the messages in text format, and warns of unknown fields that it cannot hold."""
-    lost = 0
+    lost, token_line = 0, re.compile(rb'(?m)^( *)(\w+): "(%s\d+)"\n' % writer.prefix)
     for message in messages:
         known = proto.copy(message)
         known.DiscardUnknownFields()
         lost += message.ByteSize() - known.ByteSize()
-        yield text_format.MessageToString(known, as_utf8=False, descriptor_pool=proto.POOL).encode()
+        text, copied = _text_of(known), 0
+        for line in token_line.finditer(text) if writer.prefix in text else ():
+            yield text[copied : line.start()]
+            yield from _payload_text(line[1], line[2], writer.payloads[line[3]])
+            copied = line.end()
+        yield text[copied:]
     if lost:
         warn(
             f"{target} lacks {lost:,} bytes of fields from another TensorFlow version, which text "
             "format cannot hold; a binary file keeps them"
         )
+
+
+def _text_of(message: proto.Message, indent: int = 0) -> bytes:
+    return text_format.MessageToString(
+        message, as_utf8=False, indent=indent, descriptor_pool=proto.POOL
+    ).encode()
+
+
+def _payload_text(indent: bytes, field: bytes, payload: Payload) -> Iterator[bytes]:
+    """Yields the lines of a payload in text format, a piece at a time."""
+    if payload.field == FLOAT_VAL_FIELD:
+        for chunk in payload.chunks():
+            floats = proto.TensorProto.FromString(varint.delimited(FLOAT_VAL_FIELD, chunk))
+            yield _text_of(floats, len(indent))
+    else:
+        yield b'%s%s: "' % (indent, field)
+        yield from (text_encoding.CEscape(chunk, False).encode() for chunk in payload.chunks())
+        yield b'"\n'

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,8 @@ from tfnb.ops.tensor_info import TensorInfo
 
 # float32 holds every integer up to 2**24. The rest is a margin for the error in the bound itself.
 _EXACT_IN_FLOAT32 = 0.99 * 2**24
+# A matrix product widens about this many codes at a time, in at least this many rows.
+_BLOCK, _FEWEST_ROWS = 1 << 23, 256
 
 
 def _require_eight_bits(a: Array, b: Array, out_type: DType) -> None:
@@ -135,10 +138,15 @@ def matrix_product(
 ) -> list[Any]:
     _require_eight_bits(a, b, Toutput)
     _require_nonempty_ranges(bounds)
-    a, b = _as_floats(
-        a.T if transpose_a else a, b.T if transpose_b else b, _zero_points(a, b, bounds)
+    zeros = _zero_points(a, b, bounds)
+    a, b = a.T if transpose_a else a, b.T if transpose_b else b
+    # Every sum is exact, so taking the inner axis in blocks changes nothing but the memory.
+    step = max(_BLOCK // max(len(a) + b.shape[1], 1), _FEWEST_ROWS)
+    products = (
+        np.matmul(*_as_floats(a[:, at : at + step], b[at : at + step], zeros))
+        for at in range(0, max(len(b), 1), step)
     )
-    return _with_product_range(a @ b, bounds)
+    return _with_product_range(reduce(partial(np.add, dtype=np.float64), products), bounds)
 
 
 def _broadcast_dims(x: TensorInfo, y: TensorInfo, *bounds: TensorInfo) -> list[Dims | None]:

@@ -144,14 +144,18 @@ def _scale_weights(work: Workspace, node: Node, weights: Array, scale: Array) ->
         channels = (*weights.shape[-2:-1], 1)
     if scale.size not in (1, np.prod(channels)):
         raise Declined("its factors do not match the layer's channels")
-    factors = scale.reshape(channels if scale.size > 1 else ())
-    return cast_weights(weights.astype(np.float64) * factors, weights.dtype)
+    factors = scale.reshape(channels if scale.size > 1 else (1,) * weights.ndim)
+    # NumPy widens the weights a few at a time, and rounds each product once.
+    scaled = np.empty_like(weights)
+    with np.errstate(all="ignore"):
+        np.multiply(weights, factors, out=scaled, casting="unsafe")
+    return cast_weights(scaled, weights.dtype)
 
 
 def cast_weights(values: Array, dtype: np.dtype[np.generic]) -> Array:
     """Returns values in the weights' dtype, or declines if they would not be finite floats."""
     with np.errstate(all="ignore"):
-        result = values.astype(dtype)
+        result = values.astype(dtype, copy=False)
     if dtype.kind in "iuc" or not np.isfinite(result).all():
         raise Declined("the folded weights would not be finite floats")
     return result

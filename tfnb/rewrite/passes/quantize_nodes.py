@@ -10,7 +10,7 @@ from tfnb.core.dtypes import DType
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.errors import TfnbError
-from tfnb.rewrite.passes.weights import QUINT8, quantize_array, require_finite
+from tfnb.rewrite.passes.weights import QUINT8, finite_range, quantize_tensor
 from tfnb.rewrite.passes.wiring import plain_axis
 from tfnb.rewrite.pipeline.context import PassContext
 from tfnb.rewrite.pipeline.workspace import Declined, Pattern, Workspace, ints
@@ -143,7 +143,7 @@ class _Quantizer:
             if work.inferred[tensor].size == 0 and work.inferred[tensor].dtype == _FLOAT:
                 raise Declined("an empty tensor has no range")
             if (stored := work.constant_behind(tensor)) is not None and stored.dtype == _FLOAT:
-                require_finite(stored.stored_values())
+                finite_range(stored)
 
     def _replacement(self, node: Node) -> QuantizedTensor:
         """Adds the eight-bit ops that do a node's work, and returns their result."""
@@ -267,7 +267,7 @@ class _Quantizer:
             waits = work.controls_behind(tensor)
             values = zip(
                 QuantizedTensor._fields,
-                quantize_array(stored.numpy()),
+                quantize_tensor(stored),
                 (QUINT8, None, None),
                 strict=True,
             )

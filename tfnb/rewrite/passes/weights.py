@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
-from tfnb.core import traits, walk
+from tfnb.core import limits, traits, walk
 from tfnb.core.dtypes import Array, DType
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
-from tfnb.core.tensor import Tensor
+from tfnb.core.shape import Shape
+from tfnb.core.tensor import PIECE_ELEMENTS, Tensor
 from tfnb.errors import TfnbError
 from tfnb.ops.support import quantization
 from tfnb.rewrite.pipeline.context import PassContext
@@ -28,38 +30,41 @@ _SENSITIVE = {
 }
 
 
-def require_finite(values: Array) -> None:
-    """Declines weights that include an infinity or a NaN."""
+def finite_range(weights: Tensor) -> tuple[np.float32, np.float32]:
+    """Returns the least and the greatest weight, or declines at an infinity or a NaN."""
+    stored = islice(weights.pieces(), -(-weights.stored_size // PIECE_ELEMENTS))
+    ends = np.array([(piece.min(), piece.max()) for piece in stored] or [(0, 0)], np.float32)
     with np.errstate(all="ignore"):
-        width = values.max(initial=0) - values.min(initial=0)
-    if not np.isfinite(width):
-        raise Declined("its weights include an infinity or a NaN")
+        if not np.isfinite(ends.max(initial=0) - ends.min(initial=0)):
+            raise Declined("its weights include an infinity or a NaN")
+    return ends.min(), ends.max()
 
 
-def quantize_array(values: Array) -> tuple[Array, np.float32, np.float32]:
+def quantize_tensor(weights: Tensor) -> tuple[Tensor, np.float32, np.float32]:
     """Returns eight-bit codes for some floats, and a range that includes zero and is not empty."""
-    require_finite(values)
-    low, high = np.float32(values.min(initial=0)), np.float32(values.max(initial=0))
+    limits.TENSOR_BYTES.check(weights.nbytes, f"a tensor of shape {Shape(weights.shape)}")
+    least, most = finite_range(weights)
+    low, high = min(np.float32(0), least), max(np.float32(0), most)
     high = np.float32(1) if low == high else high
-    return quantization.quantize_in_double(values, low, high, np.uint8), low, high
+    codes = (quantization.quantize_in_double(p, low, high, np.uint8) for p in weights.pieces())
+    return Tensor.from_pieces(weights.shape, codes, QUINT8), low, high
 
 
-def _float_weights(work: Workspace, node: Node, min_size: int) -> Array | None:
-    """Returns a float32 constant's values if it has at least `min_size`, or else None.
+def _float_weights(work: Workspace, node: Node, min_size: int) -> Tensor | None:
+    """Returns a float32 constant's value if it has at least `min_size` elements, or else None.
 
     It declines one that would not get smaller, or whose error an op would magnify.
     """
     value = node.attrs.get("value")
     if not isinstance(value, Tensor) or value.dtype != "float32" or value.size < max(min_size, 1):
         return None
-    if value.stored_values().size * 4 <= value.size:
+    if value.stored_size * 4 <= value.size:
         raise Declined("it repeats one value, so it is small already")
     for name in walk.reachable([node.name], partial(_forwarding_readers, work)):
         for use in work.uses(name):
             if use.place is not None and _SENSITIVE.get(use.op) == use.place:
                 raise Declined(f"a {use.op} would magnify the error")
-    require_finite(value.numpy())
-    return value.numpy()
+    return value
 
 
 def _forwarding_readers(work: Workspace, name: str) -> Iterator[str]:
@@ -89,9 +94,12 @@ def _quantize(minimum_size: int, work: Workspace, node: Node) -> None:
     """Replaces one constant by its codes, its range and a Dequantize."""
     if (values := _float_weights(work, node, minimum_size)) is None:
         return
-    codes, low, high = quantize_array(values)
-    lost = np.count_nonzero((codes == quantization.zero_point(low, high, np.uint8)) & (values != 0))
-    if lost > 0.9 * np.count_nonzero(values):
+    codes, low, high = quantize_tensor(values)
+    zero, lost, nonzero = quantization.zero_point(low, high, np.uint8), 0, 0
+    for coded, piece in zip(codes.pieces(), values.pieces(), strict=True):
+        lost += int(np.count_nonzero((coded == zero) & (piece != 0)))
+        nonzero += int(np.count_nonzero(piece))
+    if lost > 0.9 * nonzero:
         raise Declined("a few values are so large that nearly all the others would become zero")
     parts = []
     for suffix, value, dtype in (("const", codes, QUINT8), ("min", low, None), ("max", high, None)):
@@ -101,7 +109,9 @@ def _quantize(minimum_size: int, work: Workspace, node: Node) -> None:
 
 
 def round_weights(graph: Graph, context: PassContext, *, num_steps: int = 256) -> Graph:
-    """Moves each weight to the middle of one of a few steps, so that the file compresses well.
+    """Moves each weight to the nearest of a few even steps, so that the file compresses well.
+
+    Where the weights reach zero, zero is one of the steps, so that pruned weights stay pruned.
 
     It changes float32 constants of at least 16 elements. It declines one that mostly repeats one
     value or is not finite, and one whose error an op would magnify.
@@ -115,8 +125,29 @@ def round_weights(graph: Graph, context: PassContext, *, num_steps: int = 256) -
 
 def _round(steps: int, work: Workspace, node: Node) -> None:
     """Rounds one constant's values to that many steps."""
-    values = _float_weights(work, node, _MIN_ROUNDED_SIZE)
-    if values is not None and (width := (values.max() - values.min()) / np.float32(steps)):
-        places = np.floor((values - values.min()) / width).clip(0, steps - 1)
-        rounded = values.min() + (places + np.float32(0.5)) * width
-        work.put(node.replace(attrs={"value": Tensor.from_array(rounded, DType("float32"))}))
+    if (values := _float_weights(work, node, _MIN_ROUNDED_SIZE)) is None:
+        return
+    low, high = map(float, finite_range(values))
+    if low == high:
+        return
+    start, width, first = _levels(low, high, steps)
+
+    def rounded(piece: Array) -> Array:
+        places = np.rint((piece.astype(np.float64) - start) / width)
+        return np.asarray(start + places.clip(first, first + steps - 1) * width)
+
+    result = Tensor.from_pieces(values.shape, map(rounded, values.pieces()), values.dtype)
+    work.put(node.replace(attrs={"value": result}))
+
+
+def _levels(low: float, high: float, steps: int) -> tuple[float, float, int]:
+    """Returns one value to round to, the distance between two, and the lowest's place from it.
+
+    No number in the range is more than half that distance from one of the `steps` values.
+    """
+    width = (high - low) / steps
+    # Weights such as a batch norm's scales are all far from zero, and would lose their spread.
+    if low > width / 2 or high < -width / 2:
+        return low + width / 2, width, 0
+    width = (high - low) / max(steps - 1, 1)
+    return 0.0, width, round(low / width) if steps > 1 else 0

@@ -12,7 +12,7 @@ from tfnb.core.dtypes import DType
 from tfnb.core.effects import is_effectful
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
-from tfnb.core.tensor import Tensor
+from tfnb.core.tensor import CONTENT_FIELD, Tensor
 from tfnb.rewrite.passes.branch_guards import BranchGuards
 from tfnb.rewrite.pipeline.context import PassContext
 from tfnb.rewrite.pipeline.workspace import Declined, Pattern, Workspace, ports_read
@@ -133,12 +133,25 @@ _NOTES = ("_class", "_output_shapes")
 def fingerprint(value: object) -> Hashable:
     """Returns a hashable key that is equal for attribute values that are equal."""
     if isinstance(value, Tensor):
-        return hashlib.sha256(value.to_proto().SerializeToString(deterministic=True)).digest()
+        return _digest(value)
     if isinstance(value, tuple):
         return tuple(map(fingerprint, value))
     if isinstance(value, FunctionRef):
         return value.name, tuple((k, fingerprint(v)) for k, v in sorted(value.attrs.items()))
     return repr(value)
+
+
+def _digest(tensor: Tensor) -> bytes:
+    """Returns a hash of a tensor as it is stored, wherever its elements are kept."""
+    message, payload = tensor.bare_proto(), tensor.payload
+    content = hashlib.sha256(message.tensor_content)
+    floats = hashlib.sha256(np.array(message.float_val, np.float32).tobytes())
+    for chunk in payload.chunks() if payload else ():
+        (content if payload and payload.field == CONTENT_FIELD else floats).update(chunk)
+    message.ClearField("tensor_content")
+    message.ClearField("float_val")
+    rest = hashlib.sha256(message.SerializeToString(deterministic=True))
+    return rest.digest() + content.digest() + floats.digest()
 
 
 def backport_concatv2(graph: Graph, context: PassContext) -> Graph:

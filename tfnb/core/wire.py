@@ -1,18 +1,42 @@
 """Finds the fields of a protobuf message without reading what is in them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from google.protobuf.descriptor import Descriptor
 
 from tfnb.core import limits, varint
-from tfnb.io.source import Source
 
 VARINT, DELIMITED = 0, 2
 _FIXED_SIZES = {1: 8, 5: 4}
 _LONGEST_HEADER = 20
 _WINDOW = 1 << 14
+
+
+class Readable(Protocol):
+    """Bytes that can be read in ranges."""
+
+    @property
+    def size(self) -> int: ...
+
+    def read(self, start: int, size: int, /) -> bytes: ...
+
+
+class Span:
+    """A `Readable` made of a function that takes a start and a length."""
+
+    def __init__(self, read: Callable[[int, int], bytes], size: int) -> None:
+        self._read, self.size = read, size
+
+    @staticmethod
+    def of(data: bytes) -> "Span":
+        """Returns a span of bytes in memory."""
+        return Span(lambda start, size: data[start : start + size], len(data))
+
+    def read(self, start: int, size: int) -> bytes:
+        """Returns up to `size` bytes: fewer only at the end."""
+        return self._read(start, max(min(size, self.size - start), 0))
 
 
 class Field(NamedTuple):
@@ -34,7 +58,7 @@ class WireError(ValueError):
     """The bytes are not a protobuf message."""
 
 
-def fields(source: Source, start: int, end: int) -> Iterator[Field]:
+def fields(source: Readable, start: int, end: int) -> Iterator[Field]:
     """Yields the fields in a range. In a message that is cut off, the last one ends past `end`."""
     end = min(end, source.size)
     window, base = b"", start
@@ -61,7 +85,7 @@ def fields(source: Source, start: int, end: int) -> Iterator[Field]:
         start = base + at + size
 
 
-def missing_bytes(source: Source) -> int:
+def missing_bytes(source: Readable) -> int:
     """Returns how far the last field reaches past the end of the data, at least."""
     end = 0
     try:
@@ -72,7 +96,7 @@ def missing_bytes(source: Source) -> int:
     return end - source.size
 
 
-def is_too_deep(source: Source, message: Descriptor) -> bool:
+def is_too_deep(source: Readable, message: Descriptor) -> bool:
     """Returns whether messages nest further than protobuf reads, which it reports as damage."""
     pending = [(message, 0, source.size, limits.NESTING)]
     with suppress(WireError):
