@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import tfnb
-from tfnb.core import op_table
+from tfnb.core import op_table, traits
 from tfnb.core.builder import Builder
 
 X = "x = Placeholder(dtype=float32, shape=[None, 4])\n"
@@ -100,8 +100,13 @@ def test_every_op_can_be_written():
         call = f"{op.replace('>', '__')}({', '.join([*inputs, *written])})"
         graph = tfnb.parse(f"def f(a: float32): return a\nnode = {call}")
         assert graph["node"].op == op
-        # The made-up inputs are all scalars.
-        assert {problem.kind for problem in tfnb.check(graph).problems} <= {"shape clash"}, call
+        # The made-up inputs are all scalars, and come from no loop. `f` takes one float.
+        allowed = {"shape clash"}
+        if op in traits.CONTROL_FLOW_OPS:
+            allowed.add("broken loop")
+        if op in traits.CALL_OPS | traits.BRANCH_OPS | traits.LOOP_OPS | {"For"}:
+            allowed.add("function clash")
+        assert {problem.kind for problem in tfnb.check(graph).problems} <= allowed, call
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tfnb.analysis import check_ops
+from tfnb.analysis import check_calls, check_loops, check_ops
 from tfnb.analysis.inference import infer
 from tfnb.core import bodies, names, traits, walk
 from tfnb.core.graph import Graph
@@ -85,7 +85,7 @@ def check(model: Model) -> Report:
     problems = [
         Problem(kind, node, function, message)
         for function, part in bodies.graph_and_bodies(graph)
-        for kind, node, message in (*wiring_faults(part), *check_ops.faults(part))
+        for kind, node, message in _faults(part)
     ]
     for name, count in Counter(function.name for function in graph.library).items():
         if count > 1:
@@ -108,6 +108,14 @@ def check(model: Model) -> Report:
         if name not in faulty:
             problems.append(Problem("shape clash", name, None, reason))
     return Report(graph.origin.label, (*problems, *_saved_values(graph)))
+
+
+def _faults(graph: Graph) -> Iterator[tuple[str, str, str]]:
+    """Yields the faults in the nodes of one graph or function body."""
+    # Broken edges hide which loop a node is in.
+    yield from list(wiring_faults(graph)) or check_loops.faults(graph)
+    yield from check_ops.faults(graph)
+    yield from check_calls.faults(graph)
 
 
 def _saved_values(graph: Graph) -> Iterator[Problem]:

@@ -27,7 +27,7 @@ class Frame:
     body: list["Node | Frame"] = field(default_factory=list)
 
 
-def _paths(before: dict[Node, list[Node]]) -> tuple[dict[Node, Path], dict[Node, Path]]:
+def paths(before: dict[Node, list[Node]]) -> tuple[dict[Node, Path], dict[Node, Path]]:
     """Returns the loops that each node runs in, and the loops that its outputs are in."""
     runs: dict[Node, Path] = {}
     gives: dict[Node, Path] = {}
@@ -41,7 +41,7 @@ def _paths(before: dict[Node, list[Node]]) -> tuple[dict[Node, Path], dict[Node,
 
 def loop_of(graph: Graph) -> dict[Node, Path]:
     """Returns the loops that each node's outputs are in."""
-    return _paths(walk.producers(graph))[1]
+    return paths(walk.producers(graph))[1]
 
 
 def nodes_in_loops(graph: Graph) -> set[str]:
@@ -99,7 +99,7 @@ class Conditions:
 
 def schedule(before: dict[Node, list[Node]]) -> list[Node | Frame]:
     """Orders nodes so that each loop is one item. `before` is as `walk.producers` gives it."""
-    runs, gives = _paths(before) if any(n.op in traits.ENTER_OPS for n in before) else ({}, {})
+    runs, gives = paths(before) if any(n.op in traits.ENTER_OPS for n in before) else ({}, {})
     frames: dict[Path, Frame] = {(): Frame("")}
     waits: dict[Node | Frame, list[Node | Frame]] = {}
     for node in before:

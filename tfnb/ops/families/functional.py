@@ -105,6 +105,7 @@ def _branch_infos(
             errors.append(error)
     if not results:
         raise errors[0]
+    require(len(set(map(len, results))) == 1, "its branches give different numbers of results")
     joined = [reduce(TensorInfo.union, infos) for infos in zip(*results, strict=True)]
     return _with_declared_shapes(joined, output_shapes)
 
