@@ -1,11 +1,11 @@
 """Named arrays in `.npz` files. Nothing is ever pickled or unpickled."""
 
-import io
 import os
 import zipfile
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,18 +15,20 @@ from tfnb.errors import TfnbError
 from tfnb.io import atomic
 from tfnb.io.source import Source
 
-_DAMAGE = (ValueError, EOFError, MemoryError, RuntimeError, zipfile.BadZipFile, zlib.error)
+_DAMAGE = (ValueError, EOFError, OSError, MemoryError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 
 def load_arrays(path: str | os.PathLike[str]) -> dict[str, Array]:
     """Returns the arrays in an `.npz` file by name."""
-    data = Source.open(Path(os.path.expanduser(path))).whole()
-    if not zipfile.is_zipfile(io.BytesIO(data)):
+    source = Source.open(Path(os.path.expanduser(path)))
+    limits.FILE_BYTES.check(source.size, source.label)
+    stream: Any = source.stream()
+    if not zipfile.is_zipfile(stream):
         raise TfnbError(
             f"{path} is not an .npz file; write one with `numpy.savez(file, name=array)`"
         )
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        with zipfile.ZipFile(stream) as archive:
             return {
                 member.filename.removesuffix(".npy"): _array(archive, member)
                 for member in archive.infolist()
@@ -61,9 +63,9 @@ def save_arrays(arrays: Mapping[str, Array], path: str | os.PathLike[str]) -> Pa
 
     Unlike `numpy.savez`, this takes any name, and writes the same bytes every time.
     """
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
+    target = Path(os.path.expanduser(path))
+    with atomic.seekable(target) as file, zipfile.ZipFile(file, "w") as archive:
         for name, array in arrays.items():
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
                 np.save(member, to_storable(array), allow_pickle=False)
-    return atomic.write(path, [buffer.getvalue()])
+    return target

@@ -3,9 +3,11 @@
 import os
 import secrets
 import shutil
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from tfnb.errors import TfnbError
 
@@ -16,14 +18,75 @@ def write(path: str | os.PathLike[str], chunks: Iterable[bytes]) -> Path:
     It writes beside the target and renames, so that a failure leaves an old file as it was.
     """
     given = Path(os.path.expanduser(path))
-    with _reporting("write", given), ExitStack() as cleanup:
-        if given.exists() and not given.is_file():  # A pipe or a device cannot be replaced.
-            with given.open("wb") as file:
-                file.writelines(chunks)
-        else:
-            target = Path(os.path.realpath(given))
-            _write_scratch(target, chunks, cleanup).replace(target)
+    with _writing(given) as file:
+        file.writelines(chunks)
     return given
+
+
+@contextmanager
+def seekable(path: Path) -> Iterator[IO[bytes]]:
+    """Gives a file to write in any order. It becomes the one at a path if the block ends well."""
+    with _writing(path) as file:
+        if not _is_stream(path):
+            yield file
+            return
+        with tempfile.TemporaryFile() as whole:
+            yield whole
+            whole.seek(0)
+            shutil.copyfileobj(whole, file)
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[IO[bytes]]:
+    """Gives a file that replaces the one at a path if the block ends well."""
+    require_writable(path)
+    with _reporting("write", path), ExitStack() as cleanup:
+        if _is_stream(path):
+            with path.open("wb") as stream:
+                yield stream
+            return
+        target = Path(os.path.realpath(path))
+        scratch = _scratch_name(target)
+        with _creating(scratch, target, cleanup) as file:
+            yield file
+        _replace(target, scratch)
+
+
+def _is_stream(path: Path) -> bool:
+    """Returns whether a path is something that cannot be replaced, such as a pipe or a device."""
+    return path.exists() and not path.is_file()
+
+
+def _replace(target: Path, scratch: Path) -> None:
+    """Renames a scratch file to its target."""
+    try:
+        scratch.replace(target)
+    except PermissionError:
+        if os.name != "nt" or not target.exists():
+            raise
+        # Windows replaces no file that a loaded model holds open, but lets it be renamed.
+        with ExitStack() as undo:
+            old = _set_aside(target, undo)
+            scratch.replace(target)
+            undo.pop_all()
+        with suppress(OSError):
+            old.unlink()
+
+
+def require_writable(path: Path, verb: str = "write") -> None:
+    """Raises if a file or a folder is read-only.
+
+    A rename would replace a read-only file, and the superuser may write anywhere, so the system
+    cannot be left to refuse.
+    """
+    with _reporting(verb, path):
+        # On Windows, the read-only mark of a folder means only that it has an icon of its own.
+        if not path.exists() or (os.name == "nt" and path.is_dir()):
+            return
+        if not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
+            raise TfnbError(
+                f"cannot {verb} {path}: it is read-only. Make it writable, or pick another name"
+            )
 
 
 def write_all(files: Mapping[Path, Iterable[bytes]], remove: Iterable[Path] = ()) -> None:
@@ -32,15 +95,22 @@ def write_all(files: Mapping[Path, Iterable[bytes]], remove: Iterable[Path] = ()
     No old file changes until every new one is written, so the chunks may be read from the old
     ones. A file in `remove` that does not exist, or that is also written, is passed over.
     """
+    targets = {path: Path(os.path.realpath(path)) for path in files}
+    kept = {*map(_entry, files), *targets.values()}
+    removed = [path for path in remove if os.path.lexists(path) and _entry(path) not in kept]
+    for path in files:
+        _require_replaceable(path, "write")
+    for path in removed:
+        _require_replaceable(path, "remove")
     with ExitStack() as undo, ExitStack() as cleanup:
         written = []
         for path, chunks in files.items():
             with _reporting("write", path):
-                target = Path(os.path.realpath(path))
-                _require_replaceable(target, "write")
+                target, scratch = targets[path], _scratch_name(targets[path])
                 _make_folders(target.parent, undo)
-                written.append((path, target, _write_scratch(target, chunks, cleanup)))
-        kept = {_entry(path) for path in files} | {target for _, target, _ in written}
+                with _creating(scratch, target, cleanup) as file:
+                    file.writelines(chunks)
+                written.append((path, target, scratch))
         old = []
         for path, target, scratch in written:
             with _reporting("write", path):
@@ -49,11 +119,9 @@ def write_all(files: Mapping[Path, Iterable[bytes]], remove: Iterable[Path] = ()
                 else:
                     undo.callback(target.unlink, missing_ok=True)
                 scratch.replace(target)
-        for path in remove:
+        for path in removed:
             with _reporting("remove", path):
-                if os.path.lexists(path) and _entry(path) not in kept:
-                    _require_replaceable(path, "remove")
-                    old.append(_set_aside(path, undo))
+                old.append(_set_aside(path, undo))
         undo.pop_all()
     for path in old:
         with suppress(OSError):  # The work is done, and must not be reported as having failed.
@@ -77,8 +145,12 @@ def _entry(path: Path) -> Path:
 
 
 def _require_replaceable(path: Path, verb: str) -> None:
-    if path.exists() and not path.is_file():
-        raise TfnbError(f"cannot {verb} {path}: it is {'a folder' if path.is_dir() else 'no file'}")
+    """Raises unless a path is free, or is a file that may be written."""
+    with _reporting(verb, path):
+        if _is_stream(path):
+            what = "a folder" if path.is_dir() else "no file"
+            raise TfnbError(f"cannot {verb} {path}: it is {what}")
+    require_writable(path, verb)
 
 
 def _make_folders(folder: Path, undo: ExitStack) -> None:
@@ -97,17 +169,16 @@ def _scratch_name(target: Path) -> Path:
     return target.with_name(f".tfnb-{secrets.token_hex(6)}.tmp")
 
 
-def _write_scratch(target: Path, chunks: Iterable[bytes], cleanup: ExitStack) -> Path:
-    """Writes a scratch file beside the target, which `cleanup` removes if it is still there."""
-    scratch = _scratch_name(target)
+@contextmanager
+def _creating(scratch: Path, target: Path, cleanup: ExitStack) -> Iterator[IO[bytes]]:
+    """Gives a new file with its target's permissions. `cleanup` removes it if it is still there."""
     with scratch.open("xb") as file:
         cleanup.callback(scratch.unlink, missing_ok=True)
-        file.writelines(chunks)
+        yield file
         file.flush()
         os.fsync(file.fileno())
     if target.exists():
         shutil.copymode(target, scratch)
-    return scratch
 
 
 def _set_aside(path: Path, undo: ExitStack) -> Path:

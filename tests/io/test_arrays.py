@@ -1,0 +1,26 @@
+import os
+import tracemalloc
+
+import numpy as np
+
+from tfnb.io.arrays import load_arrays, save_arrays
+
+
+def test_a_large_file_takes_no_second_copy(tmp_path):
+    values = np.arange(25_000_000, dtype="int32")
+    tracemalloc.start()
+    path = save_arrays({"x": values}, tmp_path / "x.npz")
+    saving = tracemalloc.get_traced_memory()[1]
+    loaded = load_arrays(path)
+    loading = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert saving < values.nbytes * 0.4 and loading < values.nbytes * 1.1
+    assert np.array_equal(loaded["x"], values) and np.array_equal(np.load(path)["x"], values)
+
+
+def test_a_pipe_gets_the_same_bytes_as_a_file(tmp_path):
+    arrays, (reading, writing) = {"x": np.arange(9)}, os.pipe()
+    save_arrays(arrays, f"/dev/fd/{writing}")
+    os.close(writing)
+    with open(reading, "rb") as pipe:
+        assert pipe.read() == save_arrays(arrays, tmp_path / "x.npz").read_bytes()
