@@ -53,12 +53,12 @@ class Model:
     def random(self, name, *shape):
         return self.weight(name, RANDOM.normal(size=shape) / 2)
 
-    def write(self, folder, functions=(), **more):
-        starts = range(0, len(self.data), 101)  # Elements straddle the shards.
+    def write(self, folder, functions=(), shard_bytes=101, **more):
+        starts = range(0, len(self.data), shard_bytes)  # Elements straddle the shards.
         paths = [f"shards/{start}.bin" for start in starts]
         (folder / "shards").mkdir(parents=True)
         for path, start in zip(paths, starts, strict=True):
-            (folder / path).write_bytes(self.data[start : start + 101])
+            (folder / path).write_bytes(self.data[start : start + shard_bytes])
         topology = {"node": self.nodes, "library": {"function": list(functions)}, "versions": {}}
         manifest = [{"paths": paths, "weights": self.entries}]
         model = {"modelTopology": topology, "weightsManifest": manifest, **more}

@@ -7,6 +7,7 @@ Programs and stored files depend on all of this. Never change or remove an entry
 import inspect
 import json
 import operator
+import pickle
 import re
 import warnings
 from pathlib import Path
@@ -160,3 +161,9 @@ def test_stored_graphs_and_checkpoints():
         assert tfnb.run(FOLDER / name, outputs="func_call")["func_call"].tolist() == [3]
     assert tfnb.run(FOLDER / "sum.ckpt.meta", {"x_hold": [1]}, "x_y_sum")["x_y_sum"] == [43]
     assert tfnb.load_checkpoint(FOLDER / "sum.ckpt")["words"].tolist() == [b"a", b""]
+
+
+def test_a_pickled_graph_finds_its_checkpoint(monkeypatch):
+    monkeypatch.chdir(FOLDER)
+    graph = pickle.loads((FOLDER / "sum.pickle").read_bytes())
+    assert tfnb.run(graph, {"x_hold": [1]}, "x_y_sum")["x_y_sum"] == [43]

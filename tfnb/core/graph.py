@@ -65,6 +65,11 @@ class Graph(Immutable, Displayable, view="graph"):
         """Pickles the graph without its derived data, which is computed again when needed."""
         return Graph, (self.nodes, tuple(self.library), self.rest, self.origin, self.siblings)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Reads a pickle of the kind that holds attributes, and the siblings in the origin."""
+        origin, siblings = replace(state["origin"]), state["origin"].others
+        Graph.__init__(self, state["nodes"], state["library"], state["rest"], origin, siblings)
+
     @staticmethod
     def from_proto(
         message: proto.Message,

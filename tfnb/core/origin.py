@@ -1,8 +1,11 @@
 """Where a graph came from, and what its file said about it."""
 
+import importlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from tfnb import proto
 from tfnb.core.checkpoint import Checkpoint
@@ -46,9 +49,10 @@ class Origin:
         meta: The MetaGraphDef around the graph, less the graph itself.
         saved_model: The SavedModel around that, less its meta graphs.
         logged: Its index among an event file's graphs, and how many there are.
-        checkpoint: Values that were given for its variables, in place of any saved beside it.
-        files: A SavedModel's assets and other side files by their paths in its folder, in place of
-            those beside it.
+        checkpoint: The values of its variables: those that were given, or else those that were
+            saved beside it when it was loaded.
+        files: A SavedModel's assets and other side files as they were then, by their paths in its
+            folder.
         flattening: How it relates to the stored graph, if it is a flat model or was made from one.
     """
 
@@ -63,3 +67,11 @@ class Origin:
     checkpoint: Checkpoint | None = None
     files: Mapping[str, bytes] | None = None
     flattening: Flattening | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(Origin, **vars(self)), ()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Reads a pickle of the kind that leaves a model's variables and assets at its path."""
+        vars(self).update(state)
+        vars(self).update(vars(importlib.import_module("tfnb.io.old_pickles").completed(self)))

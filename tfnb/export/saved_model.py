@@ -9,6 +9,7 @@ from tfnb.analysis.check import wiring_faults
 from tfnb.core import edits, names, traits
 from tfnb.core.edits import Editor
 from tfnb.core.graph import Graph
+from tfnb.core.origin import Origin
 from tfnb.core.shape import Shape
 from tfnb.core.tensor import Tensor
 from tfnb.errors import TfnbError, listing, warn
@@ -18,7 +19,7 @@ from tfnb.export.tables import with_tables_embedded
 from tfnb.io import atomic, side_files
 from tfnb.io.checkpoint import v2
 from tfnb.io.checkpoint.api import checkpoint_of
-from tfnb.io.formats import writers
+from tfnb.io.formats import readers, writers
 from tfnb.model import assets, boundary, initializers, resources, signatures
 from tfnb.model.variables import OBJECT_GRAPH_KEY, restore_keys, variables
 
@@ -34,19 +35,15 @@ _OLD_FILES = (
 def write(graph: Graph, target: Path, text: bool | None, inputs: Keyed, outputs: Keyed) -> None:
     """Writes a SavedModel whose graph goes in the file `target`, wholly or not at all."""
     folder, beside = target.parent, assets.files(graph)
-    source = graph.origin.path and side_files.folder_of(graph.origin.path).resolve()
+    atomic.require_writable(folder)
     if inputs is not None or outputs is not None or not _is_as_stored(graph):
         graph, tensors = _wrapped(serving.with_signatures(graph, inputs, outputs))
         # An op may find other assets from the folder of the one that it is given.
         copied = [name for name in beside if name.startswith(assets.PREFIX) and assets.paths(graph)]
         if extra := [name for name in beside if name.startswith(side_files.EXTRA_ASSETS)]:
             warn(f"{listing(extra)} was made for the model as it was stored, and is left out")
-    elif (
-        source == folder.resolve()
-        and graph.origin.checkpoint is None
-        and graph.origin.files is None
-    ):
-        writers.write(graph, target, text)  # Its other files are there already.
+    elif _has_its_files(target, graph.origin):
+        writers.write(graph, target, text)
         return
     else:
         checkpoint = checkpoint_of(graph.origin)
@@ -65,6 +62,8 @@ def write(graph: Graph, target: Path, text: bool | None, inputs: Keyed, outputs:
     has_model = side_files.has_saved_model(folder)
     if not has_model and (taken := [str(path) for path in (*files, *old) if path.exists()]):
         raise TfnbError(f"{listing(taken)} is in the way, and is no part of a SavedModel")
+    for subfolder in dict.fromkeys(path.parent for path in (*files, *old)):
+        atomic.require_writable(subfolder)
     atomic.write_all(files, old)
 
 
@@ -83,6 +82,33 @@ def _is_as_stored(graph: Graph) -> bool:
         and (checkpoint is None or all(key in checkpoint for key in wanted))
         and not variables(graph).misfits
     )
+
+
+def _has_its_files(target: Path, origin: Origin) -> bool:
+    """Returns whether a file is in a model's own folder, and that still has the same values."""
+    home = origin.path and side_files.folder_of(origin.path).resolve()
+    if home != target.parent.resolve() or not side_files.has_saved_model(target.parent):
+        return False
+    now = readers.with_neighbours(origin, target)
+    try:
+        ours, theirs = (getattr(checkpoint_of(each), "tensors", {}) for each in (origin, now))
+        return (
+            now.files == origin.files
+            and ours.keys() == theirs.keys()
+            and all(_is_same(ours[key], theirs[key]) for key in ours)
+        )
+    except TfnbError:  # What is damaged there is written again. Our own damage is reported then.
+        return False
+
+
+def _is_same(first: Tensor, second: Tensor) -> bool:
+    """Returns whether two tensors hold the same bytes."""
+    if (first.dtype, first.shape) != (second.dtype, second.shape):
+        return False
+    if not first.dtype.is_numeric:
+        return bool(first.to_proto() == second.to_proto())
+    pairs = zip(first.pieces(), second.pieces(), strict=True)
+    return all(ours.tobytes() == theirs.tobytes() for ours, theirs in pairs)
 
 
 def _wrapped(graph: Graph) -> tuple[Graph, Mapping[str, Tensor]]:

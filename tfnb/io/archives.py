@@ -15,7 +15,7 @@ from tfnb.core import limits
 from tfnb.errors import TfnbError, listing, warn
 from tfnb.io.places import Member, Parts, Place, Tree
 from tfnb.io.scratch import Scratch, UnpackingError
-from tfnb.io.source import Source
+from tfnb.io.source import CHUNK_BYTES, Source
 
 _ZIP, _TAR = "a zip archive", "a tar archive"
 # The module that reads each. A Python may have been built without `bz2` or `lzma`.
@@ -29,7 +29,6 @@ _MARKS = {
 }
 _MAX_LAYERS = 6
 _MAX_FOLDER_DEPTH = 100
-_CHUNK_BYTES = 1 << 20
 
 
 def kind_of(source: Source) -> str | None:
@@ -100,8 +99,9 @@ def _once(opener: _Opener) -> _Opener:
 
     def open_once(member: Member) -> Source:
         if not opened:
-            opened.append(opener(member))
-        return opened[0]
+            # With its place it would close a cycle, and the archive would stay open for longer.
+            opened.append(opener(member).at(None))
+        return opened[0].at(member)
 
     return open_once
 
@@ -140,7 +140,7 @@ class _Unpacker:
     def unpack(self, opened: Callable[[], Any], label: str, place: Place | None) -> Source:
         """Copies the stream that `opened` returns into the scratch file."""
         with self.reading(), opened() as stream:
-            span = self._scratch.add(iter(partial(stream.read, _CHUNK_BYTES), b""))
+            span = self._scratch.add(iter(partial(stream.read, CHUNK_BYTES), b""))
         return self._part(self._scratch.read, span, label, place)
 
     def _part(

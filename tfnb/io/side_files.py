@@ -1,4 +1,4 @@
-"""Reads the files that lie beside a SavedModel's graph, such as its vocabularies.
+"""Keeps the files that lie beside a SavedModel's graph, such as its vocabularies.
 
 They are found by listing the model's folder. A name in a graph only ever picks from that list, so
 a graph cannot lead to any other file.
@@ -9,8 +9,9 @@ from typing import Any, cast
 
 from tfnb.core.origin import Origin
 from tfnb.errors import TfnbError
-from tfnb.io import places
-from tfnb.io.places import AnyPlace, Member, Place
+from tfnb.io import places, snapshot
+from tfnb.io.places import AnyPlace, Place
+from tfnb.io.scratch import UnpackingError
 from tfnb.io.source import Source
 
 ASSETS = "assets"
@@ -34,14 +35,25 @@ def folder_of(graph_file: AnyPlace) -> AnyPlace:
 
 def files_of(origin: Origin) -> Mapping[str, bytes]:
     """Returns a model's side files by their paths in its folder, such as `assets/words.txt`."""
-    if origin.files is not None:
-        return origin.files
-    return beside(origin.path) if origin.path and origin.kind == "SavedModel" else {}
+    return {} if origin.files is None else origin.files
 
 
-def beside(graph_file: Place) -> Mapping[str, bytes]:
-    """Returns the side files of the SavedModel whose graph is in a file."""
-    return _Unpacked(graph_file) if isinstance(graph_file, Member) else _Folder(graph_file)
+def beside(graph_file: Place) -> "SideFiles":
+    """Returns the side files of the SavedModel whose graph is in a file, as they are now."""
+    folder, kept = folder_of(graph_file), snapshot.Snapshot(snapshot.ASSET_BYTES)
+    found = [folder / KERAS_METADATA]
+    for subfolder in SUBFOLDERS:
+        found += places.files_under(folder / subfolder, lambda f: not f.is_symlink())
+    files: dict[str, Source | bytes | str] = {}
+    for file in sorted(filter(places.is_reachable_file, found), key=lambda file: file.parts):
+        name = places.relative(file, folder)
+        try:
+            files[name] = kept.keep(open_within(file, folder, graph_file))
+        except UnpackingError:
+            raise
+        except TfnbError as error:
+            files[name] = str(error)
+    return SideFiles(files)
 
 
 def open_within(file: Place, folder: Place, graph_file: Place) -> Source:
@@ -55,20 +67,17 @@ def open_within(file: Place, folder: Place, graph_file: Place) -> Source:
     return Source.open(file)
 
 
-class _Folder(Mapping[str, bytes]):
-    """The side files of the SavedModel whose graph is in a file. Each is read when asked for."""
+class SideFiles(Mapping[str, bytes]):
+    """The contents of a model's side files. One that could not be read is an error only on use."""
 
-    def __init__(self, graph_file: Place) -> None:
-        self._graph_file, self._folder = graph_file, folder_of(graph_file)
-        found = [self._folder / KERAS_METADATA]
-        for subfolder in SUBFOLDERS:
-            found += places.files_under(self._folder / subfolder, lambda f: not f.is_symlink())
-        found.sort(key=lambda file: file.parts)
-        self._files = {places.relative(f, self._folder): f for f in found if f.is_file()}
+    def __init__(self, files: Mapping[str, Source | bytes | str]) -> None:
+        """Takes each file's source, or its bytes, or the reason why it could not be read."""
+        self._files = files
 
     def __getitem__(self, name: str) -> bytes:
-        source = open_within(self._files[name], self._folder, self._graph_file)
-        return source.read(0, source.size)
+        if isinstance(content := _content(self._files[name]), str):
+            raise TfnbError(content)
+        return content
 
     def __contains__(self, name: object) -> bool:
         return name in self._files
@@ -79,14 +88,24 @@ class _Folder(Mapping[str, bytes]):
     def __len__(self) -> int:
         return len(self._files)
 
-
-class _Unpacked(_Folder):
-    """Side files in an archive. They are unpacked at once, so that they outlive it."""
-
-    def __init__(self, graph_file: Member) -> None:
-        super().__init__(graph_file)
-        for file in self._files.values():
-            Source.open(file)
+    def __eq__(self, other: object) -> bool:
+        """Compares one file at a time. Two that cannot be read, for one reason, are equal."""
+        if not isinstance(other, SideFiles):
+            return super().__eq__(other)
+        return self.keys() == other.keys() and all(
+            _content(file) == _content(other._files[name]) for name, file in self._files.items()
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return dict, (dict(self),)
+        return SideFiles, ({name: _content(file) for name, file in self._files.items()},)
+
+
+def _content(file: Source | bytes | str) -> bytes | str:
+    return file.read(0, file.size) if isinstance(file, Source) else file
+
+
+class _Folder(SideFiles):
+    """Side files in a pickle that holds only their graph's path. Such pickles use this name."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._files = beside(state["_graph_file"])._files

@@ -1,5 +1,6 @@
 """Bytes that are read in pieces: from memory, an archive, or a file that may change under us."""
 
+import copy
 import io
 import os
 from collections.abc import Callable
@@ -15,6 +16,7 @@ from tfnb.io.places import Member, Place
 from tfnb.io.scratch import Scratch
 
 _HEAD_BYTES = 4096
+CHUNK_BYTES = 1 << 20
 
 
 class Source:
@@ -59,7 +61,8 @@ class Source:
         try:
             if not place.is_file():
                 return Source.of(_read_pipe(place), label)
-            file, path = OpenFile(place.open("rb", buffering=0)), place.absolute()
+            path = place.absolute()
+            file = OpenFile.at(path)
         except OSError as error:
             raise TfnbError(f"cannot read {label}: {error.strerror}") from None
         return Source(
@@ -87,6 +90,12 @@ class Source:
         if changed:
             raise TfnbError(f"{self.label} has changed since it was loaded; load it again")
         return data
+
+    def at(self, place: Place | None) -> "Source":
+        """Returns the same bytes with another place. One in an archive keeps that archive open."""
+        moved = copy.copy(self)
+        moved.place = place
+        return moved
 
     def head(self) -> bytes:
         """Returns the first few kilobytes, by which formats are told apart."""
@@ -145,6 +154,6 @@ def _read_pipe(pipe: Path) -> bytes:
     """
     data = io.BytesIO()
     with pipe.open("rb") as file:
-        while data.write(file.read(1 << 20)):
+        while data.write(file.read(CHUNK_BYTES)):
             limits.FILE_BYTES.check(data.tell(), str(pipe))
     return data.getvalue()

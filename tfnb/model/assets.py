@@ -23,9 +23,8 @@ COLLECTION = "saved_model_assets"
 PREFIX = f"{side_files.ASSETS}/"
 
 
-@derived
 def files(graph: Graph) -> Mapping[str, bytes]:
-    """Returns the files beside a SavedModel's graph, by their paths in its folder."""
+    """Returns the files that were beside a SavedModel's graph, by their paths in its folder."""
     return side_files.files_of(graph.origin)
 
 

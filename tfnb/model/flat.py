@@ -20,7 +20,6 @@ from tfnb.core.node import Node
 from tfnb.core.origin import Flattening, Origin
 from tfnb.core.splice import scope_of_part
 from tfnb.errors import MissingKeyError, TfnbError, choices
-from tfnb.io.checkpoint.api import checkpoint_of
 from tfnb.model import assets, initializers, resources, roles, saved_functions, signatures
 from tfnb.model.variables import restore_keys, variables
 
@@ -135,10 +134,7 @@ def _origin(stored: Graph, signature: str | None, model: Graph, calls: Collectio
         ),
         stand_ins=frozenset(n for n in calls if n in model and not bodies.callee(model, model[n])),
     )
-    origin = replace(model.origin, flattening=flattening)
-    with suppress(TfnbError):  # A damaged checkpoint is an error where its values are needed.
-        origin = replace(origin, checkpoint=checkpoint_of(origin))
-    return origin
+    return replace(model.origin, flattening=flattening)
 
 
 def _served(graph: Graph, signature: str | None) -> list[str]:

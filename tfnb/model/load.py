@@ -34,7 +34,8 @@ def load(
 ) -> Graph:
     """Opens a model. Its content tells what kind it is, not its name.
 
-    A graph that TensorFlow would refuse still loads; `check` lists what is wrong with it.
+    A graph that TensorFlow would refuse still loads; `check` lists what is wrong with it. The
+    graph keeps its variables and assets as they are now, whatever is saved in their place later.
 
     Args:
         model: A path or the bytes of a GraphDef, MetaGraphDef or SavedModel (binary or text) or of

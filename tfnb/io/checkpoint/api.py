@@ -12,7 +12,7 @@ from tfnb.core.checkpoint import Checkpoint
 from tfnb.core.origin import Origin
 from tfnb.core.tensor import Tensor
 from tfnb.errors import TfnbError, listing, type_of, warn
-from tfnb.io import archives, atomic, places, side_files, sniff, wrong_files
+from tfnb.io import archives, atomic, places, side_files, snapshot, sniff, wrong_files
 from tfnb.io.checkpoint import paths, table, v1, v2
 from tfnb.io.checkpoint.damage import UnreadableCheckpoint
 from tfnb.io.places import Member, Place
@@ -21,11 +21,12 @@ from tfnb.io.source import Source
 
 _One: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 Values: TypeAlias = _One | Sequence[_One]
-_KINDS_WITH_VALUES = ("SavedModel", "MetaGraphDef")
 
 
 def load_checkpoint(checkpoint: Values) -> Checkpoint:
     """Opens a V1 or V2 checkpoint. Values are read, and their checksums verified, on use.
+
+    They are the values that it holds now, whatever is saved under its name later.
 
     Args:
         checkpoint: Its prefix, any of its files, a folder with a `checkpoint` state file, or a
@@ -87,9 +88,10 @@ def _tensor(name: str, value: Any) -> Tensor:
 
 def _read(prefix: Place) -> Checkpoint:
     """Opens the V1 or V2 checkpoint at a prefix."""
+    kept = snapshot.Snapshot(snapshot.CHECKPOINT_BYTES)
     if paths.is_v2(prefix):
-        return Checkpoint(str(prefix), 2, v2.read(prefix))
-    sources = [Source.open(path) for path in paths.shards(prefix)]
+        return Checkpoint(str(prefix), 2, v2.read(prefix, kept))
+    sources = [kept.keep(Source.open(path)) for path in paths.shards(prefix)]
     for source in sources:
         if not table.is_table(source):
             wrong_files.refuse_foreign(source)
@@ -102,29 +104,26 @@ def checkpoint_of(origin: Origin) -> Checkpoint | None:
     """Returns the checkpoint given with a graph, or else the one that was saved with it."""
     if isinstance(origin.checkpoint, UnreadableCheckpoint):
         raise TfnbError(origin.checkpoint.reason)
-    if origin.checkpoint is not None or origin.path is None:
-        return origin.checkpoint
-    return _saved_with(origin.path, origin) if origin.kind in _KINDS_WITH_VALUES else None
+    return origin.checkpoint
 
 
-def unpacked_with(graph_file: Place, origin: Origin) -> Checkpoint | None:
-    """Returns the checkpoint beside a graph in an archive. Its damage is an error only on use."""
+def saved_with(graph_file: Place, origin: Origin) -> Checkpoint | None:
+    """Opens the checkpoint that lies beside a SavedModel's or a MetaGraphDef's file.
+
+    If it is damaged, that is an error only when `checkpoint_of` asks for it.
+    """
     try:
-        return _saved_with(graph_file, origin)
+        if origin.saved_model is not None:
+            prefix = paths.find(side_files.folder_of(graph_file) / "variables" / "variables")
+        else:
+            prefix = paths.beside_meta(graph_file)
+        return _read(prefix) if prefix else None
     except UnpackingError:
         raise
     except TfnbError as error:
         return UnreadableCheckpoint(origin.label, str(error))
-
-
-def _saved_with(graph_file: Place, origin: Origin) -> Checkpoint | None:
-    """Opens the checkpoint that lies beside a SavedModel's or a MetaGraphDef's file."""
-    prefix = None
-    if origin.saved_model is not None:
-        prefix = paths.find(side_files.folder_of(graph_file) / "variables" / "variables")
-    elif origin.meta is not None:
-        prefix = paths.beside_meta(graph_file)
-    return _read(prefix) if prefix else None
+    except OSError as error:
+        return UnreadableCheckpoint(origin.label, f"cannot read {error.filename}: {error.strerror}")
 
 
 def save_checkpoint(values: Values, path: str | os.PathLike[str], *, version: int = 1) -> Path:

@@ -17,7 +17,7 @@ class DamagedCheckpointError(TfnbError):
 
 
 class UnreadableCheckpoint(Checkpoint):
-    """Stands for an archive's checkpoint that could not be opened, so that its graph still loads.
+    """Stands for a checkpoint that could not be opened, so that its graph still loads.
 
     Attributes:
         reason: The error to give when its values are asked for.

@@ -1,7 +1,7 @@
 """V2 checkpoints: an index table, and data shards that hold raw values."""
 
 import struct
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -18,24 +18,33 @@ from tfnb.io.checkpoint.damage import DamagedCheckpointError, parsing
 from tfnb.io.checkpoint.table import Table
 from tfnb.io.checksum import RunningCrc, masked_crc
 from tfnb.io.places import Place, extended
+from tfnb.io.snapshot import Snapshot
 from tfnb.io.source import Source
 
 _LFS_MARK = b"version https://git-lfs"
 _BLOCK_BYTES = 1 << 22
 
 
-def read(prefix: Place) -> dict[str, Tensor]:
+def read(prefix: Place, snapshot: Snapshot) -> dict[str, Tensor]:
     """Returns the tensors of the checkpoint at a prefix by name. Values are read only on use."""
     index = Table(Source.open(extended(prefix, ".index")))
+
+    def open_shard(ending: str) -> Source:
+        if not (path := extended(prefix, ending)).is_file():
+            raise DamagedCheckpointError(str(path), "is missing")
+        shard = snapshot.keep(Source.open(path))
+        if shard.head().startswith(_LFS_MARK):
+            raise TfnbError(f"{path} is a Git LFS pointer, not weights. Run `git lfs pull`")
+        return shard
+
     with parsing(index.label):
-        return _Bundle(prefix, index).tensors()
+        return _Bundle(index, open_shard).tensors()
 
 
 class _Bundle:
     """An open V2 checkpoint, which TensorFlow calls a tensor bundle."""
 
-    def __init__(self, prefix: Place, index: Table) -> None:
-        self._prefix = prefix
+    def __init__(self, index: Table, open_shard: Callable[[str], Source]) -> None:
         self._label = index.label
         self._header = proto.BundleHeaderProto.FromString(index.header())
         self._entries = {
@@ -45,7 +54,7 @@ class _Bundle:
         self._verified: set[str] = set()
         for entry in self._entries.values():
             if not entry.slices:
-                self._require_room(entry)
+                self._require_room(entry, open_shard)
 
     def tensors(self) -> dict[str, Tensor]:
         found = {}
@@ -58,16 +67,11 @@ class _Bundle:
                 found[name] = slices.lazy_tensor(whole.dtype, whole.shape, size, content, ranges)
         return found
 
-    def _require_room(self, entry: proto.Message) -> None:
+    def _require_room(self, entry: proto.Message, open_shard: Callable[[str], Source]) -> None:
         """Opens an entry's shard, and raises if it is missing or too short to hold the entry."""
         number = entry.shard_id
         if number not in self._shards:
-            path = extended(self._prefix, f".data-{number:05}-of-{self._header.num_shards:05}")
-            if not path.is_file():
-                raise DamagedCheckpointError(str(path), "is missing")
-            self._shards[number] = Source.open(path)
-            if self._shards[number].read(0, len(_LFS_MARK)) == _LFS_MARK:
-                raise TfnbError(f"{path} is a Git LFS pointer, not weights. Run `git lfs pull`")
+            self._shards[number] = open_shard(f".data-{number:05}-of-{self._header.num_shards:05}")
         shard = self._shards[number]
         if entry.offset + entry.size > shard.size:
             raise DamagedCheckpointError(shard.label, f"is cut off at {shard.size:,} bytes")

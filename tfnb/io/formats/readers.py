@@ -1,12 +1,14 @@
 """The formats that graphs are read from, by name."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from tfnb.core.graph import Graph
-from tfnb.io import archives, locate, places, side_files, wrong_files
-from tfnb.io.checkpoint.api import unpacked_with
+from tfnb.core.origin import Origin
+from tfnb.io import archives, locate, places, side_files, snapshot, wrong_files
+from tfnb.io.checkpoint.api import saved_with
 from tfnb.io.formats import binary, events, textproto, tfjs
 from tfnb.io.places import Place
 from tfnb.io.source import Source
@@ -22,6 +24,12 @@ class Reader(NamedTuple):
 
     recognises: Callable[[Source], bool]
     read: Callable[[Source, int], list[Graph]]
+
+
+def _read_binary(source: Source, index: int) -> list[Graph]:
+    """Returns the graphs in a binary file. A large one is kept, since its weights stay in it."""
+    is_large = source.size > binary.LAZY_FILE_BYTES
+    return binary.read(snapshot.Snapshot(0).keep(source) if is_large else source, index)
 
 
 def _is_archive(source: Source) -> bool:
@@ -45,7 +53,7 @@ def _read_archive(source: Source, index: int) -> list[Graph]:
 # The first reader that recognises a file reads it. The last takes any text, so it stays last.
 READERS = {
     "event file": Reader(events.recognises, events.read),
-    "binary protobuf": Reader(binary.recognises, binary.read),
+    "binary protobuf": Reader(binary.recognises, _read_binary),
     "archive": Reader(_is_archive, _read_archive),
     "TensorFlow.js": Reader(tfjs.recognises, tfjs.read),
     "text protobuf": Reader(textproto.recognises, textproto.read),
@@ -57,7 +65,7 @@ def read(source: Source, index: int = 0) -> list[Graph]:
     for reader in READERS.values():
         if reader.recognises(source):
             graphs = reader.read(source, index)
-            return graphs if _is_archive(source) else _with_packed_files(graphs, source)
+            return graphs if _is_archive(source) else _with_their_files(graphs, source)
     wrong_files.refuse_foreign(source)
     raise wrong_files.binary_error(source)
 
@@ -72,11 +80,15 @@ def _read_files(files: Sequence[Place], index: int) -> list[Graph]:
     return read(Source.open(files[0]), index) if len(files) == 1 else events.read_all(files, index)
 
 
-def _with_packed_files(graphs: list[Graph], source: Source) -> list[Graph]:
-    """Gives graphs from an archive their variables and assets, which no path would find later."""
-    if not source.packing or source.place is None:
+def _with_their_files(graphs: list[Graph], source: Source) -> list[Graph]:
+    """Gives a file's graphs the variables and assets that lie beside it."""
+    if source.place is None or graphs[0].origin.meta is None:
         return graphs
-    origin = graphs[0].origin
-    checkpoint = unpacked_with(source.place, origin)
-    files = None if origin.saved_model is None else side_files.beside(source.place)
-    return [graph.with_origin(checkpoint=checkpoint, files=files) for graph in graphs]
+    found = with_neighbours(graphs[0].origin, source.place)
+    return [graph.with_origin(checkpoint=found.checkpoint, files=found.files) for graph in graphs]
+
+
+def with_neighbours(origin: Origin, graph_file: Place) -> Origin:
+    """Returns an origin with the checkpoint and the side files that are beside a file now."""
+    files = None if origin.saved_model is None else side_files.beside(graph_file)
+    return replace(origin, checkpoint=saved_with(graph_file, origin), files=files)

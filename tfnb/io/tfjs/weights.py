@@ -2,8 +2,10 @@
 
 import math
 import re
-from collections.abc import Mapping
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import PureWindowsPath
 from typing import Any
 
@@ -15,6 +17,7 @@ from tfnb.core.tensor import Tensor
 from tfnb.errors import TfnbError, warn
 from tfnb.io import side_files
 from tfnb.io.checkpoint.slices import lazy_tensor
+from tfnb.io.snapshot import Snapshot
 from tfnb.io.source import Source
 
 _STORED_DTYPES = ("float32", "int32", "bool", "complex64", "float16", "uint8", "uint16")
@@ -26,30 +29,34 @@ class Weight:
     """One weight as it is stored.
 
     Attributes:
-        stored: Its elements, flat.
+        stored: The dtype of its elements in the shards.
+        read: Returns its flat elements from one index up to another.
         scaling: If it is quantized to integers, the size of one step and the value of zero.
         is_integer: Whether it stands for integers.
     """
 
     name: str
     shape: tuple[int, ...]
-    stored: Array
+    stored: DType
+    read: Callable[[int, int], Array]
     scaling: tuple[float, float] | None = None
     is_integer: bool = False
 
     def tensor(self, dtype: DType) -> Tensor:
         """Returns its value in the graph's dtype, which may be wider: int64 is stored as int32."""
-        is_text = self.stored.dtype == object
+        is_text, count = self.stored == "string", math.prod(self.shape)
         if is_text != (dtype == "string") or not (is_text or dtype.is_numeric):
-            stored = DType.of(self.stored.dtype)
-            raise TfnbError(f"the weight {self.name!r} is stored as {stored}, but used as {dtype}")
-        if is_text or self.stored.size <= 1:
-            return Tensor.from_array(self._values(self.stored, dtype).reshape(self.shape), dtype)
+            raise TfnbError(
+                f"the weight {self.name!r} is stored as {self.stored}, but used as {dtype}"
+            )
+        if is_text or count <= 1:
+            values = self._values(self.read(0, count), dtype)
+            return Tensor.from_array(values.reshape(self.shape), dtype)
         width = dtype.numpy.itemsize
-        total = self.stored.size * width
+        total = count * width
 
         def read(start: int = 0, size: int = total) -> bytes:
-            stored = self.stored[start // width : (start + size) // width]
+            stored = self.read(start // width, (start + size) // width)
             return self._values(stored, dtype).tobytes()
 
         return lazy_tensor(dtype, self.shape, total, read, read)
@@ -69,17 +76,22 @@ def read(manifest: Any, model: Source) -> dict[str, Weight]:
     for group in manifest:
         if not isinstance(group["paths"], list):
             raise TypeError("`paths` is not a list")
-        shards = [_open_shard(path, model) for path in group["paths"]]
-        limits.UNPACKED_BYTES.check(sum(shard.size for shard in shards), model.label)
-        data, at = b"".join(shard.read(0, shard.size) for shard in shards), 0
+        shards, room = [], limits.UNPACKED_BYTES.value
+        for path in group["paths"]:
+            shard = _open_shard(path, model)
+            if (room := room - shard.size) < 0:
+                raise limits.UNPACKED_BYTES.error(model.label)
+            # Converters overwrite shards in place, so each is copied, whatever its size.
+            shards.append(Snapshot(shard.size).keep(shard))
+        data, at = _joined(shards, model.label), 0
         try:
             for entry in group["weights"]:
                 weights[entry["name"]], at = _weight(entry, data, at)
         except EOFError:
             raise _too_short(shards, model) from None
-        if at < len(data):
+        if at < data.size:
             warn(
-                f"the shards of {model.label} hold {len(data):,} bytes, but it lists weights for "
+                f"the shards of {model.label} hold {data.size:,} bytes, but it lists weights for "
                 f"{at:,}; they may be another model's, or damaged"
             )
     return weights
@@ -104,6 +116,20 @@ def _open_shard(path: str, model: Source) -> Source:
     raise TfnbError(f"{model.label} keeps weights in {path!r}, which is missing from its folder")
 
 
+def _joined(shards: list[Source], label: str) -> Source:
+    """Returns a source that reads the shards as one file."""
+    starts = list(accumulate((shard.size for shard in shards), initial=0))
+
+    def read(start: int, size: int) -> bytes:
+        parts = []
+        for index in range(bisect_right(starts, start) - 1, bisect_left(starts, start + size)):
+            skipped = max(start - starts[index], 0)
+            parts.append(shards[index].read(skipped, start + size - starts[index] - skipped))
+        return b"".join(parts)
+
+    return Source(read, starts[-1], label)
+
+
 def _too_short(shards: list[Source], model: Source) -> TfnbError:
     for shard in shards:
         if shard.head().startswith(b"version https://git-lfs"):
@@ -118,7 +144,7 @@ def _too_short(shards: list[Source], model: Source) -> TfnbError:
     )
 
 
-def _weight(entry: Mapping[str, Any], data: bytes, at: int) -> tuple[Weight, int]:
+def _weight(entry: Mapping[str, Any], data: Source, at: int) -> tuple[Weight, int]:
     """Returns the weight that starts at a position, and the position after it."""
     name, shape, quantization = entry["name"], tuple(entry["shape"]), entry.get("quantization")
     if not all(isinstance(dim, int) and dim >= 0 for dim in shape):
@@ -128,17 +154,22 @@ def _weight(entry: Mapping[str, Any], data: bytes, at: int) -> tuple[Weight, int
         strings = []
         for _ in range(count):
             start = at + _LENGTH_BYTES
-            at = start + int.from_bytes(data[at:start], "little")
-            if at > len(data):
+            at = start + int.from_bytes(data.read(at, _LENGTH_BYTES), "little")
+            if at > data.size:
                 raise EOFError
-            strings.append(data[start:at])
-        return Weight(name, shape, np.array(strings, object)), at
+            strings.append(data.read(start, at - start))
+        array = np.array(strings, object)
+        return Weight(name, shape, DType("string"), lambda start, stop: array[start:stop]), at
     if dtype not in _STORED_DTYPES:
         raise ValueError(f"{name!r} is stored as {dtype!r}")
-    if (end := at + count * np.dtype(dtype).itemsize) > len(data):
+    width = np.dtype(dtype).itemsize
+    if (end := at + count * width) > data.size:
         raise EOFError
     scaling = None
     if quantization and dtype != "float16":
         scaling = float(quantization["scale"]), float(quantization["min"])
-    stored = np.frombuffer(data, dtype, count, at)
-    return Weight(name, shape, stored, scaling, entry["dtype"] == "int32"), end
+
+    def read(start: int, stop: int) -> Array:
+        return np.frombuffer(data.read(at + start * width, (stop - start) * width), dtype)
+
+    return Weight(name, shape, DType(dtype), read, scaling, entry["dtype"] == "int32"), end

@@ -45,6 +45,8 @@ class _Worker:
         self._process: subprocess.Popen[bytes] | None = None
         self._owner = 0
         self._lock = threading.Lock()
+        if hasattr(os, "register_at_fork"):  # The thread that holds the lock is not in the child.
+            os.register_at_fork(after_in_child=lambda: setattr(self, "_lock", threading.Lock()))
 
     def start(self) -> "subprocess.Popen[bytes]":
         """Returns the child process, which is started unless this process has a live one."""
