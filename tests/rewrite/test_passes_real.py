@@ -8,7 +8,7 @@ import tfnb
 from tests.helpers import judging, random_graphs, sensitive_runs, whole_graphs
 from tests.helpers.exact_passes import EXACT
 from tests.helpers.support import manifest
-from tfnb.compare import numeric
+from tfnb.compare.deviation import deviation
 
 FOLD = "strip_unused_nodes remove_nodes(op=Identity) fold_constants fold_batch_norms "
 FOLD += "fold_old_batch_norms"
@@ -148,7 +148,7 @@ def test_eight_bit_loops_and_branches_run_in_tensorflow_as_here(entry, corpus, t
     for feeds, expected in zip(inputs[1:], found, strict=True):
         sensitive_runs.assert_informative(expected)
         pairs = zip(outputs, expected, tfnb.run(result, feeds, outputs).values(), strict=True)
-        errors.append(max(numeric.deviation(*pair).relative for pair in pairs))
+        errors.append(max(deviation(name, [pair]).relative for name, *pair in pairs))
     # One value that tips to the next level can swap two boxes, so one input may disagree.
     assert np.median(errors) <= STEP, errors
 

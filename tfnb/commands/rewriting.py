@@ -14,6 +14,9 @@ DRAW = Argument("--draw", metavar="FILE", help="write the coloured diagram: .svg
 SAMPLES = Argument(
     "--samples", action="append", metavar="IN.npz", help="typical inputs; may be repeated"
 )
+LABELS = Argument("--labels", metavar="KEY", help="the samples' array of true classes, or a file")
+LAYERS = Argument("--layers", action="store_true", help="show the error in each layer instead")
+PLOT = Argument("--plot", metavar="FILE.svg", help="write the error along the network")
 
 
 def given_samples(args: Namespace, context: Context) -> list[Any]:
@@ -27,6 +30,20 @@ def present(result: Any, args: Namespace, context: Context) -> object:
     if args.draw:
         result.diagram.save(args.draw)
     return format_table(result.table, args.format, context) if args.format else result
+
+
+def present_compared(result: Any, comparison: Any, args: Namespace, context: Context) -> object:
+    """Writes a comparison's plot for `--plot`, and presents its layers for `--layers`.
+
+    Without `--layers`, it presents the result that holds the comparison.
+    """
+    if args.plot:
+        comparison.plot.save(args.plot)
+    if not args.layers:
+        return present(result, args, context)
+    if args.draw:
+        comparison.diagram.save(args.draw)
+    return format_table(comparison.layers, args.format, context) if args.format else comparison
 
 
 def _fuse(args: Namespace, context: Context) -> object:
@@ -67,10 +84,11 @@ def _transform(args: Namespace, context: Context) -> object:
         args.transforms,
         input_shapes=parse_input_shapes(args.input_shape),
         samples=given_samples(args, context),
+        labels=context.value(args.labels),
         verify=args.verify,
     )
     graph = context.save_result(report.graph, args.out_graph, text=args.output_as_text or None)
-    if args.report or args.verify:
+    if args.report or args.verify or args.labels:
         return report
     if not context.in_notebook:
         print(report, file=sys.stderr)
@@ -87,13 +105,15 @@ def _diff(args: Namespace, context: Context) -> object:
     signed = [graph for graph in graphs if offered(graph)] or graphs
     result = diff(
         *(context.signed(graph, args) if graph in signed else graph for graph in graphs),
-        run=args.run,
+        run=args.run or args.layers or bool(args.plot),
         feeds=context.value(args.feeds),
+        samples=given_samples(args, context),
+        labels=context.value(args.labels),
         outputs=args.outputs,
         input_shapes=parse_input_shapes(args.input_shape),
         seed=args.seed,
     )
-    return present(result, args, context)
+    return present_compared(result, result.comparison, args, context)
 
 
 def _is_true(word: str) -> bool:
@@ -138,6 +158,7 @@ COMMANDS = (
             SIGNATURE,
             INPUT_SHAPE,
             SAMPLES,
+            LABELS,
             Argument("--report", action="store_true", help="give the report as the result"),
             Argument("--verify", action="store_true", help="run the graph after each pass"),
         ),
@@ -151,6 +172,10 @@ COMMANDS = (
             Argument("after", metavar="AFTER", help="another"),
             Argument("--run", action="store_true", help="run both on the same inputs"),
             FEEDS,
+            SAMPLES,
+            LABELS,
+            LAYERS,
+            PLOT,
             Argument("--outputs", metavar="A,B", help="to compare; default: likely ones"),
             SIGNATURE,
             INPUT_SHAPE,

@@ -17,7 +17,16 @@ from tfnb.commands.command import (
 )
 from tfnb.commands.flag_values import parse_input_shapes
 from tfnb.commands.reading import FORMAT
-from tfnb.commands.rewriting import DRAW, SAMPLES, given_samples, present
+from tfnb.commands.rewriting import (
+    DRAW,
+    LABELS,
+    LAYERS,
+    PLOT,
+    SAMPLES,
+    given_samples,
+    present,
+    present_compared,
+)
 from tfnb.errors import TfnbError, TfnbWarning, warn
 
 _OUTPUT = Argument("-o", "--output", metavar="PATH", help=WRITTEN)
@@ -27,31 +36,37 @@ def _hexagon(args: Namespace, context: Context) -> object:
     from tfnb.targets.hexagon import api, prepare
 
     ends = args.inputs, args.outputs, parse_input_shapes(args.input_shape)
-    if not args.report:
+    if not args.prepare and (args.labels or args.layers or args.plot):
+        raise TfnbError("--labels, --layers and --plot measure a preparation; add --prepare")
+    if not (args.report or args.layers):
         if args.draw or args.format:
             raise TfnbError("--draw and --format show the report; add --report")
         context.require_output(args.output, "-o FILE")
+    options: dict[str, Any] = {
+        "experimental": args.experimental,
+        "samples": given_samples(args, context),
+        "keep_float": args.keep_float and ",".join(args.keep_float),
+    }
     if args.prepare:
-        prepared = prepare.prepare_for_hexagon(
-            context.graph(args),
-            *ends,
-            experimental=args.experimental,
-            samples=given_samples(args, context),
-        )
-        if args.report:
-            return present(prepared, args, context)
+        labels = context.value(args.labels)
+        prepared = prepare.prepare_for_hexagon(context.graph(args), *ends, labels=labels, **options)
+        if (args.layers or args.plot) and not prepared.comparison:
+            raise TfnbError(f"the error cannot be measured: {prepared.unchecked}")
+        shown = present_compared(prepared, prepared.comparison, args, context)
+        if args.report or (args.layers and not args.output):
+            return shown
         print(prepared, file=sys.stderr)
         # The report has named the blockers already.
         with warnings.catch_warnings(action="ignore", category=TfnbWarning):
-            return context.save_result(prepared.rewrite(strict=args.strict), args.output)
+            rewritten = context.save_result(prepared.rewrite(strict=args.strict), args.output)
+        return shown if args.layers else rewritten
     if args.report:
         readiness = api.hexagon_readiness(
             context.graph(args), *ends, experimental=args.experimental
         )
         return present(readiness, args, context)
-    options: dict[str, Any] = {"experimental": args.experimental, "strict": args.strict}
-    options["samples"] = given_samples(args, context)
-    return context.save_result(api.hexagon(context.graph(args), *ends, **options), args.output)
+    rewritten = api.hexagon(context.graph(args), *ends, strict=args.strict, **options)
+    return context.save_result(rewritten, args.output)
 
 
 def _extract(args: Namespace, context: Context) -> object:
@@ -122,6 +137,15 @@ COMMANDS = (
             INPUT_SHAPE,
             Argument("--prepare", action="store_true", help="first freeze, fold and quantize it"),
             SAMPLES,
+            LABELS,
+            Argument(
+                "--keep_float",
+                action="append",
+                metavar="A,B",
+                help="nodes or scopes not to quantize",
+            ),
+            LAYERS,
+            PLOT,
             Argument("--strict", action="store_true", help="fail if the DSP would refuse a node"),
             Argument("--experimental", action="store_true", help="allow the experimental ops"),
             Argument("--report", action="store_true", help="only list what it would refuse"),

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 from tfnb.analysis import costs
 from tfnb.analysis.inference import infer
 from tfnb.analysis.weights import stored_bytes
 from tfnb.compare import structure
-from tfnb.compare.numeric import Baseline, Comparison
+from tfnb.compare.comparison import Comparison, compare
+from tfnb.compare.samples import Labels, Samples, load_samples, split_labels
 from tfnb.compare.structure import Change
+from tfnb.compare.subject import Subject
+from tfnb.compare.trial import trial_for
+from tfnb.core import names
 from tfnb.core.graph import Graph
 from tfnb.core.names import TensorId
 from tfnb.core.shape import Shape
@@ -23,6 +28,7 @@ from tfnb.model.load import Model, load
 from tfnb.model.resolver import InputShapes, Names, ResolvedShapes, Resolver
 from tfnb.model.variables import variables
 from tfnb.ops.custom import Kernels
+from tfnb.runtime.api import resolve_fetches
 from tfnb.runtime.feeds import Feeds, loaded_feeds
 
 
@@ -73,6 +79,8 @@ def diff(
     *,
     run: bool = False,
     feeds: Feeds = None,
+    samples: Samples = None,
+    labels: Labels = None,
     outputs: Names = None,
     input_shapes: InputShapes | None = None,
     ops: Kernels | None = None,
@@ -85,9 +93,11 @@ def diff(
     Args:
         before: Anything that `load` takes.
         after: Likewise.
-        run: Also runs both, and finds each output's error and the first tensor that diverges.
-        feeds: Values for the run, by the first graph's names. Other inputs get seeded random
-            values. Giving feeds or outputs turns `run` on.
+        run: Also runs both, and measures the error in each output and each layer. Giving feeds,
+            samples or outputs turns it on. Inputs without values get seeded random ones.
+        feeds: Values for every run, by the first graph's names.
+        samples: The inputs to compare on: feeds with any number of rows, or a list of them.
+        labels: Each sample's true class, for the accuracy: a key of the samples, or an array.
         outputs: What to compare. By default, the first graph's: its signature's or the likely ones.
         input_shapes: For random inputs, and for costs.
         ops: Kernels for custom ops, as for `run`.
@@ -107,16 +117,19 @@ def diff(
     """
     feeds = feeds if feeds is None else loaded_feeds(feeds)
     stored = load(before), load(after)
-    old, new = (model_for(graph, feeds, fetches=outputs) for graph in stored)
+    sets: Sequence[Mapping[str, Any]] = load_samples(samples)
+    named = [name for one in sets for name in one if names.node_of(name) in stored[0].by_name]
+    old, new = (model_for(graph, feeds, named, fetches=outputs) for graph in stored)
     if old.origin.flattening or new.origin.flattening:  # Only like can be compared with like.
         old, new = usual_model(old), usual_model(new)
     comparison = None
     shapes = _shapes_for_both(old, new, input_shapes or {})
-    if run or feeds is not None or outputs is not None:
-        baseline = Baseline.of(
-            old, feeds, outputs, input_shapes=shapes[0], seed=seed, ops=ops, trace=True
-        )
-        comparison = baseline.compare(baseline.rerun(new))
+    sets, truth = split_labels(old, sets, labels)
+    if run or sets or feeds is not None or outputs is not None:
+        first = Subject(old, resolve_fetches(old, outputs), seed, ops)
+        both = first, first.counterpart(new)
+        trial = trial_for(both, sets, feeds=feeds, labels=truth, input_shapes=shapes[0])
+        comparison = compare(trial, *both)
     changes = (*structure.changes(old, new), *_in_other_signatures(*stored, old))
     return Diff(old, new, changes, comparison, shapes)
 

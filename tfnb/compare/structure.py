@@ -1,17 +1,17 @@
 """Compares two graphs node by node. Nodes correspond by name."""
 
+import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from tfnb.compare.numeric import Deviation, deviation
-from tfnb.core import bodies, names
+from tfnb.compare.deviation import Deviation, deviation
+from tfnb.core import bodies, limits, names
 from tfnb.core.attrs import FunctionRef
+from tfnb.core.dtypes import Array
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
-from tfnb.core.tensor import Tensor
+from tfnb.core.tensor import PIECE_ELEMENTS, Tensor
 from tfnb.model.variables import variables
 
 ADDED, REMOVED, REWIRED, CHANGED = KINDS = ("added", "removed", "rewired", "changed")
@@ -129,8 +129,15 @@ def _value_changes(
 ) -> Iterator[Change]:
     """Yields a change if two values differ, with its size where they are comparable tensors."""
     if not is_equal(old, new):
-        measured = deviation(node.name, old.numpy(), new.numpy()) if _are_alike(old, new) else None
+        # A few stored bytes can stand for more repeats than there is time to go through.
+        is_measured = _are_alike(old, new) and old.nbytes <= limits.TENSOR_BYTES.default
+        measured = deviation(node.name, _pieces(old, new, old.size)) if is_measured else None
         yield Change(CHANGED, node.name, node.op, what, old, new, measured, function)
+
+
+def _pieces(a: Tensor, b: Tensor, count: int) -> Iterator[tuple[Array, Array]]:
+    """Yields at least the first `count` elements of two alike tensors, a few at a time."""
+    return itertools.islice(zip(a.pieces(), b.pieces(), strict=True), -(-count // PIECE_ELEMENTS))
 
 
 def _are_alike(a: Any, b: Any) -> bool:
@@ -150,11 +157,10 @@ def is_equal(a: Any, b: Any) -> bool:
     if isinstance(a, tuple) and isinstance(b, tuple):
         return len(a) == len(b) and all(map(is_equal, a, b))
     if _are_alike(a, b):
-        short, long = sorted((a.stored_values(), b.stored_values()), key=len)
-        padded = np.concatenate([short, np.repeat(short[-1:], len(long) - len(short))])
-        if long.dtype.hasobject:
-            return bool(padded.tolist() == long.tolist())
-        return bool(padded.tobytes() == long.tobytes())
+        return all(
+            x.tolist() == y.tolist() if x.dtype.hasobject else x.tobytes() == y.tobytes()
+            for x, y in _pieces(a, b, max(a.stored_count, b.stored_count))
+        )
     if isinstance(a, Tensor) and isinstance(b, Tensor):
         return (a.dtype, a.shape) == (b.dtype, b.shape) and bool(a.to_proto() == b.to_proto())
     return type(a) is type(b) and bool(a == b or (a != a and b != b))

@@ -219,6 +219,11 @@ class Tensor(Immutable):
             return np.full(1, 0 if self.dtype.is_numeric else b"", self.dtype.numpy)
         return values[: max(self.size, 1)]
 
+    @property
+    def stored_count(self) -> int:
+        """The number of elements that are stored, after which the last one repeats."""
+        return self._stored_ranges()[0]
+
     def pieces(self, count: int = PIECE_ELEMENTS) -> Iterator[Array]:
         """Yields the elements in order, as flat read-only arrays of `count`. The last is shorter.
 

@@ -6,8 +6,7 @@ import re
 from collections.abc import Iterable
 
 from tfnb import spelling
-from tfnb.compare import samples as sampling
-from tfnb.compare.samples import Samples
+from tfnb.compare.samples import Labels, Samples, load_samples, split_labels
 from tfnb.core import names
 from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError
@@ -20,7 +19,7 @@ from tfnb.rewrite.freeze import with_constant_weights
 from tfnb.rewrite.passes import BUILT_IN
 from tfnb.rewrite.pipeline import registry, syntax
 from tfnb.rewrite.pipeline.context import PassContext
-from tfnb.rewrite.pipeline.runner import TransformReport, run_passes
+from tfnb.rewrite.pipeline.runner import TransformReport, run_passes, verified
 
 
 def transform_report(
@@ -31,12 +30,14 @@ def transform_report(
     *,
     input_shapes: InputShapes | None = None,
     samples: Samples = None,
+    labels: Labels = None,
     verify: bool = False,
 ) -> TransformReport:
     """Does what `transform` does, and tells what each pass did.
 
-    With `verify`, the graph is run after each pass, on the first sample or on random inputs. The
-    other arguments are those of `transform`.
+    With `verify`, the graph is run after each pass, on every sample or on random inputs.
+    `labels` adds the accuracy, as in `diff`, and turns `verify` on. The other arguments are those
+    of `transform`.
 
     Returns:
         A `TransformReport`, with the final `graph` and a step for each pass.
@@ -57,15 +58,18 @@ def transform_report(
     graph = with_constant_weights(model_for(load(model), inputs, input_shapes, fetches=outputs))
     resolver = Resolver(graph)
     graph, fetched = with_updates(graph, resolver.named_outputs(outputs, allow_ops=True))
+    sets, truth = split_labels(graph, load_samples(samples), labels)
     context = PassContext(
         tuple(map(names.plain, resolver.inputs(inputs))),
         tuple(tensor for _, tensor in fetched),
         resolver.shapes(input_shapes),
-        sampling.load_samples(samples),
+        sets,
     )
-    steps, fed = run_passes(graph, calls, context, verify)
+    steps, fed = run_passes(graph, calls, context)
+    if verify or truth is not None:
+        steps = verified(steps, fed, context, truth)
     result = steps[-1].after if steps else graph
-    return TransformReport(serving.after_rewrite(graph, result, fed, fetched), steps)
+    return TransformReport(serving.after_rewrite(graph, result, fed[-1], fetched), tuple(steps))
 
 
 def transform(

@@ -20,16 +20,14 @@ from tfnb.model.resolver import Names, Resolver
 from tfnb.ops.custom import Kernels, definitions
 from tfnb.ops.state import DEAD, Handle, Variable
 from tfnb.ops.support.tensor_list import TensorList
+from tfnb.progress import progress_bar
 from tfnb.runtime.executor import Observer
-from tfnb.runtime.feeds import Feeds, loaded_feeds, resolve_feeds
+from tfnb.runtime.feeds import Feeds, loaded_feeds, resolve_feeds, with_names
 from tfnb.runtime.plan import CONTROL
 from tfnb.runtime.session import Session
 
 if TYPE_CHECKING:
     from tqdm import tqdm
-
-
-_SECONDS_BEFORE_PROGRESS = 2
 
 
 def run(
@@ -72,8 +70,8 @@ def run(
     stored, feeds = load(model, checkpoint=checkpoint), loaded_feeds(feeds)
     graph = model_for(stored, feeds, fetches=outputs, signature=signature, prefer_stored=True)
     session = Session(graph, seed=seed, initialize=initialize, custom=definitions(ops))
-    fed = resolve_feeds(graph, feeds, signature)
     fetches = resolve_fetches(graph, outputs, signature)
+    fed = resolve_feeds(graph, with_names(graph, feeds, fetches.values(), signature), signature)
     return evaluate(session, fed, fetches, progress)
 
 
@@ -81,11 +79,8 @@ def evaluate(
     session: Session, fed: Mapping[TensorId, Array], fetches: Mapping[str, TensorId], progress: bool
 ) -> dict[str, Array]:
     """Runs a session, and returns a fresh array for each fetch that has a value."""
-    from tqdm import tqdm
-
     _, count = session.plan(list(fetches.values()), fed)
-    wait = _SECONDS_BEFORE_PROGRESS
-    with tqdm(total=count, unit="node", delay=wait, leave=False, disable=not progress) as bar:
+    with progress_bar(count, "node", is_shown=progress) as bar:
         if progress:
             session.observe(_progress_observer(bar))
         values = session.run(list(fetches.values()), fed)

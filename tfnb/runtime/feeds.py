@@ -1,23 +1,25 @@
 """Turns what a user feeds into arrays that the graph can take."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from tfnb.core import names, ports, traits
+from tfnb.core import edits, names, ports, traits
 from tfnb.core.dtypes import Array, DType
 from tfnb.core.graph import Graph
 from tfnb.core.names import TensorId
 from tfnb.core.shape import Shape
 from tfnb.core.tensor import Tensor
-from tfnb.errors import TfnbError, reworded, type_of
+from tfnb.errors import TfnbError, listing, reworded, type_of
 from tfnb.io.arrays import load_arrays
 from tfnb.model import boundary
 from tfnb.model.resolver import Resolver
 
 Feeds: TypeAlias = Mapping[str, Any] | str | os.PathLike[str] | None
+# What `numpy.savez` calls an array that is given without a name.
+UNNAMED = "arr_0"
 
 
 def loaded_feeds(feeds: Feeds) -> Mapping[str, Any]:
@@ -29,8 +31,31 @@ def loaded_feeds(feeds: Feeds) -> Mapping[str, Any]:
     return feeds or {}
 
 
+def with_names(
+    graph: Graph, feeds: Feeds, fetches: Iterable[TensorId], signature: str | None = None
+) -> Mapping[str, Any]:
+    """Returns feeds in which an unnamed array goes by the one input that the fetches still need."""
+    feeds, resolver = dict(loaded_feeds(feeds)), Resolver(graph, signature)
+    keys = resolver.signature.inputs if resolver.signature else {}
+    if UNNAMED not in feeds or UNNAMED in graph or UNNAMED in keys:
+        return feeds
+    fed = {names.node_of(keys[name].name if name in keys else name) for name in feeds}
+    inputs = {names.node_of(tensor): tensor for tensor in resolver.inputs(None)}
+    needed = edits.ancestors(graph, (name for name, _ in fetches), fed | inputs.keys()) - fed
+    found = [name for name in inputs if name in needed]
+    found = [name for name in found if graph[name].op != "PlaceholderWithDefault"] or found
+    if len(found) != 1:
+        raise TfnbError(
+            f"an array without a name is for the one input, but the outputs need "
+            f"{listing(found) or 'none'}; name the arrays, as in numpy.savez(path, NAME=array)"
+        )
+    key = next((k for k, spec in keys.items() if spec.name == inputs[found[0]]), inputs[found[0]])
+    feeds[key] = feeds.pop(UNNAMED)
+    return feeds
+
+
 def resolve_feeds(
-    graph: Graph, feeds: Feeds, signature: str | None = None
+    graph: Graph, feeds: Feeds, signature: str | None = None, *, any_shape: bool = False
 ) -> dict[TensorId, Array]:
     """Returns each fed value by its tensor, in the dtype that the tensor has."""
     resolver = Resolver(graph, signature)
@@ -41,13 +66,19 @@ def resolve_feeds(
             if key in fed:
                 raise TfnbError("it is fed under another name too")
             array = fed[key] = as_array(value, ports.dtype_of(graph, names.join(*key)))
-            if graph[key[0]].op in traits.PLACEHOLDER_OPS:
-                stated = boundary.stated_shape(graph, graph[key[0]])
-                if not stated.admits(array.shape):
-                    raise TfnbError(f"it is {stated}, but the value is {Shape(array.shape)}")
+            if not any_shape:
+                check_shape(graph, key, array.shape, array.shape)
         except TfnbError as error:
             raise reworded(error, f"cannot feed {name!r}: {error}") from None
     return fed
+
+
+def check_shape(graph: Graph, key: TensorId, part: Sequence[int], whole: Sequence[int]) -> None:
+    """Raises if a Placeholder does not take the shape of the part of a value that is fed to it."""
+    if graph[key[0]].op in traits.PLACEHOLDER_OPS:
+        stated = boundary.stated_shape(graph, graph[key[0]])
+        if not stated.admits(tuple(part)):
+            raise TfnbError(f"it is {stated}, but the value is {Shape(tuple(whole))}")
 
 
 def as_array(value: Any, dtype: DType | None) -> Array:

@@ -97,6 +97,15 @@ def picture(svg: str, width: float, start: tuple[float, float], *, with_image: b
     return f'{live}<div class="tfnb-still" style="overflow:auto;max-height:820px">{fallback}</div>'
 
 
+def figure(svg: str) -> str:
+    """Returns a plot that shrinks with the page, with a static fallback as `picture` has."""
+    data = base64.b64encode(svg.encode()).decode()
+    return (
+        f'<div class="tfnb-figure tfnb-live" style="display:none">{svg}</div>'
+        f'<div class="tfnb-still"><img alt="Plot" src="data:image/svg+xml;base64,{data}"></div>'
+    )
+
+
 def legend(entries: Iterable[tuple[str, str]]) -> str:
     """Returns a row of coloured labels, from pairs of label and colour."""
     chips = (

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import pandas as pd
 
-from tfnb.compare import samples
+from tfnb.compare import random_inputs
 from tfnb.io.checkpoint.api import Values
 from tfnb.model.choose import model_for
 from tfnb.model.load import Model, load
 from tfnb.model.resolver import InputShapes, Names, Resolver
 from tfnb.runtime import api
 from tfnb.runtime.api import resolve_fetches
-from tfnb.runtime.feeds import Feeds, loaded_feeds, resolve_feeds
+from tfnb.runtime.feeds import Feeds, loaded_feeds, resolve_feeds, with_names
 from tfnb.runtime.profiler import Recorder
 from tfnb.runtime.session import Session
 from tfnb.views.dataframe import dataframe
@@ -64,9 +64,9 @@ def profile(
     graph = model_for(stored, feeds, input_shapes, fetches=outputs, signature=signature)
     fetches = resolve_fetches(graph, outputs, signature)
     shapes = Resolver(graph, signature).shapes(input_shapes)
-    given = resolve_feeds(graph, feeds, signature)
-    inputs = () if given else samples.inner_inputs(graph, fetches.values(), signature)
-    fed = samples.complete_feeds(graph, given, fetches.values(), shapes, seed, inputs)
+    given = resolve_feeds(graph, with_names(graph, feeds, fetches.values(), signature), signature)
+    inputs = () if given else random_inputs.inner_inputs(graph, fetches.values(), signature)
+    fed = random_inputs.complete_feeds(graph, given, fetches.values(), shapes, seed, inputs)
     session = Session(graph, seed=seed, initialize=initialize, observers=[recorder])
     api.evaluate(session, fed, fetches, progress=True)
     rows = [

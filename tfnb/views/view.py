@@ -31,6 +31,7 @@ class View:
         title: What the result is about, such as the model's name.
         remark: A few words beside the title, such as a verdict.
         fields: Pairs of a label and its lines.
+        figure: A plot as SVG, which is shown only in a notebook.
         draw: Makes the diagram, which is done only for a notebook.
         header: The names of the table's columns.
         rows: The table's cells.
@@ -52,6 +53,7 @@ class View:
     text: Sequence[str] | None = None
     has_outline: bool = False
     label_width: int = 15
+    figure: str = ""
 
     def as_text(self) -> str:
         """Returns the whole view as plain text, without its diagram."""
@@ -81,6 +83,7 @@ class View:
         return markup.page(
             markup.title(self.title, self.remark) if self.title else "",
             markup.fields(fields) if fields else "",
+            markup.figure(self.figure) if self.figure else "",
             picture,
             self._table() if self.rows else "",
             markup.note(self.note) if self.note else "",

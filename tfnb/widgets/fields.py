@@ -8,7 +8,7 @@ from typing import Any
 
 import ipywidgets as w
 
-from tfnb import spelling
+from tfnb import progress, spelling
 from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError, TfnbWarning
 from tfnb.views import formatting
@@ -66,6 +66,7 @@ class Message(w.HTML):  # type: ignore[misc]
         try:
             with (
                 spelling.using(self.spelling),
+                progress.reported_to(lambda text: self._say("progress", f"{text}…")),
                 warnings.catch_warnings(record=True, action="always", category=TfnbWarning) as seen,
             ):
                 yield

@@ -11,7 +11,7 @@ import ipywidgets as w
 from tfnb.analysis.inference import infer
 from tfnb.analysis.shape_advice import suggest_shape
 from tfnb.compare.diff import diff
-from tfnb.compare.samples import load_samples
+from tfnb.compare.samples import load_samples, split_labels
 from tfnb.core import names
 from tfnb.core.graph import Graph
 from tfnb.core.shape import Shape
@@ -20,9 +20,8 @@ from tfnb.model.resolver import Resolver
 from tfnb.targets.hexagon import api, request
 from tfnb.targets.hexagon.prepare import Preparation, prepare_for_hexagon
 from tfnb.targets.hexagon.readiness import Readiness
+from tfnb.views.results import preparation as preparation_view
 from tfnb.views.results import readiness as readiness_view
-from tfnb.views.results.preparation import measurements
-from tfnb.views.view import Fields
 from tfnb.widgets.fields import Field, NamesField, button, checkbox, row
 from tfnb.widgets.form import Form, as_html, call, flags, heading
 from tfnb.widgets.named_model import NamedModel, named_model
@@ -34,6 +33,8 @@ _LABELS = {
     "outputs": "Outputs",
     "input_shapes": "Shape",
     "samples": "Samples",
+    "labels": "Labels",
+    "keep_float": "Keep in float",
     "prepare_for_hexagon": "Prepare the float model",
 }
 
@@ -57,6 +58,10 @@ class HexagonForm(Form[Graph]):
         self._strict.observe(lambda _: self._clear_result(), "value")
         path = w.Text(placeholder="optional: an .npz of typical inputs", continuous_update=False)
         self._samples = Field(_LABELS["samples"], path, self._assess)
+        key = w.Text(placeholder="optional: the samples' array of classes", continuous_update=False)
+        self._labels = Field(_LABELS["labels"], key, self._assess).add_class("tfnb-labels")
+        layers = w.Text(placeholder="optional: nodes or scopes", continuous_update=False)
+        self._kept = Field(_LABELS["keep_float"], layers, self._assess).add_class("tfnb-kept")
         self._prepare = button(_LABELS["prepare_for_hexagon"], self._prepare_model)
         self._rewrite = button("Rewrite", self._on_rewrite, primary=True)
         self._step = Field("Step", w.Dropdown(), self._show_step).add_class("tfnb-step")
@@ -83,7 +88,8 @@ class HexagonForm(Form[Graph]):
             *(row(self._inputs, self._outputs), self._shape_row),
             row(self._experimental, self._strict),
             *(self._viewer, self._report),
-            row(self._samples, self._prepare, self._rewrite),
+            row(self._samples, self._labels, self._kept),
+            row(self._prepare, self._rewrite),
             *(self._message, self._save_row, self._code, self._step, self._change),
         ]
 
@@ -140,7 +146,13 @@ class HexagonForm(Form[Graph]):
         self._prepared, self._is_valid = None, False
         self._step.control.options, self._step.layout.display = (), "none"
         self._report.value = self._change.value = ""
-        for field in (self._inputs, self._outputs, self._samples, *self._shapes.values()):
+        for field in (
+            self._inputs,
+            self._outputs,
+            self._samples,
+            self._labels,
+            *self._shapes.values(),
+        ):
             field.message.note()
         with self._message.working("Checking each node"):
             ends, experimental = self._read_fields(), self._experimental.value
@@ -151,9 +163,15 @@ class HexagonForm(Form[Graph]):
         self._prepare.disabled = self._rewrite.disabled = not self._is_valid
         self._clear_result()
 
-    def _show_readiness(self, readiness: Readiness, fields: Fields = ()) -> None:
-        verdict = readiness.verdict[0].upper() + readiness.verdict[1:]
-        view = replace(readiness_view.view(readiness), title=verdict, remark="", fields=fields)
+    def _show_readiness(self, readiness: Readiness, prepared: Preparation | None = None) -> None:
+        verdict = preparation_view.verdict(prepared) if prepared else readiness.verdict
+        view = replace(
+            readiness_view.view(readiness),
+            title=verdict[0].upper() + verdict[1:],
+            remark="",
+            fields=preparation_view.measurements(prepared) if prepared else (),
+            figure=preparation_view.figure(prepared) if prepared else "",
+        )
         self._report.value = view.as_html()
         self._display(readiness.graph, readiness_view.highlights(readiness))
 
@@ -162,13 +180,18 @@ class HexagonForm(Form[Graph]):
         with self._message.working("Folding, quantizing and comparing"):
             with self._samples.reporting_errors():
                 samples = load_samples(self._samples.value.strip() or None)
+            labels = self._labels.value.strip() or None
+            with self._labels.reporting_errors():
+                split_labels(self._model.graph, samples, labels)
             self._prepared = prepared = prepare_for_hexagon(
                 self._model.graph,
                 *self._read_fields(),
                 experimental=self._experimental.value,
                 samples=samples,
+                labels=labels,
+                keep_float=self._kept.value,
             )
-            self._show_readiness(prepared.readiness, measurements(prepared))
+            self._show_readiness(prepared.readiness, prepared)
             self._step.control.options = [
                 (
                     f"{at + 1}. {step.transform}: {len(step.before):,} → {len(step.after):,} nodes",
@@ -208,7 +231,8 @@ class HexagonForm(Form[Graph]):
         ends = {"inputs": ",".join(inputs), "outputs": ",".join(outputs)}
         options = {"experimental": self._experimental.value, "strict": self._strict.value}
         if self._prepared:
-            options |= {"prepare": True, "samples": self._samples.value.strip()}
+            texts = {"samples": self._samples.value.strip(), "keep_float": self._kept.value.strip()}
+            options |= {"prepare": True, **texts}
         sized = (
             f"--input_shape={name}={','.join(map(str, dims))}" for name, dims in shapes.items()
         )

@@ -8,7 +8,7 @@ from typing import Any
 
 from tfnb import spelling
 from tfnb.analysis.inference import infer
-from tfnb.compare import samples
+from tfnb.compare import random_inputs
 from tfnb.core import coerce, names, ports
 from tfnb.core.dtypes import Array, DType, DTypeLike
 from tfnb.core.graph import Graph
@@ -29,7 +29,7 @@ from tfnb.rewrite.fusion.region import Region
 from tfnb.rewrite.validate import require_sound, validate_result
 from tfnb.runtime import api as running
 from tfnb.runtime import feeds as feeding
-from tfnb.runtime.feeds import Feeds, resolve_feeds
+from tfnb.runtime.feeds import Feeds, resolve_feeds, with_names
 from tfnb.runtime.session import Session
 
 
@@ -118,9 +118,9 @@ class FusionPlan(Displayable, view="fusion"):
             for side, specs in (("input", self.inputs), ("output", self.outputs))
             for at, spec in enumerate(specs)
         }
-        given = resolve_feeds(graph, feeds)
+        given = resolve_feeds(graph, with_names(graph, feeds, fetches.values()))
         shapes = Resolver(graph).shapes(input_shapes)
-        fed = samples.complete_feeds(graph, given, fetches.values(), shapes, seed)
+        fed = random_inputs.complete_feeds(graph, given, fetches.values(), shapes, seed)
         return running.evaluate(Session(graph, seed=seed), fed, fetches, progress=True)
 
     def _remarks(self) -> Iterator[str]:

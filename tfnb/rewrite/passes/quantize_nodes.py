@@ -10,6 +10,7 @@ from tfnb.core.dtypes import DType
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.errors import TfnbError
+from tfnb.rewrite.passes.keep_float import float_nodes
 from tfnb.rewrite.passes.weights import QUINT8, finite_range, quantize_tensor
 from tfnb.rewrite.passes.wiring import plain_axis
 from tfnb.rewrite.pipeline.context import PassContext
@@ -54,18 +55,21 @@ def quantize_nodes(
     fallback_min: float | None = None,
     fallback_max: float | None = None,
     ignore_op: tuple[str, ...] = (),
+    keep_float: tuple[str, ...] = (),
 ) -> Graph:
     """Replaces each float32 op in `QUANTIZABLE`, other than those in `ignore_op`, by eight-bit ops.
 
     It uses only ops that both TensorFlow's CPU kernels and the Hexagon DSP have. Each replaced
-    node's name goes to a Dequantize of its result, which stays if anything reads it.
+    node's name goes to a Dequantize of its result, which stays if anything reads it. The nodes and
+    scopes in `keep_float` stay as they are.
 
     It declines other float dtypes, and what the eight-bit kernels would get wrong: layouts other
     than NHWC, explicit padding, dilations, groups, unequal strides, empty tensors, weights that are
     not finite, and fake quantization that is not to 256 steps around zero.
     """
     work = Workspace(graph.with_nodes(walk.execution_order(walk.producers(graph))), context)
-    quantizer = _Quantizer(work, _range("fallback", fallback_min, fallback_max))
+    fallback = _range("fallback", fallback_min, fallback_max)
+    quantizer = _Quantizer(work, fallback, float_nodes(graph, keep_float))
     if bounds := _range("input", input_min, input_max):
         quantizer.take_bytes(bounds)
     work.apply(Pattern(QUANTIZABLE.difference(ignore_op)), quantizer.replace)
@@ -84,8 +88,8 @@ def _range(what: str, low: float | None, high: float | None) -> Range | None:
 class _Quantizer:
     """A rewriter of float nodes, which remembers the eight-bit form of each tensor."""
 
-    def __init__(self, work: Workspace, fallback: Range | None) -> None:
-        self.work, self.fallback = work, fallback
+    def __init__(self, work: Workspace, fallback: Range | None, kept: set[str]) -> None:
+        self.work, self.fallback, self._kept = work, fallback, kept
         self._coded: dict[str, QuantizedTensor] = {}
         self._sums: dict[
             str, QuantizedTensor
@@ -110,6 +114,9 @@ class _Quantizer:
             if getattr(node.attrs.get("T"), "is_floating", False):
                 raise Declined("only float32 can be quantized")
             return
+        if node.name in self._kept:
+            lacks = f", and the Hexagon DSP has no float {node.op}" * (node.op != "Reshape")
+            raise Declined(f"it is kept in float{lacks}")
         self._require_faithful(node)
         result = self._replacement(node)
         work.replace_op(node, "Dequantize", *result, T=QUINT8, mode="MIN_FIRST")

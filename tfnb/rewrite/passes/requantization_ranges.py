@@ -8,20 +8,21 @@ from pathlib import Path
 import numpy as np
 
 from tfnb import spelling
-from tfnb.compare import samples
+from tfnb.compare.batch import with_progress
+from tfnb.compare.cutting import Cutter
+from tfnb.compare.samples import resolve_sample
+from tfnb.compare.subject import Subject
+from tfnb.core import limits
 from tfnb.core.dtypes import Array
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
-from tfnb.errors import TfnbError
+from tfnb.errors import TfnbError, listing, warn
 from tfnb.io import text
 from tfnb.io.source import Source
 from tfnb.ops.support import quantization
 from tfnb.rewrite.pipeline.context import PassContext
 from tfnb.rewrite.pipeline.workspace import Workspace
-from tfnb.runtime import api
 from tfnb.runtime.api import resolve_fetches
-from tfnb.runtime.feeds import resolve_feeds
-from tfnb.runtime.session import Session
 
 _NUMBER = r"\[([-+]?\d+\.?\d*(?:[eE][-+]?\d+)?)\]"
 # What TensorFlow's insert_logging(op=RequantizationRange, show_name=true) prints.
@@ -131,7 +132,11 @@ def _measure_ranges(graph: Graph, context: PassContext) -> RangesByNode:
         if not function and node.op == "RequantizationRange":
             seen.setdefault(node.name, []).append((values[0].item(), values[1].item()))
 
-    fetches = resolve_fetches(graph, context.outputs)
-    for feeds in samples.one_by_one(graph, context.samples):
-        api.evaluate(Session(graph, observers=[note]), resolve_feeds(graph, feeds), fetches, True)
+    subject = Subject(graph, resolve_fetches(graph, context.outputs))
+    sets = [resolve_sample(subject, feeds) for feeds in context.samples]
+    if unused := list(dict.fromkeys(name for _, ignored in sets for name in ignored)):
+        warn(f"the ranges are measured without {listing(unused)}, as no input has that name")
+    cutter = Cutter([subject], None, limits.RUN_BYTES.value)
+    for batch in with_progress(list(cutter.batches(fed for fed, _ in sets)), "Measuring ranges"):
+        subject.run(batch.fed, [note])
     return seen

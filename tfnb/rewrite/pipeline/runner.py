@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from tfnb.analysis.weights import stored_bytes
-from tfnb.compare import samples
-from tfnb.compare.numeric import Baseline, Comparison
+from tfnb.compare.comparison import Comparison, compare_in_turn
+from tfnb.compare.subject import Subject
+from tfnb.compare.trial import trial_for
+from tfnb.core.dtypes import Array
 from tfnb.core.graph import Graph
 from tfnb.display import HasTable
 from tfnb.errors import TfnbError, counted, reworded, type_of, warn
@@ -17,6 +19,7 @@ from tfnb.rewrite.pipeline import registry
 from tfnb.rewrite.pipeline.context import PassContext
 from tfnb.rewrite.pipeline.syntax import Call
 from tfnb.rewrite.validate import blaming_misfits, require_sound, validate_result
+from tfnb.runtime.api import resolve_fetches
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,8 @@ class Step:
         declined: Each match that it left alone: the node's name, and why.
         failure: The message of the error that `ignore_errors` let pass, or None.
         comparison: How its outputs differ from the original graph's, or None without `verify`.
-        changed_results: Whether they differ from those before this pass; None without `verify`.
+        changed_results: Whether they differ from those before this pass. None without `verify`, or
+            if the outputs cannot tell.
     """
 
     transform: str
@@ -66,16 +70,12 @@ class TransformReport(HasTable, view="transform"):
 
 
 def run_passes(
-    graph: Graph, calls: Sequence[Call], context: PassContext, verify: bool = False
-) -> tuple[tuple[Step, ...], tuple[str, ...]]:
-    """Applies passes in order, and returns what each did and the inputs' names after the last.
-
-    `verify` runs the graph after each.
-    """
+    graph: Graph, calls: Sequence[Call], context: PassContext
+) -> tuple[list[Step], list[tuple[str, ...]]]:
+    """Applies passes in order, and returns what each did and the inputs' names at each stage."""
     passes = [registry.with_arguments(call) for call in calls]
     require_sound(graph)
-    original = previous = _baseline(graph, context) if verify else None
-    steps, first_inputs = [], context.inputs
+    steps, inputs = [], [context.inputs]
     for call, (function, ignores_errors) in zip(calls, passes, strict=True):
         starting = initializers.for_outputs(graph, context.outputs, context.fed)
         own, failure = replace(context, declined=[], initializers=tuple(starting)), None
@@ -88,21 +88,11 @@ def run_passes(
                 raise reworded(error, f"{call.name}: {error}") from error
             warn(f"{call.name} failed and is skipped: {error}")
             result, failure = graph, str(error)
-        step = Step(str(call), graph, result, tuple(dict.fromkeys(own.declined)), failure)
-        if original and previous:
-            try:
-                current = original.with_renamed_inputs(
-                    zip(first_inputs, own.inputs, strict=True)
-                ).rerun(result)
-            except TfnbError as error:
-                raise TfnbError(f"the graph no longer runs after {call.name}: {error}") from error
-            has_changed = not previous.compare(current).is_same
-            step = replace(step, comparison=original.compare(current), changed_results=has_changed)
-            previous = current
-        steps.append(step)
+        steps.append(Step(str(call), graph, result, tuple(dict.fromkeys(own.declined)), failure))
+        inputs.append(own.inputs)
         context = replace(context, inputs=own.inputs)
         graph = result
-    return tuple(steps), context.inputs
+    return steps, inputs
 
 
 def _apply_pass(
@@ -117,9 +107,34 @@ def _apply_pass(
     return validate_result(result, "it")
 
 
-def _baseline(graph: Graph, context: PassContext) -> Baseline:
-    """Runs the original graph on the first sample, or on random inputs."""
-    feeds = next(samples.one_by_one(graph, context.samples), None)
-    return Baseline.of(
-        graph, feeds, context.outputs, inputs=context.inputs, input_shapes=context.input_shapes
+def verified(
+    steps: Sequence[Step],
+    inputs: Sequence[Sequence[str]],
+    context: PassContext,
+    labels: Array | None,
+) -> list[Step]:
+    """Returns what `run_passes` gave with each step's results measured, all on the same inputs."""
+    if not steps:
+        return []
+    first = Subject(steps[0].before, resolve_fetches(steps[0].before, context.outputs))
+    subjects = [first]
+    for step, renamed in zip(steps, inputs[1:], strict=True):
+        failure = f"the graph no longer runs after {step.transform.partition('(')[0]}"
+        subjects.append(
+            first.counterpart(step.after, zip(inputs[0], renamed, strict=True), failure)
+        )
+    trial = trial_for(
+        subjects,
+        context.samples,
+        labels=labels,
+        inputs=inputs[0],
+        input_shapes=context.input_shapes,
     )
+    return [
+        replace(
+            step,
+            comparison=overall,
+            changed_results=not own.is_same if own.is_conclusive else None,
+        )
+        for step, (overall, own) in zip(steps, compare_in_turn(trial, subjects), strict=True)
+    ]

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from tfnb import spelling
-from tfnb.compare.samples import Samples
+from tfnb.compare.samples import Samples, load_samples
 from tfnb.core.graph import Graph
-from tfnb.errors import TfnbError
+from tfnb.errors import TfnbError, warn
 from tfnb.model.choose import model_for
 from tfnb.model.load import Model, load
 from tfnb.model.resolver import InputShapes, Names, Resolver
@@ -13,7 +13,7 @@ from tfnb.rewrite.freeze import with_constant_weights
 from tfnb.rewrite.validate import require_sound
 from tfnb.targets.hexagon import tensors
 from tfnb.targets.hexagon.embed import embed_graph
-from tfnb.targets.hexagon.prepare import prepare_for_hexagon
+from tfnb.targets.hexagon.prepare import quantized
 from tfnb.targets.hexagon.readiness import Readiness, assess
 from tfnb.targets.hexagon.request import request
 
@@ -62,6 +62,7 @@ def hexagon(
     strict: bool = False,
     prepare: bool = False,
     samples: Samples = None,
+    keep_float: Names = None,
 ) -> Graph:
     """Embeds a graph in one RemoteFusedGraphExecute node, for the Hexagon DSP.
 
@@ -74,6 +75,7 @@ def hexagon(
         strict: Makes a node that the DSP would refuse an error, and not a warning.
         prepare: First freezes, folds and quantizes a float model. See `prepare_for_hexagon`.
         samples: Typical inputs, on which `prepare` fixes the eight-bit ranges.
+        keep_float: Nodes or scopes that `prepare` leaves in float, though the DSP may refuse them.
 
     Returns:
         A graph of the inputs and that one node.
@@ -88,15 +90,21 @@ def hexagon(
         >>> [node.op for node in graph]
         ['Placeholder', 'RemoteFusedGraphExecute']
     """
+    graph, sets = model_for(load(model), inputs, outputs, input_shapes), load_samples(samples)
     if prepare:
-        prepared = prepare_for_hexagon(
-            model, inputs, outputs, input_shapes, experimental=experimental, samples=samples
+        prepared, _ = quantized(
+            graph, inputs, outputs, input_shapes, experimental, sets, keep_float
         )
+        for key in prepared.costlier:
+            before, after = prepared.totals[key]
+            what = key.replace("_", "-")
+            warn(f"preparing makes the model costlier: {before:,} {what} become {after:,}")
         return prepared.rewrite(strict=strict)
-    if samples:
+    if sets or keep_float:
+        what = "samples are" if sets else f"{spelling.parameter('keep_float')} is"
         add = spelling.arguments(prepare=True)
-        raise TfnbError(f"samples are used only in preparing a model; add {add}")
-    graph = with_constant_weights(model_for(load(model), inputs, outputs, input_shapes))
+        raise TfnbError(f"{what} used only in preparing a model; add {add}")
+    graph = with_constant_weights(graph)
     require_sound(graph)
     wanted = request(
         graph, inputs, outputs, Resolver(graph).shapes(input_shapes, strict=True), assume_batch=True

@@ -1,6 +1,7 @@
 """Puts ops that the DSP has, or that quantize_nodes turns into such ops, in place of others."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from tfnb.core.dtypes import DType
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.rewrite.passes import batch_norms
+from tfnb.rewrite.passes.keep_float import float_nodes
+from tfnb.rewrite.passes.quantize_nodes import QUANTIZABLE
 from tfnb.rewrite.passes.wiring import as_old_concat
 from tfnb.rewrite.pipeline.context import PassContext
 from tfnb.rewrite.pipeline.workspace import Declined, Pattern, Workspace, ints, ports_read
@@ -217,8 +220,10 @@ def _split(work: Workspace, node: Node) -> None:
     work.remove_unused([node.name], work.kept)
 
 
-def _add_in_float(work: Workspace, node: Node) -> None:
-    """Replaces a float BiasAdd on the last axis by an Add."""
+def _add_in_float(work: Workspace, node: Node, only: set[str] | None) -> None:
+    """Replaces a float BiasAdd on the last axis by an Add. `only` may list those to replace."""
+    if only is not None and node.name not in only:
+        return
     if node.attrs.get("T") == _FLOAT and batch_norms.channel_axis(work, node) == -1:
         work.replace_op(node, "Add", *node.inputs, T=_FLOAT)
 
@@ -260,14 +265,30 @@ def _build_tensor(work: Workspace, node: Node, expression: Expression) -> str:
     )
 
 
-def _rewrite(work: Workspace, node: Node) -> None:
+def _needs_eight_bits(expression: Expression) -> bool:
+    """Returns whether the DSP can compute an expression only once it is quantized."""
+    if not isinstance(expression, tuple):
+        return False
+    op, *inputs = expression
+    return op in QUANTIZABLE - {"Reshape"} or any(map(_needs_eight_bits, inputs))
+
+
+def _rewrite(work: Workspace, node: Node, kept: set[str]) -> None:
     """Replaces a float node, or any Squeeze, by what its op's rule gives."""
     if node.attrs.get("T") == _FLOAT or node.op == "Squeeze":
-        work.replace(node, _build_node(work, node, RULES[node.op](work, node)))
+        expression = RULES[node.op](work, node)
+        if node.name in kept and _needs_eight_bits(expression):
+            raise Declined(f"it is kept in float, and the Hexagon DSP has no float {node.op}")
+        work.replace(node, _build_node(work, node, expression))
 
 
 def replace_for_hexagon(
-    graph: Graph, context: PassContext, *, experimental: bool = False, float_biases: bool = False
+    graph: Graph,
+    context: PassContext,
+    *,
+    experimental: bool = False,
+    float_biases: bool = False,
+    keep_float: tuple[str, ...] = (),
 ) -> Graph:
     """Replaces ops that the DSP lacks by ops that it has, or that quantize_nodes turns into such.
 
@@ -276,14 +297,14 @@ def replace_for_hexagon(
     that is not constant, or would be too large or too coarse in eight bits.
 
     With `experimental`, the ops that such a build has stay. With `float_biases`, a BiasAdd becomes
-    a float Add, which quantize_nodes leaves alone.
+    a float Add, which quantize_nodes leaves alone. So does one in the nodes and scopes of
+    `keep_float`, where nothing is replaced by ops that would have to be quantized.
     """
-    work = Workspace(graph, context)
+    work, kept = Workspace(graph, context), float_nodes(graph, keep_float)
     work.apply(Pattern({"Conv2D", "DepthwiseConv2dNative"}, (Pattern({"Pad"}),)), _merge_padding)
     spared = {"Pad", "Tanh"} if experimental else set()
-    work.apply(Pattern(RULES.keys() - spared), _rewrite)
-    if float_biases:
-        work.apply(Pattern({"BiasAdd"}), _add_in_float)
+    work.apply(Pattern(RULES.keys() - spared), partial(_rewrite, kept=kept))
+    work.apply(Pattern({"BiasAdd"}), partial(_add_in_float, only=None if float_biases else kept))
     work.apply(Pattern({"QuantizedRelu6"}), _relu6_of_codes)
     splits = {"SplitV", "Unpack"} if experimental else {"SplitV", "Unpack", "Split"}
     work.apply(Pattern(splits), _split)

@@ -2,34 +2,49 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
-from tfnb.compare import samples as sampling
-from tfnb.compare.numeric import Baseline, Comparison
-from tfnb.compare.samples import Samples
+from tfnb import spelling
+from tfnb.compare.comparison import Comparison, compare
+from tfnb.compare.diff import Diff
+from tfnb.compare.forms import absorbers
+from tfnb.compare.samples import Labels, Samples, load_samples, resolve_sample, split_labels
+from tfnb.compare.subject import Subject
+from tfnb.compare.trial import trial_for
 from tfnb.core import bodies, edits, names, traits
+from tfnb.core.dtypes import Array
 from tfnb.core.graph import Graph
 from tfnb.display import HasDiagram, HasTable
-from tfnb.errors import TfnbError, counted
+from tfnb.errors import TfnbError, counted, listing, warn
 from tfnb.model.choose import model_for
 from tfnb.model.load import Model, load
 from tfnb.model.resolver import InputShapes, Names, Resolver
 from tfnb.rewrite.freeze import freeze
+from tfnb.rewrite.passes.keep_float import float_nodes, nodes_within
 from tfnb.rewrite.pipeline.runner import Step
 from tfnb.rewrite.transform import transform_report
 from tfnb.rewrite.validate import require_sound
+from tfnb.runtime.api import resolve_fetches
 from tfnb.targets.hexagon import tensors
 from tfnb.targets.hexagon.embed import embed_graph
 from tfnb.targets.hexagon.readiness import Readiness, assess
 from tfnb.targets.hexagon.request import Request, request
 
-_RECIPE = """
+_FOLDING = """
     strip_unused_nodes set_input_shapes
     remove_nodes(op=Identity, op=CheckNumerics, op=StopGradient) fold_constants
     flatten_atrous_conv fold_batch_norms fold_old_batch_norms
-    replace_for_hexagon({options}) quantize_nodes {calibration}
+"""
+_QUANTIZING = """
+    replace_for_hexagon({options} {kept}) quantize_nodes({kept}) {calibration}
     merge_duplicate_nodes strip_unused_nodes sort_by_execution_order
 """
+# A rise in cost is worth a word from this share on. The added nodes alone take some bytes.
+_NOTABLE_RISE = 0.1
+_NOTABLE_BYTES = 10_000
 _CALIBRATION = "freeze_requantization_ranges(min_percentile=0, max_percentile=0)"
 
 
@@ -44,6 +59,7 @@ class Preparation(HasTable, HasDiagram, view="preparation"):
         steps: Each pass that led to it.
         readiness: What the DSP would still refuse.
         comparison: How its outputs differ from the float model's. If None, `unchecked` says why.
+        kept_float: The nodes of `graph` that `keep_float` has left as they were.
     """
 
     graph: Graph
@@ -52,11 +68,29 @@ class Preparation(HasTable, HasDiagram, view="preparation"):
     comparison: Comparison | None
     unchecked: str
     _request: Request
+    kept_float: tuple[str, ...] = ()
 
     @property
     def ok(self) -> bool:
         """Whether the DSP would take every node of the eight-bit graph."""
         return self.readiness.ok
+
+    @cached_property
+    def totals(self) -> dict[str, tuple[int | None, int | None]]:
+        """The float model's and the eight-bit graph's figures, as `Diff.totals` has them."""
+        return Diff(self._float_graph, self.graph, ()).totals
+
+    @property
+    def _float_graph(self) -> Graph:
+        """The part of the float model that the outputs need, with its input shapes fixed."""
+        return next(step.after for step in self.steps if step.transform == "set_input_shapes")
+
+    @property
+    def costlier(self) -> tuple[str, ...]:
+        """The keys of `totals`, of `multiply_adds` and `bytes`, that have risen by over a tenth."""
+        least = {"multiply_adds": 0, "bytes": _NOTABLE_BYTES}
+        pairs = ((key, *self.totals[key]) for key in least)
+        return tuple(k for k, a, b in pairs if a and b and b - a > max(a * _NOTABLE_RISE, least[k]))
 
     def rewrite(self, *, strict: bool = False) -> Graph:
         """Returns the eight-bit graph embedded in one node for the DSP, as `hexagon` does.
@@ -82,11 +116,13 @@ def prepare_for_hexagon(
     *,
     experimental: bool = False,
     samples: Samples = None,
+    labels: Labels = None,
+    keep_float: Names = None,
 ) -> Preparation:
     """Freezes, folds and quantizes a float model for the DSP, and tells how that went.
 
-    The error is measured on the first sample, or on seeded random inputs. The arguments are those
-    of `hexagon`.
+    The error is measured on every sample, or on seeded random inputs. `labels` adds the accuracy,
+    as in `diff`. The other arguments are those of `hexagon`.
 
     Returns:
         A `Preparation`, with the eight-bit `graph`. Its `rewrite` embeds that for the DSP.
@@ -101,39 +137,95 @@ def prepare_for_hexagon(
         True
     """
     graph = model_for(load(model), inputs, outputs, input_shapes)
+    sets, truth = split_labels(graph, load_samples(samples), labels)
+    prepared, sets = quantized(graph, inputs, outputs, input_shapes, experimental, sets, keep_float)
+    try:
+        return replace(prepared, comparison=_against_float(prepared, sets, truth), unchecked="")
+    except TfnbError as error:
+        if truth is not None:
+            raise
+        return replace(prepared, unchecked=str(error))
+
+
+def quantized(
+    graph: Graph,
+    inputs: Names,
+    outputs: Names,
+    input_shapes: InputShapes | None,
+    experimental: bool,
+    sets: Sequence[Mapping[str, Any]],
+    keep_float: Names,
+) -> tuple[Preparation, list[dict[str, Array]]]:
+    """Returns a preparation whose error is not measured, and the samples by its tensors' names."""
     require_sound(graph)
     wanted = request(
         graph, inputs, outputs, Resolver(graph).shapes(input_shapes, strict=True), assume_batch=True
     )
-    sets = [
-        {names.plain(Resolver(graph).input(name)): value for name, value in feeds.items()}
-        for feeds in sampling.load_samples(samples)
-    ]
+    original = Subject(graph, resolve_fetches(graph, wanted.outputs))
+    resolved = [resolve_sample(original, feeds) for feeds in sets]
+    if unused := list(dict.fromkeys(name for _, ignored in resolved for name in ignored)):
+        warn(f"the samples' {listing(unused)} is not used, as no input has that name")
+    feeds = [{names.with_port(names.join(*k)): v for k, v in fed.items()} for fed, _ in resolved]
     fed, steps = [spec.name for spec in wanted.inputs], []
     needed = edits.ancestors(graph, map(names.node_of, wanted.outputs), fed)
     if any(graph[n].op in traits.VARIABLE_OPS or bodies.callee(graph, graph[n]) for n in needed):
         steps.append(Step("freeze", graph, freeze(graph, wanted.outputs)))
+    start = steps[0].after if steps else graph
+
+    def apply(to: Graph, recipe: str) -> Graph:
+        shapes = {name: wanted.input_shapes[name, 0] for name in fed if name in to}
+        report = transform_report(
+            to, list(shapes), wanted.outputs, recipe, input_shapes=shapes, samples=feeds
+        )
+        steps.extend(report.steps)
+        return report.graph
+
+    given = names.listed(keep_float or ())
+    float_nodes(start, given)  # A misspelt name should not have to wait for the folding.
+    folded = apply(start, _FOLDING)
+    kept = _after_folding(start, folded, given)
     # On ranges that are measured as it runs, QuantizedBiasAdd about triples a deep network's error.
     chosen = {"experimental": experimental, "float_biases": not sets}
-    options = " ".join(f"{name}=true" for name, is_set in chosen.items() if is_set)
-    recipe = _RECIPE.format(options=options, calibration=_CALIBRATION if sets else "")
-    start = steps[0].after if steps else graph
-    fed = [name for name in fed if name in start]
-    shapes = {name: wanted.input_shapes[name, 0] for name in fed}
-    report = transform_report(start, fed, wanted.outputs, recipe, input_shapes=shapes, samples=sets)
-    result = report.graph.with_origin(label=graph.origin.label)
+    recipe = _QUANTIZING.format(
+        options=" ".join(f"{name}=true" for name, is_set in chosen.items() if is_set),
+        kept=" ".join(f'keep_float="{name}"' for name in kept),
+        calibration=_CALIBRATION if sets else "",
+    )
+    result = apply(folded, recipe).with_origin(label=graph.origin.label)
     wanted = replace(wanted, inputs=tuple(s for s in wanted.inputs if s.name in result))
-    comparison, unchecked = None, ""
-    try:
-        first = next(sampling.one_by_one(result, sets), None)
-        baseline = Baseline.of(
-            start, first, wanted.outputs, inputs=fed, input_shapes=Resolver(start).shapes(shapes)
-        )
-        comparison = baseline.compare(baseline.rerun(result))
-    except TfnbError as error:
-        unchecked = str(error)
-    declined = {node: reason for step in report.steps for node, reason in step.declined}
+    declined = {node: reason for step in steps for node, reason in step.declined}
     readiness = assess(
         result, wanted, tensors.inferred_specs(result, wanted), experimental, declined
     )
-    return Preparation(result, (*steps, *report.steps), readiness, comparison, unchecked, wanted)
+    left = float_nodes(folded, kept)
+    nodes = tuple(n.name for n in result if n.name in left and n.op not in traits.CONSTANT_OPS)
+    unchecked = f"only {spelling.function('prepare_for_hexagon')} measures it"
+    return Preparation(result, tuple(steps), readiness, None, unchecked, wanted, nodes), feeds
+
+
+def _after_folding(start: Graph, folded: Graph, keep_float: Sequence[str]) -> list[str]:
+    """Returns the names that cover the same layers once batch norms are folded into them."""
+    folded_into = absorbers(start)
+    found: list[str] = []
+    for name in keep_float:
+        nodes = set(nodes_within(start, name))
+        related = [n for n, by in folded_into.items() if by in nodes and n not in nodes]
+        related += [by for n, by in folded_into.items() if n in nodes and n not in folded]
+        remaining = [other for other in (name, *related) if nodes_within(folded, other)]
+        if not remaining:
+            warn(f"{name!r} cannot be kept in float: it is folded away, or no output needs it")
+        found += remaining
+    return list(dict.fromkeys(found))
+
+
+def _against_float(
+    prepared: Preparation, sets: Sequence[Mapping[str, Any]], labels: Array | None
+) -> Comparison:
+    """Compares the eight-bit graph with the float one, as that was after any freezing."""
+    first, wanted = prepared.steps[0], prepared._request
+    start = first.after if first.transform == "freeze" else first.before
+    before = Subject(start, resolve_fetches(start, wanted.outputs))
+    both = before, before.counterpart(prepared.graph)
+    fed = [spec.name for spec in wanted.inputs]
+    trial = trial_for(both, sets, labels=labels, inputs=fed, input_shapes=wanted.input_shapes)
+    return compare(trial, *both)

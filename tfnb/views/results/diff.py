@@ -1,4 +1,4 @@
-"""Shows a `Diff`, and describes the comparison of two runs."""
+"""Shows a `Diff`."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 from tfnb.compare import structure
 from tfnb.compare.diff import Diff
-from tfnb.compare.numeric import Comparison, Deviation
 from tfnb.core.graph import Graph
 from tfnb.views import formatting
 from tfnb.views.dataframe import dataframe
 from tfnb.views.diagram import api as drawing
 from tfnb.views.diagram.api import Diagram
 from tfnb.views.highlights import Highlights
-from tfnb.views.view import Fields, View
+from tfnb.views.results import comparison
+from tfnb.views.view import View
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -57,8 +57,10 @@ def view(result: Diff) -> View:
         for change in result.changes
     )
     title = f"{result.before.origin.label} → {result.after.origin.label}"
-    if result.comparison:
-        fields += comparison_fields(result.comparison)
+    figure = ""
+    if ran := result.comparison:
+        fields += [*comparison.output_fields(ran), *comparison.layer_fields(ran)]
+        figure = comparison.figure(ran)
     return View(
         title,
         remark or "no differences",
@@ -66,12 +68,13 @@ def view(result: Diff) -> View:
         partial(diagram, result),
         ("change", "node", "op", "detail"),
         rows,
+        figure=figure,
     )
 
 
 def _change_text(change: structure.Change) -> str:
     if change.deviation:
-        return f"{change.what} {_error_text(change.deviation)}"
+        return f"{change.what} {comparison.error_text(change.deviation)}"
     old, new = (_side_text(change.what, value) or "none" for value in (change.before, change.after))
     return change.what and f"{change.what}: {old} → {new}"
 
@@ -118,24 +121,8 @@ def diagram(result: Diff) -> Diagram:
     return drawing.diagram(Graph(nodes, functions, after.rest), colors=highlights, shapes=False)
 
 
-def comparison_fields(comparison: Comparison) -> Fields:
-    """Returns fields for each output's error, and for the first tensor that diverges."""
-    fields = [("Outputs", [f"{d.tensor}: {_error_text(d)}" for d in comparison.outputs])]
-    if first := comparison.first:
-        fields.append(("Diverges at", [f"{first.tensor}: {_error_text(first)}"]))
-    return fields
-
-
 def _side_text(what: str, value: Any) -> str:
     """Formats the old or the new value of a change."""
     if what in ("inputs", "control_inputs"):
         return ", ".join(value)
     return value if what in ("op", "device") else formatting.value(value)
-
-
-def _error_text(deviation: Deviation) -> str:
-    if not deviation.error:
-        return "equal"
-    if deviation.error == float("inf"):
-        return "differs in shape, dtype or kind of value"
-    return f"differs by up to {deviation.error:.3g}, which is {deviation.relative:.2g} of its peak"

@@ -4,40 +4,90 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from tfnb.compare.diff import Diff
+from tfnb.errors import listing
 from tfnb.rewrite.pipeline.runner import TransformReport
 from tfnb.targets.hexagon.prepare import Preparation
 from tfnb.views import formatting
 from tfnb.views.diagram.api import Diagram
-from tfnb.views.results import transform
-from tfnb.views.results.diff import comparison_fields
+from tfnb.views.results import comparison, transform
 from tfnb.views.view import Fields, View
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
+_COSTS = {"multiply_adds": ("Multiply-adds", formatting.amount), "bytes": ("Size", formatting.size)}
+
+
 def view(prepared: Preparation) -> View:
     """Returns the passes' report, with the measurements and what still blocks the DSP."""
     return replace(
         transform.view(TransformReport(prepared.graph, prepared.steps)),
-        remark=prepared.readiness.verdict,
+        remark=verdict(prepared),
         fields=[
             *measurements(prepared),
             ("Still blocks", list(prepared.readiness.grouped_lines())),
         ],
+        figure=figure(prepared),
         draw=partial(diagram, prepared),
     )
 
 
+def verdict(prepared: Preparation) -> str:
+    """Says first whether the model has become costlier, and then what the DSP would refuse."""
+    return "costlier than the float model; " * bool(prepared.costlier) + prepared.readiness.verdict
+
+
+def figure(prepared: Preparation) -> str:
+    """Returns the plot of the error along the network as SVG, or ""."""
+    return comparison.figure(prepared.comparison) if prepared.comparison else ""
+
+
 def measurements(prepared: Preparation) -> Fields:
-    """Returns fields for the error against the float model, and for the change in cost."""
-    errors = [f"not measured: {prepared.unchecked}"]
-    if prepared.comparison:
-        errors = [line for _, lines in comparison_fields(prepared.comparison) for line in lines]
-    costs = Diff(prepared.steps[2].after, prepared.graph, ()).totals["multiply_adds"]
-    change = " → ".join(dict.fromkeys(formatting.amount(count) for count in costs if count))
-    return [("Against float", errors), ("Multiply-adds", [change] if change else [])]
+    """Returns fields for the error against the float model, and for the change in cost.
+
+    Costs that have risen come first.
+    """
+    errors: Fields = [("Against float", [f"not measured: {prepared.unchecked}"])]
+    if ran := prepared.comparison:
+        along = [field for field in comparison.layer_fields(ran) if field[0] != "Diverges at"]
+        errors = [*comparison.output_fields(ran, "Against float"), *along]
+    risen = [_cost_field(prepared, key) for key in prepared.costlier]
+    others = [_cost_field(prepared, key) for key in _COSTS if key not in prepared.costlier]
+    return [*risen, ("Because", _causes(prepared)), *errors, *others, _kept_field(prepared)]
+
+
+def _cost_field(prepared: Preparation, key: str) -> tuple[str, list[str]]:
+    """Returns a cost before and after, with the factor if it has risen."""
+    (label, format_total), (old, new) = _COSTS[key], prepared.totals[key]
+    text = " → ".join(
+        dict.fromkeys("unknown" if n is None else format_total(n) for n in (old, new))
+    )
+    if old and new and key in prepared.costlier:
+        text += f", which is {new / old:.1f} times as much"
+    return label, [text] if old or new else []
+
+
+def _causes(prepared: Preparation) -> list[str]:
+    """Says how many depthwise convolutions have become full ones, if the costs have risen."""
+    graphs = prepared._float_graph, prepared.graph
+    old, new = ([n for n in graph if n.op == "DepthwiseConv2dNative"] for graph in graphs)
+    if not (prepared.costlier and len(old) > len(new)):
+        return []
+    return [
+        f"the DSP has no depthwise convolution, so {len(old) - len(new):,} became full ones, "
+        "whose kernels are mostly zeros"
+    ]
+
+
+def _kept_field(prepared: Preparation) -> tuple[str, list[str]]:
+    """Returns the nodes that were kept in float, and how many of them the DSP would refuse."""
+    kept = prepared.kept_float
+    refused = len({blocker.node for blocker in prepared.readiness.blockers}.intersection(kept))
+    cost = (
+        f"the DSP would refuse {refused:,} of them" if refused else "the DSP takes them as they are"
+    )
+    return "Kept in float", [f"{listing(kept, limit=3)}; {cost}"] if kept else []
 
 
 def table(prepared: Preparation) -> "pd.DataFrame":

@@ -1,12 +1,13 @@
 """Shows a `TransformReport`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from tfnb.errors import counted, listing
 from tfnb.rewrite.pipeline.runner import Step, TransformReport
 from tfnb.views import formatting
 from tfnb.views.dataframe import dataframe
+from tfnb.views.results import comparison
 from tfnb.views.view import View
 
 if TYPE_CHECKING:
@@ -16,14 +17,16 @@ if TYPE_CHECKING:
 def view(report: TransformReport) -> View:
     """Returns a row for each pass, and what the passes declined, failed at or changed."""
     steps = report.steps
-    is_verified = any(step.comparison for step in steps)
     header = ["transform", "nodes", "size"]
-    fields = [("Declined", [line for step in steps for line in _declined_lines(step)])]
+    fields: list[tuple[str, Sequence[str]]] = [
+        ("Declined", [line for step in steps for line in _declined_lines(step)])
+    ]
     fields.append(("Failed", [f"{s.transform}: {s.failure}" for s in steps if s.failure]))
-    if is_verified:
-        header.append("error")
-        culprits = [step.transform for step in steps if step.changed_results]
-        fields.append(("Results", [f"changed by {name}" for name in culprits] or ["unchanged"]))
+    if steps and (last := steps[-1].comparison):
+        header += ["error", "signal-to-noise"]
+        lines = [f"changed by {step.transform}" for step in steps if step.changed_results]
+        lines += [f"inconclusive for {s.transform}" for s in steps if s.changed_results is None]
+        fields += [("Results", lines or ["unchanged"]), *comparison.output_fields(last)]
     count = counted(len(steps), "transform")
     return View(
         report.graph.origin.label, count, fields, header=header, rows=list(map(_step_row, steps))
@@ -52,7 +55,7 @@ def _step_row(step: Step) -> tuple[str, ...]:
         formatting.clip(step.transform, 60),
         f"{len(step.before):,} → {len(step.after):,}",
         " → ".join(map(formatting.size, step.sizes)),
-        *([f"{step.comparison.relative:.2g}"] if step.comparison else []),
+        *(comparison.worst_cells(step.comparison) if step.comparison else ()),
     )
 
 

@@ -1,0 +1,170 @@
+"""Finds the form that each layer's result has in a graph, so that two graphs' can be paired."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tfnb.core import bodies, edits, names, ports, remote, traits, walk
+from tfnb.core.dtypes import Array
+from tfnb.core.graph import Graph
+from tfnb.core.names import TensorId
+from tfnb.core.node import Node
+from tfnb.ops.support import quantization
+
+# What quantize_nodes and TensorFlow's older quantize_graph add to the name of a float node.
+_EIGHT_BIT_SUFFIX = re.compile(
+    r"(/eightbit(/requantize)?|_eightbit_(quantized\w*|requantize|quantize_down))$"
+)
+_ABSORBING_OPS = traits.BATCH_NORM_OPS | {"Mul", "BatchToSpaceND"}
+_PASSED_OPS = _ABSORBING_OPS | {"Identity", "BiasAdd", "Add", "AddV2", "Sub", "ConcatV2"}
+
+
+class Form(NamedTuple):
+    """A tensor that holds a layer's result: plain values, or codes with their range behind them."""
+
+    node: Node
+    port: int = 0
+    is_quantized: bool = False
+
+    @property
+    def tensor(self) -> str:
+        """The tensor's name."""
+        return names.join(self.node.name, self.port)
+
+    def read(self, outputs: Sequence[Any]) -> Array | None:
+        """Returns the values among the node's outputs, or None if they are no array."""
+        if self.port >= len(outputs) or not isinstance(outputs[self.port], np.ndarray | np.generic):
+            return None
+        if not self.is_quantized:
+            return np.asarray(outputs[self.port])
+        codes, low, high = map(np.asarray, outputs)
+        if low.size != 1:
+            return None
+        if codes.itemsize < 4:
+            return quantization.dequantize(codes, low, high)
+        # Sums fill so little of their range that Dequantize's float32 arithmetic would blur them.
+        middle, step = (high.item() + low.item()) / 2, (high.item() - low.item()) / 2**32
+        return np.asarray(middle + codes * step, np.float32)
+
+    def write(self, outputs: list[Any], values: Array) -> None:
+        """Puts other values in their place among the node's outputs."""
+        old = outputs[self.port]
+        if self.is_quantized:
+            outputs[0] = quantization.quantize_in_double(values, outputs[1], outputs[2], old.dtype)
+        else:
+            outputs[self.port] = values.astype(old.dtype, copy=False)
+
+
+class Forms:
+    """The tensors that a graph computes from its inputs, even in loops and embedded graphs.
+
+    Weights, and what is computed from them alone, are none: a change in one counts towards the
+    layer that applies it.
+
+    Attributes:
+        by_layer: Each form, by the name that its tensor has in a float graph.
+        ops: The op of each node.
+        absorbers: What `absorbers` gives for the graph and the graphs inside it.
+    """
+
+    def __init__(
+        self, graph: Graph, fetches: Iterable[TensorId], fed: Collection[TensorId]
+    ) -> None:
+        self.ops: dict[str, str] = {}
+        self.absorbers: dict[str, str] = {}
+        self._has_inputs = bool(fed)
+        self._visited: set[str] = set()
+        self._uses = Counter[str]()
+        inputs = {name for name, _ in fed}
+        needed = edits.ancestors(graph, (name for name, _ in fetches), inputs)
+        part = graph.with_nodes(node for node in graph if node.name in needed - inputs)
+        ranked = sorted(self._forms(part, set()), key=lambda found: found[0])
+        self.by_layer = {layer: f for _, layer, f in ranked if self._uses[f.node.name] == 1}
+
+    def _forms(self, graph: Graph, weights: set[str]) -> Iterator[tuple[int, str, Form]]:
+        """Yields each form in one graph or body, after its rank and its layer. The highest wins."""
+        before = walk.producers(graph)
+        readers = walk.invert_edges(before)
+        self.absorbers |= absorbers(graph)
+        for node in walk.execution_order(before):
+            self.ops[node.name] = node.op
+            self._uses[node.name] += node.op not in traits.INPUT_OPS
+            found = ports.output_ports(graph, node)
+            count = 1 if found is None else len(found)
+            outputs = [names.join(node.name, port) for port in range(count)]
+            if self._is_weight(node, weights):
+                weights.update(outputs)
+                continue
+            if node.op == remote.OP:
+                yield from self._forms(remote.inside(node).graph, set())
+            yield from self._in_parts(graph, node, weights)
+            dtypes = [port.dtype for port in found or ()]
+            if len(dtypes) == 3 and dtypes[0] and dtypes[0].is_quantized:
+                layer = _EIGHT_BIT_SUFFIX.sub("", node.name)
+                # A Relu's input may have been given no codes for its negative values.
+                is_rectified = {reader.op for reader in readers[node]} == {"QuantizedRelu"}
+                rank = 2 if dtypes[0] == "qint32" else 1 if is_rectified else 3
+                yield rank, layer, Form(node, is_quantized=True)
+            elif node.op not in traits.INPUT_OPS | traits.CONTROL_FLOW_OPS | {bodies.RESULT}:
+                # A batch norm's other outputs are its statistics, or scratch space.
+                wanted = outputs[:1] if node.op in traits.BATCH_NORM_OPS else outputs
+                yield from (
+                    (0, t, Form(node, at)) for at, t in enumerate(wanted) if t not in weights
+                )
+
+    def _is_weight(self, node: Node, weights: Collection[str]) -> bool:
+        """Returns whether a node holds weights, or computes only from them."""
+        if node.op in traits.CONSTANT_OPS | traits.VARIABLE_OPS:
+            return True
+        is_derived = bool(node.inputs) and all(names.plain(t) in weights for t in node.inputs)
+        return is_derived and (self._has_inputs or node.op in traits.READ_OPS)
+
+    def _in_parts(
+        self, graph: Graph, node: Node, weights: set[str]
+    ) -> Iterator[tuple[int, str, Form]]:
+        """Yields the forms in a loop or a branch, and adds the weights that a loop hands on."""
+        fixed = [at for at, t in enumerate(bodies.passed(node)) if names.plain(t) in weights]
+        for label, target in bodies.parts(node).items():
+            if target.name in self._visited or target.name not in graph.functions:
+                continue
+            self._visited.add(target.name)
+            body = bodies.body(graph, graph.function(target.name), target.attrs)
+            arguments = [n for n in body if n.op == bodies.ARGUMENT]
+            if label == "body":
+                results = [n for n in body if n.op == bodies.RESULT]
+                pairs = enumerate(zip(arguments, results, strict=False))
+                same = {at for at, (a, r) in pairs if walk.source(body, r.inputs[0])[0] is a}
+                fixed = [at for at in fixed if at in same]
+                weights.update(names.join(node.name, at) for at in fixed)
+            yield from self._forms(body, {a.name for at, a in enumerate(arguments) if at in fixed})
+
+    def rescaled(self, other: "Forms") -> set[str]:
+        """Returns the nodes that mean something else in another graph, which has folded them."""
+        return {n for n, by in self.absorbers.items() if other.ops.get(by) != self.ops[by]}
+
+
+def absorbers(graph: Graph) -> Mapping[str, str]:
+    """Maps each node that a later one can be folded into to that one, such as a batch norm.
+
+    A folded convolution may keep its name, but it no longer gives the values that it gave.
+    """
+    before = walk.producers(graph)
+    readers = walk.invert_edges(before)
+
+    def sole_sources(node: Node) -> list[Node]:
+        sources = before[node] if node.op in _PASSED_OPS else ()
+        return [
+            n for n in sources if len(readers[n]) == 1 and n.op in _PASSED_OPS | traits.LAYER_OPS
+        ]
+
+    found: dict[str, str] = {}
+    for node in walk.execution_order(before):
+        chain = (
+            walk.reachable(sole_sources(node), sole_sources) if node.op in _ABSORBING_OPS else ()
+        )
+        if any(n.op in traits.LAYER_OPS for n in chain):
+            found |= {n.name: node.name for n in chain if n.name not in found}
+    return found

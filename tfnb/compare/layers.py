@@ -1,0 +1,182 @@
+"""Measures the difference between two graphs at each tensor that both have."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tfnb.compare.batch import Batch
+from tfnb.compare.deviation import Deviation, Tally, are_comparable
+from tfnb.compare.forms import Form, Forms
+from tfnb.compare.subject import Subject
+from tfnb.core import limits
+from tfnb.core.dtypes import Array
+from tfnb.core.graph import Graph
+from tfnb.core.names import TensorId
+from tfnb.core.node import Node
+from tfnb.errors import TfnbError, counted, listing
+from tfnb.runtime.executor import Observer
+
+_MAX_ITERATIONS = 100
+# A layer's name, and how often it has run before.
+_Key = tuple[str, int]
+
+
+class Layer(NamedTuple):
+    """The difference in one tensor.
+
+    Attributes:
+        node: The node that gives it in the first graph.
+        op: That node's op.
+        total: All of the difference, with what came from the layers before it.
+        own: What it adds by itself, or None if that could not be measured.
+        compared_with: The second graph's tensor.
+    """
+
+    node: str
+    op: str
+    total: Deviation
+    own: Deviation | None
+    compared_with: str
+
+
+@dataclass(frozen=True)
+class Layers:
+    """The differences along a network.
+
+    Attributes:
+        graph: The first graph, with its calls inlined.
+        rows: A `Layer` for each tensor that both graphs computed, in the order of the run.
+        notes: What was left out, and why.
+    """
+
+    graph: Graph
+    rows: Sequence[Layer]
+    notes: Sequence[str]
+
+
+class Tracer:
+    """A runner of two graphs, which measures the difference in each layer as it goes.
+
+    The second graph runs first, and its layers' values are kept. The first then runs with each
+    layer's result replaced by the second's. Both thus compute the next layer from the same inputs,
+    and what differs there is that layer's own error. A last, free run gives the total error.
+    """
+
+    def __init__(self, before: Subject, after: Subject, inputs: Sequence[TensorId]) -> None:
+        self._before, self._after = before.inlined(inputs), after.inlined(inputs)
+        old, new = (
+            Forms(s.graph, s.fetches.values(), s.own_inputs(inputs).values())
+            for s in (self._before, self._after)
+        )
+        shared = [layer for layer in old.by_layer if layer in new.by_layer]
+        rescaled = old.rescaled(new) | new.rescaled(old)
+        self._folded = [layer for layer in shared if layer in rescaled]
+        self._old = {layer: old.by_layer[layer] for layer in shared if layer not in rescaled}
+        self._new = {layer: new.by_layer[layer] for layer in self._old}
+        self._total: dict[str, Tally] = {}
+        self._own: dict[str, Tally] = {}
+        self._too_large: dict[str, None] = {}
+        self._is_cut_short = False
+        self._failure = ""
+
+    def run(self, batch: Batch) -> tuple[dict[str, Array], dict[str, Array]]:
+        """Measures the layers on a batch, and returns both graphs' outputs."""
+        kept: dict[_Key, Array] = {}
+        room = limits.RUN_BYTES.value // 3
+
+        def keep(key: _Key, form: Form, outputs: list[Any], values: Array) -> None:
+            nonlocal room
+            if values.nbytes > room:
+                self._too_large[key[0]] = None
+            else:
+                kept[key], room = values, room - values.nbytes
+
+        actual = self._after.run(batch.fed, [self._observer(self._new, keep)])
+        shapes = {value.shape for value in actual.values()}
+        settled: set[_Key] = set()
+        is_free = True
+
+        def add(tallies: dict[str, Tally], key: _Key, values: Array) -> None:
+            # Only a tensor that is shaped as an output is can hold the same predictions.
+            has_scores = tallies is self._total and values.shape in shapes
+            tally = tallies.setdefault(key[0], Tally(key[0]))
+            tally.add(values, kept[key], batch, has_scores=has_scores)
+
+        def force(key: _Key, form: Form, outputs: list[Any], values: Array) -> None:
+            nonlocal is_free
+            if (other := kept.get(key)) is None:
+                return
+            add(self._own, key, values)
+            if is_free:  # Until the first result is replaced, this run is the free one too.
+                add(self._total, key, values)
+                settled.add(key)
+            fits = other.shape == values.shape and are_comparable(values, other)
+            if fits and not np.array_equal(values, other):
+                form.write(outputs, other)
+                is_free = False
+
+        def measure(key: _Key, form: Form, outputs: list[Any], values: Array) -> None:
+            if key in kept and key not in settled:
+                add(self._total, key, values)
+
+        try:
+            expected = self._before.run(batch.fed, [self._observer(self._old, force)])
+        except TfnbError as error:
+            if is_free:
+                raise
+            self._failure = self._failure or str(error)
+        if not is_free:
+            expected = self._before.run(batch.fed, [self._observer(self._old, measure)])
+        return expected, actual
+
+    def _observer(
+        self, forms: Mapping[str, Form], visit: Callable[[_Key, Form, list[Any], Array], None]
+    ) -> Observer:
+        """Returns an observer for one run, which calls `visit` with each layer's values."""
+        by_node = defaultdict(list)
+        for layer, form in forms.items():
+            by_node[form.node.name].append((layer, form))
+        runs = Counter[str]()
+
+        def observe(function: str, node: Node, outputs: list[Any], seconds: float) -> None:
+            for layer, form in by_node.get(node.name, ()):
+                if runs[layer] == _MAX_ITERATIONS:
+                    self._is_cut_short = True
+                elif node.op == form.node.op and (values := form.read(outputs)) is not None:
+                    visit((layer, runs[layer]), form, outputs, values)
+                    runs[layer] += 1
+
+        return observe
+
+    def result(self) -> Layers:
+        """Returns the figures for all the batches that were run."""
+        own = {} if self._failure else {name: tally.result() for name, tally in self._own.items()}
+        rows = [
+            Layer(node.name, node.op, tally.result(), own.get(name), self._new[name].tensor)
+            for name, tally in self._total.items()
+            for node in [self._old[name].node]
+            if name not in self._too_large
+        ]
+        notes = []
+        if self._folded:
+            notes.append(
+                f"the layers leave out {listing(self._folded, limit=2)}, since a later node has "
+                "been folded in; their error shows in that node"
+            )
+        if self._too_large:
+            notes.append(
+                f"the layers leave out {counted(len(self._too_large), 'tensor')}, from "
+                f"{next(iter(self._too_large))!r} on, for which there was no room; use smaller "
+                f"inputs, or raise {limits.RUN_BYTES.variable}"
+            )
+        if self._is_cut_short:
+            notes.append(f"layers in loops are measured in the first {_MAX_ITERATIONS} iterations")
+        if self._failure:
+            notes.append(
+                "each layer's own error is unknown, since the first graph fails on the second's "
+                f"values: {self._failure}"
+            )
+        return Layers(self._before.graph, rows, notes)

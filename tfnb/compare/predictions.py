@@ -1,0 +1,93 @@
+"""Counts how often two graphs predict the same class, and how often each is right."""
+
+import numpy as np
+
+from tfnb.core.dtypes import Array
+
+
+class Votes:
+    """Running counts of the predictions in one tensor."""
+
+    def __init__(self) -> None:
+        self._count = self._agreeing = self._labelled = 0
+        self._right = [0, 0]
+
+    def add(self, before: Array, after: Array, labels: Array | None) -> None:
+        """Adds both graphs' values, which have a row for each sample, if they are predictions."""
+        if not before.size or not _holds_predictions(before, labels):
+            return
+        classes = _classes(before), _classes(after)
+        self._count += classes[0].size
+        self._agreeing += int(np.sum(classes[0] == classes[1]))
+        if labels is not None and (truth := _true_classes(labels, before)) is not None:
+            self._labelled += truth.size
+            for side, found in enumerate(classes):
+                self._right[side] += int(np.sum(found.ravel() == truth.ravel()))
+
+    @property
+    def agreement(self) -> float | None:
+        """The share of predictions that are the same in both graphs, or None if there are none."""
+        return self._agreeing / self._count if self._count else None
+
+    @property
+    def accuracy(self) -> tuple[float, float] | None:
+        """Each graph's share of right predictions, or None unless the labels fit them all."""
+        if not self._count or self._labelled < self._count:
+            return None
+        return self._right[0] / self._count, self._right[1] / self._count
+
+
+def _are_classes(values: Array) -> bool:
+    """Returns whether values are classes themselves, and not scores for them."""
+    return values.dtype.kind in "biuO"
+
+
+def _has_class_axis(values: Array) -> bool:
+    return values.ndim > 1 and values.shape[-1] > 1
+
+
+def _holds_predictions(values: Array, labels: Array | None) -> bool:
+    """Returns whether a tensor gives classes, or scores for them along its last axis.
+
+    Without labels to tell, that is one class or one vector for each sample, or probabilities.
+    """
+    if values.dtype.kind == "c":
+        return False
+    if labels is not None and _true_classes(labels, values) is not None:
+        return True
+    if _are_classes(values):
+        return values.size == len(values)
+    if not _has_class_axis(values):
+        return False
+    first = values[0].astype(np.float32)
+    are_probabilities = first.min() >= 0 and np.allclose(first.sum(axis=-1), 1, atol=0.01)
+    return first.size == values.shape[-1] or bool(are_probabilities)
+
+
+def _classes(values: Array) -> Array:
+    """Returns the top class of each prediction. A lone score is the probability of class 1."""
+    if _are_classes(values):
+        return values
+    # A NaN is no class, though argmax would pick it.
+    scores = values.astype(np.float64)
+    if not _has_class_axis(values):
+        return np.where(np.isnan(scores), np.nan, scores > 0.5)
+    return np.where(np.isnan(scores).any(axis=-1), np.nan, scores.argmax(axis=-1))
+
+
+def _true_classes(labels: Array, values: Array) -> Array | None:
+    """Returns labels as one class for each prediction, or None if they do not fit a tensor."""
+    if _are_classes(values):
+        fits = (labels.dtype == object) == (values.dtype == object) and labels.size == values.size
+        return labels if fits else None
+    if labels.dtype == object:
+        return None
+    if not _has_class_axis(values):
+        is_binary = labels.size == values.size and np.isin(labels, (0, 1)).all()
+        return labels if is_binary and not ((values < 0) | (values > 1)).any() else None
+    count = values.shape[-1]
+    if labels.size == values.size and labels.shape[-1] == count:
+        is_one_hot = np.allclose(labels.sum(axis=-1), 1, atol=0.01)
+        return np.asarray(labels.argmax(axis=-1)) if is_one_hot else None
+    is_one_each = labels.size * count == values.size
+    return labels if is_one_each and np.isin(labels, np.arange(count)).all() else None

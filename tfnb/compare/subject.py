@@ -1,0 +1,123 @@
+"""Runs one of the graphs that are compared, on inputs that go by the first graph's names."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from tfnb import spelling
+from tfnb.core import names, ports, remote, traits
+from tfnb.core.dtypes import Array, DType
+from tfnb.core.graph import Graph
+from tfnb.core.names import TensorId
+from tfnb.core.signature_def import TensorSpec
+from tfnb.errors import MissingKeyError, TfnbError
+from tfnb.model import boundary
+from tfnb.model.choose import usual_model
+from tfnb.model.resolver import Resolver
+from tfnb.ops.custom import Kernels, definitions
+from tfnb.runtime import api
+from tfnb.runtime.executor import Observer
+from tfnb.runtime.session import Session
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A graph under test, with what it takes to run it.
+
+    Attributes:
+        fetches: Its outputs, by the names that they are reported under.
+        renamed: Its own tensor for each of the first graph's inputs that it calls otherwise.
+        failure: Words to put before the error of a run that fails.
+    """
+
+    graph: Graph
+    fetches: Mapping[str, TensorId]
+    seed: int = 0
+    ops: Kernels | None = None
+    renamed: Mapping[TensorId, TensorId] = field(default_factory=dict)
+    failure: str = ""
+
+    def counterpart(
+        self, graph: Graph, inputs: Iterable[tuple[str, str]] = (), failure: str = ""
+    ) -> "Subject":
+        """Returns another graph as a subject, with this one's inputs and outputs found in it.
+
+        They go by signature key or by name. `inputs` gives the old and new names of any others.
+        """
+        old, new = Resolver(self.graph).signature, Resolver(graph).signature
+        renamed = _by_keys(old.inputs, new.inputs) if old and new else {}
+        renamed |= {names.split(a): names.split(b) for a, b in inputs if a != b}
+        outputs = _by_keys(old.outputs, new.outputs) if old and new else {}
+        try:
+            fetches = {
+                name: outputs.get(key) or _locate_output(graph, name, key)
+                for name, key in self.fetches.items()
+            }
+        except TfnbError as error:
+            raise _prefixed(error, failure) from None
+        return replace(self, graph=graph, fetches=fetches, renamed=renamed, failure=failure)
+
+    def own_inputs(self, keys: Iterable[TensorId]) -> dict[TensorId, TensorId]:
+        """Maps those of the first graph's inputs that this graph has to its own tensors."""
+        pairs = ((key, self.renamed.get(key, key)) for key in keys)
+        return {key: own for key, own in pairs if own[0] in self.graph.by_name}
+
+    def batch_size(self, key: TensorId) -> int | None:
+        """Returns the first dimension that the graph states for an input, or None if it is open."""
+        own = self.own_inputs([key]).get(key)
+        if own is None or self.graph[own[0]].op not in traits.PLACEHOLDER_OPS:
+            return None
+        return next(iter(boundary.stated_shape(self.graph, self.graph[own[0]]).dims or ()), None)
+
+    def inlined(self, inputs: Iterable[TensorId]) -> "Subject":
+        """Returns the subject with its calls inlined, so that what is inside them has names."""
+        ends = (*self.own_inputs(inputs).values(), *self.fetches.values())
+        if not self.graph.library or self.graph.origin.flattening:
+            return self
+        return replace(self, graph=usual_model(self.graph, None, [name for name, _ in ends]))
+
+    def run(
+        self, fed: Mapping[TensorId, Array], observers: Sequence[Observer] = ()
+    ) -> dict[str, Array]:
+        """Returns the outputs, from a fresh session."""
+        custom = definitions(self.ops)
+        session = Session(self.graph, seed=self.seed, custom=custom, observers=observers)
+        own = {to: self._as_taken(fed[key], to) for key, to in self.own_inputs(fed).items()}
+        try:
+            return api.evaluate(session, own, self.fetches, progress=False)
+        except TfnbError as error:
+            raise _prefixed(error, self.failure) from error.__cause__
+
+    def _as_taken(self, value: Array, key: TensorId) -> Array:
+        """Returns floats in the width that this graph takes. Other values stay as they are."""
+        dtype = ports.dtype_of(self.graph, names.join(*key))
+        if dtype and dtype.is_floating and DType.of(value.dtype).is_floating:
+            return value.astype(dtype.numpy, copy=False)
+        return value
+
+
+def _prefixed(error: TfnbError, words: str) -> TfnbError:
+    return TfnbError(f"{words}: {error}") if words else error
+
+
+def _by_keys(
+    old: Mapping[str, TensorSpec], new: Mapping[str, TensorSpec]
+) -> dict[TensorId, TensorId]:
+    """Maps one signature's inputs or outputs to another's tensors of the same keys."""
+    return {names.split(old[key].name): names.split(new[key].name) for key in old if key in new}
+
+
+def _locate_output(graph: Graph, name: str, key: TensorId) -> TensorId:
+    """Finds an output in another graph: by name, by signature key, or inside an embedded graph."""
+    if key[0] in graph and (name not in graph or names.node_of(name) == key[0]):
+        return key
+    if name in graph:
+        return name, 0
+    if (signature := Resolver(graph).signature) and name in signature.outputs:
+        return names.split(signature.outputs[name].name)
+    for node in graph:
+        if node.op == remote.OP:
+            for port, spec in enumerate(remote.inside(node).outputs):
+                if spec.name == name or names.split(spec.name) == key:
+                    return node.name, port
+    which = spelling.parameter("outputs")
+    raise MissingKeyError(f"{graph.origin.label} has no output {name!r}; say which with {which}")
