@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from tqdm import tqdm
 
 _SECONDS_BEFORE_PROGRESS = 2
+_SECONDS_BETWEEN_UPDATES = 1
 _listener: ContextVar[Callable[[str], object] | None] = ContextVar("listener", default=None)
 
 
@@ -29,8 +30,11 @@ def progress_bar(total: int, unit: str, label: str = "", *, is_shown: bool = Tru
     """Returns a progress bar, which appears once the job has taken two seconds."""
     from tqdm import tqdm
 
-    options: dict[str, Any] = {"delay": _SECONDS_BEFORE_PROGRESS, "disable": not is_shown}
+    options: dict[str, Any] = {
+        "delay": _SECONDS_BEFORE_PROGRESS,
+        "mininterval": _SECONDS_BETWEEN_UPDATES,
+    }
     if listener := _listener.get():
         options["file"] = SimpleNamespace(write=lambda s: s.strip() and listener(s.strip()))
         options["bar_format"] = f"{label and f'{label}: '}{{n:,}} of {{total:,}} {unit}s"
-    return tqdm(total=total, unit=unit, desc=label, leave=False, **options)
+    return tqdm(total=total, unit=unit, desc=label, leave=False, disable=not is_shown, **options)

@@ -37,18 +37,25 @@ def full(tensor):
 
 def ask(tensorflow, folder, *questions):
     """Takes (graph, feeds, fetches). Returns for each: all static shapes, and the values."""
-    asked = []
+    asked, paths = [], {}
     for at, (graph, feeds, fetches) in enumerate(questions):
-        path = tfnb.save(tfnb.load(graph), folder / f"asked_{at}.pb")
+        if id(graph) not in paths:
+            paths[id(graph)] = tfnb.save(tfnb.load(graph), folder / f"asked_{at}.pb")
         fed = {
             full(name): tfnb.Tensor.from_array(value).to_proto().SerializeToString()
             for name, value in feeds.items()
         }
-        asked.append((str(path), fed, [full(name) for name in fetches]))
+        asked.append((str(paths[id(graph)]), fed, [full(name) for name in fetches]))
     (folder / "questions").write_bytes(pickle.dumps(asked, protocol=4))
     tensorflow.script("judge", folder / "questions", folder / "answers")
     answers = pickle.loads((folder / "answers").read_bytes())
     return [(shapes, list(map(judging.tensor, values))) for shapes, values in answers]
+
+
+def values_for_each(tensorflow, folder, graph, sets, fetches):
+    """Runs one graph on each set of feeds. Returns a list of each tensor's values."""
+    answers = ask(tensorflow, folder, *((graph, feeds, fetches) for feeds in sets))
+    return {name: [values[at].numpy() for _, values in answers] for at, name in enumerate(fetches)}
 
 
 def run_checking_shapes(graph, feeds, outputs):

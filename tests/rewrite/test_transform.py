@@ -1,5 +1,6 @@
 """The `--transforms` syntax, and the runner."""
 
+import numpy as np
 import pytest
 
 import tfnb
@@ -62,8 +63,11 @@ def test_a_pass_cannot_hand_back_a_broken_graph():
 
 def test_the_report_names_the_pass_that_changed_the_results():
     steps = ["swap(old=Relu)", "swap(old=Neg, new=Square)", "swap(old=Abs, new=Relu)"]
-    table = tfnb.transform_report(GRAPH, "x", "y", steps, verify=True).table
+    positive = {"x": np.array([0.5, 2])}
+    table = tfnb.transform_report(GRAPH, "x", "y", steps, samples=positive, verify=True).table
     assert table.changed_results.tolist() == [False, True, False]
+    # Random inputs are negative too, where a Relu does matter.
+    assert tfnb.transform_report(GRAPH, "x", "y", steps, verify=True).steps[0].changed_results
     assert table.declined[0] == (("x", "it is an input"),)
     assert table.bytes_before[0] == GRAPH.to_proto().ByteSize()
 

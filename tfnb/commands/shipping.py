@@ -36,8 +36,9 @@ def _hexagon(args: Namespace, context: Context) -> object:
     from tfnb.targets.hexagon import api, prepare
 
     ends = args.inputs, args.outputs, parse_input_shapes(args.input_shape)
-    if not args.prepare and (args.labels or args.layers or args.plot):
-        raise TfnbError("--labels, --layers and --plot measure a preparation; add --prepare")
+    for flag in ("labels", "keep_float", "layers", "plot"):
+        if getattr(args, flag) and not args.prepare:
+            raise TfnbError(f"--{flag} is used only in preparing a model; add --prepare")
     if not (args.report or args.layers):
         if args.draw or args.format:
             raise TfnbError("--draw and --format show the report; add --report")

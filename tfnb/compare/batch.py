@@ -17,12 +17,14 @@ class Batch:
         samples: The index of the sample that each row belongs to. Rows beyond these are padding.
         rows: The length of the batch axis, or 0 for one sample that has no such axis.
         labels: The label of each sample, or None.
+        is_draw: Whether the values are random, and so on a scale of their own.
     """
 
     fed: Mapping[TensorId, Array]
     samples: Sequence[int]
     rows: int = 0
     labels: Array | None = None
+    is_draw: bool = False
 
     @property
     def count(self) -> int:

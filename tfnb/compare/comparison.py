@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
+from tfnb import spelling
 from tfnb.compare.batch import Batch, with_progress
 from tfnb.compare.deviation import Deviation, Tally
 from tfnb.compare.layers import Layer, Layers, Tracer
@@ -119,6 +120,9 @@ class _Tallies:
                 "that is counted from 0, or a one-hot row"
             )
             warn(notes[-1])
+        if self._trial.batches[0].is_draw and any(output.differs for output in outputs):
+            which = spelling.parameter("samples")
+            notes.append(f"they reach ±10, and real inputs may err less or more; give {which}")
         return Comparison(outputs, None, self._trial.ran_on, tuple(notes), layers)
 
 

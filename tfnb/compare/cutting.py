@@ -112,7 +112,7 @@ class Cutter:
         if not open_:
             return _Cut(count, count) if self._has_rows(fed, along, count) else _Cut()
         most = self._rows_that_fit(fed, along) if along == open_ else None
-        return _Cut(count, min(count, most or count), False, along) if count else _Cut()
+        return _Cut(count, min(count, most or count), False, along)
 
     def _shortest(self, fed: Mapping[TensorId, Array], keys: Sequence[TensorId]) -> int:
         """Returns the number of samples that some inputs all have, and warns if any has more."""

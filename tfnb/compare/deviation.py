@@ -89,7 +89,8 @@ class Tally:
         self._tensor = tensor
         self._votes = Votes()
         # Values that are far apart in size are summed apart, each band under its highest octave.
-        self._bands: defaultdict[int, _Sums] = defaultdict(_Sums)
+        # So is each random draw, as a wide one would make a narrow one's errors look like rounding.
+        self._bands: defaultdict[tuple[int, int], _Sums] = defaultdict(_Sums)
         self._octaves: set[int] = set()
         self._is_exact = False
         self._size = 0
@@ -128,7 +129,7 @@ class Tally:
         self._size += old.size
         self._is_exact = not is_float(old)
         if old.dtype == object:
-            self._bands[0].count += old.size
+            self._bands[0, 0].count += old.size
             if (differs := old != new).any():
                 self._note_mismatch("its strings differ", sample_of(differs))
             return
@@ -148,7 +149,9 @@ class Tally:
         for top, number, part, errors in self._by_band(sizes, gaps, count):
             sums = float(errors.sum()), float(part @ part), float(errors @ errors)
             worst = float(errors.max()), sample_of(errors)
-            self._bands[top].add(_Sums(number, float(part.max()), *worst, *sums))
+            self._bands[batch.samples[0] * batch.is_draw, top].add(
+                _Sums(number, float(part.max()), *worst, *sums)
+            )
 
     def _by_band(
         self, sizes: Array, gaps: Array, count: int
@@ -172,13 +175,21 @@ class Tally:
         """Returns the figures for all that was added."""
         sums, huge = _Sums(), _Sums()
         ordinary = min(_band_tops(self._octaves), default=0)
-        for top, band in self._bands.items():
-            (huge if top > ordinary and band.error <= TOLERANCE * band.peak else sums).add(band)
+        draws = defaultdict[int, _Sums](_Sums)
+        for (draw, top), band in self._bands.items():
+            if top > ordinary and band.error <= TOLERANCE * band.peak:
+                huge.add(band)
+            else:
+                sums.add(band)
+                draws[draw].add(band)
         if self._mismatch:
             remark, sample = self._mismatch
             found = Deviation(self._tensor, math.inf, math.inf, False, math.inf, -math.inf, sample)
         elif sums.count or huge.count:
-            found, remark = self._figures(sums, huge), self._other_dtype or self._remark(sums, huge)
+            found, remark = (
+                self._figures(sums, draws.values(), min(huge.peak, 1)),
+                self._remark(sums, huge),
+            )
         else:
             remark = (
                 f"it is {'NaN or infinite throughout' if self._size else 'empty'} in both graphs"
@@ -188,21 +199,22 @@ class Tally:
         votes = self._votes
         return replace(found, agreement=votes.agreement, accuracy=votes.accuracy, remark=remark)
 
-    def _figures(self, sums: _Sums, huge: _Sums) -> Deviation:
+    def _figures(self, sums: _Sums, draws: Iterable[_Sums], least_peak: float) -> Deviation:
         """Returns the errors in values that could be matched up."""
         if not sums.error:
             return Deviation(self._tensor, 0.0, 0.0, not self._other_dtype, 0.0, math.inf)
-        peak = max(sums.peak, min(huge.peak, 1))
+        peak = max(sums.peak, least_peak)
         relative = sums.error / peak if peak else math.inf
         with np.errstate(all="ignore"):
             snr = float(10 * (np.log10(sums.signal) - np.log10(sums.noise)))
-        is_same = relative <= TOLERANCE and not (self._is_exact or self._other_dtype)
+        is_close = all(draw.error <= TOLERANCE * max(draw.peak, least_peak) for draw in draws)
+        is_same = is_close and not (self._is_exact or self._other_dtype)
         mean = sums.errors / sums.count
         return Deviation(self._tensor, sums.error, relative, is_same, mean, snr, sums.worst_sample)
 
     def _remark(self, sums: _Sums, huge: _Sums) -> str:
         """Says which values the figures leave out, or that there is little to go by."""
-        remarks = []
+        remarks = [self._other_dtype] if self._other_dtype else []
         if huge.count:
             remarks.append(f"huge values of up to {huge.peak:.3g} agree, and are left out")
         if odd := self._size - sums.count - huge.count:

@@ -1,7 +1,7 @@
 """Reads the samples that a user gives, and finds which of their arrays are inputs and labels."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -49,7 +49,7 @@ def load_samples(samples: Samples) -> list[Mapping[str, Any]]:
 
 
 def resolve_sample(
-    subject: Subject, feeds: Mapping[str, Any], others: Iterable[TensorId] = ()
+    subject: Subject, feeds: Mapping[str, Any], others: Collection[TensorId] = ()
 ) -> tuple[dict[TensorId, Array], list[str]]:
     """Returns the arrays that the outputs read, at any batch size, and the names that are no input.
 
@@ -57,7 +57,7 @@ def resolve_sample(
     while an input lacks values even with `others` fed, since it is then likely misspelt.
     """
     graph, outputs = subject.graph, set(subject.fetches.values())
-    feeds = with_names(graph, feeds, outputs)
+    feeds = with_names(graph, feeds, outputs, others=others)
     offered: dict[str, TensorId] = {}
     unknown: list[TfnbError] = []
     for name in feeds:

@@ -161,7 +161,9 @@ class _Draws:
         largest = max(self._sources, key=lambda source: draws[0][source.key].size)
         shape = draws[0][largest.key].shape
         rows = shape[0] if largest.has_open_batch or len(shape) > 1 else 0
-        batches = [Batch(fed, [at] * (rows or 1), rows) for at, fed in enumerate(draws)]
+        batches = [
+            Batch(fed, [at] * (rows or 1), rows, is_draw=True) for at, fed in enumerate(draws)
+        ]
         ran_on = counted(len(batches), "random input")
         if self._rows > 1 and any(source.has_open_batch for source in self._sources):
             ran_on += f", each a batch of {self._rows:,}"

@@ -32,14 +32,22 @@ def loaded_feeds(feeds: Feeds) -> Mapping[str, Any]:
 
 
 def with_names(
-    graph: Graph, feeds: Feeds, fetches: Iterable[TensorId], signature: str | None = None
+    graph: Graph,
+    feeds: Feeds,
+    fetches: Iterable[TensorId],
+    signature: str | None = None,
+    others: Iterable[TensorId] = (),
 ) -> Mapping[str, Any]:
-    """Returns feeds in which an unnamed array goes by the one input that the fetches still need."""
+    """Returns feeds in which an unnamed array goes by the one input that the fetches still need.
+
+    `others` are fed from elsewhere.
+    """
     feeds, resolver = dict(loaded_feeds(feeds)), Resolver(graph, signature)
     keys = resolver.signature.inputs if resolver.signature else {}
     if UNNAMED not in feeds or UNNAMED in graph or UNNAMED in keys:
         return feeds
     fed = {names.node_of(keys[name].name if name in keys else name) for name in feeds}
+    fed.update(name for name, _ in others)
     inputs = {names.node_of(tensor): tensor for tensor in resolver.inputs(None)}
     needed = edits.ancestors(graph, (name for name, _ in fetches), fed | inputs.keys()) - fed
     found = [name for name in inputs if name in needed]

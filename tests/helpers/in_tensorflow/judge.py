@@ -1,5 +1,6 @@
 """For each pickled (graph file, feeds, fetches) in IN, pickles its values and shapes to OUT."""
 
+import functools
 import pickle
 import sys
 
@@ -11,7 +12,8 @@ tf.disable_eager_execution()
 tf.logging.set_verbosity(tf.logging.ERROR)
 
 
-def judged(path, feeds, fetches):
+@functools.lru_cache(maxsize=1)
+def imported(path):
     with open(path, "rb") as file, tf.Graph().as_default() as graph:
         tf.import_graph_def(tf.GraphDef.FromString(file.read()), name="")
     shapes = {
@@ -19,6 +21,11 @@ def judged(path, feeds, fetches):
         for op in graph.get_operations()
         for tensor in op.outputs
     }
+    return graph, shapes
+
+
+def judged(path, feeds, fetches):
+    graph, shapes = imported(path)
     fed = {name: tf.make_ndarray(TensorProto.FromString(data)) for name, data in feeds.items()}
     tensors = [graph.get_tensor_by_name(name) for name in fetches]
     with tf.Session(graph=graph) as session:

@@ -39,7 +39,7 @@ def view(comparison: Comparison) -> View:
     layers = comparison._traced
     return View(
         layers.graph.origin.label,
-        verdict(comparison),
+        _verdict(comparison),
         [*output_fields(comparison), *layer_fields(comparison)],
         partial(diagram, comparison),
         ("layer", "op", "total", "own", "worst error", "mean error", "in sample", "remark"),
@@ -48,11 +48,11 @@ def view(comparison: Comparison) -> View:
     )
 
 
-def verdict(comparison: Comparison) -> str:
-    """Says in a few words whether the results are the same, and on what."""
+def _verdict(comparison: Comparison) -> str:
+    """Says in a few words whether the results are the same."""
     if not comparison.is_conclusive:
-        return f"inconclusive on {comparison.ran_on}"
-    return f"{'the same' if comparison.is_same else 'different'} results on {comparison.ran_on}"
+        return "the comparison is inconclusive"
+    return "the results are the same" if comparison.is_same else "the results differ"
 
 
 def output_fields(comparison: Comparison, label: str = "Outputs") -> Fields:
@@ -83,7 +83,7 @@ def layer_fields(comparison: Comparison) -> Fields:
     return [
         ("Diverges at", [f"{first.tensor}: {error_text(first)}"] if first else []),
         ("Adds the most", worst),
-        ("Layers", list(layers.notes) if not comparison.is_same or first else []),
+        ("Layers", layers.notes),
     ]
 
 

@@ -59,7 +59,8 @@ def view(result: Diff) -> View:
     title = f"{result.before.origin.label} → {result.after.origin.label}"
     figure = ""
     if ran := result.comparison:
-        fields += [*comparison.output_fields(ran), *comparison.layer_fields(ran)]
+        fields += comparison.output_fields(ran)
+        fields += comparison.layer_fields(ran) if ran.first else []
         figure = comparison.figure(ran)
     return View(
         title,

@@ -1,0 +1,118 @@
+"""What a preparation says of its error and its cost, and layers that stay in float."""
+
+import numpy as np
+import pytest
+
+import tfnb
+
+IMAGES, LABELS = (values[:40] for values in tfnb.example_digits())
+SHAPES = {"image": [1, 8, 8, 1]}
+
+
+def prepared(model="digits", **options):
+    return tfnb.prepare_for_hexagon(model, input_shapes=SHAPES, **{"samples": IMAGES} | options)
+
+
+def test_the_error_is_that_of_all_the_samples():
+    found = prepared(labels=LABELS)
+    expected = tfnb.run("digits", {"image": IMAGES})["probabilities"]
+    actual = [tfnb.run(found.graph, {"image": x[None]})["probabilities"][0] for x in IMAGES]
+    gaps = np.abs(expected - actual).max(axis=1)
+    (output,) = found.comparison.outputs
+    assert (output.error, output.worst_sample) == (
+        pytest.approx(gaps.max(), rel=1e-3),
+        gaps.argmax(),
+    )
+    assert gaps.max() > 100 * gaps[0]
+    assert "Ran on         40 samples" in str(found)
+    assert not found.costlier
+
+
+def test_samples_may_feed_a_label_that_the_outputs_do_not_need():
+    label = tfnb.parse("label = Placeholder(dtype=int64, shape=[None])\nloss = Neg(label)")
+    digits = tfnb.load("digits")
+    graph = digits.with_nodes([*digits, *label])
+    given = {"outputs": "probabilities", "samples": {"image": IMAGES, "label": LABELS}}
+    assert prepared(graph, **given).comparison.outputs == prepared().comparison.outputs
+    assert prepared(graph, **given, labels="label").comparison.outputs[0].accuracy
+
+
+@pytest.mark.parametrize("name", ["conv_2", "conv_2/norm", "conv_2/norm:0"])
+def test_a_layer_that_stays_in_float_adds_no_error_and_blocks_the_dsp(name):
+    found = prepared(keep_float=name)
+    layers = found.comparison.layers.set_index("tensor")
+    assert layers.loc["conv_2/norm", "own_snr"] > 100
+    assert layers.loc["conv_3/norm", "own_snr"] < 50
+    blockers = {blocker.node for blocker in found.readiness.blockers}
+    assert blockers == {"conv_2/Conv2D", *["conv_2/Relu"] * (name == "conv_2")}
+    assert f"the DSP would refuse {len(blockers)} of them" in str(found)
+
+
+def test_quantize_nodes_keeps_names_in_float():
+    report = tfnb.transform_report("digits", transforms="quantize_nodes(keep_float=dense)")
+    assert report.graph["dense/MatMul"].op == "MatMul"
+    assert report.graph["conv_1/Conv2D/eightbit"].op == "QuantizedConv2D"
+    assert "kept in float, and the Hexagon DSP has no float MatMul" in str(report)
+    with pytest.raises(tfnb.TfnbError, match=r"no node or scope 'dens' .* did you mean 'dense'"):
+        tfnb.transform("digits", transforms="quantize_nodes(keep_float=dens)")
+
+
+def test_keep_float_reaches_into_a_loop():
+    graph = tfnb.parse("""\
+def more(i: int32, v: float32): return Less(i, 2)
+def step(i: int32, v: float32): return Add(i, 1), Relu(MatMul(v, v, name='square'), name='bent')
+x = Placeholder(dtype=float32, shape=[2, 2])
+n, v = While([0, Relu(x, name='first')], cond=more, body=step)
+y = Identity(v)
+""")
+    result = tfnb.transform(graph, "x", "y", "quantize_nodes(keep_float=square, keep_float=first)")
+    ops = {node.op for node in result.library.nodes}
+    assert {"MatMul", "QuantizedRelu"} <= ops
+    assert result["first"].op == "Relu"
+
+
+def test_a_name_that_is_folded_away_is_owned_up_to():
+    digits = tfnb.load("digits")
+    read = next(node.name for node in digits if node.op == "Identity")
+    with pytest.warns(tfnb.TfnbWarning, match="cannot be kept in float: it is folded away"):
+        prepared(keep_float=read)
+
+
+def depthwise():
+    graph = tfnb.parse("""\
+image = Placeholder(dtype=float32, shape=[1, 8, 8, 64])
+kernel = Const(value=[[[[1.0]]]])
+y = DepthwiseConv2dNative(image, kernel, strides=[1, 1, 1, 1], padding='SAME')
+""")
+    value = tfnb.Tensor.from_array(np.random.default_rng(0).random((3, 3, 64, 1), "float32"))
+    return graph.with_nodes(
+        n.replace(attrs={"value": value}) if n.op == "Const" else n for n in graph
+    )
+
+
+def test_a_costlier_model_says_so_first():
+    found = tfnb.prepare_for_hexagon(depthwise())
+    assert found.costlier == ("multiply_adds", "bytes")
+    assert found.totals["multiply_adds"] == (8 * 8 * 9 * 64, 8 * 8 * 9 * 64 * 64)
+    title, first, second, cause, *_ = str(found).splitlines()
+    assert ": costlier than the float model; " in title
+    assert first == "  Multiply-adds  36.9k → 2.36M, which is 64.0 times as much"
+    assert second.startswith("  Size")
+    assert "no depthwise convolution" in cause
+    with pytest.warns(tfnb.TfnbWarning, match="costlier") as seen:
+        tfnb.hexagon(depthwise(), prepare=True)
+    assert "36,864 multiply-adds become 2,359,296" in str(seen[0].message)
+    assert not tfnb.prepare_for_hexagon(depthwise(), keep_float="y").costlier
+
+
+def test_the_command(tfnb_cli, tmp_path):
+    np.savez(path := tmp_path / "digits.npz", IMAGES, LABELS)
+    line = ["hexagon", "digits", "--input_shape=image=1,8,8,1", "--samples", path]
+    more = ["--prepare", "--labels", "arr_1", "--keep_float", "dense", "--keep_float", "pool"]
+    status, printed, said = tfnb_cli(*line, *more, "--layers", "-o", tmp_path / "out.pb")
+    assert status == 0
+    assert "Accuracy" in printed
+    assert "Kept in float  'pool', 'dense/MatMul'" in said
+    assert tfnb.extract(tmp_path / "out.pb")["dense/MatMul"].op == "MatMul"
+    assert "add --prepare" in tfnb_cli(*line, "--layers")[2]
+    assert "add --prepare" in tfnb_cli("hexagon", "digits", "--report", "--keep_float=pool")[2]
