@@ -27,8 +27,8 @@ sys.exit(bool(status))
 """
 
 
-def once(command: Command) -> Usage:
-    printed = subprocess.check_output([sys.executable, "-S", "-c", _LAUNCHER, *command])
+def once(command: Command, folder: Path | None = None) -> Usage:
+    printed = subprocess.check_output([sys.executable, "-S", "-c", _LAUNCHER, *command], cwd=folder)
     return Usage(*map(float, printed.split()))
 
 

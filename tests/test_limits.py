@@ -142,9 +142,19 @@ def test_recursion_ends(monkeypatch):
 
 def test_doubling_calls_are_counted_not_made():
     assert run(extremes.doubling_calls(5))["y"] == 1
-    for attempt in (run, lambda data: tfnb.freeze(data, outputs="y")):
-        with pytest.raises(TfnbError, match=limits.NODES.variable):
-            attempt(extremes.doubling_calls(40))
+    with pytest.raises(TfnbError, match=limits.NODES.variable):
+        run(extremes.doubling_calls(40))
+    with pytest.raises(TfnbError, match=f"2,097,151 calls .*{limits.REPEATS.variable}"):
+        run(extremes.doubling_calls(20))
+
+
+def test_only_further_copies_of_a_function_count(monkeypatch):
+    data = extremes.doubling_calls(3)  # 7 more of one node, and 3 and 1 more of two.
+    monkeypatch.setenv(limits.COPIED_NODES.variable, "15")
+    assert [node.op for node in tfnb.freeze(data, outputs="y")].count("Neg") == 8
+    monkeypatch.setenv(limits.COPIED_NODES.variable, "14")
+    with pytest.raises(TfnbError, match=limits.COPIED_NODES.variable):
+        tfnb.freeze(data, outputs="y")
 
 
 def test_inference_does_not_follow_every_value():
@@ -194,4 +204,6 @@ def test_the_manual_states_every_limit():
     page = (ROOT / "docs" / "limits.md").read_text(encoding="utf-8")
     stated = re.findall(r"\| ([\d,]+)[^|]*\| `(TFNB_MAX_\w+)`", page)
     real = [limit for limit in vars(limits).values() if isinstance(limit, limits.Limit)]
-    assert sorted(stated) == sorted((f"{limit.default:,}", limit.variable) for limit in real)
+    fixed = [limit for limit in real if limit is not limits.RUN_BYTES]
+    assert sorted(stated) == sorted((f"{limit.default:,}", limit.variable) for limit in fixed)
+    assert f"| `{limits.RUN_BYTES.variable}` |" in page

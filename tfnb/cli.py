@@ -5,37 +5,57 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import redirect_stderr, redirect_stdout
+from typing import Any, TextIO
 
 from tfnb import __version__, spelling
 from tfnb.commands import COMMANDS
 from tfnb.commands.command import Context, HelpRequested, UsageError, overview, plain_warnings
 from tfnb.commands.flags import FlagSpelling
 from tfnb.display import Displayable
-from tfnb.errors import TfnbError, suggestion
+from tfnb.errors import TfnbError, explaining_system_errors, suggestion
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs a command. Returns 0, 1 for a mistake or a failed check, or 2 for wrong usage."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    try:
-        with plain_warnings(), spelling.using(FlagSpelling("tfnb")):
-            result = _run(sys.argv[1:] if argv is None else list(argv))
-            if isinstance(result, str):
-                sys.stdout.write(result)
-            elif isinstance(result, Displayable):
-                print(result)
-        sys.stdout.flush()
-    except TfnbError as error:
-        print(f"tfnb: {error}", file=sys.stderr)
-        return 2 if isinstance(error, UsageError) else 1
-    except BrokenPipeError:
-        # The reader, such as `head`, has seen enough. Python would flush again on the way out.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
-    except KeyboardInterrupt:
-        return 130
+    with redirect_stdout(_Output(sys.stdout)), redirect_stderr(_Output(sys.stderr)):
+        try:
+            with explaining_system_errors(), plain_warnings(), spelling.using(FlagSpelling("tfnb")):
+                result = _run(sys.argv[1:] if argv is None else list(argv))
+                if isinstance(result, str):
+                    sys.stdout.write(result)
+                elif isinstance(result, Displayable):
+                    print(result)
+        except TfnbError as error:
+            print(f"tfnb: {error}", file=sys.stderr)
+            return 2 if isinstance(error, UsageError) else 1
+        except KeyboardInterrupt:
+            return 130
     return 0 if getattr(result, "ok", True) else 1
+
+
+class _Output:
+    """A stream whose reader, such as `head`, may go away without stopping the command."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        try:
+            self._stream.write(text)
+            self.flush()
+        except BrokenPipeError:
+            # What is left in the buffer goes there too, when Python flushes it on the way out.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())
+        return len(text)
+
+    def flush(self) -> None:
+        self._stream.flush()
 
 
 def script() -> int:

@@ -10,6 +10,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, ClassVar
 
 from tfnb import spelling
+from tfnb.errors import explaining_system_errors
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,7 +35,7 @@ class Displayable:
         return importlib.import_module(f"tfnb.views.results.{self._view}")
 
     def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> MimeBundle:
-        with spelling.using(spelling.of_result(self)):
+        with explaining_system_errors(), spelling.using(spelling.of_result(self)):
             bundle: MimeBundle = self._view_module().view(self).as_bundle()
         return bundle
 

@@ -5,7 +5,8 @@ import itertools
 import sys
 import traceback
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 
 class TfnbError(Exception):
@@ -41,6 +42,22 @@ class TfnbWarning(UserWarning):
 def reworded(error: Exception, message: str) -> TfnbError:
     """Returns an error with a fuller message, which is a `KeyError` if the original is one."""
     return MissingKeyError(message) if isinstance(error, KeyError) else TfnbError(message)
+
+
+@contextmanager
+def explaining_system_errors() -> Iterator[None]:
+    """Turns running out of memory, and writing to a closed pipe, into a `TfnbError`."""
+    try:
+        yield
+    except MemoryError as error:
+        # The frames hold what filled the memory, and a notebook keeps the last traceback.
+        traceback.clear_frames(error.__traceback__)
+        detail = f" ({error})" if str(error) else ""
+        raise TfnbError(
+            f"there is not enough memory{detail}; try a smaller input or a part of the model"
+        ) from None
+    except BrokenPipeError:
+        raise TfnbError("a program stopped reading what tfnb was writing to it") from None
 
 
 def escape_controls(text: str) -> str:

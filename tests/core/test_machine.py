@@ -25,7 +25,7 @@ def test_a_containers_limit(tmp_path, groups, files, expected):
 
 def test_defaults_follow_jupyterhubs_limit(monkeypatch):
     monkeypatch.setenv("MEM_LIMIT", str(2 << 30))
-    assert (limits.RUN_BYTES.value, limits.TENSOR_BYTES.value) == (832 << 20, 416 << 20)
+    assert (limits.RUN_BYTES.value, limits.TENSOR_BYTES.value) == (872_415_232, 581_610_154)
     monkeypatch.setenv("TFNB_MAX_RUN_BYTES", str(5 << 30))
     assert limits.RUN_BYTES.value == 5 << 30
 

@@ -141,3 +141,34 @@ def nested_loops(depth):
         for i in range(depth)
     ]
     return _written("\n".join([*lines, f"{_INPUT}y = f{depth}(x)"])).SerializeToString()
+
+
+def doubling_branches(depth):
+    """Both arms of each branch hold the next, so a run is short and a flat model is huge."""
+    lines = ["def f0(a: float32): return Neg(a)"]
+    lines += [
+        f"def f{i + 1}(a: float32): return If(Less(a, 0), [a], then_branch=f{i}, else_branch=f{i})"
+        for i in range(depth)
+    ]
+    return _written("\n".join([*lines, f"{_INPUT}y = f{depth}(x)"])).SerializeToString()
+
+
+def doubling_strings(count):
+    joins = "s = StringJoin([s, s])\n" * count
+    ending = "y = Add(x, Cast(StringLength(s), DstT=float32))"
+    return _written(f"{_INPUT}s = Const('ab')\n{joins}{ending}").SerializeToString()
+
+
+def constant_convolution(side):
+    """Its result is small, and takes `side` to the fourth power of multiply-adds."""
+    image, kernel = f"Fill([1, {side}, {side}, 1], 1.0)", f"Fill([{side}, {side}, 1, 1], 1.0)"
+    convolved = f"Conv2D({image}, {kernel}, strides=[1, 1, 1, 1], padding=SAME)"
+    return _written(f"{_INPUT}y = Add(x, {convolved})").SerializeToString()
+
+
+def many_tensors(count, elements):
+    """They are all held at once, to be added up."""
+    terms = ", ".join(f"Add(big, {at}.0)" for at in range(count))
+    return _written(
+        f"{_INPUT}big = BroadcastTo(x, [{elements}])\ny = Max(AddN([{terms}]), 0)"
+    ).SerializeToString()

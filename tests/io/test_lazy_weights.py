@@ -3,10 +3,12 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from google.protobuf import text_format
 
 import tfnb
 from tests.helpers.support import manifest
 from tfnb import TfnbError, proto
+from tfnb.analysis.weights import stored_bytes
 from tfnb.core.builder import Builder
 from tfnb.io.formats import binary
 
@@ -82,3 +84,32 @@ def test_lazy_and_eager_reading_agree(corpus, entry, monkeypatch):
     eager = tfnb.load(corpus / entry["path"]).to_proto()
     monkeypatch.setattr(binary, "LAZY_FILE_BYTES", 0)
     assert tfnb.load(corpus / entry["path"]).to_proto() == eager
+
+
+@pytest.mark.parametrize("field", ["float_val", "tensor_content"])
+@pytest.mark.parametrize("name", ["copy.pb", "copy.pbtxt"])
+def test_weights_written_in_pieces_are_what_protobuf_writes(field, name, tmp_path, monkeypatch):
+    monkeypatch.setattr("tfnb.core.tensor._CHUNK_BYTES", 1000)
+    values = np.random.default_rng(0).standard_normal(2000, "float32")
+    stored = values.tolist() if field == "float_val" else values.tobytes()
+    tensor = {"dtype": 1, "tensor_shape": {"dim": [{"size": 2000}]}, field: stored}
+    node = {"name": "w", "op": "Const", "attr": {"value": {"tensor": tensor}}}
+    message = proto.GraphDef(
+        node=[node], library={"function": [{"signature": {"name": "f"}, "node_def": [node]}]}
+    )
+    data = message.SerializeToString(deterministic=True)
+    monkeypatch.setattr(binary, "LAZY_FILE_BYTES", 0)
+    graph = tfnb.load(data)
+    expected = data if name == "copy.pb" else text_format.MessageToString(message).encode()
+    assert graph["w"].payloads and stored_bytes(graph) == len(data)
+    assert tfnb.save(graph, tmp_path / name).read_bytes() == expected
+
+
+@pytest.mark.filterwarnings("ignore::tfnb.TfnbWarning")
+def test_the_weights_of_an_embedded_graph_stay_on_disk(large, tmp_path):
+    fused = tfnb.hexagon(large, input_shapes={"x": [1, 2000]})
+    weights = tfnb.extract(tfnb.save(fused, tmp_path / "fused.pb"))["w"].attrs["value"]
+    np.testing.assert_array_equal(weights.numpy(), VALUES)
+    os.truncate(tmp_path / "fused.pb", 100)
+    with pytest.raises(TfnbError, match="has changed"):
+        weights.numpy()

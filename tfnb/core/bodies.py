@@ -15,6 +15,8 @@ from tfnb.core.node import Node
 ARGUMENT = "_Arg"
 RESULT = "_Retval"
 
+Targets = Callable[[Node], Iterable[FunctionRef]]
+
 
 def body(graph: Graph, function: Function, attrs: Mapping[str, Any] | None = None) -> Graph:
     """Returns a function's body with inputs spelt `node:port`, as in a top-level graph.
@@ -139,12 +141,22 @@ def boundary(body: Graph) -> list[str]:
     return [node.name for node in body if node.op in (ARGUMENT, RESULT)]
 
 
-def count_called_nodes(
-    graph: Graph,
-    nodes: Iterable[Node],
-    targets: Callable[[Node], Iterable[FunctionRef]] | None = None,
-) -> int:
-    """Counts the nodes behind some nodes' calls, once for each call. A few can hide billions.
+def count_called_nodes(graph: Graph, nodes: Iterable[Node], targets: Targets | None = None) -> int:
+    """Counts the nodes behind some nodes' calls, once for each call. A few can hide billions."""
+    calls = count_calls(graph, nodes, targets)
+    return sum(times * len(graph.functions[name].nodes) for name, times in calls.items())
+
+
+def count_copied_nodes(graph: Graph, nodes: Iterable[Node], targets: Targets | None = None) -> int:
+    """Counts the nodes that inlining would make beyond one copy of each function."""
+    calls = count_calls(graph, nodes, targets)
+    return sum((times - 1) * len(graph.functions[name].nodes) for name, times in calls.items())
+
+
+def count_calls(
+    graph: Graph, nodes: Iterable[Node], targets: Targets | None = None
+) -> Counter[str]:
+    """Counts how often each function is called behind some nodes, at any depth.
 
     `targets` gives the functions behind a node. By default only plain calls count.
     """
@@ -155,17 +167,17 @@ def count_called_nodes(
         return Counter(name for name in found if name in graph.functions)
 
     if not graph.library:
-        return 0
+        return Counter()
     inside = cache(lambda name: callees(graph.functions[name].nodes))
-    size, level = 0, callees(nodes)
+    calls, level = Counter[str](), callees(nodes)
     # Only recursion goes deeper than there are functions.
     for _ in range(min(len(graph.library), limits.CALL_DEPTH.value)):
         below = Counter[str]()
         for name, times in level.items():
-            size += times * len(graph.functions[name].nodes)
+            calls[name] += times
             below.update({other: times * count for other, count in inside(name).items()})
         level = below
-    return size
+    return calls
 
 
 def effects(body: Graph, function: Function) -> list[str]:

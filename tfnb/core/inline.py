@@ -1,7 +1,7 @@
 """Replaces each function call by the function's nodes."""
 
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from tfnb.core import bodies, edits, limits, ports, traits
 from tfnb.core.attrs import FunctionRef
@@ -32,7 +32,7 @@ def inline_calls(
     NoOp, for what waited for it.
     """
     chosen = [node for node in graph if only is None or node.name in only]
-    limits.NODES.check(bodies.count_called_nodes(graph, chosen), _SUBJECT)
+    check_copies(graph, chosen)
     editor = Editor(graph)
     if unique_name:
         unique_name.taken.update(graph.by_name)
@@ -49,6 +49,14 @@ def inline_calls(
             pending += ((other, (*inside, target.name)) for other in added)
             limits.NODES.check(len(editor.unique_name.taken), _SUBJECT)
     return editor.graph()
+
+
+def check_copies(
+    graph: Graph, nodes: Iterable[Node], targets: bodies.Targets | None = None
+) -> None:
+    """Raises if inlining what is behind some nodes would copy functions too often."""
+    copies = bodies.count_copied_nodes(graph, nodes, targets)
+    limits.COPIED_NODES.check(copies, f"inlining calls into {copies:,} more nodes")
 
 
 def _inline(

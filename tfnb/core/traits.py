@@ -109,6 +109,12 @@ BRANCH_OPS = _ops("If StatelessIf Case StatelessCase")
 # These read a tensor's shape and none of its values.
 MEASURING_OPS = _ops("Shape ShapeN Size Rank ZerosLike OnesLike TensorArraySizeV3 TensorListLength")
 
+# These give an array that is there already, or a view of it.
+ALIASING_OPS = (READ_OPS | CONTROL_FLOW_OPS) | _ops("""
+    BroadcastTo CheckNumerics EnsureShape ExpandDims IdentityN PlaceholderWithDefault
+    PreventGradient Reshape Snapshot Squeeze StopGradient
+""")
+
 # Layers.
 FUSED_BATCH_NORM_OPS = _ops("FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3")
 BATCH_NORM_OPS = FUSED_BATCH_NORM_OPS | {"BatchNormWithGlobalNormalization"}

@@ -16,7 +16,7 @@ from tfnb.commands.reading import SHOW
 from tfnb.core import op_table
 from tfnb.core.graph import Graph
 from tfnb.display import Text
-from tfnb.errors import suggestion
+from tfnb.errors import explaining_system_errors, suggestion
 from tfnb.magics.completion import complete
 from tfnb.magics.widgets import COMMANDS
 from tfnb.model.load import from_text
@@ -38,7 +38,7 @@ def register(shell: InteractiveShell) -> None:
 
     def tfgraph(line: str, cell: str | None = None, local_ns: dict[str, Any] | None = None) -> Any:
         context = Context("%tfgraph", True, ChainMap(local_ns or {}, shell.user_ns))
-        with plain_warnings(), spelling.using(_FLAGS):
+        with explaining_system_errors(), plain_warnings(), spelling.using(_FLAGS):
             result = (
                 _run_line(_split(line), context)
                 if cell is None

@@ -7,6 +7,7 @@ functions of its own, whose nodes have names that are unique in the whole model.
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from tfnb import proto
 from tfnb.core import bodies, edits, garbage_collection, limits, names, ports, walk
@@ -15,7 +16,7 @@ from tfnb.core.define import define
 from tfnb.core.effects import acts, without_idle_controls
 from tfnb.core.function import Function
 from tfnb.core.graph import Graph, derived
-from tfnb.core.inline import inline_calls, without_call_plumbing
+from tfnb.core.inline import check_copies, inline_calls, without_call_plumbing
 from tfnb.core.node import Node
 from tfnb.core.origin import Flattening, Origin
 from tfnb.core.splice import scope_of_part
@@ -82,6 +83,7 @@ def _flatten(stored: Graph, signature: str | None, also: Collection[str]) -> Gra
     calls = {name for name, node in graph.by_name.items() if bodies.callee(graph, node)}
     flattener = _Flattener(graph)
     part = edits.needed_part(graph, [*ends, *starting])
+    check_copies(graph, part, partial(bodies.function_refs, graph))
     # The signature's calls come first, so that nothing else that is included shifts their names.
     first = (
         edits.ancestors(graph, served) if signature else {n.name for n in roles.model_nodes(graph)}

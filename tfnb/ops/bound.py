@@ -140,6 +140,13 @@ class BoundOp:
         count: int | None = self._call(self.definition.cost, inputs, out=out, call=call)
         return count
 
+    def work(self, inputs: list[TensorInfo], outputs: list[TensorInfo]) -> int | None:
+        """Returns about how many steps the kernel takes, where that is more than its sizes."""
+        if self.definition.work is None:
+            return self.cost(inputs, outputs)
+        count: int | None = self._call(self.definition.work, inputs, out=outputs[0])
+        return count
+
 
 def bind(
     graph: Graph, node: Node, custom: Mapping[str, OpDefinition] | None = None

@@ -28,6 +28,8 @@ class OpDefinition:
             runs before the kernel, which therefore need not check ranks and sizes again.
         cost: Takes the same as `shape`, and `out`, the first output's `TensorInfo`. It returns the
             number of multiply-adds, or None if that is unknown. Without it, they count as none.
+        work: Like `cost`, for an op that takes many steps which are not multiply-adds. Folding
+            reads it, to leave alone what would take too long.
         moves: The inputs whose elements the op only rearranges. Such an op passes on values that
             are partly known.
         is_elementwise: Each element depends only on the elements that broadcast to it.
@@ -45,6 +47,7 @@ class OpDefinition:
     is_evaluated: bool = True
     is_custom: bool = False
     dtypes: tuple[DType, ...] | None = None
+    work: OpFunction | None = None
 
 
 _built_in: dict[str, OpDefinition] = {}
@@ -62,6 +65,7 @@ def op(
     *names: str,
     shape: OpFunction,
     cost: OpFunction | None = None,
+    work: OpFunction | None = None,
     moves: tuple[int, ...] = (),
     elementwise: bool = False,
     evaluated: bool = True,
@@ -71,7 +75,9 @@ def op(
     def register(kernel: F) -> F:
         _add(
             names,
-            OpDefinition(kernel.__module__, kernel, shape, cost, moves, elementwise, evaluated),
+            OpDefinition(
+                kernel.__module__, kernel, shape, cost, moves, elementwise, evaluated, work=work
+            ),
         )
         return kernel
 

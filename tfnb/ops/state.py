@@ -1,7 +1,7 @@
 """Defines what ops remember during one run."""
 
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -14,6 +14,10 @@ class Handle:
     """Stands for a value that is not an array: a resource, a variant or a reference."""
 
     shape = ()
+
+    def contents(self) -> Iterable[Any]:
+        """Returns the arrays and handles that it holds."""
+        return ()
 
 
 # What a Switch sends down the branch that is not taken.
@@ -34,6 +38,9 @@ class Variable(Handle):
     def has_value(self) -> bool:
         return self._is_saved or self.value is not None
 
+    def contents(self) -> Iterable[Any]:
+        return [self.value]
+
     def read(self) -> Array:
         if self.value is None:
             self.value = self._initial()
@@ -43,11 +50,13 @@ class Variable(Handle):
 class Session(Protocol):
     """Provides what all nodes of a run share.
 
-    `resources` holds variables and tables by shared name.
+    `resources` holds variables and tables by shared name. `calls` has the node and the function of
+    each call that is under way, the outermost first.
     """
 
     seed: int
     resources: dict[tuple[str, str], Any]
+    calls: list[tuple[str, str]]
 
     def variable(self, node: str) -> Variable: ...
 
@@ -55,7 +64,7 @@ class Session(Protocol):
 
     def asset(self, path: bytes) -> bytes: ...
 
-    def call(self, function: FunctionRef, inputs: Sequence[Any]) -> list[Any]: ...
+    def call(self, caller: str, function: FunctionRef, inputs: Sequence[Any]) -> list[Any]: ...
 
     def run_graph(self, graph: Graph, feeds: dict[str, Any], outputs: list[str]) -> list[Any]: ...
 
@@ -71,7 +80,20 @@ class State:
 
     node: str
     session: Session
-    memory: dict[str, Any] = field(default_factory=dict)
+    memory: dict[Hashable, Any] = field(default_factory=dict)
+
+    def call(self, function: FunctionRef, inputs: Sequence[Any]) -> list[Any]:
+        """Runs a library function on some values, and returns its results."""
+        return self.session.call(self.node, function, inputs)
+
+    @property
+    def instance(self) -> Hashable:
+        """Tells apart the copies of this node that TensorFlow would make.
+
+        It makes one instance of a function that the graph calls, and inlines the calls inside.
+        """
+        calls = self.session.calls
+        return (calls[0][1], *calls[1:]) if calls else ()
 
     @property
     def seeds(self) -> tuple[int, int]:

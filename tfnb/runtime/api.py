@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tfnb.core import names, ports
+from tfnb.core import limits, names, ports
 from tfnb.core.dtypes import Array
 from tfnb.core.graph import Graph
 from tfnb.core.names import TensorId
@@ -84,6 +84,9 @@ def evaluate(
         if progress:
             session.observe(_progress_observer(bar))
         values = session.run(list(fetches.values()), fed)
+    # A value that repeats one element took no room in the run, and is now spelt out.
+    size = sum(value.nbytes for value in values if isinstance(value, np.ndarray))
+    limits.RUN_BYTES.check(size, f"returning {size:,} bytes of outputs")
     pairs = zip(fetches.items(), values, strict=True)
     return {name: _result(name, value) for (name, key), value in pairs if key[1] != CONTROL}
 

@@ -1,5 +1,6 @@
 """Runs the steps of a plan."""
 
+import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -13,6 +14,7 @@ from tfnb.ops.state import DEAD, Session, State, Variable
 from tfnb.ops.support.arithmetic import is_integer
 from tfnb.ops.support.arrays import check_size
 from tfnb.ops.tensor_info import MAX_EVALUATED_ELEMENTS, TensorInfo
+from tfnb.runtime.memory import MemoryBudget
 from tfnb.runtime.plan import CONTROL, Loop, Plan, Step
 
 # Is told of each node that has run: its function or "", its outputs, and the seconds it took.
@@ -27,10 +29,12 @@ class NodeError(TfnbError):
 class Executor:
     """An executor, which runs the plans of one session step by step."""
 
-    def __init__(self, session: Session, observers: Sequence[Observer]) -> None:
-        self._session, self._observers = session, observers
+    def __init__(
+        self, session: Session, observers: Sequence[Observer], memory: MemoryBudget
+    ) -> None:
+        self._session, self._observers, self._memory = session, observers, memory
         self._states: dict[Step, State] = {}
-        self._constants: dict[Step, list[Any]] = {}
+        self.constants: dict[Step, list[Any]] = {}
         self._max_bytes = limits.TENSOR_BYTES.value
         self._repeats_left = limits.REPEATS.value
 
@@ -48,8 +52,14 @@ class Executor:
 
         `function` names the body that it is for.
         """
+        if plan.calls > self._repeats_left:
+            raise limits.REPEATS.error(f"the run, with {plan.calls:,} calls still to make,")
         values = dict(fed)
-        self._run_steps(plan.steps, values, plan, function, repeats=bool(function))
+        self._memory.stores.append(values.values())
+        try:
+            self._run_steps(plan.steps, values, plan, function, repeats=bool(function))
+        finally:
+            self._memory.stores.pop()
         return [values.get(key) for key in plan.fetches]
 
     def _run_steps(
@@ -96,8 +106,8 @@ class Executor:
         self, step: Step, inputs: list[Any], plan: Plan, function: str, repeats: bool
     ) -> list[Any]:
         """Runs one node's kernel and returns its outputs, or raises an error that names it."""
-        if step in self._constants:
-            return self._constants[step]
+        if step in self.constants:
+            return self.constants[step]
         start = time.perf_counter()
         try:
             for at in step.references:
@@ -109,7 +119,9 @@ class Executor:
                 step.checked, step.sizes = shapes, _sizes(step, inputs)
             if step not in self._states:
                 self._states[step] = State(step.node.name, self._session)
+            self._memory.reserve(step.new_bytes)
             results = step.bound.run(inputs, self._states[step])
+            self._memory.add(results)
             if step.outputs and step.outputs[-1][1] >= len(results):
                 raise TfnbError(f"it gave no output {step.outputs[-1][1]}")
         except NodeError:
@@ -123,7 +135,7 @@ class Executor:
         for observe in self._observers:
             observe(function, step.node, results, time.perf_counter() - start)
         if repeats and step.node.op == "Const":
-            self._constants[step] = results
+            self.constants[step] = results
         return results
 
 
@@ -132,7 +144,7 @@ def _check_inputs(step: Step, inputs: list[Any]) -> None:
 
     The rule refuses what TensorFlow would, and foresees too large an output.
     """
-    bound, step.checked, step.sizing = step.bound, None, ()
+    bound, step.checked, step.sizing, step.new_bytes = step.bound, None, (), 0
     if takes(bound.definition.shape, "call") or not all(map(_is_array, inputs)):
         return
     if step.node.op == "Const":
@@ -142,6 +154,8 @@ def _check_inputs(step: Step, inputs: list[Any]) -> None:
     for info, dtype in zip(infos, bound.dtypes or (), strict=False):
         if dtype and (dims := info.fully_defined_dims):
             check_size(dims, dtype.numpy)
+            if step.node.op not in traits.ALIASING_OPS:
+                step.new_bytes += math.prod(dims) * dtype.numpy.itemsize
     small = [
         at for at, x in enumerate(inputs) if x.size <= MAX_EVALUATED_ELEMENTS and x.dtype != object
     ]

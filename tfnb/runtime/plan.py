@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from tfnb.core import frames, names, ports, traits, walk
+from tfnb.core import bodies, frames, names, ports, traits, walk
 from tfnb.core.graph import Graph
 from tfnb.core.names import TensorId
 from tfnb.core.node import Node
@@ -26,6 +26,7 @@ class Step:
         checked: The size limit and the input shapes that its shape rule last accepted.
         sizing: The small inputs whose values decide the outputs' shapes.
         sizes: Their values at that time.
+        new_bytes: What its outputs will then take, as far as their shapes tell.
     """
 
     node: Node
@@ -38,6 +39,7 @@ class Step:
     checked: object = None
     sizing: Sequence[int] = ()
     sizes: object = None
+    new_bytes: int = 0
 
 
 @dataclass(eq=False, slots=True)
@@ -96,6 +98,7 @@ class Plan:
 
     Attributes:
         unsupported: The nodes that cannot be run. If there are any, there are no steps.
+        calls: How many calls running it is sure to make, at any depth.
     """
 
     def __init__(
@@ -108,6 +111,7 @@ class Plan:
         self.graph, self.fetches, self.fed = graph, fetches, fed
         before = needed_nodes(graph, fetches, fed)
         self.nodes = list(before)
+        self.calls = bodies.count_calls(graph, self.nodes).total()
         self.has_branches = any(node.op in traits.SWITCH_OPS for node in before)
         bounds = {node: _bind(graph, node, custom) for node in before}
         self.unsupported = [n for n, b in bounds.items() if not (b and b.definition.kernel)]

@@ -21,6 +21,7 @@ from tfnb.ops import registry
 from tfnb.ops.registry import OpDefinition
 from tfnb.ops.state import Variable
 from tfnb.runtime.executor import Executor, NodeError, Observer
+from tfnb.runtime.memory import MemoryBudget
 from tfnb.runtime.plan import CONTROL, Plan, describe
 
 _MAX_KEPT_PLANS = 256
@@ -46,12 +47,16 @@ class Session:
         initialize: bool = False,
         custom: Mapping[str, OpDefinition] | None = None,
         observers: Sequence[Observer] = (),
+        memory: MemoryBudget | None = None,
     ) -> None:
         self.graph, self.seed, self._initialize = graph, seed, initialize
         self.resources: dict[tuple[str, str], Any] = {}
         self._custom = custom or {}
         self._observers = list(observers)
-        self._executor = Executor(self, self._observers)
+        self._memory = memory or MemoryBudget()
+        self._executor = Executor(self, self._observers, self._memory)
+        self.calls: list[tuple[str, str]] = []
+        # How many calls and embedded graphs are around this session's own graph.
         self._depth = 0
         self._initialized: set[Node] = set()
         self._kept = {} if custom or registry.registered else _plans(graph)
@@ -92,7 +97,8 @@ class Session:
             if node not in self._initialized:
                 self._initialized.add(node)
                 self.run([(node.name, CONTROL)], assets.feeds(self.graph))
-        with np.errstate(all="ignore"):
+        lasting = self.resources.values(), self._executor.constants.values()
+        with np.errstate(all="ignore"), self._memory.run(fed.values(), lasting):
             return self._executor.run(plan, fed)
 
     def _function_plan(self, function: FunctionRef) -> Plan:
@@ -110,27 +116,33 @@ class Session:
             self._kept[key] = Plan(body, fetches + effects, arguments, self._custom)
         return self._kept[key]
 
-    def call(self, function: FunctionRef, inputs: Sequence[Any]) -> list[Any]:
-        """Runs a library function on some values, and returns its results."""
+    def call(self, caller: str, function: FunctionRef, inputs: Sequence[Any]) -> list[Any]:
+        """Runs a library function on some values for a node, and returns its results."""
         plan = self._function_plan(function)
         if len(inputs) != len(plan.fed):
             raise TfnbError(f"{function.name!r} takes {counted(len(plan.fed), 'argument')}")
-        if self._depth >= limits.CALL_DEPTH.value:
+        if self._depth + len(self.calls) >= limits.CALL_DEPTH.value:
             raise limits.CALL_DEPTH.error(f"calling {function.name!r}")
         self._executor.count_repeat()
-        self._depth += 1
+        self.calls.append((caller, function.name))
         try:
             fed = dict(zip(plan.fed, inputs, strict=True))
             values = self._executor.run(plan, fed, function.name)
         finally:
-            self._depth -= 1
+            self.calls.pop()
         pairs = zip(plan.fetches, values, strict=True)
         return [value for (_, port), value in pairs if port != CONTROL]
 
     def run_graph(self, graph: Graph, feeds: dict[str, Any], outputs: list[str]) -> list[Any]:
         """Runs a graph that a node holds."""
-        inner = Session(graph, seed=self.seed, custom=self._custom, observers=self._observers)
-        inner._depth = self._depth + 1
+        inner = Session(
+            graph,
+            seed=self.seed,
+            custom=self._custom,
+            observers=self._observers,
+            memory=self._memory,
+        )
+        inner._depth = self._depth + len(self.calls) + 1
         limits.CALL_DEPTH.check(inner._depth, "running an embedded graph")
         fed = {names.split(tensor): value for tensor, value in feeds.items()}
         return inner.run([names.split(tensor) for tensor in outputs], fed)

@@ -10,7 +10,7 @@ import ipywidgets as w
 
 from tfnb import progress, spelling
 from tfnb.core.graph import Graph
-from tfnb.errors import TfnbError, TfnbWarning
+from tfnb.errors import TfnbError, TfnbWarning, explaining_system_errors
 from tfnb.views import formatting
 
 _MAX_OFFERED = 40
@@ -65,6 +65,7 @@ class Message(w.HTML):  # type: ignore[misc]
         self._say("progress", f"{label}…")
         try:
             with (
+                explaining_system_errors(),
                 spelling.using(self.spelling),
                 progress.reported_to(lambda text: self._say("progress", f"{text}…")),
                 warnings.catch_warnings(record=True, action="always", category=TfnbWarning) as seen,
@@ -98,7 +99,8 @@ class Field(w.VBox):  # type: ignore[misc]
         """
         self.message.note()
         try:
-            yield
+            with explaining_system_errors():
+                yield
         except TfnbError as error:
             self.message.error(str(error))
             raise TfnbError("") from error

@@ -11,7 +11,7 @@ from tfnb import spelling
 from tfnb.compare.diff import diff
 from tfnb.core import names
 from tfnb.core.graph import Graph
-from tfnb.errors import TfnbError, warn
+from tfnb.errors import TfnbError, explaining_system_errors, warn
 from tfnb.model.load import Model
 from tfnb.rewrite.fusion.api import FusionPlan, plan_fusion
 from tfnb.rewrite.fusion.custom_node import DEFAULT_OP, DefinitionError
@@ -137,7 +137,7 @@ class FusionForm(Form[Graph]):
         highlights = Highlights(labels, plan_view.COLOURS, "kept")
         try:
             if inputs and outputs:
-                with spelling.using(self._message.spelling):
+                with explaining_system_errors(), spelling.using(self._message.spelling):
                     self._plan = plan_fusion(
                         self._model.graph,
                         inputs,

@@ -10,7 +10,7 @@ import traitlets
 
 from tfnb.core import garbage_collection, names
 from tfnb.core.graph import Graph
-from tfnb.errors import TfnbError
+from tfnb.errors import TfnbError, explaining_system_errors
 from tfnb.io import arrays
 from tfnb.model.choose import shapes_for
 from tfnb.model.resolver import InputShapes
@@ -68,8 +68,9 @@ class Viewer(anywidget.AnyWidget):
         error = ""
         try:
             if self.navigator:
-                action(self.navigator)
-                self.refresh()
+                with explaining_system_errors():
+                    action(self.navigator)
+                    self.refresh()
         except TfnbError as failure:
             error = str(failure)
         finally:

@@ -38,7 +38,7 @@ class Call(Protocol):
     cost=lambda inputs, *, f, call: call.cost(f, inputs),
 )
 def call_function(inputs: list[Any], *, f: FunctionRef, state: State) -> list[Any]:
-    return state.session.call(f, inputs)
+    return state.call(f, inputs)
 
 
 def _is_true(value: Array) -> bool:
@@ -135,14 +135,14 @@ def branch(
     else_branch: FunctionRef,
     state: State,
 ) -> list[Any]:
-    return state.session.call(then_branch if _is_true(condition) else else_branch, inputs)
+    return state.call(then_branch if _is_true(condition) else else_branch, inputs)
 
 
 @op("Case", "StatelessCase", shape=_branch_infos, cost=_branch_cost)
 def case(
     index: Array, inputs: list[Any], *, branches: Sequence[FunctionRef], state: State
 ) -> list[Any]:
-    return state.session.call(_select_branch(branches, index.item()), inputs)
+    return state.call(_select_branch(branches, index.item()), inputs)
 
 
 def _loop_invariants(infos: list[TensorInfo], body: FunctionRef, call: Call) -> list[TensorInfo]:
@@ -184,10 +184,10 @@ def _loop_cost(
 @op("While", "StatelessWhile", shape=_loop_infos, cost=_loop_cost)
 def loop(values: list[Any], *, cond: FunctionRef, body: FunctionRef, state: State) -> list[Any]:
     for _ in range(limits.ITERATIONS.value + 1):
-        (condition,) = state.session.call(cond, values)
+        (condition,) = state.call(cond, values)
         if not _is_true(condition):
             return values
-        values = state.session.call(body, values)
+        values = state.call(body, values)
     raise limits.ITERATIONS.error("the loop")
 
 

@@ -151,12 +151,17 @@ def _solve(matrix: Array, right: Array) -> Any:
         raise OpError("a matrix is not invertible") from None
 
 
-@op("MatrixInverse", shape=_square_dims)
+def _factoring_work(matrix: TensorInfo, *others: TensorInfo) -> int:
+    side = min(dim or 0 for dim in (matrix.dims or (0,))[-2:])
+    return side * sum(info.size or 0 for info in (matrix, *others))
+
+
+@op("MatrixInverse", shape=_square_dims, work=_factoring_work)
 def inverse(x: Array, *, adjoint: bool) -> Any:
     return _solve(_adjoint(x, adjoint), np.eye(x.shape[-1], dtype=x.dtype))
 
 
-@op("Cholesky", shape=_square_dims)
+@op("Cholesky", shape=_square_dims, work=_factoring_work)
 def cholesky(x: Array) -> Array:
     """Computes the Cholesky factor, reading only the lower triangle.
 
@@ -174,12 +179,12 @@ def _determinant_dims(x: TensorInfo) -> Dims | None:
     return _batch_dims(TensorInfo(_square_dims(x)))
 
 
-@op("MatrixDeterminant", shape=_determinant_dims)
+@op("MatrixDeterminant", shape=_determinant_dims, work=_factoring_work)
 def determinant(x: Array) -> Any:
     return np.linalg.det(upcast(x))
 
 
-@op("LogMatrixDeterminant", shape=lambda x: [_determinant_dims(x)] * 2)
+@op("LogMatrixDeterminant", shape=lambda x: [_determinant_dims(x)] * 2, work=_factoring_work)
 def log_determinant(x: Array) -> list[Any]:
     return list(np.linalg.slogdet(upcast(x)))
 
@@ -191,12 +196,12 @@ def _solve_dims(matrix: TensorInfo, right: TensorInfo, *, op: str) -> Dims | Non
     return None if batch is None else (*batch, merge_dim(side, inner), columns)
 
 
-@op("MatrixSolve", shape=_solve_dims)
+@op("MatrixSolve", shape=_solve_dims, work=_factoring_work)
 def solve(matrix: Array, right: Array, *, adjoint: bool) -> Any:
     return _solve(_adjoint(matrix, adjoint), right)
 
 
-@op("MatrixTriangularSolve", shape=_solve_dims)
+@op("MatrixTriangularSolve", shape=_solve_dims, work=_factoring_work)
 def triangular_solve(matrix: Array, right: Array, *, lower: bool, adjoint: bool) -> Any:
     return solve((np.tril if lower else np.triu)(upcast(matrix)), right, adjoint=adjoint)
 
@@ -219,7 +224,7 @@ def _svd_dims(x: TensorInfo, *, compute_uv: bool, full_matrices: bool) -> list[D
     return shapes if compute_uv else [shapes[0], (0,), (0,)]
 
 
-@op("Svd", shape=_svd_dims, evaluated=False)
+@op("Svd", shape=_svd_dims, evaluated=False, work=_factoring_work)
 def svd(x: Array, *, compute_uv: bool, full_matrices: bool) -> list[Any]:
     if not compute_uv:
         return [np.linalg.svd(upcast(x), compute_uv=False), [], []]

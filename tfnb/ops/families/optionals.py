@@ -15,6 +15,9 @@ class Optional(Handle):
     def __init__(self, values: list[Any] | None) -> None:
         self.values = values
 
+    def contents(self) -> list[Any]:
+        return self.values or []
+
 
 def _values(optional: Any) -> list[Any] | None:
     if not isinstance(optional, Optional):

@@ -1,5 +1,6 @@
 """Max and average pooling, and their gradients."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -78,7 +79,16 @@ def _dims(x: TensorInfo, *, op: str, ksize: tuple[int, ...], **attrs: Any) -> Di
     return pool_dims(x, window.layout.spatial(ksize, "the window"), window)
 
 
-@op("MaxPool", "MaxPool3D", shape=_dims)
+def _work(*inputs: TensorInfo, out: TensorInfo, ksize: Sequence[int]) -> int:
+    """Returns the elements of all windows together, for a pool or its gradient."""
+    return min(inputs[-1].size or 0, out.size or 0) * math.prod(ksize)
+
+
+def _v2_work(x: TensorInfo, ksize: TensorInfo, strides: TensorInfo, *, out: TensorInfo) -> int:
+    return _work(x, out=out, ksize=[size or 1 for size in ksize.ints() or ()])
+
+
+@op("MaxPool", "MaxPool3D", shape=_dims, work=_work)
 def max_pool_op(x: Array, *, op: str, ksize: tuple[int, ...], **attrs: Any) -> Array:
     if attrs.get("data_format") == "NCHW_VECT_C":
         attrs |= {"data_format": "NCHW"}
@@ -111,14 +121,14 @@ def _v2_dims(
     return layout.join(batch, (None, None), channels if keeps_depth else None)
 
 
-@op("MaxPoolV2", shape=_v2_dims)
+@op("MaxPoolV2", shape=_v2_dims, work=_v2_work)
 def max_pool_v2(x: Array, ksize: Array, strides: Array, **attrs: Any) -> Array:
     return max_pool_op(
         x, op="MaxPool", ksize=tuple(ksize.tolist()), strides=strides.tolist(), **attrs
     )
 
 
-@op("AvgPool", "AvgPool3D", shape=_dims)
+@op("AvgPool", "AvgPool3D", shape=_dims, work=_work)
 def avg_pool(x: Array, *, op: str, ksize: tuple[int, ...], **attrs: Any) -> Array:
     window = Window.of_node(op, attrs)
     x, sizes = window.layout.to_channels_last(upcast(x)), window.layout.spatial(ksize, "the window")
@@ -143,7 +153,7 @@ def _max_and_argmax(x: Array, sizes: Sequence[int], window: Window) -> tuple[Arr
     return best, where
 
 
-@op("MaxPoolWithArgmax", shape=_argmax_dims)
+@op("MaxPoolWithArgmax", shape=_argmax_dims, work=_work)
 def max_pool_with_argmax(
     x: Array, *, op: str, ksize: tuple[int, ...], include_batch_in_index: bool, **attrs: Any
 ) -> tuple[Array, Array]:
@@ -162,7 +172,7 @@ def _max_gradient_dims(
     return x.with_rank(_rank(op))
 
 
-@op("MaxPoolGrad", "MaxPool3DGrad", shape=_max_gradient_dims)
+@op("MaxPoolGrad", "MaxPool3DGrad", shape=_max_gradient_dims, work=_work)
 def max_pool_gradient(
     x: Array, y: Array, gradient: Array, *, op: str, ksize: tuple[int, ...], **attrs: Any
 ) -> Array:
@@ -187,7 +197,7 @@ def _average_gradient_dims(
     return dims
 
 
-@op("AvgPoolGrad", "AvgPool3DGrad", shape=_average_gradient_dims)
+@op("AvgPoolGrad", "AvgPool3DGrad", shape=_average_gradient_dims, work=_work)
 def avg_pool_gradient(
     shape: Array, gradient: Array, *, op: str, ksize: tuple[int, ...], **attrs: Any
 ) -> Array:

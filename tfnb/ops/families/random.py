@@ -33,9 +33,10 @@ _STATELESS = {
 
 def _reserve_stream(state: State, seed: int, seed2: int, blocks: int) -> Stream:
     """Returns the node's stream, and moves it on for the next call."""
-    seeds = (seed, seed2) if seed or seed2 else state.seeds
-    stream: Stream = state.memory.get("stream") or Stream.from_seeds(*seeds)
-    state.memory["stream"] = stream._replace(counter=stream.counter + blocks)
+    # Copies of a node with no seed share a stream, so that they draw different numbers.
+    seeds, key = ((seed, seed2), state.instance) if seed or seed2 else (state.seeds, ())
+    stream: Stream = state.memory.get(key) or Stream.from_seeds(*seeds)
+    state.memory[key] = stream._replace(counter=stream.counter + blocks)
     return stream
 
 

@@ -16,7 +16,7 @@ from tfnb.ops.families.reductions import reduction_dims
 from tfnb.ops.registry import op
 from tfnb.ops.support import regex
 from tfnb.ops.support.arithmetic import is_integer, scalar_or_equal_dims, unchanged_dims, upcast
-from tfnb.ops.support.arrays import merge_leading_axes
+from tfnb.ops.support.arrays import check_strings, merge_leading_axes, size_in_bytes
 from tfnb.ops.support.hashing import fingerprint64, murmur_hash64, siphash
 from tfnb.ops.support.ragged_rows import rows_to_sparse
 from tfnb.ops.tensor_info import TensorInfo
@@ -48,6 +48,7 @@ def as_string(
     require(has_fraction or not (scientific or shortest or precision >= 0), f"{T} has no fraction")
     require(not (scientific and shortest), "it cannot be both scientific and shortest")
     require(fill in ("", " ", "+", "-", "0", "#"), f"it cannot fill with {fill!r}")
+    check_strings(x.size * max(width, precision))
     if T == "bool":
         return _map_elements(lambda item: b"true" if item else b"false", x)
     if T == "string":
@@ -81,7 +82,8 @@ def to_number(x: Array, *, out_type: DType) -> Array:
 
 @op("StringJoin", shape=lambda xs: scalar_or_equal_dims(*xs))
 def join(xs: list[Array], *, separator: Text) -> Array:
-    glue = as_bytes(separator)
+    glue, parts = as_bytes(separator), np.broadcast_arrays(*xs)
+    check_strings(sum(size_in_bytes(x) - x.nbytes + len(glue) * x.size for x in parts))
     return _map_elements(lambda *items: glue.join(items), *xs)
 
 
@@ -90,6 +92,7 @@ def reduce_join(x: Array, axes: Array, *, keep_dims: bool, separator: Text) -> A
     """Joins strings along some axes. The axis that is named first is joined first."""
     chosen = [normalize_axis(axis, x.ndim) for axis in axes.ravel().tolist()]
     require(len(set(chosen)) == len(chosen), "an axis is named twice")
+    check_strings(size_in_bytes(x) - x.nbytes + len(separator) * x.size)
     moved = np.moveaxis(x, chosen[::-1], range(-len(chosen), 0))
     kept = moved.shape[: x.ndim - len(chosen)]
     rows = merge_leading_axes(moved.reshape(*kept, math.prod(moved.shape[len(kept) :])), -1)
@@ -161,7 +164,15 @@ def static_match(x: Array, *, pattern: Text) -> Array:
 
 @op("StaticRegexReplace", shape=unchanged_dims)
 def static_replace(x: Array, *, pattern: Text, rewrite: Text, replace_global: bool) -> Array:
-    return _map_elements(regex.replacer(as_bytes(pattern), as_bytes(rewrite), replace_global), x)
+    replacer, size = regex.replacer(as_bytes(pattern), as_bytes(rewrite), replace_global), 0
+
+    def counted(item: bytes) -> bytes:
+        nonlocal size
+        item = replacer(item)
+        check_strings(size := size + len(item))
+        return item
+
+    return _map_elements(counted, x)
 
 
 def _regex_dims(x: TensorInfo, *texts: TensorInfo) -> Dims | None:
@@ -253,6 +264,8 @@ def _format_tensor(x: Array, edge: int, depth: int = 0) -> str:
 def string_format(xs: list[Array], *, template: Text, placeholder: Text, summarize: int) -> bytes:
     first, *rest = _as_str(template).split(_as_str(placeholder))
     require(len(rest) == len(xs), f"its template has {len(rest)} places for {len(xs)} tensors")
+    if summarize < 0:
+        check_strings(sum(map(size_in_bytes, xs)))
     parts = (_format_tensor(x, summarize) + text for x, text in zip(xs, rest, strict=True))
     return as_bytes(first + "".join(parts))
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from operator import length_hint
 from typing import Any
 
 import numpy as np
@@ -116,6 +117,19 @@ def check_size(shape: Sequence[int], dtype: np.dtype[Any]) -> None:
     require(min(shape, default=0) >= 0, "a dimension is negative")
     if math.prod(shape) * dtype.itemsize > limits.TENSOR_BYTES.value:
         raise limits.TENSOR_BYTES.error(f"an output of shape {Shape(tuple(shape))}")
+
+
+def size_in_bytes(x: Array) -> int:
+    """Returns the size of an array with its strings, each as often as it occurs."""
+    if x.dtype != object or not x.size:
+        return x.nbytes
+    distinct = x[(*(slice(None) if stride else slice(1) for stride in x.strides), ...)]
+    return x.nbytes + sum(map(length_hint, distinct.flat)) * (x.size // distinct.size)
+
+
+def check_strings(size: int) -> None:
+    """Raises an error if strings of this total length would exceed the limit on a tensor."""
+    limits.TENSOR_BYTES.check(size, f"an output of {size:,} bytes of strings")
 
 
 def zeros(shape: Sequence[int], dtype: np.dtype[Any]) -> Array:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from tfnb.ops.dims import OpError
+from tfnb.ops.support.arrays import check_strings
 
 # An escape in a rewrite string: a backslash, and the byte after it unless the string ends there.
 _ESCAPE = re.compile(rb"\\(.?)", re.DOTALL)
@@ -85,6 +86,7 @@ def replacer(pattern: bytes, rewrite: bytes, replace_global: bool) -> Callable[[
             if not replace_global:
                 break
             position = end if start < end else end + _character_size(text, end)
+        check_strings(sum(map(len, pieces)))
         return b"".join(pieces) + text[copied:]
 
     return replace

@@ -51,6 +51,9 @@ class TensorList(Handle):
         """Returns the number of elements, written or not."""
         return len(self._values)
 
+    def contents(self) -> Iterable[Array | None]:
+        return self._values
+
     def copy(self) -> "TensorList":
         """Returns a new list that shares this one's arrays."""
         other = copy.copy(self)

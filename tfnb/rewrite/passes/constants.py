@@ -1,6 +1,6 @@
 """Computes ahead of time what does not depend on the inputs."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -12,16 +12,15 @@ from tfnb.core.effects import is_effectful, without_idle_controls
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.core.tensor import Tensor
-from tfnb.ops.bound import FAILURES, bind, takes
-from tfnb.ops.tensor_info import TensorInfo
+from tfnb.ops.bound import FAILURES, BoundOp, bind, takes
+from tfnb.ops.support.arrays import size_in_bytes
+from tfnb.ops.tensor_info import MAX_EVALUATED_ELEMENTS, TensorInfo
+from tfnb.rewrite.passes import fold_limits
 from tfnb.rewrite.passes.branches import without_dead_branches
 from tfnb.rewrite.passes.stripping import without_noted_shapes
 from tfnb.rewrite.passes.wiring import fingerprint
 from tfnb.rewrite.pipeline.context import PassContext
 from tfnb.rewrite.pipeline.workspace import Declined, Workspace, ports_read
-
-# By how many bytes folding one node may make the file grow.
-_MAX_GROWTH = 1 << 16
 
 
 def fold_constants(
@@ -29,15 +28,15 @@ def fold_constants(
     context: PassContext,
     *,
     exclude_op: tuple[str, ...] = (),
-    max_constant_size_in_bytes: int = 10 * 1024 * 1024,
+    max_constant_size_in_bytes: int = fold_limits.DEFAULT_MAX_BYTES,
     clear_output_shapes: bool = True,
 ) -> Graph:
     """Computes what does not depend on the inputs, and drops the nodes that are then unused.
 
     It replaces constant expressions and fixed shapes by constants, and removes the branches that a
     constant predicate never takes. It leaves the ops in `exclude_op` alone. It declines a node that
-    has state, that tfnb cannot run or that fails, and one whose result is over
-    `max_constant_size_in_bytes` or would make the file larger.
+    has state, that tfnb cannot run, that fails or that would take long, and one whose result is
+    over `max_constant_size_in_bytes`. Unless that is raised, it declines to make the file larger.
     """
     # Only shapes that the graph itself fixes may be built in.
     own = replace(context, input_shapes={})
@@ -139,13 +138,7 @@ class _ConstantFolder:
             dtypes = [dtype for dtype in bound.dtypes or () if dtype]
             if not dtypes or any(dtype in ("resource", "variant") for dtype in dtypes):
                 raise _Unfoldable
-            arrays = [tensor.numpy() for tensor in stored]
-            infos = bound.shapes([TensorInfo.of(array) for array in arrays])
-            self._require_small(
-                (f.size or 0) * t.numpy.itemsize for f, t in zip(infos, dtypes, strict=True)
-            )
-            with np.errstate(all="ignore"):
-                results = bound.run(arrays)
+            results = self._run(bound, stored, dtypes)
         except Declined:
             raise
         except FAILURES as error:
@@ -156,11 +149,29 @@ class _ConstantFolder:
         # A constant that other nodes read stays in the file, so only its share is saved.
         saved = sum(
             self._size(source, tensor) / self.work.count_readers(source.name)
-            for source, tensor in zip(sources, stored, strict=True)
+            for source, tensor in dict(zip(sources, stored, strict=True)).items()
         )
-        if sum(value.stored_values().nbytes for value in values) > saved + _MAX_GROWTH:
-            raise Declined("its result would make the file larger")
+        growth = sum(map(fold_limits.stored_bytes, values)) - saved
+        fold_limits.require_little_growth(growth, self.max_bytes)
         return values
+
+    def _run(self, bound: BoundOp, stored: list[Tensor], dtypes: list[DType]) -> list[Array]:
+        """Runs a kernel within the limits. Shapes tell most of that before any weight is read."""
+        inputs = [
+            TensorInfo.of(t.numpy())
+            if t.size <= MAX_EVALUATED_ELEMENTS
+            else TensorInfo(t.shape, t.dtype)
+            for t in stored
+        ]
+        outputs = bound.shapes(inputs)
+        sizes = ((f.size or 0) * t.numpy.itemsize for f, t in zip(outputs, dtypes, strict=True))
+        fold_limits.require_small(sum(sizes), self.max_bytes)
+        fold_limits.require_quick(bound, set(stored), inputs, outputs)
+        arrays = {tensor: tensor.numpy() for tensor in set(stored)}
+        with np.errstate(all="ignore"):
+            results = bound.run([arrays[tensor] for tensor in stored])
+        fold_limits.require_small(sum(map(size_in_bytes, results)), self.max_bytes)
+        return results
 
     def _size(self, source: Node, tensor: Tensor) -> int:
         """Returns the bytes that a constant counts for when its size is compared with a result's.
@@ -168,12 +179,8 @@ class _ConstantFolder:
         A modest weight that the author stored as one repeated value may be spelt out.
         """
         is_authored = source.name in self.graph and self.graph[source.name].op == "Const"
-        return max(tensor.stored_values().nbytes, min(tensor.nbytes, 1 << 20) if is_authored else 0)
-
-    def _require_small(self, sizes: Iterable[int]) -> None:
-        """Declines if the sizes add up to more than `max_constant_size_in_bytes`."""
-        if sum(sizes) > self.max_bytes:
-            raise Declined("its result is over max_constant_size_in_bytes")
+        spelt_out = min(tensor.nbytes, 1 << 20) if is_authored else 0
+        return max(fold_limits.stored_bytes(tensor), spelt_out)
 
     def _put(self, node: Node, known: _FoldResult) -> None:
         """Puts constants in a node's place, sharing any equal ones that were made before."""

@@ -51,10 +51,10 @@ class Opener:
         """Returns the nodes of the opened graph."""
         kept = []
         # The first levels of so many calls would take long to draw, and show only more calls.
-        size = bodies.count_called_nodes(
+        copies = bodies.count_copied_nodes(
             self.graph, self.graph, lambda n: self._targets(n).values()
         )
-        limit = 0 if size > limits.NODES.value else _MAX_NODES
+        limit = 0 if copies > limits.COPIED_NODES.value else _MAX_NODES
         while self.pending:
             node, inside = self.pending.popleft()
             if len(self.unique_name.taken) < limit and self._open(node, inside):

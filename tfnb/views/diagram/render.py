@@ -12,6 +12,7 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -77,10 +78,12 @@ class _Worker:
             timer = threading.Timer(seconds, process.kill)
             timer.start()
             try:
-                process.stdin.write(json.dumps([dot, form, dpi]).encode() + b"\n")
-                process.stdin.flush()
+                with suppress(BrokenPipeError):  # It has stopped, and so will give no answer.
+                    process.stdin.write(json.dumps([dot, form, dpi]).encode() + b"\n")
+                    process.stdin.flush()
                 size, error = json.loads(process.stdout.readline() or '[0, "it stopped"]')
                 drawn = process.stdout.read(size)
+                error = "it stopped" if len(drawn) < size else error
                 is_late = time.monotonic() >= deadline
             except BaseException:
                 self.stop()
