@@ -130,6 +130,32 @@ def test_verifying_follows_a_renamed_input():
     assert report.steps[0].changed_results is False
 
 
+@pytest.mark.filterwarnings("ignore:the input .* is now the Placeholder")
+@pytest.mark.parametrize(
+    ("inputs", "expression", "placeholders"),
+    [
+        ("s,s:1", "Neg(s[0])", ["s"]),
+        ("x,s:1", "Neg(s[0])", ["x"]),
+        ("x,s:1", "Neg(x)", ["x"]),
+        ("x,s:1", "Sub(s[0], s[1])", ["s_1", "x"]),
+        ("s:1", "Neg(s[1])", ["s_1"]),
+    ],
+)
+def test_an_input_on_a_later_port_stands_for_that_tensor_alone(inputs, expression, placeholders):
+    graph = graph_of("s = Split(0, x, num_split=2)", f"y = {expression}")
+    recipe = "strip_unused_nodes fold_constants strip_unused_nodes"
+    report = tfnb.transform_report(graph, inputs, "y", recipe, verify=True)
+    assert sorted(node.name for node in report.graph if node.op == "Placeholder") == placeholders
+    assert [step.changed_results for step in report.steps] == [False] * 3
+
+
+def test_an_unread_input_on_a_later_port_does_not_keep_its_node_from_folding():
+    graph = graph_of("s = Split(0, [1.0, 2.0], num_split=2)", "y = Mul(x, s[0])")
+    folded = tfnb.transform(graph, "x,s:1", "y", "strip_unused_nodes fold_constants")
+    assert sorted(node.op for node in folded) == ["Const", "Mul", "Placeholder"]
+    np.testing.assert_equal(tfnb.run(folded, X, "y"), tfnb.run(graph, X, "y"))
+
+
 def test_verifying_names_the_pass_after_which_nothing_runs():
     recipe = "rename_op(old_op_name=Neg, new_op_name=Odd)"
     with pytest.raises(tfnb.TfnbError, match="no longer runs after rename_op"):

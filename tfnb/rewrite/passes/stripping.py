@@ -2,16 +2,16 @@
 
 from functools import cache, partial
 
-from tfnb.core import edits, frames, names, op_table, traits
+from tfnb.core import edits, frames, names, op_table, traits, walk
 from tfnb.core.dtypes import DType
 from tfnb.core.edits import Editor
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.core.shape import Shape
 from tfnb.errors import TfnbError, suggestion, warn
+from tfnb.model import initializers
 from tfnb.ops.tensor_info import TensorInfo
 from tfnb.rewrite.pipeline.context import PassContext
-from tfnb.rewrite.pipeline.workspace import ports_read
 
 
 def strip_unused_nodes(
@@ -27,7 +27,7 @@ def strip_unused_nodes(
     """Keeps what the outputs need, and makes a Placeholder of each input that is not one.
 
     It never declines. It raises if an input is inside a loop, has an unknown or a wrong dtype, or
-    is only one of the outputs that are needed of its node.
+    is the first output of a node whose other outputs are needed and not fed.
     """
     if any(len(values) not in (0, len(name)) for values in (type_for_name, shape_for_name)):
         raise TfnbError("each `name` needs its own type_for_name and shape_for_name")
@@ -36,37 +36,63 @@ def strip_unused_nodes(
         hint = suggestion(strange[0], context.inputs)
         raise TfnbError(f"name={strange[0]} is not among the inputs{hint}")
     dtypes, shapes = (dict(zip(told, v, strict=False)) for v in (type_for_name, shape_for_name))
-    outputs = [*map(names.node_of, context.outputs), *context.initializers]
-    needed = edits.ancestors(graph, outputs, context.fed)
-    # A Placeholder that is fed waits for nothing.
-    fed = context.fed
-    part = (n.replace(control_inputs=()) if n.name in fed else n for n in graph if n.name in needed)
-    editor, inferred = Editor(graph.with_nodes(part)), cache(partial(context.infer, graph))
-    is_reshaped = False
-    looped, renamed = frames.nodes_in_loops(graph), {}
-    for node in (node for node in editor if node.name in fed and node.op != "Placeholder"):
-        if node.name in looped:
-            raise TfnbError(f"the input {node.name!r} is inside a loop, where nothing can be fed")
-        wanted = [names.split(t)[1] for t in context.outputs if names.node_of(t) == node.name]
-        moved = {}
-        for port in sorted({0, *wanted, *ports_read(editor, node.name)}):
-            tensor = names.join(node.name, port)
-            if port and (tensor not in context.inputs or port in wanted):
-                raise TfnbError(f"the outputs need {tensor!r}, but only a part of that node is fed")
-            info = inferred()[tensor]
-            attrs = _placeholder_attrs(
-                info, tensor, dtypes.get(tensor, type), shapes.get(tensor, shape)
-            )
-            is_reshaped |= attrs["shape"] != Shape(info.dims)
-            new_name = editor.unique_name(f"{node.name}_{port}") if port else node.name
-            moved[port] = renamed[tensor] = editor.put(Node(new_name, "Placeholder", (), attrs))
-            if port:
-                warn(f"the input {tensor!r} is now the Placeholder {new_name!r}")
-        editor.redirect(node.name, moved)
-    context.inputs = tuple(renamed.get(tensor, tensor) for tensor in context.inputs)
-    result = edits.prune(editor.graph(), outputs)
+    fed, fetched = set(context.inputs), set(map(names.plain, context.outputs))
+    part = _needed_part(graph, context)
+    editor, inferred = Editor(part), cache(partial(context.infer, graph))
+    editor.unique_name.taken.update(fed)
+    read = fetched.union(names.plain(tensor) for node in part for tensor in node.inputs)
+    if lost := sorted(tensor for tensor in read - fed if names.node_of(tensor) in fed):
+        raise TfnbError(f"the outputs need {lost[0]!r}, but only a part of that node is fed")
+    is_reshaped, looped, renamed = False, frames.nodes_in_loops(graph), {}
+    for tensor in dict.fromkeys(context.inputs):
+        source, port = names.split(tensor)
+        # An unread input gets its new name too, or later passes would take its node for fed.
+        new_name = renamed[tensor] = editor.unique_name(f"{source}_{port}") if port else source
+        is_needed = tensor in read if port else source in part
+        if not is_needed or graph[source].op == "Placeholder":
+            continue
+        if source in looped:
+            raise TfnbError(f"the input {tensor!r} is inside a loop, where nothing can be fed")
+        if port and tensor in fetched:
+            raise TfnbError(f"{tensor!r} is an input, so it loses its name and cannot be an output")
+        info = inferred()[tensor]
+        attrs = _placeholder_attrs(
+            info, tensor, dtypes.get(tensor, type), shapes.get(tensor, shape)
+        )
+        is_reshaped |= attrs["shape"] != Shape(info.dims)
+        editor.put(Node(new_name, "Placeholder", (), attrs))
+        if port:
+            editor.redirect(source, {port: new_name})
+            warn(f"the input {tensor!r} is now the Placeholder {new_name!r}")
+    context.inputs = tuple(renamed[tensor] for tensor in context.inputs)
+    result = edits.clean_up(editor.graph())
     # TensorFlow refuses a graph whose noted shapes contradict its inputs.
     return result.with_nodes(map(without_noted_shapes, result)) if is_reshaped else result
+
+
+def _needed_part(graph: Graph, context: PassContext) -> Graph:
+    """Returns the nodes that the outputs need, as far back as the input tensors.
+
+    A node whose first output is fed loses its edges. One of which only later outputs are fed still
+    has to compute any other that is read.
+    """
+    fed = set(context.inputs)
+    later_ports = {(name, port) for name, port in map(names.split, fed) if port}
+
+    def sources(name: str) -> list[str]:
+        if name in fed:
+            return []
+        tensors = (t for t in graph[name].inputs if names.split(t) not in later_ports)
+        return [*map(names.node_of, tensors), *graph[name].control_inputs]
+
+    needed = walk.reachable(map(names.node_of, context.outputs), sources)
+    filling = initializers.needed_by(graph, [graph[name] for name in needed - fed])
+    needed |= walk.reachable((node.name for node in filling), sources)
+    return graph.with_nodes(
+        node.replace(inputs=(), control_inputs=()) if node.name in fed else node
+        for node in graph
+        if node.name in needed
+    )
 
 
 def without_noted_shapes(node: Node) -> Node:
