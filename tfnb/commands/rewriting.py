@@ -58,6 +58,7 @@ def _fuse(args: Namespace, context: Context) -> object:
         args.outputs,
         args.op_definition,
         absorb_outputs=args.absorb_outputs,
+        keep_weights=args.keep_weights,
     )
     # Whatever can fail comes before the first file is written.
     fused = plan.apply()
@@ -136,6 +137,7 @@ COMMANDS = (
                 "--op_definition", default="", metavar="TEXT", help="a NodeDef in text format"
             ),
             Argument("--absorb_outputs", action="store_true", help="fuse the output nodes too"),
+            Argument("--keep_weights", action="store_true", help="make the weights its inputs"),
             Argument("--plan", action="store_true", help="only say what would be done"),
             Argument("--subgraph", metavar="FILE", help="write the part that is cut out"),
             Argument("--test_vectors", metavar="OUT.npz", help="write the op's inputs and outputs"),

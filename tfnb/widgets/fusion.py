@@ -27,7 +27,12 @@ from tfnb.widgets.opener import Opener
 from tfnb.widgets.viewer import Viewer
 
 _MAX_OP_BY_OP = 100
-_LABELS = {"inputs": "Inputs", "outputs": "Outputs", "absorb_outputs": "Absorb the output nodes"}
+_LABELS = {
+    "inputs": "Inputs",
+    "outputs": "Outputs",
+    "absorb_outputs": "Absorb the output nodes",
+    "keep_weights": "Keep the weights",
+}
 _EXAMPLE = 'attr { key: "max_detections" value { i: 10 } }'
 
 
@@ -48,7 +53,9 @@ class FusionForm(Form[Graph]):
         area = w.Textarea(definition, placeholder=_EXAMPLE, rows=2)
         self._attrs = Field("Attributes", area, self._replan).add_class("tfnb-attrs")
         self._absorb = checkbox(_LABELS["absorb_outputs"])
-        self._absorb.observe(lambda _: self._replan(), "value")
+        self._keep = checkbox(_LABELS["keep_weights"])
+        for box in (self._absorb, self._keep):
+            box.observe(lambda _: self._replan(), "value")
         self._picking = w.ToggleButtons(
             options=[("Pick inputs", "inputs"), ("Pick outputs", "outputs"), ("Inspect", "")],
             tooltips=["A click adds a node, and another takes it off"] * 2
@@ -80,7 +87,7 @@ class FusionForm(Form[Graph]):
         self.children = [
             *self._head,
             row(*self._ends.values()),
-            row(self._picking, self._absorb, self._mend_button),
+            row(self._picking, self._absorb, self._keep, self._mend_button),
             self._viewer,
             self._boundary,
             row(self._op, self._attrs),
@@ -144,6 +151,7 @@ class FusionForm(Form[Graph]):
                         outputs,
                         self._definition,
                         absorb_outputs=self._absorb.value,
+                        keep_weights=self._keep.value,
                     )
                 highlights = plan_view.highlights(self._plan)
                 self._boundary.value = View(fields=plan_view.view(self._plan).fields).as_html()
@@ -178,7 +186,11 @@ class FusionForm(Form[Graph]):
         if self._model is None or self._plan is None:
             return "", []
         inputs, outputs = (",".join(names.listed(field.value)) for field in self._ends.values())
-        options = {"op_definition": self._definition, "absorb_outputs": self._absorb.value}
+        options = {
+            "op_definition": self._definition,
+            "absorb_outputs": self._absorb.value,
+            "keep_weights": self._keep.value,
+        }
         files = {"input_graph": self._model.shell, "output_graph": self._path.value.strip()}
         return (
             call("fuse", [self._model.python, repr(inputs), repr(outputs)], options),

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from tfnb import spelling
 from tfnb.analysis.inference import infer
 from tfnb.compare import random_inputs
-from tfnb.core import coerce, names, ports
+from tfnb.core import coerce, edits, names, ports
 from tfnb.core.dtypes import Array, DType, DTypeLike
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
@@ -22,7 +23,7 @@ from tfnb.model.load import Model, load
 from tfnb.model.resolver import InputShapes, Names, Resolver
 from tfnb.ops.state import Handle
 from tfnb.rewrite.freeze import with_constant_weights
-from tfnb.rewrite.fusion import assemble
+from tfnb.rewrite.fusion import assemble, weights
 from tfnb.rewrite.fusion.custom_node import DEFAULT_OP, DefinitionError, custom_node
 from tfnb.rewrite.fusion.cut import resolve_cut
 from tfnb.rewrite.fusion.region import Region
@@ -39,6 +40,7 @@ class FusionPlan(Displayable, view="fusion"):
     Attributes:
         node: The custom op's node.
         removed: The names of the nodes that it replaces, in file order.
+        dropped_weights: The weights among them, each with its number of parameters.
         inputs: The tensors that it reads, with their dtypes and shapes.
         outputs: The tensors of the original graph that it gives.
         notes: Remarks on anything that may surprise. `fuse` issues them as warnings.
@@ -47,6 +49,8 @@ class FusionPlan(Displayable, view="fusion"):
     def __init__(self, region: Region, node: Node, specs: dict[str, TensorSpec]) -> None:
         self._region, self.node = region, node
         self.removed = tuple(n.name for n in region.graph if n.name in region.removed)
+        held = weights.parameters(region)
+        self.dropped_weights = {name: held[name] for name in self.removed if name in held}
         self.inputs = tuple(specs[tensor] for tensor in region.ends.inputs)
         self.outputs = tuple(specs[tensor] for tensor in region.results)
         self.notes = tuple(self._remarks())
@@ -136,6 +140,8 @@ class FusionPlan(Displayable, view="fusion"):
         if region.absorbed and not region.ends.absorb:
             absorbed = listing(list(region.absorbed))
             yield f"the custom op computes {absorbed} too, to give its tensors"
+        if self.dropped_weights:
+            yield self._loss()
         read = {names.plain(tensor) for name in region.members for tensor in graph[name].inputs}
         read.update(region.results)
         if unused := [spec.name for spec in self.inputs if names.plain(spec.name) not in read]:
@@ -144,6 +150,18 @@ class FusionPlan(Displayable, view="fusion"):
         for spec, dtype in zip(self.outputs, stated, strict=True):
             if spec.dtype != dtype:
                 yield f"{spec.name!r} is {spec.dtype or 'of unknown dtype'}, but declared {dtype}"
+
+    def _loss(self) -> str:
+        """Returns the note on the weights that leave the graph, and on how to keep them."""
+        total = counted(sum(self.dropped_weights.values()), "parameter")
+        said = f"the result drops weights with {total}: {listing(list(self.dropped_weights))}"
+        graph = self._region.graph
+        kept = edits.ancestors(graph, map(names.node_of, weights.carriers(self._region)))
+        if kept.isdisjoint(self.dropped_weights):
+            return f"{said}; they cannot come before the custom op, so its kernel has to hold them"
+        which = "them" if kept.issuperset(self.dropped_weights) else "some of them"
+        option = spelling.arguments(keep_weights=True)
+        return f"{said}; {option} keeps {which}, as inputs of the custom op"
 
     def __repr__(self) -> str:
         return f"<FusionPlan of {counted(len(self.removed), 'node')} into {self.node.op}>"
@@ -156,6 +174,7 @@ def plan_fusion(
     op_definition: str = "",
     *,
     absorb_outputs: bool = False,
+    keep_weights: bool = False,
     output_dtypes: DTypeLike | Iterable[DTypeLike] | None = None,
     output_quantized: bool = False,
     op_name: str | None = None,
@@ -179,6 +198,9 @@ def plan_fusion(
     graph = with_constant_weights(model_for(load(model), inputs, outputs))
     require_sound(graph)
     region = Region(graph, resolve_cut(graph, inputs, outputs, absorb_outputs))
+    if keep_weights:
+        fed = (*region.ends.inputs, *weights.carriers(region))
+        region = Region(graph, replace(region.ends, inputs=fed))
     specs = _specs(graph, [*region.ends.inputs, *region.results])
     dtypes = [specs[tensor].dtype or DType("float32") for tensor in region.results]
     if output_dtypes is not None:
@@ -217,6 +239,7 @@ def fuse(
     op_definition: str = "",
     *,
     absorb_outputs: bool = False,
+    keep_weights: bool = False,
     output_dtypes: DTypeLike | Iterable[DTypeLike] | None = None,
     output_quantized: bool = False,
     op_name: str | None = None,
@@ -232,6 +255,8 @@ def fuse(
         outputs: Nodes or tensors. Each node keeps its op and reads one output of the custom op.
         op_definition: A NodeDef in text format, merged over the new node.
         absorb_outputs: Moves the output nodes' work into the op, and leaves an Identity for each.
+        keep_weights: Makes the region's weights further inputs of the op. Otherwise they leave the
+            graph with the region, and a warning names them.
         output_dtypes: In place of the inferred ones.
         output_quantized: Sets the attribute `_output_quantized`.
         op_name: The new node's name; by default `fused`.
@@ -256,6 +281,7 @@ def fuse(
         outputs,
         op_definition,
         absorb_outputs=absorb_outputs,
+        keep_weights=keep_weights,
         output_dtypes=output_dtypes,
         output_quantized=output_quantized,
         op_name=op_name,

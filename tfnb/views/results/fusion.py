@@ -24,10 +24,12 @@ def view(plan: FusionPlan) -> View:
         ("Removes", [", ".join(f"{op} {count:,}" for op, count in ops) or "nothing"]),
         ("Note", list(plan.notes)),
     ]
-    rows = tuple((name, graph[name].op) for name in plan.removed)
+    header = ("removed", "op", "parameters") if plan.dropped_weights else ("removed", "op")
+    sizes = {name: f"{count:,}" for name, count in plan.dropped_weights.items()}
+    rows = tuple((n, graph[n].op, sizes.get(n, ""))[: len(header)] for n in plan.removed)
     remark = f"{plan.node.op} in place of {counted(len(rows), 'node')}"
     draw = partial(drawing.diagram, plan._region.graph, colors=highlights(plan))
-    return View(plan.node.name, remark, fields, draw, ("removed", "op"), rows)
+    return View(plan.node.name, remark, fields, draw, header, rows)
 
 
 def highlights(plan: FusionPlan) -> Highlights:
