@@ -30,7 +30,9 @@ def test_shell_commands(page, tmp_path, request):
     variables = {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])}
     if "TENSORFLOW_PYTHON" in script:
         variables["TENSORFLOW_PYTHON"] = str(request.getfixturevalue("tf1").python)
-    np.savez(tmp_path / "images.npz", image=tfnb.example_digits()[0][:4])
+    images, labels = tfnb.example_digits()
+    np.savez(tmp_path / "images.npz", image=images[:4])
+    np.savez(tmp_path / "labelled.npz", image=images[:4], label=labels[:4])
     done = subprocess.run(
         ["sh", "-ec", script], cwd=tmp_path, env=os.environ | variables, capture_output=True
     )

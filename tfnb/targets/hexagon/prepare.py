@@ -193,12 +193,13 @@ def quantized(
     )
     result = apply(folded, recipe).with_origin(label=graph.origin.label)
     wanted = replace(wanted, inputs=tuple(s for s in wanted.inputs if s.name in result))
+    left = float_nodes(folded, kept)
+    nodes = tuple(n.name for n in result if n.name in left and n.op not in traits.CONSTANT_OPS)
     declined = {node: reason for step in steps for node, reason in step.declined}
+    declined |= dict.fromkeys(nodes, "it is kept in float")
     readiness = assess(
         result, wanted, tensors.inferred_specs(result, wanted), experimental, declined
     )
-    left = float_nodes(folded, kept)
-    nodes = tuple(n.name for n in result if n.name in left and n.op not in traits.CONSTANT_OPS)
     unchecked = f"only {spelling.function('prepare_for_hexagon')} measures it"
     return Preparation(result, tuple(steps), readiness, None, unchecked, wanted, nodes), feeds
 
