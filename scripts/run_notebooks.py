@@ -1,5 +1,6 @@
 """Runs the notebooks and stores their outputs, with each widget as its still picture."""
 
+import os
 from pathlib import Path
 
 import nbformat
@@ -7,6 +8,7 @@ from nbclient import NotebookClient
 
 # With no kernel behind it, JupyterLab would show an error in this one's place.
 WIDGET = "application/vnd.jupyter.widget-view+json"
+os.environ["TQDM_DISABLE"] = "1"  # A stored output should not depend on the machine's speed.
 
 for path in sorted((Path(__file__).parent.parent / "notebooks").glob("*.ipynb")):
     notebook = nbformat.read(path, 4)

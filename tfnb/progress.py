@@ -34,7 +34,9 @@ def progress_bar(total: int, unit: str, label: str = "", *, is_shown: bool = Tru
         "delay": _SECONDS_BEFORE_PROGRESS,
         "mininterval": _SECONDS_BETWEEN_UPDATES,
     }
+    if not is_shown:  # Otherwise tqdm decides, by TQDM_DISABLE.
+        options["disable"] = True
     if listener := _listener.get():
         options["file"] = SimpleNamespace(write=lambda s: s.strip() and listener(s.strip()))
         options["bar_format"] = f"{label and f'{label}: '}{{n:,}} of {{total:,}} {unit}s"
-    return tqdm(total=total, unit=unit, desc=label, leave=False, disable=not is_shown, **options)
+    return tqdm(total=total, unit=unit, desc=label, leave=False, **options)

@@ -241,3 +241,12 @@ def test_progress_counts_samples(monkeypatch):
     with progress.reported_to(lines.append):
         compared("Identity(x)", "Relu(x)", "[4, 3]", samples=zeros_but(0))
     assert lines[:2] == ["Comparing: 0 of 7 samples", "Comparing: 4 of 7 samples"]
+
+
+@pytest.mark.parametrize("shape", ["[None]", "[]", "[None, 1]"])
+def test_strings_are_compared_sample_by_sample(shape):
+    words = np.array([b"a", b"b", b"C", b"d"], object).reshape((-1, 1) if "," in shape else -1)
+    options = {"shape": shape, "dtype": "string", "samples": words}
+    assert compared("Identity(x)", "Identity(x)", **options).is_same
+    (y,) = compared("Identity(x)", "StringLower(x)", **options).outputs
+    assert (y.is_same, y.worst_sample, y.remark) == (False, 2, "its strings differ")

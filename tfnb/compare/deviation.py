@@ -110,7 +110,7 @@ class Tally:
             expected, actual = batch.counted(expected), batch.counted(actual)
             if has_scores and batch.has_rows(expected):
                 self._votes.add(expected, actual, batch.labels)
-            row_size = expected[0].size if batch.has_rows(expected) else 0
+            row_size = math.prod(expected.shape[1:]) if batch.has_rows(expected) else 0
             flat = expected.reshape(-1), actual.reshape(-1)
             for start in range(0, expected.size, _PIECE):
                 old, new = (values[start : start + _PIECE] for values in flat)
