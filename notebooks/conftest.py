@@ -1,4 +1,5 @@
 import os
+from collections.abc import Generator
 from unittest import mock
 
 import pytest
@@ -11,7 +12,7 @@ def pytest_collectstart(collector: object) -> None:
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_setup():
+def pytest_runtest_setup() -> Generator[None, None, None]:
     """Starts kernels without progress bars, whose appearance depends on the machine's speed."""
     with mock.patch.dict(os.environ, TQDM_DISABLE="1"):
         return (yield)
