@@ -250,3 +250,30 @@ def test_strings_are_compared_sample_by_sample(shape):
     assert compared("Identity(x)", "Identity(x)", **options).is_same
     (y,) = compared("Identity(x)", "StringLower(x)", **options).outputs
     assert (y.is_same, y.worst_sample, y.remark) == (False, 2, "its strings differ")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "Neg(x)",
+        "Relu(x)",
+        "MatMul(x, [[1.0], [2.0], [-1.0]])",
+        "MatMul([[1.0, 2.0, -1.0]], x, transpose_b=True)",
+        "Concat(1, [Relu(x), x])",
+    ],
+)
+def test_a_graph_that_takes_codes_gets_the_samples_as_codes(body):
+    samples = np.random.default_rng(0).uniform(-1, 3, (9, 3))
+    recipe = "quantize_nodes(input_min=-1, input_max=3)"
+    before = graph(f"y = {body}")
+    after = tfnb.transform(before, "x", "y", recipe)
+    assert after["x"].attrs["dtype"] == "quint8"
+    assert (
+        35 < tfnb.diff(before, after, outputs="y", samples=samples).comparison.outputs[0].snr < 60
+    )
+
+
+def test_an_input_of_another_kind_is_not_fed_as_it_is():
+    whole = graph("y = Cast(x, DstT=float32)", dtype="uint8")
+    with pytest.raises(tfnb.TfnbError, match=r"cannot feed 'x'.*uint8"):
+        tfnb.diff(graph("y = Identity(x)"), whole, samples=np.full((2, 3), 0.5))

@@ -4,6 +4,7 @@ import json
 import random
 import shlex
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -141,6 +142,25 @@ def test_a_change_withdraws_the_result_and_errors_stay_beside_their_fields():
     form._attrs.value = "attr {"
     assert form.result is None and "closing brace" in form._attrs.message.text
     assert form._attrs.value == "attr {" and not form._message.text
+
+
+def test_the_hexagon_form_compares_on_every_sample(tfnb_cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    images, labels = tfnb.example_digits()
+    np.savez("labelled.npz", image=images[:20], label=labels[:20])
+    form = tfnb.hexagon_form("digits")
+    form._samples.value = "labelled.npz"
+    for field, wrong, right in ((form._labels, "lable", "label"), (form._kept, "dens", "dense")):
+        field.value = wrong
+        form._prepare.click()
+        assert repr(wrong) in field.message.text and not form._message.text
+        field.value = right
+    form._prepare.click()
+    _, _, printed = tfnb_cli(*shlex.split(form.shell)[1:])
+    error = f"differs by up to {form._prepared.comparison.outputs[0].error:.3g}"
+    for words in ("20 samples", error, "Accuracy", "Adds the most", "Kept in float"):
+        assert words in form._report.value and words in printed
+    assert form._prepared.comparison.plot.svg in form._report.value
 
 
 def test_completion():

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from tfnb import spelling
+from tfnb.compare.coded_inputs import as_codes
 from tfnb.core import names, ports, remote, traits
 from tfnb.core.dtypes import Array, DType
 from tfnb.core.graph import Graph
@@ -16,6 +17,7 @@ from tfnb.model.resolver import Resolver
 from tfnb.ops.custom import Kernels, definitions
 from tfnb.runtime import api
 from tfnb.runtime.executor import Observer
+from tfnb.runtime.feeds import as_array
 from tfnb.runtime.session import Session
 
 
@@ -81,18 +83,22 @@ class Subject:
         """Returns the outputs, from a fresh session."""
         custom = definitions(self.ops)
         session = Session(self.graph, seed=self.seed, custom=custom, observers=observers)
-        own = {to: self._as_taken(fed[key], to) for key, to in self.own_inputs(fed).items()}
         try:
+            own = {to: self._as_taken(fed[key], to) for key, to in self.own_inputs(fed).items()}
             return api.evaluate(session, own, self.fetches, progress=False)
         except TfnbError as error:
             raise _prefixed(error, self.failure) from error.__cause__
 
     def _as_taken(self, value: Array, key: TensorId) -> Array:
-        """Returns floats in the width that this graph takes. Other values stay as they are."""
-        dtype = ports.dtype_of(self.graph, names.join(*key))
-        if dtype and dtype.is_floating and DType.of(value.dtype).is_floating:
-            return value.astype(dtype.numpy, copy=False)
-        return value
+        """Returns values in the dtype that this graph takes, which may not be the first graph's."""
+        tensor = names.join(*key)
+        dtype = ports.dtype_of(self.graph, tensor)
+        if dtype and dtype.is_quantized and DType.of(value.dtype).is_floating:
+            return as_codes(self.graph, tensor, value, dtype)
+        try:
+            return as_array(value, dtype)
+        except TfnbError as error:
+            raise TfnbError(f"cannot feed {tensor!r}: {error}") from None
 
 
 def _prefixed(error: TfnbError, words: str) -> TfnbError:

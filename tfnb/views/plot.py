@@ -15,9 +15,11 @@ from tfnb.views import formatting
 from tfnb.views.formatting import escape
 
 WIDTH = 860
-_HEIGHT = 270
-_LEFT, _RIGHT, _TOP, _BOTTOM = 58, WIDTH - 14, 46, _HEIGHT - 40
+_HEIGHT = 276
+_LEFT, _RIGHT, _TOP, _BOTTOM = 58, WIDTH - 14, 34, _HEIGHT - 58
 _MAX_COLUMNS = 400
+# Up to this many layers are each named, at about this many pixels to a letter.
+_MAX_NAMED, _LETTER = 12, 5.6
 _TEXT, _GRID, _LINE, _BAR, _WORST = "#737f8e", "#8896a844", "#2f7ed8", "#f0b95e", "#e0524d"
 # The axis covers no more than this many decibels, from the worst layer on.
 _MAX_SPAN = 100
@@ -90,7 +92,12 @@ class Plot:
             y = self._y(tick)
             yield f'<path d="M{_LEFT} {y:.1f}H{_RIGHT}" stroke="{_GRID}"/>'
             yield _text(_LEFT - 6, y + 4, f"{tick} dB", "end")
-        if self._points:
+        if len(self._points) <= _MAX_NAMED:
+            letters = int((self._x(1) - self._x(0)) / _LETTER)
+            for at, point in enumerate(self._points):
+                name = formatting.clip_start(point.name, letters)
+                yield _text(self._x(at + 0.5), _BOTTOM + 16, name, "middle")
+        else:
             first, last = (formatting.clip_start(self._points[at].name, 36) for at in (0, -1))
             yield _text(_LEFT, _BOTTOM + 16, first) + _text(_RIGHT, _BOTTOM + 16, last, "end")
         size = len(self._columns[0]) if self._columns else 1
@@ -124,13 +131,13 @@ class Plot:
             yield f'<path d="M{"h0M".join(line)}h0" stroke-width="6" {style}/>'
 
     def _callouts(self) -> Iterator[str]:
-        """Yields the rank of each of the worst layers above its bar, and their names in a row."""
+        """Yields the rank of each of the worst layers above its bar, and their names below."""
         for at, points in enumerate(self._columns):
             if ranks := [self._worst.index(p.name) + 1 for p in points if p.name in self._worst]:
                 yield _text(self._x(at + 0.5), _TOP - 4, str(min(ranks)), "middle", _WORST)
         for at, name in enumerate(self._worst):
             label = f"{at + 1}  {formatting.clip_start(name, 42)}"
-            yield _text(_LEFT + at * (_RIGHT - _LEFT) / 3, 27, label, colour=_WORST)
+            yield _text(_LEFT + at * (_RIGHT - _LEFT) / 3, _HEIGHT - 6, label, colour=_WORST)
 
     def _legend(self) -> Iterator[str]:
         yield _text(_LEFT, 11, "Signal-to-noise: higher up is more error")

@@ -17,6 +17,7 @@ from tfnb.core.graph import Graph
 from tfnb.core.shape import Shape
 from tfnb.model.load import Model
 from tfnb.model.resolver import Resolver
+from tfnb.rewrite.passes.keep_float import float_nodes
 from tfnb.targets.hexagon import api, request
 from tfnb.targets.hexagon.prepare import Preparation, prepare_for_hexagon
 from tfnb.targets.hexagon.readiness import Readiness
@@ -151,6 +152,7 @@ class HexagonForm(Form[Graph]):
             self._outputs,
             self._samples,
             self._labels,
+            self._kept,
             *self._shapes.values(),
         ):
             field.message.note()
@@ -183,6 +185,8 @@ class HexagonForm(Form[Graph]):
             labels = self._labels.value.strip() or None
             with self._labels.reporting_errors():
                 split_labels(self._model.graph, samples, labels)
+            with self._kept.reporting_errors():
+                float_nodes(self._model.graph, names.listed(self._kept.value))
             self._prepared = prepared = prepare_for_hexagon(
                 self._model.graph,
                 *self._read_fields(),
@@ -244,6 +248,7 @@ class HexagonForm(Form[Graph]):
                 *flags({"output": self._path.value.strip(), **ends}),
                 *sized,
                 *flags(options),
+                *flags({"labels": self._labels.value.strip() if self._prepared else ""}),
             ],
         )
 
