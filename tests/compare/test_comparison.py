@@ -277,3 +277,71 @@ def test_an_input_of_another_kind_is_not_fed_as_it_is():
     whole = graph("y = Cast(x, DstT=float32)", dtype="uint8")
     with pytest.raises(tfnb.TfnbError, match=r"cannot feed 'x'.*uint8"):
         tfnb.diff(graph("y = Identity(x)"), whole, samples=np.full((2, 3), 0.5))
+
+
+@pytest.mark.parametrize("shape", ["[None, 1]", "[1, 1]", "[2, 1]"])
+def test_accuracy_is_over_every_sample_or_none(shape):
+    data = {"samples": np.array([[0.2], [0.7], [3.0], [-3.0]]), "labels": [0, 1, 1, 1]}
+    with pytest.warns(tfnb.TfnbWarning, match="no accuracy"):
+        (logit,) = compared("Identity(x)", "Neg(x)", shape, **data).outputs
+    assert (logit.accuracy, logit.agreement) == (None, None)
+    (score,) = compared("Sigmoid(x)", "Sigmoid(Neg(x))", shape, **data).outputs
+    assert (score.accuracy, score.agreement) == ((0.5, 0.5), 0)
+
+
+def test_a_boolean_is_not_scored_on_three_classes():
+    bodies = ["Greater(x, 0.0)"] * 2
+    with pytest.warns(tfnb.TfnbWarning, match="no accuracy"):
+        compared(*bodies, "[None]", samples=np.ones(3), labels=[0, 1, 2])
+
+
+def test_a_mask_of_ten_thousand_hides_nothing():
+    samples = np.random.default_rng(0).uniform(0, 60, (50, 3))
+    (y,) = compared("Add(x, [0.0, 0.0, -1e4])", "Add(x, [0.0, 0.9, -1e4])", samples=samples).outputs
+    assert not y.is_same and y.relative == pytest.approx(0.9 / 60, rel=0.1)
+
+
+def test_random_indices_reach_into_a_table():
+    table = np.zeros((1000, 1))
+    changed = table + (np.arange(1000) > 20)[:, None]
+    bodies = (f"GatherV2({values.tolist()}, x, 0)" for values in (table, changed))
+    found = compared(*bodies, dtype="int32", run=True)
+    assert found.outputs[0].error == 1 and "only some of a table's rows" in found.notes[0]
+
+
+def test_a_difference_that_may_be_chance_says_so():
+    noisy = graph("noise = RandomUniform([3], dtype=float32)\ny = Add(x, noise)")
+    renamed = tfnb.transform(noisy, "x", "y", "obfuscate_names")
+    assert "random numbers in 'noise'" in tfnb.diff(noisy, renamed, run=True).comparison.notes[-1]
+    assert not tfnb.diff(noisy, noisy, run=True).comparison.notes
+
+
+def test_single_samples_need_no_batch_axis():
+    found = compared("Identity(x)", "Relu(x)", samples=list(zeros_but(4)))
+    assert found.ran_on.startswith("7 samples") and found.outputs[0].worst_sample == 4
+
+
+def test_a_feed_of_one_row_goes_with_every_sample():
+    joined = "v = Placeholder(dtype=float32, shape=[None, 1])\ny = ConcatV2([{}, v], 1)"
+    pair = graph(joined.format("x")), graph(joined.format("Relu(x)"))
+    found = tfnb.diff(*pair, samples={"x": zeros_but(4)}, feeds={"v": [[1]]}).comparison
+    assert (found.ran_on, found.outputs[0].worst_sample) == ("7 samples, one at a time", 4)
+    with pytest.raises(tfnb.TfnbError, match="lengths differ: 7 for 'x', 2 for 'v'"):
+        tfnb.diff(*pair, samples={"x": zeros_but(4), "v": [[1], [2]]})
+
+
+def test_two_fixed_batch_sizes_are_named():
+    pair = (graph(f"y = Reshape(x, [{size}, 3])", f"[{size}, 3]") for size in (4, 1))
+    with pytest.raises(tfnb.TfnbError, match="batch size of 1, and is fed batches of 4"):
+        tfnb.diff(*pair, samples=zeros_but(0))
+
+
+@pytest.mark.parametrize("samples", [[], {}, np.zeros((0, 3))])
+def test_no_samples_are_an_error(samples):
+    with pytest.raises(tfnb.TfnbError, match="the samples are empty"):
+        compared("Identity(x)", "Relu(x)", samples=samples)
+
+
+def test_a_table_on_stdout_leaves_the_figures_on_stderr(tfnb_cli):
+    _, table, said = tfnb_cli("diff", "digits", "digits_eight_bit", "--run", "--format", "csv")
+    assert table.startswith("change,") and "4 random inputs" in said and "signal-to-noise" in said

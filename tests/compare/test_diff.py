@@ -71,3 +71,22 @@ def test_the_command(tfnb_cli, tmp_path):
     assert status == 0 and "1 added, 1 removed, 1 rewired, 2 changed" in printed
     assert "Diverges at    m: differs by up to" in printed and (tmp_path / "diff.svg").exists()
     assert "no differences" in tfnb_cli("diff", paths[0], paths[0])[1]
+
+
+def test_the_keys_of_signatures_are_compared(tmp_path):
+    graph = tfnb.parse("x = Placeholder(dtype=float32, shape=[2])\na = Neg(x)\nb = Relu(x)")
+
+    def compared(**outputs):
+        keyed = {"old": {"p": "a", "q": "b"}, "new": outputs}
+        saved = (tfnb.save(graph, f"{tmp_path / k}/", outputs=ends) for k, ends in keyed.items())
+        found = tfnb.diff(*saved, run=True)
+        return [(c.kind, c.node) for c in found.changes], found.comparison
+
+    changes, swapped = compared(p="b", q="a")
+    assert changes == [("rewired", "p"), ("rewired", "q")] and not swapped.is_same
+    changes, renamed = compared(p="a", r="b", s="x")
+    assert changes[-3:] == [("removed", "q"), ("added", "r"), ("added", "s")]
+    assert renamed.notes == (
+        "the second graph has no 'q', so 'r' stands for it",
+        "not compared, as only the second graph has it: 's'",
+    )

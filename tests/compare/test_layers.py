@@ -1,6 +1,7 @@
 """The error along a network, and the layer that is blamed for it."""
 
 import random
+import textwrap
 from xml.etree import ElementTree
 
 import numpy as np
@@ -214,3 +215,29 @@ def test_the_command(tfnb_cli, tmp_path):
     _, printed, _ = tfnb_cli(*line, "--layers", "--format", "csv", "--draw", tmp_path / "error.svg")
     assert printed.startswith("tensor,op,own_snr,own_error,error,")
     assert "#f58b86" in (tmp_path / "error.svg").read_text()
+
+
+def test_layers_that_were_only_renamed_are_paired_by_their_place():
+    other = """
+    x = Placeholder(dtype=float32, shape=[None, 2])
+    b = Mul(x, 2.0)
+    c = Add(Identity(b), 1.5)
+    d = Mul(c, 100.0)
+    y = Neg(d)
+    """
+    found, table = layers(CHAIN, textwrap.dedent(other), run=True)
+    assert table["compared_with"].to_dict() == {"a": "b", "b": "c", "c": "d", "y": "y"}
+    assert found.worst_layers == ("b",)
+
+
+def test_a_model_with_obfuscated_names_keeps_all_its_layers():
+    hidden = tfnb.transform("digits", "image", "probabilities", "obfuscate_names")
+    _, table = layers(tfnb.example("digits"), hidden, samples=IMAGES[:2])
+    assert {"conv_2/Conv2D", "conv_2/norm", "dense/MatMul"} <= set(table.index)
+    assert (table["error"] == 0).all()
+
+
+def test_a_layer_without_a_counterpart_is_named():
+    start = "x = Placeholder(dtype=float32, shape=[None, 1])\n"
+    found, _ = layers(start + "m = MatMul(x, [[2.0]])\ny = Neg(m)", start + "y = Neg(x)", run=True)
+    assert "leave out 'm', which the second graph lacks" in str(found)

@@ -116,3 +116,36 @@ def test_the_command(tfnb_cli, tmp_path):
     assert tfnb.extract(tmp_path / "out.pb")["dense/MatMul"].op == "MatMul"
     assert "add --prepare" in tfnb_cli(*line, "--layers")[2]
     assert "add --prepare" in tfnb_cli("hexagon", "digits", "--report", "--keep_float=pool")[2]
+
+
+def parsed(shape, *lines):
+    return tfnb.parse("\n".join([f"x = Placeholder(dtype=float32, shape={shape})", *lines]))
+
+
+@pytest.mark.parametrize("name", ["conv", "biased", "scaled", "shifted"])
+def test_a_batch_norm_that_is_spelt_out_is_kept_with_its_convolution(name):
+    model = parsed(
+        [1, 2, 2, 1],
+        "conv = Conv2D(x, [[[[0.3, -0.7]]]], strides=[1, 1, 1, 1], padding=SAME)",
+        "biased = BiasAdd(conv, [0.1, 0.2])",
+        "scaled = Mul(biased, [1.5, 0.5])",
+        "shifted = AddV2(scaled, [0.3, 0.1])",
+        "y = Sigmoid(shifted)",
+    )
+    assert tfnb.prepare_for_hexagon(model, keep_float=name).comparison.is_same
+
+
+def test_ops_whose_default_dtype_was_stripped_are_prepared():
+    pool = "MaxPool(x, ksize=[1, 2, 2, 1], strides=[1, 1, 1, 1], padding=SAME)"
+    model = parsed([1, 2, 2, 1], f"y = LeakyRelu({pool})")
+    bare = (
+        tfnb.Node(n.name, n.op, n.inputs, {k: v for k, v in n.attrs.items() if k != "T"})
+        for n in model
+    )
+    assert tfnb.prepare_for_hexagon(tfnb.Graph(bare)).ok
+
+
+def test_ranges_are_measured_behind_a_lone_negative_value():
+    model = parsed([1, 1], "a = BiasAdd(MatMul(x, [[2.0]]), [0.1])", "y = Mean(a, [0, 1])")
+    found = tfnb.prepare_for_hexagon(model, samples=np.linspace(-1, 1, 9)[:, None])
+    assert found.comparison.outputs[0].relative < 0.02

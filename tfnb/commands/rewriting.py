@@ -35,10 +35,15 @@ def present(result: Any, args: Namespace, context: Context) -> object:
 def present_compared(result: Any, comparison: Any, args: Namespace, context: Context) -> object:
     """Writes a comparison's plot for `--plot`, and presents its layers for `--layers`.
 
-    Without `--layers`, it presents the result that holds the comparison.
+    Without `--layers`, it presents the result that holds the comparison. A table leaves out
+    the outputs' figures, so with `--format` they go to stderr.
     """
     if args.plot:
         comparison.plot.save(args.plot)
+    if args.format and comparison:
+        from tfnb.views.results.comparison import outputs_view
+
+        print(outputs_view(comparison).as_text(), file=sys.stderr)
     if not args.layers:
         return present(result, args, context)
     if args.draw:
@@ -108,7 +113,7 @@ def _diff(args: Namespace, context: Context) -> object:
         *(context.signed(graph, args) if graph in signed else graph for graph in graphs),
         run=args.run or args.layers or bool(args.plot),
         feeds=context.value(args.feeds),
-        samples=given_samples(args, context),
+        samples=given_samples(args, context) if args.samples else None,
         labels=context.value(args.labels),
         outputs=args.outputs,
         input_shapes=parse_input_shapes(args.input_shape),

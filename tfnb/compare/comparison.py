@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from tfnb import spelling
 from tfnb.compare.batch import Batch, with_progress
 from tfnb.compare.deviation import Deviation, Tally
 from tfnb.compare.layers import Layer, Layers, Tracer
@@ -117,12 +116,11 @@ class _Tallies:
         if self._trial.batches[0].labels is not None and not any(d.accuracy for d in outputs):
             notes.append(
                 "there is no accuracy, since the labels fit no output: each should be a class "
-                "that is counted from 0, or a one-hot row"
+                "that is counted from 0 or a one-hot row, and a lone score should be a probability"
             )
             warn(notes[-1])
-        if self._trial.batches[0].is_draw and any(output.differs for output in outputs):
-            which = spelling.parameter("samples")
-            notes.append(f"they reach ±10, and real inputs may err less or more; give {which}")
+        if any(output.differs for output in outputs):
+            notes += self._trial.doubts
         return Comparison(outputs, None, self._trial.ran_on, tuple(notes), layers)
 
 
@@ -132,7 +130,9 @@ def compare(trial: Trial, before: Subject, after: Subject) -> Comparison:
     for batch in with_progress(trial.batches, "Comparing"):
         tallies.add(*tracer.run(batch), batch)
     found = tallies.result(layers := tracer.result())
-    in_order = (*(layer.total for layer in layers.rows), *found.outputs)
+    # In a loop, an earlier node may only inherit the last iteration's error.
+    sources = (layer.total for layer in layers.rows if layer.own and layer.own.error > 0)
+    in_order = (*sources, *(layer.total for layer in layers.rows), *found.outputs)
     return replace(found, first=next((d for d in in_order if d.differs), None))
 
 

@@ -21,6 +21,7 @@ from tfnb.runtime.plan import CONTROL
 
 # A batch size to infer shapes with, which hardly any other dimension has.
 _PROBE = 23
+_NOTHING: Mapping[TensorId, Array] = {}
 
 
 @dataclass(frozen=True)
@@ -60,14 +61,21 @@ class Cutter:
             return (next(filter(None, sizes), None), *dims[1:])
         return dims
 
-    def batches(self, sets: Iterable[Mapping[TensorId, Array]]) -> Iterator[Batch]:
+    def batches(
+        self, sets: Iterable[Mapping[TensorId, Array]], given: Mapping[TensorId, Array] = _NOTHING
+    ) -> Iterator[Batch]:
         """Yields batches that cover every sample once, numbering the samples through all sets.
 
-        A last batch that is short of a fixed size is padded with the first samples.
+        A last batch that is short of a fixed size is padded with the first samples. `given` goes
+        with every batch, so if it has one row along an open axis, so do they.
         """
         first = 0
-        for fed in sets:
-            cut = self._cut(fed)
+        is_single = any(
+            value.shape[:1] == (1,) and (self.dims(key) or ())[:1] == (None,)
+            for key, value in given.items()
+        )
+        for fed in map(self._with_batch_axes, sets):
+            cut = self._cut(fed, is_single)
             if not cut.count:
                 raise TfnbError("the samples are empty")
             for start in range(0, cut.count, cut.rows or 1):
@@ -91,7 +99,16 @@ class Cutter:
             except TfnbError as error:
                 raise TfnbError(f"cannot feed {names.join(*key)!r}: {error}") from None
 
-    def _cut(self, fed: Mapping[TensorId, Array]) -> _Cut:
+    def _with_batch_axes(self, fed: Mapping[TensorId, Array]) -> dict[TensorId, Array]:
+        """Returns feeds in which a single sample that lacks the batch axis has it."""
+
+        def lacks_it(key: TensorId, value: Array) -> bool:
+            dims = self.dims(key) or ()
+            return len(dims) > 0 and Shape(dims[1:]).admits(value.shape)
+
+        return {key: value[None] if lacks_it(key, value) else value for key, value in fed.items()}
+
+    def _cut(self, fed: Mapping[TensorId, Array], is_single: bool) -> _Cut:
         """Decides how to cut one set, by how its arrays differ from the inputs' shapes."""
         dims = {key: self.dims(key) for key in fed if fed[key].ndim}
         stacked = [k for k, d in dims.items() if d is not None and fed[k].ndim == len(d) + 1]
@@ -112,7 +129,7 @@ class Cutter:
         if not open_:
             return _Cut(count, count) if self._has_rows(fed, along, count) else _Cut()
         most = self._rows_that_fit(fed, along) if along == open_ else None
-        return _Cut(count, min(count, most or count), False, along)
+        return _Cut(count, 1 if most and is_single else min(count, most or count), False, along)
 
     def _shortest(self, fed: Mapping[TensorId, Array], keys: Sequence[TensorId]) -> int:
         """Returns the number of samples that some inputs all have, and warns if any has more."""

@@ -16,7 +16,7 @@ from tfnb.core.shape import Shape
 # Floats that differ by less than this share of their peak differ by rounding.
 TOLERANCE = 1e-4
 # Values are huge if this many powers of two part them from all the smaller ones, and from 1.
-_HUGE_OCTAVES = 8
+_HUGE_OCTAVES = 5
 _PIECE = 1 << 16
 
 
@@ -102,6 +102,7 @@ class Tally:
         if expected.dtype != actual.dtype:
             self._other_dtype = f"its dtype changes from {_name(expected)} to {_name(actual)}"
         if expected.shape != actual.shape:
+            self._votes.rule_out()
             change = f"{Shape(expected.shape)} to {Shape(actual.shape)}"
             self._note_mismatch(f"its shape changes from {change}", batch.sample_at(0, 0))
         elif not are_comparable(expected, actual):
@@ -110,6 +111,8 @@ class Tally:
             expected, actual = batch.counted(expected), batch.counted(actual)
             if has_scores and batch.has_rows(expected):
                 self._votes.add(expected, actual, batch.labels)
+            else:
+                self._votes.rule_out()
             row_size = math.prod(expected.shape[1:]) if batch.has_rows(expected) else 0
             flat = expected.reshape(-1), actual.reshape(-1)
             for start in range(0, expected.size, _PIECE):

@@ -21,7 +21,7 @@ from tfnb.core.graph import Graph
 from tfnb.core.names import TensorId
 from tfnb.core.shape import Shape
 from tfnb.display import HasDiagram, HasTable
-from tfnb.errors import MissingKeyError, counted, warn
+from tfnb.errors import MissingKeyError, TfnbError, counted, warn
 from tfnb.model.choose import model_for, usual_model
 from tfnb.model.flat import flat_model
 from tfnb.model.load import Model, load
@@ -118,6 +118,8 @@ def diff(
     feeds = feeds if feeds is None else loaded_feeds(feeds)
     stored = load(before), load(after)
     sets: Sequence[Mapping[str, Any]] = load_samples(samples)
+    if samples is not None and not any(sets):
+        raise TfnbError("the samples are empty")
     named = [name for one in sets for name in one if names.node_of(name) in stored[0].by_name]
     old, new = (model_for(graph, feeds, named, fetches=outputs) for graph in stored)
     if old.origin.flattening or new.origin.flattening:  # Only like can be compared with like.

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tfnb.compare.places import places
 from tfnb.core import bodies, edits, names, ports, remote, traits, walk
 from tfnb.core.dtypes import Array
 from tfnb.core.graph import Graph
@@ -75,6 +76,7 @@ class Forms:
     ) -> None:
         self.ops: dict[str, str] = {}
         self.absorbers: dict[str, str] = {}
+        self._places: dict[str, int] = {}
         self._has_inputs = bool(fed)
         self._visited: set[str] = set()
         self._uses = Counter[str]()
@@ -84,12 +86,33 @@ class Forms:
         ranked = sorted(self._forms(part, set()), key=lambda found: found[0])
         self.by_layer = {layer: f for _, layer, f in ranked if self._uses[f.node.name] == 1}
 
+    def paired_with(self, other: "Forms") -> dict[str, str]:
+        """Maps each layer that another graph has too to its name there.
+
+        That is its own name, unless names have changed and the wiring around the layer has not.
+        """
+        by_name = {layer: layer for layer in self.by_layer if layer in other.by_layer}
+        if len(by_name) == len(self.by_layer):
+            return by_name
+        there = other._by_place
+        moved = {layer: there[place] for place, layer in self._by_place.items() if place in there}
+        taken = set(moved.values())
+        return {layer: layer for layer in by_name if layer not in taken} | moved
+
+    @property
+    def _by_place(self) -> dict[tuple[int, int], str]:
+        """The layers by place and port, except those that the wiring cannot tell apart."""
+        counts = Counter(self._places.values())
+        unique = {name for name, place in self._places.items() if counts[place] == 1}
+        forms = ((layer, f) for layer, f in self.by_layer.items() if f.node.name in unique)
+        return {(self._places[f.node.name], f.port): layer for layer, f in forms}
+
     def _forms(self, graph: Graph, weights: set[str]) -> Iterator[tuple[int, str, Form]]:
         """Yields each form in one graph or body, after its rank and its layer. The highest wins."""
         before = walk.producers(graph)
         readers = walk.invert_edges(before)
         self.absorbers |= absorbers(graph)
-        for node in walk.execution_order(before):
+        for node in (ordered := walk.execution_order(before)):
             self.ops[node.name] = node.op
             self._uses[node.name] += node.op not in traits.INPUT_OPS
             found = ports.output_ports(graph, node)
@@ -114,6 +137,7 @@ class Forms:
                 yield from (
                     (0, t, Form(node, at)) for at, t in enumerate(wanted) if t not in weights
                 )
+        self._places |= places(ordered, weights)
 
     def _is_weight(self, node: Node, weights: Collection[str]) -> bool:
         """Returns whether a node holds weights, or computes only from them."""
@@ -143,7 +167,9 @@ class Forms:
 
     def rescaled(self, other: "Forms") -> set[str]:
         """Returns the nodes that mean something else in another graph, which has folded them."""
-        return {n for n, by in self.absorbers.items() if other.ops.get(by) != self.ops[by]}
+        there = set(other._places.values())
+        lost = (n for n, by in self.absorbers.items() if other.ops.get(by) != self.ops[by])
+        return {name for name in lost if self._places.get(name) not in there}
 
 
 def absorbers(graph: Graph) -> Mapping[str, str]:

@@ -11,7 +11,7 @@ from tfnb.compare.batch import Batch
 from tfnb.compare.deviation import Deviation, Tally, are_comparable
 from tfnb.compare.forms import Form, Forms
 from tfnb.compare.subject import Subject
-from tfnb.core import limits
+from tfnb.core import limits, traits
 from tfnb.core.dtypes import Array
 from tfnb.core.graph import Graph
 from tfnb.core.names import TensorId
@@ -71,11 +71,16 @@ class Tracer:
             Forms(s.graph, s.fetches.values(), s.own_inputs(inputs).values())
             for s in (self._before, self._after)
         )
-        shared = [layer for layer in old.by_layer if layer in new.by_layer]
+        shared = old.paired_with(new)
         rescaled = old.rescaled(new) | new.rescaled(old)
         self._folded = [layer for layer in shared if layer in rescaled]
         self._old = {layer: old.by_layer[layer] for layer in shared if layer not in rescaled}
-        self._new = {layer: new.by_layer[layer] for layer in self._old}
+        self._new = {layer: new.by_layer[shared[layer]] for layer in self._old}
+        self._unpaired = [
+            layer
+            for layer, form in old.by_layer.items()
+            if form.node.op in traits.LAYER_OPS and not (layer in shared or layer in rescaled)
+        ]
         self._total: dict[str, Tally] = {}
         self._own: dict[str, Tally] = {}
         self._too_large: dict[str, None] = {}
@@ -165,6 +170,11 @@ class Tracer:
             notes.append(
                 f"the layers leave out {listing(self._folded, limit=2)}, since a later node has "
                 "been folded in; their error shows in that node"
+            )
+        if self._unpaired:
+            notes.append(
+                f"the layers leave out {listing(self._unpaired, limit=2)}, which the second graph "
+                "lacks or calls otherwise; their error shows in the next layer that both have"
             )
         if self._too_large:
             notes.append(

@@ -6,33 +6,43 @@ from tfnb.core.dtypes import Array
 
 
 class Votes:
-    """Running counts of the predictions in one tensor."""
+    """Running counts of the predictions in one tensor. A figure is over all batches, or is None."""
 
     def __init__(self) -> None:
-        self._count = self._agreeing = self._labelled = 0
+        self._count = self._agreeing = 0
         self._right = [0, 0]
+        self._fit_labels = self._look_like_predictions = True
+
+    def rule_out(self) -> None:
+        """Notes that a batch's values are no predictions, and so neither are the others'."""
+        self._fit_labels = self._look_like_predictions = False
 
     def add(self, before: Array, after: Array, labels: Array | None) -> None:
         """Adds both graphs' values, which have a row for each sample, if they are predictions."""
-        if not before.size or not _holds_predictions(before, labels):
+        if not before.size or before.dtype.kind == "c":
+            self.rule_out()
+        truth = _true_classes(labels, before) if self._fit_labels and labels is not None else None
+        self._fit_labels = truth is not None
+        self._look_like_predictions = self._look_like_predictions and _are_predictions(before)
+        if not (self._fit_labels or self._look_like_predictions):
             return
         classes = _classes(before), _classes(after)
         self._count += classes[0].size
         self._agreeing += int(np.sum(classes[0] == classes[1]))
-        if labels is not None and (truth := _true_classes(labels, before)) is not None:
-            self._labelled += truth.size
+        if truth is not None:
             for side, found in enumerate(classes):
                 self._right[side] += int(np.sum(found.ravel() == truth.ravel()))
 
     @property
     def agreement(self) -> float | None:
         """The share of predictions that are the same in both graphs, or None if there are none."""
-        return self._agreeing / self._count if self._count else None
+        has_any = self._count and (self._fit_labels or self._look_like_predictions)
+        return self._agreeing / self._count if has_any else None
 
     @property
     def accuracy(self) -> tuple[float, float] | None:
         """Each graph's share of right predictions, or None unless the labels fit them all."""
-        if not self._count or self._labelled < self._count:
+        if not (self._count and self._fit_labels):
             return None
         return self._right[0] / self._count, self._right[1] / self._count
 
@@ -46,22 +56,16 @@ def _has_class_axis(values: Array) -> bool:
     return values.ndim > 1 and values.shape[-1] > 1
 
 
-def _holds_predictions(values: Array, labels: Array | None) -> bool:
-    """Returns whether a tensor gives classes, or scores for them along its last axis.
-
-    Without labels to tell, that is one class or one vector for each sample, or probabilities.
-    """
-    if values.dtype.kind == "c":
-        return False
-    if labels is not None and _true_classes(labels, values) is not None:
-        return True
+def _are_predictions(values: Array) -> bool:
+    """Returns whether a tensor has one class or one vector for each sample, or probabilities."""
     if _are_classes(values):
         return values.size == len(values)
     if not _has_class_axis(values):
         return False
-    first = values[0].astype(np.float32)
-    are_probabilities = first.min() >= 0 and np.allclose(first.sum(axis=-1), 1, atol=0.01)
-    return first.size == values.shape[-1] or bool(are_probabilities)
+    if values[0].size == values.shape[-1]:
+        return True
+    scores = values.astype(np.float32, copy=False)
+    return bool(scores.min() >= 0 and np.allclose(scores.sum(axis=-1), 1, atol=0.01))
 
 
 def _classes(values: Array) -> Array:
@@ -79,6 +83,8 @@ def _true_classes(labels: Array, values: Array) -> Array | None:
     """Returns labels as one class for each prediction, or None if they do not fit a tensor."""
     if _are_classes(values):
         fits = (labels.dtype == object) == (values.dtype == object) and labels.size == values.size
+        if fits and values.dtype == bool:
+            fits = bool(np.isin(labels, (0, 1)).all())
         return labels if fits else None
     if labels.dtype == object:
         return None

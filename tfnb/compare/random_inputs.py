@@ -8,14 +8,17 @@ import numpy as np
 
 from tfnb.analysis import shape_advice
 from tfnb.analysis.inference import infer
-from tfnb.core import edits, limits, names, traits
+from tfnb.core import edits, limits, names, traits, walk
 from tfnb.core.dtypes import Array
 from tfnb.core.graph import Graph
 from tfnb.core.names import TensorId
+from tfnb.core.node import Node
 from tfnb.core.shape import Shape
 from tfnb.errors import TfnbError
 from tfnb.model.resolver import ResolvedShapes, Resolver
 from tfnb.runtime.plan import needed_nodes
+
+_LOOKUP_OPS = ("Gather", "GatherV2", "ResourceGather")
 
 
 class Spread(NamedTuple):
@@ -54,6 +57,20 @@ def read_inputs(
         if node.op in traits.INPUT_OPS and node.op != "PlaceholderWithDefault":
             found += [(node.name, port) for port in range(len(infer(graph).top.outputs[node.name]))]
     return list(dict.fromkeys(found))
+
+
+def index_inputs(graph: Graph, sources: Iterable["RandomInput"]) -> list[TensorId]:
+    """Returns the integer inputs that look up rows of stored values, as in an embedding."""
+    whole = [source.key for source in sources if source.dtype.kind in "iu"]
+    lookups = [node for node in graph if node.op in _LOOKUP_OPS and whole]
+    stored = (node for node in lookups if _is_stored(walk.source(graph, node.inputs[0])[0]))
+    before = edits.ancestors(graph, (names.node_of(node.inputs[1]) for node in stored))
+    return [key for key in whole if key[0] in before]
+
+
+def _is_stored(node: Node | None) -> bool:
+    ops = traits.CONSTANT_OPS | traits.VARIABLE_OPS | traits.READ_OPS | {"Dequantize"}
+    return node is not None and node.op in ops
 
 
 def complete_feeds(

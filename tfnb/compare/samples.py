@@ -108,5 +108,8 @@ def split_labels(
 
 def _label_array(value: Any) -> Array:
     """Returns labels with at least one axis. Text becomes bytes, as in a string tensor."""
-    is_text = np.asarray(value).dtype.kind in "OSUT"
-    return np.atleast_1d(as_array(value, DType("string") if is_text else None))
+    try:
+        is_text = np.asarray(value).dtype.kind in "OSUT"
+        return np.atleast_1d(as_array(value, DType("string") if is_text else None))
+    except (TfnbError, ValueError):
+        raise TfnbError("labels are numbers, text or rows of one length, one per sample") from None

@@ -23,14 +23,14 @@ class Change:
 
     Attributes:
         kind: `added`, `removed`, `rewired` or `changed`.
-        node: The name of the node.
-        op: Its op.
+        node: The name of the node, or a signature's key.
+        op: Its op, or for a key `input` or `output`.
         what: `op`, `inputs`, `control_inputs`, `device`, `saved value`, an attribute's name, or ""
             for a whole node.
         before: The value of `what` in the first graph, or None.
         after: Its value in the second graph, or None.
         deviation: The size of the change, for weights that kept their dtype and shape.
-        function: The library function that the node is in, or None at the top level.
+        function: The library function or the signature that it is in, or None at the top level.
     """
 
     kind: str
@@ -48,6 +48,7 @@ def changes(before: Graph, after: Graph) -> Iterator[Change]:
     old_names, new_names = _function_names(before, after)
     after_as_before = {new_names[key]: old_names[key] for key in new_names.keys() & old_names}
     yield from _graph_changes(before, _with_parts_renamed(after, after_as_before), None)
+    yield from _signature_changes(before, after)
     old, new = variables(before).values, variables(after).values
     for name in (name for name in new if name in old):
         yield from _value_changes(after[name], "saved value", old[name], new[name], None)
@@ -56,6 +57,24 @@ def changes(before: Graph, after: Graph) -> Iterator[Change]:
         if before.functions.get(was) is not after.functions.get(now):
             renamed = _with_parts_renamed(_body(after, now), after_as_before)
             yield from _graph_changes(_body(before, was), renamed, name)
+
+
+def _signature_changes(before: Graph, after: Graph) -> Iterator[Change]:
+    """Yields the keys that were added, removed or moved in the signatures that both graphs have."""
+    for name in (name for name in after.signatures if name in before.signatures):
+        where = f"signature {name}"
+        for side in ("input", "output"):
+            old, new = (
+                {key: names.plain(spec.name) for key, spec in getattr(found, f"{side}s").items()}
+                for found in (before.signatures[name], after.signatures[name])
+            )
+            for key in {**old, **new}:
+                if key not in old or key not in new:
+                    yield Change(ADDED if key in new else REMOVED, key, side, function=where)
+                elif old[key] != new[key]:
+                    yield Change(
+                        REWIRED, key, side, "inputs", (old[key],), (new[key],), None, where
+                    )
 
 
 def _body(graph: Graph, name: str) -> Graph:

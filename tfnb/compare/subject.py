@@ -1,6 +1,6 @@
 """Runs one of the graphs that are compared, on inputs that go by the first graph's names."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from tfnb import spelling
@@ -10,7 +10,7 @@ from tfnb.core.dtypes import Array, DType
 from tfnb.core.graph import Graph
 from tfnb.core.names import TensorId
 from tfnb.core.signature_def import TensorSpec
-from tfnb.errors import MissingKeyError, TfnbError
+from tfnb.errors import MissingKeyError, TfnbError, listing
 from tfnb.model import boundary
 from tfnb.model.choose import usual_model
 from tfnb.model.resolver import Resolver
@@ -29,6 +29,7 @@ class Subject:
         fetches: Its outputs, by the names that they are reported under.
         renamed: Its own tensor for each of the first graph's inputs that it calls otherwise.
         failure: Words to put before the error of a run that fails.
+        notes: How its outputs are not those of the first graph.
     """
 
     graph: Graph
@@ -37,6 +38,7 @@ class Subject:
     ops: Kernels | None = None
     renamed: Mapping[TensorId, TensorId] = field(default_factory=dict)
     failure: str = ""
+    notes: Sequence[str] = ()
 
     def counterpart(
         self, graph: Graph, inputs: Iterable[tuple[str, str]] = (), failure: str = ""
@@ -56,7 +58,8 @@ class Subject:
             }
         except TfnbError as error:
             raise _prefixed(error, failure) from None
-        return replace(self, graph=graph, fetches=fetches, renamed=renamed, failure=failure)
+        notes = list(_other_keys(old.outputs, new.outputs, fetches)) if old and new else []
+        return Subject(graph, fetches, self.seed, self.ops, renamed, failure, notes)
 
     def own_inputs(self, keys: Iterable[TensorId]) -> dict[TensorId, TensorId]:
         """Maps those of the first graph's inputs that this graph has to its own tensors."""
@@ -87,7 +90,19 @@ class Subject:
             own = {to: self._as_taken(fed[key], to) for key, to in self.own_inputs(fed).items()}
             return api.evaluate(session, own, self.fetches, progress=False)
         except TfnbError as error:
-            raise _prefixed(error, self.failure) from error.__cause__
+            hint = self._misfit(fed)
+            explained = TfnbError(f"{error}; {hint}") if hint else error
+            raise _prefixed(explained, self.failure) from error.__cause__
+
+    def _misfit(self, fed: Mapping[TensorId, Array]) -> str:
+        """Says how the numbers of rows that are fed may have made a run fail, or returns ""."""
+        rows = {key: len(fed[key]) for key in self.own_inputs(fed) if fed[key].ndim}
+        for key, count in rows.items():
+            if (size := self.batch_size(key)) and size != count:
+                return f"this graph has a batch size of {size:,}, and is fed batches of {count:,}"
+        open_ = {names.join(*key): count for key, count in rows.items() if not self.batch_size(key)}
+        each = ", ".join(f"{count:,} for {name!r}" for name, count in open_.items())
+        return f"the inputs' lengths differ: {each}" if len(set(open_.values())) > 1 else ""
 
     def _as_taken(self, value: Array, key: TensorId) -> Array:
         """Returns values in the dtype that this graph takes, which may not be the first graph's."""
@@ -110,6 +125,18 @@ def _by_keys(
 ) -> dict[TensorId, TensorId]:
     """Maps one signature's inputs or outputs to another's tensors of the same keys."""
     return {names.split(old[key].name): names.split(new[key].name) for key in old if key in new}
+
+
+def _other_keys(
+    old: Mapping[str, TensorSpec], new: Mapping[str, TensorSpec], fetches: Mapping[str, TensorId]
+) -> Iterator[str]:
+    """Yields what there is to say of the outputs whose keys only the second signature has."""
+    added = {names.split(spec.name): key for key, spec in new.items() if key not in old}
+    for name, tensor in fetches.items():
+        if name in old and name not in new and tensor in added:
+            yield f"the second graph has no {name!r}, so {added.pop(tensor)!r} stands for it"
+    if added:
+        yield f"not compared, as only the second graph has it: {listing(list(added.values()))}"
 
 
 def _locate_output(graph: Graph, name: str, key: TensorId) -> TensorId:

@@ -1,19 +1,20 @@
 """Chooses the inputs on which graphs are compared: every sample, or several random draws."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from tfnb import spelling
 from tfnb.compare.batch import Batch
 from tfnb.compare.cutting import Cutter
 from tfnb.compare.deviation import is_float
-from tfnb.compare.random_inputs import RandomInput, Spread, inner_inputs, read_inputs
+from tfnb.compare.random_inputs import RandomInput, Spread, index_inputs, inner_inputs, read_inputs
 from tfnb.compare.samples import resolve_sample
 from tfnb.compare.subject import Subject
-from tfnb.core import limits, names
+from tfnb.core import bodies, edits, limits, names
 from tfnb.core.dtypes import Array
 from tfnb.core.names import TensorId
 from tfnb.errors import TfnbError, counted, listing, warn
@@ -24,6 +25,7 @@ from tfnb.runtime.feeds import Feeds, resolve_feeds, with_names
 # Each draw's spreads, from the widest to the narrowest. The first draw is tame.
 _SMALL = (Spread(1, is_signed=True),)
 _LARGE = (Spread(10, is_signed=True), *_SMALL, Spread(10, is_signed=False))
+_INDICES = tuple(Spread(10**digits - 1, is_signed=False) for digits in (5, 4, 3, 2))
 _DRAWS = (_SMALL, _LARGE, _LARGE)
 _RANDOM_ROWS = 2
 # Roughly the most that one run may compute, where the batch size is open.
@@ -38,11 +40,13 @@ class Trial:
         batches: The feeds of each run, by the first graph's tensors.
         ran_on: What they are, in words such as "360 samples".
         notes: What else a reader of the results should know about them.
+        doubts: Why a difference in the results may mean less than it seems to.
     """
 
     batches: Sequence[Batch]
     ran_on: str
     notes: Sequence[str] = ()
+    doubts: Sequence[str] = ()
 
     @property
     def inputs(self) -> list[TensorId]:
@@ -69,6 +73,37 @@ def trial_for(
         inputs: Tensors that get random values as Placeholders do, unless they are given some.
         input_shapes: For random values, and to fix the batch size.
     """
+    trial = _inputs(subjects, sets, feeds, labels, inputs, input_shapes)
+    notes = (*trial.notes, *subjects[-1].notes)
+    return replace(trial, notes=notes, doubts=(*trial.doubts, *_chance(subjects[0], trial.inputs)))
+
+
+def _chance(subject: Subject, fed: Iterable[TensorId]) -> Iterator[str]:
+    """Yields a remark if the outputs depend on random ops that state no seed."""
+    graph, ends = subject.graph, (name for name, _ in subject.fetches.values())
+    needed = map(graph.by_name.__getitem__, edits.ancestors(graph, ends, {name for name, _ in fed}))
+    drawing = sorted(
+        node.name
+        for node in bodies.with_called(graph, list(needed))
+        if (signature := graph.op_signature(node.op)) and "seed2" in signature.attrs
+        if not (node.attrs.get("seed") or node.attrs.get("seed2"))
+    )
+    if drawing:
+        yield (
+            f"the graph draws random numbers in {listing(drawing, limit=2)}, which are the same "
+            "in both graphs only while the names are"
+        )
+
+
+def _inputs(
+    subjects: Sequence[Subject],
+    sets: Sequence[Mapping[str, Any]],
+    feeds: Feeds,
+    labels: Array | None,
+    inputs: Iterable[str],
+    input_shapes: ResolvedShapes | None,
+) -> Trial:
+    """Returns the samples in batches or, without any, random draws."""
     first = subjects[0]
     cutter = Cutter(subjects, input_shapes, min(_BATCH_BYTES, limits.RUN_BYTES.value // 2))
     feeds = with_names(first.graph, feeds, first.fetches.values())
@@ -91,7 +126,7 @@ def trial_for(
     resolved = [resolve_sample(first, one, given) for one in sets]
     batches: list[Batch] = []
     drawn: dict[str, None] = {}
-    for batch in cutter.batches([fed for fed, _ in resolved] or [given]):
+    for batch in cutter.batches([fed for fed, _ in resolved] or [given], given if sets else {}):
         fed = {**given, **batch.fed}
         filled = {s.key: s.tame(batch.rows or 1, batch.samples[0]) for s in lacking(fed)}
         batches.append(replace(batch, fed=fed | filled))
@@ -139,6 +174,7 @@ class _Draws:
         self._subjects, self._given, self._sources = subjects, given, sources
         self._notes: list[str] = []
         self._narrowed: dict[str, None] = {}
+        self._indices = index_inputs(subjects[0].inlined(s.key for s in sources).graph, sources)
         batched = (k for k, value in given.items() if value.ndim and not (cutter.dims(k) or [0])[0])
         given_rows = next((len(given[key]) for key in batched), None)
         is_open = any(source.has_open_batch for source in sources)
@@ -169,7 +205,14 @@ class _Draws:
             ran_on += f", each a batch of {self._rows:,}"
         if self._given:
             ran_on += f", with the feeds for {listing([names.join(*k) for k in self._given])}"
-        return Trial(batches, ran_on, self._notes)
+        which = spelling.parameter("samples")
+        if self._indices:
+            self._notes.append(
+                f"random values of {listing([names.join(*key) for key in self._indices])} look up "
+                f"only some of a table's rows, and miss a change in the others; give {which}"
+            )
+        doubt = f"real inputs may err less or more than random ones; give {which}"
+        return Trial(batches, ran_on, self._notes, [doubt])
 
     def _tame(self, draw: int) -> dict[TensorId, Array]:
         return {**self._given, **{s.key: s.tame(self._rows, draw) for s in self._sources}}
@@ -203,14 +246,16 @@ class _Draws:
                 return False
 
         fed = self._tame(draw)
-        widest = fed | {s.key: s.wide(spreads[0], self._rows, draw) for s in self._sources}
+        tried = {s.key: spreads for s in self._sources}
+        tried |= dict.fromkeys(self._indices if spreads is _LARGE else (), (*_INDICES, *spreads))
+        widest = fed | {s.key: s.wide(tried[s.key][0], self._rows, draw) for s in self._sources}
         if is_harmless(widest):
             return widest
         for source in self._sources:
-            options = ({source.key: source.wide(spread, self._rows, draw)} for spread in spreads)
+            options = ({source.key: source.wide(s, self._rows, draw)} for s in tried[source.key])
             found = next(((at, o) for at, o in enumerate(options) if is_harmless(fed | o)), None)
             fed |= found[1] if found else {}
-            if not found or found[0]:
+            if (not found or found[0]) and source.key not in self._indices:
                 self._narrowed[names.join(*source.key)] = None
         return fed
 

@@ -110,8 +110,8 @@ class _Quantizer:
         """Replaces one float node by eight-bit ops and a Dequantize, or declines."""
         if node.op == "Reshape" and not self._codes_behind(node.inputs[0]):
             return
-        if node.op not in traits.FAKE_QUANT_OPS and node.attrs.get("T") != _FLOAT:
-            if getattr(node.attrs.get("T"), "is_floating", False):
+        if node.op not in traits.FAKE_QUANT_OPS and work.attr(node, "T") != _FLOAT:
+            if getattr(work.attr(node, "T"), "is_floating", False):
                 raise Declined("only float32 can be quantized")
             return
         if node.name in self._kept:

@@ -130,6 +130,8 @@ def _measure_ranges(graph: Graph, context: PassContext) -> RangesByNode:
 
     def note(function: str, node: Node, values: list[Array], seconds: float) -> None:
         if not function and node.op == "RequantizationRange":
+            # A frozen range reaches zero. This one may not, and the nodes after it would be misled.
+            values[1] = np.maximum(values[1], np.float32(0))
             seen.setdefault(node.name, []).append((values[0].item(), values[1].item()))
 
     subject = Subject(graph, resolve_fetches(graph, context.outputs))

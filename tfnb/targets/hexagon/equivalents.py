@@ -249,7 +249,7 @@ def _build_node(work: Workspace, node: Node, expression: tuple[Any, ...]) -> Nod
         built[id(item)] = built.get(id(item)) or _build_tensor(work, node, item)
     tensors = [built[id(item)] for item in inputs]
     return Node(
-        "", op, tensors, {"T": node.attrs["T"], **attrs}, control_inputs=node.control_inputs
+        "", op, tensors, {"T": work.attr(node, "T"), **attrs}, control_inputs=node.control_inputs
     )
 
 
@@ -275,7 +275,7 @@ def _needs_eight_bits(expression: Expression) -> bool:
 
 def _rewrite(work: Workspace, node: Node, kept: set[str]) -> None:
     """Replaces a float node, or any Squeeze, by what its op's rule gives."""
-    if node.attrs.get("T") == _FLOAT or node.op == "Squeeze":
+    if work.attr(node, "T") == _FLOAT or node.op == "Squeeze":
         expression = RULES[node.op](work, node)
         if node.name in kept and _needs_eight_bits(expression):
             raise Declined(f"it is kept in float, and the Hexagon DSP has no float {node.op}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -206,12 +207,15 @@ def quantized(
 
 def _after_folding(start: Graph, folded: Graph, keep_float: Sequence[str]) -> list[str]:
     """Returns the names that cover the same layers once batch norms are folded into them."""
-    folded_into = absorbers(start)
+    layers = defaultdict[str, dict[str, None]](dict)
+    biases = {names.node_of(node.inputs[0]): node.name for node in folded if node.op == "BiasAdd"}
+    for node, by in absorbers(start).items():
+        layers[by] |= dict.fromkeys(filter(None, (node, by, biases.get(node), biases.get(by))))
     found: list[str] = []
     for name in keep_float:
         nodes = set(nodes_within(start, name))
-        related = [n for n, by in folded_into.items() if by in nodes and n not in nodes]
-        related += [by for n, by in folded_into.items() if n in nodes and n not in folded]
+        touched = (layer for layer in layers.values() if not nodes.isdisjoint(layer))
+        related = [node for layer in touched for node in layer if node not in nodes]
         remaining = [other for other in (name, *related) if nodes_within(folded, other)]
         if not remaining:
             warn(f"{name!r} cannot be kept in float: it is folded away, or no output needs it")

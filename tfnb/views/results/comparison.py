@@ -48,6 +48,11 @@ def view(comparison: Comparison) -> View:
     )
 
 
+def outputs_view(comparison: Comparison) -> View:
+    """Returns only the verdict and the outputs' figures."""
+    return View("Comparison", _verdict(comparison), output_fields(comparison))
+
+
 def _verdict(comparison: Comparison) -> str:
     """Says in a few words whether the results are the same."""
     if not comparison.is_conclusive:

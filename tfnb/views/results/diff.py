@@ -61,6 +61,8 @@ def view(result: Diff) -> View:
     if ran := result.comparison:
         fields += comparison.output_fields(ran)
         fields += comparison.layer_fields(ran) if ran.first else []
+        if any(output.differs for output in ran.outputs):
+            remark = remark or "the same nodes, but the results differ"
         figure = comparison.figure(ran)
     return View(
         title,
