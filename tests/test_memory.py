@@ -1,5 +1,6 @@
 """Small graphs that ask for much, and large weights, within the 2 GB of a Binder server."""
 
+import gc
 import os
 import subprocess
 import sys
@@ -176,3 +177,58 @@ def heavy(tmp_path_factory):
 def test_weights_are_not_copied_whole(heavy, rewrite, copies, tmp_path):
     peak = peak_of(lambda: tfnb.save(rewrite(heavy), tmp_path / "out.pb"))
     assert peak < copies * heavy.stat().st_size
+
+
+def test_a_run_leaves_nothing_for_the_garbage_collector():
+    graph = tfnb.parse("""
+v = VarHandleOp(dtype=float32, shape=[2500000], shared_name="v")
+start = AssignVariableOp(v, Fill([2500000], 1.0))
+y = Sum(ReadVariableOp(v, dtype=float32), 0)
+""")
+
+    def runs():
+        for _ in range(5):
+            assert tfnb.run(graph, outputs="y", initialize=True)["y"] == 2_500_000
+
+    gc.disable()
+    try:
+        assert peak_of(runs) < 30_000_000
+    finally:
+        gc.enable()
+
+
+def test_indices_are_counted_before_they_are_made(monkeypatch):
+    monkeypatch.setenv(limits.TENSOR_BYTES.variable, "2000000")
+    graph = tfnb.parse("y = Where(Fill([100, 100, 100], True))")
+
+    def refused():
+        with pytest.raises(TfnbError, match=limits.TENSOR_BYTES.variable):
+            tfnb.run(graph, outputs="y")
+
+    assert peak_of(refused) < 10_000_000
+
+
+def nested_branches(depth, arguments):
+    """Each level calls the next from two branches, each with `arguments` of its own."""
+
+    def level(at):
+        call = "If(Greater(a, 0.0), [a, {}], then_branch=f{}, else_branch=f{}, Tout=[float32])"
+        return f"Add({', '.join(call.format(given, at, at) for given in arguments)})"
+
+    lines = ["def f0(a: float32, k: float32): return Mul(a, Neg(k))"]
+    lines += [f"def f{at + 1}(a: float32, k: float32): return {level(at)}" for at in range(depth)]
+    lines += ["a = Placeholder(dtype=float32, shape=[])", "k = Const(value=1.0)"]
+    return tfnb.parse("\n".join([*lines, f"y = {level(depth)}"]))
+
+
+def test_a_pass_goes_through_a_shared_function_once():
+    report = tfnb.transform_report(nested_branches(30, ["a", "a"]), "a", "y", "fold_constants")
+    assert not report.steps[0].declined
+
+
+@pytest.mark.parametrize("depth", [2, 10])
+def test_constants_that_multiply_through_branches_are_folded_up_to_a_limit(depth):
+    graph = nested_branches(depth, ["Mul(k, 2.0)", "Add(k, 3.0)"])
+    (step,) = tfnb.transform_report(graph, "a", "y", "fold_constants").steps
+    assert any("too many sets" in why for _, why in step.declined) == (depth == 10)
+    assert tfnb.run(step.after, {"a": 1.0}, "y") == tfnb.run(graph, {"a": 1.0}, "y")

@@ -137,7 +137,8 @@ def test_random_inputs_stay_where_the_graph_is_defined():
     found = tfnb.diff(same, same, run=True).comparison
     assert found.is_same
     assert not found.outputs[0].remark
-    assert "'scale', 'at' got smaller or only positive values" in found.notes[0]
+    assert "'scale' got smaller or only positive values" in found.notes[0]
+    assert "'at' look up only some of a table's rows" in found.notes[1]
     assert not tfnb.diff(same, other, run=True).comparison.is_same
 
 

@@ -25,7 +25,9 @@ def advice(graph: Graph, tensor: str, input_shapes: ResolvedShapes | None = None
     dims = suggest_shape(graph, tensor, input_shapes)
     if dims is None:
         return f" with {spelling.parameter('input_shapes')}"
-    return f", as in {spelling.arguments(input_shapes={tensor: dims})}"
+    return f", as in {spelling.arguments(input_shapes={tensor: dims})}" + " for a scalar" * (
+        not dims
+    )
 
 
 def suggest_shape(

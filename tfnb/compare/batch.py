@@ -1,4 +1,4 @@
-"""Holds the inputs of one run, and knows which sample each row of a result belongs to."""
+"""Holds the inputs of a comparison, and knows which sample each row of a result belongs to."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -49,6 +49,28 @@ class Batch:
         if row_size:
             return self.samples[index // row_size]
         return self.samples[0] if self.count == 1 else None
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The inputs of a comparison.
+
+    Attributes:
+        batches: The feeds of each run, by the first graph's tensors.
+        ran_on: What they are, in words such as "360 samples".
+        notes: What else a reader of the results should know about them.
+        doubts: Why a difference in the results may mean less than it seems to.
+    """
+
+    batches: Sequence[Batch]
+    ran_on: str
+    notes: Sequence[str] = ()
+    doubts: Sequence[str] = ()
+
+    @property
+    def inputs(self) -> list[TensorId]:
+        """The tensors that are fed."""
+        return list(dict.fromkeys(key for batch in self.batches for key in batch.fed))
 
 
 def with_progress(batches: Sequence[Batch], label: str) -> Iterator[Batch]:

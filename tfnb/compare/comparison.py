@@ -8,11 +8,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from tfnb.compare.batch import Batch, with_progress
+from tfnb.compare.batch import Batch, Trial, with_progress
 from tfnb.compare.deviation import Deviation, Tally
 from tfnb.compare.layers import Layer, Layers, Tracer
 from tfnb.compare.subject import Subject
-from tfnb.compare.trial import Trial
 from tfnb.core.dtypes import Array
 from tfnb.display import HasDiagram, HasTable
 from tfnb.errors import counted, warn

@@ -170,6 +170,8 @@ def bind(
 
 def explain_failure(node: Node, inputs: list[TensorInfo], error: BaseException) -> str:
     """Says why a node cannot take its inputs, in words that follow its name."""
+    if isinstance(error, MemoryError):
+        return f"({node.op}) runs out of memory; try a smaller input or a part of the model"
     given = ", ".join(str(Shape(info.dims)) for info in inputs[:8])
     if len(inputs) > 8:
         given += ", ..."

@@ -1,5 +1,6 @@
 """One run of a graph: its variables, its function calls, and what it refuses before starting."""
 
+import weakref
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any
@@ -54,7 +55,9 @@ class Session:
         self._custom = custom or {}
         self._observers = list(observers)
         self._memory = memory or MemoryBudget()
-        self._executor = Executor(self, self._observers, self._memory)
+        # With a cycle of references, the variables would stay until the garbage collector came.
+        self._weak: Session = weakref.proxy(self)
+        self._executor = Executor(self._weak, self._observers, self._memory)
         self.calls: list[tuple[str, str]] = []
         # How many calls and embedded graphs are around this session's own graph.
         self._depth = 0
@@ -173,7 +176,9 @@ class Session:
 
     def variable(self, node: str) -> Variable:
         """Returns a new variable for a node, which gets its first value when that is needed."""
-        return Variable(node, partial(self.first_value, node), node in self._saved.values)
+        return Variable(
+            node, partial(Session.first_value, self._weak, node), node in self._saved.values
+        )
 
     def first_value(self, name: str) -> Array:
         """Returns a variable's saved value or, with `initialize`, its initialiser's.

@@ -20,6 +20,7 @@ from tfnb.ops.tensor_info import TensorInfo
 @op("Where", shape=lambda x: (0 if x.size == 0 else None, x.rank))
 def where(x: Array) -> Array:
     require(x.ndim, "the input cannot be a scalar")
+    check_size((int(np.count_nonzero(x)), x.ndim), np.dtype(np.int64))
     return np.argwhere(x)
 
 

@@ -34,9 +34,11 @@ def finite_range(weights: Tensor) -> tuple[np.float32, np.float32]:
     """Returns the least and the greatest weight, or declines at an infinity or a NaN."""
     stored = islice(weights.pieces(), -(-weights.stored_size // PIECE_ELEMENTS))
     ends = np.array([(piece.min(), piece.max()) for piece in stored] or [(0, 0)], np.float32)
+    if not np.isfinite(ends).all():
+        raise Declined("its weights include an infinity or a NaN")
     with np.errstate(all="ignore"):
-        if not np.isfinite(ends.max(initial=0) - ends.min(initial=0)):
-            raise Declined("its weights include an infinity or a NaN")
+        if np.isinf(ends.max(initial=0) - ends.min(initial=0)):
+            raise Declined("the range of its weights is too wide for float32")
     return ends.min(), ends.max()
 
 

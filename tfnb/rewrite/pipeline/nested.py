@@ -5,7 +5,7 @@ fold weights, each argument that is always one constant is first replaced by tha
 """
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import replace
 
 from tfnb.core import bodies, edits, names, traits, walk
@@ -20,6 +20,8 @@ from tfnb.rewrite.pipeline.context import PassContext
 from tfnb.rewrite.pipeline.workspace import Workspace
 
 Pass = Callable[[Graph, PassContext], Graph]
+# A function is rewritten for each set of constants that it is given, and nesting multiplies those.
+_BODIES_PER_FUNCTION, _SPARE_BODIES = 4, 500
 
 
 def everywhere(function: Pass, sees_constants: bool) -> Pass:
@@ -48,6 +50,8 @@ class _Rewriter:
         everything = (*graph, *graph.library.nodes)
         self._users = Counter(n for node in everything for n in bodies.functions_used(graph, node))
         self._inside: list[str] = []
+        self._done: dict[Hashable, Graph] = {}
+        self._max_bodies = _BODIES_PER_FUNCTION * len(self.functions) + _SPARE_BODIES
 
     def inside(self, graph: Graph, context: PassContext) -> Graph:
         """Returns a graph or a body with the pass applied in its loops and branches."""
@@ -79,11 +83,18 @@ class _Rewriter:
             effects[label] = [
                 n for n in listed if old[label][n].control_inputs or acts(graph, old[label][n])
             ]
-            self._inside.append(target.name)
-            try:
-                new[label] = self._apply(old[label], effects[label], constants, label, work.context)
-            finally:
-                self._inside.pop()
+            given = tuple((at, c.name, c.attrs["value"]) for at, c in constants.items())
+            key = graph.function(target.name), repr(target), label == "body", given
+            if key not in self._done:
+                if len(self._done) >= self._max_bodies:
+                    raise TfnbError("functions inside one another get too many sets of constants")
+                self._inside.append(target.name)
+                try:
+                    arguments = old[label], effects[label], constants, label, work.context
+                    self._done[key] = self._apply(*arguments)
+                finally:
+                    self._inside.pop()
+            new[label] = self._done[key]
         if all(_same(old[label], new[label]) for label in old):
             return
         unused = [
@@ -99,7 +110,7 @@ class _Rewriter:
             waited = (
                 name for n in new[label] if n.op == bodies.RESULT for name in n.control_inputs
             )
-            is_own = self._users[target.name] == 1
+            is_own = all(self._users[name] == 1 for name in (*self._inside, target.name))
             name = target.name if is_own else names.unique(target.name, self.functions)
             parts[label] = define(
                 name,

@@ -9,6 +9,7 @@ from tfnb.core.node import Node
 from tfnb.core.signature_def import TensorSpec
 from tfnb.display import HasDiagram, HasTable
 from tfnb.errors import counted
+from tfnb.model import initializers
 from tfnb.rewrite.passes.quantize_nodes import QUANTIZABLE
 from tfnb.targets.hexagon import equivalents
 from tfnb.targets.hexagon.request import Request
@@ -133,7 +134,8 @@ def assess(
         name: f"it could not be replaced, as {why}" for name, why in (declined or {}).items()
     }
     inputs = {spec.name for spec in request.inputs}
-    needed = edits.ancestors(graph, map(names.node_of, request.outputs), inputs)
+    starting = initializers.for_outputs(graph, request.outputs, inputs)
+    needed = edits.ancestors(graph, [*map(names.node_of, request.outputs), *starting], inputs)
     blockers = [
         Blocker(
             *(node.name, node.op, kind, reason),
