@@ -22,10 +22,11 @@ def _range_in(graph: Graph, reader: Node, tensor: str) -> tuple[float, float] | 
 
     Eight-bit ops take the ranges last: in pairs, or for a concatenation all the minimums first.
     """
-    if not (reader.op.startswith("Quantized") or reader.attrs.get("mode") == "MIN_FIRST"):
-        return None
     dtypes = ((names.plain(t), ports.dtype_of(graph, t)) for t in reader.inputs)
     coded = [name for name, dtype in dtypes if dtype and dtype.is_quantized]
+    mode = ports.attr_or_default(reader, graph.op_signature(reader.op), "mode")
+    if len(reader.inputs) < 3 * len(coded) or mode not in (None, "MIN_FIRST"):
+        return None
     at, ends = coded.index(tensor), reader.inputs[-2 * len(coded) :]
     pair = ends[at :: len(coded)] if reader.op == "QuantizedConcat" else ends[2 * at : 2 * at + 2]
     low, high = (walk.source(graph, end)[0] for end in pair)
