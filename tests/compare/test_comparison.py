@@ -346,3 +346,14 @@ def test_no_samples_are_an_error(samples):
 def test_a_table_on_stdout_leaves_the_figures_on_stderr(tfnb_cli):
     _, table, said = tfnb_cli("diff", "digits", "digits_eight_bit", "--run", "--format", "csv")
     assert table.startswith("change,") and "4 random inputs" in said and "signal-to-noise" in said
+
+
+def test_a_default_is_no_evidence_but_a_setting_keeps_its_own():
+    start = "x = PlaceholderWithDefault([0.0], shape=[1])\n"
+    assert not tfnb.diff(
+        tfnb.parse(start + "y = Identity(x)"), tfnb.parse(start + "y = Relu(x)"), run=True
+    ).comparison.is_same
+    scaled = graph("scale = PlaceholderWithDefault(1.0, shape=[])\ny = Mul(x, scale)")
+    assert tfnb.diff(scaled, graph("y = Identity(x)"), run=True).comparison.is_same
+    required = graph("scale = Placeholder(dtype=float32, shape=[])\ny = Mul(x, scale)")
+    assert tfnb.diff(scaled, required, run=True).comparison.is_same

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from tfnb.analysis.inference import infer
 from tfnb.compare.batch import Batch, Trial
 from tfnb.compare.cutting import Cutter
 from tfnb.compare.draws import Draws
@@ -14,7 +15,7 @@ from tfnb.core import bodies, edits, limits, names
 from tfnb.core.dtypes import Array
 from tfnb.core.names import TensorId
 from tfnb.errors import TfnbError, counted, listing
-from tfnb.model.resolver import ResolvedShapes
+from tfnb.model.resolver import ResolvedShapes, Resolver
 from tfnb.runtime.feeds import Feeds, resolve_feeds, with_names
 
 # Roughly the most that one run may compute, where the batch size is open.
@@ -78,6 +79,7 @@ def _inputs(
     offered = list(map(names.split, inputs))
     if not (given or sets or offered):
         offered = list(map(names.split, inner_inputs(first.graph, first.fetches.values())))
+        offered += _defaults_to_replace(subjects, offered, input_shapes)
 
     def lacking(fed: Iterable[TensorId]) -> list[RandomInput]:
         read = read_inputs(first.graph, first.fetches.values(), [*fed, *offered])
@@ -103,6 +105,33 @@ def _inputs(
     if drawn:
         notes.append(f"the samples have no {listing(list(drawn))}, so its values are random")
     return Trial(_with_labels(batches, labels), _described(batches), notes)
+
+
+def _defaults_to_replace(
+    subjects: Sequence[Subject], offered: Sequence[TensorId], input_shapes: ResolvedShapes | None
+) -> list[TensorId]:
+    """Returns the inputs that have a default, and should get random values all the same.
+
+    Those are the signature's, the ones that another graph needs fed, and any if there is no other.
+    The rest, such as a training flag, are likely settings.
+    """
+    first, last = subjects[0], subjects[-1]
+    signature, inferred = Resolver(first.graph).signature, infer(first.graph, input_shapes).top
+    defaults = [
+        (node.name, 0)
+        for node in first.graph
+        if node.op == "PlaceholderWithDefault"
+        and (info := inferred[node.name]).dims is not None
+        and None not in info.dims[1:]
+        and info.dtype
+        and info.dtype.is_numeric
+    ]
+    if not read_inputs(first.graph, first.fetches.values(), offered):
+        return defaults
+    wanted = {names.split(spec.name) for spec in signature.inputs.values()} if signature else set()
+    theirs = last.own_inputs(defaults).items()
+    wanted |= {key for key, own in theirs if last.graph[own[0]].op == "Placeholder"}
+    return [key for key in defaults if key in wanted]
 
 
 def _with_labels(batches: Sequence[Batch], labels: Array | None) -> Sequence[Batch]:
