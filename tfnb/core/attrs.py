@@ -11,8 +11,9 @@ from typing import Any
 from tfnb import proto
 from tfnb.core.dtypes import DType
 from tfnb.core.immutable import FrozenDict
+from tfnb.core.payload import Payload
 from tfnb.core.shape import Shape
-from tfnb.core.tensor import Payload, Tensor
+from tfnb.core.tensor import Tensor
 from tfnb.errors import TfnbError, type_of
 
 

@@ -11,7 +11,8 @@ from tfnb import proto
 from tfnb.core import varint, wire
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
-from tfnb.core.tensor import CONTENT_FIELD, FLOAT_VAL_FIELD, Payload, Tensor
+from tfnb.core.payload import Payload
+from tfnb.core.tensor import CONTENT_FIELD, FLOAT_VAL_FIELD, Tensor
 
 # The attribute in which a node holds a whole graph, with its weights.
 EMBEDDED_ATTR = "serialized_remote_fused_graph_execute_info"

@@ -10,8 +10,9 @@ from tfnb.core.attrs import Attrs
 from tfnb.core.dtypes import DType, is_dtype_object
 from tfnb.core.immutable import Immutable
 from tfnb.core.names import node_of
+from tfnb.core.payload import Payload
 from tfnb.core.shape import Shape
-from tfnb.core.tensor import Payload, Tensor
+from tfnb.core.tensor import Tensor
 from tfnb.errors import warn
 
 _BLANK = proto.NodeDef()

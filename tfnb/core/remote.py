@@ -11,9 +11,9 @@ from tfnb.core.dtypes import DType
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.core.origin import Origin
+from tfnb.core.payload import Payload
 from tfnb.core.shape import Shape
 from tfnb.core.signature_def import TensorSpec
-from tfnb.core.tensor import Payload
 from tfnb.errors import TfnbError
 
 OP = "RemoteFusedGraphExecute"

@@ -1,9 +1,7 @@
 """Constant tensors, which tell their dtype, shape and size without being read."""
 
-import io
 import math
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,13 +11,13 @@ from tfnb import proto
 from tfnb.core import limits, varint
 from tfnb.core.dtypes import Array, DType
 from tfnb.core.immutable import Immutable
+from tfnb.core.payload import Payload
 from tfnb.core.shape import Shape
 from tfnb.errors import TfnbError, counted
 
 CONTENT_FIELD = 4
 FLOAT_VAL_FIELD = 5
 PIECE_ELEMENTS = 1 << 20
-_CHUNK_BYTES = 1 << 22
 # Decoding a small tensor at every run would take longer than using it.
 _MAX_KEPT_BYTES = 4096
 
@@ -44,40 +42,6 @@ _LISTS = {
 def _list_for(dtype: DType) -> tuple[str, str]:
     """Returns the TensorProto field that lists a dtype's elements, and its items' NumPy type."""
     return _LISTS.get(dtype, ("float8_val", "uint8") if dtype.is_floating else ("int_val", "int32"))
-
-
-@dataclass(frozen=True, slots=True)
-class Payload:
-    """A long field, kept out of its message.
-
-    Attributes:
-        field: Its number: that of a tensor's `tensor_content` or packed `float_val`, or of an
-            attribute's string.
-        size: Its length in bytes.
-        read: Returns all of it.
-        read_range: Takes a start and a length in bytes, both of whole elements, and returns that
-            part. It is None if no part can be read without the rest.
-    """
-
-    field: int
-    size: int
-    read: Callable[[], bytes]
-    read_range: Callable[[int, int], bytes] | None = None
-
-    @staticmethod
-    def of(field: int, chunks: Iterable[bytes]) -> "Payload":
-        """Returns a payload in memory, which takes no more room than its size to put together."""
-        buffer = io.BytesIO()
-        buffer.writelines(chunks)
-        data = buffer.getvalue()
-        return Payload(field, len(data), lambda: data, lambda at, size: data[at : at + size])
-
-    def chunks(self) -> Iterator[bytes]:
-        """Yields its bytes, a few megabytes at a time."""
-        whole = b"" if self.read_range else self.read()
-        read = self.read_range or (lambda at, size: whole[at : at + size])
-        for start in range(0, self.size, _CHUNK_BYTES):
-            yield read(start, min(_CHUNK_BYTES, self.size - start))
 
 
 class Tensor(Immutable):
@@ -160,11 +124,6 @@ class Tensor(Immutable):
         return bool(self._payload) or any(f.number > 3 for f, _ in self._message.ListFields())
 
     @property
-    def stored_size(self) -> int:
-        """How many elements are stored, and at least one. A weight on disk is not read for it."""
-        return self._stored_ranges()[0]
-
-    @property
     def payload(self) -> Payload | None:
         """The elements, if they are kept out of its message."""
         return self._payload
@@ -221,7 +180,10 @@ class Tensor(Immutable):
 
     @property
     def stored_count(self) -> int:
-        """The number of elements that are stored, after which the last one repeats."""
+        """The number of elements that are stored, after which the last one repeats.
+
+        It is at least one. A weight on disk is not read for it.
+        """
         return self._stored_ranges()[0]
 
     def pieces(self, count: int = PIECE_ELEMENTS) -> Iterator[Array]:

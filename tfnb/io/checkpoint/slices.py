@@ -8,8 +8,9 @@ import numpy as np
 from tfnb import proto
 from tfnb.core import varint
 from tfnb.core.dtypes import Array, DType
+from tfnb.core.payload import Payload
 from tfnb.core.shape import Shape
-from tfnb.core.tensor import CONTENT_FIELD, Payload, Tensor
+from tfnb.core.tensor import CONTENT_FIELD, Tensor
 from tfnb.io.checkpoint.damage import DamagedCheckpointError
 
 

@@ -10,7 +10,8 @@ from google.protobuf import text_encoding, text_format
 from tfnb import proto
 from tfnb.core import hollow, limits, varint
 from tfnb.core.graph import Graph
-from tfnb.core.tensor import FLOAT_VAL_FIELD, Payload
+from tfnb.core.payload import Payload
+from tfnb.core.tensor import FLOAT_VAL_FIELD
 from tfnb.errors import TfnbError, warn
 from tfnb.io import atomic
 from tfnb.io.side_files import SAVED_MODELS

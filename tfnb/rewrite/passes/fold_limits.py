@@ -18,8 +18,8 @@ _STEPS_PER_STORED_BYTE = 250
 def stored_bytes(tensor: Tensor) -> int:
     """Returns the bytes of the elements that a tensor stores, without reading them."""
     if tensor.dtype.is_numeric:
-        return tensor.stored_size * tensor.dtype.numpy.itemsize
-    return tensor.nbytes + tensor.stored_size
+        return tensor.stored_count * tensor.dtype.numpy.itemsize
+    return tensor.nbytes + tensor.stored_count
 
 
 def require_quick(

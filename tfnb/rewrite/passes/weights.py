@@ -32,7 +32,7 @@ _SENSITIVE = {
 
 def finite_range(weights: Tensor) -> tuple[np.float32, np.float32]:
     """Returns the least and the greatest weight, or declines at an infinity or a NaN."""
-    stored = islice(weights.pieces(), -(-weights.stored_size // PIECE_ELEMENTS))
+    stored = islice(weights.pieces(), -(-weights.stored_count // PIECE_ELEMENTS))
     ends = np.array([(piece.min(), piece.max()) for piece in stored] or [(0, 0)], np.float32)
     if not np.isfinite(ends).all():
         raise Declined("its weights include an infinity or a NaN")
@@ -60,7 +60,7 @@ def _float_weights(work: Workspace, node: Node, min_size: int) -> Tensor | None:
     value = node.attrs.get("value")
     if not isinstance(value, Tensor) or value.dtype != "float32" or value.size < max(min_size, 1):
         return None
-    if value.stored_size * 4 <= value.size:
+    if value.stored_count * 4 <= value.size:
         raise Declined("it repeats one value, so it is small already")
     for name in walk.reachable([node.name], partial(_forwarding_readers, work)):
         for use in work.uses(name):
