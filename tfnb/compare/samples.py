@@ -48,14 +48,23 @@ def load_samples(samples: Samples) -> list[Mapping[str, Any]]:
     return found
 
 
-def resolve_sample(
-    subject: Subject, feeds: Mapping[str, Any], others: Collection[TensorId] = ()
-) -> tuple[dict[TensorId, Array], list[str]]:
-    """Returns the arrays that the outputs read, at any batch size, and the names that are no input.
+def resolve_samples(
+    subject: Subject, sets: Iterable[Mapping[str, Any]], others: Collection[TensorId] = ()
+) -> tuple[list[dict[TensorId, Array]], list[str]]:
+    """Returns each set's arrays that the outputs read, and the names that are no input.
 
-    Those name either an output, and so hold results, or no tensor at all. The latter is an error
-    while an input lacks values even with `others` fed, since it is then likely misspelt.
+    The arrays may have any batch size. The names are either an output's, and so hold results, or no
+    tensor's. The latter is an error while an input lacks values even with `others` fed, since it is
+    then likely misspelt.
     """
+    resolved = [_resolve_set(subject, feeds, others) for feeds in sets]
+    unused = dict.fromkeys(name for _, ignored in resolved for name in ignored)
+    return [fed for fed, _ in resolved], list(unused)
+
+
+def _resolve_set(
+    subject: Subject, feeds: Mapping[str, Any], others: Collection[TensorId]
+) -> tuple[dict[TensorId, Array], list[str]]:
     graph, outputs = subject.graph, set(subject.fetches.values())
     feeds = with_names(graph, feeds, outputs, others=others)
     offered: dict[str, TensorId] = {}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from tfnb.analysis.inference import infer
@@ -9,7 +10,7 @@ from tfnb.compare.batch import Batch, Trial
 from tfnb.compare.cutting import Cutter
 from tfnb.compare.draws import Draws
 from tfnb.compare.random_inputs import RandomInput, inner_inputs, read_inputs
-from tfnb.compare.samples import resolve_sample
+from tfnb.compare.samples import resolve_samples
 from tfnb.compare.subject import Subject
 from tfnb.core import bodies, edits, limits, names
 from tfnb.core.dtypes import Array
@@ -81,26 +82,26 @@ def _inputs(
         offered = list(map(names.split, inner_inputs(first.graph, first.fetches.values())))
         offered += _defaults_to_replace(subjects, offered, input_shapes)
 
-    def lacking(fed: Iterable[TensorId]) -> list[RandomInput]:
+    @cache
+    def lacking(fed: tuple[TensorId, ...]) -> list[RandomInput]:
         read = read_inputs(first.graph, first.fetches.values(), [*fed, *offered])
         found = (
             RandomInput.of(first.graph, k, input_shapes, first.seed) for k in read if k not in fed
         )
         return [source._replace(dims=tuple(cutter.dims(source.key) or ())) for source in found]
 
-    if not sets and (sources := lacking(given)):
+    if not sets and (sources := lacking(tuple(given))):
         return Draws(subjects, resolve_feeds(first.graph, feeds), sources, cutter).trial()
     if not (sets or given):
         return Trial([Batch({}, [0])], "1 run, as the outputs need no input")
-    resolved = [resolve_sample(first, one, given) for one in sets]
+    resolved, unused = resolve_samples(first, sets, given)
     batches: list[Batch] = []
     drawn: dict[str, None] = {}
-    for batch in cutter.batches([fed for fed, _ in resolved] or [given], given if sets else {}):
+    for batch in cutter.batches(resolved or [given], given if sets else {}):
         fed = {**given, **batch.fed}
-        filled = {s.key: s.tame(batch.rows or 1, batch.samples[0]) for s in lacking(fed)}
+        filled = {s.key: s.tame(batch.rows or 1, batch.samples[0]) for s in lacking(tuple(fed))}
         batches.append(replace(batch, fed=fed | filled))
         drawn |= dict.fromkeys(names.join(*key) for key in filled)
-    unused = list(dict.fromkeys(name for _, ignored in resolved for name in ignored))
     notes = [f"not used, as no input has that name: {listing(unused)}"] if unused else []
     if drawn:
         notes.append(f"the samples have no {listing(list(drawn))}, so its values are random")

@@ -10,7 +10,7 @@ import numpy as np
 from tfnb import spelling
 from tfnb.compare.batch import with_progress
 from tfnb.compare.cutting import Cutter
-from tfnb.compare.samples import resolve_sample
+from tfnb.compare.samples import resolve_samples
 from tfnb.compare.subject import Subject
 from tfnb.core import limits
 from tfnb.core.dtypes import Array
@@ -135,10 +135,10 @@ def _measure_ranges(graph: Graph, context: PassContext) -> RangesByNode:
             seen.setdefault(node.name, []).append((values[0].item(), values[1].item()))
 
     subject = Subject(graph, resolve_fetches(graph, context.outputs))
-    sets = [resolve_sample(subject, feeds) for feeds in context.samples]
-    if unused := list(dict.fromkeys(name for _, ignored in sets for name in ignored)):
+    sets, unused = resolve_samples(subject, context.samples)
+    if unused:
         warn(f"the ranges are measured without {listing(unused)}, as no input has that name")
     cutter = Cutter([subject], None, limits.RUN_BYTES.value)
-    for batch in with_progress(list(cutter.batches(fed for fed, _ in sets)), "Measuring ranges"):
+    for batch in with_progress(list(cutter.batches(sets)), "Measuring ranges"):
         subject.run(batch.fed, [note])
     return seen

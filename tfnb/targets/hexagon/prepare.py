@@ -12,7 +12,7 @@ from tfnb import spelling
 from tfnb.compare.comparison import Comparison, compare
 from tfnb.compare.diff import Diff
 from tfnb.compare.forms import absorbers
-from tfnb.compare.samples import Labels, Samples, load_samples, resolve_sample, split_labels
+from tfnb.compare.samples import Labels, Samples, load_samples, resolve_samples, split_labels
 from tfnb.compare.subject import Subject
 from tfnb.compare.trial import trial_for
 from tfnb.core import bodies, edits, names, traits
@@ -163,10 +163,10 @@ def quantized(
         graph, inputs, outputs, Resolver(graph).shapes(input_shapes, strict=True), assume_batch=True
     )
     original = Subject(graph, resolve_fetches(graph, wanted.outputs))
-    resolved = [resolve_sample(original, feeds) for feeds in sets]
-    if unused := list(dict.fromkeys(name for _, ignored in resolved for name in ignored)):
+    resolved, unused = resolve_samples(original, sets)
+    if unused:
         warn(f"the samples' {listing(unused)} is not used, as no input has that name")
-    feeds = [{names.with_port(names.join(*k)): v for k, v in fed.items()} for fed, _ in resolved]
+    feeds = [{names.with_port(names.join(*k)): v for k, v in fed.items()} for fed in resolved]
     fed, steps = [spec.name for spec in wanted.inputs], []
     needed = edits.ancestors(graph, map(names.node_of, wanted.outputs), fed)
     if any(graph[n].op in traits.VARIABLE_OPS or bodies.callee(graph, graph[n]) for n in needed):
