@@ -89,7 +89,7 @@ def test_lazy_and_eager_reading_agree(corpus, entry, monkeypatch):
 @pytest.mark.parametrize("field", ["float_val", "tensor_content"])
 @pytest.mark.parametrize("name", ["copy.pb", "copy.pbtxt"])
 def test_weights_written_in_pieces_are_what_protobuf_writes(field, name, tmp_path, monkeypatch):
-    monkeypatch.setattr("tfnb.core.tensor._CHUNK_BYTES", 1000)
+    monkeypatch.setattr("tfnb.core.payload._CHUNK_BYTES", 1000)
     values = np.random.default_rng(0).standard_normal(2000, "float32")
     stored = values.tolist() if field == "float_val" else values.tobytes()
     tensor = {"dtype": 1, "tensor_shape": {"dim": [{"size": 2000}]}, field: stored}
