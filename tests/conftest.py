@@ -1,4 +1,4 @@
-"""Fixtures for what lies outside the repository: real models and real TensorFlow."""
+"""Fixtures for what lies outside the repository: real models, TensorFlow and Jupyter."""
 
 import contextlib
 import os
@@ -129,3 +129,41 @@ def shell(tmp_path, monkeypatch):
     shell.cell = cell
     yield shell
     InteractiveShell.clear_instance()
+
+
+@pytest.fixture(scope="module")
+def kernel(tmp_path_factory):
+    from tests.helpers import kernel as ipykernel
+
+    with ipykernel.started(tmp_path_factory.mktemp("kernel")) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    from tests.helpers import lab as jupyter
+
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        support.lacking("there is no chromium on PATH")
+    with jupyter.started(tmp_path_factory.mktemp("lab"), chromium) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def shared(lab):
+    with lab.notebook("", height=1600) as notebook:
+        yield notebook
+
+
+@pytest.fixture
+def cell(shared):
+    """Runs a line that gives a widget, which the kernel then knows as `it`."""
+
+    def run(line):
+        source = "jupyterapp.shell.currentWidget.content.model.cells.get(1).sharedModel"
+        shared.page.evaluate(f"text => {source}.setSource(text)", f"it = {line}\nit")
+        return shared.run(1)
+
+    yield run
+    assert not shared.errors

@@ -35,6 +35,14 @@ def until(condition, seconds=60):
     return found
 
 
+def box(out, name):
+    return out.locator(f'.tfnb-stage [data-name="{name}"]')
+
+
+def press(out, label):
+    out.get_by_role("button", name=label, exact=True).click()
+
+
 class Lab:
     def __init__(self, folder, browser, url, token):
         self.folder, self.browser, self._url, self._token = folder, browser, url, token
