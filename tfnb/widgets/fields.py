@@ -6,12 +6,15 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
+import anywidget
 import ipywidgets as w
+import traitlets
 
 from tfnb import progress, spelling
 from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError, TfnbWarning, explaining_system_errors
 from tfnb.views import formatting
+from tfnb.widgets import assets
 
 _MAX_OFFERED = 40
 
@@ -33,6 +36,31 @@ def button(label: str, action: Callable[[], object], *, primary: bool = False) -
 def checkbox(label: str, value: bool = False) -> w.Checkbox:
     """Returns a checkbox that is only as wide as its label."""
     return w.Checkbox(value, description=label, indent=False, _dom_classes=["tfnb-auto"])
+
+
+class PathText(anywidget.AnyWidget):
+    """A text box whose `value` follows the typing, and which counts each Enter in `entered`."""
+
+    _esm = assets.script("path.js")
+    value = traitlets.Unicode().tag(sync=True)
+    description = traitlets.Unicode().tag(sync=True)
+    placeholder = traitlets.Unicode().tag(sync=True)
+    entered = traitlets.Int(0).tag(sync=True)
+
+    def enter(self, text: str) -> None:
+        """Types a text and presses Enter, as a user would."""
+        self.value = text
+        self.entered += 1
+
+
+def path_text(placeholder: str, on_enter: Callable[[str], object]) -> PathText:
+    """Returns a text box that calls `on_enter` with its trimmed text at every Enter.
+
+    A path that failed can thus be tried again once the file is there.
+    """
+    made = PathText(placeholder=placeholder)
+    made.observe(lambda _: on_enter(made.value.strip()), "entered")
+    return made
 
 
 class Message(w.HTML):  # type: ignore[misc]
