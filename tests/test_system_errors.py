@@ -54,11 +54,11 @@ def test_closed_pipes_leave_the_status_as_it_is(line, status):
 
 
 def test_graphviz_stopping_before_it_has_read_is_explained(monkeypatch):
-    process = render.worker.start()
-    process.kill()
-    process.wait()
+    child = render.worker.start()
+    child.process.kill()
+    child.process.wait()
     with monkeypatch.context() as patch:
-        patch.setattr(render.worker, "start", lambda: process)
+        patch.setattr(render.worker, "start", lambda: child)
         with pytest.raises(TfnbError, match=r"Graphviz could not .*it stopped"):
             render.svg("digraph { a }")
     assert "<svg" in render.svg("digraph { a }").text
