@@ -262,12 +262,12 @@ def test_mistakes(options, message):
 
 
 def test_colours_from_a_series():
-    graph = tfnb.parse(TEXT)
+    graph, ends = tfnb.parse(TEXT), ["outline: input", "outline: output"]
     scale = tfnb.diagram(graph, colors=pd.Series({"x": 0.0, "one": 10.0, "sum": None}))
-    assert [label for label, _ in scale.legend] == ["0", "5", "10"]
+    assert [label for label, _ in scale.legend] == ["0", "5", "10", *ends]
     assert scale.legend[0][1] in scale.svg and scale.legend[2][1] in scale.svg
     kinds = tfnb.diagram(graph, colors=tfnb.nodes(graph).set_index("name")["op"])
-    assert [label for label, _ in kinds.legend] == ["Add", "Placeholder"]
+    assert [label for label, _ in kinds.legend] == ["Add", "Placeholder", *ends]
 
 
 def test_direction_and_export(tmp_path):

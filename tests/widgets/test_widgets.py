@@ -83,9 +83,9 @@ def test_the_selection_can_be_watched_and_is_checked():
 
 def test_colours():
     explorer = tfnb.explore(tfnb.example("digits"), colors=pd.Series({"pool": 1, "image": 5}))
-    assert [label for label, _ in explorer._viewer.paint["legend"]] == ["1", "3", "5"]
+    assert list(dict(explorer._viewer.paint["legend"]))[:4] == ["1", "3", "5", "no value"]
     explorer.colors = "multiply-adds"
-    assert explorer._viewer.paint["legend"][-1][0] == "147k"
+    assert explorer._viewer.paint["legend"][2][0] == "147k"
     with pytest.raises(tfnb.TfnbError, match="did you mean 'dtype'"):
         explorer.colors = "dtypes"
 

@@ -9,8 +9,8 @@
 4. `scopes` groups the leaves into a tree of `units` by name scope. For an overview, `structure` and
    `repeats` also find layers, blocks and copies in each `level` of the tree.
 5. `expansion` chooses which groups to open, within the limit on boxes.
-6. `picture_builder` turns the tree into a `picture` of boxes, frames and arrows, whose text comes
-   from `labels`.
+6. `picture_builder` turns the tree into a `picture` of boxes and frames, whose text comes from
+   `labels`. `copies` matches a repeat's ops with those drawn, and `arrows` joins the boxes.
 7. `palette` colours the boxes, and `dot` writes the picture in Graphviz's DOT language.
 8. `render` has Graphviz lay it out as SVG or PNG, in a child process that runs `layout_worker`.
 

@@ -22,7 +22,7 @@ from tfnb.views.diagram import dot, palette, render
 from tfnb.views.diagram.compose import compose
 from tfnb.views.diagram.options import Direction, Options
 from tfnb.views.diagram.palette import Colors
-from tfnb.views.diagram.picture import Box, Frame
+from tfnb.views.diagram.picture import Box, Frame, Note
 from tfnb.views.diagram.units import Mark
 from tfnb.views.highlights import Highlights
 
@@ -41,16 +41,16 @@ class Diagram(Displayable, view="diagram"):
         svg: The picture as SVG text.
         png: The picture as the bytes of a PNG file.
         dot: Its source in Graphviz's DOT language.
-        notes: Sentences that say what it leaves out.
-        legend: Each colour's meaning, as pairs of label and colour.
+        notes: Sentences that say what a colour covers, and what it leaves out.
+        legend: The meaning of each colour and mark, as pairs of label and colour.
     """
 
     def __init__(self, graph: Graph, options: Options, colors: Any) -> None:
         self._request = graph, options, colors
         self._picture = picture = compose(graph, options)
-        colour, legend = palette.colouring(picture.boxes, colors)
+        colour, legend, remark = palette.colouring(picture, colors)
         self.dot = dot.source(picture, options.direction, colour)
-        self.notes = tuple(map(str, picture.notes))
+        self.notes = tuple(map(str, [Note(remark), *picture.notes] if remark else picture.notes))
         self.legend = tuple(legend)
 
     @cached_property

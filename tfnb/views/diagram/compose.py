@@ -7,6 +7,7 @@ from tfnb.core.node import Node
 from tfnb.errors import counted
 from tfnb.views import formatting
 from tfnb.views.diagram import expansion, leaves, scopes
+from tfnb.views.diagram.arrows import arrows_between
 from tfnb.views.diagram.drawn_graph import DrawnGraph, select_graph
 from tfnb.views.diagram.folding import Folding
 from tfnb.views.diagram.labels import Labeller
@@ -63,10 +64,12 @@ class Hierarchy:
         """Returns the picture of the tree with the groups that are open now."""
         drawn_graph, notes = self.drawn_graph, list(self.drawn_graph.notes)
         builder = PictureBuilder(self._labeller, self.opened, self.framed)
-        contents = builder.contents(self.top, "")
+        contents = builder.build(self.top)
         for leaf in self.ops if self._focus else ():
             builder.box_of[leaf].is_focus |= leaf.node in self._focus
-        arrows = builder.arrows(drawn_graph, self.ops, self.options.shapes)
+        arrows = arrows_between(
+            builder.box_of, builder.places, drawn_graph, self.ops, self.options.shapes
+        )
         max_arrows = _ARROWS_PER_BOX * max(self.options.max_boxes, len(builder.boxes))
         if len(arrows) > max_arrows:
             notes.append(

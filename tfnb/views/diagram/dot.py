@@ -11,11 +11,16 @@ from tfnb.views.diagram.picture import Arrow, Box, Frame, Picture
 from tfnb.views.diagram.units import Mark
 
 _FONT = "Helvetica,Arial,sans-serif"
+_MARKS = palette.MARK_COLOURS
 _MARK_STYLES = {
-    Mark.INPUT: {"color": "#2f8f46", "penwidth": "2"},
-    Mark.OUTPUT: {"color": "#4a63c8", "penwidth": "2"},
-    Mark.MISSING: {"color": "#d92d2d", "penwidth": "2", "style": "filled,rounded,dashed"},
-    Mark.OUTSIDE: {"style": "filled,rounded,dashed", "fillcolor": "#f7f8fa"},
+    Mark.INPUT: {"color": _MARKS[Mark.INPUT], "penwidth": "2"},
+    Mark.OUTPUT: {"color": _MARKS[Mark.OUTPUT], "penwidth": "2"},
+    Mark.MISSING: {
+        "color": _MARKS[Mark.MISSING],
+        "penwidth": "2",
+        "style": "filled,rounded,dashed",
+    },
+    Mark.OUTSIDE: {"style": "filled,rounded,dashed"},
 }
 
 

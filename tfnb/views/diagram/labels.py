@@ -38,6 +38,7 @@ class Labeller:
         self.graph = graph = drawn_graph.graph
         self.folding = folding
         self._boxes: dict[tuple[Unit, Kind, str], Box] = {}
+        self._shown: dict[tuple[Leaf, ...], list[Node]] = {}
         back_edges = (node.name for node in graph if node.op in traits.BACK_EDGE_OPS)
         # A loop that TensorFlow has lowered from a While op has `while/next_iteration/_7`.
         self.loops = {names.scope_of(name).removesuffix("/next_iteration") for name in back_edges}
@@ -53,6 +54,18 @@ class Labeller:
             self._boxes[key] = self._make_box(unit, within)
         return replace(self._boxes[key], details=list(self._boxes[key].details))
 
+    def stand_for(self, box: Box, copies: list[list[Leaf]]) -> None:
+        """Makes a box in or of a repeat stand for its ops in each copy."""
+        box.nodes_by_copy = [self._nodes(tuple(leaves)) for leaves in copies]
+        box.nodes = list(dict.fromkeys(itertools.chain(*box.nodes_by_copy)))
+
+    def _nodes(self, leaves: tuple[Leaf, ...]) -> list[Node]:
+        """Returns the nodes that some leaves show: the main ops first, and folded weights last."""
+        if leaves not in self._shown:
+            ranked = sorted(leaves, key=lambda leaf: (-leaf.main, -leaf.notable))
+            self._shown[leaves] = self.folding.with_folded([leaf.node for leaf in ranked])
+        return self._shown[leaves]
+
     def _make_box(self, unit: Unit, within: str) -> Box:
         copies = unit.children if unit.kind is Kind.REPEAT else [unit]
         first = copies[0]
@@ -63,8 +76,8 @@ class Labeller:
         else:
             box = self._group_box(first)
         box.copies = len(copies)
-        ranked = sorted(unit.leaves(), key=lambda leaf: (-leaf.main, -leaf.notable))
-        box.nodes = self.folding.with_folded([leaf.node for leaf in ranked])
+        box.nodes = self._nodes(tuple(unit.leaves()))
+        box.nodes_by_copy = [box.nodes]
         box.name = _range_name(copies) if len(copies) > 1 else box.name
         full_name = box.name
         if isinstance(unit, Leaf) and self.is_overview and not unit.mark and box.name == unit.name:

@@ -7,11 +7,12 @@ import math
 import numbers
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from tfnb.errors import TfnbError
 from tfnb.views import formatting
-from tfnb.views.diagram.picture import Box
+from tfnb.views.diagram.picture import Box, Picture
+from tfnb.views.diagram.units import Mark
 from tfnb.views.highlights import Highlights
 
 INK = "#16202c"
@@ -20,6 +21,20 @@ LINE = "#7d8896"
 FRAME_TEXT = "#737f8e"
 ACCENT = "#d0601c"
 NEUTRAL = "#eceef1"
+UNKNOWN = "#c4cad3"
+# Each is dark enough for an outline, and light enough to be behind its label in the legend.
+MARK_COLOURS = {
+    Mark.INPUT: "#3da257",
+    Mark.OUTPUT: "#6b85ea",
+    Mark.MISSING: "#ee5d5d",
+    Mark.OUTSIDE: "#f7f8fa",
+}
+_MARK_LABELS = {
+    Mark.INPUT: "outline: input",
+    Mark.OUTPUT: "outline: output",
+    Mark.MISSING: "dashed outline: missing",
+    Mark.OUTSIDE: "dashed box: neighbour",
+}
 
 FAMILY_COLOURS = {
     "input": "#bfe8c5",
@@ -54,6 +69,14 @@ _RAMP = ((255, 247, 214), (253, 190, 110), (238, 110, 85))
 Legend = list[tuple[str, str]]
 
 
+class Colouring(NamedTuple):
+    """The colour of each box, the legend, and a remark on how a box of many nodes gets one."""
+
+    colour: Callable[[Box], str]
+    legend: Legend
+    remark: str = ""
+
+
 class _ByName(Protocol):
     """A pandas Series or a mapping, keyed by node name."""
 
@@ -64,56 +87,102 @@ class _ByName(Protocol):
 Colors: TypeAlias = _ByName | Highlights
 
 
-def colouring(boxes: list[Box], values: Any) -> tuple[Callable[[Box], str], Legend]:
-    """Returns a function that gives each box's colour, and the legend.
+def colouring(picture: Picture, values: Any) -> Colouring:
+    """Returns the colours of a picture's boxes.
 
     `values` is a Series or mapping keyed by node name, or `Highlights`. With None, boxes are
     coloured by op family.
     """
+    boxes = _filled(picture)
     if values is None:
-        used = {box.family for box in boxes}
-        legend = [(name, colour) for name, colour in FAMILY_COLOURS.items() if name in used]
-        return (lambda box: FAMILY_COLOURS[box.family]), legend
+        return _by_label(picture, {box: box.family for box in boxes}, FAMILY_COLOURS)
     if isinstance(values, Highlights):
-        label = {box: values.label_for(node.name for node in box.nodes) for box in boxes}
-        every = {**values.colours, values.default_label: NEUTRAL}
-        used = set(label.values())
-        return (lambda box: every[label[box]]), [pair for pair in every.items() if pair[0] in used]
+        labels = {box: values.label_for(node.name for node in box.nodes) for box in boxes}
+        return _by_label(picture, labels, {**values.colours, values.default_label: NEUTRAL})
     if not hasattr(values, "items"):
         raise TfnbError("colors must be a pandas Series or a dict, keyed by node name")
     given = values.dropna() if hasattr(values, "dropna") else values
     known = {name: value for name, value in given.items() if value is not None and value == value}
-    found = {box: [known[n.name] for n in box.nodes if n.name in known] for box in boxes}
-    if not any(found.values()):
+    if not any(node.name in known for box in picture.boxes for node in box.nodes):
         raise TfnbError(
             "colors has a value for no node in this diagram; index it by node name, as in "
             "tfnb.nodes(graph).set_index('name')['dtype']"
         )
-    is_scale = all(isinstance(v, numbers.Real) and not isinstance(v, bool) for v in known.values())
-    found = {box: listed for box, listed in found.items() if listed}
-    colours, legend = _by_scale(found) if is_scale else _by_category(found)
-    return (lambda box: colours.get(box, NEUTRAL)), legend
+    if not all(isinstance(v, numbers.Real) and not isinstance(v, bool) for v in known.values()):
+        return _by_category(picture, known)
+    # The largest value is taken so that a hot spot is not hidden.
+    found = {box: [known[n.name] for n in box.nodes if n.name in known] for box in boxes}
+    colours, legend = _scale({box: float(max(listed)) for box, listed in found.items() if listed})
+    remark = f"A colour shows the largest value {_extent(picture)}"
+    return _completed(picture, colours, legend, "no value", remark)
 
 
-def by_amount(amounts: Mapping[Box, int]) -> tuple[Callable[[Box], str], Legend]:
-    """Returns a colour function and a legend for counts that span orders of magnitude.
+def by_amount(picture: Picture, amounts: Mapping[Box, int | None], what: str) -> Colouring:
+    """Returns colours for sums that span orders of magnitude. An amount of None is unknown."""
+    roots = {box: amount**0.5 for box, amount in amounts.items() if amount}
+    colours, legend = _scale(roots, lambda root: formatting.amount(round(root**2)))
+    if unknown := [box for box, amount in amounts.items() if amount is None]:
+        colours |= dict.fromkeys(unknown, UNKNOWN)
+        legend.append(("unknown", UNKNOWN))
+    return _completed(picture, colours, legend, "none", f"{what}, summed {_extent(picture)}")
 
-    A box that has no count stays neutral.
+
+def _filled(picture: Picture) -> list[Box]:
+    """Returns the boxes that take a colour, which are all but the neighbours of a part."""
+    return [box for box in picture.boxes if box.mark is not Mark.OUTSIDE]
+
+
+def _extent(picture: Picture) -> str:
+    """Returns the words for what one box's colour covers."""
+    has_repeats = any(box.nodes_by_copy[1:] for box in picture.boxes)
+    return "in a box and all its copies" if has_repeats else "in a box"
+
+
+def _completed(
+    picture: Picture, colours: Mapping[Box, str], legend: Legend, rest: str = "", remark: str = ""
+) -> Colouring:
+    """Returns a colouring in which the other boxes are neutral and labelled `rest`.
+
+    Its legend ends with the picture's outlines and kinds of edge.
     """
-    roots = {box: [amount**0.5] for box, amount in amounts.items() if amount}
-    colours, legend = _by_scale(roots, lambda root: formatting.amount(round(root**2)))
-    return (lambda box: colours.get(box, NEUTRAL)), legend if roots else []
+    if any(box not in colours for box in _filled(picture)):
+        legend = [*legend, (rest, NEUTRAL)]
+    fills = {
+        box: MARK_COLOURS[box.mark] if box.mark is Mark.OUTSIDE else colours.get(box, NEUTRAL)
+        for box in picture.boxes
+    }
+    return Colouring(fills.__getitem__, [*legend, *_marks(picture)], remark)
 
 
-def _by_scale(
-    found: Mapping[Box, list[Any]], format_value: Callable[[float], str] = formatting.value
+def _marks(picture: Picture) -> Legend:
+    """Returns the legend of what a picture marks by other means than a box's fill."""
+    boxes, arrows = picture.boxes, picture.arrows
+    used = {box.mark for box in boxes if not box.is_focus}
+    others = [
+        ("thick outline: the node asked for", ACCENT, any(box.is_focus for box in boxes)),
+        ("frame: repeat", ACCENT, any(frame.copies > 1 for frame in picture.frames())),
+        ("edge: back to a loop's start", ACCENT, any(arrow.is_back for arrow in arrows)),
+        ("dashed edge: control input", LINE, any(arrow.is_control for arrow in arrows)),
+        ("folder: closed group", NEUTRAL, any(box.is_group for box in boxes)),
+    ]
+    return [
+        *((label, MARK_COLOURS[mark]) for mark, label in _MARK_LABELS.items() if mark in used),
+        *((label, colour) for label, colour, is_used in others if is_used),
+    ]
+
+
+def _by_label(picture: Picture, labels: Mapping[Box, str], colours: Mapping[str, str]) -> Colouring:
+    """Returns the colouring for labels that have colours of their own."""
+    used = set(labels.values())
+    legend = [(label, colour) for label, colour in colours.items() if label in used]
+    return _completed(picture, {box: colours[label] for box, label in labels.items()}, legend)
+
+
+def _scale(
+    amounts: Mapping[Box, float], format_value: Callable[[float], str] = formatting.value
 ) -> tuple[dict[Box, str], Legend]:
-    """Returns each box's colour on a continuous scale, and the legend.
-
-    A box takes the largest of its nodes' values, so that a hot spot is not hidden.
-    """
-    peaks = {box: float(max(values)) for box, values in found.items()}
-    finite = [peak for peak in peaks.values() if math.isfinite(peak)] or [0.0]
+    """Returns each box's colour on a continuous scale, and the scale's legend."""
+    finite = [amount for amount in amounts.values() if math.isfinite(amount)] or [0.0]
     low, high = min(finite), max(finite)
 
     def colour(value: float) -> str:
@@ -122,22 +191,31 @@ def _by_scale(
         pairs = zip(_RAMP[index], _RAMP[index + 1], strict=True)
         return "#" + "".join(f"{round(a + (b - a) * (share * 2 - index)):02x}" for a, b in pairs)
 
-    ticks = dict.fromkeys([low, (low + high) / 2, high])
-    return {b: colour(p) for b, p in peaks.items()}, [(format_value(s), colour(s)) for s in ticks]
+    ticks = dict.fromkeys([low, (low + high) / 2, high] if amounts else [])
+    legend = [(format_value(tick), colour(tick)) for tick in ticks]
+    return {box: colour(amount) for box, amount in amounts.items()}, legend
 
 
-def _by_category(found: Mapping[Box, list[Any]]) -> tuple[dict[Box, str], Legend]:
-    """Returns each box's colour by category, and the legend.
-
-    A box takes the value of its first node, or in a group the most common one.
-    """
-    chosen = {
-        box: Counter(map(str, values)).most_common(1)[0][0] if box.is_group else str(values[0])
-        for box, values in found.items()
-    }
-    ranked = [value for value, _ in Counter(chosen.values()).most_common()]
+def _by_category(picture: Picture, known: Mapping[str, Any]) -> Colouring:
+    """Returns a colour for each of the commonest categories, and one for the others."""
+    found = {box: _category(box, known) for box in _filled(picture)}
+    chosen = {box: category for box, category in found.items() if category is not None}
+    ranked = [category for category, _ in Counter(chosen.values()).most_common()]
     colours = dict(zip(ranked, _CATEGORIES, strict=False))
     legend = sorted(colours.items())
     if len(ranked) > len(colours):
-        legend.append(("other", NEUTRAL))
-    return {box: colours.get(value, NEUTRAL) for box, value in chosen.items()}, legend
+        legend.append(("other", UNKNOWN))
+    fills = {box: colours.get(category, UNKNOWN) for box, category in chosen.items()}
+    return _completed(picture, fills, legend, "no value")
+
+
+def _category(box: Box, known: Mapping[str, Any]) -> str | None:
+    """Returns the value of a box's first node, or the commonest in a group, or None.
+
+    Copies that disagree make a category of their own, such as `float32 + qint8`.
+    """
+    found = set()
+    for nodes in box.nodes_by_copy:
+        if values := [str(known[node.name]) for node in nodes if node.name in known]:
+            found.add(Counter(values).most_common(1)[0][0] if box.is_group else values[0])
+    return " + ".join(sorted(found)) if found else None

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tfnb.core.node import Node
-from tfnb.views.diagram.units import Leaf, Mark, Unit
+from tfnb.views.diagram.units import Leaf, Link, Mark, Unit
 
 
 @dataclass(eq=False)
@@ -19,7 +19,9 @@ class Box:
         steps: Under the title: the ops that follow in a layer, or the main ops in a group.
         details: Weights, settings and counts.
         copies: How many times the thing shown is repeated.
-        nodes: Every node that the box stands for: the main ops first, folded weights last.
+        nodes: Every node that the box stands for: the main ops first, folded weights last. In a
+            repeat, those of the other copies follow.
+        nodes_by_copy: Those nodes for each copy in turn. A box outside any repeat has one copy.
     """
 
     title: str
@@ -33,6 +35,7 @@ class Box:
     is_focus: bool = False
     mark: Mark | None = None
     nodes: list[Node] = field(default_factory=list)
+    nodes_by_copy: list[list[Node]] = field(default_factory=list)
     unit: Unit | None = None
 
 
@@ -55,13 +58,17 @@ class Frame:
 
 @dataclass
 class Arrow:
-    """An edge between two boxes, which stands for every link between their ops."""
+    """An edge between two boxes, which stands for every link between their ops.
+
+    `links` are those that carry data.
+    """
 
     source: Box
     target: Box
     is_control: bool
     is_back: bool
-    label: str = ""
+    label: str
+    links: list[Link]
 
 
 class Note(NamedTuple):

@@ -23,40 +23,41 @@ def colouring(graph_view: GraphView, colors: Any) -> tuple[Colouring, str]:
 
     `colors` is one of `MODES`, or what `diagram` takes.
     """
-    boxes, graph = graph_view.picture.boxes, graph_view.nodes
-    shown = [node for box in boxes for node in box.nodes]
+    colour, legend, remark = _colouring(graph_view, colors)
+    return (colour, legend), remark
+
+
+def _colouring(graph_view: GraphView, colors: Any) -> palette.Colouring:
+    picture, graph = graph_view.picture, graph_view.nodes
+    shown = [node for box in picture.boxes for node in box.nodes]
     if not isinstance(colors, str):
         # Values for the top level say nothing of a function that has been stepped into.
-        has_no_values = hasattr(colors, "items") and not any(node.name in colors for node in shown)
-        if has_no_values:
-            return palette.colouring(
-                boxes, Highlights({}, {}, "no value")
-            ), "colours go by node name"
-        return palette.colouring(boxes, colors), ""
+        if hasattr(colors, "items") and not any(node.name in colors for node in shown):
+            blank = palette.colouring(picture, Highlights({}, {}, "no value"))
+            return blank._replace(remark="colours go by node name")
+        return palette.colouring(picture, colors)
     match colors:
         case "family":
-            return palette.colouring(boxes, None), ""
+            return palette.colouring(picture, None)
         case "dtype":
             dtypes = {n.name: graph_view.drawn_graph.info(n.name, 0).dtype or "none" for n in shown}
-            return palette.colouring(boxes, dtypes or None), ""
+            return palette.colouring(picture, dtypes or None)
         case "device":
-            return palette.colouring(boxes, {n.name: n.device or "any" for n in shown} or None), ""
+            return palette.colouring(picture, {n.name: n.device or "any" for n in shown} or None)
         case "parameters":
-            weights = {box: (weight_of(graph, node) for node in box.nodes) for box in boxes}
+            weights = {box: (weight_of(graph, n) for n in box.nodes) for box in picture.boxes}
             counts = {box: sum(w.parameters for w in found if w) for box, found in weights.items()}
-            return palette.by_amount(counts), "parameters"
+            return palette.by_amount(picture, counts, "parameters")
         case "multiply-adds":
             drawn_graph, batch = graph_view.costed
-            remark = f"multiply-adds{batch}"
-            costs = {box: [drawn_graph.multiply_adds(node) for node in box.nodes] for box in boxes}
-            known = {
-                box: sum(filter(None, found)) for box, found in costs.items() if None not in found
+            costs = {box: list(map(drawn_graph.multiply_adds, box.nodes)) for box in picture.boxes}
+            sums = {
+                box: None if None in found else sum(filter(None, found))
+                for box, found in costs.items()
             }
-            if len(known) < len(costs):
-                remark += "; grey may be unknown"
-            return palette.by_amount(known), remark
+            return palette.by_amount(picture, sums, f"multiply-adds{batch}")
         case "Hexagon readiness":
-            return palette.colouring(boxes, _readiness(graph_view)), ""
+            return palette.colouring(picture, _readiness(graph_view))
     raise TfnbError(f"cannot colour by {colors!r}{choices(colors, MODES)}")
 
 
