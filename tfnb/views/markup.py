@@ -89,20 +89,30 @@ def picture(svg: str, width: float, start: tuple[float, float], *, with_image: b
     )
     fallback = "Trust this notebook, or run the cell again, to see the diagram."
     if with_image:
-        data = base64.b64encode(svg.encode()).decode()
         fallback = (
-            f'<img alt="Diagram of the graph" src="data:image/svg+xml;base64,{data}" '
+            f'<img alt="Diagram of the graph" src="{_data_url(svg)}" '
             f'style="max-width:{width:.0f}px">'
         )
     return f'{live}<div class="tfnb-still" style="overflow:auto;max-height:820px">{fallback}</div>'
 
 
+def image(svg: str) -> str:
+    """Returns a diagram as an image in a scrolling frame, which shows even without trust."""
+    return (
+        '<div class="tfnb-frame" style="overflow:auto;max-height:620px;text-align:center">'
+        f'<img alt="Diagram of the graph" src="{_data_url(svg)}" style="max-width:100%"></div>'
+    )
+
+
+def _data_url(svg: str) -> str:
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
+
+
 def figure(svg: str) -> str:
     """Returns a plot that shrinks with the page, with a static fallback as `picture` has."""
-    data = base64.b64encode(svg.encode()).decode()
     return (
         f'<div class="tfnb-figure tfnb-live" style="display:none">{svg}</div>'
-        f'<div class="tfnb-still"><img alt="Plot" src="data:image/svg+xml;base64,{data}"></div>'
+        f'<div class="tfnb-still"><img alt="Plot" src="{_data_url(svg)}"></div>'
     )
 
 

@@ -18,6 +18,7 @@ from tfnb.views.diagram.palette import Colors
 from tfnb.views.explorer.colours import MODES
 from tfnb.views.explorer.navigator import Navigator
 from tfnb.widgets.fields import row
+from tfnb.widgets.notebook_widget import NotebookWidget
 from tfnb.widgets.viewer import Viewer
 
 _OWN_COLOURS = "your values"
@@ -27,7 +28,7 @@ def _colour_options(modes: Iterable[str]) -> tuple[tuple[str, str], ...]:
     return tuple((f"Colour: {mode}", mode) for mode in modes)
 
 
-class Explorer(w.VBox):  # type: ignore[misc]
+class Explorer(NotebookWidget):
     """A widget in which to pan, zoom, search and inspect a graph, as `tfnb.explore` returns it.
 
     It needs a live kernel. A saved notebook keeps a static picture of the view.
@@ -70,7 +71,7 @@ class Explorer(w.VBox):  # type: ignore[misc]
         self._table = w.ToggleButton(description="Table", _dom_classes=["tfnb-auto"])
         self._tools = row(self._search, self._colour, self._detail, self._table)
         self._is_syncing = False
-        super().__init__([self._tools, viewer], _dom_classes=["tfnb-widget"])
+        super().__init__(children=[self._tools, viewer])
         for control, action in (
             (self._search, lambda navigator: navigator.search(self._search.value)),
             (self._detail, lambda navigator: navigator.set_as_stored(self._detail.value)),
@@ -189,9 +190,8 @@ class Explorer(w.VBox):  # type: ignore[misc]
         finally:
             self._is_syncing = False
 
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        static = {"image/svg+xml": self.svg} if self.graph is not None else {}
-        return {**super()._repr_mimebundle_(**options), **static}
+    def _static_output(self) -> dict[str, str]:
+        return self._viewer.still
 
     def __repr__(self) -> str:
         return f"<Explorer of {'no graph yet' if self.graph is None else self.graph.origin.label}>"

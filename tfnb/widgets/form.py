@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Generic, TypeVar, cast
+from typing import Generic, TypeVar, cast
 
 import ipywidgets as w
 
@@ -17,12 +17,13 @@ from tfnb.io.side_files import SAVED_MODELS
 from tfnb.views import formatting
 from tfnb.widgets.fields import Field, Message, button, row
 from tfnb.widgets.labels import LabelSpelling
+from tfnb.widgets.notebook_widget import NotebookWidget
 from tfnb.widgets.transfer import Download
 
 Result = TypeVar("Result")
 
 
-class Form(w.VBox, Generic[Result]):  # type: ignore[misc]
+class Form(NotebookWidget, Generic[Result]):
     """A widget that runs one of tfnb's tools from fields and buttons.
 
     `fusion_form`, `hexagon_form`, `header_form` and `gallery` each return one. It needs a live
@@ -39,7 +40,7 @@ class Form(w.VBox, Generic[Result]):  # type: ignore[misc]
 
     def __init__(self, title: str, file_name: str, labels: Mapping[str, str]) -> None:
         """Sets up the shared controls. Messages name a parameter by its entry in `labels`."""
-        super().__init__(_dom_classes=["tfnb-widget"])
+        super().__init__()
         self.result: Result | None = None
         self.python: str = ""
         self.shell: str = ""
@@ -66,10 +67,6 @@ class Form(w.VBox, Generic[Result]):  # type: ignore[misc]
     def _write(self, path: str | Path) -> object:
         """Writes the result to a path. A form whose result is not a graph overrides it."""
         return save(cast(Graph, self.result), path)
-
-    def _static_output(self) -> dict[str, str]:
-        """Returns what a saved notebook shows in place of the widget, by MIME type."""
-        return {}
 
     def _show_code(self) -> None:
         """Updates `python` and `shell`, and shows them."""
@@ -105,9 +102,6 @@ class Form(w.VBox, Generic[Result]):  # type: ignore[misc]
         """Writes the result to a temporary path, and returns the file's name and bytes."""
         self._write(path)
         return path.name, path.read_bytes()
-
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        return {**super()._repr_mimebundle_(**options), **self._static_output()}
 
     def __repr__(self) -> str:
         return f"<{self._title} form>"

@@ -198,7 +198,7 @@ class FusionForm(Form[Graph]):
         )
 
     def _static_output(self) -> dict[str, str]:
-        return {"image/svg+xml": self._viewer.svg} if self._model else {}
+        return self._viewer.still
 
 
 def fusion_form(

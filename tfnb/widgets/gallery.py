@@ -110,7 +110,7 @@ class Gallery(Form[dict[str, NDArray[Any]]]):
         return python, ["test-graphs", f"--out_dir={self._path.value.strip()}"]
 
     def _static_output(self) -> dict[str, str]:
-        return {"image/svg+xml": self._viewer.svg}
+        return self._viewer.still
 
 
 def _parse_literal(text: str) -> Any:

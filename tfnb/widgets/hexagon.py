@@ -253,7 +253,7 @@ class HexagonForm(Form[Graph]):
         )
 
     def _static_output(self) -> dict[str, str]:
-        return {"image/svg+xml": self._viewer.svg} if self._model else {}
+        return self._viewer.still
 
 
 def hexagon_form(

@@ -14,9 +14,8 @@ from tfnb.errors import TfnbError, explaining_system_errors
 from tfnb.io import arrays
 from tfnb.model.choose import shapes_for
 from tfnb.model.resolver import InputShapes
-from tfnb.views.diagram import dot
 from tfnb.views.diagram.picture import Box
-from tfnb.views.explorer import details, payloads
+from tfnb.views.explorer import details, payloads, standalone_svg
 from tfnb.views.explorer.navigator import Navigator
 from tfnb.widgets import assets
 
@@ -52,6 +51,7 @@ class Viewer(anywidget.AnyWidget):
         self.has_table = False
         self._serial = 0
         self._last_drawn: object = None
+        self._still: tuple[object, str] = None, ""
         self.on_msg(self._on_message)
 
     def show(
@@ -93,13 +93,21 @@ class Viewer(anywidget.AnyWidget):
 
     @property
     def svg(self) -> str:
-        """Returns the view as it is coloured now, as SVG text."""
-        if self.navigator is None:
-            return ""
-        (colour, _), _ = self.navigator.colouring(self.colors)
-        return payloads.cached_layout(
-            dot.source(self.navigator.graph_view.picture, self.direction, colour)
-        ).text
+        """Returns the view as it is on the page, with its selection and legend, as SVG text."""
+        return standalone_svg.painted(self.view, self.paint) if self.view else ""
+
+    @property
+    def still(self) -> dict[str, str]:
+        """Returns the picture for a saved notebook, by MIME type.
+
+        It leaves out the selection, so that a click does not send the whole picture again.
+        """
+        if not self.view:
+            return {}
+        paint = {key: self.paint[key] for key in ("fills", "legend", "remark")}
+        if self._still[0] != (self.view, paint):
+            self._still = (self.view, paint), standalone_svg.painted(self.view, paint)
+        return {"image/svg+xml": self._still[1]}
 
     def _on_message(self, widget: object, message: Message, buffers: object) -> None:
         self.act(lambda navigator: self._dispatch(navigator, message))

@@ -1,17 +1,21 @@
 // Connects a widget's view to its model in the kernel.
 
 import { html } from "./dom.js";
+import { watchKernel } from "./liveness.js";
 
 /**
  * Wraps `render(model, el, signal)` as the object that anywidget expects a module to export.
  *
- * The signal aborts when the view is removed from the page.
+ * The signal aborts when the view is removed from the page. Once the kernel has gone, the widget says
+ * so, and what it sends is dropped.
  */
 export function defineWidget(render) {
   return {
     render({ model, el }) {
       const controller = new AbortController();
-      render(model, el, controller.signal);
+      const isGone = watchKernel(model, el, controller.signal);
+      const send = (...message) => isGone() || model.send(...message);
+      render({ ...model, send }, el, controller.signal);
       return () => controller.abort();
     },
   };

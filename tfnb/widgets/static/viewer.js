@@ -8,6 +8,7 @@ import { panelElements } from "./panel.js";
 import { Table } from "./table.js";
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+const NEEDS_KERNEL = { class: "tfnb-needs-kernel" };
 const KEY_HELP =
   "Arrows move, Enter opens, Backspace closes, U and D trace, F fits, + and − zoom, / searches";
 
@@ -41,9 +42,9 @@ export default defineWidget((model, el, signal) => {
     button("−", "Zoom out", () => camera.zoom(0.8)),
     button("+", "Zoom in", () => camera.zoom(1.25)),
     button("Fit", "Fit the whole diagram", () => camera.fit()),
-    button("Turn", "Turn the diagram", () => send({ do: "turn" })),
-    button("Reset", "Close what was opened", () => send({ do: "reset" })),
-    button("SVG", "Download this view as SVG", () => send({ do: "download" })),
+    button("Turn", "Turn the diagram", () => send({ do: "turn" }), NEEDS_KERNEL),
+    button("Reset", "Close what was opened", () => send({ do: "reset" }), NEEDS_KERNEL),
+    button("SVG", "Download this view as SVG", () => send({ do: "download" }), NEEDS_KERNEL),
     html("span", {
       title: `Drag to pan, Ctrl and the wheel to zoom, double-click to open. ${KEY_HELP}.`,
     }, "?"),
