@@ -1,4 +1,4 @@
-"""The widgets' Python side. `test_browser` covers the page."""
+"""The widgets' Python side. The tests in a browser cover the page."""
 
 import json
 import random
@@ -62,7 +62,7 @@ def test_a_hit_closes_what_the_last_one_opened():
                 send(explorer, do="click", item="n0")
             else:
                 assert explorer.search(step)
-        return svg_texts(explorer.svg)
+        return svg_texts(explorer._viewer.view["svg"])
 
     late, early = "block_3/conv_a/Conv2D", "block_2/conv_a/Conv2D"
     assert searched(early) != searched() != searched(late)
