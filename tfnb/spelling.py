@@ -16,6 +16,8 @@ from typing import Any
 class Spelling:
     """Python's spelling. Each other front end overrides these methods."""
 
+    has_diagram_options = True
+
     def parameter(self, name: str, of: str | None) -> str:
         return f"`tfnb.{of}(..., {name}=)`" if of else f"`{name}=`"
 
@@ -24,6 +26,9 @@ class Spelling:
 
     def function(self, name: str) -> str:
         return f"`tfnb.{name}`"
+
+    def term(self, name: str) -> str:
+        return name
 
 
 PYTHON = Spelling()
@@ -68,3 +73,13 @@ def arguments(**values: Any) -> str:
 def function(name: str) -> str:
     """Spells a public function."""
     return _current.get().function(name)
+
+
+def term(name: str) -> str:
+    """Spells a pass or a build option, for which a form may have a control."""
+    return _current.get().term(name)
+
+
+def has_diagram_options() -> bool:
+    """Returns whether the user can ask for another view of a diagram, as advice would suggest."""
+    return _current.get().has_diagram_options

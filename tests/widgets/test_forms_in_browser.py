@@ -2,6 +2,7 @@
 
 import zipfile
 
+import numpy as np
 from playwright.sync_api import expect
 
 import tfnb
@@ -70,3 +71,28 @@ def test_the_gallery(cell, shared):
     assert shared.value("it.result['x_y_sum'].tolist()") == [50]
     archive = zipfile.ZipFile(shared.downloaded(out.get_by_role("button", name="Download the set")))
     assert "test_graphs/test_graph_tfadd_with_ckpt.ckpt" in archive.namelist()
+
+
+def test_samples_are_tried_again_and_the_source_is_kept(cell, shared, lab):
+    graph = tfnb.parse("y = Identity(Neg(Relu(Placeholder(dtype=float32, name='x'))))")
+    source = tfnb.save(graph, lab.folder / "open.pb")
+    out = cell("%tfgraph form fuse open.pb --inputs x --outputs y")
+    expect(out.locator(".tfnb-shape")).to_contain_text("To prove the fusion")
+    samples = out.get_by_label("Samples")
+    samples.press_sequentially("late.npz")
+    samples.press("Enter")
+    expect(out.locator(".tfnb-samples .tfnb-error")).to_contain_text("late.npz")
+    np.savez(lab.folder / "late.npz", x=np.ones((3, 5), "float32"))
+    samples.press("Enter")
+    expect(out.locator(".tfnb-samples")).to_contain_text("It holds x (3×5).")
+    press(out, "Apply")
+    expect(out).to_contain_text("y: equal")
+    out.locator(".tfnb-save-as input").fill("open.pb")
+    expect(out).to_contain_text("--output_graph=open.pb")
+    press(out, "Save")
+    expect(out).to_contain_text("'open.pb' is the source")
+    assert "fused" not in tfnb.load(source)
+    press(out, "Replace")
+    expect(out).to_contain_text("Saved open.pb")
+    expect(out.get_by_role("button", name="Replace")).to_be_hidden()
+    assert "fused" in tfnb.load(source)

@@ -133,6 +133,7 @@ def test_the_printed_call_and_command_repeat_the_result(make, tfnb_cli, tmp_path
     written.unlink()
     assert tfnb_cli(*shlex.split(form.shell)[1:])[0] == 0 and written.read_bytes() == saved
     form.result = eval(form.python)
+    written.unlink()
     form._save.click()
     assert written.read_bytes() == saved
 

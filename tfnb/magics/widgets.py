@@ -1,10 +1,14 @@
 """Defines the commands that only a notebook has."""
 
+import os
 from argparse import Namespace
+from typing import Any
 
-from tfnb import commands
+from tfnb import commands, spelling
 from tfnb.commands.command import INPUT_SHAPE, MODEL, Argument, Command, Context, UsageError
 from tfnb.commands.flag_values import parse_input_shapes
+from tfnb.core.graph import Graph
+from tfnb.examples.tfcompile import EXAMPLES
 from tfnb.widgets.explorer import explore
 from tfnb.widgets.fusion import fusion_form
 from tfnb.widgets.gallery import gallery
@@ -14,6 +18,8 @@ from tfnb.widgets.named_model import named_model
 
 
 def _explore(args: Namespace, context: Context) -> object:
+    if not args.model and (args.tags or args.index or args.checkpoint or args.signature):
+        raise UsageError("--tags, --index, --checkpoint and --signature need a MODEL")
     return explore(
         args.model and context.graph(args),
         colors=context.value(args.colors),
@@ -25,14 +31,32 @@ def _explore(args: Namespace, context: Context) -> object:
 def _form(args: Namespace, context: Context) -> object:
     if args.kind != "header" and args.models[1:]:
         raise UsageError(f"the {args.kind} form takes one model")
+    if args.kind in ("header", "gallery") and (args.inputs or args.outputs):
+        flag = "--inputs" if args.inputs else "--outputs"
+        raise UsageError(f"{flag} is for the fuse and hexagon forms, and not for {args.kind}")
     if args.kind == "gallery":
-        return gallery(*args.models)
-    known = context.variables
-    models = [named_model(known[name], name) if name in known else name for name in args.models]
-    if args.kind == "header":
-        return header_form(*models)
-    make = fusion_form if args.kind == "fuse" else hexagon_form
-    return make(next(iter(models), None), args.inputs, args.outputs)
+        return gallery(*(_test_graph_name(name, context) for name in args.models))
+    # What loading may advise, such as a checkpoint, is no flag of this command.
+    with spelling.using(spelling.PYTHON):
+        models = [_model(name, context) for name in args.models]
+        if args.kind == "header":
+            return header_form(*models)
+        make = fusion_form if args.kind == "fuse" else hexagon_form
+        return make(next(iter(models), None), args.inputs, args.outputs)
+
+
+def _model(name: str, context: Context) -> Any:
+    """Returns a path as it is, or a variable's model under the variable's name."""
+    value = context.model(name)
+    return value if isinstance(value, str | os.PathLike) else named_model(value, name)
+
+
+def _test_graph_name(name: str, context: Context) -> Any:
+    """Returns the name in a variable, or that of the example in it, or else the word itself."""
+    value = context.value(name)
+    if isinstance(value, Graph) and value.origin.label in EXAMPLES:
+        return value.origin.label
+    return value if isinstance(value, str | os.PathLike) else name
 
 
 _OWN = (
@@ -54,8 +78,8 @@ _OWN = (
         (
             Argument("kind", choices=["fuse", "hexagon", "header", "gallery"]),
             Argument("models", metavar="MODEL", nargs="*", help="without it, one can be picked"),
-            Argument("--inputs", default="", metavar="A,B"),
-            Argument("--outputs", default="", metavar="C,D"),
+            Argument("--inputs", default="", metavar="A,B", help="for fuse and hexagon"),
+            Argument("--outputs", default="", metavar="C,D", help="for fuse and hexagon"),
         ),
         _form,
     ),

@@ -48,6 +48,16 @@ def clip(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
+def abridge(text: str, limit: int) -> str:
+    """Returns the first `limit` characters of a text, and says how many more it has.
+
+    >>> abridge("abcdef", 2)
+    'ab… [and 4 more characters]'
+    """
+    rest = len(text) - limit
+    return text if rest <= 1 else f"{text[:limit]}… [and {rest:,} more characters]"
+
+
 def first_lines(lines: Sequence[str], limit: int) -> list[str]:
     """Returns the first lines, and one that counts the rest.
 

@@ -45,7 +45,7 @@ def fields(rows: Iterable[tuple[str, list[str]]]) -> str:
 
 def note(text: str) -> str:
     """Returns a paragraph of muted text."""
-    return f'<div class="tfnb-note tfnb-soft">{escape(formatting.clip(text, 2000))}</div>'
+    return f'<div class="tfnb-note tfnb-soft">{escape(formatting.abridge(text, 2000))}</div>'
 
 
 def collapsible(label: str, text: str) -> str:

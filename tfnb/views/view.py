@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from tfnb import spelling
 from tfnb.display import MimeBundle
 from tfnb.errors import TfnbError
 from tfnb.views import formatting, markup
@@ -21,6 +22,8 @@ _MAX_TEXT = 30_000
 _MAX_TABLE_TEXT = 60_000
 _MAX_ROWS = 1000
 _MAX_LINES = 100
+# A longer table scrolls in its frame, and many browsers hide the scroll bar.
+_ROWS_IN_SIGHT = 12
 
 
 @dataclass(frozen=True)
@@ -87,7 +90,7 @@ class View:
             picture,
             self._table() if self.rows else "",
             markup.note(self.note) if self.note else "",
-            markup.collapsible(self.folded[0], _clip_text(self.folded[1], 10 * _MAX_TEXT))
+            markup.collapsible(self.folded[0], formatting.abridge(self.folded[1], 10 * _MAX_TEXT))
             if self.folded
             else "",
         )
@@ -96,19 +99,24 @@ class View:
         """Returns the table as HTML, cut short with a note if it is too large."""
         shown, room = [], _MAX_TABLE_TEXT
         for row in self.rows[:_MAX_ROWS]:
-            shown.append([formatting.clip(cell, 300) for cell in row])
+            shown.append([formatting.abridge(cell, 300) for cell in row])
             room -= sum(map(len, shown[-1]))
             if room < 0:
                 break
         html = markup.table(self.header, shown)
         if len(shown) < len(self.rows):
             html += markup.note(f"The first {len(shown):,} of {len(self.rows):,} rows are shown.")
+        elif len(shown) > _ROWS_IN_SIGHT and not self.note:
+            html += markup.note(f"Scroll for all {len(shown):,} rows.")
         return html
 
     def _bundle(self, picture: str, outline: str) -> MimeBundle:
         """Returns the HTML and plain-text forms, given the diagram as HTML and as an outline."""
         text = "\n\n".join(filter(None, [self.as_text(), outline if self.has_outline else ""]))
-        return {"text/html": self.as_html(picture), "text/plain": _clip_text(text, _MAX_TEXT)}
+        return {
+            "text/html": self.as_html(picture),
+            "text/plain": formatting.abridge(text, _MAX_TEXT),
+        }
 
     def _with_diagram(self, diagram: "Diagram") -> MimeBundle:
         """Returns the output with a diagram, which gives up detail until the whole fits."""
@@ -127,15 +135,12 @@ class View:
                 if len(json.dumps(bundle)) <= _MAX_BYTES:
                     return bundle
             diagram = diagram._with_half_the_boxes()
-            notes = ["Reduced to keep the notebook small; .save() writes the diagram as asked."]
+            advice = (
+                "; .save() writes the diagram as asked" if spelling.has_diagram_options() else ""
+            )
+            notes = [f"Reduced to keep the notebook small{advice}."]
         raise TfnbError("the diagram is too large for a notebook")
 
 
-def _clip_text(text: str, limit: int) -> str:
-    if len(text) <= limit:
-        return text
-    return f"{text[:limit]}\n[and {len(text) - limit:,} more characters]"
-
-
 def _clip_lines(lines: Sequence[str]) -> list[str]:
-    return [formatting.clip(line, 600) for line in formatting.first_lines(lines, _MAX_LINES)]
+    return [formatting.abridge(line, 600) for line in formatting.first_lines(lines, _MAX_LINES)]

@@ -1,7 +1,7 @@
 """Makes controls that have a label, and a place beside them for what went wrong."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import islice
 from typing import Any
@@ -15,6 +15,7 @@ from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError, TfnbWarning, explaining_system_errors
 from tfnb.views import formatting
 from tfnb.widgets import assets
+from tfnb.widgets.lifetime import close_all
 
 _MAX_OFFERED = 40
 
@@ -31,6 +32,16 @@ def button(label: str, action: Callable[[], object], *, primary: bool = False) -
     )
     made.on_click(lambda _: action())
     return made
+
+
+def column(*children: w.Widget) -> w.VBox:
+    """Returns a box that lays widgets out one below another."""
+    return w.VBox(children, _dom_classes=["tfnb-column"])
+
+
+def set_visible(widget: w.DOMWidget, is_visible: object) -> None:
+    """Shows a widget, or takes it out of the page's layout."""
+    widget.layout.display = "" if is_visible else "none"
 
 
 def checkbox(label: str, value: bool = False) -> w.Checkbox:
@@ -72,7 +83,7 @@ class Message(w.HTML):  # type: ignore[misc]
 
     def _say(self, kind: str, text: str) -> None:
         self.text = text
-        lines = "<br>".join(map(formatting.escape, formatting.clip(text, 3000).split("\n")))
+        lines = "<br>".join(map(formatting.escape, formatting.abridge(text, 3000).split("\n")))
         role = "alert" if kind == "error" else "status"
         self.value = text and f'<div class="tfnb-{kind}" role="{role}">{lines}</div>'
 
@@ -85,8 +96,19 @@ class Message(w.HTML):  # type: ignore[misc]
         self._say("remark", text)
 
     @contextmanager
+    def collecting_warnings(self, done: str = "") -> Iterator[None]:
+        """Shows `done` and the block's warnings after it. An error is left to the caller."""
+        with (
+            spelling.using(self.spelling),
+            warnings.catch_warnings(record=True, action="always", category=TfnbWarning) as seen,
+        ):
+            yield
+        said = dict.fromkeys([done, *(str(warning.message) for warning in seen)])
+        self.note("\n".join(filter(None, said)))
+
+    @contextmanager
     def working(self, label: str, done: str = "") -> Iterator[None]:
-        """Shows progress, and afterwards the block's error or warnings, or else `done`.
+        """Shows progress, and afterwards the block's error, or else `done` and its warnings.
 
         A `TfnbError` is shown and not raised again.
         """
@@ -94,12 +116,10 @@ class Message(w.HTML):  # type: ignore[misc]
         try:
             with (
                 explaining_system_errors(),
-                spelling.using(self.spelling),
                 progress.reported_to(lambda text: self._say("progress", f"{text}…")),
-                warnings.catch_warnings(record=True, action="always", category=TfnbWarning) as seen,
+                self.collecting_warnings(done),
             ):
                 yield
-            self.note("\n".join(dict.fromkeys(str(warning.message) for warning in seen)) or done)
         except TfnbError as error:
             self.error(str(error))
         except BaseException:
@@ -141,6 +161,42 @@ class Field(w.VBox):  # type: ignore[misc]
     @value.setter
     def value(self, value: Any) -> None:
         self.control.value = value
+
+
+class FieldRow(w.Box):  # type: ignore[misc]
+    """A row of fields that come and go. One that comes back has the text that it had."""
+
+    def __init__(self, on_change: Callable[[], object]) -> None:
+        super().__init__(_dom_classes=["tfnb-row"])
+        self.fields: dict[Any, Field] = {}
+        self._on_change = on_change
+        self._typed: dict[Any, str] = {}
+
+    def show(self, makers: Mapping[Any, Callable[[], Field]]) -> None:
+        """Shows a field for each key, making those that are new and closing the others."""
+        old = dict(self.fields)
+        self.fields = {key: old.pop(key, None) or self._make(key, makers[key]) for key in makers}
+        self.children = list(self.fields.values())
+        for key, field in old.items():
+            self._typed[key] = field.value
+            close_all(field)
+
+    def clear(self) -> None:
+        """Closes every field, and forgets what was typed."""
+        self.show({})
+        self._typed.clear()
+
+    def _make(self, key: Any, make: Callable[[], Field]) -> Field:
+        field = make()
+        field.value = self._typed.get(key, field.value)
+        field.control.observe(lambda _: self._on_change(), "value")
+        return field
+
+
+def fields_in(widget: w.Widget) -> Iterator[Field]:
+    """Yields the fields in a box, however deep."""
+    for child in getattr(widget, "children", ()):
+        yield from [child] if isinstance(child, Field) else fields_in(child)
 
 
 class NamesField(Field):

@@ -4,15 +4,20 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
+from typing import Any
 
 import ipywidgets as w
 
-from tfnb import spelling
+from tfnb.analysis.inference import infer
 from tfnb.compare.diff import diff
-from tfnb.core import names
+from tfnb.compare.random_inputs import inner_inputs, read_inputs
+from tfnb.core import edits, names
 from tfnb.core.graph import Graph
-from tfnb.errors import TfnbError, explaining_system_errors, warn
+from tfnb.core.shape import Shape
+from tfnb.errors import TfnbError, listing, warn
+from tfnb.model import boundary
 from tfnb.model.load import Model
+from tfnb.model.resolver import Resolver
 from tfnb.rewrite.fusion.api import FusionPlan, plan_fusion
 from tfnb.rewrite.fusion.custom_node import DEFAULT_OP, DefinitionError
 from tfnb.rewrite.fusion.cut import Cut, CutError
@@ -20,42 +25,32 @@ from tfnb.views.explorer.navigator import Navigator
 from tfnb.views.highlights import Highlights
 from tfnb.views.results import fusion as plan_view
 from tfnb.views.view import View
-from tfnb.widgets.fields import Field, NamesField, button, checkbox, row
+from tfnb.widgets.fields import Field, button, checkbox, row, set_visible
 from tfnb.widgets.form import Form, as_html, call, flags, heading
-from tfnb.widgets.named_model import NamedModel, named_model
-from tfnb.widgets.opener import Opener
-from tfnb.widgets.viewer import Viewer
+from tfnb.widgets.named_model import NamedModel
+from tfnb.widgets.rewrite_form import RewriteForm
 
 _MAX_OP_BY_OP = 100
-_LABELS = {
-    "inputs": "Inputs",
-    "outputs": "Outputs",
-    "absorb_outputs": "Absorb the output nodes",
-    "keep_weights": "Keep the weights",
-}
+_LABELS = {"absorb_outputs": "Absorb the output nodes", "keep_weights": "Keep the weights"}
+_FILL_IN = 'To prove the fusion without "Samples", fill this in'
 _EXAMPLE = 'attr { key: "max_detections" value { i: 10 } }'
 
 
-class FusionForm(Form[Graph]):
+class FusionForm(RewriteForm):
     """A form that plans a fusion again at each change, and applies it on request."""
 
     def __init__(self, model: Model | None, inputs: str, outputs: str, definition: str) -> None:
-        super().__init__("Fusion", "fused.pb", _LABELS)
-        self._model: NamedModel | None = None
+        super().__init__("Fusion", "fused.pb", _LABELS, inputs, outputs)
         self._plan: FusionPlan | None = None
         self._suggested_cut: Cut | None = None
-        self._is_filling = False
-        self._ends = {
-            side: NamesField(_LABELS[side], value, self._replan).add_class(f"tfnb-{side}")
-            for side, value in (("inputs", inputs), ("outputs", outputs))
-        }
-        self._op = Field("Op", w.Text(placeholder=DEFAULT_OP), self._replan).add_class("tfnb-op")
+        self._proof: dict[str, Any] = {}
+        self._op = Field("Op", w.Text(placeholder=DEFAULT_OP), self._on_change).add_class("tfnb-op")
         area = w.Textarea(definition, placeholder=_EXAMPLE, rows=2)
-        self._attrs = Field("Attributes", area, self._replan).add_class("tfnb-attrs")
+        self._attrs = Field("Attributes", area, self._on_change).add_class("tfnb-attrs")
         self._absorb = checkbox(_LABELS["absorb_outputs"])
         self._keep = checkbox(_LABELS["keep_weights"])
         for box in (self._absorb, self._keep):
-            box.observe(lambda _: self._replan(), "value")
+            box.observe(lambda _: self._on_change(), "value")
         self._picking = w.ToggleButtons(
             options=[("Pick inputs", "inputs"), ("Pick outputs", "outputs"), ("Inspect", "")],
             tooltips=["A click adds a node, and another takes it off"] * 2
@@ -65,35 +60,24 @@ class FusionForm(Form[Graph]):
         self._picking.observe(lambda _: self._set_picking(), "value")
         self._mend_button = button("Mend it", self._use_suggested_cut)
         self._apply = button("Apply", self._on_apply, primary=True)
-        self._viewer, self._boundary, self._outcome = Viewer(420), w.HTML(), w.HTML()
-        self._head = [heading("Fusion", "Replace a part of a graph with one custom op")]
-        if model is None:
-            self._head.append(Opener(self._open))
-            self.children = [*self._head, self._viewer]
-        else:
-            self._open(named_model(model))
+        self._boundary, self._outcome = w.HTML(), w.HTML()
+        self._lay_out(
+            heading("Fusion", "Replace a part of a graph with one custom op"),
+            model,
+            above=[row(self._picking, self._absorb, self._keep, self._mend_button)],
+            below=[
+                *(self._boundary, row(self._op, self._attrs)),
+                *(self._shapes, row(self._samples), row(self._apply)),
+                *(self._message, self._save_row, self._code, self._outcome),
+            ],
+        )
 
-    def _open(self, opened: NamedModel) -> None:
-        self._model = opened = opened.for_rewriting(*(f.value for f in self._ends.values()))
+    def _start(self, graph: Graph) -> None:
         # An overview opens loops and branches, inside which no cut can be made.
-        as_stored = bool(opened.graph.library) or len(opened.graph) < _MAX_OP_BY_OP
-        self._viewer.direction = "LR" if len(opened.graph) < _MAX_OP_BY_OP else "TB"
-        self._viewer.navigator = Navigator(opened.graph, None, as_stored)
-        for field in self._ends.values():
-            field.graph = opened.graph
-            field.offer()
-        self._replan()
+        as_stored = bool(graph.library) or len(graph) < _MAX_OP_BY_OP
+        self._viewer.direction = "LR" if len(graph) < _MAX_OP_BY_OP else "TB"
+        self._viewer.navigator = Navigator(graph, None, as_stored)
         self._set_picking()
-        self.children = [
-            *self._head,
-            row(*self._ends.values()),
-            row(self._picking, self._absorb, self._keep, self._mend_button),
-            self._viewer,
-            self._boundary,
-            row(self._op, self._attrs),
-            row(self._apply),
-            *(self._message, self._save_row, self._code, self._outcome),
-        ]
 
     def _set_picking(self) -> None:
         """Makes a click in the viewer either pick a node or inspect it, as is chosen."""
@@ -110,11 +94,10 @@ class FusionForm(Form[Graph]):
     def _use_suggested_cut(self) -> None:
         """Fills in the fields with the cut that the last error suggested."""
         if mend := self._suggested_cut:
-            self._is_filling = True
-            self._ends["inputs"].value = ",".join(mend.inputs)
-            self._ends["outputs"].value = ",".join(mend.outputs)
-            self._absorb.value, self._is_filling = mend.absorb, False
-            self._replan()
+            with self._filling():
+                self._ends["inputs"].value = ",".join(mend.inputs)
+                self._ends["outputs"].value = ",".join(mend.outputs)
+                self._absorb.value = mend.absorb
 
     @property
     def _definition(self) -> str:
@@ -122,19 +105,10 @@ class FusionForm(Form[Graph]):
         op = self._op.value.strip()
         return " ".join(filter(None, [op and f"op: {json.dumps(op)}", self._attrs.value.strip()]))
 
-    def _replan(self) -> None:
+    def _update(self, graph: Graph) -> None:
         """Plans the fusion from the fields, and shows the plan or what is wrong with it."""
-        if self._is_filling or self._model is None:
-            return
         self._plan = self._suggested_cut = None
-        self._set_result(None)
         self._outcome.value = self._boundary.value = ""
-        for message in (
-            self._message,
-            self._attrs.message,
-            *(f.message for f in self._ends.values()),
-        ):
-            message.note()
         inputs, outputs = (names.listed(field.value) for field in self._ends.values())
         labels = {
             names.node_of(t): side
@@ -142,63 +116,112 @@ class FusionForm(Form[Graph]):
             for t in ts
         }
         highlights = Highlights(labels, plan_view.COLOURS, "kept")
-        try:
+        with self._message.working("Planning"):
             if inputs and outputs:
-                with explaining_system_errors(), spelling.using(self._message.spelling):
-                    self._plan = plan_fusion(
-                        self._model.graph,
-                        inputs,
-                        outputs,
-                        self._definition,
-                        absorb_outputs=self._absorb.value,
-                        keep_weights=self._keep.value,
-                    )
-                highlights = plan_view.highlights(self._plan)
-                self._boundary.value = View(fields=plan_view.view(self._plan).fields).as_html()
-        except CutError as error:
-            self._suggested_cut = error.mend
-            self._ends["inputs" if "inputs" in error.side else "outputs"].message.error(str(error))
-        except TfnbError as error:
-            (self._attrs.message if isinstance(error, DefinitionError) else self._message).error(
-                str(error)
-            )
-        self._mend_button.layout.display = "" if self._suggested_cut else "none"
+                plan = self._planned(graph, inputs, outputs)
+                highlights = plan_view.highlights(plan)
+                self._boundary.value = View(fields=plan_view.view(plan).fields).as_html()
+                self._proof = self._read_proof(graph, plan)
+                self._plan = plan
+        set_visible(self._mend_button, self._suggested_cut)
         self._apply.disabled = self._plan is None
         self._viewer.colors = highlights
         self._viewer.refresh()
-        self._show_code()
+
+    def _planned(self, graph: Graph, inputs: list[str], outputs: list[str]) -> FusionPlan:
+        """Returns the plan, or shows its error beside the field at fault and raises."""
+        try:
+            return plan_fusion(graph, inputs, outputs, **self._options())
+        except CutError as error:
+            self._suggested_cut = error.mend
+            with self._ends["inputs" if "inputs" in error.side else "outputs"].reporting_errors():
+                raise
+        except DefinitionError:
+            with (self._attrs if self._attrs.value.strip() else self._op).reporting_errors():
+                raise
+
+    def _options(self) -> dict[str, Any]:
+        return {
+            "op_definition": self._definition,
+            "absorb_outputs": self._absorb.value,
+            "keep_weights": self._keep.value,
+        }
+
+    def _read_proof(self, graph: Graph, plan: FusionPlan) -> dict[str, Any]:
+        """Returns the arguments with which `diff` is to run both graphs, and asks for any it lacks.
+
+        The model's outputs are compared, or the cut's if none of those depends on the custom op.
+        """
+        usual = Resolver(graph).outputs(None) if graph.signatures or boundary.outputs(graph) else []
+        own = Resolver(graph).outputs(self._ends["outputs"].value)
+        is_read = not edits.ancestors(graph, map(names.node_of, usual)).isdisjoint(
+            map(names.node_of, own)
+        )
+        fetches = [names.split(tensor) for tensor in (usual if is_read else own)]
+        inner = map(names.split, inner_inputs(graph, fetches))
+        fed = [names.join(*key) for key in read_inputs(graph, fetches, inner)]
+        infos = {name: infer(graph).top[name] for name in fed}
+        drawn = [name for name, info in infos.items() if info.dtype and info.dtype.is_numeric]
+        self._shapes.offer(graph, [name for name in drawn if Shape(infos[name].dims).size is None])
+        shapes = self._shapes.read()
+        if not self._samples.path:
+            for name, dims in shapes.items():
+                if dims is None or None in dims[1:]:
+                    self._shapes.ask(name, _FILL_IN, shapes)
+            if others := [name for name in fed if name not in drawn]:
+                self._samples.message.note(
+                    f"To prove the fusion, give samples: {listing(others)} cannot be random."
+                )
+        return {
+            "outputs": "" if is_read else ",".join(own),
+            "input_shapes": {
+                name: dims for name, dims in shapes.items() if dims not in (None, infos[name].dims)
+            },
+            "samples": self._samples.path,
+        }
 
     def _on_apply(self) -> None:
         """Fuses the graph, and shows its diff against the original."""
         assert self._plan and self._model
         plan, graph = self._plan, self._model.graph
         with self._message.working("Fusing, and running both graphs"):
+            self._samples.load()
             fused = plan.apply().with_origin(label="fused")
             self._set_result(fused)
+            given = {name: value for name, value in self._proof.items() if value}
             try:
-                compared = diff(graph, fused, run=True, ops={plan.node.name: plan.kernel})
+                compared = diff(graph, fused, run=True, ops={plan.node.name: plan.kernel}, **given)
             except TfnbError as error:
                 warn(f"The results were not compared: {error}")
                 compared = diff(graph, fused)
             self._outcome.value = as_html(compared)
 
+    def _arguments(self, model: NamedModel) -> list[str]:
+        """Returns the code for the model, the inputs and the outputs."""
+        return [model.python, *(repr(",".join(names.listed(f.value))) for f in self._ends.values())]
+
+    @property
+    def _proof_code(self) -> str:
+        """Returns the Python that repeats Apply's comparison, or `""` if there is no plan."""
+        if self._model is None or self._plan is None:
+            return ""
+        both = [self._model.python, "plan.apply()", "run=True", "ops={plan.node.name: plan.kernel}"]
+        planning = call("plan_fusion", self._arguments(self._model), self._options())
+        return f"plan = {planning}\n{call('diff', both, self._proof)}"
+
+    def _code_blocks(self) -> list[str]:
+        return [*super()._code_blocks(), self._proof_code and f"# The proof\n{self._proof_code}"]
+
     def _equivalent_code(self) -> tuple[str, list[str]]:
         if self._model is None or self._plan is None:
             return "", []
         inputs, outputs = (",".join(names.listed(field.value)) for field in self._ends.values())
-        options = {
-            "op_definition": self._definition,
-            "absorb_outputs": self._absorb.value,
-            "keep_weights": self._keep.value,
-        }
+        options = self._options()
         files = {"input_graph": self._model.shell, "output_graph": self._path.value.strip()}
         return (
-            call("fuse", [self._model.python, repr(inputs), repr(outputs)], options),
+            call("fuse", self._arguments(self._model), options),
             ["fuse", *flags({**files, "inputs": inputs, "outputs": outputs, **options})],
         )
-
-    def _static_output(self) -> dict[str, str]:
-        return self._viewer.still
 
 
 def fusion_form(

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import ast
+import os
 import shutil
+import tempfile
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +14,14 @@ import ipywidgets as w
 import numpy as np
 from numpy.typing import NDArray
 
-from tfnb.errors import TfnbError
+from tfnb.errors import TfnbError, type_of
 from tfnb.examples.tfcompile import EXAMPLES, tfcompile_graph
 from tfnb.runtime import api
 from tfnb.runtime.feeds import resolve_feeds
 from tfnb.targets.xla.make_test_graphs import write_tfcompile_graphs
 from tfnb.views.view import View
-from tfnb.widgets.fields import Field, button, row
+from tfnb.widgets import overwriting
+from tfnb.widgets.fields import Field, FieldRow, button, row
 from tfnb.widgets.form import Form, call, heading
 from tfnb.widgets.viewer import Viewer
 
@@ -27,39 +31,40 @@ class Gallery(Form[dict[str, NDArray[Any]]]):
 
     def __init__(self, name: str) -> None:
         super().__init__("Gallery", "test_graphs", {})
-        tfcompile_graph(name)
         self._choice = Field(
             "Graph", w.Dropdown(options=list(EXAMPLES), value=name), self._on_graph_chosen
         )
-        self._viewer, self._feed_row, self._values = Viewer(320), row(), w.HTML()
-        self._fields: dict[str, dict[str, Field]] = {}
+        self._viewer, self._values = Viewer(320), w.HTML()
+        self._feeds = FieldRow(self._clear_result)
         self._fed: dict[str, Any] = {}
         self._path.control.description, self._download.label = "Folder", "Download the set"
         self._save.description = "Save the set"
         self.children = [
             heading("tfcompile's test graphs", "Edit the feeds, and run one"),
-            *(row(self._choice.add_class("tfnb-choice")), self._viewer, self._feed_row),
+            *(row(self._choice.add_class("tfnb-choice")), self._viewer, self._feeds),
             row(button("Run", self._run, primary=True)),
             *(self._message, self._values, self._save_row, self._code),
         ]
         self._on_graph_chosen()
 
-    def _set_result(self, result: dict[str, NDArray[Any]] | None) -> None:
-        """Sets `result` alone, since the set can be saved whether or not a graph has run."""
-        self.result = result
+    def _can_save(self) -> bool:
+        """Returns True, since the set can be saved whether or not a graph has run."""
+        return True
 
     def _on_graph_chosen(self) -> None:
         """Shows the chosen graph with a field for each feed, and runs it."""
         name = self._choice.value
         self._graph, feeds = tfcompile_graph(name), EXAMPLES[name].feeds
-        if name not in self._fields:
-            self._fields[name] = {
-                feed: Field(feed, w.Text(str(self._initial_value(feed, shape))), self._clear_result)
-                for feed, shape in feeds.items()
-            }
-        self._feed_row.children = [f.add_class("tfnb-feed") for f in self._fields[name].values()]
+        self._feeds.show(
+            {(name, feed): partial(self._feed_field, feed, shape) for feed, shape in feeds.items()}
+        )
         self._viewer.show(self._graph, feeds)
         self._run()
+
+    def _feed_field(self, feed: str, shape: tuple[int, ...]) -> Field:
+        field = Field(feed, w.Text(str(self._initial_value(feed, shape))))
+        field.add_class("tfnb-feed")
+        return field
 
     def _initial_value(self, feed: str, shape: tuple[int, ...]) -> Any:
         """Returns the value that a feed's field starts with."""
@@ -73,26 +78,32 @@ class Gallery(Form[dict[str, NDArray[Any]]]):
         return (np.arange(size).reshape(shape) + first).tolist()
 
     def _clear_result(self) -> None:
-        self.result, self._values.value = None, ""
+        self._set_result(None)
+        self._values.value = ""
         self._show_code()
 
     def _run(self) -> None:
         self._clear_result()
         with self._message.working("Running"):
             self._fed = {}
-            for feed, field in self._fields[self._choice.value].items():
+            for (_, feed), field in self._feeds.fields.items():
                 with field.reporting_errors():
                     self._fed[feed] = _parse_literal(field.value)
                     resolve_feeds(self._graph, {feed: self._fed[feed]})
-            self.result = api.run(self._graph, self._fed, EXAMPLES[self._choice.value].fetches)
-            rows = [
-                (name, str(value.dtype), str(value.tolist())) for name, value in self.result.items()
-            ]
+            values = api.run(self._graph, self._fed, EXAMPLES[self._choice.value].fetches)
+            self._set_result(values)
+            rows = [(name, str(value.dtype), str(value.tolist())) for name, value in values.items()]
             self._values.value = View(header=("fetch", "dtype", "value"), rows=rows).as_html()
         self._show_code()
 
     def _write(self, path: str | Path) -> object:
         return write_tfcompile_graphs(path)
+
+    def _replaced_by(self, path: str) -> list[Path]:
+        with tempfile.TemporaryDirectory() as trial:
+            self._write(trial)
+            names = sorted(os.listdir(trial))
+        return [file for name in names for file in overwriting.file_at(os.path.join(path, name))]
 
     def _write_for_download(self, path: Path) -> tuple[str, bytes]:
         self._write(path)
@@ -124,7 +135,7 @@ def gallery(name: str = "tfadd") -> Form[dict[str, NDArray[Any]]]:
     """Opens a form in which to view, run and download tfcompile's test graphs.
 
     Args:
-        name: The graph to start with.
+        name: The graph to start with, as `tfadd`, `test_graph_tfadd` or one of its files.
 
     Returns:
         A `Form`, whose `result` is what `run` gave.
@@ -137,4 +148,6 @@ def gallery(name: str = "tfadd") -> Form[dict[str, NDArray[Any]]]:
         >>> tfnb.gallery("tfadd").result
         {'x_y_sum': array([3], dtype=int32)}
     """
-    return Gallery(name)
+    if not isinstance(name, str | os.PathLike):
+        raise TfnbError(f"the gallery takes the name of a test graph, not {type_of(name)}")
+    return Gallery(tfcompile_graph(Path(name).name.partition(".")[0]).origin.label)

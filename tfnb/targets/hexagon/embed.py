@@ -35,7 +35,8 @@ def embed_graph(graph: Graph, wanted: Request, *, strict: bool, experimental: bo
     readiness = assess(graph, wanted, tensors, experimental)
     lines = list(readiness.grouped_lines())
     if lines[_MAX_LISTED:]:
-        lines[_MAX_LISTED:] = [f"{spelling.function('hexagon_readiness')} lists them all"]
+        rest, report = len(lines) - _MAX_LISTED, spelling.function("hexagon_readiness")
+        lines[_MAX_LISTED:] = [f"and {rest:,} more; {report} lists them all"]
     said = "\n  ".join([f"{readiness.verdict}:", *lines])
     if strict and lines:
         raise TfnbError(said)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from tfnb import spelling
 from tfnb.core import edits, names, traits
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
@@ -33,25 +34,29 @@ EXPERIMENTAL_OPS = frozenset(
         *("ResizeBilinear", "ConcatV2", "Concat", "Conv2DBackpropInput", "Split", "Transpose"),
     }
 )
-_CURES = {
-    "quantize_nodes makes it eight-bit": QUANTIZABLE,
-    "fold_old_batch_norms folds it into the weights": traits.BATCH_NORM_OPS,
-    "replace_for_hexagon puts ops that the DSP has in its place": (
-        *(equivalents.RULES.keys() - traits.BATCH_NORM_OPS),
-        *("ConcatV2", "QuantizedRelu6", "Split", "SplitV", "Unpack"),
+# Each is a pass, what it does, and the ops that it does that to.
+_CURES = (
+    ("quantize_nodes", "makes it eight-bit", QUANTIZABLE),
+    ("fold_old_batch_norms", "folds it into the weights", traits.BATCH_NORM_OPS),
+    (
+        "replace_for_hexagon",
+        "puts ops that the DSP has in its place",
+        (
+            *(equivalents.RULES.keys() - traits.BATCH_NORM_OPS),
+            *("ConcatV2", "QuantizedRelu6", "Split", "SplitV", "Unpack"),
+        ),
     ),
-    "flatten_atrous_conv merges it into its convolution": ("SpaceToBatchND", "BatchToSpaceND"),
-    "fold_constants turns it into a constant, once the inputs' shapes are fixed": (
-        *("Shape", "ShapeN", "Size", "Rank", "PlaceholderWithDefault"),
+    ("flatten_atrous_conv", "merges it into its convolution", ("SpaceToBatchND", "BatchToSpaceND")),
+    (
+        "fold_constants",
+        "turns it into a constant, once the inputs' shapes are fixed",
+        ("Shape", "ShapeN", "Size", "Rank", "PlaceholderWithDefault"),
     ),
-    "fold_constants removes a branch whose predicate is constant": traits.CONTROL_FLOW_OPS,
-    "freeze the graph": (
-        *traits.VARIABLE_OPS,
-        *traits.CALL_OPS,
-        "ReadVariableOp",
-        "ResourceGather",
-    ),
-}
+    ("fold_constants", "removes a branch whose predicate is constant", traits.CONTROL_FLOW_OPS),
+)
+_FROZEN_AWAY = {*traits.VARIABLE_OPS, *traits.CALL_OPS, "ReadVariableOp", "ResourceGather"}
+PASSES = (*(name for name, _, _ in _CURES), "strip_unused_nodes")
+EXPERIMENTAL_BUILD = "ENABLE_EXPERIMENTAL_HEXNN_OPS"
 _CUT = "cut the graph before or after it, and run it on the CPU"
 
 
@@ -141,7 +146,7 @@ def assess(
             *(node.name, node.op, kind, reason),
             reasons.get(node.name, cure)
             if node.name in needed
-            else "no output needs it, so strip_unused_nodes removes it",
+            else f"no output needs it, so {spelling.term('strip_unused_nodes')} removes it",
         )
         for node in graph
         for kind, reason, cure in _faults(
@@ -162,7 +167,8 @@ def _faults(
         yield "op", f"the DSP has no {node.op}", _cure(node.op)
     elif only and dtype != only:
         is_shape = dtype in ("int32", "int64")
-        cure = "fold_constants removes arithmetic on fixed shapes" if is_shape else _CUT
+        folding = spelling.term("fold_constants")
+        cure = f"{folding} removes arithmetic on fixed shapes" if is_shape else _CUT
         yield "dtype", f"the DSP has {node.op} for {only} only, not {dtype}", cure
     rank = max((len(spec.shape.dims or ()) for spec in outputs), default=0)
     if rank > MAX_RANK:
@@ -172,7 +178,9 @@ def _faults(
 
 def _cure(op: str) -> str:
     """Returns what to do about an op that the DSP lacks."""
-    cures = [cure for cure, ops in _CURES.items() if op in ops]
+    cures = [f"{spelling.term(name)} {does}" for name, does, ops in _CURES if op in ops]
+    if op in _FROZEN_AWAY:
+        cures.append("freeze the graph")
     if op in EXPERIMENTAL_OPS:
-        cures.append("a build with ENABLE_EXPERIMENTAL_HEXNN_OPS has it")
+        cures.append(f"a build with {spelling.term(EXPERIMENTAL_BUILD)} has it")
     return ", or ".join(cures) or _CUT

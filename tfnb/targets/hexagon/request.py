@@ -43,6 +43,11 @@ def ends(graph: Graph, inputs: Names, outputs: Names) -> tuple[list[str], list[s
     listed = {names.node_of(spec.name) for spec in boundary.inputs(graph) if graph.signatures}
     plain = [n for n in lacking if graph[n].op != "PlaceholderWithDefault" or n in listed]
     lacking = plain if plain or fed else lacking
+    if partly_fed := [name for name, port in fed if name in lacking and not port]:
+        raise TfnbError(
+            f"the outputs need a later output of {listing(partly_fed)}, but an input of the DSP is "
+            "a node's first output; choose outputs that need no other, or inputs further on"
+        )
     if fed and lacking:
         raise TfnbError(f"the outputs need {listing(lacking)}, which is not among the inputs")
     for name, port in fed:

@@ -44,10 +44,11 @@ def complete_specs(graph: Graph, request: Request, tensors: Tensors) -> Tensors:
         if dead := [t for t, value in zip(vague, values, strict=True) if value is DEAD]:
             raise TfnbError(f"{listing(dead)} is in a branch that was not taken")
     except TfnbError as error:
+        cures = spelling.term("strip_unused_nodes"), spelling.function("prepare_for_hexagon")
         raise TfnbError(
             f"the shape of {listing(vague, limit=3)} can only be learnt by running the graph on "
             f"zeros, which failed: {error}\nIf the outputs do not need those nodes, "
-            f"strip_unused_nodes or {spelling.function('prepare_for_hexagon')} removes them."
+            f"{' or '.join(dict.fromkeys(cures))} removes them."
         ) from None
     shapes = {tensor: Shape(value.shape) for tensor, value in zip(vague, values, strict=True)}
     return {

@@ -6,6 +6,7 @@ It knows nothing of Graphviz.
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from tfnb import spelling
 from tfnb.core.node import Node
 from tfnb.views.diagram.units import Leaf, Link, Mark, Unit
 
@@ -78,7 +79,8 @@ class Note(NamedTuple):
     advice: str = ""
 
     def __str__(self) -> str:
-        return f"{self.text} ({self.advice})." if self.advice else f"{self.text}."
+        is_useful = self.advice and spelling.has_diagram_options()
+        return f"{self.text} ({self.advice})." if is_useful else f"{self.text}."
 
 
 @dataclass(eq=False)

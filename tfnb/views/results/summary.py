@@ -56,7 +56,7 @@ def _fields(summary: Summary) -> Fields:
         rows.append(("Outputs", _tensor_lines(summary.outputs)))
     rows.append(("Note", list(summary.notes)))
     return [
-        (label, [formatting.clip(line, 400) for line in lines]) for label, lines in rows if lines
+        (label, [formatting.abridge(line, 400) for line in lines]) for label, lines in rows if lines
     ]
 
 
