@@ -206,8 +206,14 @@ class Binding:
 
     def _fill_defaults(self) -> None:
         """Fills in default attributes, and raises if one is missing or invalid."""
-        for name, spec in self._signature.attrs.items():
-            if name not in self.attrs and spec.default is None:
+        specs = self._signature.attrs
+        unset = [name for name in specs if name not in self.attrs and specs[name].default is None]
+        # The functions come first, since the types of the results follow from them.
+        if functions := [name for name in unset if "func" in specs[name].kind]:
+            wanted = " and ".join(f"{name}=..." for name in functions)
+            raise TfnbError(f"{self._op} needs {wanted}, to name the functions that it calls")
+        for name, spec in specs.items():
+            if name in unset:
                 kind = f"one of {listing(spec.allowed)}" if spec.allowed else spec.kind
                 raise TfnbError(f"{self._op} needs the attribute {name} ({kind})")
             value = self.attrs.setdefault(name, spec.default)

@@ -49,10 +49,12 @@ class Builder:
         self.nodes: dict[str, Node] = {}
         self.functions = {} if functions is None else functions
         self._taken = set(reserved)
+        self._claimed: set[str] = set()
         self._counts: dict[str, int] = {}
         self._arguments: dict[str, DType] = {}
         self._spelt_in_function: dict[str, str] = {}
         self._literals: dict[tuple[Literal, DType], Output] = {}
+        self._first_nodes: dict[Literal, str] = {}
 
     def add(self, op: str, /, *inputs: Any, name: str | None = None, **attrs: Any) -> BuiltNode:
         """Adds a node. `add_node` is the same with every choice spelt out."""
@@ -114,6 +116,15 @@ class Builder:
         tensor = coerce.tensor(value, dtype)
         return self.add("Const", name=name, value=tensor, dtype=tensor.dtype)
 
+    def add_literal(self, literal: Literal, name: str | None) -> None:
+        """Adds the constant for a plain value that no node takes as an input."""
+        (output,) = self.constant(literal.value, name=name).outputs
+        self._first_nodes.setdefault(literal, output.node)
+
+    def node_for(self, literal: Literal) -> str | None:
+        """Returns the name of the first constant that was added for a plain value, if any was."""
+        return self._first_nodes.get(literal)
+
     def signature(self, op: str) -> OpSignature:
         """Returns the signature of an op or a function defined here, or raises if there is none."""
         if op in self.functions:
@@ -163,7 +174,7 @@ class Builder:
 
     def is_used(self, name: str) -> bool:
         """Returns whether a node or an argument already has this name."""
-        return name in self.nodes or name in self._arguments
+        return name in self._claimed or name in self.nodes
 
     def _claim(self, name: str | None, op: str) -> str:
         """Takes a name for a new node, making one from the op if none is given."""
@@ -177,6 +188,7 @@ class Builder:
                 "with a letter or a digit"
             )
         self._taken.add(name)
+        self._claimed.add(name)
         return name
 
     def _literal(self, literal: Literal, dtype: DType, fallback: str, device: str = "") -> Output:
@@ -191,6 +203,7 @@ class Builder:
             added = self.constant(literal.value, dtype, name)
             self.nodes[name] = added.node.replace(device="" if literal.name else device)
             self._literals[literal, dtype] = added.outputs[0]
+            self._first_nodes.setdefault(literal, name)
         return self._literals[literal, dtype]
 
     def graph(self) -> Graph:
@@ -209,18 +222,25 @@ class Builder:
         """Makes a function of the nodes, and adds it to `functions`."""
         if name in self.functions or op_table.find_signature(name):
             raise TfnbError(f"there is already an op or a function named {name!r}")
+        arguments = [Output(argument, 0, dtype) for argument, dtype in self._arguments.items()]
+        self.functions[name] = self.function(name, arguments, results)
+        return self.functions[name]
+
+    def function(
+        self, name: str, arguments: Iterable[Output], results: Mapping[str, Output]
+    ) -> Function:
+        """Returns a function of the nodes, which takes these of the builder's arguments."""
         spelt = self._spelt_in_function
         rest = proto.FunctionDef(signature={"name": name})
-        for argument, dtype in self._arguments.items():
-            rest.signature.input_arg.add(name=argument, type=dtype.number)
+        for argument in (output.node for output in arguments):
+            rest.signature.input_arg.add(name=argument, type=self._arguments[argument].number)
         for result, output in results.items():
             rest.signature.output_arg.add(name=result, type=output.dtype and output.dtype.number)
             rest.ret[result] = spelt.get(output.name, output.name)
         if any(self.signature(node.op).is_stateful for node in self.nodes.values()):
             rest.signature.is_stateful = True
         nodes = (n.replace(inputs=[spelt.get(i, i) for i in n.inputs]) for n in self.nodes.values())
-        self.functions[name] = Function(rest, nodes)
-        return self.functions[name]
+        return Function(rest, nodes)
 
 
 def _as_input(value: Any) -> Any:

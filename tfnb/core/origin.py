@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tfnb import proto
+from tfnb.core.aliases import NO_ALIASES, Aliases
 from tfnb.core.checkpoint import Checkpoint
 
 
@@ -54,6 +55,7 @@ class Origin:
         files: A SavedModel's assets and other side files as they were then, by their paths in its
             folder.
         flattening: How it relates to the stored graph, if it is a flat model or was made from one.
+        aliases: The names that its text in the short notation assigned, but that no node has.
     """
 
     kind: str = "GraphDef"
@@ -67,6 +69,7 @@ class Origin:
     checkpoint: Checkpoint | None = None
     files: Mapping[str, bytes] | None = None
     flattening: Flattening | None = None
+    aliases: Aliases = NO_ALIASES
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(Origin, **vars(self)), ()

@@ -1,6 +1,5 @@
 """Defines the `%tfgraph` and `%%tfgraph` magics."""
 
-import keyword
 import os
 import shlex
 from collections import ChainMap
@@ -17,9 +16,9 @@ from tfnb.core import op_table
 from tfnb.core.graph import Graph
 from tfnb.display import Text
 from tfnb.errors import explaining_system_errors, suggestion
+from tfnb.magics.cell import run_cell
 from tfnb.magics.completion import complete
 from tfnb.magics.widgets import COMMANDS
-from tfnb.model.load import from_text
 from tfnb.ops import registry
 from tfnb.views.diagram import render
 
@@ -42,7 +41,7 @@ def register(shell: InteractiveShell) -> None:
             result = (
                 _run_line(_split(line), context)
                 if cell is None
-                else _run_cell(line, cell, context, shell)
+                else run_cell(line, cell, context, shell.user_ns)
             )
         spelling.mark_result(result, _FLAGS)
         return result
@@ -89,19 +88,3 @@ def _run_line(words: list[str], context: Context) -> object:
         return SHOW(words, context)
     except HelpRequested as request:
         return Text(request)
-
-
-def _run_cell(line: str, cell: str, context: Context, shell: InteractiveShell) -> Graph:
-    """Runs `%%tfgraph`: reads the cell as a graph, and binds it to the name on the line, if any."""
-    name = _variable_name(line)
-    graph = from_text(cell, context.variables, "the cell", first_line=2)
-    if name:
-        graph = shell.user_ns[name] = graph.with_origin(label=name)
-    return graph
-
-
-def _variable_name(line: str) -> str:
-    name = line.partition("#")[0].strip()
-    if name and (not name.isidentifier() or keyword.iskeyword(name)):
-        raise UsageError(f"%%tfgraph takes the name of a variable to bind, not {name!r}")
-    return name

@@ -9,7 +9,7 @@ from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError, listing, warn
 from tfnb.model import layer_outputs, nested
 from tfnb.model.flat import flat_model, offered
-from tfnb.model.resolver import InputShapes, ResolvedShapes, Resolver
+from tfnb.model.resolver import InputShapes, ResolvedShapes, Resolver, unaliased
 
 # Calls that stand for more nodes than this are inlined only when a signature is asked for.
 _MAX_INLINED = 200_000
@@ -52,6 +52,9 @@ def model_for(
     """
     fetched = _nodes(graph, fetches, signature)
     named = [*fetched, *(name for part in given for name in _nodes(graph, part, signature))]
+    constants = graph.origin.aliases.constants
+    if added := [constants[n] for n in dict.fromkeys(fetched) if n in constants and n not in graph]:
+        graph = graph.with_nodes([*graph, *added])
     stored = [name for name in named if name in graph.by_name]
     on_offer = offered(graph)
     is_function = bool(on_offer) and (signature or on_offer[0]) not in graph.signatures
@@ -96,4 +99,4 @@ def _nodes(graph: Graph, given: object, signature: str | None) -> list[str]:
     keys = {*chosen.inputs, *chosen.outputs} if chosen else set()
     listed = names.listed(given) if isinstance(given, Collection) else []
     plain = (n if n in graph else names.unquoted(n) for n in listed if isinstance(n, str))
-    return [names.node_of(name) for name in plain if name and name not in keys]
+    return [names.node_of(unaliased(graph, name)) for name in plain if name and name not in keys]

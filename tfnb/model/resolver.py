@@ -59,6 +59,10 @@ class Resolver:
         else the likely ones. `allow_ops` admits a node that has no outputs, such as a train step.
         """
         if wanted := _with_parts(_name_list(given), self._output_keys):
+            for name in filter(
+                self._graph.origin.aliases.reassigned.__contains__, map(str, wanted)
+            ):
+                self._warn_of_reassignment(name)
             return [self._find(name, self._output_keys, allow_ops) for name in wanted]
         specs = self._output_keys or {spec.name: spec for spec in boundary.outputs(self._graph)}
         if not specs:
@@ -89,6 +93,14 @@ class Resolver:
                 warn(f"{clash} TensorFlow would refuse {shape}; it is used all the same")
         return found
 
+    def _warn_of_reassignment(self, name: str) -> None:
+        """Warns that a name fetches an earlier value than the last that it was assigned."""
+        last = self._graph.origin.aliases.reassigned[name]
+        warn(
+            f"{name!r} is assigned more than once, and its last value is {last!r}; "
+            f"this is the node {name!r}, which '{name}:0' names without a warning"
+        )
+
     def _default(self, spec: TensorSpec, side: str, allow_ops: bool = False) -> str:
         """Returns a tensor that the user did not name, or raises if a rewrite has removed it."""
         if names.node_of(spec.name) not in self._graph:
@@ -107,9 +119,10 @@ class Resolver:
             raise TfnbError(f"a tensor's name is a string, not {type_of(name)}")
         if name not in keys and name not in graph:
             name = names.unquoted(name)
-        tensor = keys[name].name if name in keys else name
+        tensor = keys[name].name if name in keys else unaliased(graph, name)
         if (
             name not in keys
+            and tensor == name
             and name not in graph
             and (given := layer_outputs.of_scope(graph, name))
         ):
@@ -144,6 +157,11 @@ class Resolver:
                     )
                 raise reworded(error, f"{error}{hint}") from None
         return name, tensor
+
+
+def unaliased(graph: Graph, name: str) -> str:
+    """Returns the tensor that a name from the short notation stands for, if no node has it."""
+    return name if names.node_of(name) in graph else graph.origin.aliases.tensor(name)
 
 
 def _with_parts(given: list[str], keys: Mapping[str, TensorSpec]) -> list[str]:

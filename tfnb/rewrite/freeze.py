@@ -133,13 +133,16 @@ def with_constant_weights(graph: Graph) -> Graph:
 def _with_keys(
     graph: Graph, outputs: Names, signature: str | None
 ) -> tuple[Graph, list[tuple[str, str]]]:
-    """Adds a node for each signature key, and returns each output's name with its tensor."""
+    """Adds a node for each signature key or alias, and returns each output's name and tensor."""
     resolver = Resolver(graph, signature)
     keys = resolver.signature.outputs if resolver.signature else {}
     nodes, fetched = list(graph), dict(resolver.named_outputs(outputs, allow_ops=True))
     moved = {}
     for name, given in fetched.items():
-        if name not in keys or (tensor := names.plain(given)) == name:
+        is_node = name not in keys and name not in graph.origin.aliases.tensors
+        if is_node or (tensor := names.plain(given)) == name:
+            continue
+        if ports.output_ports(graph, graph[names.node_of(tensor)]) == []:
             continue
         if name in graph or not names.is_valid(name):
             warn(f"the output {name!r} is {tensor!r}, since no new node can take that name")
