@@ -27,7 +27,8 @@ _TIMED = """async ([action, argument]) => {
   } else if (action === "search") {
     const input = document.querySelector(".tfnb-search input");
     input.value = argument;
-    input.dispatchEvent(new Event("change", { bubbles: true }));
+    input.dispatchEvent(new Event("input"));
+    input.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter" }));
   } else {
     const found = viewer().querySelectorAll(action);
     found[argument % found.length].dispatchEvent(new MouseEvent("click", { bubbles: true }));

@@ -1,10 +1,13 @@
 """The explorer, clicked through in Chromium against a real JupyterLab."""
 
+from xml.etree import ElementTree
+
 import numpy as np
 from playwright.sync_api import expect
 
 import tfnb
 from tests.helpers.lab import box, press
+from tests.helpers.support import svg_texts
 
 
 def test_select_trace_and_download(cell, shared):
@@ -56,3 +59,73 @@ def test_stepping_into_a_function(cell, shared):
     assert "_Retval" in shared.value("it.svg")
     press(out, "tffunction")
     expect(box(out, "func_call")).to_be_visible()
+
+
+def test_enter_goes_to_the_next_hit_and_turning_keeps_it_in_sight(cell, shared):
+    out = cell("%tfgraph explore digits --height 300")
+    out.locator(".tfnb-search input").fill("Conv2D 3x3")
+    for number in (1, 2, 3):
+        shared.page.keyboard.press("Enter")
+        expect(out.locator(".tfnb-name")).to_have_text(f"conv_{number}/Conv2D")
+    for _ in range(2):
+        before = out.locator(".tfnb-viewer").get_attribute("data-picture")
+        press(out, "Turn the diagram")
+        expect(out.locator(".tfnb-viewer")).not_to_have_attribute("data-picture", before)
+        expect(box(out, "conv_3/Conv2D")).to_be_in_viewport(ratio=0.99)
+    press(out, "Trace upstream")
+    expect(out.locator(".node.tfnb-dim").first).to_be_attached()
+    saved = shared.downloaded(out.get_by_role("button", name="Download this view as SVG"))
+    nodes = [e for e in ElementTree.parse(saved).iter() if e.get("class", "").startswith("node")]
+    (selected,) = (n for n in nodes if any(e.get("stroke") == "#1976d2" for e in n.iter()))
+    assert f"{selected.get('class')} tfnb-selected" in out.locator(".tfnb-stage").inner_html()
+    assert sum("opacity" in n.attrib for n in nodes) == out.locator(".node.tfnb-dim").count()
+    assert {"convolution", "selected"} <= set(svg_texts(saved.read_text()))
+
+
+def test_a_row_that_the_overview_lacks_keeps_the_table(cell, shared):
+    out = cell("%tfgraph explore keras_digits")
+    press(out, "Table")
+    press(out, "Sort by op")
+    out.get_by_label("Filter the table").fill("net")
+    rows = out.locator("tbody tr")
+    expect(rows.filter(has_not_text="net")).to_have_count(0)
+    out.locator(".tfnb-detail select").select_option("Every node")
+    expect(out.locator("th[aria-sort]")).to_have_text("op")
+    out.locator(".tfnb-detail select").select_option("Overview")
+    shared.value("None")
+    listed = rows.all_inner_texts()
+    shared.value("setattr(it, 'selection', 'saver_filename')")
+    expect(out.locator(".tfnb-detail select")).to_have_value("Every node")
+    rows.nth(1).click()
+    expect(rows.nth(1)).to_have_attribute("aria-selected", "true")
+    assert rows.all_inner_texts() == listed
+    expect(out.get_by_label("Filter the table")).to_have_value("net")
+
+
+def test_input_shapes_fill_in_the_costs(cell, shared):
+    shared.value("globals().update(w=__import__('numpy').ones((3, 3, 2, 4), 'float32'))")
+    text = (
+        "x = Placeholder(dtype='float32', shape=[-1, -1, -1, 2]); "
+        "y = Conv2D(x, w, strides=[1, 1, 1, 1], padding='SAME')"
+    )
+    out = cell(f"tfnb.explore(tfnb.parse({text.replace('; ', chr(10))!r}, dict(w=w)))")
+    press(out, "Table")
+    expect(out.locator(".tfnb-table")).to_contain_text("set it in Shapes")
+    box(out, "y").click()
+    out.get_by_role("button", name="Shapes").click()
+    field = out.locator(".tfnb-shape input")
+    for typed, said in (("1,a", "is not a shape"), ("1,10,10,2", "7,200")):
+        field.fill(typed)
+        field.press("Enter")
+        expect(out).to_contain_text(said)
+    expect(out.locator(".tfnb-panel")).to_contain_text("float32 1×10×10×4")
+    assert shared.value("it.input_shapes") == {"x": (1, 10, 10, 2)}
+
+
+def test_every_reader_is_listed_or_counted(cell):
+    lines = ["x = Placeholder(dtype='float32')", *(f"r{n} = Neg(x)" for n in range(230))]
+    out = cell(f"tfnb.explore(tfnb.parse({chr(10).join(lines)!r}))")
+    box(out, "x").click()
+    out.get_by_text("and 218 more").click()
+    expect(out.get_by_role("button", name="Go to r199")).to_be_attached()
+    expect(out.locator(".tfnb-panel")).to_contain_text("and 30 more, not listed")

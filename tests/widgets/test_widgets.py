@@ -184,3 +184,15 @@ def test_a_saved_notebook_is_not_blank(line, shell):
     bundle = shell.cell(f"%tfgraph {line}")._repr_mimebundle_()
     assert "application/vnd.jupyter.widget-view+json" in bundle
     assert len(bundle.get("image/svg+xml") or bundle["text/html"]) > 1000
+
+
+def test_new_input_shapes_keep_what_is_open_and_selected():
+    explorer = tfnb.explore("tiny_resnet")
+    explorer.selection = "block_3/conv_a/Conv2D"
+    names = [item["name"] for item in explorer._viewer.view["items"].values()]
+    explorer.input_shapes = {"image": [5, 32, 32, 3]}
+    assert [item["name"] for item in explorer._viewer.view["items"].values()] == names
+    assert explorer.selection == ("block_3/conv_a/Conv2D",)
+    assert "float32 5×" in str(explorer._viewer.panel)
+    with pytest.raises(tfnb.TfnbError, match="did you mean 'image'"):
+        explorer.input_shapes = {"imag": [1]}

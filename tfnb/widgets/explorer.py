@@ -12,13 +12,15 @@ import traitlets
 from tfnb.core import names
 from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError
+from tfnb.model.choose import shapes_for
 from tfnb.model.load import Model, load
 from tfnb.model.resolver import InputShapes
 from tfnb.views.diagram.palette import Colors
 from tfnb.views.explorer.colours import MODES
 from tfnb.views.explorer.navigator import Navigator
-from tfnb.widgets.fields import row
+from tfnb.widgets.fields import path_text, row
 from tfnb.widgets.notebook_widget import NotebookWidget
+from tfnb.widgets.shapes_panel import ShapesPanel
 from tfnb.widgets.viewer import Viewer
 
 _OWN_COLOURS = "your values"
@@ -31,16 +33,18 @@ def _colour_options(modes: Iterable[str]) -> tuple[tuple[str, str], ...]:
 class Explorer(NotebookWidget):
     """A widget in which to pan, zoom, search and inspect a graph, as `tfnb.explore` returns it.
 
-    It needs a live kernel. A saved notebook keeps a static picture of the view.
+    It needs a live kernel. A saved notebook keeps a picture of the view. `close()` takes it off the
+    page and lets its memory go.
 
     Attributes:
         selection: The names of the selected nodes, as a tuple. Set it to a name or to several,
             which reveals the first, or to None to clear it. `observe(handler, "selection")` calls
             `handler` at each change.
         colors: What the boxes are coloured by. It can be set.
+        input_shapes: The shapes that have been given for inputs, by name. They can be set.
         graph: The open graph, or None if there is none yet. `graph[name]` finds the node for any
             name that `selection` or `search` gives.
-        svg: The current view, as SVG text.
+        svg: The current view with its selection, trace and legend, as SVG text.
     """
 
     selection = cast(
@@ -57,11 +61,9 @@ class Explorer(NotebookWidget):
         self._input_shapes = input_shapes
         self._own_colours: Colors | None = None
         self._viewer = viewer = Viewer(height)
-        self._search = w.Text(
-            placeholder="Search names, ops or attributes",
-            continuous_update=False,
-            _dom_classes=["tfnb-search", "tfnb-wide"],
-        )
+        self._search = path_text("Search names, ops, sizes or attributes", self._on_enter)
+        self._search.add_class("tfnb-search").add_class("tfnb-wide")
+        self._last_query = ""
         self._colour = w.Dropdown(options=_colour_options(MODES), _dom_classes=["tfnb-colour"])
         self._detail = w.Dropdown(
             options=[("Overview", False), ("Every node", True)],
@@ -69,11 +71,16 @@ class Explorer(NotebookWidget):
             _dom_classes=["tfnb-detail"],
         )
         self._table = w.ToggleButton(description="Table", _dom_classes=["tfnb-auto"])
-        self._tools = row(self._search, self._colour, self._detail, self._table)
+        self._shapes = w.ToggleButton(
+            description="Shapes", tooltip="Set the inputs' shapes", _dom_classes=["tfnb-auto"]
+        )
+        self._shapes.observe(lambda _: self._lay_out(), "value")
+        self._shapes_panel = ShapesPanel(partial(setattr, self, "input_shapes"))
+        self._tools = row(self._search, self._colour, self._detail, self._shapes, self._table)
+        self._head: list[w.Widget] = []
         self._is_syncing = False
-        super().__init__(children=[self._tools, viewer])
+        super().__init__()
         for control, action in (
-            (self._search, lambda navigator: navigator.search(self._search.value)),
             (self._detail, lambda navigator: navigator.set_as_stored(self._detail.value)),
             (self._colour, self._recolour),
             (self._table, self._toggle_table),
@@ -85,9 +92,30 @@ class Explorer(NotebookWidget):
         if model is None:
             from tfnb.widgets.opener import Opener
 
-            self.children = [Opener(lambda opened: self._open(opened.graph)), viewer]
+            self._head.append(Opener(lambda opened: self._open(opened.graph)))
+            self._lay_out()
         else:
-            viewer.show(load(model), input_shapes)
+            self._open(load(model))
+
+    def _lay_out(self) -> None:
+        """Shows the controls that apply, above the viewer."""
+        navigator, controls = self._viewer.navigator, []
+        if navigator:
+            controls.append(self._tools)
+        if navigator and self._shapes.value:
+            self._shapes_panel.fill(navigator.locations[0].graph, navigator.input_shapes)
+            controls.append(self._shapes_panel)
+        self.children = [*self._head, *controls, self._viewer]
+
+    def _on_enter(self, query: str) -> None:
+        """Searches, or goes to the next hit if the query is the same as before."""
+        self._viewer.act(
+            lambda navigator: (
+                navigator.next_hit(1)
+                if query and query == navigator.query
+                else navigator.search(query)
+            )
+        )
 
     def _on_control_change(self, action: Callable[[Navigator], object], change: object) -> None:
         """Runs a control's action, unless the control was only being set to match the viewer."""
@@ -96,7 +124,7 @@ class Explorer(NotebookWidget):
 
     def _open(self, graph: Graph) -> None:
         self._viewer.show(graph, self._input_shapes)
-        self.children = [self.children[0], self._tools, self._viewer]
+        self._lay_out()
 
     @property
     def graph(self) -> Graph | None:
@@ -131,12 +159,30 @@ class Explorer(NotebookWidget):
         self._viewer.colors = colors
         self._viewer.refresh()
 
+    @property
+    def input_shapes(self) -> InputShapes:
+        """Returns the input shapes that have been given. Setting them redraws the graph.
+
+        Raises:
+            TfnbError: They do not fit the graph, or no graph is open yet.
+        """
+        given = self._navigator().input_shapes
+        return {names.join(*tensor): shape.dims for tensor, shape in given.items()}
+
+    @input_shapes.setter
+    def input_shapes(self, input_shapes: InputShapes | None) -> None:
+        navigator = self._navigator()
+        navigator.set_input_shapes(shapes_for(navigator.locations[0].graph, input_shapes))
+        self._viewer.refresh()
+        self._lay_out()
+
     def search(self, query: str) -> list[str]:
         """Searches as the search box does, and selects the first node that matches.
 
         Args:
-            query: Words that must all be in a node's name or op, in any case. If none matches, or
-                the query has an `=`, attributes count too, as in `padding=same`.
+            query: Words that must all be in a node's name, its op or its box, in any case.
+                Dimensions such as `1x7` match only whole. If no node matches, or the query has an
+                `=`, attributes count too, as in `padding=same`.
 
         Returns:
             The names of the nodes that match, with exact matches first and weights last.
@@ -160,7 +206,7 @@ class Explorer(NotebookWidget):
         if self._is_syncing:
             return tuple(proposal.value)
         given: str | Iterable[str] = () if proposal.value is None else proposal.value
-        self._navigator().select(names.listed(given))
+        self._navigator().select_anywhere(names.listed(given))
         self._viewer.refresh()
         return self._navigator().selected_names
 
@@ -179,10 +225,9 @@ class Explorer(NotebookWidget):
         navigator, colors = self._navigator(), self._viewer.colors
         self._is_syncing = True
         try:
-            self._search.value, self._detail.value = (
-                navigator.query,
-                navigator.locations[-1].as_stored,
-            )
+            if self._last_query != navigator.query:  # Otherwise what is half typed stays.
+                self._search.value = self._last_query = navigator.query
+            self._detail.value = navigator.locations[-1].as_stored
             modes = MODES if self._own_colours is None else (*MODES, _OWN_COLOURS)
             self._colour.options = _colour_options(modes)
             self._colour.value = colors if isinstance(colors, str) else _OWN_COLOURS

@@ -162,3 +162,6 @@ class Freeable(w.VBox):  # type: ignore[misc]
         """Takes the widget off the page, and lets its memory go once no variable holds it."""
         if self.comm is not None:
             free(self)
+
+    def __del__(self) -> None:
+        w.Widget.close(self)  # An open widget is collected only as Python exits.

@@ -8,7 +8,7 @@ import anywidget
 import numpy as np
 import traitlets
 
-from tfnb.core import garbage_collection, names
+from tfnb.core import garbage_collection
 from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError, explaining_system_errors
 from tfnb.io import arrays
@@ -88,7 +88,7 @@ class Viewer(anywidget.AnyWidget):
                 self._last_drawn = navigator.graph_view.picture, self.direction
             self.paint = payloads.paint(navigator, self.colors) | {"picking": bool(self.pick)}
             self.panel = payloads.panel(navigator)
-            self.page = navigator.node_table.page() if self.has_table else {}
+            self.page = payloads.page(navigator) if self.has_table else {}
         self.on_refresh()
 
     @property
@@ -128,7 +128,9 @@ class Viewer(anywidget.AnyWidget):
             case "close" if item:
                 navigator.close(item)
             case "go":
-                navigator.go_to(names.node_of(message["name"]), message.get("function"))
+                navigator.select([message["name"]])
+            case "row":
+                navigator.select_anywhere([message["name"]])
             case "enter":
                 navigator.enter(message["name"])
             case "leave":
@@ -144,7 +146,7 @@ class Viewer(anywidget.AnyWidget):
             case "turn":
                 self.direction = "LR" if self.direction == "TB" else "TB"
             case "table":
-                navigator.node_table.change(message)
+                navigator.change_table(message)
             case "download":
                 name, data = self._file(navigator, message.get("name"))
                 self.send({"file": name, "view": message.get("view")}, [data])

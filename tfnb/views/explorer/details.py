@@ -1,8 +1,9 @@
 """Builds the side panel's content. Its text is plain: the page never reads it as HTML."""
 
+import itertools
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,8 @@ from tfnb.views.explorer.graph_view import GraphView
 Data = dict[str, Any]
 
 _MAX_ROWS = 60
+# The page folds away all but the first few links of a row.
+_MAX_LINKS = 200
 _BINS = 32
 _MAX_BINNED = 1 << 20
 
@@ -30,13 +33,17 @@ def _row(key: str, text: str = "", links: tuple[str, ...] = ()) -> Data:
     return {
         "key": key,
         "text": formatting.printable(formatting.clip(text, 600)),
-        "links": list(links[:12]),
+        "links": list(links[:_MAX_LINKS]),
+        "count": len(links),
     }
 
 
-def _section(title: str, rows: list[Data]) -> Data:
-    more = [_row("", f"and {len(rows) - _MAX_ROWS:,} more")] if rows[_MAX_ROWS:] else []
-    return {"title": title, "rows": rows[:_MAX_ROWS] + more}
+def _section(title: str, rows: Iterable[Data], count: int | None = None) -> Data:
+    """Returns a section of the first rows, which says how many of all `count` it leaves out."""
+    pending = iter(rows)
+    shown = list(itertools.islice(pending, _MAX_ROWS))
+    left = sum(1 for _ in pending) if count is None else count - len(shown)
+    return {"title": title, "rows": shown + ([_row("", f"and {left:,} more")] if left else [])}
 
 
 def of_node(graph_view: GraphView, node: Node) -> Data:
@@ -48,14 +55,15 @@ def of_node(graph_view: GraphView, node: Node) -> Data:
     extras += [_row("multiply-adds", f"{cost:,}{batch}")] if cost else []
     attrs = [_row(name, formatting.value(value)) for name, value in node.attrs.items()]
     sections = [
-        _section("Inputs", list(_inputs(graph_view, node))),
-        _section("Outputs", list(_outputs(graph_view, node))),
+        _section("Inputs", _inputs(graph_view, node), len(node.inputs)),
+        _section("Waits for", [_row("", "", node.control_inputs)] if node.control_inputs else []),
+        _section("Outputs", _outputs(graph_view, node)),
         _section("Attributes", attrs + extras),
     ]
     return {
         "title": node.op,
         "name": node.name,
-        "steps": [[leaf.node.op, leaf.name] for leaf in layer[:16]] if layer[1:] else [],
+        "steps": [[leaf.node.op, leaf.name] for leaf in layer] if layer[1:] else [],
         "inside": graph_view.step_in_targets(node),
         "weight": _weight_details(graph_view, node),
         "sections": [section for section in sections if section["rows"]],
@@ -79,14 +87,12 @@ def _tensor_text(graph_view: GraphView, name: str, port: int) -> str:
 
 def _inputs(graph_view: GraphView, node: Node) -> Iterator[Data]:
     taken = ports.input_ports(graph_view.nodes, node)
-    for index, tensor in enumerate(node.inputs[: _MAX_ROWS + 1000]):
+    for index, tensor in enumerate(node.inputs):
         port = ports.port_at(taken, index)
         described = _tensor_text(graph_view, *names.split(tensor))
         yield _row(
             port.name if port else str(index), described, (_link_target(graph_view, tensor),)
         )
-    if node.control_inputs:
-        yield _row("waits for", "", node.control_inputs)
 
 
 def _link_target(graph_view: GraphView, tensor: str) -> str:
@@ -159,7 +165,11 @@ def of_nodes(graph_view: GraphView, title: str, nodes: list[Node]) -> Data:
     totals = [_row("nodes", f"{len(nodes):,}")]
     totals.append(_row("parameters", f"{sum(weight.parameters for weight in weights):,}"))
     totals.append(_row("multiply-adds", "unknown" if cost is None else f"{cost:,}{batch}"))
-    ops = [_row(op, f"{count:,}") for op, count in Counter(n.op for n in nodes).most_common(12)]
-    listed = [_row(node.op, "", (node.name,)) for node in nodes]
-    sections = [_section("Totals", totals), _section("Ops", ops), _section("Nodes", listed)]
+    ops = [_row(op, f"{count:,}") for op, count in Counter(n.op for n in nodes).most_common()]
+    listed = (_row(node.op, "", (node.name,)) for node in nodes)
+    sections = [
+        _section("Totals", totals),
+        _section("Ops", ops),
+        _section("Nodes", listed, len(nodes)),
+    ]
     return {"title": "Group", "name": title, "sections": sections}

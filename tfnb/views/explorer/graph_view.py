@@ -1,5 +1,6 @@
 """Tracks which groups are open in the view of one graph or function body."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 
@@ -11,6 +12,7 @@ from tfnb.model.resolver import ResolvedShapes
 from tfnb.views.diagram import expansion
 from tfnb.views.diagram.compose import Hierarchy
 from tfnb.views.diagram.drawn_graph import DrawnGraph, select_graph
+from tfnb.views.diagram.labels import Labeller
 from tfnb.views.diagram.options import Options
 from tfnb.views.diagram.picture import Box, Picture
 from tfnb.views.diagram.units import Kind, Leaf, Unit
@@ -100,6 +102,21 @@ class GraphView:
                 found.setdefault(node.name, found[node.sources[0]])
         return found
 
+    def op_boxes(self) -> Iterator[Box]:
+        """Yields the box that each op has when nothing around it is closed."""
+        return self._boxes(self._hierarchy.ops)
+
+    @cached_property
+    def layer_boxes(self) -> list[Box]:
+        """Returns the box of every layer, in view or not."""
+        atoms = (atom for unit in self._hierarchy.top for atom in unit.atoms())
+        return list(self._boxes(atom for atom in atoms if atom.kind is Kind.LAYER))
+
+    def _boxes(self, units: Iterable[Unit]) -> Iterator[Box]:
+        # A labeller keeps the boxes that it makes, and these are too many to keep.
+        labeller = Labeller(self.drawn_graph, self._hierarchy.folding, is_overview=False)
+        return (labeller.box(unit, "") for unit in units)
+
     def shows(self, name: str) -> bool:
         """Returns whether some box stands for a node."""
         return name in self._leaf_of
@@ -131,6 +148,24 @@ class GraphView:
         """Closes a group and every group inside it."""
         self.keep_open()
         self._close(unit)
+        self.picture = self._hierarchy.picture()
+
+    def open_as_in(self, other: "GraphView") -> None:
+        """Opens and closes groups to match another view of the same graph."""
+
+        def key(unit: Unit) -> tuple[str, int, Kind]:
+            is_repeat = unit in other._unrolled
+            return next(unit.leaves()).name, unit.size, Kind.REPEAT if is_repeat else unit.kind
+
+        theirs = {key(unit): unit for unit in other._hierarchy.opened}
+        self._hierarchy.opened, pending = set(), list(self._hierarchy.top)
+        while pending:
+            unit = pending.pop()
+            if match := theirs.get(key(unit)):
+                self._hierarchy.opened.add(unit)
+                if match in other._hierarchy.framed:
+                    self._open(unit, unroll=match in other._unrolled)
+                pending += expansion.visible_children(unit)
         self.picture = self._hierarchy.picture()
 
     def keep_open(self) -> None:

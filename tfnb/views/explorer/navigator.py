@@ -1,31 +1,30 @@
 """Tracks where a user is in a graph: the functions stepped into, the selection, and the search."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import PurePath
-from typing import Any
+from typing import Any, NamedTuple
 
 from tfnb.core import names
 from tfnb.core.graph import Graph
+from tfnb.core.node import Node
 from tfnb.model.lookup import GraphWithViews
 from tfnb.model.resolver import ResolvedShapes
 from tfnb.views.diagram.picture import Box, Frame
 from tfnb.views.diagram.units import Kind, Leaf, Unit
 from tfnb.views.explorer import colours
 from tfnb.views.explorer.graph_view import GraphView
-from tfnb.views.explorer.node_table import NodeTable
-from tfnb.views.explorer.search import Hit, Index
+from tfnb.views.explorer.location import Location
+from tfnb.views.explorer.node_table import Arrangement, NodeTable
 
 
-@dataclass
-class Location:
-    """A graph or a function body. Its two views remember what is open in them."""
+class Found(NamedTuple):
+    """A search's hit: a node, the function that holds it, and the view that it was found from."""
 
-    label: str
-    graph: Graph
+    node: Node
     function: str | None
-    input_shapes: ResolvedShapes | None
+    locations: tuple[Location, ...]
     as_stored: bool
-    graph_views: dict[bool, GraphView] = field(default_factory=dict)
 
 
 class Navigator:
@@ -50,32 +49,29 @@ class Navigator:
         self.selected_group: Unit | None = None
         self.anchor: Unit | None = None
         self.trace: str | None = None
-        self.query, self.hits, self.hit_at, self.moves = "", list[Hit](), 0, 0
-        self._search_start = 1, as_stored
-        self._node_tables: dict[GraphView, NodeTable] = {}
-        self._indexes: dict[GraphView, Index] = {}
+        self.query, self.hits, self.hit_at, self.moves = "", list[Found](), 0, 0
+        self._arrangement = Arrangement()
         self._last_colouring: tuple[object, Any, Any] = (None, None, None)
 
     @property
     def graph_view(self) -> GraphView:
-        """Returns the current view, which is made when it is first needed."""
-        location = self.locations[-1]
-        if location.as_stored not in location.graph_views:
-            made = GraphView(
-                location.graph, location.function, location.as_stored, location.input_shapes
-            )
-            location.graph_views[location.as_stored] = made
-        return location.graph_views[location.as_stored]
+        """Returns the current view."""
+        return self.locations[-1].view(self.locations[-1].as_stored)
 
     @property
     def graph(self) -> Graph:
         """Returns the graph that was opened, in which any name that is shown can be looked up."""
-        stored, drawn = self.locations[0].graph, self.graph_view.drawn_graph
-        if not stored.library and drawn.whole.by_name.keys() <= stored.by_name.keys():
+        stored = self.locations[0].graph
+        visited = (view for at in reversed(self.locations) for view in at.views.values())
+        drawn = [view.drawn_graph for view in dict.fromkeys([self.graph_view, *visited])]
+        if not stored.library and all(
+            d.whole.by_name.keys() <= stored.by_name.keys() for d in drawn
+        ):
             return stored
-        inside = [drawn.whole] if self.locations[1:] else []
-        in_functions = drawn.model.library.nodes_by_name
-        return GraphWithViews(stored, [*inside, drawn.model, drawn.whole, in_functions])
+        inside = [drawn[0].whole] if self.locations[1:] else []
+        in_functions = [d.model.library.nodes_by_name for d in drawn]
+        views = [view for d in drawn for view in (d.model, d.whole)]
+        return GraphWithViews(stored, [*inside, *views, *in_functions])
 
     @property
     def selected_names(self) -> tuple[str, ...]:
@@ -87,10 +83,28 @@ class Navigator:
 
     @property
     def node_table(self) -> NodeTable:
-        """Returns the current view's table, which is made when it is first needed."""
-        if self.graph_view not in self._node_tables:
-            self._node_tables[self.graph_view] = NodeTable(self.graph_view)
-        return self._node_tables[self.graph_view]
+        """Returns the current table, filtered and sorted as the user has chosen."""
+        table = self.locations[-1].table
+        table.arrange(self._arrangement)
+        return table
+
+    def change_table(self, asked: dict[str, Any]) -> None:
+        """Applies the filter, sort order or page that the browser has asked for."""
+        chosen = {key: asked[key] for key in vars(self._arrangement) if key in asked}
+        self._arrangement = replace(self._arrangement, **chosen)
+        self.node_table.page_number = int(asked.get("page", 0))
+
+    @property
+    def input_shapes(self) -> ResolvedShapes:
+        """Returns the shapes that have been given for the graph's inputs."""
+        return self.locations[0].input_shapes or {}
+
+    def set_input_shapes(self, input_shapes: ResolvedShapes) -> None:
+        """Shows the graph for other input shapes. What is open and selected stays."""
+        for location in self.locations:
+            if location.input_shapes is not None:
+                location.set_input_shapes(input_shapes)
+        self._set_selection(self.selection, None)
 
     def colouring(self, colors: Any) -> tuple[colours.Colouring, str]:
         """Returns `colours.colouring` for the current picture, and caches the last answer."""
@@ -109,7 +123,7 @@ class Navigator:
 
         The first selected node stays selected if the new view shows it.
         """
-        self.locations[-1].as_stored = as_stored
+        self.locations[-1].as_stored = self.locations[-1].prefers_stored = as_stored
         shown = [name for name in self.selection[:1] if self.graph_view.shows(name)]
         self.select(shown)
 
@@ -129,9 +143,20 @@ class Navigator:
             self.moves += 1
         self._set_selection(tuple(found), None)
 
+    def select_anywhere(self, nodes: list[str]) -> None:
+        """Selects nodes by name, after stepping back out to the nearest view that has the first."""
+        for depth, location in reversed(list(enumerate(self.locations)) if nodes else []):
+            for as_stored in (location.prefers_stored, location.as_stored):
+                whole = location.view(as_stored).drawn_graph.whole
+                if nodes[0] in whole or names.node_of(nodes[0]) in whole:
+                    del self.locations[depth + 1 :]
+                    location.as_stored = as_stored
+                    return self.select(nodes)
+        return self.select(nodes)
+
     def _set_selection(self, nodes: tuple[str, ...], selected_group: Unit | None) -> None:
         self.selection, self.selected_group, self.anchor = nodes, selected_group, None
-        if nodes and self.graph_view in self._node_tables:
+        if nodes and self.locations[-1].tables:
             self.node_table.show_page_of(nodes[0])
 
     def select_item(self, item: Box | Frame | None, add: bool) -> None:
@@ -200,32 +225,59 @@ class Navigator:
         del self.locations[max(depth, 0) + 1 :]
         self.dismiss()
 
-    def go_to(self, name: str, function: str | None, is_hit: bool = False) -> None:
-        """Selects a node, after stepping into the function that holds it, if one is given."""
-        if function and function != self.locations[-1].function:
-            model, shapes = self.graph_view.drawn_graph.model, self.locations[-1].input_shapes
-            self.locations.append(Location(function, model, function, shapes, True))
-        self.select([name], is_hit)
-
     def search(self, query: str) -> None:
-        """Searches from the current view, and goes to the first hit."""
-        graph_view = self.graph_view
-        if graph_view not in self._indexes:
-            self._indexes[graph_view] = Index(graph_view.drawn_graph, graph_view.function is None)
-        self.query, self.hits, self.hit_at = query.strip(), self._indexes[graph_view].find(query), 0
-        self._search_start = len(self.locations), self.locations[-1].as_stored
+        """Searches the whole model, and goes to the first hit.
+
+        It looks through the views that the user has chosen, from the innermost function outwards.
+        A view that an earlier search has led to is tried only if those have no hit.
+        """
+        chosen = [
+            (depth, location.prefers_stored)
+            for depth, location in enumerate(self.locations)
+            if not location.is_found
+        ]
+        current = len(self.locations) - 1, self.locations[-1].as_stored
+        self.query, self.hit_at = query.strip(), 0
+        self.hits = self._find(reversed(chosen))
+        if not self.hits and current not in chosen:
+            self.hits = self._find([current])
         self._set_selection((), None)
         self.next_hit(0)
 
+    def _find(self, views: Iterable[tuple[int, bool]]) -> list[Found]:
+        """Returns the hits from some views, each given by its depth and whether it is as stored."""
+        found: dict[tuple[str | None, str], Found] = {}
+        for depth, as_stored in views:
+            path, location = tuple(self.locations[: depth + 1]), self.locations[depth]
+            # A flat model's names are unique, and its overview shows its functions' nodes too.
+            is_flat = location.view(as_stored).drawn_graph.model.origin.flattening
+            for node, function in location.index(as_stored).find(self.query):
+                key = None if is_flat else function or location.function, node.name
+                found.setdefault(key, Found(node, function, path, as_stored))
+        return list(found.values())
+
+    @property
+    def hits_in_view(self) -> list[str]:
+        """Returns the names of the hits that are in the current graph or function."""
+        here = self.locations[-1]
+        return [
+            hit.node.name
+            for hit in self.hits
+            if (hit.function == here.function if hit.function else hit.locations[-1] is here)
+        ]
+
     def next_hit(self, by: int) -> None:
         """Moves `by` hits forwards or backwards, wrapping round, and selects that node."""
-        if self.hits:
-            self.hit_at = (self.hit_at + by) % len(self.hits)
-            depth, as_stored = self._search_start
-            del self.locations[depth:]
-            self.locations[-1].as_stored = as_stored
-            node, function = self.hits[self.hit_at]
-            self.go_to(node.name, function, is_hit=True)
+        if not self.hits:
+            return
+        self.hit_at = (self.hit_at + by) % len(self.hits)
+        node, function, locations, as_stored = self.hits[self.hit_at]
+        self.locations = list(locations)
+        self.locations[-1].as_stored = as_stored
+        if function:
+            model, shapes = self.graph_view.drawn_graph.model, self.locations[-1].input_shapes
+            self.locations.append(Location(function, model, function, shapes, True, is_found=True))
+        self.select([node.name], is_hit=True)
 
     def dismiss(self) -> None:
         """Clears the search, the trace and the selection."""

@@ -75,7 +75,7 @@ def view(navigator: Navigator, direction: str, colors: Any) -> Data:
     notes = (f"{note.text}." for note in graph_view.picture.notes)
     return {
         "picture": next(_pictures),
-        "of": f"{id(graph_view)} {direction}",
+        "of": f"{id(navigator.locations[-1])} {graph_view.as_stored} {direction}",
         "svg": drawn.text,
         "size": [drawn.width, drawn.height],
         "items": {key: describe(shown) for key, shown in items.items()},
@@ -109,15 +109,20 @@ def paint(navigator: Navigator, colors: Any) -> Data:
         "legend": legend,
         "remark": remark,
         "selected": group or boxes(navigator.selection),
-        "names": navigator.selection[:20],
         "moves": navigator.moves,
         "marked": [keys[box] for box in _highlighted_boxes(navigator, colors)],
-        "hits": boxes(hit.node.name for hit in navigator.hits if hit.function is None),
+        "hits": boxes(navigator.hits_in_view),
         "trace": navigator.trace,
         "lit": boxes(graph_view.trace_from(list(navigator.selection), navigator.trace == "up"))
         if is_traced
         else None,
     }
+
+
+def page(navigator: Navigator) -> Data:
+    """Returns the viewer's `page` trait: one page of the table, with its selected rows."""
+    content, selected = navigator.node_table.page(), set(navigator.selection)
+    return content | {"selected": [name for name, *_ in content["rows"] if name in selected]}
 
 
 def panel(navigator: Navigator) -> Data:

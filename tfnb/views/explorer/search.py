@@ -1,13 +1,15 @@
-"""Finds nodes by name, op or attribute."""
+"""Finds nodes by their names, ops and attributes, and by what their boxes say."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 from tfnb.core.node import Node
 from tfnb.core.tensor import Tensor
 from tfnb.views import formatting
-from tfnb.views.diagram.drawn_graph import DrawnGraph
+from tfnb.views.diagram.picture import Box
+from tfnb.views.explorer.graph_view import GraphView
+from tfnb.views.explorer.query import Query, Text, labels_in, normalized
 from tfnb.views.families import family
 
 
@@ -18,55 +20,90 @@ class Hit(NamedTuple):
     function: str | None
 
 
+Entry = tuple[Hit, Text]
+
+
 class Index:
-    """A search index of a view's nodes, the nodes that it leaves out and, if asked, its functions'.
+    """A search index of a view's nodes, the nodes that it leaves out, and a graph's functions."""
 
-    Every word of a query must be in a node's name or op, or in an attribute as `name=value`.
-    """
-
-    def __init__(self, drawn_graph: DrawnGraph, with_functions: bool) -> None:
+    def __init__(self, graph_view: GraphView) -> None:
+        self._graph_view, drawn_graph = graph_view, graph_view.drawn_graph
         whole = drawn_graph.whole
         nodes = {node.name: whole[node.name] for node in (*drawn_graph.graph, *whole)}
-        self._hits = [
-            Hit(n, None) for name, n in nodes.items() if name not in drawn_graph.stands_for
-        ]
+        hits = [Hit(n, None) for name, n in nodes.items() if name not in drawn_graph.stands_for]
         is_flat = bool(drawn_graph.model.origin.flattening)
-        for function in drawn_graph.model.library if with_functions else ():
+        for function in drawn_graph.model.library if graph_view.function is None else ():
             # The nodes of a flat model's loops are in the view already.
             unseen = (node for node in function.nodes if not (is_flat and node.name in nodes))
-            self._hits += [Hit(node, function.name) for node in unseen]
-        self._names = [f"{hit.node.name}\n{hit.node.op}".lower() for hit in self._hits]
+            hits += [Hit(node, function.name) for node in unseen]
+        shown = {box.nodes[0].name: _lines(box.details) for box in graph_view.op_boxes()}
+        self._labels = set(labels_in("\n".join(set(shown.values()))))
+        self._nodes: list[Entry] = [
+            (hit, Text(_names(hit.node), "" if hit.function else shown.get(hit.node.name, "")))
+            for hit in hits
+        ]
 
     @cached_property
-    def _full_texts(self) -> list[str]:
-        """Returns the text to search for each node: its name, op and attributes."""
-        pairs = zip(self._names, self._hits, strict=True)
-        return ["\n".join([name, *_attributes(hit.node)]).lower() for name, hit in pairs]
+    def _with_attributes(self) -> list[Entry]:
+        return [
+            (hit, text._replace(names=_lines([text.names, *_attributes(hit.node)])))
+            for hit, text in self._nodes
+        ]
 
-    def find(self, query: str) -> list[Hit]:
-        """Returns the nodes that match a query, with exact matches first and weights last.
+    def _groups(self) -> Iterator[Entry]:
+        """Yields each layer, and each box in the picture, as a hit on its main node."""
+        graph_view = self._graph_view
+        whole, stands_for = graph_view.drawn_graph.whole, graph_view.drawn_graph.stands_for
+        for box in (*graph_view.layer_boxes, *graph_view.picture.boxes):
+            named = (n.name for n in box.nodes if n.name in whole and n.name not in stands_for)
+            if name := next(named, None):
+                names = _lines([box.title, box.name, name])
+                shown = _lines([f"×{box.copies:,}" if box.copies > 1 else "", *_rows(box)])
+                yield Hit(whole[name], None), Text(names, shown)
 
-        Attributes count if the query has an `=`, or if nothing else matches.
+    def find(self, typed: str) -> list[Hit]:
+        """Returns the nodes that match a query, with exact matches first.
+
+        A node matches by its name, its op and what its own box says. If none does, the boxes of
+        layers and groups count, and then attributes. With an `=`, attributes count at once.
+        What the view leaves out, and weights, come after the rest.
         """
-        wanted = query.lower().replace(" = ", "=").split()
+        query, exact = Query(typed, self._labels), typed.strip().lower()
 
-        def matching(texts: list[str]) -> list[Hit]:
-            found: range | list[int] = range(len(texts))
-            for word in wanted:
-                found = [at for at in found if word in texts[at]]
-            return [self._hits[at] for at in found]
+        def matching(entries: Iterable[Entry]) -> dict[Hit, Text]:
+            return {hit: text for hit, text in entries if query.matches(text)}
 
-        if not wanted:
+        if not query:
             return []
-        hits = ("=" not in query and matching(self._names)) or matching(self._full_texts)
-        exact = query.strip().lower()
+        found = (
+            matching(self._with_attributes if "=" in typed else self._nodes)
+            or matching(self._groups())
+            or matching(self._with_attributes)
+        )
 
         def rank(hit: Hit) -> tuple[bool, ...]:
             node = hit.node
-            is_weight = family(node.op) == "weight" or node.op == "Identity"
-            return node.name.lower() != exact, node.op.lower() != exact, is_weight
+            return (
+                node.name.lower() != exact,
+                node.op.lower() not in exact.split(),
+                bool(hit.function) or not self._graph_view.shows(node.name),
+                family(node.op) == "weight" or node.op == "Identity",
+                not query.matches(Text(found[hit].names)),
+            )
 
-        return sorted(hits, key=rank)
+        return sorted(found, key=rank)
+
+
+def _lines(lines: Iterable[str]) -> str:
+    return normalized("\n".join(lines))
+
+
+def _names(node: Node) -> str:
+    return _lines([node.name, node.op])
+
+
+def _rows(box: Box) -> list[str]:
+    return [*box.steps, *box.details]
 
 
 def _attributes(node: Node) -> Iterator[str]:

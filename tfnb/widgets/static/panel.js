@@ -2,6 +2,8 @@
 
 import { button, html, svg } from "./dom.js";
 
+const FIRST_LINKS = 12;
+
 /** Returns the side panel's elements for the `panel` trait. Their buttons call `send`. */
 export function panelElements(panel, paint, send) {
   const link = (name) =>
@@ -10,9 +12,9 @@ export function panelElements(panel, paint, send) {
     html(
       "dl",
       {},
-      entries.flatMap(({ key, text, links }) => [
+      entries.flatMap(({ key, text, links, count }) => [
         html("dt", {}, key),
-        html("dd", {}, text && html("span", {}, text), links.map(link)),
+        html("dd", {}, text && html("span", {}, text), linkList(links.map(link), count)),
       ]),
     );
   const pressed = (isOn) => ({ "aria-pressed": String(isOn) });
@@ -66,6 +68,17 @@ export function panelElements(panel, paint, send) {
     parts.push(html("h5", {}, section.title), rows(section.rows));
   }
   return parts.filter(Boolean);
+}
+
+/** Returns a row's first links, with the rest folded away, and says if there are `count` in all. */
+function linkList(links, count) {
+  if (count <= FIRST_LINKS + 1) return links;
+  const more = (number) => `and ${number.toLocaleString("en")} more`;
+  const unsent = count > links.length &&
+    html("span", {}, `${more(count - links.length)}, not listed`);
+  const summary = html("summary", {}, more(count - FIRST_LINKS));
+  const rest = html("details", {}, summary, links.slice(FIRST_LINKS), unsent);
+  return [...links.slice(0, FIRST_LINKS), rest];
 }
 
 /** Returns one page of search hits, with buttons that step through them. */

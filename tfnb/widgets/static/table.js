@@ -2,14 +2,19 @@
 
 import { button, html } from "./dom.js";
 
+const UNKNOWN_COSTS = "? is a cost that is unknown. If an input's shape is open, set it in Shapes.";
+
 /** Shows one page of nodes in `element`, and asks for other pages through `send`. */
 export class Table {
   constructor(send) {
     this.request = (change) => send({ do: "table", ...change });
     this.send = send;
+    // Whether the kernel has yet to confirm what is in the filter, which must then be left alone.
+    this.isTyping = false;
     let timer;
     const oninput = () => {
       clearTimeout(timer);
+      this.isTyping = true;
       timer = setTimeout(() => this.request({ filter: this.filter.value }), 120);
     };
     this.filter = html("input", {
@@ -22,20 +27,24 @@ export class Table {
     this.previous = button("‹", "Previous page", () => this.request({ page: this.page.page - 1 }));
     this.next = button("›", "Next page", () => this.request({ page: this.page.page + 1 }));
     this.grid = html("table");
+    this.remark = html("p");
     this.element = html(
       "div",
       { class: "tfnb-table" },
       html("div", { class: "tfnb-actions" }, this.filter, this.rowRange, this.previous, this.next),
       this.grid,
+      this.remark,
     );
   }
 
-  /** Displays the `page` trait, and highlights the rows of the `selected` node names. */
-  show(page, selected = []) {
+  /** Displays the `page` trait. */
+  show(page) {
     this.page = page;
     this.element.hidden = !page.columns;
     if (!page.columns) return;
-    if (document.activeElement !== this.filter) this.filter.value = page.filter;
+    this.isTyping &&= this.filter.value !== page.filter;
+    if (!this.isTyping) this.filter.value = page.filter;
+    this.remark.textContent = page.unknown ? UNKNOWN_COSTS : "";
     const [first, last, total] = [page.first + 1, page.first + page.rows.length, page.total].map((
       n,
     ) => n.toLocaleString("en"));
@@ -57,8 +66,8 @@ export class Table {
       html(
         "tr",
         {
-          "aria-selected": String(selected.includes(name)),
-          onclick: () => this.send({ do: "go", name }),
+          "aria-selected": String(page.selected.includes(name)),
+          onclick: () => this.send({ do: "row", name }),
         },
         html("td", { title: name }, html("button", { type: "button" }, html("bdi", {}, name))),
         cells.map((cell) => html("td", { title: cell }, cell)),

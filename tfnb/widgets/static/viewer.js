@@ -92,7 +92,8 @@ export default defineWidget((model, el, signal) => {
       });
       camera.apply();
     } else if (isNewLayout || model.get("paint").moves === lastMoves) {
-      camera.showStart(drawing.startBounds);
+      const [selected] = model.get("paint").selected;
+      camera.showStart(drawing.items.get(selected)?.bounds ?? drawing.startBounds);
     }
     anchorOffset = null;
     crumbs.replaceChildren(
@@ -131,7 +132,7 @@ export default defineWidget((model, el, signal) => {
       ...swatches,
       html("i", {}, [paint.remark, drawing.view.notes].filter(Boolean).join(". ")),
     );
-    table.show(model.get("page"), paint.names);
+    table.show(model.get("page"));
     camera.apply();
     const first = drawing.items.get(paint.selected[0]);
     if (first && (paint.moves !== lastMoves || (wasHidden && first.minimapBox))) {

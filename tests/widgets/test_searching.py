@@ -1,0 +1,82 @@
+"""What the explorer's search finds, and where it leaves the user."""
+
+import numpy as np
+import pytest
+
+import tfnb
+from tests.helpers.support import manifest
+
+FILTERS = {"a": (1, 7), "b": (7, 1), "c": (11, 7), "d": (1, 70), "e": (3, 3)}
+
+
+@pytest.fixture(scope="module")
+def convolutions():
+    weights = {f"w{name}": np.ones((*size, 2, 2), "float32") for name, size in FILTERS.items()}
+    lines = [
+        f"{name} = Conv2D(x, w{name}, strides=[1, {step}, {step}, 1], padding='SAME')"
+        for name, step in zip(FILTERS, (1, 2, 3, 1, 1), strict=True)
+    ]
+    text = "\n".join(["x = Placeholder(dtype='float32', shape=[1, 99, 99, 2])", *lines])
+    return tfnb.explore(tfnb.parse(text, weights))
+
+
+@pytest.mark.parametrize(
+    ("query", "found"),
+    [
+        ("Conv2D 1x7", "a"),
+        ("filter 1×7×…", "a"),
+        ("7X1 conv", "b"),
+        ("7x2", "ac"),
+        ("70", "d"),
+        ("stride 2", "b"),
+        ("stride 3", "c"),
+        ("filter 3", "e"),
+        ("float32 99x99", "adex"),
+        ("1x77", ""),
+    ],
+)
+def test_sizes_match_whole(query, found, convolutions):
+    assert sorted(convolutions.search(query)) == sorted(found)
+
+
+def test_inception(large):
+    explorer = tfnb.explore(large("inception_v3"))
+    graph, found = explorer.graph, explorer.search("Conv2D 1x7")
+    shapes = tfnb.shapes(graph)
+    convolutions = (node for node in graph if node.op == "Conv2D")
+    wanted = [n.name for n in convolutions if shapes[n.inputs[1]].shape.dims[:2] == (1, 7)]
+    assert sorted(found) == sorted(wanted) and len(found) == 13
+
+
+@manifest()
+def test_every_line_of_every_box_can_be_found(entry, corpus):
+    navigator = tfnb.explore(corpus / entry["path"])._viewer.navigator
+    view = navigator.graph_view
+    lines = {line for box in view.picture.boxes for line in (box.title, *box.steps, *box.details)}
+    some = sorted(lines - {"…"})[:: 1 + len(view.drawn_graph.whole) // 100]
+    assert [line for line in some if not navigator.locations[0].index(False).find(line)] == []
+
+
+def test_a_search_does_not_stay_where_the_last_one_led():
+    explorer = tfnb.explore("keras_digits")
+    navigator, convolutions = explorer._viewer.navigator, explorer.search("Conv2D")
+    for detail in (False, True):
+        explorer._detail.value = detail
+        for far in ("StatefulPartitionedCall", "Softmax"):
+            assert all(name in explorer.graph for name in explorer.search(far))
+            assert explorer.search("serving_default_image") == ["serving_default_image"]
+            assert len(navigator.locations) == 1 and explorer._detail.value == detail
+    explorer.search("Softmax")
+    assert len(navigator.locations) == 2
+    explorer.selection = "serving_default_image"
+    explorer._detail.value = False
+    assert explorer.search("Conv2D") == convolutions
+
+
+def test_a_search_from_inside_a_function_starts_there_and_covers_the_rest():
+    explorer = tfnb.explore("tffunction")
+    navigator, (function,) = explorer._viewer.navigator, explorer.graph.functions
+    navigator.enter(function)
+    explorer.search("Add")
+    assert navigator.locations[-1].function == function
+    assert explorer.search("x_const") == ["x_const"] == list(explorer.selection)

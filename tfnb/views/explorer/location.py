@@ -1,0 +1,61 @@
+"""Describes one step of the explorer's breadcrumb: a graph or a function body, with its views."""
+
+from dataclasses import dataclass, field
+
+from tfnb.core.graph import Graph
+from tfnb.model.resolver import ResolvedShapes
+from tfnb.views.explorer.graph_view import GraphView
+from tfnb.views.explorer.node_table import NodeTable
+from tfnb.views.explorer.search import Index
+
+
+@dataclass(eq=False)
+class Location:
+    """A graph or a function body. Its two views remember what is open in them.
+
+    Attributes:
+        prefers_stored: Whether the user has chosen to see every node, and not the overview.
+        is_found: Whether a search has led here, and not the user's own steps.
+        as_stored: Whether every node is shown now, perhaps only for one that the overview lacks.
+    """
+
+    label: str
+    graph: Graph
+    function: str | None
+    input_shapes: ResolvedShapes | None
+    prefers_stored: bool
+    is_found: bool = False
+    as_stored: bool = field(init=False)
+    views: dict[bool, GraphView] = field(default_factory=dict)
+    _indexes: dict[bool, Index] = field(default_factory=dict)
+    tables: dict[bool, NodeTable] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.as_stored = self.prefers_stored
+
+    def view(self, as_stored: bool) -> GraphView:
+        """Returns one of the two views, which is made when it is first needed."""
+        if as_stored not in self.views:
+            made = GraphView(self.graph, self.function, as_stored, self.input_shapes)
+            self.views[as_stored] = made
+        return self.views[as_stored]
+
+    def index(self, as_stored: bool) -> Index:
+        """Returns a view's search index, which is made when it is first needed."""
+        if as_stored not in self._indexes:
+            self._indexes[as_stored] = Index(self.view(as_stored))
+        return self._indexes[as_stored]
+
+    @property
+    def table(self) -> NodeTable:
+        """The table of the view that the user has chosen, so a click on a row never replaces it."""
+        if self.prefers_stored not in self.tables:
+            self.tables[self.prefers_stored] = NodeTable(self.view(self.prefers_stored))
+        return self.tables[self.prefers_stored]
+
+    def set_input_shapes(self, input_shapes: ResolvedShapes) -> None:
+        """Makes the views again for other input shapes, with the same groups open."""
+        earlier, self.input_shapes = self.views, input_shapes
+        self.views, self._indexes, self.tables = {}, {}, {}
+        for as_stored, view in earlier.items():
+            self.view(as_stored).open_as_in(view)

@@ -1,0 +1,71 @@
+"""Reads what is typed in the explorer's search box or table filter, and matches it against text."""
+
+import re
+from collections.abc import Container
+from typing import NamedTuple
+
+_DIMS = re.compile(r"([\d?]+(?:[x×][\d?]+)*)[x×]?,?")
+# What may stand between a label and one of its numbers, as in `filter 3×3×16` or `axis = [1, 2]`.
+_VALUE = r"[ =][-\d?×.,\[\] =]*?"
+
+
+class Text(NamedTuple):
+    """What can be matched of one thing, in lower case: its names, and what is shown about it."""
+
+    names: str
+    shown: str = ""
+
+
+class _Term(NamedTuple):
+    """A part of a query, which matches by having all `in_names`, or else `in_shown`."""
+
+    in_names: tuple[re.Pattern[str], ...]
+    in_shown: re.Pattern[str]
+
+
+class Query:
+    """Words that must all be found, in any case.
+
+    A word may be part of a longer one. Dimensions such as `1x7` match only whole, and so does a
+    number in what is shown. After one of `labels`, they must be in that label's own value.
+
+    >>> text = Text("conv2d", "filter 1×7×128×192 stride 3")
+    >>> [Query(q, {"stride"}).matches(text) for q in ("CONV 1x7", "7x12", "stride 3", "stride 7")]
+    [True, False, True, False]
+    """
+
+    def __init__(self, typed: str, labels: Container[str] = ()) -> None:
+        self._terms: list[_Term] = []
+        before = ""
+        for word in normalized(typed).replace("…", " ").split():
+            in_names = in_shown = re.escape(word)
+            earlier: tuple[re.Pattern[str], ...] = ()
+            if dims := _DIMS.fullmatch(word):
+                sizes = re.split("[x×]", dims[1])
+                in_shown = rf"(?<![\d.]){'[x×]'.join(map(re.escape, sizes))}(?!\.?\d)"
+                in_names = in_shown if sizes[1:] else in_names
+                if before in labels:
+                    earlier = self._terms.pop().in_names
+                    in_shown = rf"\b{re.escape(before)}{_VALUE}{in_shown}"
+            self._terms.append(_Term((*earlier, re.compile(in_names)), re.compile(in_shown)))
+            before = word
+
+    def __bool__(self) -> bool:
+        return bool(self._terms)
+
+    def matches(self, text: Text) -> bool:
+        """Returns whether a text has every word."""
+        return all(
+            term.in_shown.search(text.shown) or all(p.search(text.names) for p in term.in_names)
+            for term in self._terms
+        )
+
+
+def normalized(text: str) -> str:
+    """Returns text as it is matched: in lower case, with no spaces around `=`."""
+    return text.lower().replace(" = ", "=")
+
+
+def labels_in(text: str) -> list[str]:
+    """Returns the words that a number follows, such as `stride` in `window 3×3, stride 2`."""
+    return re.findall(r"\b([a-z_]\w*)[ =]\[?-?[\d?]", text)
