@@ -20,7 +20,6 @@ from tests.helpers.support import TEXT
 from tfnb import TfnbError, TfnbWarning
 from tfnb.core import limits
 from tfnb.io.side_files import files_of
-from tfnb.widgets.opener import _load_uploaded
 
 BINARY = GRAPH.SerializeToString()
 SAVED = saved_model(meta("serve")).SerializeToString()
@@ -261,13 +260,3 @@ def test_no_damage_raises_anything_but_our_error(pack):
                 assert len(tfnb.load(damaged)) <= 3
         except TfnbError as error:
             assert "the data" in str(error)
-
-
-def test_an_upload_does_not_show_its_temporary_folder(corpus, put):
-    files = files_in(corpus / "sm_tf1_half_plus_two") | {"old.pb": BINARY}
-    with pytest.warns(TfnbWarning, match="^this is m.zip/saved_model.pb;"):
-        summary = tfnb.summary(_load_uploaded([put(zipped(files), "m.zip")]).graph)
-    assert summary.name == "m.zip/saved_model.pb"
-    assert summary.checkpoint == "m.zip/variables/variables"
-    script = [put(data, name) for name, data in files_in(corpus / "more/tfjs_selfie").items()]
-    assert _load_uploaded([put(b"{}", "about.json"), *script]).shell == "selfie.json"

@@ -76,25 +76,35 @@ def _in_folder(folder: Path) -> list[Place]:
 
 def in_archive(folder: Member) -> list[Place]:
     """Returns the files to read in an archive or a folder of one, however deep they lie."""
-    files = list(places.files_under(folder, _may_hold_models))
-    models = [file for file in files if _is_visible(file) and is_model(file)]
-    if len(models) > 1:
-        shared = models[0].parent
-        while not all(places.is_within(model, shared) for model in models):
-            shared = shared.parent
-        if named := _named_by(shared):
-            others = listing([places.relative(m, folder) for m in models if m != named])
-            warn(f"this is {named}; the archive also holds {others}")
-            return [named]
+    models = models_under(folder)
+    if len(models) > 1 and (named := named_among(models)):
+        others = listing([places.relative(m, folder) for m in models if m != named])
+        warn(f"this is {named}; the archive also holds {others}")
+        return [named]
     if not models and (logs := _logs(folder)):
         return logs
     # The error for a damaged or foreign file says more than one for finding nothing.
+    files = places.files_under(folder, _may_hold_models)
     models = models or [
         file for file in files if re.search(_PROMISING, file.name) and file.name not in _NOT_GRAPHS
     ]
     if models:
         return _only(models, folder)
     raise _nothing_in(folder, list(places.files_under(folder)))
+
+
+def models_under(folder: Place) -> list[Place]:
+    """Returns the graph files at any depth in a folder, the nearest first."""
+    files = places.files_under(folder, _may_hold_models)
+    return [file for file in files if _is_visible(file) and is_model(file)]
+
+
+def named_among(models: Sequence[Place]) -> Place | None:
+    """Returns the model that the layout of the folder which holds them all names, if any."""
+    shared = models[0].parent
+    while not all(places.is_within(model, shared) for model in models):
+        shared = shared.parent
+    return _named_by(shared)
 
 
 def _named_by(folder: Place) -> Place | None:

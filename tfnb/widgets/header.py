@@ -9,15 +9,19 @@ from typing import Any, cast
 
 import ipywidgets as w
 
-from tfnb import examples
+from tfnb import examples, spelling
 from tfnb.core import op_table
+from tfnb.errors import TfnbError, explaining_system_errors
 from tfnb.model.load import Model
 from tfnb.targets.registration import pairs
 from tfnb.targets.registration.header import DEFAULT_OPS, Header, header
-from tfnb.widgets.fields import Field, checkbox, row
+from tfnb.widgets.fields import Field, Message, checkbox, row
 from tfnb.widgets.form import Form, as_html, call, flags, heading
 from tfnb.widgets.named_model import NamedModel, named_model
 from tfnb.widgets.transfer import Upload
+from tfnb.widgets.uploading.files import Files
+from tfnb.widgets.uploading.missing import what_is_missing
+from tfnb.widgets.uploading.receiver import Receiver, keep_each
 
 _LABELS = {
     "default_ops": "Default ops",
@@ -36,14 +40,19 @@ class HeaderForm(Form[Header]):
     def __init__(self, models: Iterable[Model]) -> None:
         super().__init__("Header", "ops_to_register.h", _LABELS)
         self._in_memory: dict[str, NamedModel] = {}
-        self._uploads: dict[str, Path] = {}
+        self._receiver, self._receipt = Receiver(), Message().add_class("tfnb-receipt")
+        self._lacks: dict[str, list[str]] = {}
         self._source_names: list[tuple[str, str]] = []
         lines = [self._line_for(model) for model in models]
-        area = w.Textarea("\n".join(lines), placeholder="a path or an example on each line", rows=3)
+        area = w.Textarea(
+            "\n".join(lines),
+            placeholder="a path or an example on each line, or drop files here",
+            rows=3,
+        )
         self._graphs = Field("Files", area, self._update).add_class("tfnb-graphs")
         adder = w.Dropdown(options=[("Add an example…", ""), *((n, n) for n in examples.NAMES)])
-        adder.add_class("tfnb-example").observe(lambda change: self._add([change.new]), "value")
-        upload = Upload(self._on_upload, self._graphs.message.error)
+        adder.add_class("tfnb-example").observe(self._on_example, "value")
+        self._upload = Upload(self._on_upload, self._receipt.error)
         self._format = Field("Format", w.Dropdown(options=_FORMATS), self._update)
         self._version = Field(
             _LABELS["tf_version"], w.Dropdown(options=op_table.SHIPPED), self._update
@@ -55,8 +64,9 @@ class HeaderForm(Form[Header]):
         self._runtime.observe(lambda _: self._update(), "value")
         self._preview = w.HTML()
         self.children = [
-            heading("Header", "Keep only the kernels that some graphs need"),
-            row(self._graphs, adder, upload),
+            heading("Header", "Keep only the kernels that some graphs need; it cannot add any"),
+            row(self._graphs, adder, self._upload),
+            self._receipt,
             row(self._format, self._version.add_class("tfnb-version")),
             row(self._defaults, self._runtime),
             *(self._message, self._preview, self._save_row, self._code),
@@ -71,22 +81,45 @@ class HeaderForm(Form[Header]):
         self._in_memory[held.python] = held
         return held.python
 
-    def _add(self, lines: list[str]) -> None:
-        self._graphs.value = "\n".join(filter(None, [self._graphs.value.rstrip(), *lines]))
+    def _on_example(self, change: Any) -> None:
+        if change.new:
+            self._graphs.value = "\n".join([*self._lines(), change.new])
+            change.owner.value = ""
 
-    def _on_upload(self, paths: list[Path]) -> None:
-        self._uploads |= {path.name: path for path in paths}
-        self._add([path.name for path in paths])
+    def _on_upload(self, files: Files) -> None:
+        """Keeps an upload and lists its models, or says why not."""
+        try:
+            with explaining_system_errors(), spelling.using(self._message.spelling):
+                if self._format.value:
+                    receipt = keep_each(files, pairs.from_source)
+                else:
+                    receipt = self._receiver.receive(files, list(self._lacks))
+        except TfnbError as error:
+            self._receipt.error(str(error))
+            return
+        lines = [receipt.completed.get(line, line) for line in self._lines()]
+        new = [path for path in receipt.models if path not in lines]
+        listed, self._graphs.value = self._graphs.value, "\n".join([*lines, *new])
+        if self._graphs.value == listed:  # The files may have changed under the same names.
+            self._update()
+        remarks = receipt.remarks
+        for path in filter(self._lacks.get, receipt.models):
+            remarks += [f"{path}: {' '.join(self._lacks[path])} The header does not need them."]
+        self._receipt.note("\n".join(remarks))
+
+    def _lines(self) -> list[str]:
+        return [line.strip() for line in self._graphs.value.split("\n") if line.strip()]
 
     def _source(self, line: str) -> Any:
-        """Returns a graph or an ops list's path, and notes how code would name it."""
-        path = self._uploads.get(line, line)
+        """Returns a graph or an ops list's path, and notes its names in code and what it lacks."""
         if self._format.value:
-            pairs.from_file(path)
+            pairs.from_file(line)
             self._source_names.append((repr(line), line))
-            return path
-        found = self._in_memory.get(line) or named_model(path)
-        self._source_names.append((repr(line), line) if line in self._uploads else found[1:])
+            return line
+        found = self._in_memory.get(line) or named_model(line)
+        self._source_names.append((found.python, found.shell))
+        if line not in self._in_memory and (lacks := what_is_missing(found.graph)):
+            self._lacks[line] = lacks
         return found.graph.with_origin(label=line)
 
     def _options(self) -> dict[str, Any]:
@@ -100,13 +133,13 @@ class HeaderForm(Form[Header]):
     def _update(self) -> None:
         """Makes the header from the fields, and shows it or what is wrong with them."""
         self._set_result(None)
-        self._preview.value, self._source_names = "", []
+        self._preview.value, self._source_names, self._lacks = "", [], {}
+        self._receipt.note()
         self._graphs.message.note()
         self._defaults.message.note()
-        lines = [line.strip() for line in self._graphs.value.split("\n") if line.strip()]
         with self._message.working("Matching kernels"):
             with self._graphs.reporting_errors():
-                sources = [self._source(line) for line in lines]
+                sources = [self._source(line) for line in self._lines()]
             with self._defaults.reporting_errors():
                 if self._defaults.value.strip() != "all":
                     pairs.from_flag(self._defaults.value)

@@ -1,8 +1,6 @@
 """Defines the buttons that carry files between the browser and the kernel."""
 
-import tempfile
 from collections.abc import Callable
-from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import anywidget
@@ -10,6 +8,8 @@ import traitlets
 
 from tfnb.errors import TfnbError
 from tfnb.widgets import assets
+from tfnb.widgets.uploading.files import Files
+from tfnb.widgets.uploading.incoming import Incoming
 
 
 class Download(anywidget.AnyWidget):
@@ -35,49 +35,47 @@ class Download(anywidget.AnyWidget):
 
 
 class Upload(anywidget.AnyWidget):
-    """A button that uploads files, and passes their paths to `on_upload`.
+    """Buttons that upload files or a folder, and pass them to `on_upload`.
 
-    Files come in pieces, since Jupyter drops a message of over 10 MB without a word.
-
-    They are kept in a temporary folder for as long as this widget lives.
+    It also takes what is dropped on the explorer or form that it is in. Files come in pieces, since
+    Jupyter drops a message of over 10 MB without a word.
     """
 
     _esm = assets.script("upload.js")
+    _css = assets.styles("upload.css")
 
-    def __init__(
-        self, on_upload: Callable[[list[Path]], None], on_error: Callable[[str], None]
-    ) -> None:
+    def __init__(self, on_upload: Callable[[Files], None], on_error: Callable[[str], None]) -> None:
         super().__init__()
         self._on_upload, self._on_error = on_upload, on_error
-        self._folders: list[tempfile.TemporaryDirectory[str]] = []
-        self._paths: dict[Path, None] = {}
+        self._incoming: Incoming | None = None
+        self._sender: object = None
         self.on_msg(self._on_message)
 
     def _on_message(self, widget: object, message: dict[str, Any], buffers: list[Any]) -> None:
         """Handles one step of an upload, and tells the page whether it went well."""
-        is_ok = True
+        reply = {"ok": False, "view": message.get("view")}
         try:
-            if message["step"] == "start":
-                self._folders.append(tempfile.TemporaryDirectory(prefix="tfnb-"))
-                self._paths = {}
-            elif message["step"] == "piece":
-                self._append(str(message["name"]), buffers[0] if buffers else b"")
-            else:
-                self._on_upload(list(self._paths))
-        except (OSError, ValueError, TfnbError) as error:
-            is_ok = False
-            self._on_error(f"the upload failed: {error}")
-        self.send({"ok": is_ok, "view": message.get("view")})
+            reply |= self._take_step(message, b"".join(buffers)) | {"ok": True}
+        except TfnbError as error:
+            self._on_error(f"The upload failed: {error}")
+        finally:
+            self.send(reply)
 
-    def _append(self, name: str, data: Any) -> None:
-        """Appends a piece to a file.
-
-        A browser gives no folders, so a SavedModel's variables are put back into theirs.
-        """
-        base = PureWindowsPath(name).name
-        subfolder = "variables" if base.startswith("variables.") else ""
-        path = Path(self._folders[-1].name, subfolder, base)
-        path.parent.mkdir(exist_ok=True)
-        with path.open("ab") as file:
-            file.write(data)
-        self._paths[path] = None
+    def _take_step(self, message: dict[str, Any], piece: bytes) -> dict[str, Any]:
+        """Takes one step, and returns what the page needs to know. A failure ends the upload."""
+        if message["step"] == "start":
+            self._sender, self._incoming = message.get("view"), Incoming(message["names"])
+            return {"wanted": self._incoming.wanted}
+        incoming = None
+        if message.get("view") == self._sender:  # A widget may be on the page twice.
+            incoming, self._incoming = self._incoming, None
+        if message["step"] == "fail":
+            raise TfnbError(f"the browser could not read a file: {message['reason']}")
+        if incoming is None:
+            raise TfnbError("another one began before it was done")
+        if message["step"] == "piece":
+            incoming.add(message["index"], piece)
+            self._incoming = incoming
+        else:
+            self._on_upload(incoming.files())
+        return {}

@@ -47,7 +47,7 @@ def _read_archive(source: Source, index: int) -> list[Graph]:
         wrong_files.refuse_foreign(source)  # Keras and PyTorch save zip archives.
         if len(files := list(places.files_under(root))) != 1:
             raise
-    return _read_files(files, index)
+    return read_files(files, index)
 
 
 # The first reader that recognises a file reads it. The last takes any text, so it stays last.
@@ -72,10 +72,10 @@ def read(source: Source, index: int = 0) -> list[Graph]:
 
 def read_path(path: Path, index: int = 0, other_names: Sequence[str] = ()) -> list[Graph]:
     """Returns the graphs at a path, which may be a folder or lead into an archive."""
-    return _read_files(locate.graph_files(path, other_names), index)
+    return read_files(locate.graph_files(path, other_names), index)
 
 
-def _read_files(files: Sequence[Place], index: int) -> list[Graph]:
+def read_files(files: Sequence[Place], index: int) -> list[Graph]:
     """Returns the graphs in a model's one file, or in a log's several."""
     return read(Source.open(files[0]), index) if len(files) == 1 else events.read_all(files, index)
 

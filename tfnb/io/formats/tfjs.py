@@ -4,6 +4,7 @@ import base64
 import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from google.protobuf import json_format
@@ -50,6 +51,14 @@ def read(source: Source, index: int) -> list[Graph]:
         # The JSON may have any value anywhere, and checking each would only repeat these errors.
         reason = f"it lacks {error}" if isinstance(error, KeyError) else str(error)[:300]
         raise TfnbError(f"{source.label} is not a sound TensorFlow.js model: {reason}") from None
+
+
+def shard_paths(source: Source) -> list[str]:
+    """Returns the shards that a graph model's JSON names. Any other file names none."""
+    with suppress(AttributeError, KeyError, TypeError, ValueError, RecursionError):
+        if recognises(source) and (model := json.loads(text.read(source)))["modelTopology"]["node"]:
+            return [str(path) for group in model["weightsManifest"] for path in group["paths"]]
+    return []  # `read` says what is wrong with it.
 
 
 def _with_base64(data: Any, is_text: bool = False) -> Any:

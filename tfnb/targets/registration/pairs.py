@@ -35,8 +35,14 @@ def from_flag(text: str) -> list[Pair]:
 
 def from_file(path: str | os.PathLike[str]) -> list[Pair]:
     """Reads an `ops_list` file."""
+    return from_source(Source.open(Path(os.path.expanduser(path)), str(path)))
+
+
+def from_source(source: Source) -> list[Pair]:
+    """Reads the content of an `ops_list` file."""
+    path = source.label
     try:
-        data = json.loads(Source.open(Path(os.path.expanduser(path))).whole())
+        data = json.loads(source.whole())
     except (ValueError, RecursionError) as error:
         raise TfnbError(f"{path} is not an ops list, such as {_EXAMPLE}: {error}") from None
     if not isinstance(data, list) or not data:

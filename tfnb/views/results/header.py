@@ -11,6 +11,11 @@ from tfnb.views.view import View
 if TYPE_CHECKING:
     import pandas as pd
 
+_ONLY_FILTERS = (
+    "A header only filters the kernels that a build compiles. It cannot add one that the build "
+    "omits, as mobile builds omit many."
+)
+
 
 def view(header: Header) -> View:
     """Returns the warnings, a row for each op and kernel, and the header's text."""
@@ -23,6 +28,7 @@ def view(header: Header) -> View:
         [("Warning", [line]) for line in formatting.first_lines(header.warnings, 100)],
         header=("op", "kernel", "needed by"),
         rows=[(op, kernel or "none", _needed_by(n)) for (op, kernel), n in header.needs.items()],
+        note=_ONLY_FILTERS,
         folded=("The header", header.text),
         text=[f"ops_to_register.h: {remark}", *(f"warning: {line}" for line in header.warnings)],
     )

@@ -1,13 +1,14 @@
-// Renders a button that sends files to the kernel in pieces, waiting for a reply to each.
+// Renders the buttons that send files or a folder to the kernel in pieces, each with a reply.
 
 import { html } from "./dom.js";
+import { onDrop } from "./drop.js";
 import { defineWidget, onReply } from "./kernel.js";
 
 const PIECE_BYTES = 4 << 20;
 
 export default defineWidget((model, el, signal) => {
-  let resolveReply = (_isOk) => {};
-  const viewId = onReply(model, signal, (message) => resolveReply(message.ok));
+  let resolveReply = (_reply) => {};
+  const viewId = onReply(model, signal, (reply) => resolveReply(reply));
   const request = (message, buffers) =>
     new Promise((resolve) => {
       resolveReply = resolve;
@@ -15,33 +16,58 @@ export default defineWidget((model, el, signal) => {
     });
 
   async function upload(files) {
-    const total = files.reduce((sum, file) => sum + file.size, 1);
+    const { ok, wanted } = await request({ step: "start", names: files.map(({ name }) => name) });
+    if (!ok) return;
+    const total = wanted.reduce((sum, index) => sum + files[index].file.size, 1);
     let sent = 0;
-    if (!(await request({ step: "start" }))) return;
-    for (const file of files) {
+    for (const index of wanted) {
+      const { file } = files[index];
       for (let offset = 0; offset === 0 || offset < file.size; offset += PIECE_BYTES) {
         const piece = await file.slice(offset, offset + PIECE_BYTES).arrayBuffer();
-        if (!(await request({ step: "piece", name: file.name }, [piece]))) return;
+        if (!(await request({ step: "piece", index }, [piece])).ok) return;
         sent += piece.byteLength;
-        button.textContent = `${Math.round((100 * sent) / total)}%`;
+        status.textContent = `Uploading… ${Math.round((100 * sent) / total)}%`;
       }
     }
     await request({ step: "end" });
   }
 
-  async function onchange() {
-    button.disabled = true;
-    try {
-      if (input.files.length) await upload([...input.files]);
-    } finally {
-      Object.assign(button, { disabled: false, textContent: "Upload…" });
-      input.value = "";
-    }
+  // An upload that comes while another is on its way waits its turn.
+  let queue = Promise.resolve();
+  function enqueue(files) {
+    queue = queue.then(async () => {
+      status.textContent = "Uploading…";
+      try {
+        await upload(await files);
+      } catch (error) {
+        await request({ step: "fail", reason: error.message });
+      }
+      status.textContent = "";
+    });
+  }
+
+  function onchange() {
+    const files = [...input.files].map((file) => ({
+      name: file.webkitRelativePath || file.name,
+      file,
+    }));
+    input.value = "";
+    enqueue(files);
+  }
+
+  function chooser(label, title, isFolder) {
+    const onclick = () => {
+      input.webkitdirectory = isFolder;
+      input.click();
+    };
+    const attributes = { class: "jupyter-widgets jupyter-button tfnb-auto", title, onclick };
+    return html("button", attributes, label);
   }
 
   const input = html("input", { type: "file", multiple: "", hidden: "", onchange });
-  const title = "A model's file, with its checkpoint's files if it has any";
-  const attributes = { class: "jupyter-widgets jupyter-button tfnb-auto", title };
-  const button = html("button", { ...attributes, onclick: () => input.click() }, "Upload…");
-  el.append(input, button);
+  const status = html("span", { role: "status" });
+  const files = chooser("Upload files…", "A model's files or its archive, or its weights", false);
+  const folder = chooser("Upload a folder…", "A model's folder, or its variables or assets", true);
+  el.append(html("div", { class: "tfnb-upload" }, input, files, folder, status));
+  onDrop(el, signal, enqueue);
 });
