@@ -238,3 +238,10 @@ def test_more_models_than_descriptors(tmp_path):
         assert list(map(answer, graphs)) == [(weight, weight % 2) for weight in range(60)]
     """
     subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)
+
+
+def test_a_pickle_names_no_class_that_another_system_lacks(tmp_path):
+    graph = tfnb.load(export(tmp_path / "model", OLD))
+    data = pickle.dumps(graph)
+    assert b"pathlib" not in data
+    assert pickle.loads(data).origin.path == graph.origin.path

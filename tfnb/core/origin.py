@@ -3,7 +3,6 @@
 import importlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -72,9 +71,14 @@ class Origin:
     aliases: Aliases = NO_ALIASES
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return partial(Origin, **vars(self)), ()
+        # A pickled `Path` names its system's own class, which the other systems cannot make.
+        return _unpickle, (vars(self) | {"path": self.path and str(self.path)},)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Reads a pickle of the kind that leaves a model's variables and assets at its path."""
         vars(self).update(state)
         vars(self).update(vars(importlib.import_module("tfnb.io.old_pickles").completed(self)))
+
+
+def _unpickle(fields: dict[str, Any]) -> Origin:
+    return Origin(**fields | {"path": fields["path"] and Path(fields["path"])})
