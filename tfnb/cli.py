@@ -1,5 +1,6 @@
 """Runs the `tfnb` command in a shell."""
 
+import errno
 import gc
 import io
 import os
@@ -18,8 +19,9 @@ from tfnb.errors import TfnbError, explaining_system_errors, suggestion
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs a command. Returns 0, 1 for a mistake or a failed check, or 2 for wrong usage."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     with redirect_stdout(_Output(sys.stdout)), redirect_stderr(_Output(sys.stderr)):
         try:
             with explaining_system_errors(), plain_warnings(), spelling.using(FlagSpelling("tfnb")):
@@ -49,7 +51,9 @@ class _Output:
         try:
             self._stream.write(text)
             self.flush()
-        except BrokenPipeError:
+        except OSError as error:
+            if error.errno not in (errno.EPIPE, errno.EINVAL):  # The second is Windows's.
+                raise
             # What is left in the buffer goes there too, when Python flushes it on the way out.
             os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())
         return len(text)
