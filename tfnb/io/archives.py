@@ -187,7 +187,8 @@ class _Unpacker:
         def untar(info: tarfile.TarInfo, member: Member) -> Source:
             if self._source.packing and not info.issparse():
                 span = range(info.offset_data, info.offset_data + info.size)
-                return self._part(self._source.read, span, str(member), member)
+                # With its place, it would keep an archive around this one open.
+                return self._part(self._source.at(None).read, span, str(member), member)
             return self.unpack(partial(archive.extractfile, info), str(member), member)
 
         for info in archive:

@@ -13,11 +13,13 @@ from tfnb.core import limits
 from tfnb.core.dtypes import Array
 from tfnb.errors import TfnbError
 from tfnb.io import atomic
+from tfnb.io.open_file import unlocking_on_error
 from tfnb.io.source import Source
 
 _DAMAGE = (ValueError, EOFError, OSError, MemoryError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 
+@unlocking_on_error()
 def load_arrays(path: str | os.PathLike[str]) -> dict[str, Array]:
     """Returns the arrays in an `.npz` file by name."""
     source = Source.open(Path(os.path.expanduser(path)))

@@ -5,9 +5,14 @@ import sys
 import threading
 import weakref
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import BinaryIO
 
+# On Windows, no program can replace an open file, or rename or remove the folder that it is in.
+OPENING_LOCKS = sys.platform == "win32"
 # macOS refuses to read more at once, and Linux stops short.
 _MAX_READ_BYTES = 0x7FFFF000
 _SAMPLES, _SAMPLE_BYTES, _MIN_SAMPLE_STEP = 64, 4096, 256 << 10
@@ -33,8 +38,14 @@ class OpenFile:
 
     @staticmethod
     def at(path: Path) -> "OpenFile":
-        """Opens a file for reading. One that is open already, and has not changed, is shared."""
+        """Opens a file for reading.
+
+        One that is open already, and has not changed, is shared, unless opening locks it.
+        """
         file = OpenFile(open(path, "rb", buffering=0, opener=_open_removable))  # noqa: SIM115
+        if OPENING_LOCKS:
+            _LOCKED.get(weakref.WeakSet()).add(file)
+            return file
         now = file._status
         version = (now.st_size, now.st_mtime_ns, now.st_ctime_ns, file._fingerprint)
         return _BY_IDENTITY.setdefault((path, now.st_dev, now.st_ino, version), file)
@@ -82,6 +93,24 @@ class OpenFile:
 
 _OPEN: weakref.WeakSet[OpenFile] = weakref.WeakSet()
 _BY_IDENTITY: weakref.WeakValueDictionary[object, OpenFile] = weakref.WeakValueDictionary()
+_LOCKED: ContextVar[weakref.WeakSet[OpenFile]] = ContextVar("locked")
+
+
+@contextmanager
+def unlocking_on_error() -> Iterator[None]:
+    """Closes the files that were locked inside the block, if it fails.
+
+    A notebook keeps the last traceback, whose frames would keep them open.
+    """
+    token = _LOCKED.set(locked := weakref.WeakSet[OpenFile]())
+    try:
+        yield
+    except BaseException:
+        for file in locked:
+            file._file.close()
+        raise
+    finally:
+        _LOCKED.reset(token)
 
 
 def too_many_are_open() -> bool:

@@ -2,15 +2,18 @@
 
 A file that stays open outlives being removed, or replaced by a rename, at no cost. Only a copy
 outlives being overwritten in place, and copies need no descriptor each. So small files are copied,
-and large ones stay open while descriptors last.
+and large ones stay open while descriptors last. On Windows an open file is in the way of other
+programs, so every file is copied.
 """
 
 import os
+import shutil
 import tempfile
 import threading
 import weakref
 from contextlib import suppress
 
+from tfnb.errors import warn
 from tfnb.io import open_file
 from tfnb.io.open_file import OpenFile
 from tfnb.io.source import CHUNK_BYTES, Source
@@ -33,16 +36,25 @@ class Snapshot:
 
     def keep(self, source: Source) -> Source:
         """Returns a source that gives the bytes which this one has now, or else an error."""
-        if source.size <= self._allowance or open_file.too_many_are_open():
+        # What comes from an archive has been unpacked into a temporary file, and locks nothing.
+        locks = open_file.OPENING_LOCKS and not source.packing
+        if source.size <= self._allowance or locks or open_file.too_many_are_open():
             self._allowance -= source.size
             with suppress(OSError):  # With no room for a copy, the file can still stay open.
-                return _copy(source)
+                if 2 * source.size < shutil.disk_usage(tempfile.gettempdir()).free:
+                    return _copy(source)
+        if locks:
+            warn(
+                f"the temporary folder has no room for a copy of {source.label}, so other programs "
+                "cannot replace that file while it is loaded. The environment variable TMPDIR "
+                "picks another folder"
+            )
         return source.at(None)
 
 
 def _copy(source: Source) -> Source:
     """Copies a source to the end of a temporary file."""
-    file = _temporary_file()
+    file = _temporary_file(source.size)
     offset = file.size
     for start in range(0, source.size, CHUNK_BYTES):
         file.append(source.read(start, CHUNK_BYTES))
@@ -55,13 +67,13 @@ def _copy(source: Source) -> Source:
     )
 
 
-def _temporary_file() -> OpenFile:
-    """Returns a file with room, which no other thread or forked process appends to.
+def _temporary_file(size: int) -> OpenFile:
+    """Returns a file with room for `size` bytes, which no other thread or forked process appends to.
 
     It has no name, so no process that exits can remove it while another still reads it.
     """
     file = _filling.file() if getattr(_filling, "process", None) == os.getpid() else None
-    if file is None or file.size >= _SHARED_BYTES:
+    if file is None or file.size + size > _SHARED_BYTES:
         file = OpenFile(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115
         _filling.process, _filling.file = os.getpid(), weakref.ref(file)
     return file

@@ -15,6 +15,7 @@ from tfnb.errors import TfnbError, listing, type_of, warn
 from tfnb.io import archives, atomic, places, side_files, snapshot, sniff, wrong_files
 from tfnb.io.checkpoint import paths, table, v1, v2
 from tfnb.io.checkpoint.damage import UnreadableCheckpoint
+from tfnb.io.open_file import unlocking_on_error
 from tfnb.io.places import Member, Place
 from tfnb.io.scratch import UnpackingError
 from tfnb.io.source import Source
@@ -58,9 +59,10 @@ def load_checkpoint(checkpoint: Values) -> Checkpoint:
         return Checkpoint(" and ".join(part.name for part in parts), version, merged)
     if not isinstance(checkpoint, str | os.PathLike):
         raise TfnbError(f"a checkpoint is a path or a dict, not {type_of(checkpoint)}")
-    if not (prefix := _find(Path(os.path.expanduser(checkpoint)))):
-        raise TfnbError(f"there is no checkpoint at {checkpoint}")
-    return _read(prefix)
+    with unlocking_on_error():
+        if not (prefix := _find(Path(os.path.expanduser(checkpoint)))):
+            raise TfnbError(f"there is no checkpoint at {checkpoint}")
+        return _read(prefix)
 
 
 def _find(path: Path) -> Place | None:

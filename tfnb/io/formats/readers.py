@@ -10,6 +10,7 @@ from tfnb.core.origin import Origin
 from tfnb.io import archives, locate, places, side_files, snapshot, wrong_files
 from tfnb.io.checkpoint.api import saved_with
 from tfnb.io.formats import binary, events, textproto, tfjs
+from tfnb.io.open_file import unlocking_on_error
 from tfnb.io.places import Place
 from tfnb.io.source import Source
 
@@ -70,6 +71,7 @@ def read(source: Source, index: int = 0) -> list[Graph]:
     raise wrong_files.binary_error(source)
 
 
+@unlocking_on_error()
 def read_path(path: Path, index: int = 0, other_names: Sequence[str] = ()) -> list[Graph]:
     """Returns the graphs at a path, which may be a folder or lead into an archive."""
     return read_files(locate.graph_files(path, other_names), index)
