@@ -196,3 +196,12 @@ def test_new_input_shapes_keep_what_is_open_and_selected():
     assert "float32 5×" in str(explorer._viewer.panel)
     with pytest.raises(tfnb.TfnbError, match="did you mean 'image'"):
         explorer.input_shapes = {"imag": [1]}
+
+
+def test_a_trace_from_inside_a_repeat_lights_only_what_follows():
+    explorer = tfnb.explore("tiny_resnet")
+    explorer.selection = "block_1/conv_b/Conv2D"
+    viewer = send(explorer, do="trace", way="down")
+    lit = {viewer.view["items"][key]["name"] for key in viewer.paint["lit"]}
+    assert "block_1/conv_b/Conv2D" in lit and "block_1/conv_a/Conv2D" not in lit
+    assert "block_1/conv_a/Conv2D" in {item["name"] for item in viewer.view["items"].values()}

@@ -18,7 +18,7 @@ from tfnb.model.resolver import InputShapes
 from tfnb.views.diagram.palette import Colors
 from tfnb.views.explorer.colours import MODES
 from tfnb.views.explorer.navigator import Navigator
-from tfnb.widgets.fields import path_text, row
+from tfnb.widgets.fields import PathText, row
 from tfnb.widgets.notebook_widget import NotebookWidget
 from tfnb.widgets.shapes_panel import ShapesPanel
 from tfnb.widgets.viewer import Viewer
@@ -61,7 +61,8 @@ class Explorer(NotebookWidget):
         self._input_shapes = input_shapes
         self._own_colours: Colors | None = None
         self._viewer = viewer = Viewer(height)
-        self._search = path_text("Search names, ops, sizes or attributes", self._on_enter)
+        self._search = PathText(placeholder="Search names, ops, sizes or attributes")
+        self._search.observe(lambda change: self._on_enter(change.new - change.old), "entered")
         self._search.add_class("tfnb-search").add_class("tfnb-wide")
         self._last_query = ""
         self._colour = w.Dropdown(options=_colour_options(MODES), _dom_classes=["tfnb-colour"])
@@ -107,15 +108,20 @@ class Explorer(NotebookWidget):
             controls.append(self._shapes_panel)
         self.children = [*self._head, *controls, self._viewer]
 
-    def _on_enter(self, query: str) -> None:
-        """Searches, or goes to the next hit if the query is the same as before."""
-        self._viewer.act(
-            lambda navigator: (
-                navigator.next_hit(1)
-                if query and query == navigator.query
-                else navigator.search(query)
-            )
-        )
+    def _on_enter(self, presses: int) -> None:
+        """Searches for a new query, and goes to the next hit at each further press of Enter.
+
+        Presses that come while the kernel is busy arrive together.
+        """
+        query = self._search.value.strip()
+
+        def go(navigator: Navigator) -> None:
+            is_new = query != navigator.query
+            if is_new:
+                navigator.search(query)
+            navigator.next_hit(presses - is_new)
+
+        self._viewer.act(go)
 
     def _on_control_change(self, action: Callable[[Navigator], object], change: object) -> None:
         """Runs a control's action, unless the control was only being set to match the viewer."""

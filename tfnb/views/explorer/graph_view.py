@@ -247,8 +247,18 @@ class GraphView:
                 self.picture = self._hierarchy.picture()
 
     def trace_from(self, starts: list[str], upstream: bool) -> set[str]:
-        """Returns the nodes that these depend on, or that depend on them."""
+        """Returns the nodes that these depend on, or that depend on them.
+
+        From inside a repeat's first copy, it leaves out the other copies, which share its boxes.
+        """
         by_name = self.drawn_graph.whole.by_name
         if upstream:
-            return walk.reachable(starts, lambda n: by_name[n].sources if n in by_name else ())
-        return walk.reachable(starts, lambda n: (node.name for node in self.readers.get(n, ())))
+            found = walk.reachable(starts, lambda n: by_name[n].sources if n in by_name else ())
+        else:
+            found = walk.reachable(starts, lambda n: (r.name for r in self.readers.get(n, ())))
+        for frame in self.picture.frames():
+            if frame.unit and frame.unit.kind is Kind.REPEAT:
+                first, *others = frame.unit.children
+                if not {node.name for node in self.nodes_in(first)}.isdisjoint(starts):
+                    found -= {leaf.name for other in others for leaf in other.leaves()}
+        return found
