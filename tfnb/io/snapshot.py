@@ -68,7 +68,7 @@ def _copy(source: Source) -> Source:
 
 
 def _temporary_file(size: int) -> OpenFile:
-    """Returns a file with room for `size` bytes, which no other thread or forked process appends to.
+    """Returns a file with room for `size` bytes, to which no other thread or process appends.
 
     It has no name, so no process that exits can remove it while another still reads it.
     """
