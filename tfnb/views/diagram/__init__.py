@@ -11,7 +11,8 @@
 5. `expansion` chooses which groups to open, within the limit on boxes.
 6. `picture_builder` turns the tree into a `picture` of boxes and frames, whose text comes from
    `labels`. `copies` matches a repeat's ops with those drawn, and `arrows` joins the boxes.
-7. `palette` colours the boxes, and `dot` writes the picture in Graphviz's DOT language.
+7. `palette` colours the boxes, and `dot` writes the picture in Graphviz's DOT language, with
+   `dot_text` and `frame_titles`.
 8. `render` has Graphviz lay it out as SVG or PNG, in a child process that runs `layout_worker`.
 
 `docs/diagrams.md` says how to read the result.

@@ -1,12 +1,13 @@
 """Writes a picture in Graphviz's DOT language."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
 
 import graphviz
 
 from tfnb.views import formatting
 from tfnb.views.diagram import palette
+from tfnb.views.diagram.dot_text import Line, escape, table
+from tfnb.views.diagram.frame_titles import add_title, first_boxes
 from tfnb.views.diagram.picture import Arrow, Box, Frame, Picture
 from tfnb.views.diagram.units import Mark
 
@@ -30,6 +31,7 @@ def source(picture: Picture, direction: str, colour: Callable[[Box], str]) -> st
     Boxes get generated ids, since DOT would read the colon in a name as a port.
 
     In SVG, box 3 has the class `n3`, frame 2 `f2`, and an arrow from box 3 to box 4 `n3-n4`.
+    The title of frame 2 is an edge with the classes `title f2` (see `frame_titles`).
     """
     ids = {box: f"n{index}" for index, box in enumerate(picture.boxes)}
     dot = graphviz.Digraph(
@@ -66,6 +68,7 @@ def source(picture: Picture, direction: str, colour: Callable[[Box], str]) -> st
     )
     serials = {frame: index for index, frame in enumerate(picture.frames())}
     home: dict[Box, str] = {}
+    firsts = first_boxes(picture)
 
     def add(parent: graphviz.Digraph, contents: list[Box | Frame], path: str) -> None:
         for item in contents:
@@ -75,6 +78,7 @@ def source(picture: Picture, direction: str, colour: Callable[[Box], str]) -> st
             else:
                 attrs = _frame_attrs(item) | {"class": f"f{serials[item]}"}
                 with parent.subgraph(name=f"cluster_{serials[item]}", graph_attr=attrs) as inner:
+                    add_title(inner, item, serials[item], ids[firsts[item]], direction)
                     add(inner, item.contents, path or inner.name)
 
     add(dot, picture.contents, "")
@@ -87,54 +91,21 @@ def source(picture: Picture, direction: str, colour: Callable[[Box], str]) -> st
     return str(dot.source)
 
 
-def _escape(text: str) -> str:
-    """Escapes text for an HTML label, where Graphviz still expands sequences such as `\\N`."""
-    return formatting.escape(text).replace("\\", "\\\\")
-
-
-class _Line(NamedTuple):
-    """One line of text in a label, with its font."""
-
-    text: str
-    size: int
-    colour: str
-    is_bold: bool = False
-
-
-def _cell(line: _Line, align: str) -> str:
-    """Returns the table cell for one line of a label.
-
-    Its least size is estimated, since the fonts here may not be the reader's, or be absent.
-    """
-    text = f"<B>{_escape(line.text)}</B>" if line.is_bold else _escape(line.text)
-    width = round(len(line.text) * line.size * (0.58 if line.is_bold else 0.5))
-    return (
-        f'<TD ALIGN="{align}" WIDTH="{width}" HEIGHT="{line.size + 4}">'
-        f'<FONT POINT-SIZE="{line.size}" COLOR="{line.colour}">{text}</FONT></TD>'
-    )
-
-
-def _table(lines: Iterable[_Line], align: str) -> str:
-    """Returns an HTML label with a row for each line that is not blank."""
-    rows = "".join(f"<TR>{_cell(line, align)}</TR>" for line in lines if line.text.strip())
-    return f'<<TABLE BORDER="0" CELLSPACING="0" CELLPADDING="1">{rows}</TABLE>>'
-
-
-def _rows(box: Box) -> Iterator[_Line]:
+def _rows(box: Box) -> Iterator[Line]:
     """Yields the lines of a box's label."""
     copies = f" ×{box.copies:,}" if box.copies > 1 else ""
-    yield _Line(
+    yield Line(
         formatting.clip(box.title.strip() or "(unnamed)", 40) + copies, 14, palette.INK, True
     )
-    yield from (_Line(formatting.clip(line, 44), 12, palette.INK) for line in box.steps)
-    yield _Line(formatting.clip_start(box.name, 34), 11, palette.SOFT_INK)
-    yield from (_Line(formatting.clip(line, 40), 11, palette.INK) for line in box.details)
+    yield from (Line(formatting.clip(line, 44), 12, palette.INK) for line in box.steps)
+    yield Line(formatting.clip_start(box.name, 34), 11, palette.SOFT_INK)
+    yield from (Line(formatting.clip(line, 40), 11, palette.INK) for line in box.details)
 
 
 def _box_attrs(box: Box, fill: str) -> dict[str, str]:
-    tooltip = "&#10;".join(_escape(formatting.clip(line, 160)) for line in box.tooltip)
+    tooltip = "&#10;".join(escape(formatting.clip(line, 160)) for line in box.tooltip)
     attrs = {
-        "label": _table(_rows(box), "CENTER"),
+        "label": table(_rows(box), "CENTER"),
         "tooltip": tooltip.replace("\\", "\\\\"),
         "fillcolor": fill,
     }
@@ -149,32 +120,19 @@ def _box_attrs(box: Box, fill: str) -> dict[str, str]:
 
 def _frame_attrs(frame: Frame) -> dict[str, str]:
     repeated = frame.copies > 1
-    title = formatting.clip_start(frame.title.strip() or "/", 44)
-    lines = [
-        _Line(title, 13, palette.FRAME_TEXT, True),
-        _Line(frame.remark, 11, palette.FRAME_TEXT),
-    ]
-    if repeated:
-        lines = [
-            _Line(f"×{frame.copies:,} {frame.remark}", 14, palette.ACCENT, True),
-            _Line(title, 12, palette.FRAME_TEXT),
-            _Line(frame.caveat, 11, palette.FRAME_TEXT),
-        ]
     return {
-        "label": _table(lines, "LEFT"),
-        "labeljust": "l",
         "style": "rounded,filled",
         "fillcolor": "#8896a814",
         "color": palette.ACCENT if repeated else "#8896a880",
         "penwidth": "1.4" if repeated else "1",
-        "margin": "10",
+        "margin": "12",
     }
 
 
 def _arrow_attrs(arrow: Arrow) -> dict[str, str]:
     attrs = {}
     if arrow.label:
-        attrs["label"] = f"<&#160;{_escape(formatting.clip(arrow.label, 40))}>"
+        attrs["label"] = f"<&#160;{escape(formatting.clip(arrow.label, 40))}>"
     if arrow.is_control:
         attrs["style"] = "dashed"
     if arrow.is_back:
