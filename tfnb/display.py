@@ -7,7 +7,7 @@ something is shown.
 
 import importlib
 from types import ModuleType
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from tfnb import spelling
 from tfnb.errors import explaining_system_errors
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from tfnb.views.diagram.api import Diagram
 
 MimeBundle = dict[str, str]
+_MAX_SHOWN = 200_000
 
 
 class Displayable:
@@ -73,9 +74,11 @@ class Text(str):
 
     __slots__ = ()
 
-    def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> MimeBundle:
-        limit = 200_000
-        if len(self) <= limit:
-            return {"text/plain": str(self)}
-        rest = f"{len(self) - limit:,} more characters: print() this result or write it to a file"
-        return {"text/plain": f"{self[:limit]}\n[{rest}]"}
+    def _repr_pretty_(self, printer: Any, is_cycle: bool) -> None:
+        # IPython has a printer of its own for strings, which would replace a MIME bundle's text.
+        if len(printer.stack) > 1:
+            printer.text(repr(self))  # Inside a list or a dict, the quotes show where it ends.
+            return
+        printer.text(self[:_MAX_SHOWN])
+        if rest := len(self[_MAX_SHOWN:]):
+            printer.text(f"\n[{rest:,} more characters: print() this result or write it to a file]")

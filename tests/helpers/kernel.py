@@ -21,19 +21,34 @@ class Kernel:
         metadata = {"cellId": cell_id} if cell_id else {}
         request = self.client.session.msg("execute_request", content, metadata=metadata)
         self.client.shell_channel.send(request)
+        return self._answer(request["header"]["msg_id"])[0]
+
+    def _answer(self, request):
+        """Returns the messages that a request causes, and the content of its reply."""
+
+        def next_from(channel):
+            while (message := channel(timeout=120))["parent_header"].get("msg_id") != request:
+                pass
+            return message
+
         found = []
         while True:
-            message = self.client.get_iopub_msg(timeout=120)
-            if message["parent_header"].get("msg_id") != request["header"]["msg_id"]:
-                continue
+            message = next_from(self.client.get_iopub_msg)
             if message["content"].get("execution_state") == "idle":
-                self.client.get_shell_msg(timeout=120)
-                return found
+                return found, next_from(self.client.get_shell_msg)["content"]
             found.append(message)
 
     def run(self, code, cell_id=None):
         """Runs a cell, and returns the content of each of its outputs."""
         return [m["content"] for m in self.messages(code, cell_id) if m["msg_type"] in _OUTPUTS]
+
+    def complete(self, code):
+        """Presses Tab where `|` is, or at the end. Returns the cell as each match leaves it."""
+        before, _, after = code.partition("|")
+        messages, reply = self._answer(self.client.complete(before + after, len(before)))
+        assert [m["content"] for m in messages if m["msg_type"] in _OUTPUTS] == []
+        text, start, end = before + after, reply["cursor_start"], reply["cursor_end"]
+        return [text[:start] + match + text[end:] for match in reply["matches"]]
 
     def value(self, expression):
         """Returns a literal from the kernel."""

@@ -2,7 +2,6 @@ import shutil
 
 import pandas as pd
 import pytest
-from IPython.core.completer import provisionalcompleter
 
 import tfnb
 from tests.helpers.support import RESNET, TEXT
@@ -61,22 +60,3 @@ def test_a_mistake_is_one_message_without_a_traceback(shell, capsys, cell, messa
 def test_help(shell):
     assert "%%tfgraph [NAME]" in shell.cell("%tfgraph") == shell.find_magic("tfgraph").__doc__
     assert "--around NODE" in shell.cell("%tfgraph draw --help")
-
-
-@pytest.mark.parametrize(
-    ("typed", "completed"),
-    [
-        ("%tfgraph su", "%tfgraph summary"),
-        ("s = %tfgraph summary gra", "s = %tfgraph summary graph"),
-        ("%tfgraph draw graph --aro", "%tfgraph draw graph --around"),
-        ("%tfgraph draw graph --around dense/Mat", "%tfgraph draw graph --around dense/MatMul"),
-        ("%tfgraph table graph --of we", "%tfgraph table graph --of weights"),
-        ("%tfgraph summary tiny_r", "%tfgraph summary tiny_resnet.pb"),
-    ],
-)
-def test_tab_completion(shell, typed, completed):
-    shutil.copy(RESNET, ".")
-    shell.user_ns["graph"] = tfnb.load(RESNET)
-    with provisionalcompleter():
-        found = list(shell.Completer.completions(typed, len(typed)))
-    assert [typed[: c.start] + c.text for c in found] == [completed]

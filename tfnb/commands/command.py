@@ -84,16 +84,34 @@ class Context:
 
 
 class Argument:
-    """The parameters of one `add_argument` call."""
+    """The parameters of one `add_argument` call.
+
+    Its `placeholder`, such as MODEL or NODE, also tells the magic what to complete.
+    """
 
     def __init__(self, *flags: str, **settings: Any) -> None:
         self.flags = flags
         self.settings = settings
 
+    @property
+    def default(self) -> Any:
+        """The value that it has when it is not given."""
+        return self.settings.get("default", False if self.is_switch else None)
+
+    @property
+    def is_switch(self) -> bool:
+        """Whether it is a flag that takes no value."""
+        return self.settings.get("action") == "store_true"
+
+    @property
+    def placeholder(self) -> str:
+        """The word that stands for its value in the help."""
+        return str(self.settings.get("metavar", self.flags[-1].lstrip("-").upper()))
+
 
 WRITTEN = "a .pb or .pbtxt file, or DIR/ for a SavedModel"
 SIGNATURE = Argument(
-    "--signature", metavar="NAME", help="work on what a SavedModel's signature or function computes"
+    "--signature", help="work on what a SavedModel's signature or function computes"
 )
 MODEL = (
     Argument(
@@ -103,7 +121,7 @@ MODEL = (
     Argument(
         "--index", type=int, default=0, help="which of an event file's graphs; -1 is the last"
     ),
-    Argument("--checkpoint", action="append", metavar="PATH", help="values for its variables"),
+    Argument("--checkpoint", action="append", help="values for its variables"),
     SIGNATURE,
 )
 INPUT_SHAPE = Argument(
@@ -113,12 +131,16 @@ INPUT_SHAPE = Argument(
 
 @dataclass(frozen=True)
 class Command:
-    """A subcommand: its name, its line of help, its arguments and the function that runs it."""
+    """A subcommand: its name, its line of help, its arguments and the function that runs it.
+
+    `more_help` returns what its help ends with.
+    """
 
     name: str
     purpose: str
     arguments: tuple[Argument, ...]
     run: Callable[[argparse.Namespace, Context], object]
+    more_help: Callable[[], str] = str
 
     @property
     def flags(self) -> list[str]:
@@ -141,7 +163,11 @@ class Command:
                 and flag not in (*self.flags, "--help", "--")
             ):
                 parser.error(f"no option {flag}{suggestion(flag, self.flags)}")
-        return self.run(parser.parse_args(words), context)
+        try:
+            args = parser.parse_args(words)
+        except HelpRequested as request:
+            raise HelpRequested(f"{request}{self.more_help()}") from None
+        return self.run(args, context)
 
 
 class _Parser(argparse.ArgumentParser):

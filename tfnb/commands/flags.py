@@ -1,7 +1,7 @@
 """Spells the library's parameters as flags, and its functions as commands."""
 
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,26 +23,35 @@ _COMMANDS = {
 class FlagSpelling(Spelling):
     """The spelling of the shell and the magic. `prog` is `tfnb` or `%tfgraph`.
 
+    `foreign` are the flags for diagrams that the running command lacks, although its result may
+    hold a diagram. They are spelt with the command that does take them.
+
     >>> FlagSpelling("tfnb").arguments({"input_shapes": {"x": [1, 4]}, "prepare": True})
     '--input_shape x=1,4 --prepare'
     """
 
     prog: str
+    foreign: frozenset[str] = frozenset()
 
     def parameter(self, name: str, of: str | None = None) -> str:
         """Returns the flag for a parameter."""
-        return f"--{_FLAGS.get(name, name)}"
+        return self._with_command(_flag(name), [name])
 
     def arguments(self, values: Mapping[str, Any]) -> str:
         """Returns flags with their values, quoted for a shell."""
-        return shlex.join(word for pair in values.items() for word in self._words(*pair))
+        words = (word for pair in values.items() for word in self._words(*pair))
+        return self._with_command(shlex.join(words), values)
 
     def function(self, name: str) -> str:
         """Returns the command that calls a function."""
         return f"`{self.prog} {_COMMANDS.get(name, name)}`"
 
+    def _with_command(self, flags: str, names: Iterable[str]) -> str:
+        is_foreign = not self.foreign.isdisjoint(map(_flag, names))
+        return f"`{self.prog} draw MODEL {flags}`" if is_foreign else flags
+
     def _words(self, name: str, value: Any) -> Iterator[str]:
-        flag = self.parameter(name)
+        flag = _flag(name)
         if value is True:
             yield flag
         elif isinstance(value, Mapping):
@@ -50,3 +59,7 @@ class FlagSpelling(Spelling):
                 yield from (flag, f"{key}={','.join(map(str, dims))}")
         else:
             yield from (flag, str(value))
+
+
+def _flag(name: str) -> str:
+    return f"--{_FLAGS.get(name, name)}"

@@ -28,6 +28,32 @@ _TABLES = {
 }
 FORMAT = Argument("--format", choices=["text", "csv", "json"], help="default: text")
 
+# These choose what a diagram shows, and the notes under one suggest them.
+VIEW = (
+    Argument("--depth", type=int, metavar="N", help="name scopes as they are, N deep"),
+    Argument("--scope", help="one name scope"),
+    Argument("--around", metavar="NODE", help="the neighbourhood of a node"),
+    Argument("--radius", type=int, default=2, metavar="N", help="its reach; default: 2"),
+    Argument("--function", help="the body of a library function"),
+    Argument(
+        "--direction",
+        type=str.upper,
+        choices=["TB", "LR", "BT", "RL"],
+        default="TB",
+        help="of the flow; default: TB",
+    ),
+    Argument("--colors", metavar="VARIABLE", help="a Series of values by node name"),
+    Argument("--max_nodes", type=int, metavar="N", help="the most boxes to draw"),
+    Argument("--everything", action="store_true", help="set nothing aside, open no calls"),
+    Argument("--no_fold", action="store_true", help="draw weights as nodes of their own"),
+    Argument("--no_shapes", action="store_true", help="leave shapes off the edges"),
+)
+_DRAWING = (
+    Argument("-o", "--output", metavar="FILE", help="an .svg, .png or .dot file to write"),
+    *VIEW,
+    INPUT_SHAPE,
+)
+
 
 def _summary(args: Namespace, context: Context) -> object:
     from tfnb.analysis.summary import summary
@@ -123,7 +149,16 @@ def _check(args: Namespace, context: Context) -> object:
     return check(context.graph(args))
 
 
-SHOW = Command("", "Show a model.", MODEL, lambda args, context: context.graph(args))
+def _show(args: Namespace, context: Context) -> object:
+    """Returns the model, or its diagram if any of the flags of `draw` is given."""
+    given = (getattr(args, argument.flags[-1].lstrip("-")) for argument in _DRAWING)
+    defaults = (argument.default for argument in _DRAWING)
+    return context.graph(args) if list(given) == list(defaults) else _draw(args, context)
+
+
+SHOW = Command(
+    "", "Show a model. With any option of draw, show only that diagram.", (*MODEL, *_DRAWING), _show
+)
 
 COMMANDS = (
     Command(
@@ -147,22 +182,7 @@ COMMANDS = (
     Command(
         "draw",
         "Draw a model, or a part of it.",
-        (
-            *MODEL,
-            Argument("-o", "--output", metavar="FILE", help="an .svg, .png or .dot file to write"),
-            Argument("--depth", type=int, metavar="N", help="name scopes as they are, N deep"),
-            Argument("--scope", help="one name scope"),
-            Argument("--around", metavar="NODE", help="the neighbourhood of a node"),
-            Argument("--radius", type=int, default=2, metavar="N", help="its reach; default: 2"),
-            Argument("--function", metavar="NAME", help="the body of a library function"),
-            Argument("--direction", type=str.upper, choices=["TB", "LR", "BT", "RL"], default="TB"),
-            Argument("--colors", metavar="VARIABLE", help="a Series of values by node name"),
-            Argument("--max_nodes", type=int, metavar="N", help="the most boxes to draw"),
-            Argument("--everything", action="store_true", help="set nothing aside, open no calls"),
-            Argument("--no_fold", action="store_true", help="draw weights as nodes of their own"),
-            Argument("--no_shapes", action="store_true", help="leave shapes off the edges"),
-            INPUT_SHAPE,
-        ),
+        (*MODEL, *_DRAWING),
         _draw,
     ),
     Command(
@@ -190,7 +210,10 @@ COMMANDS = (
     Command(
         "checkpoint",
         "List and verify the tensors in a checkpoint.",
-        (Argument("path", metavar="PATH", help="its prefix, a file of it or its folder"), FORMAT),
+        (
+            Argument("path", metavar="CHECKPOINT", help="its prefix, a file of it or its folder"),
+            FORMAT,
+        ),
         _checkpoint,
     ),
 )

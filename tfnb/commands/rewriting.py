@@ -1,6 +1,8 @@
 """Defines the commands that change a graph, or show how one changed."""
 
+import inspect
 import sys
+import textwrap
 from argparse import Namespace
 from typing import Any
 
@@ -101,6 +103,24 @@ def _transform(args: Namespace, context: Context) -> object:
     return graph
 
 
+def _list_passes() -> str:
+    """Returns the help on each built-in and registered pass: how it is called, and what it does."""
+    from tfnb.rewrite.pipeline import registry
+
+    lines = [
+        "",
+        "passes, with spaces between them, as in 'remove_nodes(op=Identity) fold_constants':",
+    ]
+    for name in registry.names():
+        listed = ", ".join(f"{key}={text}" for key, text in registry.parameters(name).items())
+        purpose = (inspect.getdoc(registry.find(name)) or "").partition("\n")[0]
+        call = f"{name}({listed})" if listed else name
+        lines += textwrap.wrap(call, 96, initial_indent="  ", subsequent_indent="    ")
+        lines += textwrap.wrap(purpose, 96, initial_indent=" " * 6, subsequent_indent=" " * 6)
+    legend = "A value is a default, and a word in capitals says what to give."
+    return "\n".join([*lines, "", legend, "Every pass also takes ignore_errors=true.", ""])
+
+
 def _diff(args: Namespace, context: Context) -> object:
     from tfnb.compare.diff import diff
     from tfnb.model.flat import offered
@@ -134,7 +154,7 @@ COMMANDS = (
         "fuse",
         "Replace the nodes between some inputs and outputs with one custom op.",
         (
-            Argument("--input_graph", required=True, metavar="IN", help="a model"),
+            Argument("--input_graph", required=True, metavar="MODEL", help="a model"),
             Argument("--output_graph", metavar="OUT", help=WRITTEN),
             Argument("--inputs", required=True, metavar="A,B", help="the tensors that it reads"),
             Argument("--outputs", required=True, metavar="C,D", help="the nodes that read it"),
@@ -156,12 +176,19 @@ COMMANDS = (
         "transform",
         "Apply transform_graph's passes.",
         (
-            Argument("--in_graph", required=True, metavar="IN", help="a model"),
+            Argument("--in_graph", required=True, metavar="MODEL", help="a model"),
             Argument("--out_graph", metavar="OUT", help=WRITTEN),
             Argument("--inputs", metavar="A,B", help="what will be fed; default: likely ones"),
             Argument("--outputs", metavar="C,D", help="what will be fetched; default: likely ones"),
-            Argument("--transforms", required=True, metavar="TEXT", help="passes and parameters"),
-            Argument("--output_as_text", nargs="?", const=True, type=_is_true, help="text format"),
+            Argument("--transforms", required=True, metavar="PASSES", help="as listed below"),
+            Argument(
+                "--output_as_text",
+                nargs="?",
+                const=True,
+                type=_is_true,
+                metavar="true|false",
+                help="text format",
+            ),
             SIGNATURE,
             INPUT_SHAPE,
             SAMPLES,
@@ -170,6 +197,7 @@ COMMANDS = (
             Argument("--verify", action="store_true", help="run the graph after each pass"),
         ),
         _transform,
+        _list_passes,
     ),
     Command(
         "diff",

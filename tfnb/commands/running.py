@@ -72,7 +72,7 @@ COMMANDS = (
         (
             *MODEL,
             INPUT_SHAPE,
-            Argument("--function", metavar="NAME", help="in the body of a library function"),
+            Argument("--function", help="in the body of a library function"),
             Argument("--json", action="store_true", help="as JSON"),
         ),
         _shapes,

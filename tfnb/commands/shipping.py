@@ -165,7 +165,13 @@ COMMANDS = (
         "header",
         "Write the selective-registration header that some graphs need.",
         (
-            Argument("--graphs", action="append", required=True, metavar="A,B", help="models"),
+            Argument(
+                "--graphs",
+                action="append",
+                required=True,
+                metavar="MODEL,...",
+                help="the models to build for",
+            ),
             Argument(
                 "--proto_fileformat",
                 choices=["rawproto", "textproto", "ops_list"],

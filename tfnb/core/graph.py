@@ -190,6 +190,8 @@ class Graph(Immutable, Displayable, view="graph"):
         if name in self.by_name:
             return self.by_name[name]
         if name not in self._nested:
+            if tensors := self.origin.aliases.tensors.get(name):
+                raise MissingKeyError(f"{name!r} is no node, but an alias of {tensors[0]!r}")
             hint = suggestion(str(name), [*self.by_name, *self._nested])
             raise MissingKeyError(f"no node {name!r} in {self.origin.label}{hint}")
         return self._nested[name]

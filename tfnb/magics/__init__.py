@@ -1,35 +1,44 @@
 """Defines the `%tfgraph` and `%%tfgraph` magics."""
 
-import os
-import shlex
 from collections import ChainMap
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.core.magic import needs_local_scope
 
 from tfnb import spelling
-from tfnb.commands.command import Context, HelpRequested, UsageError, overview, plain_warnings
+from tfnb.commands.command import (
+    Command,
+    Context,
+    HelpRequested,
+    UsageError,
+    overview,
+    plain_warnings,
+)
 from tfnb.commands.flags import FlagSpelling
-from tfnb.commands.reading import SHOW
+from tfnb.commands.reading import SHOW, VIEW
 from tfnb.core import op_table
 from tfnb.core.graph import Graph
 from tfnb.display import Text
 from tfnb.errors import explaining_system_errors, suggestion
+from tfnb.magics import completion
 from tfnb.magics.cell import run_cell
-from tfnb.magics.completion import complete
 from tfnb.magics.widgets import COMMANDS
+from tfnb.magics.words import split
 from tfnb.ops import registry
 from tfnb.views.diagram import render
 
-_FLAGS = FlagSpelling("%tfgraph")
 HELP = f"""\
 %tfgraph MODEL shows a model: its summary, a diagram and its nodes. MODEL is a path or a variable.
+With any option of `draw`, as in `%tfgraph MODEL --depth 2`, it shows only that diagram.
 %%tfgraph [NAME] reads the cell as a graph, shows it and binds it to NAME. The cell is in text
 format, or has lines like `y = Relu(MatMul(x, weights))`.
 Both return their result, as in `graph = %tfgraph model.pb`.
 
 {overview(COMMANDS, "%tfgraph")}"""
+_HELP = Command("help", "", (), lambda args, context: Text(HELP))
 
 
 def register(shell: InteractiveShell) -> None:
@@ -37,18 +46,23 @@ def register(shell: InteractiveShell) -> None:
 
     def tfgraph(line: str, cell: str | None = None, local_ns: dict[str, Any] | None = None) -> Any:
         context = Context("%tfgraph", True, ChainMap(local_ns or {}, shell.user_ns))
-        with explaining_system_errors(), plain_warnings(), spelling.using(_FLAGS):
-            result = (
-                _run_line(_split(line), context)
-                if cell is None
-                else run_cell(line, cell, context, shell.user_ns)
-            )
-        spelling.mark_result(result, _FLAGS)
+        result: object
+        if cell is None:
+            command, words = _command_of(split(line), context)
+            with _speaking_for(command.flags) as as_flags:
+                try:
+                    result = command(words, context)
+                except HelpRequested as request:
+                    result = Text(request)
+        else:
+            with _speaking_for(()) as as_flags:
+                result = run_cell(line, cell, context, shell.user_ns)
+        spelling.mark_result(result, as_flags)
         return result
 
     tfgraph.__doc__ = HELP
     shell.register_magic_function(needs_local_scope(tfgraph), "line_cell")
-    shell.set_hook("complete_command", complete, re_key=r"(.*=\s*|\s*)%tfgraph\s")
+    completion.install(shell)
     shell.events.register("post_run_cell", lambda result: spelling.mark_result())
     _warm_up()
 
@@ -60,31 +74,23 @@ def _warm_up() -> None:
     op_table.find_signature("Const")
 
 
-def _split(line: str) -> list[str]:
-    """Splits a line into words as a shell does, up to a `#` that stands alone."""
-    lexer = shlex.shlex(line, posix=True)
-    lexer.whitespace_split = True
-    if os.sep == "\\":
-        lexer.escape = ""
-    lexer.commenters = ""
-    try:
-        words = list(lexer)
-    except ValueError as error:
-        raise UsageError(f"cannot split the line: {str(error).lower()}") from None
-    return words[: words.index("#")] if "#" in words else words
-
-
-def _run_line(words: list[str], context: Context) -> object:
-    """Runs `%tfgraph`: a command, or else the showing of a model."""
+def _command_of(words: list[str], context: Context) -> tuple[Command, list[str]]:
+    """Returns the command that a line runs, and its arguments. Without a name, it shows a model."""
     if not words or words[0] in ("-h", "--help", "help"):
-        return _run_line([words[1], "--help"], context) if words[1:] else Text(HELP)
+        return _command_of([words[1], "--help"], context) if words[1:] else (_HELP, [])
     name, *rest = words
-    try:
-        if name in COMMANDS and (rest or not isinstance(context.variables.get(name), Graph)):
-            return COMMANDS[name](rest, context)
-        if rest and not rest[0].startswith("-") and not name.startswith("-"):
-            hint = suggestion(name, COMMANDS) or "; a path with spaces needs quotes"
-            raise UsageError(f"no command {name!r}{hint}")
-        return SHOW(words, context)
-    except HelpRequested as request:
-        return Text(request)
+    if name in COMMANDS and (rest or not isinstance(context.variables.get(name), Graph)):
+        return COMMANDS[name], rest
+    if rest and not rest[0].startswith("-") and not name.startswith("-"):
+        hint = suggestion(name, COMMANDS) or "; a path with spaces needs quotes"
+        raise UsageError(f"no command {name!r}{hint}")
+    return SHOW, words
+
+
+@contextmanager
+def _speaking_for(flags: Collection[str]) -> Iterator[FlagSpelling]:
+    """Words errors, warnings and notes for the user of a magic that takes these flags."""
+    foreign = frozenset(flag for argument in VIEW for flag in argument.flags if flag not in flags)
+    as_flags = FlagSpelling("%tfgraph", foreign)
+    with explaining_system_errors(), plain_warnings(), spelling.using(as_flags):
+        yield as_flags

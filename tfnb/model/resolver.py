@@ -145,6 +145,8 @@ class Resolver:
                 ports.find(graph, tensor)
             except TfnbError as error:
                 hint = f"\nThe signature has {listing(list(keys))}." if keys else ""
+                if aliases := [*graph.origin.aliases.tensors, *graph.origin.aliases.constants]:
+                    hint += f"\nIts text also assigns {listing(aliases)}."
                 for other, signature in graph.signatures.items():
                     spec = signature.outputs.get(name) or signature.inputs.get(name)
                     if spec and signature is not self.signature:

@@ -57,7 +57,7 @@ def quantize_nodes(
     ignore_op: tuple[str, ...] = (),
     keep_float: tuple[str, ...] = (),
 ) -> Graph:
-    """Replaces each float32 op in `QUANTIZABLE`, other than those in `ignore_op`, by eight-bit ops.
+    """Replaces each float32 op that has an eight-bit form by that, unless it is in `ignore_op`.
 
     It uses only ops that both TensorFlow's CPU kernels and the Hexagon DSP have. Each replaced
     node's name goes to a Dequantize of its result, which stays if anything reads it. The nodes and

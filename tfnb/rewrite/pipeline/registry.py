@@ -27,7 +27,30 @@ _LACKING = (
     *("quantize_placeholders", "remove_redundant_quantizations"),
 )
 
+_TYPE_WORDS = {int: "N", float: "NUMBER", bool: "BOOL"}
+
 registered: dict[str, Pass] = {}
+
+
+def names() -> list[str]:
+    """Returns the names of the built-in passes, and then of the registered ones."""
+    return [*BUILT_IN, *registered]
+
+
+def parameters(name: str) -> dict[str, str]:
+    """Returns a pass's parameters as they are written, each with its default or else its type.
+
+    >>> parameters("round_weights")
+    {'num_steps': '256'}
+    """
+    found = {}
+    for key, parameter in _keyword_parameters(find(name)).items():
+        kind, default = _kind(parameter), parameter.default
+        if isinstance(default, int | float | str) and default != "":
+            found[key] = str(default).lower() if isinstance(default, bool) else str(default)
+        else:
+            found[f"{key}0" if kind is dict else key] = _TYPE_WORDS.get(kind, "TEXT")
+    return found
 
 
 def find(name: str) -> Pass:
@@ -39,7 +62,7 @@ def find(name: str) -> Pass:
         return registered[name]
     if name in _LACKING:
         raise TfnbError(f"{name} is one of TensorFlow's transforms that tfnb does not have")
-    raise TfnbError(f"no transform {name!r}{suggestion(name, [*BUILT_IN, *registered])}")
+    raise TfnbError(f"no transform {name!r}{suggestion(name, names())}")
 
 
 def with_arguments(call: Call) -> tuple[Callable[[Graph, PassContext], Graph], bool]:
@@ -61,8 +84,7 @@ def _arguments(function: Pass, given: Mapping[str, list[str]]) -> dict[str, Any]
 
     A parameter of type `dict[int, str]` collects numbered ones, such as `input_shape0`.
     """
-    parameters = inspect.signature(function, eval_str=True).parameters.values()
-    named = {p.name: p for p in parameters if p.kind is p.KEYWORD_ONLY}
+    named = _keyword_parameters(function)
     kinds = {name: _kind(parameter) for name, parameter in named.items()}
     arguments: dict[str, Any] = {name: {} for name, kind in kinds.items() if kind is dict}
     for key, values in given.items():
@@ -78,6 +100,11 @@ def _arguments(function: Pass, given: Mapping[str, list[str]]) -> dict[str, Any]
         if parameter.default is parameter.empty and name not in arguments:
             raise TfnbError(f"it needs the parameter {name!r}")
     return arguments
+
+
+def _keyword_parameters(function: Pass) -> dict[str, inspect.Parameter]:
+    listed = inspect.signature(function, eval_str=True).parameters.values()
+    return {p.name: p for p in listed if p.kind is p.KEYWORD_ONLY}
 
 
 def _kind(parameter: inspect.Parameter) -> Any:
