@@ -193,6 +193,14 @@ def test_names_that_come_without_a_model_are_for_the_first_one():
     assert "as in 3," in said(form)
 
 
+def test_a_mistake_is_shown_at_once():
+    assert "did you mean 'pool'" in said(tfnb.fusion_form("digits", "pol"))
+    form = fused()
+    form._path.value = "x" * 300
+    form._save.click()
+    assert "too long" in said(form)
+
+
 def test_forms_name_their_controls(kernel):
     outputs = kernel.run(
         "h = %tfgraph form hexagon keras_digits\n"
@@ -242,5 +250,5 @@ def test_hexagon_names_every_node_that_is_refused():
 
 def test_a_view_counts_what_it_leaves_out():
     shown = View(fields=[("a", ["x" * 700])], header=["b"], rows=[["y" * 350]] * 20).as_html()
-    for notice in ("and 100 more characters", "and 50 more characters", "all 20 rows"):
+    for notice in ("and 100 more characters", "and 50 more characters", "20 rows in all"):
         assert notice in shown

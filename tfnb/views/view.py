@@ -22,8 +22,8 @@ _MAX_TEXT = 30_000
 _MAX_TABLE_TEXT = 60_000
 _MAX_ROWS = 1000
 _MAX_LINES = 100
-# A longer table scrolls in its frame, and many browsers hide the scroll bar.
-_ROWS_IN_SIGHT = 12
+# A longer table may scroll in its frame, and many browsers hide the scroll bar.
+_ROWS_IN_SIGHT = 7
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ class View:
         if len(shown) < len(self.rows):
             html += markup.note(f"The first {len(shown):,} of {len(self.rows):,} rows are shown.")
         elif len(shown) > _ROWS_IN_SIGHT and not self.note:
-            html += markup.note(f"Scroll for all {len(shown):,} rows.")
+            html += markup.note(f"{len(shown):,} rows in all.")
         return html
 
     def _bundle(self, picture: str, outline: str) -> MimeBundle:

@@ -110,7 +110,7 @@ class Message(w.HTML):  # type: ignore[misc]
     def working(self, label: str, done: str = "") -> Iterator[None]:
         """Shows progress, and afterwards the block's error, or else `done` and its warnings.
 
-        A `TfnbError` is shown and not raised again.
+        A `TfnbError` or `OSError` is shown and not raised again.
         """
         self._say("progress", f"{label}…")
         try:
@@ -120,10 +120,10 @@ class Message(w.HTML):  # type: ignore[misc]
                 self.collecting_warnings(done),
             ):
                 yield
-        except TfnbError as error:
+        except (TfnbError, OSError) as error:
             self.error(str(error))
-        except BaseException:
-            self.error(f"{label} was stopped.")
+        except BaseException as error:  # A callback's traceback goes to a log that few look at.
+            self.error(f"{label} was stopped by {error!r}.")
             raise
 
 

@@ -15,7 +15,6 @@ from tfnb.core import edits, names
 from tfnb.core.graph import Graph
 from tfnb.core.shape import Shape
 from tfnb.errors import TfnbError, listing, warn
-from tfnb.model import boundary
 from tfnb.model.load import Model
 from tfnb.model.resolver import Resolver
 from tfnb.rewrite.fusion.api import FusionPlan, plan_fusion
@@ -123,6 +122,10 @@ class FusionForm(RewriteForm):
                 self._boundary.value = View(fields=plan_view.view(plan).fields).as_html()
                 self._proof = self._read_proof(graph, plan)
                 self._plan = plan
+            elif inputs or outputs:
+                resolver = Resolver(graph)
+                with self._ends["inputs" if inputs else "outputs"].reporting_errors():
+                    (resolver.inputs if inputs else resolver.outputs)(inputs or outputs)
         set_visible(self._mend_button, self._suggested_cut)
         self._apply.disabled = self._plan is None
         self._viewer.colors = highlights
@@ -152,7 +155,10 @@ class FusionForm(RewriteForm):
 
         The model's outputs are compared, or the cut's if none of those depends on the custom op.
         """
-        usual = Resolver(graph).outputs(None) if graph.signatures or boundary.outputs(graph) else []
+        try:
+            usual = Resolver(graph).outputs(None)
+        except TfnbError:  # There are no likely outputs, or the signature's are gone.
+            usual = []
         own = Resolver(graph).outputs(self._ends["outputs"].value)
         is_read = not edits.ancestors(graph, map(names.node_of, usual)).isdisjoint(
             map(names.node_of, own)
