@@ -91,7 +91,7 @@ def test_a_model_alone_takes_the_flags_of_draw(kernel):
 def test_a_note_under_a_diagram_can_be_followed(kernel, cell):
     kernel.run("saved = tfnb.example('tfadd_with_ckpt_saver')")
     text = kernel.run(cell)[-1]["data"]["text/plain"]
-    advice = re.search(r"Set aside.*?((%tfgraph draw MODEL )?--everything)", text)
+    advice = re.search(r"Set aside.*?((%tfgraph MODEL )?--everything)", text)
     line = advice[1].replace("MODEL", "saved") if advice[2] else f"{cell} {advice[1]}"
     assert "Set aside" not in kernel.run(line)[-1]["data"]["text/plain"]
 

@@ -23,8 +23,8 @@ _COMMANDS = {
 class FlagSpelling(Spelling):
     """The spelling of the shell and the magic. `prog` is `tfnb` or `%tfgraph`.
 
-    `foreign` are the flags for diagrams that the running command lacks, although its result may
-    hold a diagram. They are spelt with the command that does take them.
+    `foreign` are the flags for loading and drawing a model that the running magic lacks, although
+    the notes under its result may suggest them. They are spelt with the line that does take them.
 
     >>> FlagSpelling("tfnb").arguments({"input_shapes": {"x": [1, 4]}, "prepare": True})
     '--input_shape x=1,4 --prepare'
@@ -48,7 +48,7 @@ class FlagSpelling(Spelling):
 
     def _with_command(self, flags: str, names: Iterable[str]) -> str:
         is_foreign = not self.foreign.isdisjoint(map(_flag, names))
-        return f"`{self.prog} draw MODEL {flags}`" if is_foreign else flags
+        return f"`{self.prog} MODEL {flags}`" if is_foreign else flags
 
     def _words(self, name: str, value: Any) -> Iterator[str]:
         flag = _flag(name)

@@ -10,6 +10,7 @@ from IPython.core.magic import needs_local_scope
 
 from tfnb import spelling
 from tfnb.commands.command import (
+    MODEL,
     Command,
     Context,
     HelpRequested,
@@ -90,7 +91,7 @@ def _command_of(words: list[str], context: Context) -> tuple[Command, list[str]]
 @contextmanager
 def _speaking_for(flags: Collection[str]) -> Iterator[FlagSpelling]:
     """Words errors, warnings and notes for the user of a magic that takes these flags."""
-    foreign = frozenset(flag for argument in VIEW for flag in argument.flags if flag not in flags)
-    as_flags = FlagSpelling("%tfgraph", foreign)
+    suggested = frozenset(flag for argument in (*MODEL, *VIEW) for flag in argument.flags)
+    as_flags = FlagSpelling("%tfgraph", suggested.difference(flags))
     with explaining_system_errors(), plain_warnings(), spelling.using(as_flags):
         yield as_flags
