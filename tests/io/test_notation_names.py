@@ -206,6 +206,7 @@ def two(a: float32): return a, a
         ("later(x)\ndef later(a: float32): return a", "move its `def` up"),
         ("def f(a: float32): return f(a)", "'f' calls itself; write While"),
         ("neg(x)\nx = Cast(x, DstT=int32)\nneg(1.0)", "'x' was float32 when a function first"),
+        ("v = VariableV2(dtype=int32, shape=[])\ndef f(): return Assign(v, 1)", "the same graph"),
         ("RemoteCall('', [x], f=neg)", "RemoteCall cannot pass 'x'"),
         (
             "done = NoOp()\ndef f(): return Neg(1, control_inputs=[done])",

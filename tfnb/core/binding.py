@@ -144,7 +144,8 @@ class Binding:
             if isinstance(tensor, Output) and tensor.dtype and arg.type_attr:
                 self._decide(arg.type_attr, tensor.dtype, arg, f"{tensor.name!r} is {tensor.dtype}")
             if arg.is_ref and not (isinstance(tensor, Output) and tensor.arg and tensor.arg.is_ref):
-                raise ArgumentError(arg.name, f"{self._op}'s {arg.name} must be a VariableV2")
+                wanted = "a VariableV2 of the same graph or function"
+                raise ArgumentError(arg.name, f"{self._op}'s {arg.name} must be {wanted}")
         if arg.type_list_attr and arg.type_list_attr not in self.attrs:
             with self._blaming(arg.name):
                 self.attrs[arg.type_list_attr] = tuple(
