@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 
 import tfnb
+from tests.helpers.containers import GRAPH as LOGGED
+from tests.helpers.containers import events
 from tests.helpers.uploads import KERAS, files_in, loose, only, send, step, zipped
 from tests.io.test_tfjs import Model
 from tfnb import examples
@@ -122,6 +124,16 @@ def test_the_highest_version_opens_and_the_others_are_named(opener):
     assert opener.path.value == "uploads/m/10" and "9/saved_model.pb" in opener.receipt.text
 
 
+def test_a_log_folder_opens_the_log_that_has_a_graph(opener):
+    logs = {
+        "logs/a/events.out.tfevents.2": events(),
+        "logs/b/events.out.tfevents.1": events(LOGGED),
+    }
+    send(opener.upload, logs)
+    assert opener.path.value == "uploads/logs/b/events.out.tfevents.1"
+    assert files_in("uploads") == logs
+
+
 @pytest.mark.parametrize("order", [1, -1])
 def test_tensorflow_js_shards_find_their_folder(order, opener, tmp_path):
     model = Model()
@@ -157,6 +169,7 @@ def test_one_path_names_a_graph_and_its_checkpoint(version, opener, tmp_path):
         ({"a.keras": zipped({"metadata.json": b"{}", "config.json": b"{}"})}, "Keras"),
         ({"m/a.png": b"", "m/b.png": b""}, "m holds no model"),
         ({"model.json": b'{"modelTopology": {"class_name": 1}}'}, "layers model"),
+        ({"m/a": b"", "m/a/d.pb": DIGITS}, "both a file and a folder named 'a'"),
         (LITTER, "no files"),
     ],
 )
@@ -236,3 +249,27 @@ def test_the_header_form_takes_ops_lists():
     for op in ("Abs", "Neg"):
         send(form._upload, {"ops.json": json.dumps([[op, ""]]).encode()})
     assert {"Abs", "Neg"} < set(eval(form.python).table["op"])
+
+
+def test_a_header_is_not_saved_over_its_upload_unasked():
+    form = tfnb.header_form()
+    send(form._upload, {"d.pb": DIGITS})
+    form._path.value = "uploads/d.pb"
+    form._save.click()
+    assert "is the source" in form._question.message.text
+    assert files_in("uploads") == {"d.pb": DIGITS}
+
+
+@pytest.mark.filterwarnings("ignore::tfnb.TfnbWarning")
+def test_a_fusion_of_an_upload_is_repeated_by_its_code(tfnb_cli):
+    form = tfnb.fusion_form()
+    (opener,) = (child for child in form.children if isinstance(child, Opener))
+    for files in (GRAPH, VARIABLES | ASSETS):
+        send(opener.upload, files)
+    first = next(node for node in form._model.graph if node.op == "Softmax")
+    form._ends["inputs"].value, form._ends["outputs"].value = first.inputs[0], first.name
+    form._apply.click()
+    assert "uploads/saved_model" in form.shell
+    assert tfnb_cli(*shlex.split(form.shell)[1:])[0] == 0
+    assert eval(form.python).to_proto() == form.result.to_proto()
+    assert Path("fused.pb").read_bytes() == tfnb.save(form.result, "again.pb").read_bytes()

@@ -73,6 +73,7 @@ def test_uploading_more_than_one_message_holds(cell, shared, tmp_path):
 def test_a_header_download(cell, shared):
     out = cell("%tfgraph form header digits")
     out.locator(".tfnb-example select").select_option("detector")
+    expect(out.locator(".tfnb-example option:checked")).to_have_text("Add an example…")
     out.locator(".tfnb-version select").select_option("1.15")
     expect(out).to_contain_text("TensorFlow 1.15.5;")
     expected = tfnb.header([tfnb.example("digits"), tfnb.example("detector")], tf_version="1.15")

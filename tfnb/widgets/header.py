@@ -15,6 +15,7 @@ from tfnb.errors import TfnbError, explaining_system_errors
 from tfnb.model.load import Model
 from tfnb.targets.registration import pairs
 from tfnb.targets.registration.header import DEFAULT_OPS, Header, header
+from tfnb.widgets import overwriting
 from tfnb.widgets.fields import Field, Message, checkbox, row
 from tfnb.widgets.form import Form, as_html, call, flags, heading
 from tfnb.widgets.named_model import NamedModel, named_model
@@ -43,6 +44,7 @@ class HeaderForm(Form[Header]):
         self._receiver, self._receipt = Receiver(), Message().add_class("tfnb-receipt")
         self._lacks: dict[str, list[str]] = {}
         self._source_names: list[tuple[str, str]] = []
+        self._source_files: list[Path] = []
         lines = [self._line_for(model) for model in models]
         area = w.Textarea(
             "\n".join(lines),
@@ -115,9 +117,11 @@ class HeaderForm(Form[Header]):
         if self._format.value:
             pairs.from_file(line)
             self._source_names.append((repr(line), line))
+            self._source_files.append(Path(line).expanduser())
             return line
         found = self._in_memory.get(line) or named_model(line)
         self._source_names.append((found.python, found.shell))
+        self._source_files += overwriting.source_of(found.graph)
         if line not in self._in_memory and (lacks := what_is_missing(found.graph)):
             self._lacks[line] = lacks
         return found.graph.with_origin(label=line)
@@ -134,9 +138,8 @@ class HeaderForm(Form[Header]):
         """Makes the header from the fields, and shows it or what is wrong with them."""
         self._set_result(None)
         self._preview.value, self._source_names, self._lacks = "", [], {}
+        self._source_files = []
         self._receipt.note()
-        self._graphs.message.note()
-        self._defaults.message.note()
         with self._message.working("Matching kernels"):
             with self._graphs.reporting_errors():
                 sources = [self._source(line) for line in self._lines()]
@@ -151,6 +154,9 @@ class HeaderForm(Form[Header]):
 
     def _write(self, path: str | Path) -> object:
         return cast(Header, self.result).save(path)
+
+    def _sources(self) -> list[Path]:
+        return self._source_files
 
     def _equivalent_code(self) -> tuple[str, list[str]]:
         if self.result is None:

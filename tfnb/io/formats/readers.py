@@ -48,7 +48,7 @@ def _read_archive(source: Source, index: int) -> list[Graph]:
         wrong_files.refuse_foreign(source)  # Keras and PyTorch save zip archives.
         if len(files := list(places.files_under(root))) != 1:
             raise
-    return read_files(files, index)
+    return _read_files(files, index)
 
 
 # The first reader that recognises a file reads it. The last takes any text, so it stays last.
@@ -74,10 +74,10 @@ def read(source: Source, index: int = 0) -> list[Graph]:
 @unlocking_on_error()
 def read_path(path: Path, index: int = 0, other_names: Sequence[str] = ()) -> list[Graph]:
     """Returns the graphs at a path, which may be a folder or lead into an archive."""
-    return read_files(locate.graph_files(path, other_names), index)
+    return _read_files(locate.graph_files(path, other_names), index)
 
 
-def read_files(files: Sequence[Place], index: int) -> list[Graph]:
+def _read_files(files: Sequence[Place], index: int) -> list[Graph]:
     """Returns the graphs in a model's one file, or in a log's several."""
     return read(Source.open(files[0]), index) if len(files) == 1 else events.read_all(files, index)
 

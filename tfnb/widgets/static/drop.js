@@ -1,25 +1,30 @@
 // Takes the files and folders that are dropped on a widget.
 
+// A drag repeats `dragover` faster than this, and one that is cancelled may end with no event.
+const DRAG_ENDED_MS = 600;
+
 /**
  * Calls `handle` with a promise of `{ name, file }` pairs at each drop on the widget around `el`.
  *
  * It listens on the window, so as to come before the notebook, which takes drops too.
  */
 export function onDrop(el, signal, handle) {
+  let timer;
   function listen(event) {
     const root = el.closest(".tfnb-widget");
     if (!root || !event.dataTransfer?.types.includes("Files")) return;
     const isInside = event.composedPath().includes(root);
     const isOpen = isInside && !el.closest("[inert]");
-    const isLeaving = event.type === "dragleave" && !root.contains(event.relatedTarget);
-    root.classList.toggle("tfnb-dropping", isOpen && !isLeaving && event.type !== "drop");
+    root.classList.toggle("tfnb-dropping", isOpen && event.type !== "drop");
+    clearTimeout(timer);
+    timer = setTimeout(() => root.classList.remove("tfnb-dropping"), DRAG_ENDED_MS);
     if (!isInside) return;
     event.preventDefault();
     event.stopPropagation();
     event.dataTransfer.dropEffect = isOpen ? "copy" : "none";
     if (isOpen && event.type === "drop") handle(filesIn(event.dataTransfer));
   }
-  for (const type of ["dragenter", "dragover", "dragleave", "drop"]) {
+  for (const type of ["dragenter", "dragover", "drop"]) {
     globalThis.addEventListener(type, listen, { capture: true, signal });
   }
 }

@@ -36,8 +36,7 @@ class Assembly:
         self.remarks: list[str] = []
         self.passed_over: list[str] = []
         self.lacks_parts = True
-        file = bundle.files.get(bundle.graphs[0])
-        self.absent_shards = self._take_named(tfjs.shard_paths(file) if file else ())
+        self.absent_shards = self._take_named(tfjs.shard_paths(bundle.files[bundle.graphs[0]]))
         if self.absent_shards:
             return
         graph = self.bundle.read()

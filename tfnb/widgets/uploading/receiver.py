@@ -47,7 +47,7 @@ class Receiver:
             TfnbError: It holds a model that cannot be read, or nothing of use. Nothing is written.
         """
         upload = sorting.unpacked(upload)
-        names = {original_name(parts[-1]) for parts in upload}
+        names = {original_name(parts[-1]) for parts in upload} | {parts[0] for parts in upload}
         older = {p: f for p, f in self._waiting.items() if original_name(p[-1]) not in names}
         receipt = Receipt()
         with warnings.catch_warnings(action="ignore", category=TfnbWarning):  # Opening warns again.
@@ -63,8 +63,8 @@ class Receiver:
             left = {}
         elif parts and not receipt.passed_over:
             receipt.remarks.append(
-                f"Waiting for their model: {_listed(list(parts))}. Upload its saved_model.pb, "
-                ".meta or model.json file."
+                f"Waiting for their model, since no open one lacks them: {_listed(list(parts))}. "
+                "Upload its saved_model.pb, .meta or model.json file."
             )
         receipt.remarks += receipt.passed_over
         self._waiting = unready | left

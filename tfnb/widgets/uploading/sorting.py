@@ -1,6 +1,7 @@
 """Sorts an upload's files into models, and parts that belong to some model."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
@@ -55,7 +56,7 @@ class Bundle:
     def read(self, index: int = 0) -> Graph:
         """Reads one of its models, as `load` will once the files are written."""
         place = replace(as_folder(self.files, self.name), parts=self.graphs[index])
-        graphs = readers.read_files(locate.in_archive(place) if place.is_dir() else [place], 0)
+        graphs = readers.read(Source.open(place))
         return min(graphs, key=lambda graph: "serve" not in graph.tags)
 
 
@@ -117,7 +118,12 @@ def as_last_resort(files: Files) -> Bundle:
     except TfnbError:
         names = listing(["/".join(parts) for parts in files])
         raise TfnbError(f"{label} holds no model that tfnb opens; it has {names}") from None
-    return Bundle(name, files, (found[0].parts if len(found) == 1 else (),))
+    bundles = [Bundle(name, files, (file.parts,)) for file in found]
+    for bundle in bundles[:-1]:  # Several are a run's logs, of which only some hold a graph.
+        with suppress(TfnbError):
+            bundle.read()
+            return bundle
+    return bundles[-1]
 
 
 def is_part(parts: Parts, file: Source) -> bool:

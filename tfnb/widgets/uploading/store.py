@@ -53,6 +53,8 @@ def can_add(folder: Path, files: Files) -> bool:
 
 def add(folder: Path, files: Files) -> None:
     """Writes files into a folder: all of them, or none."""
+    if both := {parts[:depth] for parts in files for depth in range(len(parts))} & files.keys():
+        raise TfnbError(f"the upload has both a file and a folder named {'/'.join(min(both))!r}")
     atomic.write_all({folder.joinpath(*parts): _chunks(file) for parts, file in files.items()})
 
 
