@@ -113,7 +113,8 @@ def test_a_broken_link_is_named(link, scripts, message):
 
 
 def test_every_script_belongs_to_a_widget(default_export):
-    linked = [assets.script(entry) for entry in ("viewer.js", "download.js", "upload.js")]
+    entries = ("viewer.js", "download.js", "upload.js", "path.js")
+    linked = [assets.script(entry) for entry in entries]
     for code in linked:
         assert list(default_export(code)) == ["render"]
     for path in assets.STATIC.glob("*.js"):
