@@ -228,17 +228,35 @@ def test_the_gallery_takes_the_names_of_its_files(name, kernel):
     [
         ("form gallery tfad", "did you mean 'tfadd'"),
         ("form gallery digits", "no test graph 'digits'"),
-        ("form gallery --outputs y", "--outputs is for the fuse and hexagon forms"),
-        ("form header digits --inputs x", "--inputs is for the fuse and hexagon forms"),
         ("form fuse digts", "did you mean 'digits'"),
         ("form hexagon tfnb", "module"),
-        ("explore --signature s", "need a MODEL"),
     ],
 )
 def test_a_wrong_line_gets_one_line(line, error, kernel):
     (output,) = kernel.run(f"%tfgraph {line}")
     (shown,) = output["traceback"]
     assert error in shown
+
+
+@pytest.mark.parametrize(
+    ("line", "warning"),
+    [
+        ("form gallery --outputs y", "--outputs is for the fuse and hexagon forms"),
+        ("form header digits --inputs x", "--inputs is for the fuse and hexagon forms"),
+        ("explore --signature s", "need a MODEL"),
+        ("hexagon digits --report --samples none.npz", "add --prepare"),
+    ],
+)
+def test_a_flag_that_does_nothing_gets_a_warning(line, warning, kernel):
+    np.savez(kernel.folder / "none.npz", image=np.zeros((1, 8, 8, 1), "float32"))
+    (output,) = kernel.run(f"it = %tfgraph {line}")
+    assert warning in output["text"]
+
+
+def test_a_model_that_opens_again_keeps_the_names_typed_for_it():
+    form = tfnb.fusion_form("digits", "pool", "probabilities")
+    form._open("digits")
+    assert form.python == "tfnb.fuse('digits', 'pool', 'probabilities')"
 
 
 def test_hexagon_names_every_node_that_is_refused():

@@ -62,6 +62,8 @@ def _hexagon(args: Namespace, context: Context) -> object:
             rewritten = context.save_result(prepared.rewrite(strict=args.strict), args.output)
         return shown if args.layers else rewritten
     if args.report:
+        if args.samples:
+            warn("--samples is used only in preparing a model; add --prepare")
         readiness = api.hexagon_readiness(
             context.graph(args), *ends, experimental=args.experimental
         )

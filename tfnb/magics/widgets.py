@@ -8,6 +8,7 @@ from tfnb import commands, spelling
 from tfnb.commands.command import INPUT_SHAPE, MODEL, Argument, Command, Context, UsageError
 from tfnb.commands.flag_values import parse_input_shapes
 from tfnb.core.graph import Graph
+from tfnb.errors import warn
 from tfnb.examples.tfcompile import EXAMPLES
 from tfnb.widgets.explorer import explore
 from tfnb.widgets.fusion import fusion_form
@@ -19,7 +20,7 @@ from tfnb.widgets.named_model import named_model
 
 def _explore(args: Namespace, context: Context) -> object:
     if not args.model and (args.tags or args.index or args.checkpoint or args.signature):
-        raise UsageError("--tags, --index, --checkpoint and --signature need a MODEL")
+        warn("--tags, --index, --checkpoint and --signature need a MODEL, and are ignored")
     return explore(
         args.model and context.graph(args),
         colors=context.value(args.colors),
@@ -33,7 +34,7 @@ def _form(args: Namespace, context: Context) -> object:
         raise UsageError(f"the {args.kind} form takes one model")
     if args.kind in ("header", "gallery") and (args.inputs or args.outputs):
         flag = "--inputs" if args.inputs else "--outputs"
-        raise UsageError(f"{flag} is for the fuse and hexagon forms, and not for {args.kind}")
+        warn(f"{flag} is for the fuse and hexagon forms; the {args.kind} form ignores it")
     if args.kind == "gallery":
         return gallery(*(_test_graph_name(name, context) for name in args.models))
     # What loading may advise, such as a checkpoint, is no flag of this command.

@@ -72,10 +72,11 @@ class RewriteForm(Form[Graph]):
             self._open(model)
 
     def _open(self, model: Model | NamedModel) -> None:
-        """Opens a model. The names that the form was given are for the first one only."""
-        named = [] if self._model else [field.value for field in self._ends.values()]
+        """Opens a model. The names in the fields stay, unless they were for another one."""
         with self._filling(), self._model_notes.collecting_warnings():
             opened = named_model(model)
+            is_other = self._model is not None and self._model.shell != opened.shell
+            named = [] if is_other else [field.value for field in self._ends.values()]
             self._model = rewritable = opened.for_rewriting(*named)
             self._model_files = overwriting.source_of(opened.graph)
             self._shapes.clear()
