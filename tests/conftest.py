@@ -139,13 +139,16 @@ def kernel(tmp_path_factory):
         yield running
 
 
+@pytest.fixture(scope="session")
+def chromium():
+    found = shutil.which("chromium") or shutil.which("chromium-browser")
+    return found or support.lacking("there is no chromium on PATH")
+
+
 @pytest.fixture(scope="module")
-def lab(tmp_path_factory):
+def lab(tmp_path_factory, chromium):
     from tests.helpers import lab as jupyter
 
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        support.lacking("there is no chromium on PATH")
     with jupyter.started(tmp_path_factory.mktemp("lab"), chromium) as running:
         yield running
 

@@ -3,7 +3,9 @@
 import ast
 import json
 import os
+import re
 import secrets
+import socket
 import subprocess
 import sys
 import time
@@ -14,6 +16,7 @@ import nbformat
 from jupyter_client import BlockingKernelClient
 from playwright.sync_api import expect, sync_playwright
 
+BASE_URL = "/user/x/"
 CHROMIUM_FLAGS = [
     *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
     *("--no-first-run", "--no-proxy-server"),
@@ -23,6 +26,7 @@ _SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
     "notebook-extension/tracker": {"windowingMode": "none"},
 }
+_ADDRESS = re.compile(rf"http://127\.0\.0\.1:\d+{BASE_URL}")
 _KERNEL = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
 expect.set_options(timeout=30_000)
 
@@ -43,6 +47,18 @@ def press(out, label):
     out.get_by_role("button", name=label, exact=True).click()
 
 
+def write_notebook(folder, *cells):
+    """Writes a new notebook of these cells, after one that loads the extension."""
+    path = folder / f"{secrets.token_hex(4)}.ipynb"
+    sources = ["%load_ext tfnb\nimport tfnb", *cells]
+    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+    content = nbformat.v4.new_notebook(
+        cells=list(map(nbformat.v4.new_code_cell, sources)), metadata=kernel
+    )
+    nbformat.write(content, path)
+    return path
+
+
 class Lab:
     def __init__(self, folder, browser, url, token):
         self.folder, self.browser, self._url, self._token = folder, browser, url, token
@@ -50,13 +66,7 @@ class Lab:
     @contextmanager
     def notebook(self, *cells, width=1400, height=1000, dark=False):
         """Opens a new notebook of these cells, in which the extension has been loaded."""
-        name = f"{secrets.token_hex(4)}.ipynb"
-        sources = ["%load_ext tfnb\nimport tfnb", *cells]
-        kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
-        content = nbformat.v4.new_notebook(
-            cells=list(map(nbformat.v4.new_code_cell, sources)), metadata=kernel
-        )
-        nbformat.write(content, self.folder / name)
+        name = write_notebook(self.folder, *cells).name
         earlier = set(self.folder.glob(".runtime/kernel-*.json"))
         page = self.browser.new_page(viewport={"width": width, "height": height})
         notebook = Notebook(page)
@@ -116,40 +126,56 @@ class Notebook:
         return Path(download.value.path())
 
 
-@contextmanager
-def started(folder, chromium):
-    token, hidden = secrets.token_hex(16), {}
+def environment(folder):
+    """Returns variables that keep Jupyter to this Python, and its settings in a folder."""
+    hidden = {"IPYTHONDIR": str(folder / ".ipython")}
     for variable in ("RUNTIME", "CONFIG", "DATA"):
         hidden[f"JUPYTER_{variable}_DIR"] = str(folder / f".{variable.lower()}")
-    hidden["IPYTHONDIR"] = str(folder / ".ipython")
     hidden["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    return os.environ | hidden
+
+
+@contextmanager
+def serving(folder, module, *options):
+    """Runs a Jupyter server in a folder, and gives its URL and its token."""
+    token = secrets.token_hex(16)
+    # Not every server says which port it got for 0. Each tries another if this one is taken.
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
     for plugin, settings in _SETTINGS.items():
         path = folder / ".config/lab/user-settings/@jupyterlab" / f"{plugin}.jupyterlab-settings"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(settings))
-    options = [
-        *("--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0", "--expose-app-in-browser"),
-        *("--ServerApp.base_url=/user/x/", f"--IdentityProvider.token={token}"),
-        "--LabApp.extension_manager=readonly",
-        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-    ]
     with (
         (folder / ".log").open("w") as log,
         subprocess.Popen(
-            [sys.executable, "-m", "jupyterlab", *options],
+            [sys.executable, "-m", module, "--no-browser", f"--port={port}", *options],
             cwd=folder,
-            env=os.environ | hidden,
+            env=environment(folder) | {"JUPYTER_TOKEN": token},
             stdout=log,
             stderr=log,
         ) as server,
     ):
         try:
-            found = until(
-                lambda: [p for p in folder.glob(".runtime/jpserver-*.json") if p.stat().st_size]
-            )
-            url = json.loads(found[0].read_text())["url"]
-            with sync_playwright() as playwright:
-                browser = playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
-                yield Lab(folder, browser, url, token)
+            said = until(lambda: _ADDRESS.search((folder / ".log").read_text()))
+            yield said[0], token
         finally:
             server.terminate()
+
+
+@contextmanager
+def launched(chromium):
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
+
+
+@contextmanager
+def started(folder, chromium):
+    options = [
+        *("--allow-root", "--ip=127.0.0.1", "--expose-app-in-browser"),
+        f"--ServerApp.base_url={BASE_URL}",
+        "--LabApp.extension_manager=readonly",
+        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+    ]
+    with serving(folder, "jupyterlab", *options) as (url, token), launched(chromium) as browser:
+        yield Lab(folder, browser, url, token)
