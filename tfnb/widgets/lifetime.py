@@ -64,9 +64,6 @@ def reopen_all(widget: w.Widget) -> None:
     """Opens the closed parts of a widget again, as new models for the page."""
     for part in _parts(widget):
         if part.comm is None:
-            # Closing masks the display method, which is the first in ipywidgets 7.
-            for method in ("_ipython_display_", "_repr_mimebundle_"):
-                vars(part).pop(method, None)
             part._model_id = None
             part.open()
 
@@ -74,6 +71,9 @@ def reopen_all(widget: w.Widget) -> None:
 def free(widget: w.Widget) -> None:
     """Closes a widget and takes it out of IPython's history, so that only its user holds it."""
     close_all(widget)
+    # Closing masks the method that would show it again, which is the first in ipywidgets 7.
+    for method in ("_ipython_display_", "_repr_mimebundle_"):
+        vars(widget).pop(method, None)
     if (shell := kernel_shell()) is None:
         return
     results = shell.history_manager.output_hist

@@ -1,8 +1,10 @@
 """Reads what is typed in the explorer's search box or table filter, and matches it against text."""
 
 import re
-from collections.abc import Container
-from typing import NamedTuple
+from collections.abc import Container, Iterable
+from typing import NamedTuple, TypeVar
+
+T = TypeVar("T")
 
 _DIMS = re.compile(r"([\d?]+(?:[x×][\d?]+)*)[x×]?,?")
 # What may stand between a label and one of its numbers, as in `filter 3×3×16` or `axis = [1, 2]`.
@@ -17,8 +19,12 @@ class Text(NamedTuple):
 
 
 class _Term(NamedTuple):
-    """A part of a query, which matches by having all `in_names`, or else `in_shown`."""
+    """A part of a query, which matches by having all `in_names`, or else `in_shown`.
 
+    Either way the text has `literal`, which is much quicker to look for.
+    """
+
+    literal: str
     in_names: tuple[re.Pattern[str], ...]
     in_shown: re.Pattern[str]
 
@@ -38,16 +44,19 @@ class Query:
         self._terms: list[_Term] = []
         before = ""
         for word in normalized(typed).replace("…", " ").split():
+            literal = word
             in_names = in_shown = re.escape(word)
             earlier: tuple[re.Pattern[str], ...] = ()
             if dims := _DIMS.fullmatch(word):
                 sizes = re.split("[x×]", dims[1])
+                literal = max(sizes, key=len)
                 in_shown = rf"(?<![\d.]){'[x×]'.join(map(re.escape, sizes))}(?!\.?\d)"
                 in_names = in_shown if sizes[1:] else in_names
                 if before in labels:
                     earlier = self._terms.pop().in_names
                     in_shown = rf"\b{re.escape(before)}{_VALUE}{in_shown}"
-            self._terms.append(_Term((*earlier, re.compile(in_names)), re.compile(in_shown)))
+            patterns = (*earlier, re.compile(in_names)), re.compile(in_shown)
+            self._terms.append(_Term(literal, *patterns))
             before = word
 
     def __bool__(self) -> bool:
@@ -59,6 +68,12 @@ class Query:
             term.in_shown.search(text.shown) or all(p.search(text.names) for p in term.in_names)
             for term in self._terms
         )
+
+    def matching(self, entries: Iterable[tuple[T, Text]]) -> list[tuple[T, Text]]:
+        """Returns the things whose text has every word, each with that text."""
+        for literal, _, _ in self._terms:
+            entries = [e for e in entries if literal in e[1].names or literal in e[1].shown]
+        return [entry for entry in entries if self.matches(entry[1])]
 
 
 def normalized(text: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from tfnb.core import garbage_collection
 from tfnb.core.node import Node
 from tfnb.core.tensor import Tensor
 from tfnb.views import formatting
@@ -26,6 +27,7 @@ Entry = tuple[Hit, Text]
 class Index:
     """A search index of a view's nodes, the nodes that it leaves out, and a graph's functions."""
 
+    @garbage_collection.paused()
     def __init__(self, graph_view: GraphView) -> None:
         self._graph_view, drawn_graph = graph_view, graph_view.drawn_graph
         whole = drawn_graph.whole
@@ -70,15 +72,12 @@ class Index:
         """
         query, exact = Query(typed, self._labels), typed.strip().lower()
 
-        def matching(entries: Iterable[Entry]) -> dict[Hit, Text]:
-            return {hit: text for hit, text in entries if query.matches(text)}
-
         if not query:
             return []
-        found = (
-            matching(self._with_attributes if "=" in typed else self._nodes)
-            or matching(self._groups())
-            or matching(self._with_attributes)
+        found = dict(
+            query.matching(self._with_attributes if "=" in typed else self._nodes)
+            or query.matching(self._groups())
+            or query.matching(self._with_attributes)
         )
 
         def rank(hit: Hit) -> tuple[bool, ...]:
