@@ -151,7 +151,7 @@ def test_a_constant_with_no_values_is_zeros_unless_the_graph_is_stripped():
     text = constant("at", "DT_INT32", 2) + 'node { name: "x" op: "Placeholder" }'
     text += 'node { name: "y" op: "Slice" input: ["x", "at", "x"] }'
     assert "begin = [0, 0]" in outline(tfnb.parse(text))
-    assert "begin 2" in outline(tfnb.parse(text + constant("kernel", "DT_FLOAT", 9)))
+    assert "begin 2 elements" in outline(tfnb.parse(text + constant("kernel", "DT_FLOAT", 9)))
 
 
 def test_a_layer_that_only_gives_a_shape_is_skipped():

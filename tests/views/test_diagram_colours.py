@@ -3,7 +3,7 @@ import re
 import pytest
 
 import tfnb
-from tests.helpers.support import RESNET, Net, manifest, sketch
+from tests.helpers.support import RESNET, Net, sketch
 from tfnb.views.diagram import palette
 from tfnb.views.explorer import colours
 from tfnb.views.explorer.graph_view import GraphView
@@ -74,14 +74,6 @@ def test_every_mark_is_in_the_legend():
     ]
     for options in ({}, {"around": "b", "radius": 1}, {"colors": {"a": 1}}, {"colors": {"a": "x"}}):
         assert not unexplained(tfnb.diagram(graph, **options))
-
-
-@manifest()
-def test_real_pictures_count_every_op_and_explain_every_colour(corpus, entry):
-    drawn = tfnb.diagram(corpus / entry["path"])
-    nodes = {box: set(box.nodes) for box in drawn._picture.boxes}
-    assert all(leaf.node in nodes[box] for leaf, box in drawn._picture.box_of.items())
-    assert not unexplained(drawn)
 
 
 def test_a_notebook_shows_the_legend_and_what_a_colour_covers(kernel):

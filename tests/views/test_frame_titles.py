@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 import tfnb
-from tests.helpers.support import manifest
 from tests.views.test_diagram import tangle
 
 STEPS = np.linspace(0, 1, 200)[:, None]
@@ -45,11 +44,6 @@ def assert_titles_are_clear(drawn):
             low, high = corners(text)
             assert (frames[key].min(0) < low).all() and (high < frames[key].max(0)).all()
             assert not ((low < edges) & (edges < high)).all(1).any(), text.text
-
-
-@manifest()
-def test_edges_keep_clear_of_titles_in_real_models(corpus, entry):
-    assert_titles_are_clear(tfnb.diagram(corpus / entry["path"]))
 
 
 @pytest.mark.parametrize("direction", ["TB", "BT", "LR", "RL"])

@@ -143,7 +143,8 @@ def _outline(contents: list[Box | Frame], indent: str) -> Iterator[str]:
             yield from _outline(item.contents, indent + "  ")
         else:
             title = f"{item.title}:" if item.is_group else item.title
-            head = " ".join([title, *item.steps]) + copies
+            at = item.title_at
+            head = " ".join([*item.steps[:at], title, *item.steps[at:]]) + copies
             parts = [head, formatting.clip_start(item.name, 80), "; ".join(item.details)]
             yield indent + formatting.clip("  ".join(filter(None, parts)), 240)
 

@@ -10,6 +10,7 @@ from tfnb.ops.dims import Dims
 from tfnb.views import formatting
 from tfnb.views.diagram.copies import Copy, Places
 from tfnb.views.diagram.drawn_graph import DrawnGraph
+from tfnb.views.diagram.operands import shape_text
 from tfnb.views.diagram.picture import Arrow, Box
 from tfnb.views.diagram.units import Leaf, Link, Mark
 
@@ -80,7 +81,7 @@ def _shape_label(drawn_graph: DrawnGraph, places: Places, links: list[Link]) -> 
             if (copy.number and not is_as_drawn) or any(copy not in other for other in unlike)
         )
     )
-    text = f"{Shape(said[0])}, …" if said[1:] else str(Shape(said[0]))
+    text = shape_text(Shape(said[0])) + (", …" if said[1:] else "")
     return f"{which}: {text}" if which else text
 
 

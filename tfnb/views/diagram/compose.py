@@ -51,7 +51,7 @@ class Hierarchy:
             ops = simplify(drawn_graph, folding, ops)
             leaves.mark_side_links(drawn_graph, ops)
             leaves.unmark_crowded_inputs(ops)
-        leaves.annotate(ops)
+        leaves.annotate(folding, ops)
         self.ops, self.folding = ops, folding
         self.top, self.opened = literal or expansion.expand_to_fit(
             scopes.by_structure(ops), options.max_boxes

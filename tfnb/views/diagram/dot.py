@@ -8,6 +8,7 @@ from tfnb.views import formatting
 from tfnb.views.diagram import palette
 from tfnb.views.diagram.dot_text import Line, escape, table
 from tfnb.views.diagram.frame_titles import add_title, first_boxes
+from tfnb.views.diagram.operands import LINE_WIDTH
 from tfnb.views.diagram.picture import Arrow, Box, Frame, Picture
 from tfnb.views.diagram.units import Mark
 
@@ -94,12 +95,14 @@ def source(picture: Picture, direction: str, colour: Callable[[Box], str]) -> st
 def _rows(box: Box) -> Iterator[Line]:
     """Yields the lines of a box's label."""
     copies = f" ×{box.copies:,}" if box.copies > 1 else ""
+    steps = [Line(formatting.clip(line, 44), 12, palette.INK) for line in box.steps]
+    yield from steps[: box.title_at]
     yield Line(
         formatting.clip(box.title.strip() or "(unnamed)", 40) + copies, 14, palette.INK, True
     )
-    yield from (Line(formatting.clip(line, 44), 12, palette.INK) for line in box.steps)
+    yield from steps[box.title_at :]
     yield Line(formatting.clip_start(box.name, 34), 11, palette.SOFT_INK)
-    yield from (Line(formatting.clip(line, 40), 11, palette.INK) for line in box.details)
+    yield from (Line(formatting.clip(line, LINE_WIDTH), 11, palette.INK) for line in box.details)
 
 
 def _box_attrs(box: Box, fill: str) -> dict[str, str]:
@@ -132,7 +135,7 @@ def _frame_attrs(frame: Frame) -> dict[str, str]:
 def _arrow_attrs(arrow: Arrow) -> dict[str, str]:
     attrs = {}
     if arrow.label:
-        attrs["label"] = f"<&#160;{escape(formatting.clip(arrow.label, 40))}>"
+        attrs["label"] = f"<&#160;{escape(formatting.clip(arrow.label, 60))}>"
     if arrow.is_control:
         attrs["style"] = "dashed"
     if arrow.is_back:

@@ -16,6 +16,7 @@ from tfnb.model.choose import usual_model
 from tfnb.model.flat import offered
 from tfnb.ops.tensor_info import TensorInfo
 from tfnb.views import formatting
+from tfnb.views.diagram import as_written
 from tfnb.views.diagram.opener import Opener, ShapeSources
 from tfnb.views.diagram.options import Options
 from tfnb.views.diagram.picture import Note
@@ -87,7 +88,8 @@ def _select_model(graph: Graph, stored: Graph, options: Options) -> DrawnGraph:
     """Returns the default selection: the model's nodes, with its loops and branches opened."""
     everything = spelling.arguments(everything=True)
     is_whole_graph = options.function is None
-    model = usual_model(stored, options.signature) if is_whole_graph else stored
+    is_written = is_whole_graph and as_written.keeps_calls(stored, options)
+    model = usual_model(stored, options.signature) if is_whole_graph and not is_written else stored
     shown = model if is_whole_graph else graph
     inference = (infer_model if is_whole_graph else infer)(model, options.input_shapes)
     signature = next(iter(model.signatures), None) if is_whole_graph else None
@@ -103,7 +105,8 @@ def _select_model(graph: Graph, stored: Graph, options: Options) -> DrawnGraph:
     flattening = model.origin.flattening
     part = part.with_origin(flattening=None)
     whole = [*shown, *(graph if shown is not graph else ())]
-    opener = Opener(part, inference, flattening.stand_ins if flattening else ())
+    is_closed = is_whole_graph and as_written.keeps_functions(part, options)
+    opener = Opener(part, inference, flattening.stand_ins if flattening else (), is_closed)
     is_remote = any(node.op == remote.OP for node in part)
     if is_whole_graph and (stored.library or is_remote):
         opened = part.with_nodes(opener.nodes())
@@ -120,6 +123,8 @@ def _select_model(graph: Graph, stored: Graph, options: Options) -> DrawnGraph:
                     f"{everything} shows them as stored",
                 )
             )
+        if is_closed and (note := as_written.note(part)):
+            notes.append(note)
         # What was a result or had no reader stays; what the functions left unused goes.
         waited_for = {name for node in part for name in node.sources}
         ends = [node.name for node in part if node.name not in waited_for]

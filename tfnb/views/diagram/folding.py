@@ -13,7 +13,8 @@ from tfnb.views.families import family
 
 # These hand on their first input, whatever else they read.
 _GATES = frozenset({"Enter", "RefEnter", "Switch", "RefSwitch"})
-_SAME_SHAPE = traits.READ_OPS | _GATES | {"Dequantize", "QuantizeV2", "Cast", "StopGradient"}
+_SAME_VALUE = traits.READ_OPS | _GATES | {"StopGradient"}
+_SAME_SHAPE = _SAME_VALUE | {"Dequantize", "QuantizeV2", "Cast"}
 _SAME_SHAPE |= {"FakeQuantWithMinMaxVars", "FakeQuantWithMinMaxVarsPerChannel"}
 _REARRANGING = frozenset({"Reshape", "Squeeze", "ExpandDims", "Transpose"})
 _WEIGHT_OPS = traits.CONSTANT_OPS | traits.VARIABLE_OPS
@@ -28,12 +29,14 @@ class FoldedInput(NamedTuple):
         source: The folded node that gives it.
         weight: The weight behind it, or None if it is computed.
         is_reshaped: Whether the weight is reshaped or transposed on its way to the node.
+        is_unchanged: Whether the node gets the weight's own values, not cast or quantized ones.
     """
 
     index_: int
     source: Node
     weight: Weight | None
     is_reshaped: bool = False
+    is_unchanged: bool = False
 
 
 class Folding:
@@ -122,7 +125,8 @@ class Folding:
                 if stored and (stored.parameters or stored.is_variable):
                     found.append(FoldedInput(index, source, stored, is_reshaped=True))
                 else:
-                    found.append(FoldedInput(index, source, weight))
+                    is_unchanged = self._root(source, _SAME_VALUE).op not in _SAME_SHAPE
+                    found.append(FoldedInput(index, source, weight, is_unchanged=is_unchanged))
         return found
 
     def is_lookup(self, node: Node) -> bool:

@@ -1,12 +1,10 @@
 """Writes the text in each box and on each frame."""
 
 import itertools
-import re
 from collections import Counter
 from dataclasses import replace
-from functools import cached_property
 
-from tfnb.analysis.weights import Weight, weight_of
+from tfnb.analysis.weights import weight_of
 from tfnb.core import bodies, names, ports, traits
 from tfnb.core.node import Node
 from tfnb.core.shape import Shape
@@ -16,17 +14,15 @@ from tfnb.views import formatting
 from tfnb.views.diagram.drawn_graph import DrawnGraph
 from tfnb.views.diagram.expansion import is_simple
 from tfnb.views.diagram.folding import FoldedInput, Folding
+from tfnb.views.diagram.operands import Operands, shape_text
 from tfnb.views.diagram.picture import Box, Frame
 from tfnb.views.diagram.scopes import tidy_name
+from tfnb.views.diagram.steps import lead_op, rank, steps_of
 from tfnb.views.diagram.units import Kind, Leaf, Mark, Unit
-from tfnb.views.families import family
+from tfnb.views.diagram.windows import window_lines, window_of
 
-_WIDTH = 34
+_WIDTH = 30
 _MAX_DETAILS = 6
-# Unfused batch normalization is plain arithmetic, in a scope that TensorFlow names.
-_BATCH_NORM = "batchnorm"
-_BATCH_NORM_PART = re.compile(r"(^|/)batchnorm(_\d+)?/[^/]+$")
-_RANGE_PORT = re.compile(r"(^|_)(min|max)(_|s?$|es$)")
 
 
 class Labeller:
@@ -37,7 +33,9 @@ class Labeller:
         self.drawn_graph = drawn_graph
         self.graph = graph = drawn_graph.graph
         self.folding = folding
+        self._operands = Operands(drawn_graph)
         self._boxes: dict[tuple[Unit, Kind, str], Box] = {}
+        self._caveats: dict[Unit, str] = {}
         self._shown: dict[tuple[Leaf, ...], list[Node]] = {}
         back_edges = (node.name for node in graph if node.op in traits.BACK_EDGE_OPS)
         # A loop that TensorFlow has lowered from a While op has `while/next_iteration/_7`.
@@ -58,11 +56,19 @@ class Labeller:
         """Makes a box in or of a repeat stand for its ops in each copy."""
         box.nodes_by_copy = [self._nodes(tuple(leaves)) for leaves in copies]
         box.nodes = list(dict.fromkeys(itertools.chain(*box.nodes_by_copy)))
+        if not box.is_group:
+            leads = [nodes[0] for nodes in box.nodes_by_copy]
+            own = self._window_lines(leads[: box.copies])
+            box.details = [line for line in box.details if line not in own]
+            box.details += self._window_lines(leads)
+
+    def _window_lines(self, nodes: list[Node]) -> list[str]:
+        return window_lines([window_of(self.drawn_graph, node) for node in nodes])
 
     def _nodes(self, leaves: tuple[Leaf, ...]) -> list[Node]:
         """Returns the nodes that some leaves show: the main ops first, and folded weights last."""
         if leaves not in self._shown:
-            ranked = sorted(leaves, key=lambda leaf: (-leaf.main, -leaf.notable))
+            ranked = sorted(leaves, key=rank, reverse=True)
             self._shown[leaves] = self.folding.with_folded([leaf.node for leaf in ranked])
         return self._shown[leaves]
 
@@ -102,10 +108,12 @@ class Labeller:
         """Returns the frame for an open group, which is itself in the scope `within`."""
         if unit.kind is Kind.REPEAT:
             copies = unit.children
-            sizes = {self._weight_shapes(copy) for copy in copies[:64]}
+            if unit not in self._caveats:
+                self._caveats[unit] = self._caveat(copies)
             how = "side by side" if _is_side_by_side(unit) else "in series"
-            caveat = "first shown; sizes differ" if len(sizes) > 1 else ""
-            return Frame(_range_name(copies, within), contents, how, len(copies), caveat)
+            return Frame(
+                _range_name(copies, within), contents, how, len(copies), self._caveats[unit]
+            )
         entered = {unit.name, *names.scopes_of(unit.name)} - {within, *names.scopes_of(within)}
         loops = entered & self.loops
         return Frame(_relative_name(name_of(unit), within), contents, "loop" if loops else "")
@@ -121,42 +129,50 @@ class Labeller:
         attrs = node.attrs
         stated = (f"{key} = {formatting.value(attrs[key])}" for key in itertools.islice(attrs, 12))
         folded = self.folding.inputs(node)
-        sources = (f"{self._port_name(node, f)} ← {f.source.name}" for f in folded[:12])
+        sources = (f"{self._operands.port_name(node, f)} ← {f.source.name}" for f in folded[:12])
         box.tooltip = [name, *filter(None, [node.device]), *sources, *stated]
         if leaf.mark is Mark.OUTSIDE:
             return box
         box.details += [f"key {key}" for key in self.drawn_graph.keys.get(node.name, ())]
         if weight := weight_of(self.graph, node):
-            box.details.append(f"{weight.dtype} {self._weight_text(weight)}")
+            box.details.append(self._operands.weight_line(str(weight.dtype), weight))
         elif box.family == "input" or leaf.mark is Mark.OUTPUT:
             is_source = box.family == "input" or not leaf.links
             count = len(ports.output_ports(self.graph, node) or [None]) if is_source else 1
             for port in range(min(count, 4)):
                 spec = boundary.spec_of(self.graph, node, port)
-                if (dims := self.drawn_graph.info(node.name, port).dims) is not None:
-                    spec = replace(spec, shape=Shape(dims))
-                box.details += filter(None, [spec.description])
-        box.details += [f"calls {name}" for name in bodies.functions_used(self.graph, node)]
-        box.details += self._folded_lines(node, folded) + _window_settings(node)
+                dims = self.drawn_graph.info(node.name, port).dims
+                shape = spec.shape if dims is None else Shape(dims)
+                said = [spec.dtype, "" if shape.dims is None else shape_text(shape)]
+                box.details += filter(None, [" ".join(filter(None, said))])
+        box.details += self._function_lines(node)
+        box.details += self._operands.lines(node, folded[: 4 * _MAX_DETAILS])
         if len(box.details) > _MAX_DETAILS:
             box.details[_MAX_DETAILS - 1 :] = [f"and {len(box.details) - _MAX_DETAILS + 1} more"]
+        box.details += self._window_lines([node])
         return box
 
+    def _function_lines(self, node: Node) -> list[str]:
+        """Returns a line for each function of a node, such as `body: double` or `calls swish`."""
+        if parts := bodies.parts(node):
+            in_order = sorted(parts, key=lambda label: label != "cond")
+            return [f"{label}: {parts[label].name}" for label in in_order]
+        return [f"calls {name}" for name in bodies.functions_used(self.graph, node)]
+
     def _layer_box(self, copies: list[Unit]) -> Box:
-        leads = [_lead_op(copy) for copy in copies]
-        lead = leads[0]
-        steps = _step_names(copies[0])
-        at = steps.index(lead.node.op) if lead.node.op in steps else 0
-        box = Box(steps[at], name_of(copies[0]), lead.family)
-        box.steps = _wrap([f"→ {step}" for step in _run_lengths(steps[at + 1 :])], " ", 3)
-        sampled = leads if len(leads) < 6 else [*leads[:2], *leads[-2:]]
-        shapes = [self._folded_lines(x.node, self._learnt_inputs(x.node))[:1] for x in sampled]
-        lines = [line for found in shapes for line in found]
+        leads = list(map(lead_op, copies))
+        before, title, after = steps_of(copies[0])
+        box = Box(title, name_of(copies[0]), leads[0].family)
+        box.steps = _wrap([f"{step} →" for step in before], " ", 3)
+        box.title_at = len(box.steps)
+        box.steps += _wrap([f"→ {step}" for step in after], " ", 3)
+        firsts = ((lead.node, self._learnt_inputs(lead.node)[:1]) for lead in leads)
+        lines = [line for node, first in firsts for line in self._operands.lines(node, first)]
         if len(set(lines)) > 1:
-            box.details = lines if len(leads) < 6 else [*lines[:2], "…", *lines[2:]]
+            box.details = lines if len(lines) < 6 else [*lines[:2], "…", *lines[-2:]]
         else:
             box.details = lines[:1]
-        box.details += _window_settings(lead.node)
+        box.details += self._window_lines([lead.node for lead in leads])
         return box
 
     def _group_box(self, unit: Unit) -> Box:
@@ -180,98 +196,35 @@ class Labeller:
             if f.weight and (f.weight.parameters or f.weight.is_variable)
         ]
 
-    def _weight_shapes(self, unit: Unit) -> tuple[str, ...]:
+    def _caveat(self, copies: list[Unit]) -> str:
+        """Returns a warning if what is said of a repeat's first copy is untrue of another."""
+        for what, describe in (("sizes", self._sizes), ("values", self._values)):
+            first = describe(copies[0])
+            if any(describe(copy) != first for copy in copies[1:]):
+                return f"first shown; {what} differ"
+        return ""
+
+    def _sizes(self, unit: Unit) -> list[Shape]:
         """Returns the shapes of the learnt weights of a unit's main ops."""
         found = (f.weight for x in unit.leaves() if x.main for f in self._learnt_inputs(x.node))
-        return tuple(str(weight.shape) for weight in found if weight)
+        return [weight.shape for weight in found if weight]
 
-    def _port_name(self, node: Node, folded: FoldedInput) -> str:
-        port = ports.port_at(ports.input_ports(self.graph, node), folded.index_)
-        return port.name if port else f"input {folded.index_}"
-
-    def _folded_lines(self, node: Node, folded: list[FoldedInput]) -> list[str]:
-        """Returns a line for each folded input, such as `filter 3×3×3×32`."""
-        lines = []
-        for item in folded[: 4 * _MAX_DETAILS]:
-            port = self._port_name(node, item)
-            if family(node.op) == "matrix" and port in ("a", "b", "x", "y"):
-                port = "weights"
-            if not (node.op.startswith("Quantized") and _RANGE_PORT.search(port)):
-                shown = self._weight_text(item.weight) if item.weight else "(constant)"
-                if item.is_reshaped and not shown.startswith("="):
-                    shown += ", reshaped"
-                lines.append(f"{port} {shown}")
-        return lines
-
-    def _weight_text(self, weight: Weight) -> str:
-        """Returns a weight's value if that is short, and else its shape."""
-        value = weight.value
-        if value and (value.has_values or not (weight.parameters or self._is_stripped)):
-            shown = formatting.elements(value)
-            if shown and len(shown) <= 24:
-                return f"= {shown}"
-        return "(variable)" if weight.shape.dims is None else str(weight.shape)
-
-    @cached_property
-    def _is_stripped(self) -> bool:
-        """Returns whether the graph's values are kept elsewhere.
-
-        Otherwise, a constant with no values is all zeros.
-        """
-        weights = (weight_of(self.graph, node) for node in self.graph)
-        return any(w and w.value and w.parameters and not w.value.has_values for w in weights)
-
-
-def _window_settings(node: Node) -> list[str]:
-    """Returns a window's size, stride and dilation where they are not 1."""
-    attrs = node.attrs
-    parts = []
-    for key, word in (("ksize", "window"), ("strides", "stride"), ("dilations", "dilation")):
-        value = attrs.get(key)
-        if isinstance(value, tuple) and len(value) > 2 and set(value) != {1}:
-            spatial = value[2:] if str(attrs.get("data_format")).startswith("NC") else value[1:-1]
-            square = key != "ksize" and len(set(spatial)) == 1
-            parts.append(f"{word} {'×'.join(map(str, spatial[:1] if square else spatial))}")
-    return [", ".join(parts)] if parts else []
-
-
-def _lead_op(layer: Unit) -> Leaf:
-    """Returns the op that a layer is named after: its main op, if it has one."""
-    return max(layer.leaves(), key=lambda leaf: (leaf.main, leaf.notable))
-
-
-def _step_names(layer: Unit) -> list[str]:
-    """Names a layer's steps: an op by its type, and a scope of several ops by its own name."""
-    steps = []
-    for step in layer.children or [layer]:
-        ops = [_step_name(leaf) for leaf in step.leaves() if leaf.notable]
-        if len(ops) > 2 and step.name and not step.main:
-            steps.append(re.sub(r"_\d+$", "", step.name.rpartition("/")[2]))
-        else:
-            # Equal ops in one step are alternatives, such as the arms of a branch.
-            steps += [op for op, _ in itertools.groupby(ops)]
-    if steps:
-        runs = ((name, list(run)) for name, run in itertools.groupby(steps))
-        return [step for name, run in runs for step in (run[:1] if name == _BATCH_NORM else run)]
-    return list(dict.fromkeys(leaf.node.op for leaf in layer.leaves()))
-
-
-def _step_name(leaf: Leaf) -> str:
-    is_part = leaf.family == "math" and _BATCH_NORM_PART.search(leaf.name)
-    return _BATCH_NORM if is_part else leaf.node.op
-
-
-def _run_lengths(steps: list[str]) -> list[str]:
-    """Replaces each run of equal steps by one entry, such as `Relu ×2`."""
-    runs = ((step, len(list(group))) for step, group in itertools.groupby(steps))
-    return [f"{step} ×{count}" if count > 1 else step for step, count in runs]
+    def _values(self, unit: Unit) -> list[list[str]]:
+        """Returns what the boxes of a unit's ops and layers say of their folded inputs."""
+        found = []
+        for atom in unit.atoms():
+            node = lead_op(atom).node
+            is_op = isinstance(atom, Leaf)
+            shown = self.folding.inputs(node) if is_op else self._learnt_inputs(node)[:1]
+            found.append(self._operands.lines(node, shown))
+        return found
 
 
 def _wrap(parts: list[str], separator: str, max_lines: int) -> list[str]:
     """Joins parts into lines that fit a box. An ellipsis stands for what is left over."""
     lines: list[str] = []
     for part in parts:
-        if lines and len(lines[-1]) + len(separator) + len(part) <= _WIDTH - 4:
+        if lines and len(lines[-1]) + len(separator) + len(part) <= _WIDTH:
             lines[-1] += separator + part
         elif len(lines) == max_lines:
             lines[-1] += " …"
@@ -292,7 +245,7 @@ def name_of(unit: Unit) -> str:
     if unit.kind is Kind.SLICE:
         return _range_name(unit.children)
     if unit.kind is Kind.LAYER:
-        return _layer_name(_lead_op(unit))
+        return _layer_name(lead_op(unit))
     last = unit.children[-1]
     if name := dominant_scope(unit):
         return name

@@ -10,9 +10,12 @@ from tfnb.views.diagram.options import Options
 from tfnb.views.diagram.picture import Note
 from tfnb.views.diagram.units import Leaf, Link, Mark
 
-MAIN_FAMILIES = ("convolution", "matrix", "pooling", "signal", "custom")
+_LAYER_FAMILIES = ("convolution", "matrix")
+MAIN_FAMILIES = (*_LAYER_FAMILIES, "pooling", "signal", "custom")
 _QUIET_FAMILIES = ("shape", "quantization", "control", "weight", "input")
 _BRANCHING = frozenset({"Concat", "ConcatV2", "QuantizedConcat", "Split", "SplitV"})
+# These are main ops, since they mark a classifier's end or the heart of an attention layer.
+_SOFTMAX_OPS = frozenset({"Softmax", "LogSoftmax"})
 _MAX_MARKED = 16
 
 
@@ -86,7 +89,7 @@ def _with_neighbours(drawn_graph: DrawnGraph, leaves: list[Leaf], inside: set[Le
     return kept
 
 
-def annotate(leaves: list[Leaf]) -> None:
+def annotate(folding: Folding, leaves: list[Leaf]) -> None:
     """Sets the attributes of each leaf that grouping and labelling use."""
     for leaf in leaves:
         sources = (link.source for link in leaf.links if not (link.is_back or link.is_side))
@@ -101,13 +104,20 @@ def annotate(leaves: list[Leaf]) -> None:
         is_column = boundary.is_input(leaf.node) and not leaf.mark  # One of very many inputs.
         leaf.notable = int(branches or is_column or leaf.family not in _QUIET_FAMILIES)
         strides = leaf.node.attrs.get("strides") if leaf.main else None
-        leaf.pattern = hash((op, str(strides), leaf.mark))
+        leaf.form = hash((op, leaf.mark))
+        leaf.pattern = hash((leaf.form, str(strides)))
+        if leaf.main:
+            leaf.weights = tuple(f.weight.name for f in folding.inputs(leaf.node) if f.weight)
+    for leaf in reversed(leaves):
+        leaf.feeds_layers = any(
+            after.feeds_layers or after.family in _LAYER_FAMILIES for after in leaf.successors
+        )
 
 
 def _is_main(leaf: Leaf) -> int:
     """Returns 1 if a leaf is a main op of the part that is drawn, and else 0."""
     is_outside = leaf.mark in (Mark.MISSING, Mark.OUTSIDE)
-    return int(leaf.family in MAIN_FAMILIES and not is_outside)
+    return int((leaf.family in MAIN_FAMILIES or leaf.node.op in _SOFTMAX_OPS) and not is_outside)
 
 
 def mark_side_links(drawn_graph: DrawnGraph, leaves: list[Leaf]) -> None:

@@ -35,8 +35,14 @@ class Opener:
         stands_for: The loop's output behind each node that is only there to draw the loop.
     """
 
-    def __init__(self, graph: Graph, inference: Inference, stand_ins: Collection[str]) -> None:
-        """`stand_ins` are nodes that only keep the name of an inlined call, and are left out."""
+    def __init__(
+        self, graph: Graph, inference: Inference, stand_ins: Collection[str], keeps_functions: bool
+    ) -> None:
+        """`stand_ins` are nodes that only keep the name of an inlined call, and are left out.
+
+        With `keeps_functions`, only Hexagon nodes are opened.
+        """
+        self._keeps_functions = keeps_functions
         self.graph, self.inference, self._stand_ins = graph, inference, stand_ins
         self.stands_for: dict[str, str] = {}
         self.unique_name = names.Namer(graph.by_name)
@@ -124,6 +130,8 @@ class Opener:
 
     def _targets(self, node: Node) -> dict[str, FunctionRef]:
         """Returns the functions to draw in a node's place, by their labels."""
+        if self._keeps_functions:
+            return {}
         if called := bodies.callee(self.graph, node):
             return {"": called}
         return {label: ref for label, ref in bodies.parts(node).items() if label != "cond"}

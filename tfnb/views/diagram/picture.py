@@ -17,7 +17,8 @@ class Box:
 
     Attributes:
         title: The op, or the scope's own name.
-        steps: Under the title: the ops that follow in a layer, or the main ops in a group.
+        steps: Lines of the other ops in a layer, or of the main ops in a group.
+        title_at: How many of those lines come before the title.
         details: Weights, settings and counts.
         copies: How many times the thing shown is repeated.
         nodes: Every node that the box stands for: the main ops first, folded weights last. In a
@@ -38,6 +39,7 @@ class Box:
     nodes: list[Node] = field(default_factory=list)
     nodes_by_copy: list[list[Node]] = field(default_factory=list)
     unit: Unit | None = None
+    title_at: int = 0
 
 
 @dataclass(eq=False)
@@ -46,7 +48,7 @@ class Frame:
 
     Attributes:
         remark: How a repeat's copies are arranged, or that a scope is a loop.
-        caveat: A warning that a repeat's copies differ in size.
+        caveat: A warning that a repeat's copies differ in size or in their constants.
     """
 
     title: str

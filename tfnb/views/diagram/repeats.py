@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from tfnb.core import walk
 from tfnb.views.diagram.level import Level, is_groupable
 from tfnb.views.diagram.units import Kind, Unit
 
@@ -65,10 +66,34 @@ def find_unrolled_copies(
 
     patterns = [unit.pattern if is_groupable(unit) else id(unit) for unit in order]
     for start, period, count in _runs(patterns, follows):
-        members = order[start : start + period * count]
-        if count > 2 or (period > 1 and any(member.main for member in members)):
-            copies = _slices(order, start, period, count)
+        copies = _without_heads(level, _slices(order, start, period, count))
+        members = [member for copy in copies for member in copy]
+        if len(copies) > 2 or (len(members) > count and any(member.main for member in members)):
             yield Unit(Kind.REPEAT, [make(copy) for copy in copies]), members
+
+
+def _without_heads(level: Level, copies: list[list[Unit]]) -> list[list[Unit]]:
+    """Returns copies without the layers that branch off them, such as a detector's heads.
+
+    The steps of an unrolled loop keep such layers, whose weights they share. There are no copies
+    to return if a layer that branches off rejoins them.
+    """
+    first, second = copies[:2]
+    near = {*first, *second}
+    trunk = walk.reachable(second, lambda unit: near.intersection(level.predecessors[unit]))
+    branches = [at for at, unit in enumerate(first) if unit not in trunk]
+    if not any(first[at].main and not _share_weights(first[at], second[at]) for at in branches):
+        return copies
+    heads = {copy[at] for copy in copies for at in branches}
+    kept = [[unit for unit in copy if unit not in heads] for copy in copies]
+    rejoins = any(heads.intersection(level.predecessors[unit]) for copy in kept for unit in copy)
+    return [] if rejoins else kept
+
+
+def _share_weights(one: Unit, other: Unit) -> bool:
+    """Returns whether two units have weights, and the same ones."""
+    mine, theirs = ({name for x in unit.leaves() for name in x.weights} for unit in (one, other))
+    return bool(mine) and mine == theirs
 
 
 def _slices(units: list[Unit], start: int, period: int, count: int) -> list[list[Unit]]:

@@ -7,6 +7,7 @@ from tfnb.core import walk
 from tfnb.views.diagram import repeats
 from tfnb.views.diagram.level import EXTERNAL, Level, group, is_groupable
 from tfnb.views.diagram.units import Kind, Leaf, Unit
+from tfnb.views.diagram.windows import SPACE_TO_BATCH_OPS
 
 Merges = Iterator[tuple[Unit, list[Unit]]]
 
@@ -14,6 +15,8 @@ Merges = Iterator[tuple[Unit, list[Unit]]]
 _MAX_ROUNDS = 16
 _LARGEST_BLOCK = 400
 _LONGEST_TAIL = 20
+# Global pooling, and the first step of a dilated convolution, each begin a layer.
+_OPENING_OPS = SPACE_TO_BATCH_OPS | {"Mean"}
 
 
 def organise(units: list[Unit]) -> list[Unit]:
@@ -79,23 +82,28 @@ def _chains(level: Level, *, from_joins: bool) -> Merges:
 
 
 def _parallel_copies(level: Level) -> Merges:
-    """Finds copies that stand side by side, such as towers."""
+    """Finds copies that stand side by side, such as towers. Their strides may differ."""
     alike: dict[object, list[Unit]] = {}
     for unit in level.in_execution_order():
         if is_groupable(unit):
             key = (
-                unit.pattern,
+                unit.form,
                 frozenset(level.predecessors[unit]),
                 frozenset(level.successors[unit]),
+                # Beyond the level, a backbone goes on to more layers and a head does not.
+                EXTERNAL in level.successors[unit] and _feeds_layers(unit),
             )
             alike.setdefault(key, []).append(unit)
     for members in alike.values():
         # Two or three single ops side by side read better as they are.
         if len(members) > (1 if members[0].main > 1 else 3):
-            yield (
-                Unit(Kind.REPEAT, [_as_one_unit(member) for member in members], pattern=1),
-                members,
-            )
+            copies = [_as_one_unit(member) for member in members]
+            yield Unit(Kind.REPEAT, copies, pattern=1), members
+
+
+def _feeds_layers(unit: Unit) -> bool:
+    """Returns whether a convolution or a matrix product comes after a unit."""
+    return max(unit.leaves(), key=lambda leaf: leaf.order).feeds_layers
 
 
 def _blocks(level: Level) -> Merges:
@@ -185,8 +193,8 @@ def _layers(chain: list[Unit]) -> list[Unit]:
     """Cuts a chain before each main op, and makes one unit of each short piece."""
     pieces: list[list[Unit]] = []
     for unit in chain:
-        is_mean = isinstance(unit, Leaf) and unit.node.op == "Mean"  # Global pooling.
-        starts = unit.main or is_mean or not _is_step(unit)
+        is_opening = isinstance(unit, Leaf) and unit.node.op in _OPENING_OPS
+        starts = unit.main or is_opening or not _is_step(unit)
         if pieces and not starts and _is_step(pieces[-1][0]):
             pieces[-1].append(unit)
         elif pieces and _is_step(unit) and not any(step.notable for step in pieces[-1]):

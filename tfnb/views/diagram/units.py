@@ -37,10 +37,11 @@ class Unit:
         main: How many of its ops carry the architecture: convolutions, pooling and the like.
         notable: How many of its ops compute something, as opposed to moving or casting data.
         pattern: Equal for units of the same structure, whose atoms then correspond in order.
+        form: As `pattern`, but equal too where only strides differ.
         order: Its place in execution order.
     """
 
-    __slots__ = ("children", "kind", "main", "name", "notable", "order", "pattern", "size")
+    __slots__ = ("children", "form", "kind", "main", "name", "notable", "order", "pattern", "size")
 
     def __init__(
         self, kind: Kind, children: list["Unit"], name: str = "", pattern: int = 0
@@ -51,6 +52,7 @@ class Unit:
         # A layer is always one box, so the reshaping and quantizing in it may differ.
         parts = [leaf for leaf in self.leaves() if leaf.notable] if kind is Kind.LAYER else children
         self.pattern: int = hash((kind.value, pattern, *(part.pattern for part in parts)))
+        self.form: int = hash((kind.value, pattern, *(part.form for part in parts)))
         self.main: int = sum(child.main for child in children)
         self.notable: int = sum(child.notable for child in children)
         self.size: int = sum(child.size for child in children)
@@ -94,18 +96,32 @@ class Leaf(Unit):
         predecessors: The ops that it follows, for finding structure: no back edges and no side
             inputs.
         successors: The ops that follow it, likewise.
+        feeds_layers: Whether a convolution or a matrix product comes after it.
+        weights: The names of the weights that it reads, if it is a main op.
         layer_name: Its name, or its scope's if it is all that is drawn of that scope.
     """
 
-    __slots__ = ("family", "layer_name", "links", "mark", "node", "predecessors", "successors")
+    __slots__ = (
+        "family",
+        "feeds_layers",
+        "layer_name",
+        "links",
+        "mark",
+        "node",
+        "predecessors",
+        "successors",
+        "weights",
+    )
 
     def __init__(self, node: Node, order: int, mark: Mark | None = None) -> None:
         self.kind, self.children, self.name = Kind.OP, [], node.name
         self.node, self.order, self.mark = node, order, mark
-        self.main = self.notable = self.pattern = 0
+        self.main = self.notable = self.pattern = self.form = 0
         self.size = 1
         self.family = family(node.op)
         self.layer_name = node.name
+        self.feeds_layers = False
+        self.weights: tuple[str, ...] = ()
         self.links: list[Link] = []
         self.predecessors: list[Leaf] = []
         self.successors: list[Leaf] = []
