@@ -160,7 +160,7 @@ def test_only_further_copies_of_a_function_count(monkeypatch):
 def test_inference_does_not_follow_every_value():
     graph = tfnb.load(extremes.doubling_values(23))
     assert tfnb.check(graph).ok
-    assert "then" not in str(tfnb.diagram(graph))
+    assert [box.title for box in tfnb.diagram(graph)._picture.boxes] == ["Placeholder", "If", "Add"]
 
 
 def test_a_layout_that_would_stall(monkeypatch):

@@ -35,7 +35,8 @@ def repeats(drawn):
 
 
 @pytest.mark.parametrize("scope", ["", "net/"])
-@pytest.mark.parametrize(("stride", "head"), [(1, "Sigmoid"), (2, "Sigmoid"), (2, "Relu")])
+@pytest.mark.parametrize("stride", [1, 2])
+@pytest.mark.parametrize("head", ["Sigmoid", "Relu"])
 @pytest.mark.parametrize("heads", [("box",), ("box", "score")])
 def test_a_backbone_and_its_heads_repeat_apart(scope, stride, head, heads):
     found = repeats(tfnb.diagram(detector(scope, stride, head, heads)))
@@ -72,6 +73,20 @@ def test_branches_that_differ_in_stride_fold_and_list_it():
     assert "×4 (side by side)" in text
     assert "window 1, 2×2, 4×4, 8×8 by copy; stride 1, 2, 4, 8 by copy" in text
     assert "stride 1, 2, 2, 2 by copy" in text
+
+
+def test_branches_that_differ_in_dilation_fold_and_list_it():
+    net = Net()
+    x = net.image()
+    for n in range(6):
+        x = conv(net, x, f"stem{n}")
+    branches = [conv(net, x, "rate1")]
+    for rate in (2, 4, 8):
+        y = net.add("SpaceToBatchND", x, [rate, rate], [[rate, rate]] * 2)
+        y = conv(net, y, f"rate{rate}", padding="VALID")
+        branches.append(net.add("BatchToSpaceND", y, [rate, rate], [[0, 0]] * 2))
+    net.add("ConcatV2", branches, 3)
+    assert "dilation 1, 2, 4, 8 by copy" in outline(net.graph())
 
 
 def test_an_edge_names_the_copy_whose_shape_it_gives():

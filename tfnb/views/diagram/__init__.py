@@ -8,7 +8,8 @@
 3. `leaves` makes a `Leaf` of each other node. For an overview, `simplify` drops the leaves that are
    not on the path of the data.
 4. `scopes` groups the leaves into a tree of `units` by name scope. For an overview, `structure` and
-   `repeats` also find layers, blocks and copies in each `level` of the tree.
+   `repeats` also find layers, blocks and copies in each `level` of the tree, and
+   keep `heads` apart.
 5. `expansion` chooses which groups to open, within the limit on boxes.
 6. `picture_builder` turns the tree into a `picture` of boxes and frames, whose text comes from
    `labels`, with `steps`, `operands` and `windows`. `copies` matches a repeat's ops with those

@@ -6,12 +6,12 @@ from tfnb.errors import counted
 from tfnb.model import boundary
 from tfnb.views.diagram.drawn_graph import DrawnGraph
 from tfnb.views.diagram.folding import Folding
+from tfnb.views.diagram.heads import LAYER_FAMILIES, mark_heads
 from tfnb.views.diagram.options import Options
 from tfnb.views.diagram.picture import Note
 from tfnb.views.diagram.units import Leaf, Link, Mark
 
-_LAYER_FAMILIES = ("convolution", "matrix")
-MAIN_FAMILIES = (*_LAYER_FAMILIES, "pooling", "signal", "custom")
+MAIN_FAMILIES = (*LAYER_FAMILIES, "pooling", "signal", "custom")
 _QUIET_FAMILIES = ("shape", "quantization", "control", "weight", "input")
 _BRANCHING = frozenset({"Concat", "ConcatV2", "QuantizedConcat", "Split", "SplitV"})
 # These are main ops, since they mark a classifier's end or the heart of an attention layer.
@@ -96,6 +96,7 @@ def annotate(folding: Folding, leaves: list[Leaf]) -> None:
         leaf.predecessors = list(dict.fromkeys(sources))
         for source in leaf.predecessors:
             source.successors.append(leaf)
+    mark_heads(leaves)
     for leaf in leaves:
         op = leaf.node.op
         # Shapes are split and joined too, as integers.
@@ -104,14 +105,10 @@ def annotate(folding: Folding, leaves: list[Leaf]) -> None:
         is_column = boundary.is_input(leaf.node) and not leaf.mark  # One of very many inputs.
         leaf.notable = int(branches or is_column or leaf.family not in _QUIET_FAMILIES)
         strides = leaf.node.attrs.get("strides") if leaf.main else None
-        leaf.form = hash((op, leaf.mark))
+        leaf.form = hash((op, leaf.mark, leaf.is_head))
         leaf.pattern = hash((leaf.form, str(strides)))
         if leaf.main:
             leaf.weights = tuple(f.weight.name for f in folding.inputs(leaf.node) if f.weight)
-    for leaf in reversed(leaves):
-        leaf.feeds_layers = any(
-            after.feeds_layers or after.family in _LAYER_FAMILIES for after in leaf.successors
-        )
 
 
 def _is_main(leaf: Leaf) -> int:

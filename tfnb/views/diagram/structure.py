@@ -61,7 +61,7 @@ def _chains(level: Level, *, from_joins: bool) -> Merges:
     """Finds runs of units that follow one another with no branch.
 
     Only with `from_joins` may one start at a join. A join is left alone at first, since it may be
-    the end of a block.
+    the end of a block. No run goes on from a backbone into a head.
     """
     following = {}
     for unit, successors in level.successors.items():
@@ -71,7 +71,8 @@ def _chains(level: Level, *, from_joins: bool) -> Merges:
             and (from_joins or len(level.predecessors[unit]) < 2)
         ):
             (other,) = successors
-            if is_groupable(other) and len(level.predecessors[other]) == 1:
+            is_alone = is_groupable(other) and len(level.predecessors[other]) == 1
+            if is_alone and unit.is_head == other.is_head:
                 following[unit] = other
     for first in following.keys() - following.values():
         members = [first]
@@ -83,27 +84,27 @@ def _chains(level: Level, *, from_joins: bool) -> Merges:
 
 def _parallel_copies(level: Level) -> Merges:
     """Finds copies that stand side by side, such as towers. Their strides may differ."""
-    alike: dict[object, list[Unit]] = {}
-    for unit in level.in_execution_order():
-        if is_groupable(unit):
-            key = (
-                unit.form,
-                frozenset(level.predecessors[unit]),
-                frozenset(level.successors[unit]),
-                # Beyond the level, a backbone goes on to more layers and a head does not.
-                EXTERNAL in level.successors[unit] and _feeds_layers(unit),
-            )
-            alike.setdefault(key, []).append(unit)
-    for members in alike.values():
-        # Two or three single ops side by side read better as they are.
-        if len(members) > (1 if members[0].main > 1 else 3):
-            copies = [_as_one_unit(member) for member in members]
-            yield Unit(Kind.REPEAT, copies, pattern=1), members
+    beside: dict[object, list[Unit]] = {}
+    for unit in filter(is_groupable, level.in_execution_order()):
+        ends = frozenset(level.predecessors[unit]), frozenset(level.successors[unit])
+        beside.setdefault(ends, []).append(unit)
+    for units in (units for units in beside.values() if len(units) > 1):
+        alike: dict[object, list[Unit]] = {}
+        for unit in units:
+            steps = _layers(unit.children) if unit.kind is Kind.CHAIN else [unit]
+            # Beyond the level, a backbone goes on to more layers and a head does not.
+            goes_on = EXTERNAL in level.successors[unit] and _feeds_layers(unit)
+            alike.setdefault((goes_on, *(step.form for step in steps)), []).append(unit)
+        for members in alike.values():
+            # Two or three single ops side by side read better as they are.
+            if len(members) > (1 if members[0].main > 1 else 3):
+                copies = [_as_one_unit(member) for member in members]
+                yield Unit(Kind.REPEAT, copies, pattern=1), members
 
 
 def _feeds_layers(unit: Unit) -> bool:
     """Returns whether a convolution or a matrix product comes after a unit."""
-    return max(unit.leaves(), key=lambda leaf: leaf.order).feeds_layers
+    return max(unit.leaves(), key=lambda leaf: leaf.order).layers_after > 0
 
 
 def _blocks(level: Level) -> Merges:

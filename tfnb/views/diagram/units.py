@@ -38,10 +38,22 @@ class Unit:
         notable: How many of its ops compute something, as opposed to moving or casting data.
         pattern: Equal for units of the same structure, whose atoms then correspond in order.
         form: As `pattern`, but equal too where only strides differ.
+        is_head: Whether all its ops are in or after the network's heads.
         order: Its place in execution order.
     """
 
-    __slots__ = ("children", "form", "kind", "main", "name", "notable", "order", "pattern", "size")
+    __slots__ = (
+        "children",
+        "form",
+        "is_head",
+        "kind",
+        "main",
+        "name",
+        "notable",
+        "order",
+        "pattern",
+        "size",
+    )
 
     def __init__(
         self, kind: Kind, children: list["Unit"], name: str = "", pattern: int = 0
@@ -55,6 +67,7 @@ class Unit:
         self.form: int = hash((kind.value, pattern, *(part.form for part in parts)))
         self.main: int = sum(child.main for child in children)
         self.notable: int = sum(child.notable for child in children)
+        self.is_head: bool = all(child.is_head for child in children)
         self.size: int = sum(child.size for child in children)
         self.order: int = max((child.order for child in children), default=0)
 
@@ -96,15 +109,15 @@ class Leaf(Unit):
         predecessors: The ops that it follows, for finding structure: no back edges and no side
             inputs.
         successors: The ops that follow it, likewise.
-        feeds_layers: Whether a convolution or a matrix product comes after it.
+        layers_after: The most convolutions and matrix products on any path after it.
         weights: The names of the weights that it reads, if it is a main op.
         layer_name: Its name, or its scope's if it is all that is drawn of that scope.
     """
 
     __slots__ = (
         "family",
-        "feeds_layers",
         "layer_name",
+        "layers_after",
         "links",
         "mark",
         "node",
@@ -120,7 +133,7 @@ class Leaf(Unit):
         self.size = 1
         self.family = family(node.op)
         self.layer_name = node.name
-        self.feeds_layers = False
+        self.layers_after, self.is_head = 0, False
         self.weights: tuple[str, ...] = ()
         self.links: list[Link] = []
         self.predecessors: list[Leaf] = []
