@@ -16,6 +16,12 @@ ROOT = Path(__file__).resolve().parent.parent
 NOTEBOOK_TOOLS = ("ipykernel", "nbclient")
 # These need neither TensorFlow nor a corpus, and between them use every dependency.
 QUICK_TESTS = ("ops", "passes", "fuse", "diff", "shapes", "tables", "checkpoints", "widgets")
+# What Google Colab has, with the Notebook that can show its ipywidgets.
+COLAB = (
+    *("ipython==7.34.0", "ipywidgets==7.7.1", "ipykernel==6.17.1", "traitlets==5.7.1"),
+    *("jupyter_client==7.4.9", "notebook==6.5.7", "widgetsnbextension==3.6.10"),
+)
+PYTEST = ("-m", "pytest", "-q", "-p", "no:cacheprovider")
 
 
 def run(*command: str | Path, **options: object) -> str:
@@ -62,12 +68,15 @@ def newest(scratch: Path, wheel: Path) -> str:
 
 
 def lowest(scratch: Path, wheel: Path) -> str:
+    """Colab's versions are asked for too, so pip fails if one of our floors is above them."""
     declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     python = environment(scratch / "lowest", sys.executable)
-    install(python, f"git+{ROOT.as_uri()}", *(d.replace(">=", "==") for d in declared), "pytest")
+    floors = [requirement.replace(">=", "==") for requirement in declared]
+    install(python, f"git+{ROOT.as_uri()}", *floors, *COLAB, "pytest", "playwright")
     alone = {k: v for k, v in os.environ.items() if k != "CI" and not k.startswith("TFNB_")}
     files = [next(ROOT.glob(f"tests/*/test_{name}.py")) for name in QUICK_TESTS]
-    run(python, "-m", "pytest", "-q", "-p", "no:cacheprovider", *files, cwd=ROOT, env=alone)
+    run(python, *PYTEST, *files, cwd=ROOT, env=alone)
+    run(python, *PYTEST, "tests/platforms/test_front_ends.py", "-k", "test_notebook", cwd=ROOT)
     return use(python)
 
 
@@ -82,12 +91,19 @@ def with_tensorflow(scratch: Path, wheel: Path) -> str:
     return use(python, "--tensorflow")
 
 
+def on_windows(scratch: Path, wheel: Path) -> str:
+    """Wine 8 lacks a system library that newer builds of cramjam need."""
+    python = Path(os.environ["TFNB_ORACLE"], "windows")
+    run(python, "install", wheel, "cramjam==2.8.1", "ipykernel", "pytest")
+    said = run(python, *PYTEST, "tests/platforms/test_windows.py", cwd=ROOT)
+    return f"On Windows Python under Wine: {said.splitlines()[-1]}\n"
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(2) as pool:
         scratch = Path(folder)
         run(sys.executable, "-m", "build", "--outdir", scratch, ROOT)
         (wheel,) = scratch.glob("*.whl")
-        for said in pool.map(
-            lambda check: check(scratch, wheel), (lowest, newest, with_tensorflow)
-        ):
+        checks = (lowest, on_windows, newest, with_tensorflow)
+        for said in pool.map(lambda check: check(scratch, wheel), checks):
             print(said, end="")
