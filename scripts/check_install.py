@@ -1,4 +1,4 @@
-"""Builds the package, installs it in new environments, and uses it there, outside the checkout.
+"""Builds the package, installs it in several environments, and uses it there.
 
 `docs/development.md` lists the environments. The wheel is built from the sdist.
 """
