@@ -12,8 +12,8 @@
    keep `heads` apart.
 5. `expansion` chooses which groups to open, within the limit on boxes.
 6. `picture_builder` turns the tree into a `picture` of boxes and frames, whose text comes from
-   `labels`, with `steps`, `operands` and `windows`. `copies` matches a repeat's ops with those
-   drawn, and `arrows` joins the boxes.
+   `labels`, with `steps`, `operands`, `windows` and `caveats`. `copies` matches a repeat's ops
+   with those drawn, and `arrows` joins the boxes.
 7. `palette` colours the boxes, and `dot` writes the picture in Graphviz's DOT language, with
    `dot_text` and `frame_titles`.
 8. `render` has Graphviz lay it out as SVG or PNG, in a child process that runs `layout_worker`.

@@ -128,7 +128,10 @@ def _frame_attrs(frame: Frame) -> dict[str, str]:
         "fillcolor": "#8896a814",
         "color": palette.ACCENT if repeated else "#8896a880",
         "penwidth": "1.4" if repeated else "1",
-        "margin": "12",
+        "margin": "10",
+        # A blank label leaves room at the top for the explorer's handles.
+        "label": " ",
+        "fontsize": "2",
     }
 
 

@@ -35,8 +35,8 @@ class FoldedInput(NamedTuple):
     index_: int
     source: Node
     weight: Weight | None
-    is_reshaped: bool = False
-    is_unchanged: bool = False
+    is_reshaped: bool
+    is_unchanged: bool
 
 
 class Folding:
@@ -50,6 +50,7 @@ class Folding:
     ) -> None:
         self.graph = graph
         self.folded: set[Node] = set()
+        self._inputs: dict[Node, list[FoldedInput]] = {}
         if enabled:
             self._fold(order, kept)
 
@@ -112,6 +113,11 @@ class Folding:
 
     def inputs(self, node: Node) -> list[FoldedInput]:
         """Returns those of a node's inputs that are folded into it."""
+        if node not in self._inputs:
+            self._inputs[node] = self._find_inputs(node)
+        return self._inputs[node]
+
+    def _find_inputs(self, node: Node) -> list[FoldedInput]:
         found = []
         for index, tensor in enumerate(node.inputs):
             name, port = names.split(tensor)
@@ -122,12 +128,17 @@ class Folding:
                 stored = None
                 if same and not weight:
                     stored = self._weight(self._root(source, _SAME_SHAPE | _REARRANGING))
+                is_unchanged = self._root(source, _SAME_VALUE | _REARRANGING).op not in _SAME_SHAPE
                 if stored and (stored.parameters or stored.is_variable):
-                    found.append(FoldedInput(index, source, stored, is_reshaped=True))
+                    found.append(FoldedInput(index, source, stored, True, is_unchanged))
                 else:
-                    is_unchanged = self._root(source, _SAME_VALUE).op not in _SAME_SHAPE
-                    found.append(FoldedInput(index, source, weight, is_unchanged=is_unchanged))
+                    found.append(FoldedInput(index, source, weight, False, is_unchanged))
         return found
+
+    def learnt_inputs(self, node: Node) -> list[FoldedInput]:
+        """Returns those of a node's folded inputs that are parameters or variables."""
+        inputs = self.inputs(node)
+        return [f for f in inputs if f.weight and (f.weight.parameters or f.weight.is_variable)]
 
     def is_lookup(self, node: Node) -> bool:
         """Returns whether a node picks rows from a learnt table, as an embedding does."""

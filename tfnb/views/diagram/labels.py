@@ -11,9 +11,10 @@ from tfnb.core.shape import Shape
 from tfnb.errors import counted
 from tfnb.model import boundary
 from tfnb.views import formatting
+from tfnb.views.diagram.caveats import caveat
 from tfnb.views.diagram.drawn_graph import DrawnGraph
 from tfnb.views.diagram.expansion import is_simple
-from tfnb.views.diagram.folding import FoldedInput, Folding
+from tfnb.views.diagram.folding import Folding
 from tfnb.views.diagram.operands import Operands, shape_text
 from tfnb.views.diagram.picture import Box, Frame
 from tfnb.views.diagram.scopes import tidy_name
@@ -109,7 +110,7 @@ class Labeller:
         if unit.kind is Kind.REPEAT:
             copies = unit.children
             if unit not in self._caveats:
-                self._caveats[unit] = self._caveat(copies)
+                self._caveats[unit] = caveat(copies, self.folding, self._operands)
             how = "side by side" if _is_side_by_side(unit) else "in series"
             return Frame(
                 _range_name(copies, within), contents, how, len(copies), self._caveats[unit]
@@ -166,7 +167,7 @@ class Labeller:
         box.steps = _wrap([f"{step} →" for step in before], " ", 3)
         box.title_at = len(box.steps)
         box.steps += _wrap([f"→ {step}" for step in after], " ", 3)
-        firsts = ((lead.node, self._learnt_inputs(lead.node)[:1]) for lead in leads)
+        firsts = ((lead.node, self.folding.learnt_inputs(lead.node)[:1]) for lead in leads)
         lines = [line for node, first in firsts for line in self._operands.lines(node, first)]
         if len(set(lines)) > 1:
             box.details = lines if len(lines) < 6 else [*lines[:2], "…", *lines[-2:]]
@@ -187,37 +188,6 @@ class Labeller:
         box = Box(title, name, commonest.family, is_group=True)
         box.steps = _wrap([*listed, "…"] if len(ops) > 4 else listed, ", ", 3)
         return box
-
-    def _learnt_inputs(self, node: Node) -> list[FoldedInput]:
-        """Returns a node's folded inputs that are parameters or variables."""
-        return [
-            f
-            for f in self.folding.inputs(node)
-            if f.weight and (f.weight.parameters or f.weight.is_variable)
-        ]
-
-    def _caveat(self, copies: list[Unit]) -> str:
-        """Returns a warning if what is said of a repeat's first copy is untrue of another."""
-        for what, describe in (("sizes", self._sizes), ("values", self._values)):
-            first = describe(copies[0])
-            if any(describe(copy) != first for copy in copies[1:]):
-                return f"first shown; {what} differ"
-        return ""
-
-    def _sizes(self, unit: Unit) -> list[Shape]:
-        """Returns the shapes of the learnt weights of a unit's main ops."""
-        found = (f.weight for x in unit.leaves() if x.main for f in self._learnt_inputs(x.node))
-        return [weight.shape for weight in found if weight]
-
-    def _values(self, unit: Unit) -> list[list[str]]:
-        """Returns what the boxes of a unit's ops and layers say of their folded inputs."""
-        found = []
-        for atom in unit.atoms():
-            node = lead_op(atom).node
-            is_op = isinstance(atom, Leaf)
-            shown = self.folding.inputs(node) if is_op else self._learnt_inputs(node)[:1]
-            found.append(self._operands.lines(node, shown))
-        return found
 
 
 def _wrap(parts: list[str], separator: str, max_lines: int) -> list[str]:

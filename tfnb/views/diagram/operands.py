@@ -67,7 +67,7 @@ class Operands:
         return said or _shape_line(label, weight)
 
     def _line(self, port: str, item: FoldedInput, tensor: str) -> str:
-        if item.weight and item.is_unchanged:
+        if item.weight and item.is_unchanged and not item.is_reshaped:
             return self.weight_line(port, item.weight)
         inferred = self._drawn_graph.info(*names.split(tensor)).value
         stored = item.weight.value if item.weight else None
@@ -76,7 +76,11 @@ class Operands:
             return said
         if item.weight is None:
             return f"{port} (constant)"
-        return _shape_line(port, item.weight) + (", reshaped" if item.is_reshaped else "")
+        if item.is_reshaped:
+            value = self._value(item.weight) if item.is_unchanged else None
+            shape = f"{_shape_line(port, item.weight)}, reshaped"
+            return _value_line(port, value, ", reshaped") or shape
+        return _shape_line(port, item.weight)
 
     def _value(self, weight: Weight) -> Array | None:
         """Returns the value of a small weight, or None if it is large or not at hand."""

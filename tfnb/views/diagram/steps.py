@@ -2,9 +2,11 @@
 
 import itertools
 import re
+from functools import cache
 from typing import NamedTuple
 
 from tfnb.views.diagram.units import Leaf, Unit
+from tfnb.views.families import family
 
 # Unfused batch normalization is plain arithmetic, in a scope that TensorFlow names.
 _BATCH_NORM = "batchnorm"
@@ -30,8 +32,12 @@ def rank(leaf: Leaf) -> tuple[int, int, bool]:
     Main ops tell the most, then activations and the like, then plain arithmetic and joins, and
     reshaping least.
     """
-    is_plain = leaf.family == "shape" or _ARITHMETIC.fullmatch(leaf.node.op)
-    return leaf.main, leaf.notable, bool(leaf.notable and not is_plain)
+    return leaf.main, leaf.notable, leaf.notable > 0 and not _is_plain(leaf.node.op)
+
+
+@cache
+def _is_plain(op: str) -> bool:
+    return family(op) == "shape" or bool(_ARITHMETIC.fullmatch(op))
 
 
 def lead_op(layer: Unit) -> Leaf:
