@@ -85,8 +85,9 @@ def source(picture: Picture, direction: str, colour: Callable[[Box], str]) -> st
     add(dot, picture.contents, "")
     for arrow in picture.arrows:
         ends = [ids[arrow.source], ids[arrow.target]]
-        # Short edges inside a frame keep the frame compact.
-        weight = "4" if home[arrow.source] == home[arrow.target] != "" else "1"
+        # The heavier an edge, the shorter and straighter it is. Narrowing a frame weighs 128.
+        is_in_frame = home[arrow.source] == home[arrow.target] != ""
+        weight = "130" if is_in_frame else "8" if arrow.label else "1"
         attrs = {"weight": weight, "class": "-".join(ends), **_arrow_attrs(arrow)}
         dot.edge(*(reversed(ends) if arrow.is_back else ends), **attrs)
     return str(dot.source)
