@@ -10,6 +10,7 @@ import tfnb
 from tests.helpers.support import ROOT
 from tfnb.commands import COMMANDS
 from tfnb.commands.flags import FlagSpelling
+from tfnb.rewrite.passes import BUILT_IN
 
 FRONT_ENDS = ("cli.py", "commands", "magics", "widgets")
 LIBRARY = [
@@ -32,6 +33,8 @@ def test_what_messages_name_exists_in_python_and_in_the_shell():
         match node:
             case ast.Call(ast.Attribute(ast.Name("spelling"), "arguments"), _, keywords):
                 named["arguments"].update(keyword.arg for keyword in keywords if keyword.arg)
+            case ast.Call(ast.Attribute(ast.Name("spelling"), "term"), [ast.Constant(name)]):
+                assert name in BUILT_IN
             case ast.Call(ast.Attribute(ast.Name("spelling"), kind), [ast.Constant(name)]):
                 named[kind].add(name)
     assert all(named.values())

@@ -262,7 +262,7 @@ def test_mistakes(options, message):
 
 
 def test_colours_from_a_series():
-    graph, ends = tfnb.parse(TEXT), ["outline: input", "outline: output"]
+    graph, ends = tfnb.parse(TEXT), ["input", "output"]
     scale = tfnb.diagram(graph, colors=pd.Series({"x": 0.0, "one": 10.0, "sum": None}))
     assert [label for label, _ in scale.legend] == ["0", "5", "10", *ends]
     assert scale.legend[0][1] in scale.svg and scale.legend[2][1] in scale.svg

@@ -69,8 +69,8 @@ def unexplained(drawn):
 def test_every_mark_is_in_the_legend():
     graph = sketch("x Placeholder", "a Add x ghost", "b Neg a ^x", "c Neg b", "d Neg c")
     assert list(dict(tfnb.diagram(graph).legend))[-4:] == [
-        *("outline: input", "outline: output"),
-        *("dashed outline: missing", "dashed edge: control input"),
+        *("outline: input", "output"),
+        *("outline: missing", "dashed edge: control input"),
     ]
     for options in ({}, {"around": "b", "radius": 1}, {"colors": {"a": 1}}, {"colors": {"a": "x"}}):
         assert not unexplained(tfnb.diagram(graph, **options))
@@ -79,4 +79,4 @@ def test_every_mark_is_in_the_legend():
 def test_a_notebook_shows_the_legend_and_what_a_colour_covers(kernel):
     (output,) = kernel.run("tfnb.diagram('tiny_resnet', colors={'block_3/add': 7})")
     page = output["data"]["text/html"]
-    assert "outline: output" in page and "largest value in a box and all its copies" in page
+    assert '#6b85ea">output<' in page and "largest value in a box and all its copies" in page

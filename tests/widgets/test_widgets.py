@@ -83,7 +83,12 @@ def test_the_selection_can_be_watched_and_is_checked():
 
 def test_colours():
     explorer = tfnb.explore(tfnb.example("digits"), colors=pd.Series({"pool": 1, "image": 5}))
-    assert list(dict(explorer._viewer.paint["legend"]))[:4] == ["1", "3", "5", "no value"]
+    assert [entry[0] for entry in explorer._viewer.paint["legend"][:4]] == [
+        "1",
+        "3",
+        "5",
+        "no value",
+    ]
     explorer.colors = "multiply-adds"
     assert explorer._viewer.paint["legend"][2][0] == "147k"
     with pytest.raises(tfnb.TfnbError, match="did you mean 'dtype'"):
@@ -205,3 +210,12 @@ def test_a_trace_from_inside_a_repeat_lights_only_what_follows():
     lit = {viewer.view["items"][key]["name"] for key in viewer.paint["lit"]}
     assert "block_1/conv_b/Conv2D" in lit and "block_1/conv_a/Conv2D" not in lit
     assert "block_1/conv_a/Conv2D" in {item["name"] for item in viewer.view["items"].values()}
+
+
+def test_naming_a_node_inside_a_small_graphs_call_opens_it():
+    inner, explorer = "func_call/add_0", tfnb.explore("tffunction")
+    assert "Add" not in svg_texts(explorer.svg)
+    explorer.selection = inner
+    assert explorer.selection == (inner,) and explorer.graph[inner].op == "Add"
+    for shown in (tfnb.explore, tfnb.diagram):
+        assert "Add" in svg_texts(shown("tffunction", colors={inner: 1}).svg)

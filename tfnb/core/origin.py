@@ -81,4 +81,5 @@ class Origin:
 
 
 def _unpickle(fields: dict[str, Any]) -> Origin:
-    return Origin(**fields | {"path": fields["path"] and Path(fields["path"])})
+    fields["path"] = fields["path"] and Path(fields["path"])
+    return Origin(**fields)

@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from tfnb.views import formatting
+from tfnb.views.diagram import palette
 from tfnb.views.formatting import escape
 
 _SMALLEST_SCALE = 0.85
@@ -116,11 +117,16 @@ def figure(svg: str) -> str:
     )
 
 
+def _chip_style(entry: tuple[str, str]) -> str:
+    if isinstance(entry, palette.Stroke):
+        return f"border:2px solid {entry[1]}"
+    return f"background-color:{entry[1]};color:{palette.INK}"
+
+
 def legend(entries: Iterable[tuple[str, str]]) -> str:
     """Returns a row of coloured labels, from pairs of label and colour."""
     chips = (
-        f'<span style="background-color:{colour};color:#16202c">'
-        f"{escape(formatting.clip(label, 60))}</span> "
-        for label, colour in entries
+        f'<span style="{_chip_style(entry)}">{escape(formatting.clip(entry[0], 60))}</span> '
+        for entry in entries
     )
     return f'<div class="tfnb-legend">{"".join(chips)}</div>'

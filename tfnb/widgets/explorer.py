@@ -15,7 +15,7 @@ from tfnb.errors import TfnbError
 from tfnb.model.choose import shapes_for
 from tfnb.model.load import Model, load
 from tfnb.model.resolver import InputShapes
-from tfnb.views.diagram.palette import Colors
+from tfnb.views.diagram.palette import Colors, names_in
 from tfnb.views.explorer.colours import MODES
 from tfnb.views.explorer.navigator import Navigator
 from tfnb.widgets.fields import PathText, row
@@ -159,6 +159,7 @@ class Explorer(NotebookWidget):
     @colors.setter
     def colors(self, colors: str | Colors) -> None:
         if self._viewer.navigator:
+            self._viewer.navigator.locations[0].open_calls_for(names_in(colors))
             self._viewer.navigator.colouring(colors)
         if not isinstance(colors, str):
             self._own_colours = colors

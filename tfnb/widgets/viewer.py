@@ -14,6 +14,7 @@ from tfnb.errors import TfnbError, explaining_system_errors
 from tfnb.io import arrays
 from tfnb.model.choose import shapes_for
 from tfnb.model.resolver import InputShapes
+from tfnb.views.diagram import palette
 from tfnb.views.diagram.picture import Box
 from tfnb.views.explorer import details, payloads, standalone_svg
 from tfnb.views.explorer.navigator import Navigator
@@ -59,6 +60,8 @@ class Viewer(anywidget.AnyWidget):
     ) -> None:
         """Shows a graph, in place of any that was shown."""
         self.navigator = Navigator(graph, shapes_for(graph, input_shapes), as_stored)
+        if named := palette.names_in(self.colors):
+            self.navigator.locations[0].open_calls_for(named)
         self.refresh()
 
     @garbage_collection.paused()

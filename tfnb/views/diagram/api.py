@@ -47,7 +47,7 @@ class Diagram(Displayable, view="diagram"):
 
     def __init__(self, graph: Graph, options: Options, colors: Any) -> None:
         self._request = graph, options, colors
-        self._picture = picture = compose(graph, options)
+        self._picture = picture = compose(graph, replace(options, named=palette.names_in(colors)))
         colour, legend, remark = palette.colouring(picture, colors)
         self.dot = dot.source(picture, options.direction, colour)
         self.notes = tuple(map(str, [Note(remark), *picture.notes] if remark else picture.notes))

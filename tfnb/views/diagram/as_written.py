@@ -26,7 +26,8 @@ def keeps_functions(graph: Graph, options: Options) -> bool:
     They are if the graph is small even with those functions, and no option asks to look inside.
     """
     looks_inside = options.depth is not None or options.scope is not None
-    if not graph.library or looks_inside or (options.around and options.around not in graph):
+    named = filter(None, [options.around, *options.named])
+    if not graph.library or looks_inside or any(name not in graph for name in named):
         return False
     nodes = bodies.with_called(graph, graph)
     ops = (n for n in nodes if family(n.op) != "weight" and n.op not in traits.READ_OPS)

@@ -29,6 +29,7 @@ class Options:
     everything: bool = False
     fold: bool = True
     by_name: bool = False  # Scopes as they are named, with few open if all will not fit.
+    named: frozenset[str] = frozenset()  # Nodes that the user has named, so their calls open.
     shapes: bool = True
     input_shapes: ResolvedShapes | None = None
 

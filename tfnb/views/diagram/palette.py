@@ -6,7 +6,7 @@ Boxes are opaque with dark text, and lines mid-grey, so one picture suits any th
 import math
 import numbers
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from tfnb.errors import TfnbError
@@ -22,18 +22,16 @@ FRAME_TEXT = "#737f8e"
 ACCENT = "#d0601c"
 NEUTRAL = "#eceef1"
 UNKNOWN = "#c4cad3"
-# Each is dark enough for an outline, and light enough to be behind its label in the legend.
 MARK_COLOURS = {
     Mark.INPUT: "#3da257",
     Mark.OUTPUT: "#6b85ea",
     Mark.MISSING: "#ee5d5d",
     Mark.OUTSIDE: "#f7f8fa",
 }
-_MARK_LABELS = {
-    Mark.INPUT: "outline: input",
-    Mark.OUTPUT: "outline: output",
-    Mark.MISSING: "dashed outline: missing",
-    Mark.OUTSIDE: "dashed box: neighbour",
+_OUTLINE_LABELS = {
+    Mark.INPUT: "input",
+    Mark.OUTPUT: "output",
+    Mark.MISSING: "missing",
 }
 
 FAMILY_COLOURS = {
@@ -67,6 +65,12 @@ _CATEGORIES = (
 _RAMP = ((255, 247, 214), (253, 190, 110), (238, 110, 85))
 
 Legend = list[tuple[str, str]]
+
+
+class Stroke(tuple[str, str]):
+    """A legend's label and colour for a line, such as an outline, and not for a fill."""
+
+    __slots__ = ()
 
 
 class Colouring(NamedTuple):
@@ -117,6 +121,12 @@ def colouring(picture: Picture, values: Any) -> Colouring:
     return _completed(picture, colours, legend, "no value", remark)
 
 
+def names_in(values: Any) -> frozenset[str]:
+    """Returns the names of the nodes that a user's Series or mapping gives colours to."""
+    pairs = values.items() if hasattr(values, "items") else ()
+    return frozenset(name for name, _ in pairs if isinstance(name, str))
+
+
 def by_amount(picture: Picture, amounts: Mapping[Box, int | None], what: str) -> Colouring:
     """Returns colours for sums that span orders of magnitude. An amount of None is unknown."""
     roots = {box: amount**0.5 for box, amount in amounts.items() if amount}
@@ -151,11 +161,11 @@ def _completed(
         box: MARK_COLOURS[box.mark] if box.mark is Mark.OUTSIDE else colours.get(box, NEUTRAL)
         for box in picture.boxes
     }
-    return Colouring(fills.__getitem__, [*legend, *_marks(picture)], remark)
+    return Colouring(fills.__getitem__, [*legend, *_marks(picture, dict(legend))], remark)
 
 
-def _marks(picture: Picture) -> Legend:
-    """Returns the legend of what a picture marks by other means than a box's fill."""
+def _marks(picture: Picture, fills: Container[str]) -> Legend:
+    """Returns the legend of what a picture marks by other means than the `fills` of its boxes."""
     boxes, arrows = picture.boxes, picture.arrows
     used = {box.mark for box in boxes if not box.is_focus}
     others = [
@@ -163,11 +173,18 @@ def _marks(picture: Picture) -> Legend:
         ("frame: repeat", ACCENT, any(frame.copies > 1 for frame in picture.frames())),
         ("edge: back to a loop's start", ACCENT, any(arrow.is_back for arrow in arrows)),
         ("dashed edge: control input", LINE, any(arrow.is_control for arrow in arrows)),
+    ]
+    outlines = (
+        (f"outline: {label}" if label in fills else label, MARK_COLOURS[mark], mark in used)
+        for mark, label in _OUTLINE_LABELS.items()
+    )
+    shapes = [
+        ("dashed box: neighbour", MARK_COLOURS[Mark.OUTSIDE], Mark.OUTSIDE in used),
         ("folder: closed group", NEUTRAL, any(box.is_group for box in boxes)),
     ]
     return [
-        *((label, MARK_COLOURS[mark]) for mark, label in _MARK_LABELS.items() if mark in used),
-        *((label, colour) for label, colour, is_used in others if is_used),
+        *(Stroke((label, colour)) for label, colour, is_used in (*outlines, *others) if is_used),
+        *((label, colour) for label, colour, is_used in shapes if is_used),
     ]
 
 

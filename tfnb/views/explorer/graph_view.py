@@ -38,10 +38,15 @@ class GraphView:
         function: str | None,
         as_stored: bool,
         input_shapes: ResolvedShapes | None,
+        named: frozenset[str] = frozenset(),
     ) -> None:
         self.stored, self.function, self.as_stored = graph, function, as_stored
         self.options = Options(
-            function=function, everything=as_stored, by_name=as_stored, input_shapes=input_shapes
+            function=function,
+            everything=as_stored,
+            by_name=as_stored,
+            input_shapes=input_shapes,
+            named=named,
         )
         self._hierarchy = Hierarchy(graph, self.options)
         self.drawn_graph = self._hierarchy.drawn_graph

@@ -1,9 +1,11 @@
 """Describes one step of the explorer's breadcrumb: a graph or a function body, with its views."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from tfnb.core.graph import Graph
 from tfnb.model.resolver import ResolvedShapes
+from tfnb.views.diagram import as_written
 from tfnb.views.explorer.graph_view import GraphView
 from tfnb.views.explorer.node_table import NodeTable
 from tfnb.views.explorer.search import Index
@@ -28,6 +30,7 @@ class Location:
     as_stored: bool = field(init=False)
     views: dict[bool, GraphView] = field(default_factory=dict)
     _indexes: dict[bool, Index] = field(default_factory=dict)
+    _named: frozenset[str] = frozenset()
     tables: dict[bool, NodeTable] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -36,7 +39,7 @@ class Location:
     def view(self, as_stored: bool) -> GraphView:
         """Returns one of the two views, which is made when it is first needed."""
         if as_stored not in self.views:
-            made = GraphView(self.graph, self.function, as_stored, self.input_shapes)
+            made = GraphView(self.graph, self.function, as_stored, self.input_shapes, self._named)
             self.views[as_stored] = made
         return self.views[as_stored]
 
@@ -52,6 +55,20 @@ class Location:
         if self.prefers_stored not in self.tables:
             self.tables[self.prefers_stored] = NodeTable(self.view(self.prefers_stored))
         return self.tables[self.prefers_stored]
+
+    def open_calls_for(self, nodes: Iterable[str]) -> None:
+        """Opens the calls of a graph that is drawn as written, if that shows a named node."""
+        overview = self.view(False)
+        lacking = frozenset(name for name in nodes if name not in overview.drawn_graph.whole)
+        if lacking and as_written.keeps_functions(overview.nodes, overview.options):
+            opened = GraphView(self.graph, self.function, False, self.input_shapes, lacking)
+            if any(name in opened.drawn_graph.whole for name in lacking):
+                self._named, self.views, self._indexes, self.tables = (
+                    lacking,
+                    {False: opened},
+                    {},
+                    {},
+                )
 
     def set_input_shapes(self, input_shapes: ResolvedShapes) -> None:
         """Makes the views again for other input shapes, with the same groups open."""

@@ -145,6 +145,8 @@ class Navigator:
 
     def select_anywhere(self, nodes: list[str]) -> None:
         """Selects nodes by name, after stepping back out to the nearest view that has the first."""
+        if not self.locations[1:]:
+            self.locations[0].open_calls_for(map(names.node_of, nodes))
         for depth, location in reversed(list(enumerate(self.locations)) if nodes else []):
             for as_stored in (location.prefers_stored, location.as_stored):
                 whole = location.view(as_stored).drawn_graph.whole

@@ -7,7 +7,7 @@ from typing import Any
 
 from tfnb.errors import counted
 from tfnb.views import formatting
-from tfnb.views.diagram import dot, render
+from tfnb.views.diagram import dot, palette, render
 from tfnb.views.diagram.labels import name_of
 from tfnb.views.diagram.picture import Box, Frame
 from tfnb.views.diagram.units import Leaf, Mark
@@ -106,7 +106,7 @@ def paint(navigator: Navigator, colors: Any) -> Data:
     is_traced = navigator.trace and navigator.selection
     return {
         "fills": {keys[box]: colour(box) for box in graph_view.picture.boxes},
-        "legend": legend,
+        "legend": [(*entry, isinstance(entry, palette.Stroke)) for entry in legend],
         "remark": remark,
         "selected": group or boxes(navigator.selection),
         "moves": navigator.moves,

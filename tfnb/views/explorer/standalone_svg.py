@@ -31,7 +31,7 @@ def painted(view: Data, paint: Data) -> str:
     )
     for group in root.getElementsByTagName("g"):
         kind, _, key = group.getAttribute("class").partition(" ")
-        if kind not in ("node", "cluster", "edge"):
+        if kind not in ("node", "cluster", "edge") or key.startswith("title"):
             continue
         ends = set(key.split("-"))
         shapes = [e for e in group.getElementsByTagName("*") if e.tagName in ("path", "polygon")]
@@ -60,8 +60,9 @@ def _outline(shapes: list[minidom.Element], colour: str, width: str) -> None:
 
 def _chips(paint: Data) -> Iterator[tuple[str, str, str]]:
     """Yields the label, fill and outline of each chip in the legend."""
-    for label, colour in paint["legend"]:
-        yield formatting.clip(label, 44), colour, "none"
+    for label, colour, is_stroke in paint["legend"]:
+        fill, outline = ("#ffffff", colour) if is_stroke else (colour, "none")
+        yield formatting.clip(label, 44), fill, outline
     if paint.get("selected"):
         yield "selected", "#ffffff", _SELECTED
     if paint.get("hits"):

@@ -38,10 +38,10 @@ export class Drawing {
         ...view.items[key],
       });
     }
-    // Graphviz draws edges over the titles of frames, which would strike them through.
-    root.append(svg("g", { class: "tfnb-titles" }, [...root.querySelectorAll("g.cluster text")]));
+    // In a dense view an edge may still cross a frame's title, so titles go on top.
+    root.append(svg("g", { class: "tfnb-titles" }, [...root.querySelectorAll("g.title")]));
     for (const item of this.items.values()) this.addLabelAndHandles(item);
-    for (const element of root.querySelectorAll("g.edge")) {
+    for (const element of root.querySelectorAll("g.edge:not(.title)")) {
       this.edges.push({ element, ends: element.classList[1].split("-") });
     }
   }

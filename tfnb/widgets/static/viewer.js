@@ -125,8 +125,10 @@ export default defineWidget((model, el, signal) => {
     }
     drawing.paint(paint);
     root.classList.toggle("tfnb-picking", Boolean(paint.picking));
-    const swatches = paint.legend.map(([label, colour]) =>
-      html("span", { style: `background:${colour}` }, label)
+    const swatches = paint.legend.map(([label, colour, isStroke]) =>
+      html("span", {
+        style: isStroke ? `border:2px solid ${colour};color:inherit` : `background:${colour}`,
+      }, label)
     );
     legend.replaceChildren(
       ...swatches,
