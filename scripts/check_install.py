@@ -96,7 +96,8 @@ def on_windows(scratch: Path, wheel: Path) -> str:
     python = Path(os.environ["TFNB_ORACLE"], "windows")
     run(python, "install", wheel, "cramjam==2.8.1", "ipykernel", "pytest")
     said = run(python, *PYTEST, "tests/platforms/test_windows.py", cwd=ROOT)
-    return f"On Windows Python under Wine: {said.splitlines()[-1]}\n"
+    (passed,) = re.findall(r"\d+ passed", said)
+    return f"tfnb works in Windows Python under Wine: {passed}\n"
 
 
 if __name__ == "__main__":
