@@ -1,30 +1,20 @@
 """Tracks where a user is in a graph: the functions stepped into, the selection, and the search."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import PurePath
-from typing import Any, NamedTuple
+from typing import Any
 
 from tfnb.core import names
 from tfnb.core.graph import Graph
-from tfnb.core.node import Node
 from tfnb.model.lookup import GraphWithViews
 from tfnb.model.resolver import ResolvedShapes
 from tfnb.views.diagram.picture import Box, Frame
 from tfnb.views.diagram.units import Kind, Leaf, Unit
 from tfnb.views.explorer import colours
 from tfnb.views.explorer.graph_view import GraphView
+from tfnb.views.explorer.hits import Found, find
 from tfnb.views.explorer.location import Location
 from tfnb.views.explorer.node_table import Arrangement, NodeTable
-
-
-class Found(NamedTuple):
-    """A search's hit: a node, the function that holds it, and the view that it was found from."""
-
-    node: Node
-    function: str | None
-    locations: tuple[Location, ...]
-    as_stored: bool
 
 
 class Navigator:
@@ -228,58 +218,18 @@ class Navigator:
         self.dismiss()
 
     def search(self, query: str) -> None:
-        """Searches the whole model, and goes to the first hit.
-
-        It looks through the views that the user has chosen, from the innermost function outwards.
-        A view that an earlier search has led to is tried only if those have no hit.
-        """
-        chosen = [
-            (depth, location.prefers_stored)
-            for depth, location in enumerate(self.locations)
-            if not location.is_found
-        ]
-        current = len(self.locations) - 1, self.locations[-1].as_stored
+        """Searches the whole model, and goes to the first hit."""
         self.query, self.hit_at = query.strip(), 0
-        self.hits = self._find(reversed(chosen))
-        if not self.hits and current not in chosen:
-            self.hits = self._find([current])
+        self.hits = find(self.locations, self.query)
         self._set_selection((), None)
         self.next_hit(0)
 
-    def _find(self, views: Iterable[tuple[int, bool]]) -> list[Found]:
-        """Returns the hits from some views, each given by its depth and whether it is as stored."""
-        found: dict[tuple[str | None, str], Found] = {}
-        for depth, as_stored in views:
-            path, location = tuple(self.locations[: depth + 1]), self.locations[depth]
-            # A flat model's names are unique, and its overview shows its functions' nodes too.
-            is_flat = location.view(as_stored).drawn_graph.model.origin.flattening
-            for node, function in location.index(as_stored).find(self.query):
-                key = None if is_flat else function or location.function, node.name
-                found.setdefault(key, Found(node, function, path, as_stored))
-        return list(found.values())
-
-    @property
-    def hits_in_view(self) -> list[str]:
-        """Returns the names of the hits that are in the current graph or function."""
-        here = self.locations[-1]
-        return [
-            hit.node.name
-            for hit in self.hits
-            if (hit.function == here.function if hit.function else hit.locations[-1] is here)
-        ]
-
     def next_hit(self, by: int) -> None:
         """Moves `by` hits forwards or backwards, wrapping round, and selects that node."""
-        if not self.hits:
-            return
-        self.hit_at = (self.hit_at + by) % len(self.hits)
-        node, function, locations, as_stored = self.hits[self.hit_at]
-        self.locations = list(locations)
-        self.locations[-1].as_stored = as_stored
-        if function:
-            model, shapes = self.graph_view.drawn_graph.model, self.locations[-1].input_shapes
-            self.locations.append(Location(function, model, function, shapes, True, is_found=True))
-        self.select([node.name], is_hit=True)
+        if self.hits:
+            self.hit_at = (self.hit_at + by) % len(self.hits)
+            self.locations = self.hits[self.hit_at].breadcrumb()
+            self.select([self.hits[self.hit_at].node.name], is_hit=True)
 
     def dismiss(self) -> None:
         """Clears the search, the trace and the selection."""

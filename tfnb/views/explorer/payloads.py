@@ -111,7 +111,9 @@ def paint(navigator: Navigator, colors: Any) -> Data:
         "selected": group or boxes(navigator.selection),
         "moves": navigator.moves,
         "marked": [keys[box] for box in _highlighted_boxes(navigator, colors)],
-        "hits": boxes(navigator.hits_in_view),
+        "hits": boxes(
+            hit.node.name for hit in navigator.hits if hit.is_in(navigator.locations[-1])
+        ),
         "trace": navigator.trace,
         "lit": boxes(graph_view.trace_from(list(navigator.selection), navigator.trace == "up"))
         if is_traced
