@@ -66,11 +66,10 @@ class Explorer(NotebookWidget):
         self._search.add_class("tfnb-search").add_class("tfnb-wide")
         self._last_query = ""
         self._colour = w.Dropdown(options=_colour_options(MODES), _dom_classes=["tfnb-colour"])
-        self._detail = w.Dropdown(
-            options=[("Overview", False), ("Every node", True)],
-            tooltip="The model's structure, or every node as it is stored",
-            _dom_classes=["tfnb-detail"],
-        )
+        views = [("Overview", False), ("Every node", True)]
+        self._detail = w.Dropdown(options=views, _dom_classes=["tfnb-detail"])
+        # ipywidgets 7 has no tooltip on a dropdown, and would warn of the argument.
+        self._detail.tooltip = "The model's structure, or every node as it is stored"
         self._table = w.ToggleButton(description="Table", _dom_classes=["tfnb-auto"])
         self._shapes = w.ToggleButton(
             description="Shapes", tooltip="Set the inputs' shapes", _dom_classes=["tfnb-auto"]
