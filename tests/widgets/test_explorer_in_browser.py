@@ -123,6 +123,16 @@ def test_input_shapes_fill_in_the_costs(cell, shared):
     assert shared.value("it.input_shapes") == {"x": (1, 10, 10, 2)}
 
 
+def test_a_narrower_window_keeps_the_diagram_in_sight(cell, shared):
+    out, size = cell("%tfgraph explore digits"), shared.page.viewport_size
+    expect(box(out, "image")).to_be_in_viewport()
+    shared.page.set_viewport_size(size | {"width": 500})
+    try:
+        expect(box(out, "image")).to_be_in_viewport(ratio=0.99)
+    finally:
+        shared.page.set_viewport_size(size)
+
+
 def test_every_reader_is_listed_or_counted(cell):
     lines = ["x = Placeholder(dtype='float32')", *(f"r{n} = Neg(x)" for n in range(230))]
     out = cell(f"tfnb.explore(tfnb.parse({chr(10).join(lines)!r}))")

@@ -84,3 +84,9 @@ def test_the_still_follows_the_view_and_a_selection_does_not_resend_it(kernel):
     assert kernel.run("it.selection = 'pool'") == []
     (update,) = kernel.run("it.colors = 'dtype'")
     assert update["transient"] == still["transient"] and "float32" in svg_texts(picture(update))
+
+
+def test_a_forms_still_has_its_proof(kernel):
+    kernel.run("it = tfnb.fusion_form('digits', 'pool', 'probabilities')\nit", cell_id="still")
+    (update,) = kernel.run("it._apply.click()")
+    assert "probabilities: equal" in update["data"]["text/html"]

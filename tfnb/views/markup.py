@@ -10,6 +10,7 @@ from tfnb.views.diagram import palette
 from tfnb.views.formatting import escape
 
 _SMALLEST_SCALE = 0.85
+_PAGE = '<div class="tfnb tex2jax_ignore mathjax_ignore">'
 
 
 @cache
@@ -23,7 +24,12 @@ def page(*parts: str) -> str:
     Its last two classes stop MathJax from typesetting names with dollar signs in them.
     """
     body = "".join(parts)
-    return f'<div class="tfnb tex2jax_ignore mathjax_ignore"><style>{_style()}</style>{body}</div>'
+    return f"{_PAGE}<style>{_style()}</style>{body}</div>"
+
+
+def is_page(html: str) -> bool:
+    """Returns whether some HTML was made by `page`, as that of every result is."""
+    return html.startswith(_PAGE)
 
 
 def title(name: str, remark: str) -> str:

@@ -241,11 +241,8 @@ class Explorer(NotebookWidget):
         finally:
             self._is_syncing = False
 
-    def _static_output(self) -> dict[str, str]:
-        return self._viewer.still
-
     def __repr__(self) -> str:
-        return f"<Explorer of {'no graph yet' if self.graph is None else self.graph.origin.label}>"
+        return "<Explorer>" if self.graph is None else f"<Explorer of {self.graph.origin.label}>"
 
 
 def explore(

@@ -120,9 +120,6 @@ class Gallery(Form[dict[str, NDArray[Any]]]):
         python = call("run", arguments, {}) if self.result else ""
         return python, ["test-graphs", f"--out_dir={self._path.value.strip()}"]
 
-    def _static_output(self) -> dict[str, str]:
-        return self._viewer.still
-
 
 def _parse_literal(text: str) -> Any:
     try:

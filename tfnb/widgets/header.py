@@ -175,9 +175,6 @@ class HeaderForm(Form[Header]):
             ["header", *flags(files | options), *(f"--default_ops={text}" for text in stated)],
         )
 
-    def _static_output(self) -> dict[str, str]:
-        return {"text/html": self._preview.value} if self.result else {}
-
 
 def header_form(*models: Model) -> Form[Header]:
     """Opens a form whose kernel table, warnings and header follow its fields.

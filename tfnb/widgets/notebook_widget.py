@@ -12,10 +12,13 @@ from functools import cache
 from typing import Any
 from weakref import WeakKeyDictionary
 
+import ipywidgets as w
 from IPython.display import publish_display_data
 
+from tfnb.core import walk
 from tfnb.views import markup
 from tfnb.widgets import lifetime
+from tfnb.widgets.viewer import Viewer
 
 _VIEW = "application/vnd.jupyter.widget-view+json"
 _ADVICE = "Run this cell to use the widget."
@@ -43,11 +46,15 @@ class NotebookWidget(lifetime.Freeable):
         self._stills = _stills(shell) if (shell := lifetime.kernel_shell()) else None
 
     def _static_output(self) -> dict[str, str]:
-        """Returns what a saved notebook shows in place of the widget, as SVG or HTML by MIME type.
+        """Returns what a saved notebook shows, by MIME type: the diagram, and the results below it.
 
         It is called after every cell and every click, so it has to be quick.
         """
-        return {}
+        parts = walk.postorder([self], lambda box: getattr(box, "children", ()))
+        pictures = (part.still for part in parts if isinstance(part, Viewer))
+        pages = (p.value for p in parts if isinstance(p, w.HTML) and markup.is_page(p.value))
+        static = {"image/svg+xml": next(pictures, ""), "text/html": "".join(pages)}
+        return {kind: content for kind, content in static.items() if content}
 
     def _view_bundle(self) -> dict[str, Any]:
         view = {"version_major": 2, "version_minor": 0, "model_id": self.model_id}
@@ -56,7 +63,7 @@ class NotebookWidget(lifetime.Freeable):
     def _still_bundle(self, static: dict[str, str]) -> dict[str, str]:
         """Returns the still as a notebook's output, which needs no trust and no script."""
         svg = static.get("image/svg+xml")
-        picture = markup.image(svg) if svg else static.get("text/html", "")
+        picture = (markup.image(svg) if svg else "") + static.get("text/html", "")
         advice = f"This is a saved picture. {_ADVICE}" if picture else _ADVICE
         html = (
             f'<div class="tfnb-saved tfnb-saved-{self._key}">'

@@ -113,6 +113,3 @@ class RewriteForm(Form[Graph]):
 
     def _sources(self) -> list[Path]:
         return self._model_files
-
-    def _static_output(self) -> dict[str, str]:
-        return self._viewer.still

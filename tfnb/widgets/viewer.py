@@ -100,17 +100,17 @@ class Viewer(anywidget.AnyWidget):
         return standalone_svg.painted(self.view, self.paint) if self.view else ""
 
     @property
-    def still(self) -> dict[str, str]:
-        """Returns the picture for a saved notebook, by MIME type.
+    def still(self) -> str:
+        """Returns the picture for a saved notebook, as SVG text.
 
         It leaves out the selection, so that a click does not send the whole picture again.
         """
         if not self.view:
-            return {}
+            return ""
         paint = {key: self.paint[key] for key in ("fills", "legend", "remark")}
         if self._still[0] != (self.view, paint):
             self._still = (self.view, paint), standalone_svg.painted(self.view, paint)
-        return {"image/svg+xml": self._still[1]}
+        return self._still[1]
 
     def _on_message(self, widget: object, message: Message, buffers: object) -> None:
         self.act(lambda navigator: self._dispatch(navigator, message))

@@ -117,12 +117,8 @@ def _select_model(graph: Graph, stored: Graph, options: Options) -> DrawnGraph:
                 )
             )
         elif not opened.by_name.keys() <= stored.by_name.keys():
-            notes.append(
-                Note(
-                    "Function calls, loops and branches are drawn opened up",
-                    f"{everything} shows them as stored",
-                )
-            )
+            what = "Function calls" if is_closed else "Function calls, loops and branches"
+            notes.append(Note(f"{what} are drawn opened up", f"{everything} shows them as stored"))
         if is_closed and (note := as_written.note(part)):
             notes.append(note)
         # What was a result or had no reader stays; what the functions left unused goes.

@@ -14,6 +14,7 @@ from tfnb.views.explorer.graph_view import GraphView
 from tfnb.views.highlights import Highlights
 
 MODES = ("family", "dtype", "device", "parameters", "multiply-adds", "Hexagon readiness")
+_OPEN_SHAPES = "If an input's shape is open, set it in Shapes"
 
 Colouring = tuple[Callable[[Box], str], palette.Legend]
 
@@ -55,7 +56,10 @@ def _colouring(graph_view: GraphView, colors: Any) -> palette.Colouring:
                 box: None if None in found else sum(filter(None, found))
                 for box, found in costs.items()
             }
-            return palette.by_amount(picture, sums, f"multiply-adds{batch}")
+            found = palette.by_amount(picture, sums, f"multiply-adds{batch}")
+            if None in sums.values():
+                return found._replace(remark=f"{found.remark}. {_OPEN_SHAPES}")
+            return found
         case "Hexagon readiness":
             return palette.colouring(picture, _readiness(graph_view))
     raise TfnbError(f"cannot colour by {colors!r}{choices(colors, MODES)}")

@@ -138,6 +138,8 @@ class GraphView:
         """Returns what one can step into from a node: its functions, or the node itself."""
         model = self.drawn_graph.model
         functions = [name for name in bodies.functions_used(model, node) if name in model.functions]
+        if body := node.attrs.get("body"):  # A loop's work is there, and not in its condition.
+            functions.sort(key=lambda name: name != getattr(body, "name", None))
         return [*functions, node.name] if node.op == remote.OP else functions
 
     def open(self, unit: Unit) -> None:

@@ -216,9 +216,13 @@ export default defineWidget((model, el, signal) => {
     onModelEvent(model, signal, `change:${trait}`, scheduleUpdate);
   }
   onModelEvent(model, signal, "change:status", showStatus);
-  const resizeObserver = new ResizeObserver(
-    () => (drawing?.view.picture === model.get("view").picture ? camera.apply() : update()),
-  );
+  let lastWidth = 0;
+  const resizeObserver = new ResizeObserver(() => {
+    if (drawing?.view.picture !== model.get("view").picture) update();
+    // The middle stays in the middle when the widget changes width, but not when the panel opens.
+    else if (lastWidth && root.clientWidth) camera.pan((lastWidth - root.clientWidth) / 2, 0);
+    lastWidth = root.clientWidth || lastWidth;
+  });
   resizeObserver.observe(stage);
   signal.addEventListener("abort", () => resizeObserver.disconnect());
   update();
