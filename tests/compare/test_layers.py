@@ -241,3 +241,14 @@ def test_a_layer_without_a_counterpart_is_named():
     start = "x = Placeholder(dtype=float32, shape=[None, 1])\n"
     found, _ = layers(start + "m = MatMul(x, [[2.0]])\ny = Neg(m)", start + "y = Neg(x)", run=True)
     assert "leave out 'm', which the second graph lacks" in str(found)
+
+
+def test_outputs_that_nothing_reads_are_not_paired():
+    graph = tfnb.parse("""
+x = Placeholder(dtype=float32, shape=[3, 2])
+rows = Unpack(x, num=3)
+y = Neg(rows[2])
+""")
+    plan = tfnb.plan_fusion(graph, "x", "rows:2")
+    found, table = layers(graph, plan.apply(), run=True, ops={plan.node.name: plan.kernel})
+    assert found.first is None and list(table.index) == ["rows:2", "y"]

@@ -63,7 +63,7 @@ class Forms:
     """The tensors that a graph computes from its inputs, even in loops and embedded graphs.
 
     Weights, and what is computed from them alone, are none: a change in one counts towards the
-    layer that applies it.
+    layer that applies it. Nor is a node's output that nothing reads, which may be a mere filler.
 
     Attributes:
         by_layer: Each form, by the name that its tensor has in a float graph.
@@ -80,10 +80,10 @@ class Forms:
         self._has_inputs = bool(fed)
         self._visited: set[str] = set()
         self._uses = Counter[str]()
-        inputs = {name for name, _ in fed}
-        needed = edits.ancestors(graph, (name for name, _ in fetches), inputs)
+        inputs, ends = {name for name, _ in fed}, set(fetches)
+        needed = edits.ancestors(graph, (name for name, _ in ends), inputs)
         part = graph.with_nodes(node for node in graph if node.name in needed - inputs)
-        ranked = sorted(self._forms(part, set()), key=lambda found: found[0])
+        ranked = sorted(self._forms(part, set(), ends), key=lambda found: found[0])
         self.by_layer = {layer: f for _, layer, f in ranked if self._uses[f.node.name] == 1}
 
     def paired_with(self, other: "Forms") -> dict[str, str]:
@@ -107,10 +107,13 @@ class Forms:
         forms = ((layer, f) for layer, f in self.by_layer.items() if f.node.name in unique)
         return {(self._places[f.node.name], f.port): layer for layer, f in forms}
 
-    def _forms(self, graph: Graph, weights: set[str]) -> Iterator[tuple[int, str, Form]]:
+    def _forms(
+        self, graph: Graph, weights: set[str], fetches: Iterable[TensorId] = ()
+    ) -> Iterator[tuple[int, str, Form]]:
         """Yields each form in one graph or body, after its rank and its layer. The highest wins."""
         before = walk.producers(graph)
         readers = walk.invert_edges(before)
+        read = {*fetches, *(names.split(tensor) for node in graph for tensor in node.inputs)}
         self.absorbers |= absorbers(graph)
         for node in (ordered := walk.execution_order(before)):
             self.ops[node.name] = node.op
@@ -122,7 +125,9 @@ class Forms:
                 weights.update(outputs)
                 continue
             if node.op == remote.OP:
-                yield from self._forms(remote.inside(node).graph, set())
+                inside = remote.inside(node)
+                ends = (names.split(spec.name) for spec in inside.outputs)
+                yield from self._forms(inside.graph, set(), ends)
             yield from self._in_parts(graph, node, weights)
             dtypes = [port.dtype for port in found or ()]
             if len(dtypes) == 3 and dtypes[0] and dtypes[0].is_quantized:
@@ -135,7 +140,9 @@ class Forms:
                 # A batch norm's other outputs are its statistics, or scratch space.
                 wanted = outputs[:1] if node.op in traits.BATCH_NORM_OPS else outputs
                 yield from (
-                    (0, t, Form(node, at)) for at, t in enumerate(wanted) if t not in weights
+                    (0, t, Form(node, at))
+                    for at, t in enumerate(wanted)
+                    if t not in weights and (count == 1 or (node.name, at) in read)
                 )
         self._places |= places(ordered, weights)
 
