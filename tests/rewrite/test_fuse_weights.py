@@ -70,7 +70,7 @@ def test_shapes_and_scalars_are_no_weights():
 
 def test_a_shared_weight_is_not_dropped_and_a_given_one_is_passed_once():
     graph = graph_of("w = Const([1.0, 2.0, 3.0, 4.0])", "y = Mul(Add(x, w), w)", "z = Sub(y, w)")
-    assert tfnb.plan_fusion(graph, "x", "y", absorb_outputs=True).notes == ()
+    assert tfnb.plan_fusion(graph, "x", "y", absorb_outputs=True).dropped_weights == {}
     assert kept(graph, "x", "y", X).node.inputs == ("x", "w")
     assert kept(graph, "w,x", "y", X).node.inputs == ("w", "x")
 
@@ -82,3 +82,11 @@ def test_a_weight_inside_a_whole_loop_cannot_be_kept():
     graph = LOOP.with_nodes([weight, *(step if node.name == "next" else node for node in LOOP)])
     plan = kept(graph, "x", "y", X)
     assert plan.dropped_weights == {"w": 4} and "its kernel has to hold them" in plan.notes[0]
+
+
+def test_a_weight_that_is_read_outside_too_is_named():
+    graph = graph_of("w = Const([1.0, 2.0, 3.0, 4.0])", "a = Mul(x, w)", "y = Add(a, w)")
+    (note,) = tfnb.plan_fusion(graph, "a", "y", absorb_outputs=True).notes
+    assert "is not given" in note and "'w'; `keep_weights=True` passes them" in note
+    plan = kept(graph, "a", "y", X)
+    assert (plan.node.inputs, plan.notes) == (("a", "w"), ())

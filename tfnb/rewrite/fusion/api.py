@@ -51,6 +51,7 @@ class FusionPlan(Displayable, view="fusion"):
         self.removed = tuple(n.name for n in region.graph if n.name in region.removed)
         held = weights.parameters(region)
         self.dropped_weights = {name: held[name] for name in self.removed if name in held}
+        self._shared_weights = [name for name in held if name not in region.removed]
         self.inputs = tuple(specs[tensor] for tensor in region.ends.inputs)
         self.outputs = tuple(specs[tensor] for tensor in region.results)
         self.notes = tuple(self._remarks())
@@ -141,7 +142,17 @@ class FusionPlan(Displayable, view="fusion"):
             absorbed = listing(list(region.absorbed))
             yield f"the custom op computes {absorbed} too, to give its tensors"
         if self.dropped_weights:
-            yield self._loss()
+            total = counted(sum(self.dropped_weights.values()), "parameter")
+            dropped = list(self.dropped_weights)
+            yield (
+                f"the result drops weights with {total}: {listing(dropped)}; "
+                f"{self._how_to_pass(dropped, 'keeps')}"
+            )
+        if shared := self._shared_weights:
+            yield (
+                "the custom op needs weights that it is not given, though they stay in the graph "
+                f"for other nodes: {listing(shared)}; {self._how_to_pass(shared, 'passes')}"
+            )
         read = {names.plain(tensor) for name in region.members for tensor in graph[name].inputs}
         read.update(region.results)
         if unused := [spec.name for spec in self.inputs if names.plain(spec.name) not in read]:
@@ -151,17 +162,15 @@ class FusionPlan(Displayable, view="fusion"):
             if spec.dtype != dtype:
                 yield f"{spec.name!r} is {spec.dtype or 'of unknown dtype'}, but declared {dtype}"
 
-    def _loss(self) -> str:
-        """Returns the note on the weights that leave the graph, and on how to keep them."""
-        total = counted(sum(self.dropped_weights.values()), "parameter")
-        said = f"the result drops weights with {total}: {listing(list(self.dropped_weights))}"
+    def _how_to_pass(self, held: list[str], verb: str) -> str:
+        """Says how some of the region's weights can become inputs of the custom op, if they can."""
         graph = self._region.graph
         kept = edits.ancestors(graph, map(names.node_of, weights.carriers(self._region)))
-        if kept.isdisjoint(self.dropped_weights):
-            return f"{said}; they cannot come before the custom op, so its kernel has to hold them"
-        which = "them" if kept.issuperset(self.dropped_weights) else "some of them"
+        if kept.isdisjoint(held):
+            return "they cannot come before the custom op, so its kernel has to hold them"
+        which = "them" if kept.issuperset(held) else "some of them"
         option = spelling.arguments(keep_weights=True)
-        return f"{said}; {option} keeps {which}, as inputs of the custom op"
+        return f"{option} {verb} {which}, as inputs of the custom op"
 
     def __repr__(self) -> str:
         return f"<FusionPlan of {counted(len(self.removed), 'node')} into {self.node.op}>"
