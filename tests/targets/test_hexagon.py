@@ -153,3 +153,21 @@ def test_a_diagram_needs_the_report(tfnb_cli, tmp_path):
     out = tmp_path / "dsp.pb"
     status, _, said = tfnb_cli("hexagon", "model.pb", "-o", out, "--draw", tmp_path / "dsp.svg")
     assert status and "add --report" in said and not out.exists()
+
+
+def test_folding_is_the_cure_for_just_what_needs_no_input():
+    graph = tfnb.parse("""
+x = Placeholder(dtype=float32, shape=[None, 2])
+n = Placeholder(dtype=int32, shape=[2])
+scale = Rsqrt([4.0, 9.0])
+learnt = Rsqrt(VariableV2(dtype=float32, shape=[2], name="v"))
+odd = FloorMod(Shape(x), 2)
+live = Rsqrt(Mul(Mul(x, scale), learnt))
+counts = Mul(n, odd)
+""")
+    report = tfnb.hexagon_readiness(graph, outputs="live,counts", input_shapes={"x": [3, 2]})
+    cures = {blocker.node: blocker.cure for blocker in report.blockers}
+    assert cures["scale"] == "fold_constants turns it into a constant"
+    assert cures["learnt"] == f"{cures['scale']}, once the graph is frozen"
+    assert cures["odd"] == f"{cures['scale']}, once the inputs' shapes are fixed"
+    assert cures["live"] == cures["counts"] and cures["live"].startswith("cut the graph")

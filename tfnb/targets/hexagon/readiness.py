@@ -13,6 +13,7 @@ from tfnb.errors import counted
 from tfnb.model import initializers
 from tfnb.rewrite.passes.quantize_nodes import QUANTIZABLE
 from tfnb.targets.hexagon import equivalents
+from tfnb.targets.hexagon.foldable import foldable
 from tfnb.targets.hexagon.request import Request
 from tfnb.targets.hexagon.tensors import Tensors
 
@@ -47,11 +48,7 @@ _CURES = (
         ),
     ),
     ("flatten_atrous_conv", "merges it into its convolution", ("SpaceToBatchND", "BatchToSpaceND")),
-    (
-        "fold_constants",
-        "turns it into a constant, once the inputs' shapes are fixed",
-        ("Shape", "ShapeN", "Size", "Rank", "PlaceholderWithDefault"),
-    ),
+    ("fold_constants", "puts its default in its place", ("PlaceholderWithDefault",)),
     ("fold_constants", "removes a branch whose predicate is constant", traits.CONTROL_FLOW_OPS),
 )
 _FROZEN_AWAY = {*traits.VARIABLE_OPS, *traits.CALL_OPS, "ReadVariableOp", "ResourceGather"}
@@ -141,6 +138,7 @@ def assess(
     inputs = {spec.name for spec in request.inputs}
     starting = initializers.for_outputs(graph, request.outputs, inputs)
     needed = edits.ancestors(graph, [*map(names.node_of, request.outputs), *starting], inputs)
+    folded = foldable(graph, request, needed)
     blockers = [
         Blocker(
             *(node.name, node.op, kind, reason),
@@ -150,26 +148,34 @@ def assess(
         )
         for node in graph
         for kind, reason, cure in _faults(
-            node, tensors[node.name], node.name in inputs, experimental
+            node, tensors[node.name], node.name in inputs, experimental, folded.get(node.name)
         )
     ]
     return Readiness(graph, tuple(blockers), experimental)
 
 
 def _faults(
-    node: Node, outputs: list[TensorSpec], is_input: bool, experimental: bool
+    node: Node,
+    outputs: list[TensorSpec],
+    is_input: bool,
+    experimental: bool,
+    folds_once: set[str] | None,
 ) -> Iterator[tuple[str, str, str]]:
-    """Yields the kind, the reason and the cure of each fault that the DSP would find in a node."""
+    """Yields the kind, the reason and the cure of each fault that the DSP would find in a node.
+
+    `folds_once` is what `foldable` gives for the node, or None if it has to be run.
+    """
     only, dtype = STANDARD_OPS.get(node.op), node.attrs.get("T")
+    folding = ""
+    if folds_once is not None and node.op not in _FROZEN_AWAY:
+        once = f", once {' and '.join(sorted(folds_once))}" if folds_once else ""
+        folding = f"{spelling.term('fold_constants')} turns it into a constant{once}"
     if is_input or (experimental and node.op in EXPERIMENTAL_OPS):
         pass
     elif node.op not in STANDARD_OPS:
-        yield "op", f"the DSP has no {node.op}", _cure(node.op)
+        yield "op", f"the DSP has no {node.op}", folding or _cure(node.op)
     elif only and dtype != only:
-        is_shape = dtype in ("int32", "int64")
-        folding = spelling.term("fold_constants")
-        cure = f"{folding} removes arithmetic on fixed shapes" if is_shape else _CUT
-        yield "dtype", f"the DSP has {node.op} for {only} only, not {dtype}", cure
+        yield "dtype", f"the DSP has {node.op} for {only} only, not {dtype}", folding or _CUT
     rank = max((len(spec.shape.dims or ()) for spec in outputs), default=0)
     if rank > MAX_RANK:
         cure = f"reshape the model's tensors to rank {MAX_RANK}, or {_CUT}"
