@@ -149,3 +149,22 @@ def test_ranges_are_measured_behind_a_lone_negative_value():
     model = parsed([1, 1], "a = BiasAdd(MatMul(x, [[2.0]]), [0.1])", "y = Mean(a, [0, 1])")
     found = tfnb.prepare_for_hexagon(model, samples=np.linspace(-1, 1, 9)[:, None])
     assert found.comparison.outputs[0].relative < 0.02
+
+
+def test_each_cause_of_a_rise_has_its_share():
+    kernel = np.random.default_rng(0).random((3, 3, 2, 2), "float32")
+    text = """
+x = Placeholder(dtype=float32, shape=[1, 8, 8, 2])
+a = Conv2D(x, kernel, strides=[1, 1, 1, 1], padding='SAME', dilations=[1, 2, 2, 1])
+tiles = SpaceToBatchND(a, [2, 2], [[2, 2], [2, 2]])
+b = Conv2D(tiles, kernel, strides=[1, 1, 1, 1], padding='VALID')
+c = BatchToSpaceND(b, [2, 2], [[0, 0], [0, 0]])
+d = DepthwiseConv2dNative(c, kernel, strides=[1, 1, 1, 1], padding='SAME')
+y = Mean(d, [1, 2])
+"""
+    found = tfnb.prepare_for_hexagon(tfnb.parse(f"kernel = Const({kernel.tolist()})\n{text}"))
+    before, after = found.totals["multiply_adds"]
+    assert after - before == 2 * 64 * 4 * (25 - 9) + 64 * 4 * 9 + 64 * 4
+    dilated, full, mean = (line for line in str(found).splitlines() if "of those added" in line)
+    assert "no dilated convolution, so each of 2" in dilated and "8.19k more" in dilated
+    assert "76%" in dilated and "no depthwise" in full and "21%" in full and "no Mean" in mean

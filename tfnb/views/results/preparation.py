@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from tfnb.errors import listing
 from tfnb.rewrite.pipeline.runner import TransformReport
 from tfnb.targets.hexagon.prepare import Preparation
+from tfnb.targets.hexagon.rises import DILATED, rises
 from tfnb.views import formatting
 from tfnb.views.diagram.api import Diagram
 from tfnb.views.results import comparison, transform
@@ -17,6 +18,11 @@ if TYPE_CHECKING:
 
 
 _COSTS = {"multiply_adds": ("Multiply-adds", formatting.amount), "bytes": ("Size", formatting.size)}
+# What to call a kind of node that the DSP lacks, and what it becomes.
+_REPLACEMENTS = {
+    DILATED: (DILATED, "a plain one with a larger kernel, filled with zeros"),
+    "DepthwiseConv2dNative": ("depthwise convolution", "a full one, whose kernel is mostly zeros"),
+}
 
 
 def view(prepared: Preparation) -> View:
@@ -69,15 +75,19 @@ def _cost_field(prepared: Preparation, key: str) -> tuple[str, list[str]]:
 
 
 def _causes(prepared: Preparation) -> list[str]:
-    """Says how many depthwise convolutions have become full ones, if the costs have risen."""
-    graphs = prepared._float_graph, prepared.graph
-    old, new = ([n for n in graph if n.op == "DepthwiseConv2dNative"] for graph in graphs)
-    if not (prepared.costlier and len(old) > len(new)):
-        return []
-    return [
-        f"the DSP has no depthwise convolution, so {len(old) - len(new):,} became full ones, "
-        "whose kernels are mostly zeros"
-    ]
+    """Says which replacements have added multiply-adds, with their shares, if costs have risen."""
+    found = rises(prepared.steps) if prepared.costlier else []
+    total = sum(rise.multiply_adds for rise in found)
+    lines = []
+    for kind, nodes, added in found:
+        lacked, made = _REPLACEMENTS.get(kind, (kind, "a convolution"))
+        share = f"{added / total:.0%}" if added * 100 >= total else "under 1%"
+        which = f"each of {nodes:,}" if nodes > 1 else "1"
+        lines.append(
+            f"the DSP has no {lacked}, so {which} became {made}: "
+            f"{formatting.amount(added)} more multiply-adds, {share} of those added"
+        )
+    return lines
 
 
 def _kept_field(prepared: Preparation) -> tuple[str, list[str]]:
