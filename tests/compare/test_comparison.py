@@ -196,7 +196,9 @@ def test_stored_results_among_the_samples_are_not_fed():
     assert found.notes == ("not used, as no input has that name: 'y', 'id'",)
     with pytest.raises(tfnb.TfnbError, match=r"cannot feed 'X'.*did you mean 'x'"):
         compared("Identity(x)", "Relu(x)", samples={"X": SCORES})
-    with pytest.raises(tfnb.TfnbError, match=r"cannot feed 'x': it is 1×3, but the value is 4×2"):
+    with pytest.raises(
+        tfnb.TfnbError, match=r"cannot feed 'x': it is 1×3, but the value's shape is 4×2"
+    ):
         compared("Identity(x)", "Relu(x)", "[1, 3]", samples=SCORES[:, :2])
     for shape in ("[1, 3]", "[None, 3]"):
         with pytest.raises(tfnb.TfnbError, match="the samples are empty"):

@@ -80,3 +80,10 @@ def test_a_notebook_shows_the_legend_and_what_a_colour_covers(kernel):
     (output,) = kernel.run("tfnb.diagram('tiny_resnet', colors={'block_3/add': 7})")
     page = output["data"]["text/html"]
     assert '#6b85ea">output<' in page and "largest value in a box and all its copies" in page
+
+
+def test_values_that_no_box_shows_are_named_and_zero_is_not_hot():
+    drawn = tfnb.diagram("digits", colors={"pool": 0, "nope": 1})
+    assert "No box shows the values for 'nope'" in drawn.notes[0]
+    ramp = tfnb.diagram("digits", colors={"pool": 0, "image": 1_179_648}).legend
+    assert drawn.legend[0] == ramp[0] and ramp[2][0] == "1,179,648"

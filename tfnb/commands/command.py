@@ -115,7 +115,7 @@ SIGNATURE = Argument(
 )
 MODEL = (
     Argument(
-        "model", metavar="MODEL", help="a model's file or folder; in a notebook, or a variable"
+        "model", metavar="MODEL", help="a file, a folder, an example, or a notebook's variable"
     ),
     Argument("--tags", help="which of a SavedModel's graphs, as in serve,gpu"),
     Argument(

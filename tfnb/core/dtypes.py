@@ -52,7 +52,8 @@ class DType(str):
         """Reads any of TensorFlow's spellings: `float32`, `float` or `DT_FLOAT`."""
         name = _python_name(text)
         if name not in _NUMBERS or name == "invalid":
-            raise TfnbError(f"{text!r} is not a dtype{suggestion(name, _NUMBERS)}")
+            near = f"{name}32" if f"{name}32" in _NUMBERS else name  # The usual width.
+            raise TfnbError(f"{text!r} is not a dtype{suggestion(near, _NUMBERS)}")
         return DType(name)
 
     @staticmethod

@@ -86,7 +86,7 @@ def check_shape(graph: Graph, key: TensorId, part: Sequence[int], whole: Sequenc
     if graph[key[0]].op in traits.PLACEHOLDER_OPS:
         stated = boundary.stated_shape(graph, graph[key[0]])
         if not stated.admits(tuple(part)):
-            raise TfnbError(f"it is {stated}, but the value is {Shape(tuple(whole))}")
+            raise TfnbError(f"it is {stated}, but the value's shape is {Shape(tuple(whole))}")
 
 
 def as_array(value: Any, dtype: DType | None) -> Array:

@@ -12,7 +12,7 @@ _OPERATORS: dict[type, tuple[str, str]] = {
     ast.Add: ("+", "AddV2"),
     ast.Sub: ("-", "Sub"),
     ast.Mult: ("*", "Mul"),
-    ast.Div: ("/", "RealDiv"),
+    ast.Div: ("/", "FloorDiv(...) of integers or RealDiv"),
     ast.FloorDiv: ("//", "FloorDiv"),
     ast.Mod: ("%", "FloorMod"),
     ast.MatMult: ("@", "MatMul"),

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Container, Iterable, Mapping
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
-from tfnb.errors import TfnbError
+from tfnb.errors import TfnbError, listing
 from tfnb.views import formatting
 from tfnb.views.diagram.picture import Box, Picture
 from tfnb.views.diagram.units import Mark
@@ -107,18 +107,37 @@ def colouring(picture: Picture, values: Any) -> Colouring:
         raise TfnbError("colors must be a pandas Series or a dict, keyed by node name")
     given = values.dropna() if hasattr(values, "dropna") else values
     known = {name: value for name, value in given.items() if value is not None and value == value}
-    if not any(node.name in known for box in picture.boxes for node in box.nodes):
+    drawn = {node.name for box in picture.boxes for node in box.nodes}
+    if drawn.isdisjoint(known):
         raise TfnbError(
             "colors has a value for no node in this diagram; index it by node name, as in "
             "tfnb.nodes(graph).set_index('name')['dtype']"
         )
-    if not all(isinstance(v, numbers.Real) and not isinstance(v, bool) for v in known.values()):
-        return _by_category(picture, known)
+    is_numeric = all(
+        isinstance(v, numbers.Real) and not isinstance(v, bool) for v in known.values()
+    )
+    found = (_by_number if is_numeric else _by_category)(picture, known)
+    if unused := [str(name) for name in known if name not in drawn]:
+        left_out = f"No box shows the values for {listing(unused, limit=2)}"
+        return found._replace(remark=". ".join(filter(None, [found.remark, left_out])))
+    return found
+
+
+def _by_number(picture: Picture, known: Mapping[str, Any]) -> Colouring:
+    """Returns colours on a scale from the least value to the greatest."""
+    boxes = _filled(picture)
     # The largest value is taken so that a hot spot is not hidden.
     found = {box: [known[n.name] for n in box.nodes if n.name in known] for box in boxes}
-    colours, legend = _scale({box: float(max(listed)) for box, listed in found.items() if listed})
+    colours, legend = _scale(
+        {box: float(max(listed)) for box, listed in found.items() if listed}, _tick
+    )
     remark = f"A colour shows the largest value {_extent(picture)}"
     return _completed(picture, colours, legend, "no value", remark)
+
+
+def _tick(value: float) -> str:
+    """Formats a value for the scale's legend."""
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else formatting.value(value)
 
 
 def names_in(values: Any) -> frozenset[str]:
@@ -196,14 +215,14 @@ def _by_label(picture: Picture, labels: Mapping[Box, str], colours: Mapping[str,
 
 
 def _scale(
-    amounts: Mapping[Box, float], format_value: Callable[[float], str] = formatting.value
+    amounts: Mapping[Box, float], format_value: Callable[[float], str]
 ) -> tuple[dict[Box, str], Legend]:
     """Returns each box's colour on a continuous scale, and the scale's legend."""
     finite = [amount for amount in amounts.values() if math.isfinite(amount)] or [0.0]
     low, high = min(finite), max(finite)
 
     def colour(value: float) -> str:
-        share = min(max((value - low) / (high - low), 0.0), 1.0) if high > low else 1.0
+        share = min(max((value - low) / (high - low), 0.0), 1.0) if high > low else bool(high)
         index = min(int(share * 2), 1)
         pairs = zip(_RAMP[index], _RAMP[index + 1], strict=True)
         return "#" + "".join(f"{round(a + (b - a) * (share * 2 - index)):02x}" for a, b in pairs)
