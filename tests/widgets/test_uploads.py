@@ -101,6 +101,24 @@ def test_the_weights_of_another_model_are_not_added(opener, tmp_path):
     assert files_in("uploads/saved_model") == GRAPH | VARIABLES
 
 
+@pytest.mark.parametrize(("first", "second"), [(INDEX, DATA), (DATA, INDEX)])
+def test_a_new_part_is_not_mixed_with_a_refused_checkpoint(first, second, opener, tmp_path):
+    tfnb.save_checkpoint({"w": 1.0}, tmp_path / "variables", version=2)
+    for files in (GRAPH, under("variables", only(files_in(tmp_path), "variables.")), first):
+        send(opener.upload, files)
+    assert "not whole yet" in opener.receipt.text and "Dropped" in opener.receipt.text
+    send(opener.upload, second)
+    assert files_in("uploads/saved_model") == GRAPH | VARIABLES
+
+
+def test_variables_wait_while_the_open_model_is_complete(opener):
+    for files in (under("m", MODEL), VARIABLES):
+        send(opener.upload, files)
+    assert "Waiting" in opener.receipt.text and files_in("uploads") == under("m", MODEL)
+    send(opener.upload, GRAPH)
+    assert files_in("uploads/saved_model") == GRAPH | VARIABLES
+
+
 def test_nothing_is_overwritten(opener):
     cut = {name: data[:100] for name, data in only(MODEL, "data").items()}
     send(opener.upload, under("m", MODEL | cut))

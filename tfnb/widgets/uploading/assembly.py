@@ -111,11 +111,7 @@ class Assembly:
     def _checkpoints(self) -> list[tuple[str, dict[str, Source]]]:
         """Returns each prefix on offer with its files by their endings, the likeliest first."""
         offered = self._offered()
-        found: dict[str, dict[str, Source]] = {}
-        for parts, file in offered.items():
-            if is_checkpoint(parts, file):
-                prefix = paths.prefix_of(name := original_name(parts[-1]))
-                found.setdefault(prefix, {})[name.removeprefix(prefix)] = file
+        found = _by_prefix(offered)
         own = paths.prefix_of(original_name(self.bundle.graphs[0][-1]))
         latest = getattr(paths.latest(as_folder(offered)), "name", None)
 
@@ -142,8 +138,33 @@ class Assembly:
         return files, meta
 
 
-def _why_not(prefix: str, endings: Collection[str], fault: str) -> str:
-    """Says which of a checkpoint's files have yet to come, or else that it does not fit."""
+def superseded(waiting: Files, upload: Files) -> Files:
+    """Returns the waiting files of each whole checkpoint that an upload has a new file for.
+
+    The new file starts another checkpoint, which must not be mixed with the old one.
+    """
+    new = _by_prefix(upload)
+    old = {
+        file
+        for prefix, endings in _by_prefix(waiting).items()
+        if prefix in new and not _absent(prefix, endings)
+        for file in endings.values()
+    }
+    return {parts: file for parts, file in waiting.items() if file in old}
+
+
+def _by_prefix(files: Files) -> dict[str, dict[str, Source]]:
+    """Returns each checkpoint's prefix, with its files by their endings."""
+    found: dict[str, dict[str, Source]] = {}
+    for parts, file in files.items():
+        if is_checkpoint(parts, file):
+            prefix = paths.prefix_of(name := original_name(parts[-1]))
+            found.setdefault(prefix, {})[name.removeprefix(prefix)] = file
+    return found
+
+
+def _absent(prefix: str, endings: Collection[str]) -> list[str]:
+    """Returns the names of a checkpoint's files that have yet to come."""
     counts = [
         found for ending in endings if (found := re.fullmatch(r"(.*)-\d+-of-(\d{5})", ending))
     ]
@@ -152,6 +173,11 @@ def _why_not(prefix: str, endings: Collection[str], fault: str) -> str:
         kind, count = counts[0].groups()
         wanted = [f"{kind}-{number:05}-of-{count}" for number in range(int(count))]
         wanted += [".index"] if kind else []
-    if absent := [prefix + ending for ending in wanted if ending not in endings]:
+    return [prefix + ending for ending in wanted if ending not in endings]
+
+
+def _why_not(prefix: str, endings: Collection[str], fault: str) -> str:
+    """Says which of a checkpoint's files have yet to come, or else that it does not fit."""
+    if absent := _absent(prefix, endings):
         return f"The checkpoint is not whole yet: upload {listing(absent, limit=4)} too."
     return f"The checkpoint {prefix!r} was not added, since with it {fault}."

@@ -12,7 +12,7 @@ from tfnb.io.checkpoint import paths
 from tfnb.io.places import Parts
 from tfnb.io.source import Source
 from tfnb.widgets.uploading import sorting, store
-from tfnb.widgets.uploading.assembly import Assembly
+from tfnb.widgets.uploading.assembly import Assembly, superseded
 from tfnb.widgets.uploading.files import Files, original_name
 from tfnb.widgets.uploading.sorting import Bundle
 
@@ -50,6 +50,9 @@ class Receiver:
         names = {original_name(parts[-1]) for parts in upload} | {parts[0] for parts in upload}
         older = {p: f for p, f in self._waiting.items() if original_name(p[-1]) not in names}
         receipt = Receipt()
+        if stale := [parts for parts in superseded(self._waiting, upload) if parts in older]:
+            older = {parts: file for parts, file in older.items() if parts not in stale}
+            receipt.remarks.append(f"Dropped, as part of an earlier checkpoint: {_listed(stale)}.")
         with warnings.catch_warnings(action="ignore", category=TfnbWarning):  # Opening warns again.
             left, unready = _keep_models(older | upload, receipt)
             if not receipt.models:
