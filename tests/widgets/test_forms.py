@@ -143,6 +143,26 @@ def test_a_fusion_is_proved_on_an_open_shape(shape):
         assert repeated.ran_on in form._outcome.value and "# The proof" in form._code.value
 
 
+def test_the_printed_proof_of_a_saved_model_is_the_diff_that_is_shown():
+    graph = tfnb.parse("""
+x = Placeholder(dtype=float32, shape=[None, None])
+y = Identity(Neg(Mul(x, VariableV2(dtype=float32, shape=[1], name="w"), name="scaled")))
+""")
+    checkpoint = tfnb.save_checkpoint({"w": np.ones(1, "float32")}, "weights", version=2)
+    tfnb.save(tfnb.load(graph, checkpoint=checkpoint), "served/")
+    np.savez("some.npz", x=np.ones((3, 5), "float32"))
+    form = tfnb.fusion_form("served", "scaled", "y")
+    form._shapes.fields["x"].value, form._samples.value = "1,7", "some.npz"
+    form._apply.click()
+    setup, last = form._proof_code.split("\n")
+    exec(setup, known := {"tfnb": tfnb})
+    repeated = eval(last, known)
+    assert {change.node for change in repeated.changes} == {"Neg", "fused", "y"}
+    for shown in (str(repeated), words(form._outcome.value)):
+        assert "1 added, 1 removed, 1 rewired" in shown
+        assert "is run as 1×5, but the costs are for the shape that was given, 1×7" in shown
+
+
 def test_a_fusion_that_no_usual_output_reads_is_compared_at_its_own():
     graph = tfnb.parse("x = Placeholder(dtype=float32, shape=[2])\nz = Abs(x)\ny = Neg(Relu(x))")
     served = tfnb.load(tfnb.save(graph, "served/", outputs={"z": "z"}))

@@ -11,6 +11,7 @@ from tfnb.analysis import costs
 from tfnb.analysis.inference import infer
 from tfnb.analysis.weights import stored_bytes
 from tfnb.compare import structure
+from tfnb.compare.batch import Trial
 from tfnb.compare.comparison import Comparison, compare
 from tfnb.compare.samples import Labels, Samples, load_samples, split_labels
 from tfnb.compare.structure import Change
@@ -131,9 +132,27 @@ def diff(
         first = Subject(old, resolve_fetches(old, outputs), seed, ops)
         both = first, first.counterpart(new)
         trial = trial_for(both, sets, feeds=feeds, labels=truth, input_shapes=shapes[0])
+        trial = replace(trial, notes=(*trial.notes, *_other_shapes(trial, shapes[0])))
         comparison = compare(trial, *both)
     changes = (*structure.changes(old, new), *_in_other_signatures(*stored, old))
     return Diff(old, new, changes, comparison, shapes)
+
+
+def _other_shapes(trial: Trial, given: ResolvedShapes) -> Iterator[str]:
+    """Yields a note for each input that is run on another shape than the costs are for."""
+    for key, shape in given.items():
+        fed = (batch.fed[key].shape for batch in trial.batches if key in batch.fed)
+        if shape.dims and (other := next((d for d in fed if not _fits(d, shape.dims)), None)):
+            yield (
+                f"{names.join(*key)!r} is run as {Shape(other)}, "
+                f"but the costs are for the shape that was given, {shape}"
+            )
+
+
+def _fits(fed: Sequence[int], dims: Sequence[int | None]) -> bool:
+    """Returns whether values have the given dimensions, whatever their batch size."""
+    pairs = zip(fed[1:], dims[1:], strict=False)
+    return len(fed) == len(dims) and all(size in (None, actual) for actual, size in pairs)
 
 
 def _in_other_signatures(old: Graph, new: Graph, model: Graph) -> Iterator[Change]:

@@ -188,8 +188,8 @@ class FusionForm(RewriteForm):
 
     def _on_apply(self) -> None:
         """Fuses the graph, and shows its diff against the original."""
-        assert self._plan and self._model
-        plan, graph = self._plan, self._model.graph
+        assert self._plan
+        plan, graph = self._plan, self._plan.original
         with self._message.working("Fusing, and running both graphs"):
             self._samples.load()
             fused = plan.apply().with_origin(label="fused")
@@ -211,7 +211,7 @@ class FusionForm(RewriteForm):
         """Returns the Python that repeats Apply's comparison, or `""` if there is no plan."""
         if self._model is None or self._plan is None:
             return ""
-        both = [self._model.python, "plan.apply()", "run=True", "ops={plan.node.name: plan.kernel}"]
+        both = ["plan.original", "plan.apply()", "run=True", "ops={plan.node.name: plan.kernel}"]
         planning = call("plan_fusion", self._arguments(self._model), self._options())
         return f"plan = {planning}\n{call('diff', both, self._proof)}"
 

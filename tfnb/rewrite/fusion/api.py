@@ -38,6 +38,8 @@ class FusionPlan(Displayable, view="fusion"):
     """A fusion that has been worked out but not applied, as `plan_fusion` returns it.
 
     Attributes:
+        original: The graph that it applies to. Of a SavedModel, that is the flat model with
+            constants for its weights, so a `diff` from it shows the fusion alone.
         node: The custom op's node.
         removed: The names of the nodes that it replaces, in file order.
         dropped_weights: The weights among them, each with its number of parameters.
@@ -47,7 +49,7 @@ class FusionPlan(Displayable, view="fusion"):
     """
 
     def __init__(self, region: Region, node: Node, specs: dict[str, TensorSpec]) -> None:
-        self._region, self.node = region, node
+        self._region, self.original, self.node = region, region.graph, node
         self.removed = tuple(n.name for n in region.graph if n.name in region.removed)
         held = weights.parameters(region)
         self.dropped_weights = {name: held[name] for name in self.removed if name in held}
@@ -117,7 +119,7 @@ class FusionPlan(Displayable, view="fusion"):
         Raises:
             TfnbError: A feed does not fit, an input cannot be made up, or a node cannot be run.
         """
-        graph = self._region.graph
+        graph = self.original
         fetches = {
             f"{side}_{at}": names.split(spec.name)
             for side, specs in (("input", self.inputs), ("output", self.outputs))
@@ -164,7 +166,7 @@ class FusionPlan(Displayable, view="fusion"):
 
     def _how_to_pass(self, held: list[str], verb: str) -> str:
         """Says how some of the region's weights can become inputs of the custom op, if they can."""
-        graph = self._region.graph
+        graph = self.original
         kept = edits.ancestors(graph, map(names.node_of, weights.carriers(self._region)))
         if kept.isdisjoint(held):
             return "they cannot come before the custom op, so its kernel has to hold them"

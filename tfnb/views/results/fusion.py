@@ -28,7 +28,7 @@ def view(plan: FusionPlan) -> View:
     sizes = {name: f"{count:,}" for name, count in plan.dropped_weights.items()}
     rows = tuple((n, graph[n].op, sizes.get(n, ""))[: len(header)] for n in plan.removed)
     remark = f"{plan.node.op} in place of {counted(len(rows), 'node')}"
-    draw = partial(drawing.diagram, plan._region.graph, colors=highlights(plan))
+    draw = partial(drawing.diagram, plan.original, colors=highlights(plan))
     return View(plan.node.name, remark, fields, draw, header, rows)
 
 
