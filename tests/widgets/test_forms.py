@@ -163,6 +163,15 @@ y = Identity(Neg(Mul(x, VariableV2(dtype=float32, shape=[1], name="w"), name="sc
         assert "is run as 1×5, but the costs are for the shape that was given, 1×7" in shown
 
 
+@pytest.mark.parametrize("name", ["m.tflite", "m.ONNX", "m.h5", "m.keras", "m.pb"])
+def test_saving_under_the_name_of_another_format_warns(name):
+    form = fused()
+    form._path.value = name
+    form._save.click()
+    assert f"Saved {name}" in said(form) and "fused" in tfnb.load(name)
+    assert (f"{name} is a GraphDef" in said(form)) == (name != "m.pb")
+
+
 def test_a_fusion_that_no_usual_output_reads_is_compared_at_its_own():
     graph = tfnb.parse("x = Placeholder(dtype=float32, shape=[2])\nz = Abs(x)\ny = Neg(Relu(x))")
     served = tfnb.load(tfnb.save(graph, "served/", outputs={"z": "z"}))

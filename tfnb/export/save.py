@@ -18,6 +18,16 @@ from tfnb.model import assets
 from tfnb.model.load import Model, load
 from tfnb.model.variables import variables
 
+# The endings of model formats that tfnb does not write.
+_OTHER_FORMATS = {
+    **dict.fromkeys((".tflite", ".lite"), "TensorFlow Lite"),
+    **dict.fromkeys((".h5", ".hdf5", ".keras"), "Keras"),
+    **dict.fromkeys((".pt", ".pth"), "PyTorch"),
+    ".onnx": "ONNX",
+    ".mlmodel": "Core ML",
+    ".json": "TensorFlow.js",
+}
+
 
 def save(
     model: Model,
@@ -72,6 +82,8 @@ def save(
     if graph.origin.flattening:
         graph = with_tables_embedded(graph, from_assets=True)
     writers.write(graph, file, text)
+    if other := _OTHER_FORMATS.get(file.suffix.lower()):
+        warn(f"{file} is a {kind}, whatever its name: tfnb does not convert models to {other}")
     if kind == "GraphDef":
         _warn_of_losses(graph, file)
     return target
