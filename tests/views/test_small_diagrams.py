@@ -80,3 +80,29 @@ def test_a_small_constant_shows_its_value(value, expected):
 def test_a_cast_constant_shows_what_its_reader_gets():
     graph = tfnb.parse("x = Placeholder(dtype=int32)\nz = Add(x, Cast(2.75, DstT=int32))")
     assert outline(graph).endswith("y = 2")
+
+
+BOUNDED = """\
+def is_small(n: int32, limit: int32, unused: int32):
+    return Less(n, limit)
+
+def double(n: int32, limit: int32, unused: int32):
+    return {body}, limit, unused
+
+start = Placeholder(dtype=int32, shape=[])
+limit = Placeholder(dtype=int32, shape=[])
+spare = Placeholder(dtype=int32, shape=[])
+loop = While([start, limit, spare], cond=is_small, body=double)
+end = Identity(loop)
+"""
+
+
+def test_an_opened_loop_has_its_condition():
+    drawn = outline(tfnb.parse(BOUNDED.format(body="Mul(n, 2)")), depth=9)
+    assert "Less  cond/Less" in drawn and "LoopCond" in drawn
+
+
+@pytest.mark.parametrize("options", [{"depth": 9}, {}])
+def test_opening_a_loop_drops_no_input(options):
+    drawn = outline(tfnb.parse(BOUNDED.format(body="Neg(" * 30 + "n" + ")" * 30)), **options)
+    assert "Neg" in drawn and "Placeholder  limit" in drawn and "Placeholder  spare" in drawn

@@ -34,7 +34,7 @@ class DrawnGraph:
         notes: What has been left out so far.
         shape_sources: Where to find the shapes of the nodes that came from opened calls.
         model: The graph whose nodes and functions are drawn: the flat model, or the stored graph.
-        stands_for: The loop's output behind each node that is only there to draw a loop.
+        stands_for: The loop, or its output, behind each node that is only there to draw a loop.
         keys: The signature's keys for each node that gives one of its inputs or outputs.
     """
 
@@ -95,7 +95,8 @@ def _select_model(graph: Graph, stored: Graph, options: Options) -> DrawnGraph:
     signature = next(iter(model.signatures), None) if is_whole_graph else None
     if signature is not None and (model.library or model.origin.flattening):
         results = [spec.name for spec in model.signature(signature).outputs.values()]
-        part, notes = _needed_for(model, results), [_signature_note(stored, signature)]
+        fed = [spec.name for spec in model.signature(signature).inputs.values()]
+        part, notes = _needed_for(model, results + fed), [_signature_note(stored, signature)]
     else:
         part, notes = shown.with_nodes(roles.model_nodes(shown)), []
         results = [node.name for node in boundary.output_nodes(shown)]
@@ -121,9 +122,12 @@ def _select_model(graph: Graph, stored: Graph, options: Options) -> DrawnGraph:
             notes.append(Note(f"{what} are drawn opened up", f"{everything} shows them as stored"))
         if is_closed and (note := as_written.note(part)):
             notes.append(note)
-        # What was a result or had no reader stays; what the functions left unused goes.
+        # What was an input or a result or had no reader stays; what the functions left unused goes.
         waited_for = {name for node in part for name in node.sources}
-        ends = [node.name for node in part if node.name not in waited_for]
+        ends = [
+            node.name for node in part if node.name not in waited_for or boundary.is_input(node)
+        ]
+        ends += opener.conditions
         results = list(map(opener.resolve, _with_every_port(part, opened, results)))
         part, whole = _needed_for(opened, results + ends), [*opened, *whole]
     found = (part.by_name.get(names.node_of(name)) for name in results)

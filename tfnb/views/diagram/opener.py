@@ -2,8 +2,8 @@
 
 A flat model has no calls left. Those of a graph that cannot be flattened are opened here too.
 
-The result is for drawing, not for running: a loop loses its condition, and both arms of a branch
-are simply there.
+The result is for drawing, not for running: a loop's condition steers nothing, and both arms of a
+branch are simply there.
 """
 
 from collections import deque
@@ -32,7 +32,8 @@ class Opener:
 
     Attributes:
         shape_sources: Where the shapes of the new nodes are.
-        stands_for: The loop's output behind each node that is only there to draw the loop.
+        stands_for: The loop, or its output, behind each node that is only there to draw the loop.
+        conditions: The LoopCond node that ends each opened loop's condition. Nothing reads it.
     """
 
     def __init__(
@@ -45,6 +46,7 @@ class Opener:
         self._keeps_functions = keeps_functions
         self.graph, self.inference, self._stand_ins = graph, inference, stand_ins
         self.stands_for: dict[str, str] = {}
+        self.conditions: list[str] = []
         self.unique_name = names.Namer(graph.by_name)
         self.shape_sources: ShapeSources = {}
         self.alias: dict[tuple[str, int], str] = {}
@@ -105,7 +107,7 @@ class Opener:
         if not targets or any(t.name not in known or t.name in inside for t in targets.values()):
             return False
         if node.op in traits.LOOP_OPS:
-            results = self._open_loop(node, targets["body"], inside)
+            results = self._open_loop(node, targets, inside)
         elif node.op in traits.BRANCH_OPS:
             results = self._open_branches(node, targets, inside)
         else:
@@ -134,18 +136,26 @@ class Opener:
             return {}
         if called := bodies.callee(self.graph, node):
             return {"": called}
-        return {label: ref for label, ref in bodies.parts(node).items() if label != "cond"}
+        return bodies.parts(node)
 
-    def _open_loop(self, node: Node, target: FunctionRef, inside: tuple[str, ...]) -> list[str]:
-        """Queues a loop's body, and returns its results.
+    def _open_loop(
+        self, node: Node, targets: dict[str, FunctionRef], inside: tuple[str, ...]
+    ) -> list[str]:
+        """Queues a loop's body and condition, and returns its results.
 
         Each value that changes is drawn as a TF1 loop would have it: a Merge with a back edge.
         """
         states = [self.unique_name(f"{node.name}/Merge") for _ in node.inputs]
         inferred, name = self.shape_sources.get(node.name, (self.inference.top, node.name))
-        results = self._splice(
-            node, target, node.name, states, inside, inferred.outputs.get(name, [])
-        )
+        infos = inferred.outputs.get(name, [])
+        spliced = {
+            label: self._splice(node, target, scope_of_part(node, label), states, inside, infos)
+            for label, target in targets.items()
+        }
+        if goes_on := spliced.get("cond"):
+            self.conditions.append(self._add(f"{node.name}/LoopCond", "LoopCond", goes_on))
+            self.stands_for[self.conditions[-1]] = node.name
+        results = spliced.get("body", [])
         self.shape_sources |= {state: (inferred, f"{name}:{at}") for at, state in enumerate(states)}
         for at, (state, first, result) in enumerate(
             zip(states, node.inputs, results, strict=False)
