@@ -117,7 +117,10 @@ def _colours_or_modes(request: Request, prefix: str, before: str) -> Found:
 
 
 def _nodes(request: Request, prefix: str, before: str) -> Found:
-    return _by_scope(prefix, starting(prefix, node=request.model.nodes))
+    """Offers a signature's keys, nodes and aliases."""
+    model = request.model
+    keys = {"input": model.input_keys if model.signatures else (), "output": model.output_keys}
+    return _by_scope(prefix, starting(prefix, **keys, node=model.nodes, alias=model.aliases))
 
 
 def _tensors(request: Request, prefix: str, before: str) -> Found:

@@ -9,7 +9,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from tfnb.core import names
 from tfnb.core.graph import Graph
 from tfnb.display import Displayable
 from tfnb.errors import TfnbError
@@ -171,8 +170,9 @@ def diagram(
     Args:
         model: A `Graph`, a path, an example's name, or anything else that `load` takes.
         depth: Draws name scopes as they are, this many levels deep. 1 closes every scope.
-        scope: Draws one name scope.
-        around: Draws the neighbourhood of one node.
+        scope: Draws one name scope. The end of its name is enough, if that is unique.
+        around: Draws the neighbourhood of one node, which a signature's key, an alias or a layer
+            may name too.
         radius: How many steps upstream and downstream that neighbourhood reaches.
         function: Draws the body of one library function.
         signature: Draws what one of a SavedModel's signatures or saved functions computes.
@@ -197,8 +197,6 @@ def diagram(
         'conv_1.svg'
     """
     graph = load(model)
-    if around is not None and around not in graph:
-        around = names.node_of(names.unquoted(around).removeprefix("^"))
     options = Options(
         depth=depth,
         scope=scope and scope.rstrip("/"),

@@ -1,5 +1,7 @@
 """Takes a graph through every step up to a `Picture`."""
 
+from dataclasses import replace
+
 from tfnb import spelling
 from tfnb.core import garbage_collection, traits, walk
 from tfnb.core.graph import Graph
@@ -34,8 +36,10 @@ class Hierarchy:
 
     @garbage_collection.paused()
     def __init__(self, graph: Graph, options: Options) -> None:
-        self.options = options
         self.drawn_graph = drawn_graph = select_graph(graph, options)
+        self.options = options = replace(
+            options, around=drawn_graph.around, scope=drawn_graph.scope
+        )
         order = walk.execution_order(walk.producers(drawn_graph.graph))
         self._focus = [drawn_graph.graph[options.around]] if options.around is not None else []
         served = (

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tfnb import spelling
 from tfnb.analysis.inference import infer, infer_model
@@ -16,7 +16,7 @@ from tfnb.model.choose import usual_model
 from tfnb.model.flat import offered
 from tfnb.ops.tensor_info import TensorInfo
 from tfnb.views import formatting
-from tfnb.views.diagram import as_written
+from tfnb.views.diagram import as_written, targets
 from tfnb.views.diagram.opener import Opener, ShapeSources
 from tfnb.views.diagram.options import Options
 from tfnb.views.diagram.picture import Note
@@ -36,6 +36,8 @@ class DrawnGraph:
         model: The graph whose nodes and functions are drawn: the flat model, or the stored graph.
         stands_for: The loop, or its output, behind each node that is only there to draw a loop.
         keys: The signature's keys for each node that gives one of its inputs or outputs.
+        around: The full name of the node that was asked for.
+        scope: The full name of the scope that was asked for.
     """
 
     graph: Graph
@@ -47,6 +49,8 @@ class DrawnGraph:
     shape_sources: ShapeSources = field(default_factory=dict)
     stands_for: Mapping[str, str] = field(default_factory=dict)
     keys: Mapping[str, list[str]] = field(default_factory=dict)
+    around: str | None = None
+    scope: str | None = None
 
     def info(self, node: str, port: int) -> TensorInfo:
         """Returns what is inferred about one output of a node."""
@@ -62,8 +66,40 @@ class DrawnGraph:
 def select_graph(graph: Graph, options: Options) -> DrawnGraph:
     """Returns the nodes that the options ask for, or raises if a node or scope does not exist.
 
-    A node or scope is looked for in the default picture first, and then in the whole graph.
+    A node or scope is looked for in the default picture first, and then in the whole graph. Failing
+    that, its name is resolved by `targets`.
     """
+    candidates = _candidates(graph, options)
+    default, notes = candidates[0], []
+    if _holds_target(candidates[-1].graph, options):
+        if options.scope and (note := targets.layer_note(default.graph, options.scope)):
+            notes.append(note)
+    else:
+        given, options = options.around or options.scope or "", _resolved(default, options)
+        candidates = _candidates(graph, options)
+        if not _holds_target(candidates[-1].graph, options):
+            raise _not_found_error(graph, [node for c in candidates for node in c.graph], options)
+        if (meant := options.around or options.scope or "") != names.node_of(given):
+            notes.append(Note(f"{given!r} is taken as {meant!r}"))
+    found = candidates[-1]
+    return replace(found, notes=notes + found.notes, around=options.around, scope=options.scope)
+
+
+def _resolved(default: DrawnGraph, options: Options) -> Options:
+    """Returns the options with the full name of their node or scope, if one can be found."""
+    drawn = default.graph
+    if options.around is None:
+        return replace(
+            options, scope=targets.scope_named(drawn, options.scope or "") or options.scope
+        )
+    model = default.model if options.function is None else drawn
+    return replace(
+        options, around=targets.node_named(drawn, model, options.around, options.signature)
+    )
+
+
+def _candidates(graph: Graph, options: Options) -> list[DrawnGraph]:
+    """Returns the default picture's nodes, and all nodes too if it lacks the node or scope."""
     stored = graph
     if options.function is not None:
         if (
@@ -79,9 +115,7 @@ def select_graph(graph: Graph, options: Options) -> DrawnGraph:
         candidates.append(
             DrawnGraph(plain, plain, boundary.output_nodes(graph), inferred, stored, keys=keys)
         )
-    if not _holds_target(candidates[-1].graph, options):
-        raise _not_found_error(graph, [node for c in candidates for node in c.graph], options)
-    return candidates[-1]
+    return candidates
 
 
 def _select_model(graph: Graph, stored: Graph, options: Options) -> DrawnGraph:
