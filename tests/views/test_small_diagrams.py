@@ -106,3 +106,13 @@ def test_an_opened_loop_has_its_condition():
 def test_opening_a_loop_drops_no_input(options):
     drawn = outline(tfnb.parse(BOUNDED.format(body="Neg(" * 30 + "n" + ")" * 30)), **options)
     assert "Neg" in drawn and "Placeholder  limit" in drawn and "Placeholder  spare" in drawn
+
+
+@pytest.mark.parametrize("how", ["in series", "side by side"])
+def test_a_repeat_in_one_box_says_how_its_copies_are_arranged(how):
+    net = Net()
+    x = image = net.image()
+    for _ in range(14):
+        x = net.conv(x if how == "in series" else image)
+    drawn = tfnb.diagram(net.graph(), max_nodes=24)
+    assert not drawn._picture.frames() and how in str(drawn) and f"14 {how}" in drawn.dot

@@ -144,7 +144,8 @@ def _outline(contents: list[Box | Frame], indent: str) -> Iterator[str]:
             title = f"{item.title}:" if item.is_group else item.title
             at = item.title_at
             head = " ".join([*item.steps[:at], title, *item.steps[at:]]) + copies
-            parts = [head, formatting.clip_start(item.name, 80), "; ".join(item.details)]
+            details = "; ".join(filter(None, [*item.details, item.remark]))
+            parts = [head, formatting.clip_start(item.name, 80), details]
             yield indent + formatting.clip("  ".join(filter(None, parts)), 240)
 
 

@@ -102,6 +102,7 @@ def _rows(box: Box) -> Iterator[Line]:
         formatting.clip(box.title.strip() or "(unnamed)", 40) + copies, 14, palette.INK, True
     )
     yield from steps[box.title_at :]
+    yield Line(box.remark and f"{box.copies:,} {box.remark}", 11, palette.INK, True)
     yield Line(formatting.clip_start(box.name, 34), 11, palette.SOFT_INK)
     yield from (Line(formatting.clip(line, LINE_WIDTH), 11, palette.INK) for line in box.details)
 

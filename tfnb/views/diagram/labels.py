@@ -83,6 +83,7 @@ class Labeller:
         else:
             box = self._group_box(first)
         box.copies = len(copies)
+        box.remark = _arrangement(unit) if len(copies) > 1 else ""
         box.nodes = self._nodes(tuple(unit.leaves()))
         box.nodes_by_copy = [box.nodes]
         box.name = _range_name(copies) if len(copies) > 1 else box.name
@@ -111,7 +112,7 @@ class Labeller:
             copies = unit.children
             if unit not in self._caveats:
                 self._caveats[unit] = caveat(copies, self.folding, self._operands)
-            how = "side by side" if _is_side_by_side(unit) else "in series"
+            how = _arrangement(unit)
             return Frame(
                 _range_name(copies, within), contents, how, len(copies), self._caveats[unit]
             )
@@ -253,7 +254,8 @@ def _range_name(copies: list[Unit], within: str = "") -> str:
     return f"{first}{', ' if is_pair else ' … '}{_relative_name(last, shared)}"
 
 
-def _is_side_by_side(repeat: Unit) -> bool:
-    """Returns whether a repeat's copies are parallel: the second does not read the first."""
+def _arrangement(repeat: Unit) -> str:
+    """Returns how a repeat's copies are arranged: in series if the second reads the first."""
     first = set(repeat.children[0].leaves())
-    return not any(o in first for leaf in repeat.children[1].leaves() for o in leaf.predecessors)
+    reads = any(o in first for leaf in repeat.children[1].leaves() for o in leaf.predecessors)
+    return "in series" if reads else "side by side"

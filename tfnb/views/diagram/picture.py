@@ -21,6 +21,7 @@ class Box:
         title_at: How many of those lines come before the title.
         details: Weights, settings and counts.
         copies: How many times the thing shown is repeated.
+        remark: How those copies are arranged.
         nodes: Every node that the box stands for: the main ops first, folded weights last. In a
             repeat, those of the other copies follow.
         nodes_by_copy: Those nodes for each copy in turn. A box outside any repeat has one copy.
@@ -40,6 +41,7 @@ class Box:
     nodes_by_copy: list[list[Node]] = field(default_factory=list)
     unit: Unit | None = None
     title_at: int = 0
+    remark: str = ""
 
 
 @dataclass(eq=False)
