@@ -4,6 +4,7 @@ import tfnb
 from tests.helpers.support import sketch
 from tests.views.test_diagram import outline
 from tfnb import TfnbError
+from tfnb.views.diagram.units import Mark
 
 
 def layers():
@@ -47,3 +48,9 @@ def test_a_scope_of_weights_names_the_layer_that_reads_them():
 def test_an_end_that_several_names_share_lists_them():
     with pytest.raises(TfnbError, match=r"net/head/Neg.*net/ln/Neg"):
         tfnb.diagram(layers(), around="Neg")
+
+
+def test_a_closed_scope_is_outlined_for_the_output_in_it():
+    drawn = tfnb.diagram(layers(), depth=2)
+    marks = {box.title: box.mark for box in drawn._picture.boxes if box.is_group}
+    assert marks == {"ln": None, "head": Mark.OUTPUT} and "output" in dict(drawn.legend)

@@ -24,6 +24,8 @@ from tfnb.views.diagram.windows import window_lines, window_of
 
 _WIDTH = 30
 _MAX_DETAILS = 6
+# A closed group takes the first of these that any op in it has.
+_HELD_MARKS = (Mark.MISSING, Mark.OUTPUT, Mark.INPUT)
 
 
 class Labeller:
@@ -188,6 +190,10 @@ class Labeller:
         commonest = next(leaf for leaf in ranked if leaf.node.op == ops[0][0])
         box = Box(title, name, commonest.family, is_group=True)
         box.steps = _wrap([*listed, "…"] if len(ops) > 4 else listed, ", ", 3)
+        marks = {leaf.mark for leaf in leaves}
+        box.mark = next((mark for mark in _HELD_MARKS if mark in marks), None)
+        keys = (key for leaf in leaves for key in self.drawn_graph.keys.get(leaf.name, ()))
+        box.details = _wrap([f"key {key}" for key in keys], ", ", 2)
         return box
 
 
