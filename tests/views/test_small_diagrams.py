@@ -116,3 +116,8 @@ def test_a_repeat_in_one_box_says_how_its_copies_are_arranged(how):
         x = net.conv(x if how == "in series" else image)
     drawn = tfnb.diagram(net.graph(), max_nodes=24)
     assert not drawn._picture.frames() and how in str(drawn) and f"14 {how}" in drawn.dot
+
+
+def test_an_opened_branch_names_its_functions_as_the_library_does():
+    branch = "end = If(Less(start, 0), [start], then_branch=negate, else_branch=double)"
+    assert "then: negate; else: double\n" in outline(tfnb.parse(FUNCTIONS + branch), depth=9)

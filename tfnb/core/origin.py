@@ -24,6 +24,7 @@ class Flattening:
         assets: The paths of the assets that it declares.
         left_out: The stored graph's signatures that it does not compute.
         stand_ins: The nodes that only keep the name of an inlined call.
+        function_sources: For each function made for a loop or a branch, the one that it copies.
     """
 
     signature: str | None
@@ -33,6 +34,7 @@ class Flattening:
     assets: frozenset[str]
     left_out: tuple[str, ...]
     stand_ins: frozenset[str]
+    function_sources: Mapping[str, str]
 
 
 @dataclass(frozen=True)

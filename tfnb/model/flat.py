@@ -100,7 +100,8 @@ def _flatten(stored: Graph, signature: str | None, also: Collection[str]) -> Gra
     part = edits.prune(part, [*ends, *starting])
     before = walk.producers(part)
     order = walk.execution_order({part[name]: before[part[name]] for name in ends} | before)
-    return Graph(order, part.library, part.rest, _origin(stored, signature, part, calls))
+    origin = _origin(stored, signature, part, calls, flattener.sources)
+    return Graph(order, part.library, part.rest, origin)
 
 
 def _signatures(
@@ -122,7 +123,13 @@ def _signatures(
     return dict.fromkeys(twins, message)
 
 
-def _origin(stored: Graph, signature: str | None, model: Graph, calls: Collection[str]) -> Origin:
+def _origin(
+    stored: Graph,
+    signature: str | None,
+    model: Graph,
+    calls: Collection[str],
+    sources: dict[str, str],
+) -> Origin:
     """Returns a flat model's origin, which binds it to the stored graph's checkpoint and assets."""
     flattening = Flattening(
         signature,
@@ -135,6 +142,7 @@ def _origin(stored: Graph, signature: str | None, model: Graph, calls: Collectio
             *signatures.of_siblings(stored),
         ),
         stand_ins=frozenset(n for n in calls if n in model and not bodies.callee(model, model[n])),
+        function_sources=sources,
     )
     return replace(model.origin, flattening=flattening)
 
@@ -184,9 +192,14 @@ def _tidy(inlined: Graph, stored: Graph, calls: Collection[str]) -> Graph:
 
 
 class _Flattener:
-    """Gives each loop and branch flat functions of its own."""
+    """Gives each loop and branch flat functions of its own.
+
+    Attributes:
+        sources: The stored function that each of them is a copy of.
+    """
 
     def __init__(self, graph: Graph) -> None:
+        self.sources: dict[str, str] = {}
         self.unique_name = names.Namer(graph.by_name)
         self._function_name = names.Namer(graph.functions)
         self._made: list[Function] = []
@@ -225,4 +238,5 @@ class _Flattener:
         body = body.with_nodes([self._with_own_parts(graph, node) for node in body])
         self._inside.pop()
         self._made.append(define(self._function_name(target.name), body, effects, function))
+        self.sources[self._made[-1].name] = target.name
         return FunctionRef(self._made[-1].name)

@@ -101,7 +101,7 @@ def _list_names(stored: Graph, signature: str | None) -> ModelNames:
         aliases=[*aliases.tensors, *aliases.constants],
         input_keys=list(chosen.inputs) if chosen else [s.name for s in boundary.inputs(model)],
         output_keys=list(chosen.outputs) if chosen else [],
-        functions=list({**stored.functions, **model.functions}),
+        functions=list(stored.functions),
         signatures=offered(stored),
         tags=[",".join(graph.tags) for graph in graphs if graph.tags],
     )

@@ -1,6 +1,7 @@
 """Decides whether a graph is small enough for its loops, branches and calls to stay single ops."""
 
 import itertools
+from collections.abc import Mapping
 
 from tfnb import spelling
 from tfnb.core import bodies, traits
@@ -37,10 +38,14 @@ def keeps_functions(graph: Graph, options: Options) -> bool:
     return not any(called and called.name.startswith(_TRACED) for called in callees)
 
 
-def note(graph: Graph) -> Note | None:
-    """Returns the note that names the functions left closed, or None if there are none."""
-    used = dict.fromkeys(name for node in graph for name in bodies.functions_used(graph, node))
-    if not (closed := [name for name in used if name in graph.functions]):
+def note(graph: Graph, sources: Mapping[str, str]) -> Note | None:
+    """Returns the note that names the functions left closed, or None if there are none.
+
+    A copy goes by its name in `sources`.
+    """
+    used = (name for node in graph for name in bodies.functions_used(graph, node))
+    closed = list(dict.fromkeys(sources.get(n, n) for n in used if n in graph.functions))
+    if not closed:
         return None
     function, depth = map(spelling.parameter, ("function", "depth"))
     return Note(

@@ -36,6 +36,7 @@ class DrawnGraph:
         model: The graph whose nodes and functions are drawn: the flat model, or the stored graph.
         stands_for: The loop, or its output, behind each node that is only there to draw a loop.
         keys: The signature's keys for each node that gives one of its inputs or outputs.
+        function_sources: The user's name for each function that the flat model has copied.
         around: The full name of the node that was asked for.
         scope: The full name of the scope that was asked for.
     """
@@ -49,6 +50,7 @@ class DrawnGraph:
     shape_sources: ShapeSources = field(default_factory=dict)
     stands_for: Mapping[str, str] = field(default_factory=dict)
     keys: Mapping[str, list[str]] = field(default_factory=dict)
+    function_sources: Mapping[str, str] = field(default_factory=dict)
     around: str | None = None
     scope: str | None = None
 
@@ -138,6 +140,7 @@ def _select_model(graph: Graph, stored: Graph, options: Options) -> DrawnGraph:
             counts = ", ".join(f"{count:,} {role}" for role, count in aside.most_common())
             notes.append(Note(f"Set aside: {counts} nodes", f"{everything} shows them"))
     flattening = model.origin.flattening
+    sources = flattening.function_sources if flattening and not stored.origin.flattening else {}
     part = part.with_origin(flattening=None)
     whole = [*shown, *(graph if shown is not graph else ())]
     is_closed = is_whole_graph and as_written.keeps_functions(part, options)
@@ -154,7 +157,7 @@ def _select_model(graph: Graph, stored: Graph, options: Options) -> DrawnGraph:
         elif not opened.by_name.keys() <= stored.by_name.keys():
             what = "Function calls" if is_closed else "Function calls, loops and branches"
             notes.append(Note(f"{what} are drawn opened up", f"{everything} shows them as stored"))
-        if is_closed and (note := as_written.note(part)):
+        if is_closed and (note := as_written.note(part, sources)):
             notes.append(note)
         # What was an input or a result or had no reader stays; what the functions left unused goes.
         waited_for = {name for node in part for name in node.sources}
@@ -175,6 +178,7 @@ def _select_model(graph: Graph, stored: Graph, options: Options) -> DrawnGraph:
         opener.shape_sources,
         opener.stands_for,
         _keys(model, options, opener.resolve),
+        sources,
     )
 
 

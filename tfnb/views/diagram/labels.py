@@ -160,7 +160,9 @@ class Labeller:
         """Returns a line for each function of a node, such as `body: double` or `calls swish`."""
         if parts := bodies.parts(node):
             in_order = sorted(parts, key=lambda label: label != "cond")
-            return [f"{label}: {parts[label].name}" for label in in_order]
+            sources = self.drawn_graph.function_sources
+            used = ((label, parts[label].name) for label in in_order)
+            return [f"{label}: {sources.get(name, name)}" for label, name in used]
         return [f"calls {name}" for name in bodies.functions_used(self.graph, node)]
 
     def _layer_box(self, copies: list[Unit]) -> Box:
