@@ -121,3 +121,10 @@ def test_a_repeat_in_one_box_says_how_its_copies_are_arranged(how):
 def test_an_opened_branch_names_its_functions_as_the_library_does():
     branch = "end = If(Less(start, 0), [start], then_branch=negate, else_branch=double)"
     assert "then: negate; else: double\n" in outline(tfnb.parse(FUNCTIONS + branch), depth=9)
+
+
+def test_a_given_shape_that_the_graph_refuses_is_not_called_unknown():
+    graph = tfnb.parse("x = Placeholder(dtype=float32, shape=[1, 4])\ny = Relu(x)")
+    with pytest.warns(tfnb.TfnbWarning, match="used all the same"):
+        drawn = outline(graph, input_shapes={"x": [1, 8]})
+    assert "1×8" in drawn and "given for 'x' is used" in drawn and "unknown" not in drawn

@@ -83,13 +83,7 @@ class Hierarchy:
             arrows = sorted(arrows, key=lambda a: abs(place[a.target] - place[a.source]))[
                 :max_arrows
             ]
-        clashes = drawn_graph.inferred.clashes
-        if name := next(
-            (name for name in clashes if name not in drawn_graph.inferred.malformed), None
-        ):
-            notes.append(
-                Note(formatting.clip(f"Some shapes are unknown: {name!r} {clashes[name]}", 400))
-            )
+        notes += _shape_notes(drawn_graph, self.options)
         return Picture(contents, builder.boxes, arrows, notes, builder.box_of)
 
 
@@ -105,6 +99,20 @@ def compose(graph: Graph, options: Options) -> Picture:
             )
         )
     return picture
+
+
+def _shape_notes(drawn_graph: DrawnGraph, options: Options) -> list[Note]:
+    """Returns notes on given shapes that the graph does not admit, and on the first other clash."""
+    inferred, given = drawn_graph.inferred, {node for node, _ in options.input_shapes or {}}
+    clashing = [name for name in inferred.clashes if name not in inferred.malformed]
+    texts = [
+        f"The shape given for {name!r} is used, though the graph has another"
+        for name in clashing
+        if name in given
+    ]
+    others = [name for name in clashing if name not in given]
+    texts += [f"Some shapes are unknown: {name!r} {inferred.clashes[name]}" for name in others[:1]]
+    return [Note(formatting.clip(text, 400)) for text in texts]
 
 
 def _outputs_and_state(drawn_graph: DrawnGraph) -> list[Node]:

@@ -63,7 +63,7 @@ class Operands:
 
     def weight_line(self, label: str, weight: Weight) -> str:
         """Returns a label, and then a weight's value or else its shape."""
-        said = _value_line(label, self._value(weight), " (saved)" if weight.is_variable else "")
+        said = _value_line(label, self._value(weight), _saved_mark(weight))
         return said or _shape_line(label, weight)
 
     def _line(self, port: str, item: FoldedInput, tensor: str) -> str:
@@ -79,7 +79,7 @@ class Operands:
         if item.is_reshaped:
             value = self._value(item.weight) if item.is_unchanged else None
             shape = f"{_shape_line(port, item.weight)}, reshaped"
-            return _value_line(port, value, ", reshaped") or shape
+            return _value_line(port, value, f"{_saved_mark(item.weight)}, reshaped") or shape
         return _shape_line(port, item.weight)
 
     def _value(self, weight: Weight) -> Array | None:
@@ -114,6 +114,11 @@ class Operands:
         """
         weights = (weight_of(self._graph, node) for node in self._graph)
         return any(w and w.value and w.parameters and not w.value.has_values for w in weights)
+
+
+def _saved_mark(weight: Weight) -> str:
+    """Returns what follows a value to say that it is from the checkpoint."""
+    return " (saved)" if weight.is_variable else ""
 
 
 def _shape_line(label: str, weight: Weight) -> str:
