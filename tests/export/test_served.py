@@ -9,6 +9,7 @@ import tfnb
 from tests.helpers import saved_models
 from tests.helpers.saved_models import assert_same, each, quietly
 from tfnb.core import ports
+from tfnb.model import nested
 from tfnb.views.diagram.compose import compose
 from tfnb.views.diagram.drawn_graph import select_graph
 from tfnb.views.diagram.labels import name_of
@@ -113,6 +114,10 @@ def test_every_drawn_name_can_be_fetched(name, models):
     shown |= {box.nodes[0].name for box in boxes}
     fetched = []
     for tensor in sorted(drawn.stands_for.get(n, n) for n in shown):
+        if any(label == "cond" for _, label in nested.holders(flat, tensor)):
+            with pytest.raises(tfnb.TfnbError, match="inside the condition"):
+                tfnb.run(graph, feeds, tensor)
+            continue
         given = ports.output_ports(flat, flat[tensor]) if tensor in flat else None
         is_handle = given is not None and (not given or given[0].dtype in ("resource", "variant"))
         # A handle has no value, and the records are not fed where the signature starts after them.

@@ -93,7 +93,7 @@ start = Placeholder(dtype=int32, shape=[])
 limit = Placeholder(dtype=int32, shape=[])
 spare = Placeholder(dtype=int32, shape=[])
 loop = While([start, limit, spare], cond=is_small, body=double)
-end = Identity(loop)
+end = Identity(loop[0])
 """
 
 
