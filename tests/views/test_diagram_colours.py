@@ -3,7 +3,7 @@ import re
 import pytest
 
 import tfnb
-from tests.helpers.support import RESNET, Net, sketch
+from tests.helpers.support import RESNET, Net, sketch, svg_texts
 from tfnb.views.diagram import palette
 from tfnb.views.explorer import colours
 from tfnb.views.explorer.graph_view import GraphView
@@ -87,3 +87,12 @@ def test_values_that_no_box_shows_are_named_and_zero_is_not_hot():
     assert "No box shows the values for 'nope'" in drawn.notes[0]
     ramp = tfnb.diagram("digits", colors={"pool": 0, "image": 1_179_648}).legend
     assert drawn.legend[0] == ramp[0] and ramp[2][0] == "1,179,648"
+
+
+def test_a_saved_file_has_the_legend_and_the_attributes_do_not(tmp_path):
+    graph = tfnb.parse("x = Placeholder(dtype=float32)\ny = Relu(x)\nz = Neg(y)")
+    drawn = tfnb.diagram(graph, colors={"x": "<b>&\\N", "y": "gpu", "z": ""})
+    saved = svg_texts(drawn.save(tmp_path / "a.svg").read_text())
+    assert {"<b>&\\N", "gpu", "input", "Relu"} <= set(saved) and "gpu" not in drawn.svg + drawn.dot
+    heights = [png[20:24] for png in (drawn.save(tmp_path / "a.png").read_bytes(), drawn.png)]
+    assert heights[0] > heights[1]

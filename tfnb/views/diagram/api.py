@@ -19,6 +19,7 @@ from tfnb.model.resolver import InputShapes
 from tfnb.views import formatting
 from tfnb.views.diagram import dot, palette, render
 from tfnb.views.diagram.compose import compose
+from tfnb.views.diagram.legend import Chip, Legend
 from tfnb.views.diagram.options import Direction, Options
 from tfnb.views.diagram.palette import Colors
 from tfnb.views.diagram.picture import Box, Frame, Note
@@ -49,7 +50,8 @@ class Diagram(Displayable, view="diagram"):
         self._picture = picture = compose(graph, replace(options, named=palette.names_in(colors)))
         colour, legend, remark = palette.colouring(picture, colors)
         self.dot = dot.source(picture, options.direction, colour)
-        self.notes = tuple(map(str, [Note(remark), *picture.notes] if remark else picture.notes))
+        self._notes = [Note(remark), *picture.notes] if remark else picture.notes
+        self.notes = tuple(map(str, self._notes))
         self.legend = tuple(legend)
 
     @cached_property
@@ -77,7 +79,7 @@ class Diagram(Displayable, view="diagram"):
         return render.png(self.dot, max(self._layout.width, self._layout.height))
 
     def save(self, path: str | os.PathLike[str]) -> Path:
-        """Writes the diagram to a file.
+        """Writes the diagram to a file. In SVG and PNG, its legend and notes are below it.
 
         Args:
             path: Where to write. Its suffix chooses the format: `.svg`, `.png`, or `.dot` or `.gv`
@@ -92,9 +94,16 @@ class Diagram(Displayable, view="diagram"):
         suffix = Path(path).suffix.lower()
         if suffix not in FORMATS:
             raise TfnbError(f"cannot tell what to write to {path}; end it in .svg, .png or .dot")
-        if suffix == ".png":
-            return atomic.write(path, [self.png])
-        return atomic.write(path, [(self.svg if suffix == ".svg" else self.dot).encode()])
+        if suffix in (".dot", ".gv"):
+            return atomic.write(path, [self.dot.encode()])
+        chips = (Chip(*entry, isinstance(entry, palette.Stroke)) for entry in self.legend)
+        remarks = " ".join(f"{note.text}." for note in self._notes)
+        legend = Legend(chips, remarks, self._layout.width)
+        source = legend.added_to(self.dot)
+        if suffix == ".svg":
+            return atomic.write(path, [render.svg(source).text.encode()])
+        longest_side = max(self._layout.width, self._layout.height + legend.height)
+        return atomic.write(path, [render.png(source, longest_side)])
 
     def _with_half_the_boxes(self) -> Diagram:
         """Returns the same diagram, limited to half as many boxes, or to 4 if that is more."""

@@ -4,21 +4,16 @@ It does for a file what `drawing.js` does on the page. All is set as attributes,
 viewer understands.
 """
 
-import textwrap
 from collections.abc import Iterator
 from typing import Any, cast
 from xml.dom import minidom
 
-from tfnb.views import formatting
-from tfnb.views.diagram import palette
+from tfnb.views.diagram.legend import MIN_WIDTH, Chip, Legend
 
 Data = dict[str, Any]
 
 _SELECTED, _FOUND = "#1976d2", "#e8a200"
 _DIMMED = "0.18"
-_MARGIN, _LINE_HEIGHT, _FONT_SIZE = 8, 20, 11
-_CHARACTER_WIDTH = 0.58 * _FONT_SIZE
-_MIN_WIDTH = 320
 
 
 def painted(view: Data, paint: Data) -> str:
@@ -44,12 +39,13 @@ def painted(view: Data, paint: Data) -> str:
         if lit is not None and kind != "cluster" and not ends.issubset(lit):
             group.setAttribute("opacity", _DIMMED)
 
-    width = max(view["size"][0], _MIN_WIDTH)
-    legend, height = _legend(view, paint, width)
+    width, top = max(view["size"][0], MIN_WIDTH), view["size"][1]
+    legend = Legend(_chips(paint), _remarks(view, paint), width)
+    height = top + legend.height
     root.setAttribute("width", str(width))
     root.setAttribute("height", str(height))
     root.setAttribute("viewBox", f"0 0 {width} {height}")
-    return f"{root.toxml().removesuffix('</svg>')}{legend}</svg>\n"
+    return f"{root.toxml().removesuffix('</svg>')}{legend.as_svg(top)}</svg>\n"
 
 
 def _outline(shapes: list[minidom.Element], colour: str, width: str) -> None:
@@ -58,40 +54,15 @@ def _outline(shapes: list[minidom.Element], colour: str, width: str) -> None:
         shape.setAttribute("stroke-width", width)
 
 
-def _chips(paint: Data) -> Iterator[tuple[str, str, str]]:
-    """Yields the label, fill and outline of each chip in the legend."""
-    for label, colour, is_stroke in paint["legend"]:
-        fill, outline = ("#ffffff", colour) if is_stroke else (colour, "none")
-        yield formatting.clip(label, 44), fill, outline
+def _chips(paint: Data) -> Iterator[Chip]:
+    """Yields the chips of the legend."""
+    yield from (Chip(*entry) for entry in paint["legend"])
     if paint.get("selected"):
-        yield "selected", "#ffffff", _SELECTED
+        yield Chip("selected", _SELECTED, is_stroke=True)
     if paint.get("hits"):
-        yield "found", "#ffffff", _FOUND
+        yield Chip("found", _FOUND, is_stroke=True)
 
 
 def _remarks(view: Data, paint: Data) -> str:
     traced = f"Faded: not {paint['trace']}stream" if paint.get("lit") is not None else ""
     return ". ".join(filter(None, [paint["remark"], traced, view["notes"]]))
-
-
-def _legend(view: Data, paint: Data, width: int) -> tuple[str, int]:
-    """Returns the SVG of a legend below the picture, wrapped at `width`, and where it ends."""
-    parts, x, y = [], _MARGIN, view["size"][1]
-    for label, fill, outline in _chips(paint):
-        length = round(len(label) * _CHARACTER_WIDTH) + 14
-        if x + length > width - _MARGIN:
-            x, y = _MARGIN, y + _LINE_HEIGHT
-        parts.append(
-            f'<rect x="{x}" y="{y}" width="{length}" height="16" rx="8" fill="{fill}" '
-            f'stroke="{outline}" stroke-width="2"/><text x="{x + length / 2}" y="{y + 12}" '
-            f'text-anchor="middle" fill="{palette.INK}">{formatting.escape(label)}</text>'
-        )
-        x += length + 5
-    for line in textwrap.wrap(_remarks(view, paint), int((width - 2 * _MARGIN) / _CHARACTER_WIDTH)):
-        y += _LINE_HEIGHT
-        parts.append(
-            f'<text x="{_MARGIN}" y="{y + 12}" fill="{palette.FRAME_TEXT}">'
-            f"{formatting.escape(line)}</text>"
-        )
-    group = f'<g class="legend" font-size="{_FONT_SIZE}">{"".join(parts)}</g>'
-    return group, y + _LINE_HEIGHT + _MARGIN
