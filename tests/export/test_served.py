@@ -9,7 +9,7 @@ import tfnb
 from tests.helpers import saved_models
 from tests.helpers.saved_models import assert_same, each, quietly
 from tfnb.core import ports
-from tfnb.model import nested
+from tfnb.model import layer_outputs, nested
 from tfnb.views.diagram.compose import compose
 from tfnb.views.diagram.drawn_graph import select_graph
 from tfnb.views.diagram.labels import name_of
@@ -104,7 +104,7 @@ def test_a_bare_file_keeps_its_tables_and_weights(name, passes, models, answers,
 @each
 def test_every_drawn_name_can_be_fetched(name, models):
     graph, feeds = models[name], saved_models.feeds_for(name, models[name])
-    drawn = select_graph(graph, Options())
+    drawn = select_graph(graph, Options(depth=9))
     flat = tfnb.load(graph, signature=next(iter(graph.signatures)))
     boxes = [
         *compose(graph, Options()).boxes,
@@ -114,7 +114,8 @@ def test_every_drawn_name_can_be_fetched(name, models):
     shown |= {box.nodes[0].name for box in boxes}
     fetched = []
     for tensor in sorted(drawn.stands_for.get(n, n) for n in shown):
-        if any(label == "cond" for _, label in nested.holders(flat, tensor)):
+        node = tensor if tensor in flat else [*layer_outputs.in_functions(flat, tensor), tensor][0]
+        if any(label == "cond" for _, label in nested.holders(flat, node)):
             with pytest.raises(tfnb.TfnbError, match="inside the condition"):
                 tfnb.run(graph, feeds, tensor)
             continue

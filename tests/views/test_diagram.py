@@ -50,7 +50,7 @@ def test_flat_keras_scopes_fold_into_repeated_blocks():
         "Conv2D → Relu  conv2d  filter 3×3×4×4; stride 2",
         "mixed0 … mixed5 ×6 (in series):",
         "  Conv2D → Relu  conv2d_1  filter 1×1×4×4",
-        "  Conv2D → Relu ×2  conv2d_2, conv2d_3  filter 1×1×4×4; filter 5×5×4×4",
+        "  Conv2D → Relu ×2  conv2d_2, conv2d_3  filter 1×1×4×4; filter 5×5×4×4; in series",
         "  ConcatV2  mixed0/concat  axis = 3",
         "Mean  pool  reduction_indices = [1, 2]",
         "Softmax  out  float32 1×8",
@@ -177,7 +177,11 @@ def test_very_many_inputs_are_grouped():
     lines = [line for n in range(120) for line in (f"f{n} Placeholder", f"c{n} Cast f{n}")]
     columns = " ".join(f"c{n}" for n in range(120))
     text = outline(sketch(*lines, f"all Pack {columns}", "m MatMul all", "y Softmax m"))
-    assert text.splitlines() == ["Placeholder ×120  f0 … f119", "MatMul  m", "Softmax  y"]
+    assert text.splitlines() == [
+        "Placeholder ×120  f0 … f119  side by side",
+        "MatMul  m",
+        "Softmax  y",
+    ]
 
 
 def test_loose_ends_are_not_outputs():

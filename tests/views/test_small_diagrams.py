@@ -111,10 +111,12 @@ def test_opening_a_loop_drops_no_input(options):
 @pytest.mark.parametrize("how", ["in series", "side by side"])
 def test_a_repeat_in_one_box_says_how_its_copies_are_arranged(how):
     net = Net()
-    x = image = net.image()
+    ends = [net.image()]
     for _ in range(14):
-        x = net.conv(x if how == "in series" else image)
-    drawn = tfnb.diagram(net.graph(), max_nodes=24)
+        ends.append(net.conv(ends[-1 if how == "in series" else 0]))
+    joined = ends[-1] if how == "in series" else net.add("AddN", ends[1:], name="sum")
+    net.add("Softmax", net.add("Mean", joined, [1, 2], name="pool"), name="out")
+    drawn = tfnb.diagram(net.graph())
     assert not drawn._picture.frames() and how in str(drawn) and f"14 {how}" in drawn.dot
 
 
