@@ -3,6 +3,7 @@ import numpy as np
 import tfnb
 from tests.helpers.support import svg_texts
 from tfnb.core import edits
+from tfnb.model.choose import usual_model
 
 BEFORE = """
 x = Placeholder(dtype=float32, shape=[1, 2])
@@ -90,3 +91,16 @@ def test_the_keys_of_signatures_are_compared(tmp_path):
         "the second graph has no 'q', so 'r' stands for it",
         "not compared, as only the second graph has it: 's'",
     )
+
+
+def test_the_functions_of_a_fused_loop_are_not_both_added_and_removed():
+    graph = tfnb.parse("""
+def more(a: float32): return Less(a, 9.0)
+def step(a: float32): return Square(a)
+x = Placeholder(dtype=float32, shape=[])
+loop = While([x], cond=more, body=step)
+y = Identity(loop)
+""")
+    plan = tfnb.plan_fusion(usual_model(graph), "x", "y")
+    found = tfnb.diff(plan.original, plan.apply()).changes
+    assert {change.node for change in found} == {"loop", "fused", "y"}

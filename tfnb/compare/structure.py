@@ -85,7 +85,8 @@ def _body(graph: Graph, name: str) -> Graph:
 def _function_names(before: Graph, after: Graph) -> list[dict[object, str]]:
     """Returns each graph's functions by what makes two of them correspond.
 
-    That is their name or, in flat models, the loop or branch that they are a part of.
+    In flat models, that is the loop or branch that they are a part of, if both graphs have it.
+    Otherwise it is their name.
     """
     found: list[dict[object, str]] = []
     for graph in (before, after):
@@ -94,7 +95,8 @@ def _function_names(before: Graph, after: Graph) -> list[dict[object, str]]:
             for node in (*graph, *graph.library.nodes_by_name.values()):
                 keys |= {f.name: (node.name, label) for label, f in bodies.parts(node).items()}
         found.append({key: name for name, key in keys.items()})
-    return found
+    shared = found[0].keys() & found[1].keys()
+    return [{key if key in shared else name: name for key, name in one.items()} for one in found]
 
 
 def _with_parts_renamed(graph: Graph, new_names: Mapping[str, str]) -> Graph:
