@@ -39,8 +39,15 @@ class Kernel:
             found.append(message)
 
     def run(self, code, cell_id=None):
-        """Runs a cell, and returns the content of each of its outputs."""
-        return [m["content"] for m in self.messages(code, cell_id) if m["msg_type"] in _OUTPUTS]
+        """Runs a cell, and returns its outputs. As on the page, a stream's pieces are joined."""
+        outputs = []
+        for message in self.messages(code, cell_id):
+            content = message["content"]
+            if "text" in content and outputs and outputs[-1].get("name") == content["name"]:
+                outputs[-1]["text"] += content["text"]
+            elif message["msg_type"] in _OUTPUTS:
+                outputs.append(content)
+        return outputs
 
     def complete(self, code):
         """Presses Tab where `|` is, or at the end. Returns the cell as each match leaves it."""
