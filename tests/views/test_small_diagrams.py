@@ -122,7 +122,8 @@ def test_a_repeat_in_one_box_says_how_its_copies_are_arranged(how):
 
 def test_an_opened_branch_names_its_functions_as_the_library_does():
     branch = "end = If(Less(start, 0), [start], then_branch=negate, else_branch=double)"
-    assert "then: negate; else: double\n" in outline(tfnb.parse(FUNCTIONS + branch), depth=9)
+    drawn = tfnb.diagram(tfnb.parse(FUNCTIONS + branch), depth=9)
+    assert "then: negate; else: double\n" in str(drawn) and "negate_1" not in drawn.dot
 
 
 def test_a_given_shape_that_the_graph_refuses_is_not_called_unknown():

@@ -8,6 +8,7 @@ from tfnb import spelling
 from tfnb.analysis.inference import infer, infer_model
 from tfnb.analysis.inferred_graph import InferredGraph
 from tfnb.core import bodies, names, ports, remote, walk
+from tfnb.core.attrs import FunctionRef
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.errors import MissingKeyError, TfnbError, suggestion
@@ -58,6 +59,12 @@ class DrawnGraph:
         """Returns what is inferred about one output of a node."""
         inferred, name = self.shape_sources.get(node, (self.inferred, node))
         return inferred[names.join(name, port)]
+
+    def with_stored_functions(self, node: Node) -> Node:
+        """Returns a node whose loop or branch functions have the names that the user gave them."""
+        parts, sources = bodies.parts(node).items(), self.function_sources
+        stored = {label: FunctionRef(sources[f.name]) for label, f in parts if f.name in sources}
+        return bodies.with_parts(node, stored) if stored else node
 
     def multiply_adds(self, node: Node) -> int | None:
         """Returns a node's cost in multiply-adds, or None if that is unknown."""

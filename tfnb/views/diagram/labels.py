@@ -130,7 +130,8 @@ class Labeller:
         box = Box(node.op, name, leaf.family, mark=leaf.mark)
         if node.op in self.graph.functions:
             box.family = "control"
-        attrs = node.attrs
+        written = self.drawn_graph.with_stored_functions(node)
+        attrs = written.attrs
         stated = (f"{key} = {formatting.value(attrs[key])}" for key in itertools.islice(attrs, 12))
         folded = self.folding.inputs(node)
         sources = (f"{self._operands.port_name(node, f)} ← {f.source.name}" for f in folded[:12])
@@ -149,7 +150,7 @@ class Labeller:
                 shape = spec.shape if dims is None else Shape(dims)
                 said = [spec.dtype, "" if shape.dims is None else shape_text(shape)]
                 box.details += filter(None, [" ".join(filter(None, said))])
-        box.details += self._function_lines(node)
+        box.details += self._function_lines(written)
         box.details += self._operands.lines(node, folded[: 4 * _MAX_DETAILS])
         if len(box.details) > _MAX_DETAILS:
             box.details[_MAX_DETAILS - 1 :] = [f"and {len(box.details) - _MAX_DETAILS + 1} more"]
@@ -160,9 +161,7 @@ class Labeller:
         """Returns a line for each function of a node, such as `body: double` or `calls swish`."""
         if parts := bodies.parts(node):
             in_order = sorted(parts, key=lambda label: label != "cond")
-            sources = self.drawn_graph.function_sources
-            used = ((label, parts[label].name) for label in in_order)
-            return [f"{label}: {sources.get(name, name)}" for label, name in used]
+            return [f"{label}: {parts[label].name}" for label in in_order]
         return [f"calls {name}" for name in bodies.functions_used(self.graph, node)]
 
     def _layer_box(self, copies: list[Unit]) -> Box:
