@@ -27,8 +27,7 @@ def test_table(tfnb_cli):
 def test_draw_dump_and_convert(tfnb_cli, tmp_path):
     status, out, err = tfnb_cli("draw", RESNET, "-o", tmp_path / "a.svg", "--depth", 1)
     assert (status, out) == (0, "") and err.startswith("note: Closed: 5 groups")
-    saved = tfnb.diagram(RESNET, depth=1).save(tmp_path / "b.svg")
-    assert (tmp_path / "a.svg").read_text() == saved.read_text()
+    assert (tmp_path / "a.svg").read_text() == tfnb.diagram(RESNET, depth=1).svg
     assert tfnb_cli("dump", RESNET, "--message", "a b")[1] == tfnb.dump(RESNET, "a b")
     assert tfnb_cli("convert", RESNET, "-o", tmp_path / "a.pbtxt") == (0, "", "")
     assert tfnb.load(tmp_path / "a.pbtxt").to_proto() == tfnb.load(RESNET).to_proto()

@@ -79,7 +79,9 @@ class Diagram(Displayable, view="diagram"):
         return render.png(self.dot, max(self._layout.width, self._layout.height))
 
     def save(self, path: str | os.PathLike[str]) -> Path:
-        """Writes the diagram to a file. In SVG and PNG, its legend and notes are below it.
+        """Writes the diagram to a file.
+
+        With colours other than the op families', an SVG or PNG has the legend and notes below it.
 
         Args:
             path: Where to write. Its suffix chooses the format: `.svg`, `.png`, or `.dot` or `.gv`
@@ -96,6 +98,8 @@ class Diagram(Displayable, view="diagram"):
             raise TfnbError(f"cannot tell what to write to {path}; end it in .svg, .png or .dot")
         if suffix in (".dot", ".gv"):
             return atomic.write(path, [self.dot.encode()])
+        if self._request[2] is None:  # Each box names its op, so a family's colour needs no key.
+            return atomic.write(path, [self.png if suffix == ".png" else self.svg.encode()])
         chips = (Chip(*entry, isinstance(entry, palette.Stroke)) for entry in self.legend)
         remarks = " ".join(f"{note.text}." for note in self._notes)
         legend = Legend(chips, remarks, self._layout.width)

@@ -60,7 +60,7 @@ class Index:
             named = (n.name for n in box.nodes if n.name in whole and n.name not in stands_for)
             if name := next(named, None):
                 names = _lines([box.title, box.name, name])
-                shown = _lines([f"×{box.copies:,}" if box.copies > 1 else "", *_rows(box)])
+                shown = _lines(_rows(box))
                 yield Hit(whole[name], None), Text(names, shown)
 
     def find(self, typed: str) -> list[Hit]:
@@ -102,7 +102,8 @@ def _names(node: Node) -> str:
 
 
 def _rows(box: Box) -> list[str]:
-    return [*box.steps, *box.details]
+    copies = [f"×{box.copies:,} {box.remark}"] if box.copies > 1 else []
+    return [*copies, *box.steps, *box.details]
 
 
 def _attributes(node: Node) -> Iterator[str]:
