@@ -5,6 +5,7 @@ The Notebook is whichever is installed: 7 in development, and 6 beside the lowes
 
 import subprocess
 import sys
+from functools import partial
 from importlib.metadata import version
 
 import nbformat
@@ -105,11 +106,12 @@ def open_exported(page, path, *options):
     check_magics(page)
 
 
-def check_picture(out):
-    picture = out.locator("img:visible, svg:visible")
-    expect(picture).to_have_count(1)
-    until(lambda: picture.evaluate("it => it.naturalWidth ?? it.childElementCount"))
-    assert picture.bounding_box()["height"] > 50
+def check_pictures(out, count=1):
+    pictures = out.locator("img:visible, svg:visible")
+    expect(pictures).to_have_count(count)
+    for picture in pictures.all():
+        until(partial(picture.evaluate, "it => it.naturalWidth ?? it.childElementCount"))
+        assert picture.bounding_box()["height"] > 50
 
 
 def test_notebook_and_the_export_of_what_it_saves(page, path):
@@ -133,8 +135,9 @@ def test_notebook_and_the_export_of_what_it_saves(page, path):
 
         until(is_saved_with_the_upload)
     open_exported(page, path)
-    for name in ("explorer", "form", "upload"):
-        check_picture(output(page, name))
+    for name in ("explorer", "upload"):
+        check_pictures(output(page, name))
+    check_pictures(output(page, "form"), 3)  # Its diagram, the error's plot and a step's diff.
 
 
 def test_voila(page, path):
@@ -148,5 +151,5 @@ def test_voila(page, path):
 def test_nbconvert_executing(page, path):
     open_exported(page, path, "--execute")
     for name in ("explorer", "form"):
-        check_picture(output(page, name))
+        check_pictures(output(page, name))
     expect(output(page, "upload")).to_contain_text("Run this cell")
