@@ -53,7 +53,11 @@ def test_expand_search_and_the_table(cell, shared):
 
 def test_stepping_into_a_function(cell, shared):
     out = cell("%tfgraph explore tffunction")
+    # Both views show the call, and a click on a picture that is being replaced is ignored.
+    expect(box(out, "func_call")).to_be_visible()
+    overview = out.locator(".tfnb-viewer").get_attribute("data-picture")
     out.locator(".tfnb-detail select").select_option("Every node")
+    expect(out.locator(".tfnb-viewer")).not_to_have_attribute("data-picture", overview)
     box(out, "func_call").locator('[data-does="open"]').click()
     expect(out.locator(".tfnb-crumbs button")).to_have_count(2)
     assert "_Retval" in shared.value("it.svg")
