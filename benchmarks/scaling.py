@@ -25,6 +25,8 @@ COMMANDS = {
     "profile": "profile IN --feeds FEEDS --outputs y --format csv",
     "freeze": "freeze IN --outputs y -o OUT.pb",
     "diff": "diff IN IN",
+    "find": "find IN Add(x,Relu(MatMul(x,w))) --format csv",
+    "replace": "replace IN Add(x,Relu(MatMul(x,w))) AddV2(x,Relu6(MatMul(x,w))) -o OUT.pb",
     "header": "header --graphs IN",
     "fuse": "fuse --input_graph IN --output_graph OUT.pb --inputs x --outputs y",
     "transform": "transform --in_graph IN --out_graph OUT.pb --outputs y --transforms FOLD",

@@ -30,6 +30,9 @@ def test_shell_commands(page, tmp_path, request):
     variables = {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])}
     if "TENSORFLOW_PYTHON" in script:
         variables["TENSORFLOW_PYTHON"] = str(request.getfixturevalue("tf1").python)
+    for name, fixture in (("transformer", "exports"), ("mtcnn.pb", "corpus")):
+        if f" {name}" in script:
+            (tmp_path / name).symlink_to(request.getfixturevalue(fixture) / name)
     images, labels = tfnb.example_digits()
     np.savez(tmp_path / "images.npz", image=images[:4])
     np.savez(tmp_path / "labelled.npz", image=images[:4], label=labels[:4])
@@ -66,3 +69,15 @@ def test_every_command_function_and_argument_is_listed():
         value = getattr(tfnb, name)
         arguments = inspect.signature(value).parameters if inspect.isfunction(value) else ()
         assert rows and all(argument in rows for argument in arguments), name
+
+
+def test_the_page_on_editing(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    made = {}
+    with pytest.warns(tfnb.TfnbWarning, match="no longer has the input 'image'"):
+        exec("".join(blocks(PAGES[ROOT / "docs" / "editing.md"], "python")), made)
+    pixels = np.zeros([2, 8, 8, 1], "uint8")
+    assert tfnb.run(made["edit"].result(), {"pixels": pixels}, "probabilities")[
+        "probabilities"
+    ].shape == (2, 3)
+    assert tfnb.run(made["both"], {"image": pixels})["length"].shape == (2,)

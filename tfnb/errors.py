@@ -82,6 +82,9 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     by_lower = {other.lower(): other for other in known}
     wanted = name.lower()
     near = [other for other in by_lower if other.endswith(f"/{wanted}")][:3]
+    near = (
+        near or [other for other in by_lower if "/" in other and wanted.endswith(f"/{other}")][:3]
+    )
     if wanted in by_lower:
         near = [wanted]
     if not near:

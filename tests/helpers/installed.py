@@ -30,6 +30,8 @@ LINES = {
     "tfcompile-config sum.pb --feeds x_hold --input_shape x_hold=1 --fetches x_y_sum": "fetch",
     "fuse --input_graph digits --output_graph f.pb --inputs pool --outputs probabilities": "f.pb",
     "transform --in_graph digits --out_graph t.pb --transforms fold_old_batch_norms": "t.pb",
+    "find digits Relu(x)": "matches",
+    "replace digits Relu(x) Relu6(x) -o r.pb": "r.pb",
     "diff digits t.pb --run": "Outputs",
     "hexagon digits --prepare --strict -o dsp.pb": "dsp.pb",
     "extract dsp.pb -o inner.pb": "inner.pb",

@@ -148,7 +148,7 @@ def test_every_argument_says_what_it_takes():
         and "choices" not in argument.settings
         and argument.settings.get("type") is not int
     }
-    assert free == {"--message", "--op_definition", "--default_ops"}
+    assert free == {"--message", "--op_definition", "--default_ops", "pattern", "replacement"}
 
 
 @pytest.mark.skipif(os.sep == "\\", reason="there a backslash is part of a path")

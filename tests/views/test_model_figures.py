@@ -104,5 +104,5 @@ def test_the_forms_work_on_the_model(exports, tmp_path):
     form._apply.click()
     assert form.result["net/bend/Relu"].inputs == ("fused",)
     form._path.value = "fused/"
-    name, data = form._prepare_download()
+    name, data = form._save_row._prepare_download()
     assert name == "fused.zip" and "fused" in tfnb.load(data)

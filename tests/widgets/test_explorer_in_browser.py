@@ -3,6 +3,7 @@
 from xml.etree import ElementTree
 
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 import tfnb
@@ -144,3 +145,43 @@ def test_every_reader_is_listed_or_counted(cell):
     out.get_by_text("and 218 more").click()
     expect(out.get_by_role("button", name="Go to r199")).to_be_attached()
     expect(out.locator(".tfnb-panel")).to_contain_text("and 30 more, not listed")
+
+
+def test_find_edit_undo_compare_and_download(cell, shared, tmp_path):
+    out, keys = cell("%tfgraph explore digits --height 340"), shared.page.keyboard
+    panel, name = out.locator(".tfnb-panel"), out.locator(".tfnb-name")
+    out.locator(".tfnb-search input").fill("Relu(")
+    keys.press("Enter")
+    expect(panel).to_contain_text("Relu(features) is still open")
+    keys.type("x)\n\n")
+    expect(panel).to_contain_text("2 of 3")
+    expect(name).to_have_text("conv_2/Relu")
+    place = out.locator(".node.tfnb-selected path").first.bounding_box()
+
+    press(out, "Rename scope")
+    keys.type("a b\n")
+    expect(panel.get_by_role("alert")).to_contain_text("'a b'")
+    expect(panel.get_by_role("alert")).to_be_in_viewport(ratio=0.99)
+    expect(panel.get_by_role("textbox")).to_have_value("a b")
+    panel.get_by_role("textbox").fill("middle")
+    keys.press("Enter")
+    expect(name).to_have_text("middle/Relu")
+    now = out.locator(".node.tfnb-selected path").first.bounding_box()
+    assert now == pytest.approx(place, abs=4)
+
+    press(out, "Bypass")
+    expect(name).to_have_text("middle/norm")
+    keys.press("Control+z")
+    expect(panel).to_contain_text("Undone: Bypassed 'middle/Relu'")
+    press(out, "Go to middle/gamma")
+    press(out, "Replace weight")
+    ones = np.ones_like(tfnb.example("digits")["conv_2/gamma"].attrs["value"].numpy())
+    np.save(tmp_path / "gamma.npy", ones)
+    panel.locator('input[type="file"]').set_input_files(tmp_path / "gamma.npy")
+    expect(out.locator(".tfnb-edits .tfnb-code")).to_contain_text("np.load('uploads/gamma.npy')")
+
+    press(out, "Compare with the original")
+    expect(out).to_contain_text("probabilities: differs by up to")
+    saved = tfnb.load(shared.downloaded(out.get_by_role("button", name="Download", exact=True)))
+    np.testing.assert_equal(saved["middle/gamma"].attrs["value"].numpy(), ones)
+    assert shared.value("[n.name for n in it.edited]") == [node.name for node in saved]

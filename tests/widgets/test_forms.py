@@ -234,6 +234,7 @@ def test_forms_name_their_controls(kernel):
     outputs = kernel.run(
         "h = %tfgraph form hexagon keras_digits\n"
         "f = %tfgraph form fuse keras_digits --inputs image --outputs scores\n"
+        "f._boxes['keep_weights'].value = False\n"
         "f._mend_button.click(); f._mend_button.click(); f._apply.click()"
     )
     assert not outputs
@@ -285,7 +286,7 @@ def test_a_flag_that_does_nothing_gets_a_warning(line, warning, kernel):
 def test_a_model_that_opens_again_keeps_the_names_typed_for_it():
     form = tfnb.fusion_form("digits", "pool", "probabilities")
     form._open("digits")
-    assert form.python == "tfnb.fuse('digits', 'pool', 'probabilities')"
+    assert form.python.startswith("tfnb.fuse('digits', 'pool', 'probabilities', keep_weights=True")
 
 
 def test_hexagon_names_every_node_that_is_refused():
@@ -299,3 +300,40 @@ def test_a_view_counts_what_it_leaves_out():
     shown = View(fields=[("a", ["x" * 700])], header=["b"], rows=[["y" * 350]] * 20).as_html()
     for notice in ("and 100 more characters", "and 50 more characters", "20 rows in all"):
         assert notice in shown
+
+
+def test_a_fusion_lights_up_its_copies_and_fuses_them_on_request(tfnb_cli):
+    form = tfnb.fusion_form("tiny_resnet", "stem/Relu", "block_1/Relu")
+    labels, view = form._viewer.colors.labels, form._viewer.navigator.graph_view
+    boxes = [view.box_of(f"block_{n}/add") for n in (1, 2, 3)]
+    lit = [form._viewer.colors.label_for(node.name for node in box.nodes) for box in boxes]
+    assert lit == ["fused", "copy", "copy"]
+    assert [name for name, label in labels.items() if label == "input"] == ["stem/Relu"]
+    assert "2 more regions with this structure" in form._boundary.value
+    form._apply.click()
+    assert tfnb.summary(form.result).parameters == tfnb.summary("tiny_resnet").parameters
+    assert tfnb.shapes(form.result)["probabilities"].shape.dims == (None, 10)
+    assert "fused_1" not in form.result and "register_custom_opdefs" in form._converting.value
+    form._boxes["keep_weights"].value = False
+    form._boxes["all"].value = True
+    assert form._boxes["keep_weights"].value and not form._converting.value
+    form._apply.click()
+    assert "fused_2" in form.result and "all 3 copies" in form._outcome.value
+    assert form.python == "tfnb.fuse('tiny_resnet', 'stem/Relu', 'block_1/Relu', all=True)"
+
+
+def test_a_fusion_inside_a_loop():
+    graph = tfnb.parse("""
+def more(i: int32, h: float32):
+    return Less(i, 3)
+def step(i: int32, h: float32):
+    return AddV2(i, 1), Tanh(Neg(Abs(h, name="first")), name="last")
+x = Placeholder(dtype=float32, shape=[2])
+y = Identity(While([0, x], cond=more, body=step, name="loop")[1])
+""")
+    form = tfnb.fusion_form(graph, "loop/first")
+    assert not said(form)
+    form._ends["outputs"].value = "loop/last"
+    assert form._viewer.colors.labels["loop"] == "fused"
+    form._apply.click()
+    assert "y: equal" in form._outcome.value and not said(form)

@@ -29,7 +29,7 @@ def test_a_fusion_by_clicks(cell, shared, lab):
     fused = tfnb.load(shared.downloaded(out.get_by_role("button", name="Download", exact=True)))
     assert (fused["fused"].op, fused["fused"].inputs) == (
         "PostProcess",
-        ("box_encodings", "logits"),
+        ("box_encodings", "logits", "decode/anchors"),
     )
     press(out, "Save")
     expect(out).to_contain_text("Saved fused.pb")

@@ -80,3 +80,69 @@ def test_a_search_from_inside_a_function_starts_there_and_covers_the_rest():
     explorer.search("Add")
     assert navigator.locations[-1].function == function
     assert explorer.search("x_const") == ["x_const"] == list(explorer.selection)
+
+
+def lit(explorer):
+    viewer = explorer._viewer
+    return {viewer.view["items"][key]["name"] for key in viewer.paint["hits"]}
+
+
+@pytest.fixture
+def leaky():
+    return tfnb.explore(
+        tfnb.parse("""
+x = Placeholder(dtype=float32, shape=[2])
+a = Maximum(x, Mul(x, 0.2, name="slope_a"))
+b = Maximum(Mul(a, 0.2, name="slope_b"), a)
+c = Tanh(b)
+""")
+    )
+
+
+def test_a_pattern_lights_its_matches_and_enter_steps_through_them(leaky):
+    moves = leaky._viewer.paint["moves"]
+    leaky._search.enter("Maximum(x, Mul(x, 0.2))")
+    assert leaky.selection == ("a",) and lit(leaky) == {"a", "slope_a", "b", "slope_b"}
+    assert leaky._viewer.paint["moves"] == moves + 1
+    leaky._search.entered += 1
+    assert leaky.selection == ("b",) and leaky._viewer.panel["search"]["names"] == [["x", "a"]]
+
+
+def test_a_pattern_with_no_match_goes_to_the_nearest_miss(leaky):
+    assert leaky.search("Tanh(Maximum(x, Mul(x, 0.3)))") == []
+    miss = leaky._viewer.panel["search"]["miss"]
+    assert "0.2" in miss["reason"] and "0.3" in miss["reason"]
+    assert leaky.selection == (miss["node"],) and lit(leaky) == {"c", "b", "slope_b"}
+
+
+@pytest.mark.parametrize(
+    ("typed", "hint"),
+    [
+        ("Maximum(x, Mul(x,", "Mul(x, y) is still open"),
+        ("(", "a bracket is still open"),
+        ("Maximun(x, y)", "did you mean 'Maximum'"),
+        ("Maximum(x)", "lacks 'y'"),
+    ],
+)
+def test_a_half_typed_pattern_gets_a_hint_and_moves_nothing(typed, hint, leaky):
+    leaky.selection = "c"
+    leaky._search.enter(typed)
+    assert hint in leaky._viewer.panel["search"]["hint"]
+    assert leaky.selection == ("c",) and not leaky._viewer.status["error"]
+
+
+@pytest.mark.parametrize("every_node", [False, True])
+@pytest.mark.parametrize(
+    ("model", "pattern"), [("keras_digits", "Conv2D(x, w)"), ("tffunction", "Add(x, y)")]
+)
+def test_a_pattern_is_shown_inside_calls(model, pattern, every_node):
+    explorer = tfnb.explore(model)
+    explorer._detail.value = every_node
+    found = explorer.search(pattern)
+    assert found and found == [match.node.name for match in tfnb.find(model, pattern)]
+    assert explorer.selection == (found[0],) and explorer._viewer.paint["selected"]
+
+
+def test_a_pattern_finds_only_the_signature_that_is_drawn(corpus):
+    explorer = tfnb.explore(corpus / "sm_tf2_half_plus_two")
+    assert explorer.search("Add(Mul(a, x), b)") == ["Add"]

@@ -219,3 +219,14 @@ def test_naming_a_node_inside_a_small_graphs_call_opens_it():
     assert explorer.selection == (inner,) and explorer.graph[inner].op == "Add"
     for shown in (tfnb.explore, tfnb.diagram):
         assert "Add" in svg_texts(shown("tffunction", colors={inner: 1}).svg)
+
+
+def test_a_click_on_a_layer_offers_to_fuse_all_of_it(exports):
+    form = tfnb.fusion_form(exports / "transformer")
+    items = form._viewer.view["items"]
+    layer = next(key for key in items if items[key]["name"] == "net/layer_normalization")
+    send(form, do="click", item=layer)
+    assert form._mend_button.description == "Pick all of net/layer_normalization"
+    assert not form.python
+    form._mend_button.click()
+    assert "3 more regions" in form._boundary.value

@@ -1,6 +1,6 @@
 """Checks each node against its op's signature."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cache
 
 from tfnb.core import bodies, coerce, names, op_table, ports, traits
@@ -14,10 +14,15 @@ from tfnb.errors import counted, listing, suggestion
 Fault = tuple[str, str]
 
 
-def faults(graph: Graph) -> Iterator[tuple[str, str, str]]:
-    """Yields the kind of each fault, the node's name and a message that follows that name."""
-    outputs = {name: ports.output_ports(graph, node) for name, node in graph.by_name.items()}
-    for node in graph:
+def faults(graph: Graph, nodes: Collection[Node] | None = None) -> Iterator[tuple[str, str, str]]:
+    """Yields the kind of each fault, the node's name and a message that follows that name.
+
+    `nodes` limits it to those.
+    """
+    nodes = graph.nodes if nodes is None else nodes
+    read = {names.node_of(tensor) for node in nodes for tensor in node.inputs}
+    outputs = {name: ports.output_ports(graph, graph[name]) for name in read & graph.by_name.keys()}
+    for node in nodes:
         for kind, message in _node_faults(graph, node, outputs):
             yield kind, node.name, message
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import chain
 from operator import attrgetter
 
+from tfnb.analysis.followed_dims import filled_in
 from tfnb.core import bodies, frames, names, op_table, traits, walk
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
@@ -138,7 +139,7 @@ class InferredGraph:
             is_usable = node.name not in self.clashes and (
                 self._trusts_recorded_shapes or node.op != bodies.ARGUMENT
             )
-            noted = _recorded_shapes(node) if is_usable else []
+            noted = filled_in(node, _recorded_shapes(node), inputs) if is_usable else []
             count = max(len(noted), 1) if dtypes is None else len(dtypes)
             infos = [TensorInfo(dims) for dims in [*noted, *[None] * count][:count]]
         elif self._trusts_recorded_shapes and node.name not in self.clashes:

@@ -1,4 +1,4 @@
-"""Suggests a shape for an input whose own is open, by trying shapes on the nodes that read it."""
+"""Advises on inputs' shapes: one to try where it is open, and that a given one has no effect."""
 
 import math
 from collections.abc import Iterable
@@ -6,8 +6,11 @@ from itertools import chain
 
 from tfnb import spelling
 from tfnb.analysis.inference import Inference, infer
-from tfnb.core import names, walk
+from tfnb.core import names, traits, walk
 from tfnb.core.graph import Graph
+from tfnb.core.shape import Shape
+from tfnb.errors import warn
+from tfnb.model import boundary
 from tfnb.model.resolver import ResolvedShapes
 from tfnb.ops.dims import Dims
 from tfnb.ops.tensor_info import TensorInfo
@@ -28,6 +31,21 @@ def advice(graph: Graph, tensor: str, input_shapes: ResolvedShapes | None = None
     return f", as in {spelling.arguments(input_shapes={tensor: dims})}" + " for a scalar" * (
         not dims
     )
+
+
+def warn_of_fixed_batches(graph: Graph, input_shapes: ResolvedShapes) -> None:
+    """Warns of each computed tensor that is given an open batch, which the graph has fixed.
+
+    `Resolver.shapes` does so for Placeholders, which need no inference.
+    """
+    for key, shape in input_shapes.items():
+        if graph[key[0]].op not in traits.PLACEHOLDER_OPS and shape.dims and shape.dims[0] is None:
+            found = Shape(infer(graph).top[tensor := names.join(*key)].dims)
+            if words := boundary.batch_advice(found, shape.dims):
+                warn(
+                    f"{tensor!r} is {found} in the graph, so its batch stays fixed although "
+                    f"{shape} is given{words}"
+                )
 
 
 def suggest_shape(

@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 from tfnb.analysis.inference import infer
+from tfnb.analysis.shape_advice import warn_of_fixed_batches
 from tfnb.core import names
 from tfnb.core.shape import Shape
 from tfnb.core.signature_def import TensorSpec
@@ -79,7 +80,9 @@ def shapes(
         probabilities:0 (float32 5×10)
     """
     graph = model_for(load(model), input_shapes, prefer_stored=True)
-    inference = infer(graph, Resolver(graph).shapes(input_shapes, strict=True))
+    given = Resolver(graph).shapes(input_shapes, strict=True)
+    warn_of_fixed_batches(graph, given)
+    inference = infer(graph, given)
     inference.top.raise_clash()
     inferred = inference.of(function)
     inferred.raise_clash()

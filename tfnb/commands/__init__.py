@@ -3,9 +3,10 @@
 A command imports its work inside `run`, so that starting one does not load them all.
 """
 
-from tfnb.commands import reading, rewriting, running, shipping
+from tfnb.commands import fusion, patterns, reading, rewriting, running, shipping
 
 COMMANDS = {
     command.name: command
-    for command in (*reading.COMMANDS, *running.COMMANDS, *rewriting.COMMANDS, *shipping.COMMANDS)
+    for group in (reading, running, fusion, rewriting, patterns, shipping)
+    for command in group.COMMANDS
 }

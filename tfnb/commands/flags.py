@@ -16,6 +16,7 @@ _COMMANDS = {
     "load_checkpoint": "checkpoint",
     "nodes": "table",
     "prepare_for_hexagon": "hexagon --prepare",
+    "replace_report": "replace --report",
 }
 
 

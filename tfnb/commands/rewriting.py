@@ -10,7 +10,6 @@ from tfnb.commands.command import INPUT_SHAPE, SIGNATURE, WRITTEN, Argument, Com
 from tfnb.commands.flag_values import parse_input_shapes
 from tfnb.commands.reading import FORMAT, format_table
 from tfnb.commands.running import FEEDS, SEED
-from tfnb.errors import warn
 
 DRAW = Argument("--draw", metavar="FILE", help="write the coloured diagram: .svg, .png or .dot")
 SAMPLES = Argument(
@@ -51,34 +50,6 @@ def present_compared(result: Any, comparison: Any, args: Namespace, context: Con
     if args.draw:
         comparison.diagram.save(args.draw)
     return format_table(comparison.layers, args.format, context) if args.format else comparison
-
-
-def _fuse(args: Namespace, context: Context) -> object:
-    from tfnb.io.arrays import save_arrays
-    from tfnb.rewrite.fusion.api import plan_fusion
-
-    if not args.plan:
-        context.require_output(args.output_graph, "--output_graph FILE")
-    plan = plan_fusion(
-        context.signed(context.model(args.input_graph), args),
-        args.inputs,
-        args.outputs,
-        args.op_definition,
-        absorb_outputs=args.absorb_outputs,
-        keep_weights=args.keep_weights,
-    )
-    # Whatever can fail comes before the first file is written.
-    fused = plan.apply()
-    if args.test_vectors:
-        feeds, shapes = context.value(args.feeds), parse_input_shapes(args.input_shape)
-        save_arrays(plan.test_vectors(feeds, input_shapes=shapes), args.test_vectors)
-    if args.subgraph:
-        context.save_result(plan.subgraph, args.subgraph)
-    if args.plan:
-        return plan
-    for note in plan.notes:
-        warn(note)
-    return context.save_result(fused, args.output_graph)
 
 
 def _transform(args: Namespace, context: Context) -> object:
@@ -150,28 +121,6 @@ def _is_true(word: str) -> bool:
 
 
 COMMANDS = (
-    Command(
-        "fuse",
-        "Replace the nodes between some inputs and outputs with one custom op.",
-        (
-            Argument("--input_graph", required=True, metavar="MODEL", help="a model"),
-            Argument("--output_graph", metavar="OUT", help=WRITTEN),
-            Argument("--inputs", required=True, metavar="A,B", help="the tensors that it reads"),
-            Argument("--outputs", required=True, metavar="C,D", help="the nodes that read it"),
-            Argument(
-                "--op_definition", default="", metavar="TEXT", help="a NodeDef in text format"
-            ),
-            Argument("--absorb_outputs", action="store_true", help="fuse the output nodes too"),
-            Argument("--keep_weights", action="store_true", help="make the weights its inputs"),
-            Argument("--plan", action="store_true", help="only say what would be done"),
-            Argument("--subgraph", metavar="FILE", help="write the part that is cut out"),
-            Argument("--test_vectors", metavar="OUT.npz", help="write the op's inputs and outputs"),
-            FEEDS,
-            SIGNATURE,
-            INPUT_SHAPE,
-        ),
-        _fuse,
-    ),
     Command(
         "transform",
         "Apply transform_graph's passes.",

@@ -24,7 +24,7 @@ from tfnb.core.shape import Shape
 from tfnb.display import HasDiagram, HasTable
 from tfnb.errors import MissingKeyError, TfnbError, counted, warn
 from tfnb.model.choose import model_for, usual_model
-from tfnb.model.flat import flat_model
+from tfnb.model.flat import flat_model, with_every_signature
 from tfnb.model.load import Model, load
 from tfnb.model.resolver import InputShapes, Names, ResolvedShapes, Resolver
 from tfnb.model.variables import variables
@@ -125,6 +125,7 @@ def diff(
     old, new = (model_for(graph, feeds, named, fetches=outputs) for graph in stored)
     if old.origin.flattening or new.origin.flattening:  # Only like can be compared with like.
         old, new = usual_model(old), usual_model(new)
+        old, new = _as_wide(stored[0], old, new), _as_wide(stored[1], new, old)
     comparison = None
     shapes = _shapes_for_both(old, new, input_shapes or {})
     sets, truth = split_labels(old, sets, labels)
@@ -136,6 +137,13 @@ def diff(
         comparison = compare(trial, *both)
     changes = (*structure.changes(old, new), *_in_other_signatures(*stored, old))
     return Diff(old, new, changes, comparison, shapes)
+
+
+def _as_wide(stored: Graph, model: Graph, other: Graph) -> Graph:
+    """Returns a stored graph's flat model, with every signature if the other has kept them."""
+    extra = (other.signatures.keys() & stored.signatures.keys()) - model.signatures.keys()
+    wide = with_every_signature(stored) if extra and not stored.origin.flattening else model
+    return wide if model.by_name.keys() <= wide.by_name.keys() else model
 
 
 def _other_shapes(trial: Trial, given: ResolvedShapes) -> Iterator[str]:

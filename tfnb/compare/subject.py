@@ -1,7 +1,8 @@
 """Runs one of the graphs that are compared, on inputs that go by the first graph's names."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from tfnb import spelling
 from tfnb.compare.coded_inputs import as_codes
@@ -18,6 +19,7 @@ from tfnb.ops.custom import Kernels, definitions
 from tfnb.runtime import api
 from tfnb.runtime.executor import Observer
 from tfnb.runtime.feeds import as_array
+from tfnb.runtime.plan import CONTROL
 from tfnb.runtime.session import Session
 
 
@@ -30,6 +32,8 @@ class Subject:
         renamed: Its own tensor for each of the first graph's inputs that it calls otherwise.
         failure: Words to put before the error of a run that fails.
         notes: How its outputs are not those of the first graph.
+        adapter: Given a function that runs this graph once, and feeds that suit the first graph,
+            it returns the outputs. It is for a graph that has another batch size.
     """
 
     graph: Graph
@@ -39,18 +43,26 @@ class Subject:
     renamed: Mapping[TensorId, TensorId] = field(default_factory=dict)
     failure: str = ""
     notes: Sequence[str] = ()
+    adapter: Callable[..., dict[str, Array]] | None = None
 
     def counterpart(
-        self, graph: Graph, inputs: Iterable[tuple[str, str]] = (), failure: str = ""
+        self, graph: Graph, renames: Iterable[tuple[str, str]] = (), failure: str = ""
     ) -> "Subject":
         """Returns another graph as a subject, with this one's inputs and outputs found in it.
 
-        They go by signature key or by name. `inputs` gives the old and new names of any others.
+        They go by signature key or by name. `renames` gives the old and new names of any others.
         """
         old, new = Resolver(self.graph).signature, Resolver(graph).signature
         renamed = _by_keys(old.inputs, new.inputs) if old and new else {}
-        renamed |= {names.split(a): names.split(b) for a, b in inputs if a != b}
         outputs = _by_keys(old.outputs, new.outputs) if old and new else {}
+        told = {names.split(a): names.split(b) for a, b in renames if a != b}
+        # A node that is run for its effect is fetched at a port of its own.
+        outputs |= {
+            key: (told[key[0], 0][0], CONTROL)
+            for key in self.fetches.values()
+            if key[1] == CONTROL and (key[0], 0) in told
+        }
+        renamed, outputs = renamed | told, outputs | told
         try:
             fetches = {
                 name: outputs.get(key) or _locate_output(graph, name, key)
@@ -84,6 +96,12 @@ class Subject:
         self, fed: Mapping[TensorId, Array], observers: Sequence[Observer] = ()
     ) -> dict[str, Array]:
         """Returns the outputs, from a fresh session."""
+        once = partial(self._run_once, observers=observers)
+        return self.adapter(once, fed) if self.adapter else once(fed)
+
+    def _run_once(
+        self, fed: Mapping[TensorId, Array], observers: Sequence[Observer]
+    ) -> dict[str, Array]:
         custom = definitions(self.ops)
         session = Session(self.graph, seed=self.seed, custom=custom, observers=observers)
         try:

@@ -59,6 +59,7 @@ class Binding:
     Attributes:
         inputs: For each tensor in order: a name for it, its source, and its dtype.
         attrs: Every attribute, whether given, inferred or default.
+        settled: Those that are given or inferred.
     """
 
     def __init__(
@@ -79,6 +80,7 @@ class Binding:
             self._infer_from_tensors(arg, tensors)
         self._infer_from_literals(values)
         self._infer_outputs(functions, output_count)
+        self.settled = dict(self.attrs)
         self._fill_defaults()
         self.inputs = [
             entry for arg, tensors in values.items() for entry in self._typed_inputs(arg, tensors)

@@ -1,6 +1,6 @@
 """Builds graphs op by op, inferring what an op's signature lets it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,12 +40,24 @@ class Builder:
     """
 
     def __init__(
-        self, *, reserved: Iterable[str] = (), functions: dict[str, Function] | None = None
+        self,
+        *,
+        reserved: Iterable[str] = (),
+        functions: MutableMapping[str, Function] | None = None,
+        among: Container[str] = (),
+        scope: str = "",
+        is_terse: bool = False,
     ) -> None:
-        """Starts an empty graph.
+        """Starts an empty graph, or new nodes that will go `among` those of another.
 
         `reserved` names are left for nodes that ask for them. Builders can share `functions`.
+        A name that is not given exactly goes under `scope`.
+
+        A terse builder writes no default that was not asked for, so that a rewritten graph still
+        loads in an old TensorFlow. It calls a nameless constant `constant`, whatever reads it.
         """
+        self._among, self._prefix = among, scope and f"{scope}/"
+        self._is_terse = is_terse
         self.nodes: dict[str, Node] = {}
         self.functions = {} if functions is None else functions
         self._taken = set(reserved)
@@ -90,7 +102,7 @@ class Builder:
         tensors = [
             value
             if isinstance(value, Output)
-            else self._literal(value, dtype, f"{name}/{label}", device)
+            else self._literal(value, dtype, self._input_name(name, label), device)
             for label, value, dtype in binding.inputs
         ]
         controls = [c.node.name if isinstance(c, BuiltNode) else c.node for c in control_inputs]
@@ -98,7 +110,7 @@ class Builder:
             name,
             op,
             [tensor.name for tensor in tensors],
-            _portable_attrs(op, binding.attrs, signature),
+            binding.settled if self._is_terse else _portable_attrs(op, binding.attrs, signature),
             control_inputs=dict.fromkeys(controls),
             device=device,
         )
@@ -145,7 +157,7 @@ class Builder:
         if isinstance(value, list) and any(isinstance(item, Output) for item in value):
             raise TfnbError("one tensor goes here; pick one with [0]")
         literal = value if isinstance(value, Literal) else Literal(Literal.plain(value))
-        return self._literal(literal, coerce.natural_dtype(literal.value), "Const")
+        return self._literal(literal, coerce.natural_dtype(literal.value), f"{self._prefix}Const")
 
     def output(self, tensor: str) -> Output:
         """Returns an output, by its name, of a node that was added here."""
@@ -167,22 +179,28 @@ class Builder:
     def unique(self, wanted: str) -> str:
         """Returns a free name: `wanted`, or that with a number."""
         name = wanted
-        while name in self._taken:
+        while name in self._taken or name in self._among:
             self._counts[wanted] = self._counts.get(wanted, 0) + 1
             name = f"{wanted}_{self._counts[wanted]}"
         return name
 
     def is_used(self, name: str) -> bool:
         """Returns whether a node or an argument already has this name."""
-        return name in self._claimed or name in self.nodes
+        return name in self._claimed or name in self.nodes or name in self._among
+
+    def name_like(self, wanted: str) -> str:
+        """Returns a name in the scope for a new node, numbered if another node has it."""
+        name = self._prefix + wanted
+        return self.unique(name) if self.is_used(name) else name
 
     def _claim(self, name: str | None, op: str) -> str:
         """Takes a name for a new node, making one from the op if none is given."""
         if name is None:
-            name = self.unique(op.lstrip("_"))
+            name = self.unique(self._prefix + op.lstrip("_"))
         elif self.is_used(name):
             raise TfnbError(f"there is already a node named {name!r}")
-        if not names.is_valid(name):
+        # An odd name of the scope is the existing graph's affair.
+        if not (names.is_valid(name) or names.is_valid(name.removeprefix(self._prefix))):
             raise TfnbError(
                 f"{name!r} cannot name a node: use ASCII letters, digits and `_./-`, and start "
                 "with a letter or a digit"
@@ -191,15 +209,17 @@ class Builder:
         self._claimed.add(name)
         return name
 
+    def _input_name(self, node: str, label: str) -> str:
+        """Returns the name for a nameless constant at one of a node's inputs."""
+        return f"{self._prefix}constant" if self._is_terse else f"{node}/{label}"
+
     def _literal(self, literal: Literal, dtype: DType, fallback: str, device: str = "") -> Output:
         """Returns the constant for a plain value.
 
         A named value is added once, however often used.
         """
         if (literal, dtype) not in self._literals:
-            name = literal.name
-            if not name or self.is_used(name):
-                name = self.unique(name or fallback)
+            name = self.name_like(literal.name) if literal.name else self.unique(fallback)
             added = self.constant(literal.value, dtype, name)
             self.nodes[name] = added.node.replace(device="" if literal.name else device)
             self._literals[literal, dtype] = added.outputs[0]

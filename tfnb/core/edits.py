@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from tfnb import proto
 from tfnb.core import bodies, names, walk
 from tfnb.core.dtypes import DType
+from tfnb.core.function import Function
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.core.tensor import Tensor
@@ -62,7 +63,10 @@ def clean_up(graph: Graph) -> Graph:
 def colocated_with(node: Node) -> list[str]:
     """Returns the names of the nodes that a node's `_class` attribute colocates it with."""
     groups = node.attrs.get("_class")
-    return [str(g).removeprefix(_COLOCATED) for g in groups] if isinstance(groups, tuple) else []
+    if not isinstance(groups, tuple):
+        return []
+    texts = (g.decode(errors="replace") if isinstance(g, bytes) else str(g) for g in groups)
+    return [text.removeprefix(_COLOCATED) for text in texts]
 
 
 def restrict_colocation(node: Node, present: Collection[str]) -> Node:
@@ -107,6 +111,7 @@ class Editor:
 
     Attributes:
         unique_name: Returns a free name that is like the one given.
+        new_functions: Those that the graph's library will gain.
     """
 
     def __init__(self, graph: Graph) -> None:
@@ -117,6 +122,7 @@ class Editor:
         # Edges that have moved. A node with many inputs is rebuilt once, when it is next asked for.
         self._drafts: dict[str, tuple[list[str], dict[str, None]]] = {}
         self.unique_name = names.Namer(())
+        self.new_functions: dict[str, Function] = {}
         for node in graph:
             self.put(node)
 
@@ -240,4 +246,7 @@ class Editor:
 
     def graph(self) -> Graph:
         """Returns the graph as it is after the edits so far."""
-        return self._graph.with_nodes(self)
+        graph = self._graph.with_nodes(self)
+        if self.new_functions:
+            return graph.with_functions([*graph.library, *self.new_functions.values()])
+        return graph

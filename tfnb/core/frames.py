@@ -61,6 +61,11 @@ class Conditions:
             for node in walk.execution_order(walk.producers(graph)):
                 self._of_node[node.name] = self._required_branches(node)
 
+    def add(self, node: Node) -> None:
+        """Takes in a new node, whose inputs are known."""
+        if self._of_node:
+            self._of_node[node.name] = self._required_branches(node)
+
     def of_node(self, name: str) -> Taken:
         """Returns the branches that must be taken for a node to run."""
         return self._of_node.get(name, frozenset())

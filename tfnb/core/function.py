@@ -71,6 +71,20 @@ class Function(Immutable):
                 if given.type == made.type:
                     made.handle_data.extend(given.handle_data)
 
+    def named(self, name: str) -> "Function":
+        """Returns the same function under another name."""
+        rest = proto.copy(self._rest)
+        rest.signature.name = name
+        return Function(rest, self.nodes)
+
+    def without_shapes(self) -> "Function":
+        """Returns a function that does not record the shapes that it was traced with."""
+        rest = proto.copy(self._rest)
+        rest.attr.pop("_input_shapes", None)
+        for noted in rest.arg_attr.values():
+            noted.attr.pop("_output_shapes", None)
+        return Function(rest, self.nodes)
+
     def with_nodes(self, nodes: Iterable[Node]) -> "Function":
         """Returns a function with other nodes and everything else the same."""
         return Function(self._rest, nodes)

@@ -1,9 +1,10 @@
 """A graph: nodes in file order, and a library of functions."""
 
+import importlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property, wraps
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from tfnb import proto
 from tfnb.core import garbage_collection, limits, op_table
@@ -15,6 +16,9 @@ from tfnb.core.origin import Origin
 from tfnb.core.signature_def import Signature
 from tfnb.display import Displayable
 from tfnb.errors import MissingKeyError, choices, counted, suggestion
+
+if TYPE_CHECKING:
+    from tfnb.rewrite.editing.edit import Edit
 
 T = TypeVar("T")
 
@@ -105,6 +109,16 @@ class Graph(Immutable, Displayable, view="graph"):
         for function in self.library:
             message.library.function.append(function.to_proto())
         return message
+
+    def edit(self) -> "Edit":
+        """Starts changing a copy of the graph, and returns the `Edit` that has the verbs.
+
+        >>> import tfnb
+        >>> tfnb.load("tfadd").edit().replace("x_y_sum", "Mul(x, y)").result()["x_y_sum"].op
+        'Mul'
+        """
+        edit: Edit = importlib.import_module("tfnb.rewrite.editing.edit").Edit(self)
+        return edit
 
     def with_nodes(self, nodes: Iterable[Node]) -> "Graph":
         """Returns a graph with other nodes and everything else the same.

@@ -42,6 +42,11 @@ class Limit(NamedTuple):
             raise self.error(subject)
 
 
+def is_exceeded(error: Exception) -> bool:
+    """Returns whether an error, however it was reworded, is about a limit or the memory."""
+    return "; set the environment variable" in str(error) or "out of memory" in str(error)
+
+
 # What Python, the libraries and a Jupyter server beside them take.
 _PROCESS_BYTES = 384 << 20
 

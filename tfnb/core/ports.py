@@ -79,7 +79,19 @@ def input_ports(graph: Graph, node: Node) -> list[Port] | None:
 
 def output_ports(graph: Graph, node: Node) -> list[Port] | None:
     """Returns a port for each tensor that a node gives, or None if their number is unknown."""
-    return _ports(graph, node, "outputs")
+    found = _ports(graph, node, "outputs")
+    return stated_outputs(node) if found is None and not graph.op_signature(node.op) else found
+
+
+def stated_outputs(node: Node) -> list[Port] | None:
+    """Returns the outputs that a custom op states in `_output_types`, as TensorFlow Lite's do.
+
+    They have the names under which a fusion declares them, since functions name each output.
+    """
+    stated = node.attrs.get("_output_types")
+    if not isinstance(stated, tuple) or not all(isinstance(dtype, DType) for dtype in stated):
+        return None
+    return [Port(Arg(f"output_{at}", dtype), 0, dtype) for at, dtype in enumerate(stated)]
 
 
 def port_at(ports: list[Port] | None, index: int) -> Port | None:

@@ -115,6 +115,21 @@ ALIASING_OPS = (READ_OPS | CONTROL_FLOW_OPS) | _ops("""
     PreventGradient Reshape Snapshot Squeeze StopGradient
 """)
 
+# The order of their inputs makes no difference to numbers.
+COMMUTATIVE_OPS = _ops("""
+    Add AddN AddV2 BitwiseAnd BitwiseOr BitwiseXor Equal LogicalAnd LogicalOr Maximum Minimum Mul
+    NotEqual SquaredDifference
+""")
+# These broadcast their two inputs against each other, and work on each pair of elements.
+BROADCASTING_OPS = (COMMUTATIVE_OPS - {"AddN"}) | _ops("""
+    Atan2 Div DivNoNan FloorDiv FloorMod Greater GreaterEqual LeftShift Less LessEqual Mod MulNoNan
+    Pow RealDiv RightShift Sub TruncateDiv TruncateMod Xdivy Xlog1py Xlogy
+""")
+# Their second input is one axis or a list of axes.
+REDUCTION_OPS = _ops("All Any EuclideanNorm Max Mean Min Prod Sum")
+# One op under two names.
+ADD_OPS = _ops("Add AddV2")
+
 # Layers.
 FUSED_BATCH_NORM_OPS = _ops("FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3")
 BATCH_NORM_OPS = FUSED_BATCH_NORM_OPS | {"BatchNormWithGlobalNormalization"}
@@ -162,3 +177,8 @@ LAYER_OPS = _ops("""
     _QuantizedMatMul __MklDummyConv2DBackpropFilterWithBias __MklDummyConv2DWithBias
     __MklDummyPadWithConv2D __MklDummyPadWithFusedConv2D
 """)
+
+
+def synonyms(op: str) -> frozenset[str]:
+    """Returns every name of an op, its own included."""
+    return ADD_OPS if op in ADD_OPS else frozenset([op])

@@ -16,7 +16,7 @@ from tfnb.io import side_files
 from tfnb.io.formats import writers
 from tfnb.model import assets
 from tfnb.model.load import Model, load
-from tfnb.model.variables import variables
+from tfnb.model.variables import EDITED, variables
 
 # The endings of model formats that tfnb does not write.
 _OTHER_FORMATS = {
@@ -86,6 +86,8 @@ def save(
         warn(f"{file} is a {kind}, whatever its name: tfnb does not convert models to {other}")
     if kind == "GraphDef":
         _warn_of_losses(graph, file)
+    elif graph.origin.checkpoint is not None and graph.origin.checkpoint.name == EDITED:
+        warn(f"{file} lacks the edited values of variables; {_keeping()}")
     return target
 
 
@@ -113,7 +115,9 @@ def _warn_of_losses(graph: Graph, file: Path) -> None:
     if not lost and graph.origin.flattening and graph.signatures and not file.suffix:
         warn(f"{file} is a GraphDef, with no signature; a path that ends in a slash keeps that")
     if lost:
-        warn(
-            f"{file} lacks {' and '.join(lost)}; a path that ends in a "
-            f"slash gets a SavedModel, and {spelling.function('freeze')} puts them in the graph"
-        )
+        warn(f"{file} lacks {' and '.join(lost)}; {_keeping()}")
+
+
+def _keeping() -> str:
+    freeze = spelling.function("freeze")
+    return f"a path that ends in a slash gets a SavedModel, and {freeze} puts them in the graph"

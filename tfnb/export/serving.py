@@ -145,7 +145,7 @@ def after_rewrite(
     """
     if not (before.origin.flattening and before.signatures and after.signatures):
         return after
-    signature, fed, fetched = next(iter(before.signatures.values())), list(inputs), list(outputs)
+    signature, fed, fetched = next(iter(after.signatures.values())), list(inputs), list(outputs)
     sides = (signature.inputs, fed), (signature.outputs, [tensor for _, tensor in fetched])
     if any(
         {names.plain(s.name) for s in old.values()} != set(map(names.plain, new))
@@ -164,13 +164,15 @@ def after_rewrite(
     after = after.with_nodes([*unread, *after]) if gone else after
 
     def stated(graph: Graph) -> list[Shape]:
-        return [boundary.stated_shape(graph, graph[names.node_of(tensor)]) for tensor in fed]
+        specs = next(iter(graph.signatures.values())).inputs.values()
+        return [boundary.stated_shape(graph, graph[names.node_of(spec.name)]) for spec in specs]
 
     if stated(before) == stated(after):
         return after
     inferred = infer(after).top
-    messages = {name: proto.copy(m) for name, m in signatures.messages(after).items()}
-    for info in (i for m in messages.values() for i in (*m.inputs.values(), *m.outputs.values())):
+
+    def reshape(info: proto.Message) -> None:
         if info.name:
             info.tensor_shape.CopyFrom(Shape(inferred[info.name].dims).to_proto())
-    return signatures.replaced(after, messages)
+
+    return signatures.restated(after, reshape)

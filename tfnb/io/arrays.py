@@ -1,4 +1,4 @@
-"""Named arrays in `.npz` files. Nothing is ever pickled or unpickled."""
+"""Arrays in `.npz` and `.npy` files. Nothing is ever pickled or unpickled."""
 
 import os
 import zipfile
@@ -38,6 +38,19 @@ def load_arrays(path: str | os.PathLike[str]) -> dict[str, Array]:
     except _DAMAGE as error:
         hint = "; store strings with dtype 'S' or 'U'" if "pickle" in str(error) else ""
         raise TfnbError(f"cannot read the arrays in {path}: {error}{hint}") from None
+
+
+def read_array(source: Source) -> Array:
+    """Returns the array in a `.npy` file."""
+    limits.TENSOR_BYTES.check(source.size, source.label)
+    if not source.head().startswith(np.lib.format.MAGIC_PREFIX):
+        raise TfnbError(
+            f"{source.label} is not a .npy file; write one with `numpy.save(file, array)`"
+        )
+    try:
+        return np.lib.format.read_array(source.stream(), allow_pickle=False)
+    except _DAMAGE as error:
+        raise TfnbError(f"cannot read the array in {source.label}: {error}") from None
 
 
 def _array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Array:

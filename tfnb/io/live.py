@@ -45,6 +45,8 @@ def serialise(model: Any) -> tuple[str, bytes]:
         hint = 'pass one of its signatures, such as `model.signatures["serving_default"]`'
     elif hasattr(model, "layers"):
         hint = "pass `tf.function(model).get_concrete_function(example_input)`"
+    elif hasattr(model, "result"):
+        hint = "pass its `result()`"
     else:
         hint = "pass a path, bytes, a GraphDef, a tf.Graph or a concrete function"
     raise TfnbError(f"cannot read a graph from {type_of(model)}; {hint}")

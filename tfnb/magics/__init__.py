@@ -24,7 +24,7 @@ from tfnb.core import op_table
 from tfnb.core.graph import Graph
 from tfnb.display import Text
 from tfnb.errors import explaining_system_errors, suggestion
-from tfnb.magics import completion
+from tfnb.magics import completion, pattern_cell
 from tfnb.magics.cell import run_cell
 from tfnb.magics.widgets import COMMANDS
 from tfnb.magics.words import split
@@ -36,7 +36,9 @@ HELP = f"""\
 With any option of `draw`, as in `%tfgraph MODEL --depth 2`, it shows only that diagram.
 %%tfgraph [NAME] reads the cell as a graph, shows it and binds it to NAME. The cell is in text
 format, or has lines like `y = Relu(MatMul(x, weights))`.
-Both return their result, as in `graph = %tfgraph model.pb`.
+%%tfgraph find MODEL reads the cell as a pattern, and %%tfgraph replace MODEL as a pattern, a line
+`->` and its replacement.
+All return their result, as in `graph = %tfgraph model.pb`.
 
 {overview(COMMANDS, "%tfgraph")}"""
 _HELP = Command("help", "", (), lambda args, context: Text(HELP))
@@ -48,8 +50,11 @@ def register(shell: InteractiveShell) -> None:
     def tfgraph(line: str, cell: str | None = None, local_ns: dict[str, Any] | None = None) -> Any:
         context = Context("%tfgraph", True, ChainMap(local_ns or {}, shell.user_ns))
         result: object
-        if cell is None:
+        first, *rest = line.partition("#")[0].split() or [""]
+        if cell is None or (first in pattern_cell.COMMANDS and rest):
             command, words = _command_of(split(line), context)
+            if cell is not None:
+                command = pattern_cell.command_for(first, cell, shell.user_ns)
             with _speaking_for(command.flags) as as_flags:
                 try:
                     result = command(words, context)

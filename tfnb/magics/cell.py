@@ -17,14 +17,19 @@ _MAX_REMARKS = 5
 
 def run_cell(line: str, cell: str, context: Context, namespace: MutableMapping[str, Any]) -> Graph:
     """Reads the cell as a graph, and binds it to the name on the line, if there is one."""
-    name = line.partition("#")[0].strip()
-    if name and (not name.isidentifier() or keyword.iskeyword(name)):
-        raise UsageError(f"%%tfgraph takes the name of a variable to bind, not {name!r}")
+    name = variable_named(line.partition("#")[0].strip())
     graph = from_text(cell, context.variables, "the cell", first_line=2)
     _remark_on_problems(graph)
     if name:
         graph = namespace[name] = graph.with_origin(label=name)
     return graph
+
+
+def variable_named(name: str) -> str:
+    """Returns a name, which may be empty, or raises if no variable can have it."""
+    if name and (not name.isidentifier() or keyword.iskeyword(name)):
+        raise UsageError(f"%%tfgraph takes the name of a variable to bind, not {name!r}")
+    return name
 
 
 def _remark_on_problems(graph: Graph) -> None:

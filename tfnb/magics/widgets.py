@@ -15,18 +15,31 @@ from tfnb.widgets.fusion import fusion_form
 from tfnb.widgets.gallery import gallery
 from tfnb.widgets.header import header_form
 from tfnb.widgets.hexagon import hexagon_form
-from tfnb.widgets.named_model import named_model
+from tfnb.widgets.named_model import NamedModel, named_model
 
 
 def _explore(args: Namespace, context: Context) -> object:
     if not args.model and (args.tags or args.index or args.checkpoint or args.signature):
         warn("--tags, --index, --checkpoint and --signature need a MODEL, and are ignored")
     return explore(
-        args.model and context.graph(args),
+        args.model and _as_loaded(args, context),
         colors=context.value(args.colors),
         input_shapes=parse_input_shapes(args.input_shape),
         height=args.height,
     )
+
+
+def _as_loaded(args: Namespace, context: Context) -> NamedModel:
+    """Loads the model that the arguments name, and says how Python would."""
+
+    def code(word: str) -> str:
+        return word if word in context.variables else repr(word)
+
+    stated = ((name, getattr(args, name)) for name in ("tags", "index", "signature"))
+    options = [f"{name}={value!r}" for name, value in stated if value]
+    if args.checkpoint:
+        options.append(f"checkpoint=[{', '.join(map(code, args.checkpoint))}]")
+    return NamedModel(context.graph(args), code(args.model), args.model, tuple(options))
 
 
 def _form(args: Namespace, context: Context) -> object:

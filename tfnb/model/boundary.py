@@ -33,6 +33,15 @@ def stated_shape(graph: Graph, node: Node, port: int = 0) -> Shape:
     return Shape(None)
 
 
+def batch_advice(stated: Shape, wanted: tuple[int | None, ...] | None) -> str:
+    """Returns words to end a message with, if an input's fixed batch is what is not as wanted."""
+    old, new = stated.dims or (), wanted or ()
+    if not (old and new) or old[0] in (None, new[0]) or not Shape(old[1:]).admits(new[1:]):
+        return ""
+    does = "opens" if new[0] is None else "changes"
+    return f"; the transform set_batch_size(size={new[0] or -1}) {does} the batch size"
+
+
 def spec_of(graph: Graph, node: Node, port: int = 0) -> TensorSpec:
     """Returns the name, dtype and stated shape of one of a node's outputs."""
     found = ports.port_at(ports.output_ports(graph, node), port)

@@ -7,8 +7,8 @@ from tfnb import spelling
 from tfnb.core import bodies, names
 from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError, listing, warn
-from tfnb.model import layer_outputs, nested
-from tfnb.model.flat import flat_model, offered
+from tfnb.model import layer_outputs, nested, signatures
+from tfnb.model.flat import flat_model, offered, with_every_signature
 from tfnb.model.resolver import InputShapes, ResolvedShapes, Resolver, unaliased
 
 # Calls that stand for more nodes than this are inlined only when a signature is asked for.
@@ -33,6 +33,12 @@ def usual_model(graph: Graph, signature: str | None = None, also: Iterable[str] 
         return flat_model(graph, None, list(also))
     except TfnbError:
         return graph
+
+
+def editable(graph: Graph) -> Graph:
+    """Returns the view that edits work on: the one that diagrams draw, with every signature."""
+    model = usual_model(graph)
+    return model if model is graph else with_every_signature(graph)
 
 
 def model_for(
@@ -69,7 +75,7 @@ def model_for(
         which = spelling.parameter("signature", of="load")
         warn(f"this is the function {on_offer[0]!r}; {which} picks {listing(others)}")
     model = usual_model(graph, signature, stored)
-    keys = {key for other in graph.signatures.values() for key in (*other.inputs, *other.outputs)}
+    keys = signatures.keys(graph)
     if any(name in keys and name not in model for name in named):
         return graph  # There the error says which signature has that key.
     for name in dict.fromkeys(fetched):

@@ -19,6 +19,7 @@ from tfnb.core.graph import Graph, derived
 from tfnb.core.inline import check_copies, inline_calls, without_call_plumbing
 from tfnb.core.node import Node
 from tfnb.core.origin import Flattening, Origin
+from tfnb.core.signature_def import Signature
 from tfnb.core.splice import scope_of_part
 from tfnb.errors import MissingKeyError, TfnbError, choices
 from tfnb.model import assets, initializers, resources, roles, saved_functions, signatures
@@ -56,6 +57,22 @@ def flat_model(graph: Graph, signature: str | None = None, also: Collection[str]
     return model if all(name in model for name in also) else _flatten(graph, signature, also)
 
 
+def with_every_signature(graph: Graph) -> Graph:
+    """Returns the flat model of a stored graph's default signature, with the others beside it.
+
+    Signatures that call one function each get their own copy of its nodes.
+    """
+    distinct: dict[str, Signature] = {}
+    for name, signature in graph.signatures.items():
+        is_new = not any(signatures.are_twins(graph, signature, s) for s in distinct.values())
+        if is_new and (not distinct or signatures.is_whole(graph, signature)):
+            distinct[name] = signature
+    if len(distinct) < 2:
+        return flat_model(graph)
+    default, *others = distinct
+    return _flatten(graph, default, (), others)
+
+
 def _as_default(model: Graph, flattening: Flattening, signature: str) -> Graph:
     """Returns a flat model with another of the signatures that it has kept as its default."""
     if signature in flattening.left_out:
@@ -68,17 +85,19 @@ def _as_default(model: Graph, flattening: Flattening, signature: str) -> Graph:
 
 
 @garbage_collection.paused()
-def _flatten(stored: Graph, signature: str | None, also: Collection[str]) -> Graph:
-    """Builds a flat model."""
+def _flatten(
+    stored: Graph, signature: str | None, also: Collection[str], others: Collection[str] = ()
+) -> Graph:
+    """Builds a flat model, which also computes the `others` of the signatures."""
     graph = stored
     if len(graph.by_name) < len(graph):
         raise TfnbError(f"{graph.origin.label} cannot be flattened, as nodes share a name")
     if signature is not None and signature not in graph.signatures:
         graph = saved_functions.with_signature(graph, signature)
     served, at_load = _served(graph, signature), initializers.at_load(graph)
-    ends = [*served, *also]
+    ends = [*served, *also, *(name for other in others for name in _served(graph, other))]
     starting = initializers.for_outputs(graph, ends)
-    starting += _unsaved_assignments(stored, edits.ancestors(graph, [*ends, *starting]))
+    starting += unsaved_assignments(stored, edits.ancestors(graph, [*ends, *starting]))
     graph = resources.with_named_tables(assets.as_constants(graph))
     calls = {name for name, node in graph.by_name.items() if bodies.callee(graph, node)}
     flattener = _Flattener(graph)
@@ -94,9 +113,16 @@ def _flatten(stored: Graph, signature: str | None, also: Collection[str]) -> Gra
     part = flattener.with_own_functions(_tidy(part, graph, calls))
     starting = [name for name in _acting(part, starting) if name in part]
     if signature:
-        kept = _signatures(graph, signature, part, calls)
+        kept = {
+            name: message
+            for chosen in (signature, *others)
+            for name, message in _signatures(graph, chosen, part, calls).items()
+        }
         part = part.with_origin(meta=signatures.bare_meta(part, kept, starting if at_load else ()))
-        ends = [*map(names.node_of, signatures.tensors(part.signatures[signature])), *also]
+        given = (
+            t for name in (signature, *others) for t in signatures.tensors(part.signatures[name])
+        )
+        ends = [*map(names.node_of, given), *also]
     part = edits.prune(part, [*ends, *starting])
     before = walk.producers(part)
     order = walk.execution_order({part[name]: before[part[name]] for name in ends} | before)
@@ -161,7 +187,7 @@ def _served(graph: Graph, signature: str | None) -> list[str]:
     return list(dict.fromkeys(map(names.node_of, tensors)))
 
 
-def _unsaved_assignments(stored: Graph, needed: Collection[str]) -> list[str]:
+def unsaved_assignments(stored: Graph, needed: Collection[str]) -> list[str]:
     """Returns the nodes that give variables their first values, where no checkpoint does."""
     assignments = initializers.first_assignments(stored)
     saved: Collection[str] = ()

@@ -25,5 +25,9 @@ class GraphWithViews(Graph):
         node: Node = holder[name]
         return node
 
+    def edit(self) -> Any:
+        """Starts changing a copy of the stored graph, where only its own names count."""
+        return self.stored.edit()
+
     def __contains__(self, name: object) -> bool:
         return name in self.stored or any(name in view for view in self._views)

@@ -70,10 +70,13 @@ class Resolver:
             raise TfnbError(f"{self._graph.origin.label} has no likely outputs; give {which}")
         return [(name, self._default(spec, "outputs", allow_ops)) for name, spec in specs.items()]
 
-    def shapes(self, given: InputShapes | None, *, strict: bool = False) -> ResolvedShapes:
+    def shapes(
+        self, given: InputShapes | None, *, strict: bool = False, keep_batch: bool = False
+    ) -> ResolvedShapes:
         """Returns the shapes that are given for some inputs, by tensor.
 
         One that its Placeholder would refuse gets a warning, or with `strict` is an error.
+        With `keep_batch`, a Placeholder's fixed batch size takes the place of the given one.
         """
         if not isinstance(given, Mapping | None):
             raise TfnbError(f"input shapes are a dict by name, not {type_of(given)}")
@@ -86,11 +89,18 @@ class Resolver:
             found[tensor], node = shape, self._graph[tensor[0]]
             if node.op not in traits.PLACEHOLDER_OPS or shape.dims is None:
                 continue
-            if not (stated := boundary.stated_shape(self._graph, node)).admits(shape.dims):
-                clash = f"input {name!r} is {stated} in the graph, so"
-                if strict:
-                    raise TfnbError(f"{clash} it cannot be {shape}")
-                warn(f"{clash} TensorFlow would refuse {shape}; it is used all the same")
+            stated = boundary.stated_shape(self._graph, node)
+            clash = f"input {name!r} is {stated} in the graph, so"
+            advice = boundary.batch_advice(stated, shape.dims)
+            if advice and keep_batch and stated.dims:
+                found[tensor] = Shape((stated.dims[0], *shape.dims[1:]))
+            elif stated.admits(shape.dims):
+                if advice:
+                    warn(f"{clash} its batch stays fixed although {shape} is given{advice}")
+            elif strict:
+                raise TfnbError(f"{clash} it cannot be {shape}{advice}")
+            else:
+                warn(f"{clash} TensorFlow would refuse {shape}; it is used all the same{advice}")
         return found
 
     def _warn_of_reassignment(self, name: str) -> None:

@@ -1,11 +1,12 @@
 """Makes and changes the signatures that are stored with a graph."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from tfnb import proto
 from tfnb.core import bodies, names
 from tfnb.core.graph import Graph
 from tfnb.core.signature_def import Signature, TensorSpec
+from tfnb.errors import TfnbError
 from tfnb.model import initializers
 
 DEFAULT = "serving_default"
@@ -109,6 +110,36 @@ def replaced(graph: Graph, signatures: Mapping[str, proto.Message]) -> Graph:
     for name, message in signatures.items():
         meta.signature_def[name].CopyFrom(message)
     return graph.with_origin(meta=meta)
+
+
+def restated(graph: Graph, change: Callable[[proto.Message], None]) -> Graph:
+    """Returns a graph whose signatures have had `change` made to a copy of each TensorInfo."""
+    copies = {name: proto.copy(message) for name, message in messages(graph).items()}
+    for message in copies.values():
+        for info in (*message.inputs.values(), *message.outputs.values()):
+            change(info)
+    return replaced(graph, copies) if copies else graph
+
+
+def keys(graph: Graph) -> set[str]:
+    """Returns the keys of the inputs and outputs of all a graph's signatures."""
+    return {key for one in graph.signatures.values() for key in (*one.inputs, *one.outputs)}
+
+
+def rekeyed(graph: Graph, old: str, new: str) -> Graph:
+    """Returns a graph whose signatures have another key in place of one, wherever they have it."""
+    changed = {name: proto.copy(message) for name, message in messages(graph).items()}
+    sides = [
+        s for message in changed.values() for s in (message.inputs, message.outputs) if old in s
+    ]
+    if not sides or old == new:
+        return graph
+    for side in sides:
+        if new in side:
+            raise TfnbError(f"the signature already has the key {new!r}")
+        side[new].CopyFrom(side[old])
+        del side[old]
+    return replaced(graph, changed)
 
 
 def bare_meta(

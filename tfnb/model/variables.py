@@ -21,6 +21,8 @@ from tfnb.io.checkpoint.api import checkpoint_of
 from tfnb.model.boundary import stated_shape
 
 OBJECT_GRAPH_KEY = "_CHECKPOINTABLE_OBJECT_GRAPH"
+# The name of a checkpoint that holds values which no file has.
+EDITED = "the edited values"
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,28 @@ def _match(graph: Graph, nodes: list[Node], checkpoint: Checkpoint) -> Variables
         else:
             result.values[node.name], result.keys[node.name] = value, found[0]
     return result
+
+
+def with_values(graph: Graph, values: Mapping[str, Tensor]) -> Graph:
+    """Returns a graph whose checkpoint gives some variables these values, by their nodes' names."""
+    if not values:
+        return graph
+    saved, restored = variables(graph), restore_keys(graph)
+    if all(saved.values.get(name) is value for name, value in values.items()):
+        return graph
+    tensors = dict(saved.checkpoint.tensors) if saved.checkpoint is not None else {}
+    for name, value in values.items():
+        found = restored.get(name, ())
+        key, part = next((pair for pair in found if pair[0] in tensors), (name, ""))
+        if not part:
+            tensors[key] = value
+        elif _part(tensors[key], part).numpy().tobytes() != value.numpy().tobytes():
+            whole = tensors[key].numpy().copy()
+            if whole[_box(part)].shape != value.shape:
+                raise TfnbError(f"{name!r} is one part of {key!r}, so its shape cannot change")
+            whole[_box(part)] = value.numpy()
+            tensors[key] = Tensor.from_array(whole, value.dtype)
+    return graph.with_origin(checkpoint=Checkpoint(EDITED, None, tensors))
 
 
 @derived
@@ -155,13 +179,18 @@ def string_input(graph: Graph, node: Node, index: int, position: int) -> str:
     return str(value.item(position).decode(errors="replace"))
 
 
+def _box(spec: str) -> tuple[slice, ...]:
+    """Returns the index of a tensor's part. `8 4 0,2:-` is rows 0 and 1 of an 8×4 tensor."""
+    pairs = [[int(n) for n in e.split(",") if n != "-"] for e in spec.split()[-1].split(":")]
+    return tuple(slice(pair[0], sum(pair)) if pair else slice(None) for pair in pairs)
+
+
 def _part(whole: Tensor, spec: str) -> Tensor:
-    """Cuts out what a partitioned variable holds. `8 4 0,2:-` is rows 0 and 1 of an 8×4 tensor."""
+    """Cuts out what a partitioned variable holds."""
     if not spec:
         return whole
     try:
-        pairs = [[int(n) for n in e.split(",") if n != "-"] for e in spec.split()[-1].split(":")]
-        box = tuple(slice(pair[0], sum(pair)) if pair else slice(None) for pair in pairs)
+        box = _box(spec)
         shape = np.broadcast_to(0, whole.shape)[box].shape
     except (IndexError, ValueError):
         raise TfnbError(f"{spec!r} does not describe a part of {whole!r}") from None

@@ -188,13 +188,12 @@ def output_dtypes(node: Node, signature: OpSignature | None) -> list[DType | Non
         # Nearly every node has one output, and building its port would take longer than its rule.
         dtype = arg.dtype or ports.attr_or_default(node, signature, arg.type_attr)
         return [dtype.base if isinstance(dtype, DType) else None]
-    if signature:
-        outputs = ports.expand(node, signature, signature.outputs)
-        return None if outputs is None else [port.dtype for port in outputs]
-    stated = node.attrs.get("_output_types")
-    if isinstance(stated, tuple) and all(isinstance(dtype, DType) for dtype in stated):
-        return list(stated)
-    return None
+    outputs = (
+        ports.expand(node, signature, signature.outputs)
+        if signature
+        else ports.stated_outputs(node)
+    )
+    return None if outputs is None else [port.dtype for port in outputs]
 
 
 def _check_dims(dims: Sequence[Any]) -> tuple[int | None, ...]:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 
 from tfnb import spelling
+from tfnb.analysis.shape_advice import warn_of_fixed_batches
 from tfnb.compare.samples import Labels, Samples, load_samples, split_labels
 from tfnb.core import names
 from tfnb.core.graph import Graph
@@ -59,17 +60,26 @@ def transform_report(
     resolver = Resolver(graph)
     graph, fetched = with_updates(graph, resolver.named_outputs(outputs, allow_ops=True))
     sets, truth = split_labels(graph, load_samples(samples), labels)
+    sets_batch = any(call.name == "set_batch_size" for call in calls)
     context = PassContext(
         tuple(map(names.plain, resolver.inputs(inputs))),
         tuple(tensor for _, tensor in fetched),
-        resolver.shapes(input_shapes),
+        resolver.shapes(input_shapes, keep_batch=sets_batch),
         sets,
     )
-    steps, fed = run_passes(graph, calls, context)
+    if not sets_batch:
+        warn_of_fixed_batches(graph, context.input_shapes)
+    steps, contexts = run_passes(graph, calls, context)
     if verify or truth is not None:
-        steps = verified(steps, fed, context, truth)
+        steps = verified(steps, contexts, truth)
     result = steps[-1].after if steps else graph
-    return TransformReport(serving.after_rewrite(graph, result, fed[-1], fetched), tuple(steps))
+    last = contexts[-1]
+    # An output that goes by its tensor's name follows that to a new one.
+    fetched = [
+        (new if name == old else name, new)
+        for (name, old), new in zip(fetched, last.outputs, strict=True)
+    ]
+    return TransformReport(serving.after_rewrite(graph, result, last.inputs, fetched), tuple(steps))
 
 
 def transform(

@@ -88,7 +88,7 @@ def evaluate(
     size = sum(value.nbytes for value in values if isinstance(value, np.ndarray))
     limits.RUN_BYTES.check(size, f"returning {size:,} bytes of outputs")
     pairs = zip(fetches.items(), values, strict=True)
-    return {name: _result(name, value) for (name, key), value in pairs if key[1] != CONTROL}
+    return {name: as_result(name, value) for (name, key), value in pairs if key[1] != CONTROL}
 
 
 def resolve_fetches(
@@ -114,7 +114,7 @@ def _progress_observer(bar: tqdm[Any]) -> Observer:
     return observe
 
 
-def _result(name: str, value: Any) -> Array:
+def as_result(name: str, value: Any) -> Array:
     """Returns a fetched value as a new array, or raises if it is dead or a handle.
 
     A list of tensors, in which a loop collects its results, is stacked once it is full.

@@ -86,7 +86,10 @@ def check_shape(graph: Graph, key: TensorId, part: Sequence[int], whole: Sequenc
     if graph[key[0]].op in traits.PLACEHOLDER_OPS:
         stated = boundary.stated_shape(graph, graph[key[0]])
         if not stated.admits(tuple(part)):
-            raise TfnbError(f"it is {stated}, but the value's shape is {Shape(tuple(whole))}")
+            advice = boundary.batch_advice(stated, tuple(part)) if len(part) > 1 else ""
+            raise TfnbError(
+                f"it is {stated}, but the value's shape is {Shape(tuple(whole))}{advice}"
+            )
 
 
 def as_array(value: Any, dtype: DType | None) -> Array:

@@ -61,6 +61,14 @@ def collapsible(label: str, text: str) -> str:
     return f"<details><summary>{escape(label)}</summary><pre>{lines}</pre></details>"
 
 
+def code(text: str) -> str:
+    """Returns lines of code, which one click selects."""
+    lines = "\n".join(map(escape, text.split("\n")))
+    return (
+        f'<div class="tfnb-code" style="white-space:pre-wrap;font-family:monospace">{lines}</div>'
+    )
+
+
 def _cell(text: str) -> str:
     """Returns a table cell.
 

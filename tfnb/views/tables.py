@@ -13,6 +13,7 @@ import pandas as pd
 from tfnb.analysis import costs, layers
 from tfnb.analysis.inference import infer
 from tfnb.analysis.inferred_graph import InferredGraph
+from tfnb.analysis.shape_advice import warn_of_fixed_batches
 from tfnb.analysis.weights import Weight, statistics, weights_of
 from tfnb.core import attrs as attr_values
 from tfnb.core import bodies, names, ports
@@ -364,6 +365,7 @@ def _table(
     """Loads a model and builds a table of its `rows`, with those of its functions if asked."""
     graph = load(model)
     shapes = Resolver(graph).shapes(input_shapes)
+    warn_of_fixed_batches(graph, shapes)
     one_example = cache(partial(costs.one_example, graph, shapes))
     found = list(rows(_Part(graph, list(graph), graph, None, shapes, one_example, functions)))
     if functions:

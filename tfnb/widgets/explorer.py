@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+import copy
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any, cast
 
@@ -12,16 +13,22 @@ import traitlets
 from tfnb.core import names
 from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError
-from tfnb.model.choose import shapes_for
-from tfnb.model.load import Model, load
+from tfnb.model.choose import shapes_for, usual_model
+from tfnb.model.load import Model
+from tfnb.model.lookup import GraphWithViews
 from tfnb.model.resolver import InputShapes
 from tfnb.views.diagram.palette import Colors, names_in
-from tfnb.views.explorer.colours import MODES
+from tfnb.views.explorer.colours import MODES, with_names
+from tfnb.views.explorer.editing.history import History
+from tfnb.views.explorer.editing.session import EditSession
 from tfnb.views.explorer.navigator import Navigator
-from tfnb.widgets.fields import PathText, row
+from tfnb.widgets import lifetime
+from tfnb.widgets.editing_viewer import EditingViewer
+from tfnb.widgets.edits_panel import EditsPanel
+from tfnb.widgets.fields import Message, PathText, row
+from tfnb.widgets.named_model import NamedModel, named_model
 from tfnb.widgets.notebook_widget import NotebookWidget
 from tfnb.widgets.shapes_panel import ShapesPanel
-from tfnb.widgets.viewer import Viewer
 
 _OWN_COLOURS = "your values"
 
@@ -31,7 +38,7 @@ def _colour_options(modes: Iterable[str]) -> tuple[tuple[str, str], ...]:
 
 
 class Explorer(NotebookWidget):
-    """A widget in which to pan, zoom, search and inspect a graph, as `tfnb.explore` returns it.
+    """A widget in which to view, search, inspect and edit a graph, as `tfnb.explore` returns it.
 
     It needs a live kernel. A saved notebook keeps a picture of the view. `close()` takes it off the
     page and lets its memory go.
@@ -42,8 +49,11 @@ class Explorer(NotebookWidget):
             `handler` at each change.
         colors: What the boxes are coloured by. It can be set.
         input_shapes: The shapes that have been given for inputs, by name. They can be set.
-        graph: The open graph, or None if there is none yet. `graph[name]` finds the node for any
-            name that `selection` or `search` gives.
+        graph: The graph as it was opened, or None if there is none yet. `graph[name]` finds the
+            node for any name that `selection` or `search` gives.
+        edited: The graph with the edits that have been made in the side panel.
+        python: The code that repeats those edits, or `""` if there are none.
+        weights: The values that those edits gave to weights, in order.
         svg: The current view with its selection, trace and legend, as SVG text.
     """
 
@@ -53,15 +63,19 @@ class Explorer(NotebookWidget):
 
     def __init__(
         self,
-        model: Model | None,
+        model: Model | NamedModel | None,
         colors: str | Colors | None,
         input_shapes: InputShapes | None,
         height: int,
     ) -> None:
         self._input_shapes = input_shapes
         self._own_colours: Colors | None = None
-        self._viewer = viewer = Viewer(height)
-        self._search = PathText(placeholder="Search names, ops, sizes or attributes")
+        self._viewer = viewer = EditingViewer(height)
+        self._edits: EditsPanel | None = None
+        self._closed_edits = Message()
+        self._search = PathText(
+            placeholder="Search names, ops, sizes or attributes, or a pattern: Relu(Add(x, y))"
+        )
         self._search.observe(lambda change: self._on_enter(change.new - change.old), "entered")
         self._search.add_class("tfnb-search").add_class("tfnb-wide")
         self._last_query = ""
@@ -92,20 +106,20 @@ class Explorer(NotebookWidget):
         if model is None:
             from tfnb.widgets.opener import Opener
 
-            self._head.append(Opener(lambda opened: self._open(opened.graph)))
+            self._head += [Opener(self._open), self._closed_edits]
             self._lay_out()
         else:
-            self._open(load(model))
+            self._open(named_model(model, lifetime.variable_for(model) or ""))
 
     def _lay_out(self) -> None:
-        """Shows the controls that apply, above the viewer."""
+        """Shows the controls that apply, around the viewer."""
         navigator, controls = self._viewer.navigator, []
         if navigator:
             controls.append(self._tools)
         if navigator and self._shapes.value:
             self._shapes_panel.fill(navigator.locations[0].graph, navigator.input_shapes)
             controls.append(self._shapes_panel)
-        self.children = [*self._head, *controls, self._viewer]
+        self.children = [*self._head, *controls, self._viewer, *filter(None, [self._edits])]
 
     def _on_enter(self, presses: int) -> None:
         """Searches for a new query, and goes to the next hit at each further press of Enter.
@@ -115,10 +129,10 @@ class Explorer(NotebookWidget):
         query = self._search.value.strip()
 
         def go(navigator: Navigator) -> None:
-            is_new = query != navigator.query
-            if is_new:
-                navigator.search(query)
-            navigator.next_hit(presses - is_new)
+            if query == navigator.query:
+                navigator.next_hit(presses)
+            else:
+                navigator.search(query, presses - 1)
 
         self._viewer.act(go)
 
@@ -127,14 +141,77 @@ class Explorer(NotebookWidget):
         if not self._is_syncing:
             self._viewer.act(action)
 
-    def _open(self, graph: Graph) -> None:
-        self._viewer.show(graph, self._input_shapes)
+    def _open(self, model: NamedModel) -> None:
+        """Shows a model. The edits of the last one are left as code."""
+        viewer, code = self._viewer, self.python
+        viewer.show(model.graph, self._input_shapes)
+        source = partial(self._code_for, model, lifetime.variables().get(model.python))
+        history = History(model.graph, source, self._own_name)
+        viewer.session = EditSession(self._navigator(), history, lifetime.variables())
+        viewer.session.on_change = self._on_edit
+        viewer.refresh()
+        if code:
+            self._closed_edits.note(f"The last model was closed. This repeats its edits:\n{code}")
+        closed, self._edits = self._edits, None
+        self._lay_out()
+        if closed:
+            lifetime.close_all(closed)
+
+    def _code_for(self, model: NamedModel, held: object) -> str:
+        """Returns Python for the open graph: by a variable, its path, or else this explorer.
+
+        `held` is what was in the variable that it was opened from, which may have changed since.
+        """
+        if variable := lifetime.variable_for(model.graph):
+            return variable
+        if not model.python or lifetime.variables().get(model.python) is not held:
+            return f"{self._own_name()}.graph"
+        return f"tfnb.load({', '.join([model.python, *model.options])})"
+
+    def _own_name(self) -> str:
+        """Returns Python for this explorer: a variable, or else the result of its cell."""
+        return lifetime.variable_for(self) or lifetime.output_for(self) or "explorer"
+
+    def _on_edit(self, renames: Mapping[str, str]) -> None:
+        """Brings the user's colours and the controls up to date with an edit or its undoing."""
+        viewer, own = self._viewer, self._own_colours
+        assert viewer.session
+        if own is not None and not names_in(own).isdisjoint(renames):
+            self._own_colours = with_names(own, renames)
+            viewer.colors = self._own_colours if viewer.colors is own else viewer.colors
+        self._edits = self._edits or EditsPanel(
+            viewer.session.history, viewer.ask, lambda: self._navigator().input_shapes
+        )
+        self._edits.update()
         self._lay_out()
 
     @property
     def graph(self) -> Graph | None:
-        """Returns the graph that was given or has been opened since, or None if there is none."""
+        """Returns the graph that was given or has been opened since, or None if there is none.
+
+        No edit changes it. It finds a name that only `edited` has in that graph.
+        """
+        session, edited = self._viewer.session, self.edited
+        if not (session and session.history.done) or edited is None:
+            return edited
+        original = session.history.original
+        return GraphWithViews(original, [usual_model(original), original, edited])
+
+    @property
+    def edited(self) -> Graph | None:
+        """Returns the graph that is shown, with every edit, or None if there is none."""
         return self._viewer.navigator.graph if self._viewer.navigator else None
+
+    @property
+    def python(self) -> str:
+        """Returns code that leaves the edited graph in a variable `edited`, or `""` if no edit."""
+        return self._viewer.session.history.python if self._viewer.session else ""
+
+    @property
+    def weights(self) -> list[Any]:
+        """Returns the values that the edits gave to weights, as they were when they were given."""
+        given = self._viewer.session.history.values if self._viewer.session else []
+        return [copy.deepcopy(value.value) for value in given]
 
     @property
     def svg(self) -> str:
@@ -188,17 +265,18 @@ class Explorer(NotebookWidget):
         Args:
             query: Words that must all be in a node's name, its op or its box, in any case.
                 Dimensions such as `1x7` match only whole. If no node matches, or the query has an
-                `=`, attributes count too, as in `padding=same`.
+                `=`, attributes count too, as in `padding=same`. Or a pattern, as `find` takes it.
 
         Returns:
-            The names of the nodes that match, with exact matches first and weights last.
+            The names of the nodes that match, with exact matches first and weights last. For a
+            pattern, those of each match's outermost node.
 
         Raises:
             TfnbError: No graph is open yet.
         """
         self._navigator().search(query)
         self._viewer.refresh()
-        return [hit.node.name for hit in self._navigator().hits]
+        return [hit.node.name for hit in self._navigator().results.hits]
 
     def _navigator(self) -> Navigator:
         """Returns the viewer's navigator, or raises if no graph is open."""
@@ -252,7 +330,7 @@ def explore(
     input_shapes: InputShapes | None = None,
     height: int = 560,
 ) -> Explorer:
-    """Opens a widget in which to pan, zoom, search and inspect a graph.
+    """Opens a widget in which to pan, zoom, search, inspect and edit a graph.
 
     Args:
         model: Anything that `load` takes. Without it, the widget offers examples, a path and an

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import os
-import shutil
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -104,11 +103,6 @@ class Gallery(Form[dict[str, NDArray[Any]]]):
             self._write(trial)
             names = sorted(os.listdir(trial))
         return [file for name in names for file in overwriting.file_at(os.path.join(path, name))]
-
-    def _write_for_download(self, path: Path) -> tuple[str, bytes]:
-        self._write(path)
-        archive = Path(shutil.make_archive(str(path), "zip", path.parent, path.name))
-        return archive.name, archive.read_bytes()
 
     def _equivalent_code(self) -> tuple[str, list[str]]:
         name = self._choice.value

@@ -53,9 +53,10 @@ class ShapeFields(FieldRow):
         field.add_class("tfnb-shape")
         return field
 
-    def read(self) -> dict[str, Dims | None]:
+    def read(self, as_typed: bool = False) -> dict[str, Dims | None]:
         """Returns each input's dimensions, with the graph's wherever a field leaves them open.
 
+        With `as_typed`, a field that is filled in counts alone, even against the graph's shape.
         If a field is wrong, it shows the error beside that field and raises.
         """
         found = {}
@@ -64,7 +65,7 @@ class ShapeFields(FieldRow):
             with field.reporting_errors():
                 typed = Shape.parse(field.value) if field.value.strip() else stated
                 try:
-                    found[name] = merge_shapes(stated.dims, typed.dims)
+                    found[name] = typed.dims if as_typed else merge_shapes(stated.dims, typed.dims)
                 except OpError:
                     clash = f"is {stated} in the graph, so it cannot be {typed}"
                     raise TfnbError(f"input {name!r} {clash}") from None

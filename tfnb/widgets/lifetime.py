@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import gc
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from typing import Any, cast
 from weakref import WeakSet
@@ -26,6 +26,24 @@ def kernel_shell() -> Any:
     """Returns IPython's shell if this is a Jupyter kernel, and otherwise None."""
     shell = get_ipython()
     return shell if hasattr(shell, "kernel") else None
+
+
+def variables() -> Mapping[str, object]:
+    """Returns the notebook's variables, as they are at any time. Outside IPython there are none."""
+    shell: Any = get_ipython()
+    return shell.user_ns if shell else {}
+
+
+def variable_for(value: object) -> str | None:
+    """Returns the name of a variable of the user's that holds a value, if there is one."""
+    found = (name for name, held in variables().items() if held is value)
+    return next((name for name in found if not _HISTORY_NAME.fullmatch(name)), None)
+
+
+def output_for(value: object) -> str | None:
+    """Returns the code for a value that was a cell's result, such as `Out[3]`, if it was one."""
+    results: Any = variables().get("_oh", {})
+    return next((f"Out[{number}]" for number, held in results.items() if held is value), None)
 
 
 def _widgets_in(values: Iterable[object]) -> Iterator[w.Widget]:

@@ -10,11 +10,15 @@ from tfnb.rewrite.freeze import with_constant_weights
 
 
 class NamedModel(NamedTuple):
-    """A loaded graph, with the Python expression and the shell argument that name it."""
+    """A loaded graph, with the Python expression and the shell argument that name it.
+
+    `options` are the further arguments that it was loaded with, as code.
+    """
 
     graph: Graph
     python: str
     shell: str
+    options: tuple[str, ...] = ()
 
     def for_rewriting(self, *named: str) -> "NamedModel":
         """Returns it with the graph that a rewrite would work on: a SavedModel's flat model."""

@@ -60,10 +60,7 @@ class ShapesPanel(w.VBox):  # type: ignore[misc]
         if self._is_filling:
             return
         with self._message.working("Inferring shapes"):
-            shapes = dict(self._given)
-            for name, field in self._fields.fields.items():
-                with field.reporting_errors():
-                    stated = self._stated[name]
-                    shapes[name] = Shape.parse(field.value) if field.value.strip() else stated
+            typed = self._fields.read(as_typed=True)
+            shapes = self._given | {name: Shape(dims) for name, dims in typed.items()}
             changed = {n: shape for n, shape in shapes.items() if shape != self._stated.get(n)}
             self._on_change({name: shape.dims for name, shape in changed.items()})

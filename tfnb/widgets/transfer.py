@@ -9,7 +9,7 @@ import traitlets
 from tfnb.errors import TfnbError
 from tfnb.widgets import assets
 from tfnb.widgets.uploading.files import Files
-from tfnb.widgets.uploading.incoming import Incoming
+from tfnb.widgets.uploading.steps import Steps
 
 
 class Download(anywidget.AnyWidget):
@@ -37,8 +37,7 @@ class Download(anywidget.AnyWidget):
 class Upload(anywidget.AnyWidget):
     """Buttons that upload files or a folder, and pass them to `on_upload`.
 
-    It also takes what is dropped on the explorer or form that it is in. Files come in pieces, since
-    Jupyter drops a message of over 10 MB without a word.
+    It also takes what is dropped on the explorer or form that it is in.
     """
 
     _esm = assets.script("upload.js")
@@ -47,35 +46,15 @@ class Upload(anywidget.AnyWidget):
     def __init__(self, on_upload: Callable[[Files], None], on_error: Callable[[str], None]) -> None:
         super().__init__()
         self._on_upload, self._on_error = on_upload, on_error
-        self._incoming: Incoming | None = None
-        self._sender: object = None
+        self._steps = Steps()
         self.on_msg(self._on_message)
 
     def _on_message(self, widget: object, message: dict[str, Any], buffers: list[Any]) -> None:
         """Handles one step of an upload, and tells the page whether it went well."""
         reply = {"ok": False, "view": message.get("view")}
         try:
-            reply |= self._take_step(message, b"".join(buffers)) | {"ok": True}
+            reply |= self._steps.take(message, b"".join(buffers), self._on_upload) | {"ok": True}
         except TfnbError as error:
             self._on_error(f"The upload failed: {error}")
         finally:
             self.send(reply)
-
-    def _take_step(self, message: dict[str, Any], piece: bytes) -> dict[str, Any]:
-        """Takes one step, and returns what the page needs to know. A failure ends the upload."""
-        if message["step"] == "start":
-            self._sender, self._incoming = message.get("view"), Incoming(message["names"])
-            return {"wanted": self._incoming.wanted}
-        incoming = None
-        if message.get("view") == self._sender:  # A widget may be on the page twice.
-            incoming, self._incoming = self._incoming, None
-        if message["step"] == "fail":
-            raise TfnbError(f"the browser could not read a file: {message['reason']}")
-        if incoming is None:
-            raise TfnbError("another one began before it was done")
-        if message["step"] == "piece":
-            incoming.add(message["index"], piece)
-            self._incoming = incoming
-        else:
-            self._on_upload(incoming.files())
-        return {}

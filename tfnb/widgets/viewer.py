@@ -15,6 +15,7 @@ from tfnb.io import arrays
 from tfnb.model.choose import shapes_for
 from tfnb.model.resolver import InputShapes
 from tfnb.views.diagram import palette
+from tfnb.views.diagram.labels import name_of
 from tfnb.views.diagram.picture import Box
 from tfnb.views.explorer import details, payloads, standalone_svg
 from tfnb.views.explorer.navigator import Navigator
@@ -30,6 +31,7 @@ class Viewer(anywidget.AnyWidget):
 
     Attributes:
         pick: If set, a click on an op calls it with that node's name, and selects nothing.
+        on_group: A function that is called with the name of a group that a click selects.
         on_refresh: A function that is called after each refresh.
     """
 
@@ -45,6 +47,7 @@ class Viewer(anywidget.AnyWidget):
     def __init__(self, height: int = 560) -> None:
         super().__init__(height=height)
         self.pick: Callable[[str], None] | None = None
+        self.on_group: Callable[[str], None] = lambda name: None
         self.on_refresh: Callable[[], None] = lambda: None
         self.navigator: Navigator | None = None
         self.colors: Any = "family"
@@ -112,11 +115,11 @@ class Viewer(anywidget.AnyWidget):
             self._still = (self.view, paint), standalone_svg.painted(self.view, paint)
         return self._still[1]
 
-    def _on_message(self, widget: object, message: Message, buffers: object) -> None:
-        self.act(lambda navigator: self._dispatch(navigator, message))
+    def _on_message(self, widget: object, message: Message, buffers: list[Any]) -> None:
+        self.act(lambda navigator: self._dispatch(navigator, message, b"".join(buffers)))
 
-    def _dispatch(self, navigator: Navigator, message: Message) -> None:
-        """Carries out one message from the page."""
+    def _dispatch(self, navigator: Navigator, message: Message, data: bytes) -> None:
+        """Carries out one message from the page, which may have come with `data`."""
         # A click may be on a picture that has been replaced since.
         if "item" in message and message.get("picture") != self.view.get("picture"):
             return
@@ -126,6 +129,8 @@ class Viewer(anywidget.AnyWidget):
                 self.pick(payloads.last_node(item))
             case "click":
                 navigator.select_item(item, add=bool(message.get("add")))
+                if group := navigator.selected_group:
+                    self.on_group(name_of(group))
             case "open" if item:
                 navigator.open(item)
             case "close" if item:
@@ -134,12 +139,16 @@ class Viewer(anywidget.AnyWidget):
                 navigator.select([message["name"]])
             case "row":
                 navigator.select_anywhere([message["name"]])
+            case "copy":
+                navigator.select_in_model(message["name"])
             case "enter":
                 navigator.enter(message["name"])
             case "leave":
                 navigator.leave(int(message["depth"]))
             case "trace":
                 navigator.trace = None if navigator.trace == message["way"] else message["way"]
+            case "hit" if "at" in message:
+                navigator.go_to_hit(int(message["at"]))
             case "hit":
                 navigator.next_hit(int(message["by"]))
             case "dismiss":

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterator
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from google.protobuf import text_encoding, text_format
 
@@ -27,9 +27,14 @@ def write(graph: Graph, target: Path, text: bool | None = None) -> Path:
 def encode(graph: Graph, kind: str, target: Path, text: bool | None) -> Iterator[bytes]:
     """Yields the content of a file of one kind. By default its name says whether it is text."""
     if text is None:
-        text = target.suffix.lower() in _TEXT_SUFFIXES
+        text = is_text_name(target)
     writer = hollow.Writer()
     return (_as_text if text else _as_binary)(WRITERS[kind](writer.graph(graph)), writer, target)
+
+
+def is_text_name(target: PurePath) -> bool:
+    """Returns whether a file's name calls for text format."""
+    return target.suffix.lower() in _TEXT_SUFFIXES
 
 
 def kind_for(graph: Graph, target: Path) -> str:

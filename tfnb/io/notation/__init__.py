@@ -6,7 +6,8 @@
 import ast
 import re
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from tfnb.core.graph import Graph
@@ -18,11 +19,18 @@ from tfnb.io.text import point_at
 
 def read(text: str, variables: Mapping[str, Any], label: str, first_line: int = 1) -> Graph:
     """Returns the graph that a text describes, or raises an error that points at the mistake."""
+    with parsed(text, label, first_line) as statements:
+        return read_graph(statements, variables).with_origin(label=label)
+
+
+@contextmanager
+def parsed(text: str, label: str, first_line: int = 1) -> Iterator[list[ast.stmt]]:
+    """Gives a text's statements to a block, and makes its errors point at the mistake."""
     text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
     text = "\n" * (first_line - 1) + textwrap.dedent(text)
     lines = [*text.split("\n"), ""]
     try:
-        return read_graph(ast.parse(text).body, variables).with_origin(label=label)
+        yield ast.parse(text).body
     except SyntaxError as error:
         line, column = min(error.lineno or first_line, len(lines)), error.offset or 1
         raise TfnbError(point_at(label, lines, line, column, error.msg)) from None

@@ -38,9 +38,7 @@ class Evaluator:
 
         A name that is assigned again, as in `x = Relu(x)`, gets a number for its later nodes.
         """
-        if not name or not names.is_valid(name):
-            return None
-        return self._build.unique(name) if self._build.is_used(name) else name
+        return self._build.name_like(name) if name and names.is_valid(name) else None
 
     def value(self, expression: ast.expr, kind: str = "") -> Any:
         """Returns what an expression stands for: a node, an output or a plain value.
@@ -234,7 +232,7 @@ def _pop_text(keywords: dict[str, Any], key: str) -> str:
 
 
 def _pop_controls(keywords: dict[str, Any]) -> list[BuiltNode | Output]:
-    value = keywords.pop("control_inputs", [])
+    value = values.unwrap(keywords.pop("control_inputs", []))
     controls = value if isinstance(value, list) else [value]
     if not all(isinstance(control, BuiltNode | Output) for control in controls):
         raise ArgumentError("control_inputs", "control_inputs takes nodes, not plain values")

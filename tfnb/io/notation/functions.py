@@ -5,6 +5,7 @@ gets it as a further input. All the functions of one branch or loop take the sam
 loop's body hands them on as further results.
 """
 
+from collections import ChainMap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -65,8 +66,8 @@ class Functions:
         written: Each function with only the arguments that are written, for builders to share.
     """
 
-    def __init__(self) -> None:
-        self.written: dict[str, Function] = {}
+    def __init__(self, existing: Mapping[str, Function] | None = None) -> None:
+        self.written = ChainMap[str, Function]({}, existing or {})  # type: ignore[arg-type]
         self._definitions: dict[str, Definition] = {}
         self._waiting: dict[str, Callable[[], Definition]] = {}
         self._reading: set[str] = set()

@@ -3,10 +3,10 @@
 import ast
 import itertools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping, MutableMapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,6 +32,23 @@ class Capture:
     dtype: DType | None
 
 
+class Host(NamedTuple):
+    """An existing graph to which a text adds nodes.
+
+    Attributes:
+        nodes: The names that are taken.
+        scope: What the new nodes are named under.
+        find: Returns what a name stands for in that graph, or None if nothing. Its second argument
+            says whether the name is read as an attribute's word, where text is no tensor's name.
+        is_terse: Whether nodes are built as a terse `Builder` builds them.
+    """
+
+    nodes: Container[str] = ()
+    scope: str = ""
+    find: Callable[[str, bool], Any] = lambda name, is_word: None
+    is_terse: bool = False
+
+
 class Scope:
     """The names of the graph or of one function, and the builder of its nodes.
 
@@ -46,10 +63,19 @@ class Scope:
         self,
         statements: list[ast.stmt],
         variables: Mapping[str, Any],
-        functions: dict[str, Function],
+        functions: MutableMapping[str, Function],
         parent: "Scope | None" = None,
+        host: Host = Host(),  # noqa: B008
     ) -> None:
-        self.build = Builder(reserved=syntax.node_names(statements), functions=functions)
+        reserved = syntax.node_names(statements)
+        self.build = Builder(
+            reserved=reserved,
+            functions=functions,
+            among=host.nodes,
+            scope=host.scope,
+            is_terse=host.is_terse,
+        )
+        self._host = host
         self.variables = variables
         self.parent = parent
         self.assigned = syntax.assigned(statements)
@@ -96,9 +122,14 @@ class Scope:
 
         `kind` is that of the attribute being given, which decides what a bare word means.
         """
+        is_word = "type" in kind or "string" in kind
+        *_, top = self.outwards()
+        if not self.owner(name) and (known := top._host.find(name, is_word)) is not None:
+            if is_word:
+                return known
+            top.bound[name] = known
         if "func" in kind and (name in self.defined or name not in self.bound):
             return name
-        is_word = "type" in kind or "string" in kind
         if found := self._find(name):
             owner, value = found
             if isinstance(value, Literal):

@@ -2,19 +2,21 @@
 
 import ast
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from tfnb.core import coerce, names
 from tfnb.core.binding import Literal, Output
 from tfnb.core.builder import BuiltNode
+from tfnb.core.function import Function
 from tfnb.core.graph import Graph
+from tfnb.core.node import Node
 from tfnb.errors import TfnbError, counted
 from tfnb.io.notation import syntax, values
 from tfnb.io.notation.expressions import Evaluator
 from tfnb.io.notation.fetchable import Assignment, How, make_fetchable
 from tfnb.io.notation.functions import Definition, Functions
 from tfnb.io.notation.mistakes import NotationError, at, not_notation
-from tfnb.io.notation.scope import Scope
+from tfnb.io.notation.scope import Host, Scope
 
 
 def read_graph(statements: list[ast.stmt], variables: Mapping[str, Any]) -> Graph:
@@ -26,6 +28,33 @@ def read_graph(statements: list[ast.stmt], variables: Mapping[str, Any]) -> Grap
     block.finish()
     aliases = make_fetchable(scope.build, block.assignments)
     return scope.build.graph().with_functions(functions.library()).with_origin(aliases=aliases)
+
+
+class Fragment(NamedTuple):
+    """New nodes and functions for an existing graph.
+
+    Attributes:
+        results: The tensors of the last line, or the name of its node if that has no outputs.
+    """
+
+    nodes: list[Node]
+    functions: list[Function]
+    results: list[str]
+
+
+def read_fragment(
+    statements: list[ast.stmt], host: Host, library: Mapping[str, Function]
+) -> Fragment:
+    """Returns what the statements of a text add to a graph."""
+    if not statements:
+        raise ValueError("there is nothing to add")
+    functions = Functions(library)
+    scope = Scope(statements, {}, functions.written, host=host)
+    block = _Block(scope, functions)
+    block.run(statements[:-1])
+    results = block.results(statements[-1], is_named=not host.scope)
+    block.finish()
+    return Fragment(list(scope.build.nodes.values()), functions.library(), results)
 
 
 class _Block:
@@ -42,6 +71,38 @@ class _Block:
         for statement in statements:
             with at(statement):
                 self._statement(statement)
+
+    def results(self, statement: ast.stmt, is_named: bool) -> list[str]:
+        """Reads the last statement of a fragment, and returns the names of what it gives.
+
+        With `is_named`, each name that it assigns becomes a node.
+        """
+        with at(statement):
+            if isinstance(statement, ast.Expr):
+                given = self._evaluator.value(statement.value)
+            elif isinstance(statement, ast.Assign):
+                earlier = len(self.assignments)
+                self._statement(statement)
+                assigned = [
+                    self._named(one) if is_named and one.how == "alias" else one.value
+                    for one in self.assignments[earlier:]
+                ]
+                given = assigned if len(assigned) > 1 else assigned[0]
+            else:
+                raise TfnbError("the last line gives the result, as `Relu(x)` does")
+            if isinstance(given, BuiltNode):
+                return [output.name for output in given.outputs] or [given.node.name]
+            if isinstance(given, Literal):
+                self._scope.unused.pop(given, None)
+            listed = given if isinstance(given, list) and not values.is_plain(given) else [given]
+            return [self._scope.build.tensor(item).name for item in listed]
+
+    def _named(self, assignment: Assignment) -> Any:
+        """Returns an Identity of a tensor, named after its assignment, or any other value."""
+        if not isinstance(assignment.value, Output):
+            return assignment.value
+        name = self._evaluator.free_name(assignment.name)
+        return self._scope.build.add("Identity", assignment.value, name=name)
 
     def finish(self) -> None:
         """Builds the functions and the constants that nothing used, and closes loops."""

@@ -7,6 +7,7 @@ from typing import Any
 from IPython.core.completer import Completion
 from IPython.core.interactiveshell import InteractiveShell
 
+from tfnb.magics import pattern_cell
 from tfnb.magics.completion.cell import complete_cell
 from tfnb.magics.completion.line import complete_line
 from tfnb.magics.completion.matches import Matches
@@ -47,7 +48,11 @@ def find(text: str, offset: int, variables: Mapping[str, Any]) -> Matches | None
     """Returns the matches at a place in a cell, or None if that place holds Python."""
     before, after = text[:offset], text[offset:]
     if magic := _CELL.match(before):
-        return complete_cell(before[magic.end() :], after, variables)
+        typed = before[magic.end() :]
+        if (word := re.fullmatch(r" +(\w+) .*", typed)) and word[1] in pattern_cell.COMMANDS:
+            rest = _REST_OF_LINE.findall(after)[0]
+            return complete_line(typed, rest, variables, pattern_cell.COMMANDS)
+        return complete_cell(typed, after, variables)
     # IPython evaluates `{expression}` and `$name` before the magic sees them.
     if (line := _LINE.search(before)) and not re.search(r"(\{[^}]*|\$[\w.]*)\Z", line[1]):
         return complete_line(line[1], _REST_OF_LINE.findall(after)[0], variables)

@@ -14,13 +14,18 @@ from tfnb.magics.widgets import COMMANDS
 Given = list[tuple[Argument | None, str]]
 
 
-def complete_line(before: str, after: str, variables: Mapping[str, Any]) -> Matches:
+def complete_line(
+    before: str,
+    after: str,
+    variables: Mapping[str, Any],
+    commands: Mapping[str, Command] = COMMANDS,
+) -> Matches:
     """Returns the matches for a line's arguments, given their text on each side of the cursor."""
     *earlier, word = shell_words.scan(before)
     typed = [other.text for other in earlier]
     if any(other.is_comment for other in earlier):
         return Matches(0, {})
-    start, kinds = _matches(typed, word.text, _later_words(before, after), variables)
+    start, kinds = _matches(typed, word.text, _later_words(before, after), variables, commands)
     is_closed = bool(word.open_quote) and word.open_quote in after
     return Matches(
         len(before) - word.offsets[start],
@@ -38,12 +43,16 @@ def _later_words(before: str, after: str) -> list[str]:
 
 
 def _matches(
-    typed: list[str], word: str, later: list[str], variables: Mapping[str, Any]
+    typed: list[str],
+    word: str,
+    later: list[str],
+    variables: Mapping[str, Any],
+    commands: Mapping[str, Command],
 ) -> tuple[int, dict[str, str]]:
     """Returns where in a word the matches start, and the matches."""
     if typed == ["help"]:
         return 0, starting(word, command=COMMANDS)
-    command = COMMANDS.get(typed[0], SHOW) if typed else SHOW
+    command = commands.get(typed[0], SHOW) if typed else SHOW
     arguments = typed if command is SHOW else typed[1:]
     given = _match_arguments(command, [*arguments, word, *later])
     argument, value = given.pop(len(arguments))

@@ -1,6 +1,7 @@
 """The inputs and outputs of a fusion, as the user gives them."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from tfnb import spelling
@@ -41,7 +42,7 @@ class Cut:
         return spelling.arguments(**values)
 
 
-class _MissingEndError(CutError, KeyError):
+class MissingEndError(CutError, KeyError):
     """An end of the cut is not in the graph."""
 
 
@@ -53,7 +54,7 @@ def resolve_cut(graph: Graph, inputs: Names, outputs: Names, absorb: bool) -> Cu
         side = "outputs"
         ends = Cut(tuple(fed), tuple(resolver.outputs(outputs)), absorb)
     except TfnbError as error:
-        kind = _MissingEndError if isinstance(error, KeyError) else CutError
+        kind = MissingEndError if isinstance(error, KeyError) else CutError
         raise kind(str(error), side) from None
     if not ends.inputs:
         raise CutError("a fusion needs inputs: at least one tensor", "inputs")
@@ -84,3 +85,18 @@ def absorbed_nodes(graph: Graph, ends: Cut) -> list[str]:
             Cut(ends.inputs, ends.outputs, absorb=True),
         )
     return moved
+
+
+def results_of(graph: Graph, ends: Cut, absorbed: Collection[str]) -> list[str]:
+    """Returns the tensors that the custom op has to give.
+
+    Several tensors of one node that keeps its op take a single result.
+    """
+    results: dict[str, str] = {}
+    for tensor in ends.outputs:
+        node = graph[names.node_of(tensor)]
+        if node.name in absorbed:
+            results[names.plain(tensor)] = names.plain(tensor)
+        else:
+            results[node.name] = names.plain(node.inputs[0])
+    return list(results.values())

@@ -19,8 +19,10 @@ BUILT_IN = {
     "remove_device": "tfnb.rewrite.passes.attributes",
     "remove_nodes": "tfnb.rewrite.passes.wiring",
     "rename_attribute": "tfnb.rewrite.passes.attributes",
+    "rename_node": "tfnb.rewrite.passes.renaming",
     "rename_op": "tfnb.rewrite.passes.attributes",
     "round_weights": "tfnb.rewrite.passes.weights",
+    "set_batch_size": "tfnb.rewrite.batch.api",
     "set_device": "tfnb.rewrite.passes.attributes",
     "set_input_shapes": "tfnb.rewrite.passes.stripping",
     "sort_by_execution_order": "tfnb.rewrite.passes.wiring",
@@ -34,7 +36,7 @@ BUILT_IN = {
 TOP_LEVEL_ONLY = frozenset(
     {
         *("freeze_requantization_ranges", "obfuscate_names", "set_input_shapes"),
-        *("strip_unused_nodes", "replace_for_hexagon"),
+        *("strip_unused_nodes", "replace_for_hexagon", "rename_node", "set_batch_size"),
         "rewrite_quantized_stripped_model_for_hexagon",
     }
 )

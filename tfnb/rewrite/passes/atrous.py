@@ -4,15 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tfnb.core.dtypes import Array, DType
+from tfnb.core.dtypes import Array
 from tfnb.core.graph import Graph
-from tfnb.core.node import Node
 from tfnb.rewrite.passes.atrous_padding import net_padding
+from tfnb.rewrite.patterns.match import Match
 from tfnb.rewrite.pipeline.context import PassContext
-from tfnb.rewrite.pipeline.workspace import Declined, Pattern, Workspace, ints
+from tfnb.rewrite.pipeline.workspace import Declined, Workspace
 
-_CONVOLUTIONS = {"Conv2D", "DepthwiseConv2dNative"}
-_SANDWICH = Pattern({"BatchToSpaceND"}, (Pattern(_CONVOLUTIONS, (Pattern({"SpaceToBatchND"}),)),))
+_CONVOLUTION = "(Conv2D | DepthwiseConv2dNative)(x, kernel)"
+_SANDWICH = f"""
+    x = SpaceToBatchND(image, block, pads)
+    BatchToSpaceND({_CONVOLUTION}, last_block, crops)
+"""
 _PLAIN = (1, 1, 1, 1)
 
 
@@ -26,7 +29,7 @@ def flatten_atrous_conv(graph: Graph, context: PassContext) -> Graph:
     """
     work = Workspace(graph, context)
     work.apply(_SANDWICH, _flatten_sandwich)
-    work.apply(Pattern(_CONVOLUTIONS), _flatten_dilations)
+    work.apply(_CONVOLUTION, _flatten_dilations)
     return work.result()
 
 
@@ -40,32 +43,32 @@ def _dilate_kernel(kernel: Array, rates: Sequence[int]) -> Array:
     return result
 
 
-def _flatten_dilations(work: Workspace, node: Node) -> None:
+def _flatten_dilations(work: Workspace, match: Match) -> None:
     """Moves a convolution's `dilations` into its kernel."""
-    dilations = work.attr(node, "dilations")
+    node, dilations = match.node, work.attr(match.node, "dilations")
     if dilations != _PLAIN:
         rates = dilations[2:] if work.attr(node, "data_format") == "NCHW" else dilations[1:3]
-        work.set_input(node, 1, _dilate_kernel(work.value(node.inputs[1], "kernel"), rates))
+        work.set_input(node, 1, _dilate_kernel(work.value(match["kernel"].tensor, "kernel"), rates))
         work.put(work[node.name].replace(attrs={"dilations": _PLAIN}))
 
 
-def _flatten_sandwich(work: Workspace, last: Node, conv: Node, first: Node) -> None:
+def _flatten_sandwich(work: Workspace, match: Match) -> None:
     """Replaces a SpaceToBatchND, a convolution and a BatchToSpaceND by one convolution."""
-    rates, again = (work.value(node.inputs[1], "block shape") for node in (first, last))
-    borders = net_padding(work, first.inputs[2], last.inputs[2]).tolist()
+    last, conv, first = match.nodes
+    rates, again = (work.value(match[n].tensor, "block shape") for n in ("block", "last_block"))
+    borders = net_padding(work, match["pads"].tensor, match["crops"].tensor).tolist()
     settings = [work.attr(conv, key) for key in ("strides", "dilations", "padding", "data_format")]
     is_plain = settings == [_PLAIN, _PLAIN, "VALID", "NHWC"] and rates.shape == (2,)
     is_plain &= np.shape(borders) == (2, 2)
     if not is_plain or not np.array_equal(rates, again) or np.any(np.less(borders, 0)):
         raise Declined("the three ops do not amount to a dilated convolution")
-    kernel = _dilate_kernel(work.value(conv.inputs[1], "kernel"), rates.tolist())
-    image, padding = first.inputs[0], "VALID"
+    kernel = _dilate_kernel(work.value(match["kernel"].tensor, "kernel"), rates.tolist())
+    image, padding = match["image"].tensor, "VALID"
     if borders == [[(size - 1) // 2, size // 2] for size in kernel.shape[:2]]:
         padding = "SAME"
     elif np.any(borders):
-        amounts = work.add_constant(first, "margins", ints([[0, 0], *borders, [0, 0]]))
-        typed = {"T": conv.attrs["T"], "Tpaddings": DType("int32")}
-        image = work.add(f"{conv.name}/Pad", "Pad", image, amounts, **typed)
+        (margins,) = work.build("margins = Const(sizes)", first, sizes=[[0, 0], *borders, [0, 0]])
+        (image,) = work.build("Pad(x, margins)", conv, x=image, margins=margins)
     work.set_input(conv, 1, kernel)
     flat = work[conv.name].without("_output_shapes")
     constants = (t for t in first.inputs[1:] if work.constant_behind(t) is not None)

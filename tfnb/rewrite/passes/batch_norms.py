@@ -10,8 +10,9 @@ from tfnb.core import traits
 from tfnb.core.dtypes import Array
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
+from tfnb.rewrite.patterns.match import Match
 from tfnb.rewrite.pipeline.context import PassContext
-from tfnb.rewrite.pipeline.workspace import Declined, Pattern, Workspace
+from tfnb.rewrite.pipeline.workspace import Declined, Workspace
 
 # The rank of each layer's output. A batched product may have any.
 _LAYERS = {
@@ -28,6 +29,7 @@ _ADDING = ("BiasAdd", *_SUMS)
 _RESHAPING = ("Squeeze", "Reshape")
 _BETWEEN = ("Identity", "BatchToSpaceND", *_ADDING, *_RESHAPING)
 _WITH_LAYOUT = ("BiasAdd", "BatchToSpaceND", *_LAYERS)
+BATCH_NORM = f"({' | '.join(sorted(traits.BATCH_NORM_OPS))})(x, ...)"
 
 Edits = list[Callable[[], None]]
 
@@ -170,19 +172,19 @@ def fold_batch_norms(graph: Graph, context: PassContext) -> Graph:
     is also read elsewhere, fed or fetched.
     """
     work = Workspace(graph, context)
-    work.apply(Pattern({"Mul"}), _fold_product)
+    work.apply("Mul(x, factor := Const())", _fold_product)
     return work.result()
 
 
-def _fold_product(work: Workspace, node: Node) -> None:
+def _fold_product(work: Workspace, match: Match) -> None:
     """Folds one Mul into the layer before it, if it multiplies a layer's result by a constant."""
-    tensor, factor = sorted(node.inputs, key=lambda t: work.constant_behind(t) is not None)
+    node, tensor, factor = match.node, match["x"].tensor, match["factor"].tensor
     layer = work[tensor]
     while layer.op in _BETWEEN and layer.inputs:
         if layer.op in _SUMS and work.constant_behind(layer.inputs[-1]) is None:
             return  # A sum of two tensors, as at the end of a residual block.
         layer = work[layer.inputs[0]]
-    if layer.op not in _LAYERS or work.constant_behind(factor) is None:
+    if layer.op not in _LAYERS:
         return
     axis = channel_axis(work, layer)
     scale = _for_each_channel(work, factor, tensor, axis, "factor")
@@ -224,7 +226,7 @@ def fold_old_batch_norms(graph: Graph, context: PassContext) -> Graph:
     fetched.
     """
     work = Workspace(graph, context)
-    work.apply(Pattern(traits.BATCH_NORM_OPS), _fold_batch_norm)
+    work.apply(BATCH_NORM, _fold_batch_norm)
     return work.result()
 
 
@@ -249,14 +251,14 @@ def scale_and_offset(work: Workspace, node: Node) -> tuple[Array, Array]:
         return scale, beta - mean * scale
 
 
-def _fold_batch_norm(work: Workspace, node: Node) -> None:
+def _fold_batch_norm(work: Workspace, match: Match) -> None:
     """Folds one batch norm op into the layer before it."""
+    node, tensor, axis = match.node, match["x"].tensor, channel_axis(work, match.node)
     scale, offset = scale_and_offset(work, node)
-    tensor, dtype, axis = node.inputs[0], node.attrs["T"], channel_axis(work, node)
     edits, before = _scaling_edits(work, tensor, scale, axis), work[tensor]
     if before.op in _ADDING:
         offset = offset + _bias(work, before, axis).ravel() * scale
-    bias = cast_weights(offset, dtype.numpy)
+    bias = cast_weights(offset, node.attrs["T"].numpy)
     if before.op in _ADDING:
         edits.append(_bias_edit(work, before, bias))
     for edit in edits:
@@ -264,6 +266,5 @@ def _fold_batch_norm(work: Workspace, node: Node) -> None:
     if before.op in _ADDING:
         _absorb(work, node, tensor)
     else:
-        layout = "NCHW" if axis == 1 else "NHWC"
-        offsets = work.add_constant(node, "offset", bias)
-        work.replace_op(node, "BiasAdd", tensor, offsets, T=dtype, data_format=layout)
+        text = "offset = bias; BiasAdd(x, offset, data_format=layout)"
+        work.rewrite(match, text, bias=bias, layout="NCHW" if axis == 1 else "NHWC")

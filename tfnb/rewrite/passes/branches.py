@@ -2,16 +2,15 @@
 
 from collections.abc import Container
 
-import numpy as np
-
 from tfnb.analysis.inferred_graph import InferredGraph
 from tfnb.core import frames, names, traits
+from tfnb.core.binding import Literal
 from tfnb.core.effects import without_idle_controls
 from tfnb.core.graph import Graph
 from tfnb.core.inline import inline_calls, without_result_identities
 from tfnb.core.node import Node
 from tfnb.rewrite.pipeline.context import PassContext
-from tfnb.rewrite.pipeline.workspace import Workspace, ints, ports_read
+from tfnb.rewrite.pipeline.workspace import Workspace, ports_read
 
 _TWO_WAY_SWITCHES = ("Switch", "RefSwitch")
 
@@ -44,7 +43,7 @@ def without_dead_branches(graph: Graph, context: PassContext, inferred: Inferred
         if node.name in switches:
             # The predicate may be all that ties the Switch to an outer branch.
             for_data, for_predicate = map(conditions.of_tensor, graph[node.name].inputs)
-            ties = [] if for_predicate <= for_data else [_anchor(work, node.inputs[1])]
+            ties = [] if for_predicate <= for_data else [work.anchor(node.inputs[1])]
             work.put(_identity_for(node, node.inputs[0]))
             work.wait(node.name, ties)
             work.redirect(node.name, {1: node.name})
@@ -72,30 +71,17 @@ def _identity_for(node: Node, tensor: str) -> Node:
     return Node(node.name, op, [tensor], typed, control_inputs=waits, device=node.device)
 
 
-def _anchor(work: Workspace, tensor: str) -> str:
-    """Returns a node that runs just when a tensor has a value."""
-    node = work[tensor]
-    if node.op not in traits.SWITCH_OPS:
-        return node.name
-    return work.add(f"{node.name}/taken", "Identity", tensor, T=node.attrs["T"])
-
-
 def _narrow_merge(work: Workspace, node: Node, are_live: list[bool]) -> None:
     """Drops a Merge's dead inputs, keeping the numbering that its `value_index` reports."""
     places = [at for at, is_live in enumerate(are_live) if is_live]
     inputs = [node.inputs[at] for at in places]
     if 1 in ports_read(work, node.name):
+        at = names.join(node.name, 1) if places[1:] else Literal(0, "first")
+        text = "places = live; index = Gather(places, at, control_inputs=[merge])"
         after = Node(node.name, node.op, [node.name])
-        original = work.add_constant(after, "places", ints(places))
-        index = (
-            names.join(node.name, 1)
-            if places[1:]
-            else work.add_constant(after, "first", np.int32(0))
-        )
-        attrs = dict.fromkeys(("Tparams", "Tindices"), work[original].attrs["dtype"])
-        lookup = Node(work.unique_name(f"{node.name}/index"), "Gather", [original, index], attrs)
+        lookup = work[work.build(text, after, live=places, at=at, merge=node.name)[0]]
         work.redirect(node.name, {1: lookup.name})
-        work.put(lookup.replace(control_inputs=[node.name]))
+        work.put(lookup)  # It alone still reads the Merge's own index.
     narrowed = node.replace(inputs=inputs, attrs={"N": len(inputs)})
     work.put(narrowed if places[1:] else _identity_for(node, inputs[0]))
 

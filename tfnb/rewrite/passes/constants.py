@@ -15,9 +15,9 @@ from tfnb.core.tensor import Tensor
 from tfnb.ops.bound import FAILURES, BoundOp, bind, takes
 from tfnb.ops.support.arrays import size_in_bytes
 from tfnb.ops.tensor_info import MAX_EVALUATED_ELEMENTS, TensorInfo
+from tfnb.rewrite.editing.references import without_noted_shapes
 from tfnb.rewrite.passes import fold_limits
 from tfnb.rewrite.passes.branches import without_dead_branches
-from tfnb.rewrite.passes.stripping import without_noted_shapes
 from tfnb.rewrite.passes.wiring import fingerprint
 from tfnb.rewrite.pipeline.context import PassContext
 from tfnb.rewrite.pipeline.workspace import Declined, Workspace, ports_read

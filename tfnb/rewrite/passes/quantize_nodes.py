@@ -1,6 +1,5 @@
 """Replaces float ops with eight-bit ones."""
 
-import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,24 +10,45 @@ from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.errors import TfnbError
 from tfnb.rewrite.passes.keep_float import float_nodes
-from tfnb.rewrite.passes.weights import QUINT8, finite_range, quantize_tensor
+from tfnb.rewrite.passes.weights import (
+    QUINT8,
+    add_constants,
+    dequantize,
+    finite_range,
+    quantize_tensor,
+)
 from tfnb.rewrite.passes.wiring import plain_axis
+from tfnb.rewrite.patterns.match import Match
 from tfnb.rewrite.pipeline.context import PassContext
-from tfnb.rewrite.pipeline.workspace import Declined, Pattern, Workspace, ints
+from tfnb.rewrite.pipeline.workspace import Declined, Workspace
 
-_QINT32, _FLOAT, _INT32 = DType("qint32"), DType("float32"), DType("int32")
-_WINDOW = ("ksize", "strides", "padding")
-QUANTIZABLE = traits.FAKE_QUANT_OPS | {
-    "Conv2D",
-    "MatMul",
-    "BiasAdd",
-    "Relu",
-    "Relu6",
-    "MaxPool",
-    "AvgPool",
-    "Concat",
-    "Reshape",
+_FLOAT = DType("float32")
+_WINDOW = "strides=strides, padding=padding"
+_TURNS = "transpose_a=transpose_a, transpose_b=transpose_b"
+# Each op's eight-bit form. `a` and `b` are its inputs' codes, and `ranges` their ranges' ends.
+_FORMS = {
+    "Relu": "QuantizedRelu(a, *ranges, out_type=quint8)",
+    "Reshape": "QuantizedReshape(a, shape, *ranges)",
+    "MaxPool": f"QuantizedMaxPool(a, *ranges, ksize=ksize, {_WINDOW})",
+    "AvgPool": f"QuantizedAvgPool(a, *ranges, ksize=ksize, {_WINDOW})",
 }
+# These give 32-bit sums.
+_SUMMING_FORMS = {
+    "Conv2D": f"QuantizedConv2D(a, b, *ranges, {_WINDOW}, out_type=qint32)",
+    "MatMul": f"QuantizedMatMul(a, b, *ranges, {_TURNS}, Toutput=qint32)",
+    "BiasAdd": "QuantizedBiasAdd(a, b, *ranges, out_type=qint32)",
+}
+_SETTINGS = ("ksize", "strides", "padding", "transpose_a", "transpose_b")
+_QUANTIZE = "QuantizeV2(x, *ends, T=quint8, mode=MIN_FIRST)"
+_MEASURE = """
+    shape = Const([-1])
+    axis = Const([0])
+    reshape = Reshape(x, shape)
+    min = Min(reshape, axis, keep_dims=False)
+    max = Max(reshape, axis, keep_dims=False)
+    min, max
+"""
+QUANTIZABLE = traits.FAKE_QUANT_OPS | {*_FORMS, *_SUMMING_FORMS, "Relu6", "Concat"}
 
 Range = tuple[float, float]
 
@@ -39,11 +59,6 @@ class QuantizedTensor(NamedTuple):
     codes: str
     low: str
     high: str
-
-    @staticmethod
-    def given_by(node: str) -> "QuantizedTensor":
-        """Returns the first three outputs of a quantized op's node."""
-        return QuantizedTensor(*(names.join(node, port) for port in range(3)))
 
 
 def quantize_nodes(
@@ -72,7 +87,7 @@ def quantize_nodes(
     quantizer = _Quantizer(work, fallback, float_nodes(graph, keep_float))
     if bounds := _range("input", input_min, input_max):
         quantizer.take_bytes(bounds)
-    work.apply(Pattern(QUANTIZABLE.difference(ignore_op)), quantizer.replace)
+    work.apply_all({f"{op}(...)": quantizer.replace for op in QUANTIZABLE.difference(ignore_op)})
     return work.result()
 
 
@@ -91,23 +106,24 @@ class _Quantizer:
     def __init__(self, work: Workspace, fallback: Range | None, kept: set[str]) -> None:
         self.work, self.fallback, self._kept = work, fallback, kept
         self._coded: dict[str, QuantizedTensor] = {}
-        self._sums: dict[
-            str, QuantizedTensor
-        ] = {}  # The 32-bit results, by the node that they replace.
+        # The 32-bit results, by the node that they replace.
+        self._sums: dict[str, list[str]] = {}
 
     def take_bytes(self, bounds: Range) -> None:
         """Makes each float Placeholder that is fed take eight-bit codes in that range instead."""
         work = self.work
         for node in (n for n in work if n.name in work.fed and n.op == "Placeholder"):
             if node.attrs.get("dtype") == _FLOAT:
-                name = work.unique_name(f"{node.name}/dequantize")
-                work.redirect(node.name, {0: name})
                 work.put(node.replace(attrs={"dtype": QUINT8}))
-                inputs = [node.name, *self._bounds(node, bounds)]
-                work.put(Node(name, "Dequantize", inputs, {"T": QUINT8, "mode": "MIN_FIRST"}))
+                text = "dequantize = Dequantize(x, *ends, mode=MIN_FIRST)"
+                ends = self._bounds(node, bounds)
+                floats = work[self._build(text, node.name, node, x=node.name, ends=ends)[0]]
+                work.redirect(node.name, {0: floats.name})
+                work.put(floats)  # It alone still reads the codes.
 
-    def replace(self, work: Workspace, node: Node) -> None:
+    def replace(self, work: Workspace, match: Match) -> None:
         """Replaces one float node by eight-bit ops and a Dequantize, or declines."""
+        node = match.node
         if node.op == "Reshape" and not self._codes_behind(node.inputs[0]):
             return
         if node.op not in traits.FAKE_QUANT_OPS and work.attr(node, "T") != _FLOAT:
@@ -118,8 +134,8 @@ class _Quantizer:
             lacks = f", and the Hexagon DSP has no float {node.op}" * (node.op != "Reshape")
             raise Declined(f"it is kept in float{lacks}")
         self._require_faithful(node)
-        result = self._replacement(node)
-        work.replace_op(node, "Dequantize", *result, T=QUINT8, mode="MIN_FIRST")
+        result = QuantizedTensor(*self._replacement(node))
+        dequantize(work, node, result)
         # Readers that skip the Dequantize still have to wait.
         work.wait(result.codes, work[node.name].control_inputs)
 
@@ -152,70 +168,48 @@ class _Quantizer:
             if (stored := work.constant_behind(tensor)) is not None and stored.dtype == _FLOAT:
                 finite_range(stored)
 
-    def _replacement(self, node: Node) -> QuantizedTensor:
+    def _build(self, text: str, scope: str, near: Node, /, **given: Any) -> list[str]:
+        """Adds nodes under a scope, in a node's loop. They get no device, as only CPUs run them."""
+        return self.work.build(text, near.replace(name=scope, device=""), **given)
+
+    def _replacement(self, node: Node) -> list[str]:
         """Adds the eight-bit ops that do a node's work, and returns their result."""
-        work, x = self.work, node.inputs[0]
-
-        def add_op(
-            op: str, *inputs: str, copied: tuple[str, ...] = (), **attrs: Any
-        ) -> QuantizedTensor:
-            attrs |= {key: work.attr(node, key) for key in copied}
-            return QuantizedTensor.given_by(work.add(f"{node.name}/eightbit", op, *inputs, **attrs))
-
         if node.op == "Relu6" or node.op in traits.FAKE_QUANT_OPS:
             return self._clamp(node, (0, 6) if node.op == "Relu6" else self._learnt_range(node))
         if node.op == "Concat":
-            axis = plain_axis(work, node, x)
-            parts = zip(*(self.to_eight_bit(tensor) for tensor in node.inputs[1:]), strict=True)
-            inputs = axis, *itertools.chain(*parts)
-            return add_op("QuantizedConcat", *inputs, T=QUINT8, copied=("N",))
-        a = self.to_eight_bit(x)
-        if node.op == "Relu":
-            return add_op("QuantizedRelu", *a, Tinput=QUINT8, out_type=QUINT8)
-        if node.op == "Reshape":
-            return add_op(
-                "QuantizedReshape",
-                a.codes,
-                node.inputs[1],
-                a.low,
-                a.high,
-                T=QUINT8,
-                copied=("Tshape",),
-            )
-        if node.op in ("MaxPool", "AvgPool"):
-            return add_op(f"Quantized{node.op}", *a, T=QUINT8, copied=_WINDOW)
-        b = self.to_eight_bit(node.inputs[1])
-        op, inputs6 = f"Quantized{node.op}", (a.codes, b.codes, a.low, a.high, b.low, b.high)
-        if node.op == "Conv2D":
-            sums = add_op(
-                op, *inputs6, Tinput=QUINT8, Tfilter=QUINT8, out_type=_QINT32, copied=_WINDOW[1:]
-            )
-        elif node.op == "MatMul":
-            turns = ("transpose_a", "transpose_b")
-            sums = add_op(op, *inputs6, T1=QUINT8, T2=QUINT8, Toutput=_QINT32, copied=turns)
-        else:
-            sums = add_op(op, *inputs6, T1=QUINT8, T2=QUINT8, out_type=_QINT32)
-        self._sums[node.name] = sums
-        return self._requantize(node, sums, self.fallback)
+            axis = plain_axis(self.work, node, node.inputs[0])
+            parts = zip(*map(self.to_eight_bit, node.inputs[1:]), strict=True)
+            given = dict(zip(("codes", "lows", "highs"), map(list, parts), strict=True))
+            text = "eightbit = QuantizedConcat(axis, codes, lows, highs)"
+            return self._build(text, node.name, node, axis=axis, **given)
+        is_sum = node.op in _SUMMING_FORMS
+        coded = [self.to_eight_bit(tensor) for tensor in node.inputs[: 2 if is_sum else 1]]
+        result = self._build(
+            f"eightbit = {(_FORMS | _SUMMING_FORMS)[node.op]}",
+            node.name,
+            node,
+            a=coded[0].codes,
+            b=coded[-1].codes,
+            ranges=[end for tensor in coded for end in (tensor.low, tensor.high)],
+            shape=node.inputs[-1],
+            **{key: self.work.attr(node, key) for key in _SETTINGS},
+        )
+        if not is_sum:
+            return result
+        self._sums[node.name] = result
+        return self._requantize(node, result, self.fallback)
 
-    def _requantize(
-        self, node: Node, sums: QuantizedTensor, bounds: Range | None
-    ) -> QuantizedTensor:
+    def _requantize(self, node: Node, sums: list[str], bounds: Range | None) -> list[str]:
         """Adds a Requantize of 32-bit sums, to a fixed range or to one measured at each run."""
-        work, scope = self.work, f"{node.name}/eightbit"
+        scope = f"{node.name}/eightbit"
         if bounds:
             ends = self._bounds(node, bounds)
         else:
-            finder = work.add(
-                f"{scope}/requant_range", "RequantizationRange", *sums, Tinput=_QINT32
-            )
-            ends = [finder, f"{finder}:1"]
-        typed = {"Tinput": _QINT32, "out_type": QUINT8}
-        return QuantizedTensor.given_by(
-            work.add(f"{scope}/requantize", "Requantize", *sums, *ends, **typed)
-        )
+            ends = self._build("requant_range = RequantizationRange(*sums)", scope, node, sums=sums)
+        text = "requantize = Requantize(*sums, *ends, out_type=quint8)"
+        return self._build(text, scope, node, sums=sums, ends=ends)
 
-    def _clamp(self, node: Node, bounds: Range) -> QuantizedTensor:
+    def _clamp(self, node: Node, bounds: Range) -> list[str]:
         """Adds the ops that clamp a node's input to a range, and returns the eight-bit result.
 
         Quantizing to a range clamps to it. QuantizedRelu6 would not do: the DSP lacks it.
@@ -223,7 +217,8 @@ class _Quantizer:
         x = names.plain(node.inputs[0])
         if x in self._sums and x not in self.work.fed and not self.work[x].control_inputs:
             return self._requantize(node, self._sums[x], bounds)
-        return self._quantize(f"{node.name}/eightbit", x, *self._bounds(node, bounds))
+        ends = self._bounds(node, bounds)
+        return self._build(f"eightbit = {_QUANTIZE}", node.name, node, x=x, ends=ends)
 
     def _learnt_range(self, node: Node) -> Range:
         """Returns a fake quantization node's range, or declines if eight bits cannot match it."""
@@ -238,15 +233,8 @@ class _Quantizer:
 
     def _bounds(self, node: Node, bounds: Range) -> list[str]:
         """Adds constants for the two ends of a range, and returns their names."""
-        pairs = zip(("min", "max"), bounds, strict=True)
-        return [self.work.add_constant(node, f"eightbit/{end}", np.float32(v)) for end, v in pairs]
-
-    def _quantize(self, name: str, tensor: str, low: str, high: str) -> QuantizedTensor:
-        """Adds a QuantizeV2 of a float tensor, and returns its outputs."""
-        attrs = {"T": QUINT8, "mode": "MIN_FIRST"}
-        return QuantizedTensor.given_by(
-            self.work.add(name, "QuantizeV2", tensor, low, high, **attrs)
-        )
+        text, (low, high) = "min = Const(low); max = Const(high); min, max", map(float, bounds)
+        return self.work.build(text, node.replace(name=f"{node.name}/eightbit"), low=low, high=high)
 
     def _codes_behind(self, tensor: str) -> QuantizedTensor | None:
         """Finds the codes behind a tensor, as long as skipping to them skips no control input."""
@@ -264,33 +252,18 @@ class _Quantizer:
         """Returns a float tensor in eight bits, which all its readers share."""
         tensor = names.plain(tensor)
         if tensor not in self._coded:
-            self._coded[tensor] = self._codes_behind(tensor) or self._encode(tensor)
+            self._coded[tensor] = self._codes_behind(tensor) or QuantizedTensor(
+                *self._encode(tensor)
+            )
         return self._coded[tensor]
 
-    def _encode(self, tensor: str) -> QuantizedTensor:
+    def _encode(self, tensor: str) -> list[str]:
         """Adds a float tensor's eight-bit form: constants, or ops that quantize it at each run."""
         work, scope = self.work, f"{tensor.replace(':', '_')}_eightbit"
         if (stored := work.constant_behind(tensor)) is not None:
-            waits = work.controls_behind(tensor)
-            values = zip(
-                QuantizedTensor._fields,
-                quantize_tensor(stored),
-                (QUINT8, None, None),
-                strict=True,
-            )
-            made = [work.constant(f"{scope}/{part}", value, dtype) for part, value, dtype in values]
-            return QuantizedTensor(
-                *(work.put(work[name].replace(control_inputs=waits)) for name in made)
-            )
+            parts = zip(QuantizedTensor._fields, quantize_tensor(stored), strict=True)
+            named = {f"{scope}/{part}": value for part, value in parts}
+            return add_constants(work, named, work.controls_behind(tensor))
         near = Node(scope, "", [tensor])
-        all_of, first = (
-            work.add_constant(near, label, ints([v])) for label, v in (("shape", -1), ("axis", 0))
-        )
-        flat = work.add(f"{scope}/reshape", "Reshape", tensor, all_of, T=_FLOAT, Tshape=_INT32)
-        low, high = (
-            work.add(
-                f"{scope}/{op.lower()}", op, flat, first, T=_FLOAT, Tidx=_INT32, keep_dims=False
-            )
-            for op in ("Min", "Max")
-        )
-        return self._quantize(f"{scope}/quantize", tensor, low, high)
+        ends = work.build(_MEASURE, near, x=tensor)
+        return work.build(f"quantize = {_QUANTIZE}", near, x=tensor, ends=ends)

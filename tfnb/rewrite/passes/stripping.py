@@ -1,16 +1,18 @@
 """Passes that set where a graph begins and ends."""
 
+from dataclasses import replace
 from functools import cache, partial
 
-from tfnb.core import edits, frames, names, op_table, traits, walk
+from tfnb.core import edits, frames, names, traits, walk
 from tfnb.core.dtypes import DType
 from tfnb.core.edits import Editor
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.core.shape import Shape
 from tfnb.errors import TfnbError, suggestion, warn
-from tfnb.model import initializers
+from tfnb.model import boundary, initializers
 from tfnb.ops.tensor_info import TensorInfo
+from tfnb.rewrite.editing.references import without_noted_shapes
 from tfnb.rewrite.pipeline.context import PassContext
 
 
@@ -49,6 +51,8 @@ def strip_unused_nodes(
         # An unread input gets its new name too, or later passes would take its node for fed.
         new_name = renamed[tensor] = editor.unique_name(f"{source}_{port}") if port else source
         is_needed = tensor in read if port else source in part
+        if is_needed and graph[source].op == "Placeholder":
+            _warn_of_unused_shape(graph, graph[source], shapes.get(tensor, shape))
         if not is_needed or graph[source].op == "Placeholder":
             continue
         if source in looped:
@@ -68,6 +72,13 @@ def strip_unused_nodes(
     result = edits.clean_up(editor.graph())
     # TensorFlow refuses a graph whose noted shapes contradict its inputs.
     return result.with_nodes(map(without_noted_shapes, result)) if is_reshaped else result
+
+
+def _warn_of_unused_shape(graph: Graph, node: Node, shape: str | None) -> None:
+    """Warns if a Placeholder, which stays as it is, was meant to get another batch size."""
+    stated = boundary.stated_shape(graph, node)
+    if shape is not None and (advice := boundary.batch_advice(stated, Shape.parse(shape).dims)):
+        warn(f"{node.name!r} is a Placeholder already, so it stays {stated}{advice}")
 
 
 def _needed_part(graph: Graph, context: PassContext) -> Graph:
@@ -95,15 +106,6 @@ def _needed_part(graph: Graph, context: PassContext) -> Graph:
     )
 
 
-def without_noted_shapes(node: Node) -> Node:
-    """Returns a node without its `_output_shapes`.
-
-    Of an unknown op or an input, the noted shapes are all we have, so those stay.
-    """
-    is_only_source = node.op in traits.INPUT_OPS or not op_table.find_signature(node.op)
-    return node if is_only_source else node.without("_output_shapes")
-
-
 def _placeholder_attrs(
     info: TensorInfo, tensor: str, dtype: str | None, shape: str | None
 ) -> dict[str, object]:
@@ -113,7 +115,8 @@ def _placeholder_attrs(
     """
     wanted = info.dtype if dtype is None else DType.parse(dtype)
     if wanted is None:
-        raise TfnbError(f"the dtype of {tensor!r} is unknown; give it, as in type=float")
+        how = "the pass strip_unused_nodes(type=float) can give it"
+        raise TfnbError(f"the dtype of {tensor!r} is unknown; {how}")
     if info.dtype not in (None, wanted):
         raise TfnbError(f"the nodes that read {tensor!r} take {info.dtype}, not {wanted}")
     return {"dtype": wanted, "shape": Shape(info.dims) if shape is None else Shape.parse(shape)}
@@ -125,6 +128,14 @@ def set_input_shapes(graph: Graph, context: PassContext) -> Graph:
     Other nodes stay as they are. It raises if the shapes contradict the graph.
     """
     inferred = context.infer(graph)
+    for (name, _), shape in context.input_shapes.items():
+        if name in inferred.clashes and graph[name].op in traits.PLACEHOLDER_OPS:
+            advice = boundary.batch_advice(boundary.stated_shape(graph, graph[name]), shape.dims)
+            raise TfnbError(f"{name!r} in {graph.origin.label} {inferred.clashes[name]}{advice}")
+    if tie := _tie_to_one_row(graph, context):
+        if inferred.clashes:
+            raise TfnbError(tie)
+        warn(tie)
     inferred.raise_clash()
 
     def set_shape(node: Node) -> Node:
@@ -135,3 +146,22 @@ def set_input_shapes(graph: Graph, context: PassContext) -> Graph:
         return node.replace(attrs={"shape": shape}).without("_output_shapes")
 
     return graph.with_nodes(map(set_shape, graph))
+
+
+def _tie_to_one_row(graph: Graph, context: PassContext) -> str:
+    """Returns a message if a node takes a batch of 1, and not the batch that is given."""
+    given = {key: s.dims for key, s in context.input_shapes.items() if len(s.dims or ()) > 1}
+    sizes = {dims[0] for dims in given.values() if dims}
+    if len(sizes) != 1 or (size := sizes.pop()) == 1:
+        return ""
+
+    def clashes(rows: int) -> list[str]:
+        shapes = {key: Shape((rows, *dims[1:])) for key, dims in given.items() if dims}
+        trial = replace(context, input_shapes={**context.input_shapes, **shapes})
+        return list(trial.infer(graph).clashes)
+
+    # Of an input that is itself fixed, the user has been told already.
+    if not (tied := clashes(size or 2)) or any(name in tied for name, _ in given) or clashes(1):
+        return ""
+    advice = boundary.batch_advice(Shape((1,)), (size,))
+    return f"{tied[0]!r} ({graph[tied[0]].op}) is tied to a batch of 1{advice}"

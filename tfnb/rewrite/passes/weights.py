@@ -1,12 +1,13 @@
 """Passes that make weights smaller."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
-from tfnb.core import limits, traits, walk
+from tfnb.core import edits, limits, traits, walk
 from tfnb.core.dtypes import Array, DType
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
@@ -14,8 +15,9 @@ from tfnb.core.shape import Shape
 from tfnb.core.tensor import PIECE_ELEMENTS, Tensor
 from tfnb.errors import TfnbError
 from tfnb.ops.support import quantization
+from tfnb.rewrite.patterns.match import Match
 from tfnb.rewrite.pipeline.context import PassContext
-from tfnb.rewrite.pipeline.workspace import Declined, Pattern, Workspace
+from tfnb.rewrite.pipeline.workspace import Declined, Workspace
 
 QUINT8 = DType("quint8")
 # TensorFlow leaves smaller constants as they are.
@@ -50,6 +52,17 @@ def quantize_tensor(weights: Tensor) -> tuple[Tensor, np.float32, np.float32]:
     high = np.float32(1) if low == high else high
     codes = (quantization.quantize_in_double(p, low, high, np.uint8) for p in weights.pieces())
     return Tensor.from_pieces(weights.shape, codes, QUINT8), low, high
+
+
+def add_constants(work: Workspace, values: Mapping[str, Any], waits: Sequence[str]) -> list[str]:
+    """Adds a constant with these control inputs for each name and value."""
+    made = (edits.constant(work.unique_name(name), value) for name, value in values.items())
+    return [work.put(node.replace(control_inputs=waits)) for node in made]
+
+
+def dequantize(work: Workspace, node: Node, coded: Sequence[str]) -> None:
+    """Replaces a node by a Dequantize of some codes and the two ends of their range."""
+    work.rewrite(node, "Dequantize(*coded, mode=MIN_FIRST)", coded=list(coded))
 
 
 def _float_weights(work: Workspace, node: Node, min_size: int) -> Tensor | None:
@@ -88,12 +101,13 @@ def quantize_weights(graph: Graph, context: PassContext, *, minimum_size: int = 
     variance's, and one in which nearly all values would become zero.
     """
     work = Workspace(graph, context)
-    work.apply(Pattern({"Const"}), partial(_quantize, minimum_size))
+    work.apply("Const()", partial(_quantize, minimum_size))
     return work.result()
 
 
-def _quantize(minimum_size: int, work: Workspace, node: Node) -> None:
+def _quantize(minimum_size: int, work: Workspace, match: Match) -> None:
     """Replaces one constant by its codes, its range and a Dequantize."""
+    node = match.node
     if (values := _float_weights(work, node, minimum_size)) is None:
         return
     codes, low, high = quantize_tensor(values)
@@ -103,11 +117,10 @@ def _quantize(minimum_size: int, work: Workspace, node: Node) -> None:
         nonzero += int(np.count_nonzero(piece))
     if lost > 0.9 * nonzero:
         raise Declined("a few values are so large that nearly all the others would become zero")
-    parts = []
-    for suffix, value, dtype in (("const", codes, QUINT8), ("min", low, None), ("max", high, None)):
-        name = work.constant(f"{node.name}_quantized_{suffix}", value, dtype)
-        parts.append(work.put(work[name].replace(control_inputs=node.control_inputs)))
-    work.replace_op(node, "Dequantize", *parts, T=QUINT8, mode="MIN_FIRST")
+    named = {
+        f"{node.name}_quantized_{k}": v for k, v in (("const", codes), ("min", low), ("max", high))
+    }
+    dequantize(work, node, add_constants(work, named, node.control_inputs))
 
 
 def round_weights(graph: Graph, context: PassContext, *, num_steps: int = 256) -> Graph:
@@ -121,13 +134,13 @@ def round_weights(graph: Graph, context: PassContext, *, num_steps: int = 256) -
     if not 1 <= num_steps < 1 << 31:
         raise TfnbError(f"num_steps must be a positive 32-bit number, not {num_steps}")
     work = Workspace(graph, context)
-    work.apply(Pattern({"Const"}), partial(_round, num_steps))
+    work.apply("Const()", partial(_round, num_steps))
     return work.result()
 
 
-def _round(steps: int, work: Workspace, node: Node) -> None:
+def _round(steps: int, work: Workspace, match: Match) -> None:
     """Rounds one constant's values to that many steps."""
-    if (values := _float_weights(work, node, _MIN_ROUNDED_SIZE)) is None:
+    if (values := _float_weights(work, match.node, _MIN_ROUNDED_SIZE)) is None:
         return
     low, high = map(float, finite_range(values))
     if low == high:
@@ -139,7 +152,7 @@ def _round(steps: int, work: Workspace, node: Node) -> None:
         return np.asarray(start + places.clip(first, first + steps - 1) * width)
 
     result = Tensor.from_pieces(values.shape, map(rounded, values.pieces()), values.dtype)
-    work.put(node.replace(attrs={"value": result}))
+    work.put(match.node.replace(attrs={"value": result}))
 
 
 def _levels(low: float, high: float, steps: int) -> tuple[float, float, int]:

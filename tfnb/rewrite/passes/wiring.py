@@ -1,24 +1,24 @@
 """Passes that remove, merge or reorder nodes without computing anything."""
 
 import hashlib
-from collections.abc import Callable, Hashable
-from functools import cache, partial
+from collections.abc import Hashable
 
 import numpy as np
 
-from tfnb.core import edits, frames, names, ports, traits, walk
+from tfnb.core import edits, frames, names, traits, walk
 from tfnb.core.attrs import FunctionRef
-from tfnb.core.dtypes import DType
 from tfnb.core.effects import is_effectful
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.core.tensor import CONTENT_FIELD, Tensor
 from tfnb.rewrite.passes.branch_guards import BranchGuards
+from tfnb.rewrite.patterns.match import Match
 from tfnb.rewrite.pipeline.context import PassContext
-from tfnb.rewrite.pipeline.workspace import Declined, Pattern, Workspace, ports_read
+from tfnb.rewrite.pipeline.workspace import Declined, Workspace, ports_read
 
 # Without a bound, a chain would hand on a number of control edges that grows with its square.
 _MAX_INHERITED = 64
+CONCAT_V2 = "ConcatV2([*parts], axis)"
 
 
 def remove_nodes(
@@ -32,17 +32,10 @@ def remove_nodes(
     """
     work = Workspace(graph, context)
     guards = BranchGuards(work)
-    outputs = cache(partial(ports.output_ports, graph))
-
-    def dtype_of(tensor: str) -> DType | None:
-        name, port = names.split(tensor)
-        found = ports.port_at(outputs(graph[name]), port)
-        return found.dtype if found else None
-
     # In this order no edge is moved twice.
     for name in (n.name for n in walk.execution_order(walk.producers(graph)) if n.op in op):
         node = work[name]
-        if reason := _why_it_stays(work, node, max_inputs, guards, dtype_of):
+        if reason := _why_it_stays(work, node, max_inputs, guards):
             context.decline(node, reason)
         else:
             work.bypass(name, work.loop_anchors(node) if _is_guard(work, node) else None)
@@ -55,13 +48,7 @@ def _is_guard(work: Workspace, node: Node) -> bool:
     return is_waited_for and any(work[tensor].op in traits.SWITCH_OPS for tensor in node.inputs)
 
 
-def _why_it_stays(
-    work: Workspace,
-    node: Node,
-    max_inputs: int,
-    guards: BranchGuards,
-    dtype_of: Callable[[str], DType | None],
-) -> str | None:
+def _why_it_stays(work: Workspace, node: Node, max_inputs: int, guards: BranchGuards) -> str | None:
     """Returns the reason why `remove_nodes` has to keep a node, or None if it can go."""
     uses, read = list(work.uses(node.name)), ports_read(work, node.name)
     if node.name in work.kept:
@@ -70,7 +57,7 @@ def _why_it_stays(
         return f"it has more than max_inputs={max_inputs} inputs"
     if read - {0} or (read and not node.inputs):
         return "no input can stand for what is read from it"
-    if read and len({dtype_of(node.name), dtype_of(node.inputs[0])} - {None}) > 1:
+    if read and len({work.dtype(node.name), work.dtype(node.inputs[0])} - {None}) > 1:
         return "its input has another dtype"
     if len(node.control_inputs) > len(work.original[node.name].control_inputs) + _MAX_INHERITED:
         return "it gathers the control inputs of many nodes that were removed"
@@ -160,19 +147,16 @@ def backport_concatv2(graph: Graph, context: PassContext) -> Graph:
     It declines a node whose axis is negative while its rank is unknown.
     """
     work = Workspace(graph, context)
-    work.apply(Pattern({"ConcatV2"}), as_old_concat)
+    work.apply(CONCAT_V2, as_old_concat)
     return work.result()
 
 
-def as_old_concat(work: Workspace, node: Node) -> None:
+def as_old_concat(work: Workspace, match: Match) -> None:
     """Replaces one ConcatV2 by a Concat."""
-    *parts, axis = node.inputs
-    is_wide = work.attr(node, "Tidx") != "int32"
-    if is_wide and work.constant_behind(axis) is None:
-        axis = work.add(f"{node.name}/axis", "Cast", axis, SrcT=DType("int64"), DstT=DType("int32"))
-    work.replace_op(
-        node, "Concat", plain_axis(work, node, axis), *parts, N=len(parts), T=node.attrs["T"]
-    )
+    node, axis = match.node, match["axis"].tensor
+    if work.attr(node, "Tidx") != "int32" and work.constant_behind(axis) is None:
+        (axis,) = work.build("axis = Cast(wide, DstT=int32)", node, wide=axis)
+    work.rewrite(match, "Concat(axis, parts)", axis=plain_axis(work, node, axis))
 
 
 def plain_axis(work: Workspace, node: Node, axis: str) -> str:
@@ -183,4 +167,4 @@ def plain_axis(work: Workspace, node: Node, axis: str) -> str:
     rank = work.inferred[node.name].rank
     if value < 0 and not rank:
         raise Declined("its axis is negative, and its rank unknown")
-    return work.add_constant(node, "concat_dim", np.int32(value % rank if rank else value))
+    return work.build("concat_dim = Const(at)", node, at=value % rank if rank else value)[0]

@@ -1,11 +1,12 @@
 """The context that a pass gets besides the graph."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from tfnb.analysis.inference import infer
 from tfnb.analysis.inferred_graph import InferredGraph
+from tfnb.compare.rows import Batching
 from tfnb.core import names
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
@@ -32,6 +33,10 @@ class PassContext:
     declined: list[tuple[str, str]] = field(default_factory=list)
     # The nodes that fill the tables which the outputs need.
     initializers: tuple[str, ...] = ()
+    # What the pass has to tell besides, for its step in the report.
+    notes: list[str] = field(default_factory=list)
+    # Set once a pass has changed the batch size.
+    batching: Batching | None = None
 
     @property
     def kept(self) -> frozenset[str]:
@@ -46,6 +51,22 @@ class PassContext:
     def decline(self, node: Node, reason: str) -> None:
         """Records that the pass left a node alone, and why, for its step in `transform_report`."""
         self.declined.append((node.name, reason))
+
+    def rename(self, old: str, new: str, keys: Collection[str] = ()) -> None:
+        """Follows a node to its new name. Samples may also go by `keys`, which stay."""
+
+        def follow(tensor: str) -> str:
+            return new + tensor[len(old) :] if names.node_of(tensor) == old else tensor
+
+        self.inputs = tuple(map(follow, self.inputs))
+        self.outputs = tuple(map(follow, self.outputs))
+        self.input_shapes = {
+            (follow(name), port): shape for (name, port), shape in self.input_shapes.items()
+        }
+        self.samples = [
+            {name if name in keys else follow(name): value for name, value in feeds.items()}
+            for feeds in self.samples
+        ]
 
     def infer(self, graph: Graph) -> InferredGraph:
         """Infers shapes without trusting the values of constants that will be fed."""

@@ -22,7 +22,7 @@ Pass = Callable[..., Graph]
 _LACKING = (
     *("backport_tensor_array_v3", "fuse_pad_and_conv", "fuse_resize_and_conv"),
     *("fuse_resize_pad_and_conv", "fuse_remote_graph", "place_remote_graph_arguments"),
-    *("inline_partitionedcall", "insert_logging", "rename_node", "sparsify_gather"),
+    *("inline_partitionedcall", "insert_logging", "sparsify_gather"),
     *("fuse_quantized_conv_and_requantize", "hoist_fake_quants", "merge_adjacent_requantizes"),
     *("quantize_placeholders", "remove_redundant_quantizations"),
 )

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from tfnb.analysis.weights import stored_bytes
 from tfnb.compare.comparison import Comparison, compare_in_turn
+from tfnb.compare.rows import run_in_batches
 from tfnb.compare.subject import Subject
 from tfnb.compare.trial import trial_for
+from tfnb.core import names
 from tfnb.core.dtypes import Array
 from tfnb.core.graph import Graph
 from tfnb.display import HasTable
@@ -35,6 +37,7 @@ class Step:
         comparison: How its outputs differ from the original graph's, or None without `verify`.
         changed_results: Whether they differ from those before this pass. None without `verify`, or
             if the outputs cannot tell.
+        notes: What else the pass has to tell, such as how it proved its result.
     """
 
     transform: str
@@ -44,6 +47,7 @@ class Step:
     failure: str | None = None
     comparison: Comparison | None = None
     changed_results: bool | None = None
+    notes: tuple[str, ...] = ()
 
     @cached_property
     def sizes(self) -> tuple[int, int]:
@@ -71,14 +75,14 @@ class TransformReport(HasTable, view="transform"):
 
 def run_passes(
     graph: Graph, calls: Sequence[Call], context: PassContext
-) -> tuple[list[Step], list[tuple[str, ...]]]:
-    """Applies passes in order, and returns what each did and the inputs' names at each stage."""
+) -> tuple[list[Step], list[PassContext]]:
+    """Applies passes in order, and returns what each did and the context at each stage."""
     passes = [registry.with_arguments(call) for call in calls]
     require_sound(graph)
-    steps, inputs = [], [context.inputs]
+    steps, contexts = [], [context]
     for call, (function, ignores_errors) in zip(calls, passes, strict=True):
         starting = initializers.for_outputs(graph, context.outputs, context.fed)
-        own, failure = replace(context, declined=[], initializers=tuple(starting)), None
+        own, failure = replace(context, declined=[], notes=[], initializers=tuple(starting)), None
         try:
             result = _apply_pass(call, function, graph, own)
         except Exception as error:
@@ -88,11 +92,11 @@ def run_passes(
                 raise reworded(error, f"{call.name}: {error}") from error
             warn(f"{call.name} failed and is skipped: {error}")
             result, failure = graph, str(error)
-        steps.append(Step(str(call), graph, result, tuple(dict.fromkeys(own.declined)), failure))
-        inputs.append(own.inputs)
-        context = replace(context, inputs=own.inputs)
-        graph = result
-    return steps, inputs
+        declined = tuple(dict.fromkeys(own.declined))
+        steps.append(Step(str(call), graph, result, declined, failure, notes=tuple(own.notes)))
+        graph, context = result, own if failure is None else context
+        contexts.append(context)
+    return steps, contexts
 
 
 def _apply_pass(
@@ -109,25 +113,22 @@ def _apply_pass(
 
 def verified(
     steps: Sequence[Step],
-    inputs: Sequence[Sequence[str]],
-    context: PassContext,
+    contexts: Sequence[PassContext],
     labels: Array | None,
 ) -> list[Step]:
     """Returns what `run_passes` gave with each step's results measured, all on the same inputs."""
     if not steps:
         return []
+    context = contexts[0]
     first = Subject(steps[0].before, resolve_fetches(steps[0].before, context.outputs))
     subjects = [first]
-    for step, renamed in zip(steps, inputs[1:], strict=True):
-        failure = f"the graph no longer runs after {step.transform.partition('(')[0]}"
-        subjects.append(
-            first.counterpart(step.after, zip(inputs[0], renamed, strict=True), failure)
-        )
+    for step, now in zip(steps, contexts[1:], strict=True):
+        subjects.append(_counterpart(first, step, context, now))
     trial = trial_for(
         subjects,
         context.samples,
         labels=labels,
-        inputs=inputs[0],
+        inputs=context.inputs,
         input_shapes=context.input_shapes,
     )
     return [
@@ -138,3 +139,21 @@ def verified(
         )
         for step, (overall, own) in zip(steps, compare_in_turn(trial, subjects), strict=True)
     ]
+
+
+def _counterpart(first: Subject, step: Step, start: PassContext, now: PassContext) -> Subject:
+    """Returns a step's graph as a subject, which follows any new names and batch size."""
+    failure = f"the graph no longer runs after {step.transform.partition('(')[0]}"
+    renames = zip((*start.inputs, *start.outputs), (*now.inputs, *now.outputs), strict=True)
+    subject = first.counterpart(step.after, renames, failure)
+    if now.batching is None:
+        return subject
+    size, places, layouts = now.batching
+    by_tensor = dict(zip(map(names.split, start.outputs), layouts, strict=True))
+    adapter = partial(
+        run_in_batches,
+        batched={names.split(start.inputs[at]) for at in places},
+        size=size,
+        layouts={name: by_tensor.get(key) for name, key in first.fetches.items()},
+    )
+    return replace(subject, adapter=adapter)

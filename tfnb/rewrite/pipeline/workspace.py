@@ -1,41 +1,44 @@
 """A graph being rewritten by a pass: its patterns, its constants, and who else reads a node."""
 
-from collections.abc import Callable, Iterator, Set
-from functools import cached_property
-from typing import Any, NamedTuple
-
-import numpy as np
-from numpy.typing import ArrayLike
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from typing import Any
 
 from tfnb.analysis.inferred_graph import InferredGraph
-from tfnb.core import edits, frames, names, ports, traits
-from tfnb.core.dtypes import Array, DType
+from tfnb.core import edits, names, ports
+from tfnb.core.dtypes import Array
 from tfnb.core.edits import Editor
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.core.tensor import Tensor
 from tfnb.errors import TfnbError
 from tfnb.model import assets
+from tfnb.rewrite.patterns import syntax
+from tfnb.rewrite.patterns.match import Match
+from tfnb.rewrite.patterns.scene import Scene
+from tfnb.rewrite.patterns.search import Search
 from tfnb.rewrite.pipeline.context import PassContext
+from tfnb.rewrite.pipeline.splicer import Splicer
 
+# A pass reads its patterns again for each loop and branch.
+_read_pattern = lru_cache(maxsize=256)(syntax.read)
 
-class Pattern(NamedTuple):
-    """A pattern for a node that has one of the `ops`, and whose first inputs match `inputs`."""
-
-    ops: Set[str]
-    inputs: tuple["Pattern | None", ...] = ()
+Rewrite = Callable[["Workspace", Match], None]
 
 
 class Declined(TfnbError):
     """A match has to be left alone. The message says why. Nothing has been edited yet."""
 
 
-class Workspace(Editor):
+class Workspace(Splicer):
     """An editor for one pass, which also knows the graph's inputs and outputs."""
+
+    is_terse = True
 
     def __init__(self, graph: Graph, context: PassContext) -> None:
         super().__init__(graph)
-        self.original, self.context = graph, context
+        self.context = context
         # A loader feeds each asset's path, so that constant's value must not be built on.
         self.kept, self.fed = context.kept, context.fed.union(assets.paths(graph))
         self._fetched: dict[str, set[int]] = {}
@@ -44,39 +47,36 @@ class Workspace(Editor):
         self._orphans: list[str] = []
         self._shortcuts: dict[str, str] = {}
 
-    def apply(self, pattern: Pattern, rewrite: Callable[..., None]) -> None:
-        """Calls `rewrite` with this and the nodes of each match, outermost first.
+    def apply(self, pattern: str, rewrite: Rewrite) -> None:
+        """Calls `rewrite` with this and each `Match` of a pattern in the notation.
 
-        The inner nodes of a match have no other readers. The outermost comes with their control
+        Ops are taken as they are: Add is not AddV2, and only a constant is seen behind Identity.
+        The inner nodes of a match have no other readers. `match.node` comes with their control
         inputs added to its own, so that `replace` keeps them. `rewrite` may raise `Declined`.
         """
-        for node in self:
-            if (
-                node.op in pattern.ops
-                and node.name not in self.fed
-                and (found := self._match(node, pattern))
-            ):
-                try:
-                    for member in found:
-                        self.require_complete(member)
-                    for inner in found[1:]:
-                        self.require_private(inner)
-                    rewrite(self, _with_controls_of(*found), *found[1:])
-                except Declined as reason:
-                    self.context.decline(node, str(reason))
+        self.apply_all({pattern: rewrite})
 
-    def _match(self, node: Node, pattern: Pattern) -> list[Node] | None:
-        """Returns the nodes that match a pattern at a node, outermost first, or None."""
-        wanted = ports.input_ports(self.original, node)
-        if node.op not in pattern.ops or wanted is None or len(wanted) != len(node.inputs):
-            return None
-        found = [node]
-        for tensor, inner in zip(node.inputs, pattern.inputs, strict=False):
-            if inner:
-                if not (more := self._match(self[tensor], inner)):
-                    return None
-                found += more
-        return found
+    def apply_all(self, rewrites: Mapping[str, Rewrite]) -> None:
+        """Applies several patterns in one walk. At each node, the first that matches is taken."""
+        scene = Scene(self.original, self, self.constant_behind, lambda: self.inferred)
+        searches = [(Search(_read_pattern(text), scene), call) for text, call in rewrites.items()]
+        for node in self:
+            for search, rewrite in searches if node.name not in self.fed else ():
+                if match := search.at(node):
+                    try:
+                        rewrite(self, self._checked(match))
+                    except Declined as reason:
+                        self.context.decline(node, str(reason))
+                    break
+
+    def _checked(self, match: Match) -> Match:
+        """Returns a match as `apply` hands it on, or declines it."""
+        inner = match.nodes[1:]
+        for node in match.nodes:
+            self.require_complete(node)
+        for node in inner:
+            self.require_private(node)
+        return replace(match, nodes=(_with_controls_of(*match.nodes), *inner))
 
     def ports_needed(self, name: str) -> set[int]:
         """Returns the ports of a node that are read or fetched."""
@@ -137,13 +137,6 @@ class Workspace(Editor):
         """Returns a node's attribute, or else its op's default, or else None."""
         return ports.attr_or_default(node, self.original.op_signature(node.op), name)
 
-    def add_constant(self, node: Node, label: str, value: Any, dtype: str | None = None) -> str:
-        """Adds a constant for a node to read, in the same loop as that node."""
-        name = self.unique_name(f"{node.name}/{label}")
-        made = edits.constant(name, value, DType(dtype) if dtype else None)
-        waits = self.loop_anchors(node)
-        return self.put(made.replace(control_inputs=waits, device=node.device))
-
     def set_input(self, node: Node, index: int, value: Array) -> None:
         """Gives a node another constant, in the old one's place if nothing else reads that."""
         node = self[node.name]
@@ -174,38 +167,23 @@ class Workspace(Editor):
         controls = dict.fromkeys([*old.control_inputs, *new.control_inputs, *inherited])
         self.put(new.replace(name=old.name, control_inputs=controls, device=old.device))
 
-    def replace_op(self, old: Node, op: str, /, *inputs: str, **attrs: Any) -> None:
-        """Puts a new node of this op in another's place, as `replace` does."""
-        self.replace(old, Node(old.name, op, inputs, attrs))
+    def rewrite(self, old: Node | Match, text: str, /, **given: Any) -> None:
+        """Puts the nodes of a text in a node's place, as `build` adds them and `replace` does.
+
+        In the place of a match, the text may also use the names of its pattern.
+        """
+        if isinstance(old, Match):
+            given, old = old.arguments() | given, old.node
+        self.replace(old, self.replacement(old, text, given))
 
     @cached_property
     def inferred(self) -> InferredGraph:
         """The shapes in the graph as it was before the pass."""
         return self.context.infer(self.original)
 
-    def loop_anchors(self, node: Node) -> list[str]:
-        """Returns what a constant has to wait for to be in a node's loop, if there is one.
-
-        That is never a Switch: TensorFlow's optimizer can hang on a control edge from one.
-        """
-        for tensor in node.inputs[:1] or node.control_inputs[:1]:
-            source = self[tensor]
-            while source.op in traits.SWITCH_OPS and source.inputs:
-                source = self[source.inputs[0]]
-            if self._may_be_looped(source.name):
-                return [source.name]
-        return []
-
-    def _may_be_looped(self, name: str) -> bool:
-        """Returns whether a node may be inside a TF1 loop.
-
-        Of a node that this pass has added, all we know is whether the graph has loops.
-        """
-        return name in self._looped if name in self.original else bool(self._looped)
-
-    @cached_property
-    def _looped(self) -> set[str]:
-        return frames.nodes_in_loops(self.original)
+    def orphan(self, name: str) -> None:
+        """Has `result` remove a node if by then nothing reads it, with what only it reads."""
+        self._orphans.append(name)
 
     def drop_orphans(self) -> None:
         """Removes the nodes that only replaced nodes were reading."""
@@ -223,11 +201,6 @@ def _with_controls_of(node: Node, *others: Node) -> Node:
     more = [name for other in others for name in other.control_inputs]
     controls = dict.fromkeys([*node.control_inputs, *more])
     return node.replace(control_inputs=controls) if more else node
-
-
-def ints(values: ArrayLike) -> Array:
-    """Returns values as an int32 array."""
-    return np.asarray(values, np.int32)
 
 
 def ports_read(editor: Editor, name: str) -> set[int]:

@@ -43,7 +43,7 @@ _CURES = (
         "replace_for_hexagon",
         "puts ops that the DSP has in its place",
         (
-            *(equivalents.RULES.keys() - traits.BATCH_NORM_OPS),
+            *(equivalents.REPLACED_OPS - traits.BATCH_NORM_OPS),
             *("ConcatV2", "QuantizedRelu6", "Split", "SplitV", "Unpack"),
         ),
     ),

@@ -28,7 +28,7 @@ def keeps_functions(graph: Graph, options: Options) -> bool:
     """
     looks_inside = options.depth is not None or options.scope is not None
     named = filter(None, [options.around, *options.named])
-    if not graph.library or looks_inside or any(name not in graph for name in named):
+    if not graph.library or looks_inside or any(name not in graph.by_name for name in named):
         return False
     nodes = bodies.with_called(graph, graph)
     ops = (n for n in nodes if family(n.op) != "weight" and n.op not in traits.READ_OPS)

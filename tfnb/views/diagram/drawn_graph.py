@@ -151,7 +151,7 @@ def _select_model(graph: Graph, stored: Graph, options: Options) -> DrawnGraph:
     part = part.with_origin(flattening=None)
     whole = [*shown, *(graph if shown is not graph else ())]
     is_closed = is_whole_graph and as_written.keeps_functions(part, options)
-    opener = Opener(part, inference, flattening.stand_ins if flattening else (), is_closed)
+    opener = Opener(part, inference, flattening, is_closed)
     is_remote = any(node.op == remote.OP for node in part)
     if is_whole_graph and (stored.library or is_remote):
         opened = part.with_nodes(opener.nodes())

@@ -17,6 +17,7 @@ from tfnb.core.attrs import FunctionRef
 from tfnb.core.effects import acts
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
+from tfnb.core.origin import Flattening
 from tfnb.core.splice import scope_for, scope_of_part, splice
 from tfnb.errors import TfnbError
 from tfnb.ops.tensor_info import TensorInfo
@@ -37,14 +38,22 @@ class Opener:
     """
 
     def __init__(
-        self, graph: Graph, inference: Inference, stand_ins: Collection[str], keeps_functions: bool
+        self,
+        graph: Graph,
+        inference: Inference,
+        flattening: Flattening | None,
+        keeps_functions: bool,
     ) -> None:
-        """`stand_ins` are nodes that only keep the name of an inlined call, and are left out.
+        """`flattening` is that of the flat model which the graph is a part of, if there is one.
 
         With `keeps_functions`, only Hexagon nodes are opened.
         """
         self._keeps_functions = keeps_functions
-        self.graph, self.inference, self._stand_ins = graph, inference, stand_ins
+        self.graph, self.inference = graph, inference
+        # Nodes that only keep the name of an inlined call are left out.
+        self._stand_ins: Collection[str] = flattening.stand_ins if flattening else ()
+        # The nodes of these functions have their names in the model already, whatever their scope.
+        self._named: Collection[str] = flattening.function_sources if flattening else ()
         self.stands_for: dict[str, str] = {}
         self.conditions: list[str] = []
         self.unique_name = names.Namer(graph.by_name)
@@ -201,6 +210,7 @@ class Opener:
     ) -> list[str]:
         """Adds a function's nodes under a scope, and returns its results."""
         body = bodies.body(self.graph, self.graph.functions[target.name], target.attrs)
+        scope = "" if target.name in self._named else scope
         nodes, results = splice(body, scope, arguments, self.unique_name)
         self.pending += ((node, (*inside, target.name)) for node in nodes.values())
         effects = bodies.effects(body, self.graph.functions[target.name])

@@ -141,7 +141,8 @@ def _tick(value: float) -> str:
 
 
 def names_in(values: Any) -> frozenset[str]:
-    """Returns the names of the nodes that a user's Series or mapping gives colours to."""
+    """Returns the names of the nodes that highlights, a Series or a mapping give colours to."""
+    values = values.labels if isinstance(values, Highlights) else values
     pairs = values.items() if hasattr(values, "items") else ()
     return frozenset(name for name, _ in pairs if isinstance(name, str))
 

@@ -1,6 +1,6 @@
 """Colours the explorer's boxes in each of the ways that it offers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from tfnb.analysis.weights import weight_of
@@ -26,6 +26,13 @@ def colouring(graph_view: GraphView, colors: Any) -> tuple[Colouring, str]:
     """
     colour, legend, remark = _colouring(graph_view, colors)
     return (colour, legend), remark
+
+
+def with_names(colors: Any, renames: Mapping[str, str]) -> Any:
+    """Returns a user's Series or mapping of colours, with some nodes under new names."""
+    if hasattr(colors, "rename"):
+        return colors.rename(renames)
+    return {renames.get(name, name): value for name, value in colors.items()}
 
 
 def _colouring(graph_view: GraphView, colors: Any) -> palette.Colouring:

@@ -1,6 +1,6 @@
 """Tracks which groups are open in the view of one graph or function body."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 
@@ -14,8 +14,9 @@ from tfnb.views.diagram.compose import Hierarchy
 from tfnb.views.diagram.drawn_graph import DrawnGraph, select_graph
 from tfnb.views.diagram.labels import Labeller
 from tfnb.views.diagram.options import Options
-from tfnb.views.diagram.picture import Box, Picture
+from tfnb.views.diagram.picture import Box, Frame, Picture
 from tfnb.views.diagram.units import Kind, Leaf, Unit
+from tfnb.views.explorer.counterparts import Counterparts
 
 _MAX_LEVEL_WIDTH = 64
 # Beyond this, the groups that were opened longest ago close again, to keep layout quick.
@@ -157,23 +158,39 @@ class GraphView:
         self._close(unit)
         self.picture = self._hierarchy.picture()
 
-    def open_as_in(self, other: "GraphView") -> None:
-        """Opens and closes groups to match another view of the same graph."""
+    def open_as_in(self, other: "GraphView", renames: Mapping[str, str]) -> None:
+        """Opens and closes groups to match a view of the same graph, or of it before an edit.
 
-        def key(unit: Unit) -> tuple[str, int, Kind]:
-            is_repeat = unit in other._unrolled
-            return next(unit.leaves()).name, unit.size, Kind.REPEAT if is_repeat else unit.kind
-
-        theirs = {key(unit): unit for unit in other._hierarchy.opened}
+        An edit may group the ops anew. A new group opens if its ops were in several boxes.
+        """
+        opened = other._hierarchy.opened
+        kinds = ((unit, Kind.REPEAT if unit in other._unrolled else unit.kind) for unit in opened)
+        earlier = Counterparts(kinds, other.picture, renames)
         self._hierarchy.opened, pending = set(), list(self._hierarchy.top)
         while pending:
             unit = pending.pop()
-            if match := theirs.get(key(unit)):
-                self._hierarchy.opened.add(unit)
-                if match in other._hierarchy.framed:
-                    self._open(unit, unroll=match in other._unrolled)
+            is_split = earlier.was_split(unit)
+            match = earlier.of(unit)
+            if match and not is_split and match.size > unit.size and unit.size > 1:
+                continue  # It is a closed part of that group.
+            if match or (is_split and unit.kind is not Kind.LAYER):
+                self._open(unit, match in other._unrolled if match else expansion.is_simple(unit))
+                if match not in other._hierarchy.framed:
+                    self._hierarchy.framed.discard(unit)
+                    self._recent.remove(unit)
                 pending += expansion.visible_children(unit)
         self.picture = self._hierarchy.picture()
+
+    def group_like(self, unit: Unit, other: "GraphView", renames: Mapping[str, str]) -> Unit | None:
+        """Returns the group in the picture that has the ops of another view's group, if any."""
+        earlier = Counterparts([(unit, unit.kind)], other.picture, renames)
+        alike = filter(earlier.of, self._drawn_units())
+        return min(alike, key=lambda found: abs(found.size - unit.size), default=None)
+
+    def _drawn_units(self) -> list[Unit]:
+        """Returns the unit of each frame and each box in the picture."""
+        drawn: list[Box | Frame] = [*self.picture.frames(), *self.picture.boxes]
+        return [item.unit for item in drawn if item.unit]
 
     def keep_open(self) -> None:
         """Keeps the groups that a search has opened from closing at its next hit."""
@@ -204,6 +221,24 @@ class GraphView:
         self._open_to(leaf)
         if (self._hierarchy.opened, set(self._unrolled)) != before:
             self._redraw(leaf)
+
+    def unroll_around(self, names: Collection[str]) -> None:
+        """Shows all the copies of each repeat in the picture that hides some of these nodes.
+
+        A repeat draws its first copy only, so it cannot colour the others differently.
+        """
+        while hiding := [
+            unit
+            for unit in self._drawn_units()
+            if unit.kind is Kind.REPEAT
+            if any(leaf.name in names for copy in unit.children[1:] for leaf in copy.leaves())
+            if len(self.picture.boxes) + len(unit.children) <= _MAX_BOXES
+        ]:
+            unit, first = hiding[0], hiding[0].children[0]
+            if unit in self._hierarchy.opened and not expansion.is_simple(first):
+                self._open(first, unroll=False)  # Its contents were in sight, and stay so.
+            self._open(unit, unroll=True)
+            self.picture = self._hierarchy.picture()
 
     def _open_to(self, leaf: Leaf | None) -> None:
         """Opens the groups around a leaf, stopping at the layer that holds it."""

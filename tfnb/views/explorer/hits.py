@@ -4,16 +4,22 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from tfnb.core.node import Node
+from tfnb.rewrite.patterns.match import Match
 from tfnb.views.explorer.location import Location
 
 
 class Found(NamedTuple):
-    """A search's hit: a node, the function that holds it, and the view that it was found from."""
+    """A search's hit: a node, the function that holds it, and the view that it was found from.
+
+    For a pattern, `lit` has the names of all the nodes that fit it there.
+    """
 
     node: Node
     function: str | None
     locations: tuple[Location, ...]
     as_stored: bool
+    lit: tuple[str, ...] = ()
+    match: Match | None = None
 
     def is_in(self, location: Location) -> bool:
         """Returns whether the node is in a location's own graph or function."""
@@ -30,6 +36,26 @@ class Found(NamedTuple):
         model, name = start.view(self.as_stored).drawn_graph.model, self.function
         inside = Location(name, model, name, start.input_shapes, True, is_found=True)
         return [*self.locations, inside]
+
+
+class Results(NamedTuple):
+    """What a search has found.
+
+    Attributes:
+        miss: The node at which a pattern with no matches parts from its nearest miss.
+        reason: How it does, in words that follow the node's name.
+        hint: What to say if there is nothing to show.
+    """
+
+    hits: Sequence[Found] = ()
+    miss: Found | None = None
+    reason: str = ""
+    hint: str = ""
+
+    @property
+    def places(self) -> Sequence[Found]:
+        """The hits, or else the nearest miss."""
+        return [self.miss] if self.miss else self.hits
 
 
 def find(locations: Sequence[Location], query: str) -> list[Found]:

@@ -1,6 +1,6 @@
 """Describes one step of the explorer's breadcrumb: a graph or a function body, with its views."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from tfnb.core.graph import Graph
@@ -70,9 +70,15 @@ class Location:
                     {},
                 )
 
-    def set_input_shapes(self, input_shapes: ResolvedShapes) -> None:
-        """Makes the views again for other input shapes, with the same groups open."""
-        earlier, self.input_shapes = self.views, input_shapes
+    def show(
+        self, graph: Graph, input_shapes: ResolvedShapes | None, renames: Mapping[str, str]
+    ) -> None:
+        """Makes the views again for an edited graph or other shapes, with the same groups open."""
+        earlier, self.graph, self.input_shapes = self.views, graph, input_shapes
+        table = self.tables.get(self.prefers_stored)
         self.views, self._indexes, self.tables = {}, {}, {}
+        self._named = frozenset(renames.get(name, name) for name in self._named)
         for as_stored, view in earlier.items():
-            self.view(as_stored).open_as_in(view)
+            self.view(as_stored).open_as_in(view, renames)
+        if table:
+            self.table.turn_to(table)

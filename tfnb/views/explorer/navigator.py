@@ -1,18 +1,21 @@
 """Tracks where a user is in a graph: the functions stepped into, the selection, and the search."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import PurePath
 from typing import Any
 
 from tfnb.core import names
 from tfnb.core.graph import Graph
+from tfnb.model.choose import usual_model
 from tfnb.model.lookup import GraphWithViews
 from tfnb.model.resolver import ResolvedShapes
 from tfnb.views.diagram.picture import Box, Frame
 from tfnb.views.diagram.units import Kind, Leaf, Unit
-from tfnb.views.explorer import colours
+from tfnb.views.explorer import colours, pattern_search
 from tfnb.views.explorer.graph_view import GraphView
-from tfnb.views.explorer.hits import Found, find
+from tfnb.views.explorer.hits import Results
 from tfnb.views.explorer.location import Location
 from tfnb.views.explorer.node_table import Arrangement, NodeTable
 
@@ -27,6 +30,8 @@ class Navigator:
         trace: `up` or `down`, to light what the selection depends on, or what depends on it.
         anchor: The unit that has just opened or closed, which should not move on the screen.
         moves: Counts the times that the selection was to be brought into sight.
+        is_before_hit: Whether an edit has removed the current hit, so that `hit_at` is the next.
+        revision: Counts the times that the graph or its shapes changed under the view.
     """
 
     def __init__(self, graph: Graph, input_shapes: ResolvedShapes | None, as_stored: bool) -> None:
@@ -39,7 +44,8 @@ class Navigator:
         self.selected_group: Unit | None = None
         self.anchor: Unit | None = None
         self.trace: str | None = None
-        self.query, self.hits, self.hit_at, self.moves = "", list[Found](), 0, 0
+        self.query, self.results, self.hit_at, self.moves = "", Results(), 0, 0
+        self.revision, self.is_before_hit = 0, False
         self._arrangement = Arrangement()
         self._last_colouring: tuple[object, Any, Any] = (None, None, None)
 
@@ -50,7 +56,7 @@ class Navigator:
 
     @property
     def graph(self) -> Graph:
-        """Returns the graph that was opened, in which any name that is shown can be looked up."""
+        """Returns the graph that is shown, in which any name that is shown can be looked up."""
         stored = self.locations[0].graph
         visited = (view for at in reversed(self.locations) for view in at.views.values())
         drawn = [view.drawn_graph for view in dict.fromkeys([self.graph_view, *visited])]
@@ -93,8 +99,40 @@ class Navigator:
         """Shows the graph for other input shapes. What is open and selected stays."""
         for location in self.locations:
             if location.input_shapes is not None:
-                location.set_input_shapes(input_shapes)
+                location.show(location.graph, input_shapes, {})
         self._set_selection(self.selection, None)
+        self.revision += 1
+
+    def show_edited(
+        self,
+        graph: Graph,
+        input_shapes: ResolvedShapes,
+        renames: Mapping[str, str],
+        heirs: Sequence[str],
+    ) -> None:
+        """Shows an edited graph. What is open, selected and searched for stays.
+
+        If the selected nodes are gone, the first of `heirs` that is left is selected.
+        """
+        earlier, model = self.graph_view, usual_model(graph)
+        top, *inside = self.locations
+        top.show(graph, input_shapes, renames)
+        self.locations = [top, *takewhile(lambda at: at.function in model.functions, inside)]
+        for location in self.locations[1:]:
+            location.show(model, input_shapes, renames)
+        view = self.graph_view
+        group = self.selected_group and view.group_like(self.selected_group, earlier, renames)
+        moved = (renames.get(name, name) for name in self.selection)
+        nodes = [node.name for node in view.nodes_in(group)] if group else moved
+        left = [name for name in nodes if name in view.drawn_graph.whole]
+        self._set_selection(tuple(left or [n for n in heirs if view.shows(n)][:1]), group)
+        current = [hit.node.name for hit in self.results.hits[self.hit_at : self.hit_at + 1]]
+        self.results = pattern_search.search(self.locations, self.query)
+        found = {hit.node.name: at for at, hit in enumerate(self.results.hits)}
+        at = found.get(renames.get(current[0], current[0])) if current else None
+        self.is_before_hit = self.is_before_hit or at is None
+        self.hit_at = self.hit_at % max(len(found), 1) if at is None else at
+        self.revision += 1
 
     def colouring(self, colors: Any) -> tuple[colours.Colouring, str]:
         """Returns `colours.colouring` for the current picture, and caches the last answer."""
@@ -145,6 +183,12 @@ class Navigator:
                     location.as_stored = as_stored
                     return self.select(nodes)
         return self.select(nodes)
+
+    def select_in_model(self, name: str) -> None:
+        """Steps out of any function, and selects a node of the model in the overview."""
+        self.leave(0)
+        self.locations[0].prefers_stored = False
+        self.select_anywhere([name])
 
     def _set_selection(self, nodes: tuple[str, ...], selected_group: Unit | None) -> None:
         self.selection, self.selected_group, self.anchor = nodes, selected_group, None
@@ -217,21 +261,26 @@ class Navigator:
         del self.locations[max(depth, 0) + 1 :]
         self.dismiss()
 
-    def search(self, query: str) -> None:
-        """Searches the whole model, and goes to the first hit."""
-        self.query, self.hit_at = query.strip(), 0
-        self.hits = find(self.locations, self.query)
-        self._set_selection((), None)
-        self.next_hit(0)
+    def search(self, query: str, at: int = 0) -> None:
+        """Searches the whole model, and goes to the first hit, or to the one `at` further on."""
+        self.query, self.hit_at, self.is_before_hit = query.strip(), 0, False
+        self.results = pattern_search.search(self.locations, self.query)
+        if not self.results.hint:
+            self._set_selection((), None)
+        self.next_hit(at)
 
     def next_hit(self, by: int) -> None:
         """Moves `by` hits forwards or backwards, wrapping round, and selects that node."""
-        if self.hits:
-            self.hit_at = (self.hit_at + by) % len(self.hits)
-            self.locations = self.hits[self.hit_at].breadcrumb()
-            self.select([self.hits[self.hit_at].node.name], is_hit=True)
+        self.go_to_hit(self.hit_at + (by - 1 if self.is_before_hit and by > 0 else by))
+
+    def go_to_hit(self, at: int) -> None:
+        """Selects the node of a hit, by its place in the list."""
+        if places := self.results.places:
+            self.hit_at, self.is_before_hit = at % len(places), False
+            self.locations = places[self.hit_at].breadcrumb()
+            self.select([places[self.hit_at].node.name], is_hit=True)
 
     def dismiss(self) -> None:
         """Clears the search, the trace and the selection."""
-        self.query, self.hits, self.trace = "", [], None
+        self.query, self.results, self.trace = "", Results(), None
         self._set_selection((), None)

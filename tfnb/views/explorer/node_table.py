@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
 from tfnb.analysis.weights import weight_of
@@ -44,18 +45,27 @@ class NodeTable:
         self._unknown_costs = sum(row[-1] is None for row in self._rows)
         self._shown, self._arrangement, self.page_number = self._rows, Arrangement(), 0
 
+    @cached_property
+    def _texts(self) -> list[tuple[Row, Text]]:
+        return [(row, _text(row)) for row in self._rows]
+
     def arrange(self, arrangement: Arrangement) -> None:
         """Filters and sorts the rows, and goes to the first page if that changes anything."""
         if arrangement == self._arrangement:
             return
         self._arrangement, self.page_number = arrangement, 0
-        query = Query(arrangement.filter)
-        self._shown = [row for row in self._rows if query.matches(_text(row))]
+        found = Query(arrangement.filter).matching(self._texts) if arrangement.filter else None
+        self._shown = self._rows if found is None else [row for row, _ in found]
         if (column := arrangement.sort) is not None:
             keyed = [(_sort_key(row[column]), row) for row in self._shown]
             known = [pair for pair in keyed if pair[0] is not None]
             known.sort(key=lambda pair: pair[0], reverse=arrangement.descending)
             self._shown = [row for _, row in known] + [row for key, row in keyed if key is None]
+
+    def turn_to(self, other: "NodeTable") -> None:
+        """Takes over another table's filter, sort order and page."""
+        self.arrange(other._arrangement)
+        self.page_number = other.page_number
 
     def show_page_of(self, name: str) -> None:
         """Turns to the page that lists a node, unless the filter hides it."""

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from tfnb.errors import counted
+from tfnb.rewrite.patterns.match import Match
 from tfnb.views import formatting
 from tfnb.views.diagram import dot, palette, render
 from tfnb.views.diagram.labels import name_of
@@ -14,6 +15,7 @@ from tfnb.views.diagram.units import Leaf, Mark
 from tfnb.views.explorer import details
 from tfnb.views.explorer.navigator import Navigator
 from tfnb.views.highlights import Highlights
+from tfnb.views.results import matches
 
 Data = dict[str, Any]
 
@@ -76,6 +78,7 @@ def view(navigator: Navigator, direction: str, colors: Any) -> Data:
     return {
         "picture": next(_pictures),
         "of": f"{id(navigator.locations[-1])} {graph_view.as_stored} {direction}",
+        "revision": navigator.revision,
         "svg": drawn.text,
         "size": [drawn.width, drawn.height],
         "items": {key: describe(shown) for key, shown in items.items()},
@@ -112,7 +115,10 @@ def paint(navigator: Navigator, colors: Any) -> Data:
         "moves": navigator.moves,
         "marked": [keys[box] for box in _highlighted_boxes(navigator, colors)],
         "hits": boxes(
-            hit.node.name for hit in navigator.hits if hit.is_in(navigator.locations[-1])
+            name
+            for hit in navigator.results.places
+            if hit.is_in(navigator.locations[-1])
+            for name in (hit.node.name, *hit.lit)
         ),
         "trace": navigator.trace,
         "lit": boxes(graph_view.trace_from(list(navigator.selection), navigator.trace == "up"))
@@ -141,13 +147,28 @@ def panel(navigator: Navigator) -> Data:
     elif nodes:
         content = details.of_node(graph_view, nodes[0])
     if navigator.query:
-        first = navigator.hit_at - navigator.hit_at % _MAX_HITS
-        listed = navigator.hits[first : first + _MAX_HITS]
-        content["search"] = {
-            "query": navigator.query,
-            "count": len(navigator.hits),
-            "at": navigator.hit_at,
-            "first": first,
-            "hits": [[hit.node.name, hit.node.op, hit.function] for hit in listed],
-        }
+        content["search"] = _search(navigator)
     return content
+
+
+def _bindings(match: Match) -> list[list[str]]:
+    """Returns each name in a pattern with what it stands for, as `find` shows them."""
+    header, (row,) = matches.cells([match], match)
+    return [[k, text] for k, text in zip(header, row, strict=True) if k not in ("node", "function")]
+
+
+def _search(navigator: Navigator) -> Data:
+    """Returns a page of the search's hits, or what there is to say of its having none."""
+    (hits, miss, reason, hint), at = navigator.results, navigator.hit_at
+    first = at - at % _MAX_HITS
+    match = hits[at].match if hits and not navigator.is_before_hit else None
+    return {
+        "query": navigator.query,
+        "count": len(hits),
+        "at": None if navigator.is_before_hit else at,
+        "first": first,
+        "hits": [[h.node.name, h.node.op, h.function] for h in hits[first : first + _MAX_HITS]],
+        "names": _bindings(match) if match else [],
+        "miss": miss and {"fits": list(miss.lit), "node": miss.node.name, "reason": reason},
+        "hint": hint,
+    }

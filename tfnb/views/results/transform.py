@@ -21,6 +21,8 @@ def view(report: TransformReport) -> View:
     fields: list[tuple[str, Sequence[str]]] = [
         ("Declined", [line for step in steps for line in _declined_lines(step)])
     ]
+    notes = [f"{s.transform.partition('(')[0]} {note}" for s in steps for note in s.notes]
+    fields.append(("Notes", notes))
     fields.append(("Failed", [f"{s.transform}: {s.failure}" for s in steps if s.failure]))
     if steps and (last := steps[-1].comparison):
         header += ["error", "signal-to-noise"]

@@ -147,6 +147,19 @@ export class Camera {
     );
   }
 
+  /**
+   * Pans a new picture so that something which was in sight stays where it was on the screen.
+   *
+   * `pairs` are bounds in the last picture and in this one. The first that was in sight counts.
+   */
+  keepInPlace(pairs) {
+    const middle = ({ x, y, width }) => ({ x: x + width / 2, y, width: 0, height: 0 });
+    const points = pairs.map((pair) => pair.map(middle));
+    const [from, to] = points.find(([old]) => this.isVisible(old)) ?? points[0] ?? [];
+    if (from) this.pan((to.x - from.x) * this.scale, (to.y - from.y) * this.scale);
+    else this.fit();
+  }
+
   /** Pans to `bounds` if they are out of view, and with `makeReadable` zooms in if need be. */
   reveal(bounds, makeReadable) {
     const isTooSmall = makeReadable && this.scale < MIN_READABLE_SCALE;

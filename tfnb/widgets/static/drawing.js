@@ -18,6 +18,7 @@ export class Drawing {
     this.svg = stage.firstElementChild;
     this.items = new Map();
     this.edges = [];
+    this.selected = null;
     this.svg.removeAttribute("width");
     this.svg.removeAttribute("height");
     const root = this.svg.querySelector("g.graph");
@@ -83,8 +84,23 @@ export class Drawing {
       ?.bounds;
   }
 
+  /**
+   * Returns pairs of bounds, from an earlier drawing and this one, that show the same thing.
+   *
+   * The selection's pair comes first. It is paired even if it has been renamed.
+   */
+  counterparts(earlier, selectedKey) {
+    const id = ({ key, name }) => key[0] + name;
+    const known = new Map([...earlier.items.values()].map((item) => [id(item), item]));
+    const selected = this.items.get(selectedKey);
+    const pairs = this.boxes.map((box) => [known.get(id(box)), box]);
+    if (selected) pairs.unshift([known.get(id(selected)) ?? earlier.selected, selected]);
+    return pairs.filter(([item]) => item).map((pair) => pair.map((item) => item.bounds));
+  }
+
   /** Applies the `paint` trait's colours, selection, search hits and trace. */
   paint({ fills = {}, selected = [], hits = [], lit = null }) {
+    this.selected = this.items.get(selected[0]);
     const [selectedKeys, hitKeys, tracedKeys] = [selected, hits, lit].map((keys) => new Set(keys));
     for (const { key, element, outline, minimapBox } of this.items.values()) {
       element.classList.toggle("tfnb-selected", selectedKeys.has(key));

@@ -5,7 +5,7 @@ import { button, html, svg } from "./dom.js";
 const FIRST_LINKS = 12;
 
 /** Returns the side panel's elements for the `panel` trait. Their buttons call `send`. */
-export function panelElements(panel, paint, send) {
+export function panelElements(panel, paint, send, editControls) {
   const link = (name) =>
     button(name, `Go to ${name}`, () => send({ do: "go", name }), { class: "tfnb-link" });
   const rows = (entries) =>
@@ -21,7 +21,7 @@ export function panelElements(panel, paint, send) {
   const parts = [
     button("×", "Close the panel", () => send({ do: "dismiss" }), { class: "tfnb-dismiss" }),
   ];
-  if (panel.search) parts.push(searchResults(panel.search, send));
+  if (panel.search) parts.push(searchResults(panel.search, send, link));
   if (!panel.title) return parts;
 
   parts.push(html("h4", {}, panel.title), html("div", { class: "tfnb-name" }, panel.name));
@@ -47,6 +47,7 @@ export function panelElements(panel, paint, send) {
       traceButton("down", "Downstream"),
       stepIntoButtons,
     ),
+    editControls,
   );
   if (panel.weight) {
     const { bins, ends, values } = panel.weight;
@@ -82,10 +83,13 @@ function linkList(links, count) {
 }
 
 /** Returns one page of search hits, with buttons that step through them. */
-function searchResults({ query, count, at, first, hits }, send) {
+function searchResults({ query, count, at, first, hits, names, miss, hint }, send, link) {
   const step = (by) => () => send({ do: "hit", by });
   if (!count) {
-    return html("div", { class: "tfnb-results" }, html("p", {}, `Nothing matches “${query}”.`));
+    const said = miss
+      ? nearestMiss(miss, link)
+      : html("p", { class: hint && "tfnb-hint" }, hint || `Nothing matches “${query}”.`);
+    return html("div", { class: "tfnb-results" }, said);
   }
   const items = hits.map(([name, op, functionName], index) =>
     html(
@@ -93,7 +97,7 @@ function searchResults({ query, count, at, first, hits }, send) {
       {
         type: "button",
         title: name,
-        onclick: step(first + index - at),
+        onclick: () => send({ do: "hit", at: first + index }),
         "aria-current": String(first + index === at),
       },
       html("b", {}, op),
@@ -101,7 +105,8 @@ function searchResults({ query, count, at, first, hits }, send) {
       functionName && ` in ${functionName}`,
     )
   );
-  const position = `${(at + 1).toLocaleString("en")} of ${count.toLocaleString("en")}`;
+  const total = count.toLocaleString("en");
+  const position = at === null ? `${total} found` : `${(at + 1).toLocaleString("en")} of ${total}`;
   return html(
     "div",
     { class: "tfnb-results" },
@@ -113,7 +118,19 @@ function searchResults({ query, count, at, first, hits }, send) {
       position,
     ),
     count > 1 && html("div", { class: "tfnb-hits" }, items),
+    names.length > 0 &&
+      html("dl", {}, names.flatMap(([name, text]) => [html("dt", {}, name), html("dd", {}, text)])),
   );
+}
+
+/** Returns what fits of a pattern that has no match, and where the graph parts from it. */
+function nearestMiss({ fits, node, reason }, link) {
+  const others = fits.filter((name) => name !== node);
+  const rows = [
+    others.length ? [html("dt", {}, "fits"), html("dd", {}, others.map(link))] : [],
+    [html("dt", {}, "parts at"), html("dd", {}, link(node), `which ${reason}`)],
+  ];
+  return [html("p", {}, "Nothing matches. The nearest miss:"), html("dl", {}, rows.flat())];
 }
 
 /** Returns a bar chart of a weight's values, captioned with the ends of their range. */

@@ -1,50 +1,12 @@
-// Renders the buttons that send files or a folder to the kernel in pieces, each with a reply.
+// Renders the buttons that send files or a folder to the kernel.
 
 import { html } from "./dom.js";
 import { onDrop } from "./drop.js";
-import { defineWidget, onReply } from "./kernel.js";
-
-const PIECE_BYTES = 4 << 20;
+import { defineWidget } from "./kernel.js";
+import { uploader } from "./sending.js";
 
 export default defineWidget((model, el, signal) => {
-  let resolveReply = (_reply) => {};
-  const viewId = onReply(model, signal, (reply) => resolveReply(reply));
-  const request = (message, buffers) =>
-    new Promise((resolve) => {
-      resolveReply = resolve;
-      model.send({ ...message, view: viewId }, undefined, buffers);
-    });
-
-  async function upload(files) {
-    const { ok, wanted } = await request({ step: "start", names: files.map(({ name }) => name) });
-    if (!ok) return;
-    const total = wanted.reduce((sum, index) => sum + files[index].file.size, 1);
-    let sent = 0;
-    for (const index of wanted) {
-      const { file } = files[index];
-      for (let offset = 0; offset === 0 || offset < file.size; offset += PIECE_BYTES) {
-        const piece = await file.slice(offset, offset + PIECE_BYTES).arrayBuffer();
-        if (!(await request({ step: "piece", index }, [piece])).ok) return;
-        sent += piece.byteLength;
-        status.textContent = `Uploading… ${Math.round((100 * sent) / total)}%`;
-      }
-    }
-    await request({ step: "end" });
-  }
-
-  // An upload that comes while another is on its way waits its turn.
-  let queue = Promise.resolve();
-  function enqueue(files) {
-    queue = queue.then(async () => {
-      status.textContent = "Uploading…";
-      try {
-        await upload(await files);
-      } catch (error) {
-        await request({ step: "fail", reason: error.message });
-      }
-      status.textContent = "";
-    });
-  }
+  const enqueue = uploader(model, signal, (text) => (status.textContent = text));
 
   function onchange() {
     const files = [...input.files].map((file) => ({

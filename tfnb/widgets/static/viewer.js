@@ -3,6 +3,7 @@
 import { Camera } from "./camera.js";
 import { button, html } from "./dom.js";
 import { Drawing } from "./drawing.js";
+import { EditControls } from "./editing.js";
 import { defineWidget, onModelEvent, onReply, saveFile } from "./kernel.js";
 import { panelElements } from "./panel.js";
 import { Table } from "./table.js";
@@ -32,6 +33,8 @@ export default defineWidget((model, el, signal) => {
   });
   const camera = new Camera(stage);
   const table = new Table(send);
+  const focusStage = () => stage.focus({ preventScroll: true });
+  const editing = new EditControls(model, signal, send, focusStage);
   const crumbs = html("nav", { class: "tfnb-crumbs", "aria-label": "Breadcrumb" });
   const panel = html("aside", { class: "tfnb-panel", "aria-live": "polite" });
   const legend = html("div", { class: "tfnb-key" });
@@ -82,10 +85,13 @@ export default defineWidget((model, el, signal) => {
     // Boxes can be measured only once the widget has a size on the page.
     if (!next.svg || !stage.clientWidth || next.picture === drawing?.view.picture) return;
     const isNewLayout = next.of !== drawing?.view.of;
+    const before = drawing;
     drawing = new Drawing(stage, next);
     camera.setPicture(drawing.svg, next.size, drawing.boxes.map((box) => box.minimapBox));
     const anchor = drawing.items.get(next.anchor)?.bounds;
-    if (anchor && anchorOffset && !isNewLayout) {
+    if (!isNewLayout && next.revision !== before.view.revision) {
+      camera.keepInPlace(drawing.counterparts(before, model.get("paint").selected[0]));
+    } else if (anchor && anchorOffset && !isNewLayout) {
       Object.assign(camera, {
         x: anchor.x + anchor.width / 2 - anchorOffset[0],
         y: anchor.y - anchorOffset[1],
@@ -118,11 +124,14 @@ export default defineWidget((model, el, signal) => {
     if (lastPanel !== panelState) {
       const hadFocus = panel.contains(document.activeElement);
       lastPanel = panelState;
-      panel.replaceChildren(...panelElements(content, paint, send));
+      panel.replaceChildren(...panelElements(content, paint, send, editing.element));
       const current = panel.querySelector('[aria-current="true"]');
       if (current) current.parentElement.scrollTop = current.offsetTop - 30;
-      if (hadFocus) stage.focus({ preventScroll: true });
+      if (hadFocus) focusStage();
     }
+    const wasEditing = editing.element.contains(document.activeElement);
+    editing.show(model.get("edits") ?? {});
+    if (wasEditing && !editing.element.contains(document.activeElement)) focusStage();
     drawing.paint(paint);
     root.classList.toggle("tfnb-picking", Boolean(paint.picking));
     const swatches = paint.legend.map(([label, colour, isStroke]) =>
@@ -175,6 +184,11 @@ export default defineWidget((model, el, signal) => {
 
   const stepOut = () => send({ do: "leave", depth: drawing.view.crumbs.length - 2 });
   stage.addEventListener("keydown", (event) => {
+    if ((event.ctrlKey || event.metaKey) && event.key.toLowerCase() === "z" && model.get("edits")) {
+      event.preventDefault();
+      event.stopPropagation();
+      send({ do: event.shiftKey ? "redo" : "undo" });
+    }
     if (event.ctrlKey || event.metaKey || event.altKey || !drawing) return;
     const [selected] = model.get("paint").selected;
     const arrow = ARROWS[event.key];
@@ -212,7 +226,7 @@ export default defineWidget((model, el, signal) => {
     if (!isScheduled) queueMicrotask(() => ((isScheduled = false), update()));
     isScheduled = true;
   };
-  for (const trait of ["view", "paint", "panel", "page"]) {
+  for (const trait of ["view", "paint", "panel", "page", "edits"]) {
     onModelEvent(model, signal, `change:${trait}`, scheduleUpdate);
   }
   onModelEvent(model, signal, "change:status", showStatus);

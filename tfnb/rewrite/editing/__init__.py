@@ -1,0 +1,1 @@
+"""The editor behind `Graph.edit`, and `join`."""
