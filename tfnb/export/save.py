@@ -85,6 +85,8 @@ def save(
     if other := _OTHER_FORMATS.get(file.suffix.lower()):
         warn(f"{file} is a {kind}, whatever its name: tfnb does not convert models to {other}")
     if kind == "GraphDef":
+        if writers.is_meta_name(file):
+            warn(f"{file} is a GraphDef, whatever its name: the graph came in no MetaGraphDef")
         _warn_of_losses(graph, file)
     elif graph.origin.checkpoint is not None and graph.origin.checkpoint.name == EDITED:
         warn(f"{file} lacks the edited values of variables; {_keeping()}")

@@ -37,6 +37,11 @@ def is_text_name(target: PurePath) -> bool:
     return target.suffix.lower() in _TEXT_SUFFIXES
 
 
+def is_meta_name(target: PurePath) -> bool:
+    """Returns whether a file's name calls for a MetaGraphDef."""
+    return ".meta" in target.suffixes[-2:]
+
+
 def kind_for(graph: Graph, target: Path) -> str:
     """Returns the name of the writer for a path."""
     origin = graph.origin
@@ -52,7 +57,7 @@ def kind_for(graph: Graph, target: Path) -> str:
         origin.saved_model is not None and target.stem == "saved_model"
     ):
         return "SavedModel"
-    if origin.meta is not None and ".meta" in target.suffixes[-2:]:
+    if origin.meta is not None and is_meta_name(target):
         return "MetaGraphDef"
     return "GraphDef"
 
