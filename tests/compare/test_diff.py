@@ -4,6 +4,7 @@ import tfnb
 from tests.helpers.support import svg_texts
 from tfnb.core import edits
 from tfnb.model.choose import usual_model
+from tfnb.views.diagram.units import Mark
 
 BEFORE = """
 x = Placeholder(dtype=float32, shape=[1, 2])
@@ -31,6 +32,14 @@ def test_each_kind_of_change():
     assert result.totals["bytes"][0] == tfnb.parse(BEFORE).to_proto().ByteSize()
     assert {"gone", "new"} <= set(svg_texts(result.diagram.svg))
     assert {"added", "removed", "rewired", "changed"} <= dict(result.diagram.legend).keys()
+
+
+def test_a_bypassed_node_is_not_drawn_as_an_output():
+    graph = tfnb.parse(BEFORE)
+    drawn = tfnb.diff(graph, graph.edit().bypass("a").result()).diagram
+    marked = [box.name for box in drawn._picture.boxes if box.mark is Mark.OUTPUT]
+    assert marked == ["y"]
+    assert "dashed edge: former input, or control input" in dict(drawn.legend)
 
 
 def test_spelling_and_storage_are_no_change():

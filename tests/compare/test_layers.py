@@ -185,7 +185,8 @@ def test_own_error_is_unknown_where_the_first_graph_cannot_take_the_others_value
 
 def test_the_plot_and_the_diagram_name_the_worst(tmp_path):
     found, _ = layers(CHAIN, CHAIN.replace("1.0", "1.5"), run=True)
-    assert "1  b" in svg_texts(found.plot.save(tmp_path / "plot.svg").read_text())
+    texts = svg_texts(found.plot.save(tmp_path / "plot.svg").read_text())
+    assert {"1  b", "adds the most"} <= set(texts)
     assert {"adds the most", "equal up to rounding"} <= dict(found.diagram.legend).keys()
     assert found.plot.svg in found._repr_mimebundle_()["text/html"]
     with pytest.raises(tfnb.TfnbError, match=r"end .* in \.svg"):

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from tfnb.views.diagram.picture import Box
 
+CONTROL_INPUT = "control input"
+
 
 class Highlights(NamedTuple):
     """Labels on some nodes, with a colour for each label.
@@ -13,11 +15,13 @@ class Highlights(NamedTuple):
         labels: The labels, by node name.
         colours: The colours, by label, with the most important label first.
         default_label: The label of all the other nodes.
+        dashed_edges: What the legend calls a control edge.
     """
 
     labels: Mapping[str, str]
     colours: Mapping[str, str]
     default_label: str
+    dashed_edges: str = CONTROL_INPUT
 
     def label_for(self, nodes: Iterable[str]) -> str:
         """Returns the label for a box of nodes.

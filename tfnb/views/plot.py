@@ -19,7 +19,7 @@ _HEIGHT = 276
 _LEFT, _RIGHT, _TOP, _BOTTOM = 58, WIDTH - 14, 34, _HEIGHT - 58
 _MAX_COLUMNS = 400
 # Up to this many layers are each named, at about this many pixels to a letter.
-_MAX_NAMED, _LETTER = 12, 5.6
+_MAX_NAMED, _LETTER = 12, 6.4
 _TEXT, _GRID, _LINE, _BAR, _WORST = "#737f8e", "#8896a844", "#2f7ed8", "#f0b95e", "#e0524d"
 # The axis covers no more than this many decibels, from the worst layer on.
 _MAX_SPAN = 100
@@ -141,10 +141,14 @@ class Plot:
 
     def _legend(self) -> Iterator[str]:
         yield _text(_LEFT, 11, "Signal-to-noise: higher up is more error")
-        yield f'<path d="M{_RIGHT - 300} 7h16" stroke="{_LINE}" stroke-width="2"/>'
-        yield _text(_RIGHT - 279, 11, "total so far")
-        yield f'<rect x="{_RIGHT - 190}" y="2" width="10" height="10" fill="{_BAR}"/>'
-        yield _text(_RIGHT - 175, 11, "what the layer adds by itself")
+        yield f'<path d="M{_RIGHT - 400} 7h16" stroke="{_LINE}" stroke-width="2"/>'
+        yield _text(_RIGHT - 379, 11, "total so far")
+        for x, fill, label in (
+            (_RIGHT - 290, _BAR, "what the layer adds by itself"),
+            (_RIGHT - 100, _WORST, "adds the most"),
+        ):
+            yield f'<rect x="{x}" y="2" width="10" height="10" fill="{fill}"/>'
+            yield _text(x + 15, 11, label)
 
 
 def _text(x: float, y: float, text: str, anchor: str = "start", colour: str = _TEXT) -> str:

@@ -142,7 +142,7 @@ def _select_model(graph: Graph, stored: Graph, options: Options) -> DrawnGraph:
         part, notes = _needed_for(model, results + fed), [_signature_note(stored, signature)]
     else:
         part, notes = shown.with_nodes(roles.model_nodes(shown)), []
-        results = [node.name for node in boundary.output_nodes(shown)]
+        results = [*options.outputs] or [node.name for node in boundary.output_nodes(shown)]
         if aside := Counter(role for role in roles.roles(shown).values() if role != roles.MODEL):
             counts = ", ".join(f"{count:,} {role}" for role, count in aside.most_common())
             notes.append(Note(f"Set aside: {counts} nodes", f"{everything} shows them"))

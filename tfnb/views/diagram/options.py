@@ -30,6 +30,7 @@ class Options:
     fold: bool = True
     by_name: bool = False  # Scopes as they are named, with few open if all will not fit.
     named: frozenset[str] = frozenset()  # Nodes that the user has named, so their calls open.
+    outputs: tuple[str, ...] = ()  # The tensors to mark as results, in place of the likely ones.
     shapes: bool = True
     input_shapes: ResolvedShapes | None = None
 

@@ -13,7 +13,7 @@ from tfnb.errors import TfnbError, listing
 from tfnb.views import formatting
 from tfnb.views.diagram.picture import Box, Picture
 from tfnb.views.diagram.units import Mark
-from tfnb.views.highlights import Highlights
+from tfnb.views.highlights import CONTROL_INPUT, Highlights
 
 INK = "#16202c"
 SOFT_INK = "#3f4b5a"
@@ -102,7 +102,8 @@ def colouring(picture: Picture, values: Any) -> Colouring:
         return _by_label(picture, {box: box.family for box in boxes}, FAMILY_COLOURS)
     if isinstance(values, Highlights):
         labels = {box: values.label_for(node.name for node in box.nodes) for box in boxes}
-        return _by_label(picture, labels, {**values.colours, values.default_label: NEUTRAL})
+        colours = {**values.colours, values.default_label: NEUTRAL}
+        return _by_label(picture, labels, colours, values.dashed_edges)
     if not hasattr(values, "items"):
         raise TfnbError("colors must be a pandas Series or a dict, keyed by node name")
     given = values.dropna() if hasattr(values, "dropna") else values
@@ -169,7 +170,12 @@ def _extent(picture: Picture) -> str:
 
 
 def _completed(
-    picture: Picture, colours: Mapping[Box, str], legend: Legend, rest: str = "", remark: str = ""
+    picture: Picture,
+    colours: Mapping[Box, str],
+    legend: Legend,
+    rest: str = "",
+    remark: str = "",
+    dashed_edges: str = CONTROL_INPUT,
 ) -> Colouring:
     """Returns a colouring in which the other boxes are neutral and labelled `rest`.
 
@@ -181,10 +187,11 @@ def _completed(
         box: MARK_COLOURS[box.mark] if box.mark is Mark.OUTSIDE else colours.get(box, NEUTRAL)
         for box in picture.boxes
     }
-    return Colouring(fills.__getitem__, [*legend, *_marks(picture, dict(legend))], remark)
+    marks = _marks(picture, dict(legend), dashed_edges)
+    return Colouring(fills.__getitem__, [*legend, *marks], remark)
 
 
-def _marks(picture: Picture, fills: Container[str]) -> Legend:
+def _marks(picture: Picture, fills: Container[str], dashed_edges: str) -> Legend:
     """Returns the legend of what a picture marks by other means than the `fills` of its boxes."""
     boxes, arrows = picture.boxes, picture.arrows
     used = {box.mark for box in boxes if not box.is_focus}
@@ -192,7 +199,7 @@ def _marks(picture: Picture, fills: Container[str]) -> Legend:
         ("thick outline: the node asked for", ACCENT, any(box.is_focus for box in boxes)),
         ("frame: repeat", ACCENT, any(frame.copies > 1 for frame in picture.frames())),
         ("edge: back to a loop's start", ACCENT, any(arrow.is_back for arrow in arrows)),
-        ("dashed edge: control input", LINE, any(arrow.is_control for arrow in arrows)),
+        (f"dashed edge: {dashed_edges}", LINE, any(arrow.is_control for arrow in arrows)),
     ]
     outlines = (
         (f"outline: {label}" if label in fills else label, MARK_COLOURS[mark], mark in used)
@@ -208,11 +215,17 @@ def _marks(picture: Picture, fills: Container[str]) -> Legend:
     ]
 
 
-def _by_label(picture: Picture, labels: Mapping[Box, str], colours: Mapping[str, str]) -> Colouring:
+def _by_label(
+    picture: Picture,
+    labels: Mapping[Box, str],
+    colours: Mapping[str, str],
+    dashed_edges: str = CONTROL_INPUT,
+) -> Colouring:
     """Returns the colouring for labels that have colours of their own."""
     used = set(labels.values())
     legend = [(label, colour) for label, colour in colours.items() if label in used]
-    return _completed(picture, {box: colours[label] for box, label in labels.items()}, legend)
+    fills = {box: colours[label] for box, label in labels.items()}
+    return _completed(picture, fills, legend, dashed_edges=dashed_edges)
 
 
 def _scale(

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 from tfnb.compare import structure
 from tfnb.compare.diff import Diff
 from tfnb.core.graph import Graph
+from tfnb.model import boundary
 from tfnb.views import formatting
 from tfnb.views.dataframe import dataframe
-from tfnb.views.diagram import api as drawing
 from tfnb.views.diagram.api import Diagram
+from tfnb.views.diagram.options import Options
 from tfnb.views.highlights import Highlights
 from tfnb.views.results import comparison
 from tfnb.views.view import View
@@ -110,7 +111,8 @@ def diagram(result: Diff) -> Diagram:
     """Draws both graphs as one, coloured by change.
 
     A rewired node keeps a dashed edge from each removed node that it used to read. Shapes are left
-    off, since they mean little in two graphs that are laid over one another.
+    off, and the outputs are those of each graph, since two graphs that are laid over one another
+    compute nothing.
     """
     before, after = result.before, result.after
     nodes = [node for node in before if node.name not in after]
@@ -120,8 +122,10 @@ def diagram(result: Diff) -> Diagram:
         nodes.append(node.replace(control_inputs=[*node.control_inputs, *lost]) if lost else node)
     labels = {c.node: c.kind for c in reversed(result.changes) if c.function is None}
     functions = {**before.functions, **after.functions}.values()
-    highlights = Highlights(labels, _CHANGE_COLOURS, "unchanged")
-    return drawing.diagram(Graph(nodes, functions, after.rest), colors=highlights, shapes=False)
+    highlights = Highlights(labels, _CHANGE_COLOURS, "unchanged", "former input, or control input")
+    outputs = tuple(spec.name for graph in (after, before) for spec in boundary.outputs(graph))
+    options = Options(shapes=False, outputs=outputs)
+    return Diagram(Graph(nodes, functions, after.rest), options, highlights)
 
 
 def _side_text(what: str, value: Any) -> str:
