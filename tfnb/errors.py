@@ -44,6 +44,13 @@ def reworded(error: Exception, message: str) -> TfnbError:
     return MissingKeyError(message) if isinstance(error, KeyError) else TfnbError(message)
 
 
+def causes(error: BaseException | None) -> Iterator[BaseException]:
+    """Yields an error and each one that it rewords, also those that a traceback would hide."""
+    while error is not None:
+        yield error
+        error = error.__cause__ or error.__context__
+
+
 @contextmanager
 def explaining_system_errors() -> Iterator[None]:
     """Turns running out of memory, and writing to a closed pipe, into a `TfnbError`."""

@@ -244,3 +244,21 @@ y = RealDiv(x, Maximum(peak, 1000))
 """)
     with pytest.warns(tfnb.TfnbWarning, match="'peak' reduces over the whole batch"):
         tfnb.transform(graph, transforms="set_batch_size(size=8)")
+
+
+def test_a_batch_over_a_limit_is_proved_on_a_small_one(monkeypatch):
+    monkeypatch.setenv("TFNB_MAX_TENSOR_BYTES", "4000")
+    with pytest.warns(tfnb.TfnbWarning, match="100 rows are too much work to run"):
+        report = resized(graph_of(BAKED["dense"]), 100)
+    assert "ran the same changes for a batch of 3" in str(report)
+    assert tfnb.shapes(report.graph)["y"].shape.dims == (100, 6, 4)
+
+
+def test_a_failure_is_not_taken_for_a_limit_by_its_words():
+    graph = tfnb.parse("""
+x = Placeholder(dtype=float32, shape=[None, 3])
+with_few = Assert(Less(Size(x), 12), ["out of memory"])
+y = Identity(x, control_inputs=[with_few])
+""")
+    with pytest.raises(tfnb.TfnbError, match="a batch of 8 fails"):
+        resized(graph, 8)

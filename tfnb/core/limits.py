@@ -5,7 +5,11 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from tfnb.core import machine
-from tfnb.errors import TfnbError
+from tfnb.errors import TfnbError, causes
+
+
+class LimitError(TfnbError):
+    """Some work is over a limit. The message says how to raise that."""
 
 
 class Limit(NamedTuple):
@@ -29,9 +33,9 @@ class Limit(NamedTuple):
             raise TfnbError(f"{self.variable} must be a whole number, not {text!r}")
         return int(text)
 
-    def error(self, subject: str) -> TfnbError:
+    def error(self, subject: str) -> LimitError:
         """Returns the error that says `subject` is over the limit, and how to raise the limit."""
-        return TfnbError(
+        return LimitError(
             f"{subject} is over the limit of {self.value:,} {self.unit}; set the environment "
             f"variable {self.variable} to raise it"
         )
@@ -44,7 +48,7 @@ class Limit(NamedTuple):
 
 def is_exceeded(error: Exception) -> bool:
     """Returns whether an error, however it was reworded, is about a limit or the memory."""
-    return "; set the environment variable" in str(error) or "out of memory" in str(error)
+    return any(isinstance(cause, LimitError | MemoryError) for cause in causes(error))
 
 
 # What Python, the libraries and a Jupyter server beside them take.

@@ -34,6 +34,18 @@ def _plans(graph: Graph) -> dict[Hashable, Plan]:
     return {}
 
 
+class UnsupportedError(TfnbError):
+    """A run lacks feeds or kernels.
+
+    Attributes:
+        nodes: The nodes that have no kernel.
+    """
+
+    def __init__(self, message: str, nodes: Sequence[Node] = ()) -> None:
+        super().__init__(message)
+        self.nodes = nodes
+
+
 class Session:
     """A session, which runs a graph and holds its variables and tables meanwhile.
 
@@ -220,4 +232,4 @@ def _refuse_unsupported(nodes: list[tuple[str, Node]]) -> None:
             "Feed their outputs, or define their ops with `tfnb.register_op`.",
         ]
     if lines:
-        raise TfnbError("\n".join(lines))
+        raise UnsupportedError("\n".join(lines), [node for _, node in unknown])

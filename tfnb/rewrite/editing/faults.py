@@ -17,7 +17,7 @@ from tfnb.model.resolver import ResolvedShapes
 from tfnb.rewrite.editing import ends
 from tfnb.rewrite.editing.references import with_fresh_shapes, without_noted_shapes
 
-_TOGETHER = "Edits that fit only with one another go in a block, `with edit.together():`"
+TOGETHER = "Edits that fit only with one another go in a block, `with edit.together():`"
 _REBATCHING = "The pass set_batch_size also mends the nodes that are tied to the old batch size"
 _SOME_BATCH = 3
 
@@ -59,7 +59,7 @@ def _advice(old: Graph, new: Graph, is_alone: bool, name: str) -> str:
     if any(was.get(tensor, first) != first for tensor, first in now.items()):
         return _REBATCHING
     is_bystander = name in old and name in new and described(old) == described(new)
-    return _TOGETHER if is_alone and is_bystander else ""
+    return TOGETHER if is_alone and is_bystander else ""
 
 
 def _with_batch(graph: Graph) -> ResolvedShapes:

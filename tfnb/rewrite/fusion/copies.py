@@ -15,7 +15,7 @@ from tfnb.rewrite.fusion.between import enclosing_loops
 from tfnb.rewrite.fusion.cut import Cut, CutError
 from tfnb.rewrite.fusion.levels import Level
 from tfnb.rewrite.fusion.likeness import Likeness
-from tfnb.rewrite.fusion.region import Edge, LeakError, Region
+from tfnb.rewrite.fusion.region import Edge, LeakError, Region, SplitBranchError
 from tfnb.rewrite.fusion.template import Occurrence, Template
 from tfnb.rewrite.fusion.weights import Structure, behind, weight_slots
 from tfnb.rewrite.patterns import values
@@ -122,8 +122,10 @@ class Copies:
         except LeakError as error:
             tensor, reader = next(iter(error.leaks.items()))
             return f"{reader!r} reads {tensor!r}, which would be removed"
-        except CutError as error:
-            return f"it would split a {'branch' if 'split a branch' in str(error) else 'loop'}"
+        except SplitBranchError:
+            return "it would split a branch"
+        except CutError:
+            return "it would split a loop"
         return self._fault_of(level)
 
     def _fault_of(self, level: Level) -> str:

@@ -142,7 +142,7 @@ class FusionPlan(Displayable, view="fusion"):
         calls = proof.Calls(self.copies, seed)
         given: dict[str, Any] = {"feeds": feeds, "samples": samples, "outputs": outputs}
         given |= {"input_shapes": input_shapes, "seed": seed, "ops": calls.kernels(self._part)}
-        with proof.advising(self.original):
+        with proof.advising():
             result = diff(self.original, self._fused.with_origin(label="fused"), run=True, **given)
         calls.make_up_the_rest()
         calls.require_alike(self._part)
@@ -186,7 +186,7 @@ class FusionPlan(Displayable, view="fusion"):
         given = resolve_feeds(graph, with_names(graph, feeds, ends))
         shapes = Resolver(graph).shapes(input_shapes)
         fed = random_inputs.complete_feeds(graph, given, ends, shapes, seed)
-        with proof.advising(graph):
+        with proof.advising():
             found = running.evaluate(Session(graph, seed=seed), fed, fetches, progress=True)
         if calls.sites:
             # What is inside a loop or a branch cannot be fetched, but a kernel sees it go by.

@@ -11,10 +11,9 @@ import numpy as np
 from tfnb.core import bodies, edits, names, traits, walk
 from tfnb.core.dtypes import Array
 from tfnb.core.effects import is_effectful
-from tfnb.core.graph import Graph
 from tfnb.core.names import TensorId
 from tfnb.core.signature_def import TensorSpec
-from tfnb.errors import TfnbError, listing, reworded
+from tfnb.errors import TfnbError, causes, listing, reworded
 from tfnb.ops.custom import Kernels
 from tfnb.ops.state import Handle
 from tfnb.rewrite.fusion.levels import Level, value_inputs
@@ -22,7 +21,7 @@ from tfnb.rewrite.fusion.part import Part
 from tfnb.rewrite.fusion.sites import Site
 from tfnb.runtime import api as running
 from tfnb.runtime.plan import CONTROL
-from tfnb.runtime.session import Session
+from tfnb.runtime.session import Session, UnsupportedError
 
 # What an open dimension gets in made-up inputs.
 _OPEN_SIZE = 2
@@ -91,13 +90,13 @@ class Calls:
 
 
 @contextmanager
-def advising(original: Graph) -> Iterator[None]:
-    """Adds to an error how to prove a fusion, if it names the custom op of an earlier one."""
+def advising() -> Iterator[None]:
+    """Adds to an error how to prove a fusion, if the custom op of an earlier one caused it."""
     try:
         yield
     except TfnbError as error:
-        nodes = (*original, *original.library.nodes)
-        if not any("_output_types" in node.attrs and node.op in str(error) for node in nodes):
+        refusals = (cause for cause in causes(error) if isinstance(cause, UnsupportedError))
+        if not any("_output_types" in node.attrs for said in refusals for node in said.nodes):
             raise
         advice = "After an earlier fusion, prove this one on the model that has neither."
         raise reworded(error, f"{error}\n{advice}") from None

@@ -12,6 +12,10 @@ from tfnb.rewrite.fusion.levels import Level
 Edge = tuple[str, int]
 
 
+class SplitBranchError(CutError):
+    """The ends of a cut are not all in the same branch."""
+
+
 class LeakError(CutError):
     """Nodes outside a region read tensors that would be removed.
 
@@ -138,7 +142,7 @@ class Region:
         )
         for tensor in self.results:
             if differing := conditions.of_tensor(tensor) ^ runs_if:
-                raise CutError(
+                raise SplitBranchError(
                     f"the cut would split a branch on {min(differing)[0]!r}: {tensor!r} does not "
                     "have a value just when all the inputs do. Keep all the ends inside one "
                     "branch, or start before the Switch nodes and end after the Merge nodes",

@@ -10,6 +10,7 @@ from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError, reworded
 from tfnb.model.choose import usual_model
 from tfnb.rewrite.editing import naming
+from tfnb.rewrite.editing.faults import TOGETHER
 
 
 class Value(NamedTuple):
@@ -54,8 +55,7 @@ class EditCall:
             getattr(editor, self.verb)(*values, **self.keywords)
         except TfnbError as error:
             # The panel makes one edit at a time, so advice on making several does not apply.
-            said = (line for line in str(error).split("\n") if "edit.together()" not in line)
-            raise reworded(error, "\n".join(said)) from None
+            raise reworded(error, str(error).removesuffix(f"\n{TOGETHER}")) from None
         return editor.result()
 
 
