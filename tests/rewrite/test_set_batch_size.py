@@ -33,6 +33,8 @@ BAKED = {
     "y = GatherNd(x, Pack([{indices}, i], axis=1))",
     "broadcast": "y = BroadcastTo(Squeeze(Max(x, 1, keep_dims=True)), [{n}, 4])",
     "loop": LOOP,
+    "lookup": "y = GatherV2(m, ArgMax(Squeeze(Max(x, 1)), -1), 0)",
+    "pick": "y = GatherV2(Squeeze(Max(x, 1)), [2, 0], -1)",
 }
 
 
@@ -262,3 +264,23 @@ y = Identity(x, control_inputs=[with_few])
 """)
     with pytest.raises(tfnb.TfnbError, match="a batch of 8 fails"):
         resized(graph, 8)
+
+
+@pytest.mark.parametrize(
+    "inputs",
+    ["m, ArgMax(row, 1)", "row, [3, 1]", "row, ArgMax(row, 1)"],
+    ids=["indices", "table", "both"],
+)
+def test_a_gather_keeps_its_axis_whichever_input_gains_the_batch(inputs):
+    graph = graph_of(f"row = Squeeze(x, squeeze_dims=[0])\ny = GatherV2({inputs}, 0)")
+    rows = floats(5, 6, 4)
+    expected = [tfnb.run(graph, {"x": row[None]}, "y")["y"] for row in rows]
+    np.testing.assert_array_equal(tfnb.run(resized(graph, 5).graph, {"x": rows})["y"], expected)
+
+
+def test_an_added_axis_is_not_trusted_without_a_run():
+    head = "row = Squeeze(Max(x, 1), squeeze_dims=[0])\nk = Sum(MatrixSquareRoot(m), 0)\n"
+    with pytest.raises(tfnb.TfnbError, match=r"'y' \(Gather\) gets the batch axis that 'row' rem"):
+        resized(graph_of(head + "y = Gather(Mul(row, k), [0])"), 4)
+    with pytest.warns(tfnb.TfnbWarning, match="could not prove the results"):
+        resized(graph_of(head + "y = Mul(row, k)"), 4)

@@ -14,6 +14,7 @@ from tfnb.core.graph import Graph
 from tfnb.core.shape import Shape
 from tfnb.errors import TfnbError, counted, listing, warn
 from tfnb.model.choose import usual_model
+from tfnb.ops import registry
 from tfnb.rewrite.batch.baseline import baseline
 from tfnb.rewrite.batch.emit import rebuilt
 from tfnb.rewrite.batch.inputs import Inputs, find_inputs, inner_inputs
@@ -176,9 +177,10 @@ class _Job:
             how = prove(proof, build, self._size, self._most_rows)
         except Unproved as reason:
             said = " ".join(str(reason).split())
-            self._warning = f"checked the shapes, but could not prove the results, as {said}"
             if not self._context.samples and ("cannot take" in said or "is unknown" in said):
-                self._warning += f"; give typical inputs with {spelling.parameter('samples')}"
+                said += f"; give typical inputs with {spelling.parameter('samples')}"
+            _refuse_added_axes(trail, said)
+            self._warning = f"checked the shapes, but could not prove the results, as {said}"
             return
         self._notes = [f"ran {how}: each row is as in the original"]
         if trail.inputs.size and trail.is_mending and (pooled := _pooling(trail, self._original)):
@@ -226,6 +228,24 @@ class _Job:
             return False
         self._notes, self._warning = [], f"{self._warning}: {obstacle}"
         return True
+
+
+def _refuse_added_axes(trail: Trail, why_unproved: str) -> None:
+    """Raises if a node's meaning may have changed with an axis that its input has gained.
+
+    Shapes cannot tell: an op that counts axes from the first may now work along the batch.
+    """
+    for probe in trail.probes.values():
+        for node in probe.graph:
+            dropper = next(filter(None, (probe.mark(t).dropped_by for t in node.inputs)), None)
+            definition = registry.find(node.op)
+            is_safe = node.op == "Identity" or (definition and definition.is_elementwise)
+            if dropper and not is_safe:
+                reason = (
+                    f"gets the batch axis that {dropper!r} removed, so only a run can show that it "
+                    f"does the same, and {why_unproved}"
+                )
+                raise probe.obstacle(node, reason, is_final=True)
 
 
 def _pooling(trail: Trail, original: Subject) -> list[str]:

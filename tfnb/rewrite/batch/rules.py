@@ -171,6 +171,14 @@ def _with_added_axis(probe: Probe, node: Node) -> Iterator[Reading]:
     target = probe[node.inputs[1]].ints() if node.op == "BroadcastTo" else None
     if target and target[0] == 1 and len(target) == probe[node.inputs[0]].rank:
         yield Reading(Mend(sizes={1: _scaled(probe, target, 0)}), dropped_by="")
+    changed = None
+    if node.op == "GatherV2":
+        # Its axis is one of the table's, which need not have the batch that the indices have.
+        has_table, has_indices = (bool(probe.mark(t).dropped_by) for t in node.inputs[:2])
+        if not has_table:
+            return
+        if has_indices:
+            changed = node.replace(attrs={"batch_dims": node.attrs.get("batch_dims", 0) + 1})
     for place, port in enumerate(ports.input_ports(probe.graph, node) or ()):
         axes = probe[node.inputs[place]].ints()
         if port.arg.name not in (*_AXIS_INPUTS, "perm") or not axes or None in axes:
@@ -181,8 +189,8 @@ def _with_added_axis(probe: Probe, node: Node) -> Iterator[Reading]:
             yield Reading(Mend(same), dropped_by="")
         elif port.arg.name == "perm":
             yield Reading(Mend(sizes={place: (0, *shifted)}))
-        elif shifted != axes:
-            yield Reading(Mend(sizes={place: shifted}))
+        elif shifted != axes or changed:
+            yield Reading(Mend(changed, sizes={place: shifted}))
 
 
 def _resized(probe: Probe, node: Node) -> Iterator[Reading]:
