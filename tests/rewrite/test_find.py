@@ -287,3 +287,11 @@ def test_a_pass_takes_ops_as_they_are_and_needs_inner_nodes_to_itself():
     assert seen == [("y", ("check",), "a"), ("v", (), "a")]
     shared = "other nodes read the Neg before it"
     assert context.declined == [("y", "noted"), ("s", shared), ("t", shared), ("v", "noted")]
+
+
+def test_a_condition_that_compares_a_tensor_with_a_number_is_refused():
+    model = graph("y = Mul(a, 0.5)")
+    with pytest.raises(tfnb.TfnbError, match=r"to compare its value, add `\.value`"):
+        tfnb.find(model, "Mul(x, k := Const())", where=lambda m: m["k"] == 0.5)
+    assert len(tfnb.find(model, "Mul(x, k := Const())", where=lambda m: m["k"].value == 0.5)) == 1
+    assert len(tfnb.find(model, "Mul(x, k)", where=lambda m: m["x"] != m["k"])) == 1

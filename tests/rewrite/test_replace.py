@@ -264,3 +264,23 @@ def test_work_is_linear(kind, pattern, replacement):
 def test_a_word_in_small_letters_is_not_taken_for_a_wildcard():
     with pytest.raises(tfnb.TfnbError, match="would match any padding; write VALID"):
         tfnb.find("digits", "Conv2D(x, w, padding=valid)")
+
+
+@pytest.mark.parametrize("gate", ["Mul(1.0, a)", "a"])
+def test_swish_is_replaced_through_its_identity_n(gate):
+    swish = f"s = IdentityN([a, Mul(a, Sigmoid({gate}))]); y = Neg(s[1])"
+    pattern = "Neg(Mul(x, Sigmoid(Mul(1.0, x) | x)))"
+    after = replaced(swish, pattern, "RealDiv(x, Sub(-1, Exp(Neg(x))))")
+    assert ops(after) == ["Const", "Exp", "Neg", "RealDiv", "Sub"]
+    assert not tfnb.find(graph(swish.replace("s[1]", "s[0]")), pattern)
+
+
+def test_a_match_stays_if_another_node_reads_it_through_an_identity_n():
+    model = graph("s = IdentityN([Neg(a), b]); y = Neg(s[0]); z = Abs(s[0])")
+    with pytest.warns(tfnb.TfnbWarning, match="'z' also needs 'Neg'"):
+        assert tfnb.replace(model, "Neg(Neg(x))", "x").to_proto() == model.to_proto()
+
+
+def test_a_replacement_waits_for_what_an_identity_n_inside_the_match_did():
+    text = "c = NoOp(); s = IdentityN([b, Neg(a)], control_inputs=[c]); y = Neg(s[1])"
+    assert replaced(text, "Neg(Neg(x))", "x")["y"].control_inputs == ("c",)

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from numbers import Number
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from tfnb.core import names, ports
 from tfnb.core.binding import Literal
 from tfnb.core.dtypes import Array, DType
 from tfnb.core.node import Node
-from tfnb.errors import MissingKeyError, choices, listing
+from tfnb.errors import MissingKeyError, TfnbError, choices, listing
 from tfnb.rewrite.patterns import values
 from tfnb.rewrite.patterns.scene import Scene
 from tfnb.rewrite.patterns.terms import Call, Pattern
@@ -33,6 +36,12 @@ class MatchedTensor:
 
     tensor: str
     _scene: Scene = field(repr=False)
+
+    def __eq__(self, other: object) -> bool:
+        # A condition such as `k == 0.5` would else be false for every match, without a word.
+        if isinstance(other, Number | np.ndarray | list):
+            raise TfnbError(f"{self.tensor!r} is a tensor; to compare its value, add `.value`")
+        return isinstance(other, MatchedTensor) and vars(self) == vars(other)
 
     @property
     def node(self) -> Node:

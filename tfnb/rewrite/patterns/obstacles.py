@@ -14,6 +14,8 @@ from tfnb.rewrite.patterns.match import Match, MatchedTensor
 from tfnb.rewrite.patterns.places import Place
 from tfnb.rewrite.pipeline.workspace import Declined, Workspace
 
+_LINKS = ("Identity", "IdentityN")
+
 
 class Obstacles:
     """Judges the matches in one place. Each `require_` method raises `Declined` or returns."""
@@ -46,7 +48,7 @@ class Obstacles:
     def require_free(self, match: Match, leaving: Sequence[Node]) -> None:
         """Declines unless some nodes of a match can go, and nothing else will miss them."""
         roots, gone = set(map(names.node_of, match.outputs)), {node.name for node in leaving}
-        copies = {node for node in leaving if node.op == "Identity"}
+        copies = {node for node in leaving if node.op in _LINKS}
         for node in leaving:
             if other := self._replaced_in.get(node.name):
                 raise Declined(f"it overlaps the match at {other!r}, which is replaced")
@@ -78,7 +80,7 @@ class Obstacles:
                 if source.name in self._work.kept or not self._readers[source]:
                     yield source
                 for reader in self._readers[source]:
-                    is_link = reader.op == "Identity" and source.name not in reader.control_inputs
+                    is_link = reader.op in _LINKS and source.name not in reader.control_inputs
                     if is_link and reader not in stops:
                         pending.append(reader)
                     else:

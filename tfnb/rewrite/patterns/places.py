@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TypeVar
 
 import numpy as np
@@ -22,6 +22,8 @@ from tfnb.rewrite.patterns.scene import Scene
 T = TypeVar("T", bound=Hashable)
 # TensorFlow makes a new Const for each mention of an axis or a shape, so equal ones are the same.
 _MAX_COMPARED = 16
+# `tf.custom_gradient`, and so swish, leaves an IdentityN.
+_COPYING_OPS = traits.READ_OPS | {"IdentityN"}
 _NEVER_COMPUTED = traits.INPUT_OPS | traits.CONTROL_FLOW_OPS | traits.LAYER_OPS
 
 
@@ -88,14 +90,16 @@ class Place(Scene):
         return traits.synonyms(op)
 
     def behind(self, tensor: str, wanted: Collection[str] = ()) -> str:
-        skipped = traits.READ_OPS.difference(wanted)
-
-        def step(name: str) -> str | None:
-            node = self.node(name)
-            is_copy = node and node.op in skipped and node.inputs and node.name not in self.fed
-            return node.inputs[0] if node and is_copy else None
-
+        skipped = _COPYING_OPS.difference(wanted)
+        step = partial(self.copied, ops=skipped)
         return _follow(tensor, step, self._behind.setdefault(skipped, {}))
+
+    def copied(self, tensor: str, ops: Collection[str] = _COPYING_OPS) -> str | None:
+        """Returns the input that a tensor is a copy or a read of, if one of some ops gives it."""
+        node, port = self.node(tensor), names.split(tensor)[1]
+        if node and node.op in ops and port < len(node.inputs) and node.name not in self.fed:
+            return node.inputs[port]
+        return None
 
     def origin(self, tensor: str) -> tuple["Place", str]:
         """Returns where a value comes from, which may be outside this loop, branch or function."""

@@ -143,23 +143,23 @@ class Replacer:
         """Returns the control inputs of the nodes that go, and of those that only fed them."""
         waits = [name for node in leaving for name in node.control_inputs]
         for tensor in {t: None for node in leaving for t in node.inputs if t not in read}:
-            waits += self._waits_behind(names.node_of(tensor))
+            waits += self._waits_behind(tensor)
         gone = {node.name for node in leaving}
         return [name for name in dict.fromkeys(waits) if name not in gone]
 
-    def _waits_behind(self, name: str) -> tuple[str, ...]:
+    def _waits_behind(self, tensor: str) -> tuple[str, ...]:
         """Returns the control inputs of the copies, reads and constant that give a tensor."""
-        chain: list[Node] = []
-        while name not in self._waits:
-            node = self.place.graph[name]
-            if node.op in traits.READ_OPS and node.inputs:
-                chain.append(node)
-                name = names.node_of(node.inputs[0])
+        chain: list[tuple[str, Node]] = []
+        while tensor not in self._waits:
+            node = self.place.graph[names.node_of(tensor)]
+            if source := self.place.copied(tensor):
+                chain.append((tensor, node))
+                tensor = source
             else:
-                self._waits[name] = node.control_inputs if node.op in traits.CONSTANT_OPS else ()
-        waits = self._waits[name]
-        for node in reversed(chain):
-            waits = self._waits[node.name] = (*waits, *node.control_inputs)
+                self._waits[tensor] = node.control_inputs if node.op in traits.CONSTANT_OPS else ()
+        waits = self._waits[tensor]
+        for tensor, node in reversed(chain):
+            waits = self._waits[tensor] = (*waits, *node.control_inputs)
         return waits
 
     def _successor(self, name: str, tensors: Mapping[int, str], giver: str | None) -> Node:

@@ -195,19 +195,24 @@ def _argument(name: str, found: Any, is_value: bool) -> Any:
 
 
 def unmentioned(match: Match) -> Iterator[tuple[Node, str, Any]]:
-    """Yields each node, attribute and value that the pattern is silent on and that is a choice.
+    """Yields each node, attribute and value that the pattern is silent on and that is a choice."""
+    for call, node in calls_in(match._bound):
+        signature = match._scene.graph.op_signature(node.op)
+        for key, value in chosen_attrs(node, signature) if signature else ():
+            if key not in call.attrs:
+                yield node, key, value
+
+
+def chosen_attrs(node: Node, signature: OpSignature) -> Iterator[tuple[str, Any]]:
+    """Yields the attributes of a node that are a choice, with their values.
 
     A default is no choice, nor is a dtype or a count that follows from the inputs.
     """
-    for call, node in calls_in(match._bound):
-        signature = match._scene.graph.op_signature(node.op)
-        args = signature.inputs if signature else ()
-        implied = {key for a in args for key in (a.type_attr, a.number_attr, a.type_list_attr)}
-        for key, spec in signature.attrs.items() if signature else ():
-            value = node.attrs.get(key)
-            is_chosen = value is not None and not values.are_equal(value, spec.default)
-            if is_chosen and key not in implied and key not in call.attrs:
-                yield node, key, value
+    implied = {k for a in signature.inputs for k in (a.type_attr, a.number_attr, a.type_list_attr)}
+    for key, spec in signature.attrs.items():
+        value = node.attrs.get(key)
+        if value is not None and key not in implied and not values.are_equal(value, spec.default):
+            yield key, value
 
 
 def _shared_attrs(match: Match, signature: OpSignature) -> dict[str, Any]:
