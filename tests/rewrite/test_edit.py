@@ -337,3 +337,34 @@ def test_join_keeps_loops_and_functions_apart():
 def test_join_names_what_does_not_fit(second, wiring, message):
     with pytest.raises(TfnbError, match=message):
         tfnb.join(DIGITS, tfnb.parse(second) if isinstance(second, str) else second, wiring)
+
+
+def test_an_attribute_that_falls_back_to_its_default_is_named():
+    graph = tfnb.parse("""
+x = Placeholder(dtype=float32, shape=[1, 2])
+y = MatMul(x, [[1.0, 2.0], [3.0, 4.0]], transpose_b=True)
+""")
+    with pytest.warns(TfnbWarning, match="'y' had transpose_b=True, which the new MatMul lacks"):
+        graph.edit().replace("y", "Relu(MatMul(x, b))")
+    for stated, expected in (("transpose_b", [[3, 7]]), ("False", [[4, 6]])):
+        edited = graph.edit().replace("y", f"MatMul(x, b, transpose_b={stated})").result()
+        assert tfnb.run(edited, {"x": [[1, 1]]})["y"].tolist() == expected
+
+
+@pytest.mark.parametrize("text", [abs, ["Neg(x)"], None])
+def test_new_nodes_are_a_string(text):
+    with pytest.raises(TfnbError, match="new nodes are a string such as"):
+        DIGITS.edit().insert_after("image", text)
+
+
+def test_a_layer_given_for_a_weight_lists_its_weights():
+    with pytest.raises(TfnbError, match=r"one of its nodes: 'dense/kernel', 'dense/bias'$"):
+        DIGITS.edit().set_weight("dense", 0)
+
+
+def test_a_key_of_a_tensor_outside_a_loop_is_explained_inside_it(tmp_path):
+    folder = tfnb.save(tfnb.parse(NESTED), f"{tmp_path}/m/", inputs={"start": "x"}, outputs="y")
+    graph = tfnb.load(folder, signature="serving_default")
+    inner = tfnb.find(graph, "Neg(v)")[0].node.name
+    with pytest.raises(TfnbError, match="is outside any loop or branch, but"):
+        graph.edit().insert_after(inner, "Add(x, start)")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import keyword
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, Self, TypeVar
 
 from numpy.typing import ArrayLike
@@ -162,7 +163,8 @@ class Edit:
         `name` may also be a node that only reads it. A variable stays a variable.
         """
         with self._step(f"set the weight {name!r}"):
-            self._graph = weights.with_weight(self._graph, naming.node(self._graph, name), value)
+            found = naming.node(self._graph, name, partial(weights.read_by, self._graph))
+            self._graph = weights.with_weight(self._graph, found, value)
         return self
 
     def cut(self, inputs: Names = None, outputs: Names = None) -> Self:
@@ -220,6 +222,8 @@ class Edit:
         inputs = (node.name for node in before if node.op in traits.PLACEHOLDER_OPS)
         if lost := [name for name in inputs if name not in self._graph]:
             self._note(f"the model no longer has the input {listing(lost)}, which nothing reads")
+        for note in part.notes:
+            self._note(note)
         if is_change and tensor and (missed := ends.signatures_without(before, tensor)):
             self._note(
                 f"an edit does not reach the signatures {listing(missed)}, which use other nodes"

@@ -40,11 +40,15 @@ def tensor(graph: Graph, name: str) -> str:
     return given[0]
 
 
-def node(graph: Graph, name: str) -> str:
-    """Returns the node that a name stands for, which is not that of a scope."""
+def node(graph: Graph, name: str, offered: Callable[[list[str]], list[str]] = list) -> str:
+    """Returns the node that a name stands for, which is not that of a scope.
+
+    The error for a scope lists the names that `offered` gives for its nodes.
+    """
     if (found := _exactly(graph, name)) is not None:
         return names.node_of(found)
     if inside := _within(graph, name):
+        inside = offered(inside) or inside
         raise MissingKeyError(f"{name!r} is a scope; name one of its nodes: {listing(inside)}")
     raise _missing(graph, name)
 
@@ -139,12 +143,12 @@ def renaming(graph: Graph, old: str, new: str) -> Callable[[Graph], Graph]:
 @contextmanager
 def with_naming_hint(graph: Graph, text: str) -> Iterator[None]:
     """Adds to an error how to name a tensor, if a text has one in quotes or with a slash in it."""
+    if not isinstance(text, str):
+        raise TfnbError(f"new nodes are a string such as 'Mul(x, 2)', not {type_of(text)}")
     try:
         yield
     except TfnbError as error:
-        spelt = re.findall(
-            r"(?<=['\"])[\w./:-]+|[\w.]+/[\w./:-]+", text if isinstance(text, str) else ""
-        )
+        spelt = re.findall(r"(?<=['\"])[\w./:-]+|[\w.]+/[\w./:-]+", text)
         known = (name for name in spelt if names.node_of(name) in graph or _within(graph, name))
         if not (name := next(known, None)):
             raise

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 
 from tfnb.core import bodies, edits, mentions, names
+from tfnb.core.binding import Output
+from tfnb.core.builder import BuiltNode
 from tfnb.core.define import define
 from tfnb.core.function import Function
 from tfnb.core.graph import Graph
@@ -34,6 +36,7 @@ class Part(Workspace):
         whole: The model as it was before this edit.
         named: The nodes that a signature, the saver or a collection names, or that a function runs
             for their effects.
+        notes: What the user is to be warned of.
     """
 
     is_terse = False
@@ -48,6 +51,7 @@ class Part(Workspace):
         self._effects = bodies.effects(self.original, self._function) if self._function else []
         self.named = set(self._effects) if self._function else mentions.mentioned(model.origin.meta)
         self._moved: dict[str, str] = {}
+        self.notes: list[str] = []
 
     def require_here(self, tensors: Iterable[str]) -> None:
         """Raises if one of the model's tensors is in another part."""
@@ -57,6 +61,11 @@ class Part(Workspace):
                     f"{tensor!r} is {self._place(tensor)}, but {self._edited!r} is "
                     f"{self._place(self._edited)}; only that op's inputs and outputs cross its edge"
                 )
+
+    def _tensor(self, tensor: str) -> Output | BuiltNode:
+        if names.node_of(tensor) in self.whole:
+            self.require_here([tensor])
+        return super()._tensor(tensor)
 
     def _place(self, tensor: str | None) -> str:
         path = nested.holders(self.whole, names.node_of(tensor or ""))

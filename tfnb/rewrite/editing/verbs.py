@@ -1,6 +1,7 @@
 """What each verb of `Edit` does to the nodes of one part of a model."""
 
-from collections.abc import Collection, Mapping
+import re
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from tfnb.core import bodies, coerce, edits, names, ports, traits
@@ -11,6 +12,8 @@ from tfnb.rewrite.editing import naming
 from tfnb.rewrite.editing.naming import Layer
 from tfnb.rewrite.editing.parts import Part
 from tfnb.rewrite.editing.references import without_noted_shapes
+from tfnb.rewrite.patterns import values
+from tfnb.rewrite.patterns.template import chosen_attrs
 
 # Only one op may read each of these, or TensorFlow no longer sees a loop there.
 _LOOP_PLUMBING = traits.BACK_EDGE_OPS | {"LoopCond"}
@@ -49,6 +52,22 @@ def replace(part: Part, layer: Layer, text: str, given: Mapping[str, Any]) -> No
     if not layer.is_scope:
         own |= _own_names(part, node)
     part.rewrite(node, text, **_names(part, own, given))
+    if not layer.is_scope:
+        part.notes += _dropped_attrs(part, node, text)
+
+
+def _dropped_attrs(part: Part, old: Node, text: str) -> Iterator[str]:
+    """Yields a note for each attribute that fell back to its default as an op was written anew."""
+    signature = part.original.op_signature(old.op)
+    made = [n for n in part if n.name == old.name or n.name not in part.original.by_name]
+    if not signature or all(node.op != old.op for node in made):
+        return
+    for key, value in chosen_attrs(old, signature):
+        if signature.attrs[key].default is not None and not re.search(rf"\b{key}_?\b", text):
+            yield (
+                f"{old.name!r} had {key}={values.shown(value)}, which the new {old.op} lacks; "
+                f"write {key}={key} to keep it, or state another value"
+            )
 
 
 def _own_names(part: Part, node: Node) -> dict[str, Any]:
@@ -174,7 +193,6 @@ def delete_attr(part: Part, name: str, key: str) -> None:
 
 def _names(part: Part, own: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
     """Returns what each name in a text stands for. The user's own come first."""
-    part.require_here(naming.tensors_in(part.whole, given.values()))
     return {**naming.other_names(part.whole), **own, **given}
 
 

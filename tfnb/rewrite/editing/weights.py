@@ -1,5 +1,7 @@
 """Gives a constant or a variable another value."""
 
+from contextlib import suppress
+
 from numpy.typing import ArrayLike
 
 from tfnb.core import bodies, coerce, names, traits
@@ -31,6 +33,15 @@ def with_weight(graph: Graph, name: str, value: ArrayLike | Tensor) -> Graph:
     if isinstance(stated, Shape) and not stated.admits(tensor.shape):
         part.put(node.replace(attrs={"shape": Shape(tensor.shape)}).without("_output_shapes"))
     return variables.with_values(part.model(), {node.name: tensor})
+
+
+def read_by(graph: Graph, nodes: list[str]) -> list[str]:
+    """Returns the constants and variables that some nodes are or read."""
+    found: dict[str, None] = {}
+    for name in nodes:
+        with suppress(TfnbError):
+            found[behind(graph, name).name] = None
+    return list(found)
 
 
 def behind(graph: Graph, name: str) -> Node:
