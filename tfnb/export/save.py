@@ -106,7 +106,7 @@ def _is_model_folder(path: Path) -> bool:
 
 
 def _warn_of_losses(graph: Graph, file: Path) -> None:
-    """Warns if a bare GraphDef lacks values or assets that the graph has."""
+    """Warns if a bare GraphDef lacks values, assets or signatures that the model had."""
     try:
         count = len(variables(graph).values)
     except TfnbError:  # They are lost either way, but the checkpoint cannot say which it has.
@@ -118,6 +118,9 @@ def _warn_of_losses(graph: Graph, file: Path) -> None:
         warn(f"{file} is a GraphDef, with no signature; a path that ends in a slash keeps that")
     if lost:
         warn(f"{file} lacks {' and '.join(lost)}; {_keeping()}")
+    if (flattening := graph.origin.flattening) and flattening.left_out:
+        kept, others = (listing(list(keys)) for keys in (graph.signatures, flattening.left_out))
+        warn(f"{file} computes the signature {kept}, but no longer {others}")
 
 
 def _keeping() -> str:

@@ -10,7 +10,7 @@ from google.protobuf import text_format
 
 from tfnb import proto, spelling
 from tfnb.analysis.inference import infer
-from tfnb.core import attrs, names, op_table, ports
+from tfnb.core import attrs, names, op_table, ports, traits
 from tfnb.core.dtypes import DType
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
@@ -138,7 +138,9 @@ def shape_caution(
     if any("_output_shapes" not in node.attrs for node in nodes):
         cure = f"{spelling.arguments(keep_shapes=True)} records them"
     elif _folder(os.path.expanduser(graph_file)):
-        cure = "it drops them from a SavedModel, so write a .pb file"
+        has_state = any(node.op in traits.VARIABLE_OPS for node in fused)
+        way = "which this model needs for its variables" if has_state else "so write a .pb file"
+        cure = f"it drops them from a SavedModel, {way}"
     elif any(given[tensor].dims is None for tensor in resolver.inputs(None)):
         cure = f"an input's rank is unknown, so {fixing}"
     elif any(
