@@ -279,7 +279,10 @@ def test_a_gather_keeps_its_axis_whichever_input_gains_the_batch(inputs):
 
 
 def test_an_added_axis_is_not_trusted_without_a_run():
-    head = "row = Squeeze(Max(x, 1), squeeze_dims=[0])\nk = Sum(MatrixSquareRoot(m), 0)\n"
+    head = "row = Squeeze(Max(x, 1), squeeze_dims=[0])\nroot = MatrixSquareRoot(m)\n"
+    with pytest.raises(tfnb.TfnbError, match=r"'y' \(Mul\) gets the batch axis that 'row' removed"):
+        resized(graph_of(head + "y = Mul(row, root)"), 4)  # A matrix would spread over the batch.
+    head += "k = Reshape(Sum(root, 0), [4])\n"
     with pytest.raises(tfnb.TfnbError, match=r"'y' \(Gather\) gets the batch axis that 'row' rem"):
         resized(graph_of(head + "y = Gather(Mul(row, k), [0])"), 4)
     with pytest.warns(tfnb.TfnbWarning, match="could not prove the results"):
