@@ -1,5 +1,7 @@
 """`save` says so when a file gets less, or another format, than its user may expect."""
 
+import warnings
+
 import pytest
 
 import tfnb
@@ -12,8 +14,17 @@ def test_a_graph_def_under_another_formats_name_warns(tmp_path, name):
     assert tfnb.load(path).to_proto() == tfnb.load("digits").to_proto()
 
 
-def test_a_graph_def_of_one_signature_names_the_others(exports, tmp_path):
-    keys = list(tfnb.load(exports / "session").signatures)
-    frozen = tfnb.freeze(tfnb.load(exports / "session", signature=keys[0]))
-    with pytest.warns(tfnb.TfnbWarning, match=f"{keys[0]!r}, but no longer .*{keys[1]!r}"):
+def test_a_graph_def_of_one_signature_names_the_others(corpus, tmp_path):
+    frozen = tfnb.freeze(tfnb.load(corpus / "sm_tf2_half_plus_two"))
+    with pytest.warns(
+        tfnb.TfnbWarning, match="'serving_default', but no longer .*'regress_x_to_y'"
+    ):
         tfnb.save(frozen, tmp_path / "one.pb")
+
+
+def test_a_second_name_of_the_signature_is_no_loss(exports, tmp_path):
+    """Keras 3 exports one function as `serve` and as `serving_default`."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        tfnb.save(tfnb.freeze(tfnb.load(exports / "cnn")), tmp_path / "one.pb")
+    assert not caught

@@ -358,7 +358,7 @@ def test_new_nodes_are_a_string(text):
 
 
 def test_a_layer_given_for_a_weight_lists_its_weights():
-    with pytest.raises(TfnbError, match=r"one of its nodes: 'dense/kernel', 'dense/bias'$"):
+    with pytest.raises(TfnbError, match=r"one of its nodes: 'dense/bias', 'dense/kernel'$"):
         DIGITS.edit().set_weight("dense", 0)
 
 

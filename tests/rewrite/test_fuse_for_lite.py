@@ -160,6 +160,12 @@ def test_shapes_that_will_not_reach_the_converter(line, caution, fuse):
     assert (caution or "") in said
 
 
+def test_a_model_with_a_state_is_not_sent_to_a_pb_file(exports, fuse):
+    line = "--scope net/head --all --write_opdef op.pbtxt --output_graph a/"
+    _, said = fuse(exports / "stateful", line)
+    assert "which this model needs for its variables" in said and ".pb file" not in said
+
+
 def test_two_results_are_not_written_to_one_file(tfnb_cli, tmp_path):
     files = ["--output_graph", tmp_path / "y.pbtxt", "--write_opdef", tmp_path / "y.pbtxt"]
     status, _, said = tfnb_cli("fuse", "--input_graph", "digits", "--scope", "conv_2", *files)
