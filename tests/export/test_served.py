@@ -1,6 +1,7 @@
 """SavedModels that are opened, rewritten and written back, with real TensorFlow as the judge."""
 
 import re
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -90,10 +91,10 @@ def test_a_bare_file_keeps_its_tables_and_weights(name, passes, models, answers,
         result = (
             tfnb.freeze(graph) if passes == "freeze" else tfnb.transform(graph, None, None, passes)
         )
-    bare, signature = (
-        tfnb.save(result, tmp_path / "bare.pb"),
-        next(iter(result.signatures.values())),
-    )
+    loses_some = graph.signatures.keys() - result.signatures.keys()
+    with pytest.warns(tfnb.TfnbWarning, match="but no longer") if loses_some else nullcontext():
+        bare = tfnb.save(result, tmp_path / "bare.pb")
+    signature = next(iter(result.signatures.values()))
     feeds = {signature.inputs[k].name: v for k, v in saved_models.feeds_for(name, graph).items()}
     values = tfnb.run(bare, feeds, [spec.name for spec in signature.outputs.values()])
     by_key = {key: values[spec.name] for key, spec in signature.outputs.items()}

@@ -3,6 +3,7 @@
 import json
 import os
 import pickle
+import warnings
 
 import numpy as np
 
@@ -40,7 +41,9 @@ def ask(tensorflow, folder, *questions):
     asked, paths = [], {}
     for at, (graph, feeds, fetches) in enumerate(questions):
         if id(graph) not in paths:
-            paths[id(graph)] = tfnb.save(tfnb.load(graph), folder / f"asked_{at}.pb")
+            with warnings.catch_warnings():  # The questions name tensors, and no signature.
+                warnings.filterwarnings("ignore", "of the model's signatures", tfnb.TfnbWarning)
+                paths[id(graph)] = tfnb.save(tfnb.load(graph), folder / f"asked_{at}.pb")
         fed = {
             full(name): tfnb.Tensor.from_array(value).to_proto().SerializeToString()
             for name, value in feeds.items()

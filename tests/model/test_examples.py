@@ -19,7 +19,7 @@ def test_the_widgets_take_the_name():
 @pytest.mark.parametrize("file", ["digits", "digits.meta"])
 def test_a_file_of_that_name_wins(file, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    tfnb.save("tfadd", file)
+    tfnb.save("tfadd", "sum.pb").rename(file)
     assert len(tfnb.load("digits")) == 3
 
 

@@ -120,7 +120,7 @@ def _warn_of_losses(graph: Graph, file: Path) -> None:
         warn(f"{file} lacks {' and '.join(lost)}; {_keeping()}")
     if (flattening := graph.origin.flattening) and flattening.left_out:
         kept, others = (listing(list(keys)) for keys in (graph.signatures, flattening.left_out))
-        warn(f"{file} computes the signature {kept}, but no longer {others}")
+        warn(f"of the model's signatures, {file} computes {kept}, but no longer {others}")
 
 
 def _keeping() -> str:
