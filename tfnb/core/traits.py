@@ -25,6 +25,7 @@ QUEUE_CONTROL_OPS = _ops("""
 # Constants and variables.
 CONSTANT_OPS = _ops("Const HostConst")
 VARIABLE_OPS = _ops("Variable VariableV2 VarHandleOp")
+IDENTITY_OPS = _ops("Identity IdentityN")
 READ_OPS = _ops("Identity ReadVariableOp")
 ASSIGN_OPS = _ops("Assign AssignVariableOp")
 OPTIMIZER_OPS = _ops("""

@@ -238,10 +238,12 @@ def _refuse_added_axes(trail: Trail, why_unproved: str) -> None:
     for probe in trail.probes.values():
         for node in probe.graph:
             dropper = next(filter(None, (probe.mark(t).dropped_by for t in node.inputs)), None)
+            if not dropper:
+                continue
             definition = registry.find(node.op)
             is_safe = node.op == "Identity" or (definition and definition.is_elementwise)
             # Broadcasting is safe only while the result's shape shows where the batch went.
-            if dropper and not (is_safe and probe.layout(node.name)):
+            if not (is_safe and probe.layout(node.name)):
                 reason = (
                     f"gets the batch axis that {dropper!r} removed, so only a run can show that it "
                     f"does the same, and {why_unproved}"

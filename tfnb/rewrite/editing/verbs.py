@@ -49,10 +49,10 @@ def replace(part: Part, layer: Layer, text: str, given: Mapping[str, Any]) -> No
         rewire(part, layer.output, part.build(text, beside, **_names(part, own, given))[0], None)
         return
     _require_plain(node)
-    if not layer.is_scope:
-        own |= _own_names(part, node)
-    part.rewrite(node, text, **_names(part, own, given))
-    if not layer.is_scope:
+    if layer.is_scope:
+        part.rewrite(node, text, **_names(part, own, given))
+    else:
+        part.rewrite(node, text, **_names(part, own | _own_names(part, node), given))
         part.notes += _dropped_attrs(part, node, text)
 
 

@@ -82,7 +82,7 @@ def cut_around(levels: Sequence[Level], scope: str) -> tuple[Level, Cut]:
         label = levels[0].graph.origin.label
         raise MissingEndError(f"no scope {scope!r} in {label}{suggestion(scope, known)}", "scope")
     # All that a fusion leaves in a scope is an Identity under each output's name.
-    if all(level.graph[name].op in ("Identity", "IdentityN") for name in inside):
+    if all(level.graph[name].op in traits.IDENTITY_OPS for name in inside):
         raise CutError(
             f"{scope!r} only passes values on, as a scope does once it is fused", "scope"
         )

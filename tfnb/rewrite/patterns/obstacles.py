@@ -14,8 +14,6 @@ from tfnb.rewrite.patterns.match import Match, MatchedTensor
 from tfnb.rewrite.patterns.places import Place
 from tfnb.rewrite.pipeline.workspace import Declined, Workspace
 
-_LINKS = ("Identity", "IdentityN")
-
 
 class Obstacles:
     """Judges the matches in one place. Each `require_` method raises `Declined` or returns."""
@@ -48,7 +46,7 @@ class Obstacles:
     def require_free(self, match: Match, leaving: Sequence[Node]) -> None:
         """Declines unless some nodes of a match can go, and nothing else will miss them."""
         roots, gone = set(map(names.node_of, match.outputs)), {node.name for node in leaving}
-        copies = {node for node in leaving if node.op in _LINKS}
+        copies = {node for node in leaving if node.op in traits.IDENTITY_OPS}
         for node in leaving:
             if other := self._replaced_in.get(node.name):
                 raise Declined(f"it overlaps the match at {other!r}, which is replaced")
@@ -80,7 +78,10 @@ class Obstacles:
                 if source.name in self._work.kept or not self._readers[source]:
                     yield source
                 for reader in self._readers[source]:
-                    is_link = reader.op in _LINKS and source.name not in reader.control_inputs
+                    is_link = (
+                        reader.op in traits.IDENTITY_OPS
+                        and source.name not in reader.control_inputs
+                    )
                     if is_link and reader not in stops:
                         pending.append(reader)
                     else:

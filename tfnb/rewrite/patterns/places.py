@@ -23,7 +23,7 @@ T = TypeVar("T", bound=Hashable)
 # TensorFlow makes a new Const for each mention of an axis or a shape, so equal ones are the same.
 _MAX_COMPARED = 16
 # `tf.custom_gradient`, and so swish, leaves an IdentityN.
-_COPYING_OPS = traits.READ_OPS | {"IdentityN"}
+_COPYING_OPS = traits.READ_OPS | traits.IDENTITY_OPS
 _NEVER_COMPUTED = traits.INPUT_OPS | traits.CONTROL_FLOW_OPS | traits.LAYER_OPS
 
 
