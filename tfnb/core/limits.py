@@ -67,6 +67,7 @@ UNPACKED_BYTES = Limit("TFNB_MAX_UNPACKED_BYTES", 1 << 33, "bytes unpacked from 
 ARCHIVE_FILES = Limit("TFNB_MAX_ARCHIVE_FILES", 200_000, "files in an archive")
 TENSOR_BYTES = Limit("TFNB_MAX_TENSOR_BYTES", 1 << 32, "bytes", lambda: _run_room() * 2 // 3)
 RUN_BYTES = Limit("TFNB_MAX_RUN_BYTES", 1 << 62, "bytes held at once", _run_room)
+IMAGE_PIXELS = Limit("TFNB_MAX_IMAGE_PIXELS", 64_000_000, "pixels")
 ITERATIONS = Limit("TFNB_MAX_ITERATIONS", 100_000, "iterations")
 NODES = Limit("TFNB_MAX_NODES", 5_000_000, "nodes")
 COPIED_NODES = Limit("TFNB_MAX_COPIED_NODES", 50_000, "copied nodes")
