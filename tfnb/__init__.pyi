@@ -45,6 +45,7 @@ from .rewrite.transform import register_transform as register_transform
 from .rewrite.transform import transform as transform
 from .rewrite.transform import transform_report as transform_report
 from .runtime.api import run as run
+from .runtime.session import Session as Session
 from .targets.hexagon.api import hexagon as hexagon
 from .targets.hexagon.api import hexagon_readiness as hexagon_readiness
 from .targets.hexagon.embed import extract as extract

@@ -16,7 +16,7 @@ from tfnb.model.resolver import Resolver
 from tfnb.runtime import api
 from tfnb.runtime.api import resolve_fetches
 from tfnb.runtime.feeds import resolve_feeds
-from tfnb.runtime.session import Session
+from tfnb.runtime.runner import Runner
 
 ERROR = 1e-4
 
@@ -74,9 +74,9 @@ def run_checking_shapes(graph, feeds, outputs):
                 if isinstance(value, np.ndarray) and not Shape(info.dims).admits(value.shape):
                     wrong.append((function, node.name, info.dims, value.shape))
 
-    session = Session(graph, observers=[check])
+    runner = Runner(graph, observers=[check])
     fetches = resolve_fetches(graph, outputs)
-    values = api.evaluate(session, resolve_feeds(graph, feeds), fetches, progress=False)
+    values = api.evaluate(runner, resolve_feeds(graph, feeds), fetches, progress=False)
     assert not wrong
     return list(values.values())
 

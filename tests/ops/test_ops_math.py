@@ -15,7 +15,7 @@ from tfnb.ops.partial_evaluation import with_values
 from tfnb.ops.state import State
 from tfnb.ops.support import special
 from tfnb.ops.tensor_info import TensorInfo
-from tfnb.runtime.session import Session
+from tfnb.runtime.runner import Runner
 
 
 def bound(op, *inputs, **attrs):
@@ -103,7 +103,7 @@ SECOND_DRAWS = [
 
 @pytest.mark.parametrize(("op", "inputs", "attrs", "expected"), SECOND_DRAWS)
 def test_a_seeded_op_advances_as_in_tensorflow(op, inputs, attrs, expected):
-    node, state = bound(op, *inputs, seed=3, seed2=4, **attrs), State("op", Session(tfnb.Graph()))
+    node, state = bound(op, *inputs, seed=3, seed2=4, **attrs), State("op", Runner(tfnb.Graph()))
     node.run(inputs, state)
     np.testing.assert_allclose(node.run(inputs, state)[0], expected, atol=1e-5)
 

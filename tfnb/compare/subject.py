@@ -20,7 +20,7 @@ from tfnb.runtime import api
 from tfnb.runtime.executor import Observer
 from tfnb.runtime.feeds import as_array
 from tfnb.runtime.plan import CONTROL
-from tfnb.runtime.session import Session
+from tfnb.runtime.runner import Runner
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ class Subject:
     def run(
         self, fed: Mapping[TensorId, Array], observers: Sequence[Observer] = ()
     ) -> dict[str, Array]:
-        """Returns the outputs, from a fresh session."""
+        """Returns the outputs, with every variable as it starts."""
         once = partial(self._run_once, observers=observers)
         return self.adapter(once, fed) if self.adapter else once(fed)
 
@@ -103,10 +103,10 @@ class Subject:
         self, fed: Mapping[TensorId, Array], observers: Sequence[Observer]
     ) -> dict[str, Array]:
         custom = definitions(self.ops)
-        session = Session(self.graph, seed=self.seed, custom=custom, observers=observers)
+        runner = Runner(self.graph, seed=self.seed, custom=custom, observers=observers)
         try:
             own = {to: self._as_taken(fed[key], to) for key, to in self.own_inputs(fed).items()}
-            return api.evaluate(session, own, self.fetches, progress=False)
+            return api.evaluate(runner, own, self.fetches, progress=False)
         except TfnbError as error:
             hint = self._misfit(fed)
             explained = TfnbError(f"{error}; {hint}") if hint else error

@@ -11,7 +11,7 @@ from tfnb.core.shape import Shape
 from tfnb.errors import TfnbError, listing
 from tfnb.model import assets, initializers, resources
 from tfnb.ops.families import lookup
-from tfnb.runtime.session import Session
+from tfnb.runtime.runner import Runner
 
 
 def with_tables_embedded(
@@ -36,7 +36,7 @@ def with_tables_embedded(
     restored, paths = resources.table_keys(graph), assets.paths(graph) if from_assets else {}
     if not (restored or paths):
         return graph
-    editor, session = Editor(graph), Session(graph, initialize=initialize)
+    editor, runner = Editor(graph), Runner(graph, initialize=initialize)
     contents: dict[str, list[str]] = {}
     replaced: set[str] = set()
     for table in (node for node in nodes if node.op in traits.TABLE_OPS):
@@ -45,8 +45,8 @@ def with_tables_embedded(
             continue
         if name not in contents:
             # What a checkpoint holds goes in as it is, since a dense table's order matters.
-            saved = None if old else session.saved_table(name)
-            arrays = saved or lookup.export(*session.run([(table.name, 0)], {}))
+            saved = None if old else runner.saved_table(name)
+            arrays = saved or lookup.export(*runner.run([(table.name, 0)], {}))
             parts = zip(("keys", "values"), arrays, strict=True)
             contents[name] = [editor.constant(f"{table.name}/{part}", a) for part, a in parts]
         # Each node is filled, as TensorFlow 2 loads nodes that share a name as separate tables.

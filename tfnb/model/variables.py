@@ -96,7 +96,9 @@ def with_values(graph: Graph, values: Mapping[str, Tensor]) -> Graph:
     tensors = dict(saved.checkpoint.tensors) if saved.checkpoint is not None else {}
     for name, value in values.items():
         found = restored.get(name, ())
-        key, part = next((pair for pair in found if pair[0] in tensors), (name, ""))
+        present = (pair for pair in found if pair[0] in tensors)
+        whole_keys = ((key, "") for key, part in found if not part)
+        key, part = next(present, None) or next(whole_keys, (saved.keys.get(name, name), ""))
         if not part:
             tensors[key] = value
         elif _part(tensors[key], part).numpy().tobytes() != value.numpy().tobytes():

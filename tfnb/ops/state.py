@@ -1,13 +1,16 @@
 """Defines what ops remember during one run."""
 
 import zlib
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from tfnb.core import limits
 from tfnb.core.attrs import FunctionRef
 from tfnb.core.dtypes import Array
 from tfnb.core.graph import Graph
+from tfnb.core.node import Node
 
 
 class Handle:
@@ -47,6 +50,32 @@ class Variable(Handle):
         return self.value
 
 
+class LoopStack:
+    """Tracks the loops that are under way.
+
+    Attributes:
+        position: Each loop's name and iteration, the outermost first.
+    """
+
+    def __init__(self) -> None:
+        self.position: tuple[tuple[str, int], ...] = ()
+
+    @contextmanager
+    def entered(self, loop: str) -> Iterator[Iterator[int]]:
+        """Gives a loop's iterations, as many as the limit allows and one to find that it ends."""
+        outer = self.position
+
+        def iterations() -> Iterator[int]:
+            for iteration in range(limits.ITERATIONS.value + 1):
+                self.position = (*outer, (loop, iteration))
+                yield iteration
+
+        try:
+            yield iterations()
+        finally:
+            self.position = outer
+
+
 class Session(Protocol):
     """Provides what all nodes of a run share.
 
@@ -56,7 +85,9 @@ class Session(Protocol):
 
     seed: int
     resources: dict[tuple[str, str], Any]
+    node_memory: dict[Node, dict[Hashable, Any]]
     calls: list[tuple[str, str]]
+    loops: LoopStack
 
     def variable(self, node: str) -> Variable: ...
 
@@ -75,7 +106,7 @@ class State:
 
     Attributes:
         node: The name of the node that is running.
-        memory: The node's own. It lasts from one iteration or call to the next.
+        memory: The node's own. It lasts from one iteration, call or run to the next.
     """
 
     node: str

@@ -23,7 +23,7 @@ from tfnb.model.updates import with_updates
 from tfnb.model.variables import variables
 from tfnb.rewrite.validate import blaming_misfits, validate_result
 from tfnb.rewrite.variables_to_constants import NeedsVariable, VariableConverter
-from tfnb.runtime.session import Session
+from tfnb.runtime.runner import Runner
 
 
 def freeze(
@@ -64,8 +64,8 @@ def freeze(
     chosen = Resolver(graph, signature).signature
     marked, fetched = _with_keys(graph, outputs, signature)
     ends = [names.node_of(tensor) for _, tensor in fetched]
-    session = Session(graph, initialize=initialize)
-    converter = VariableConverter(graph, partial(_value, session))
+    runner = Runner(graph, initialize=initialize)
+    converter = VariableConverter(graph, partial(_value, runner))
     try:
         needed = edits.ancestors(marked, ends)
         marked = with_tables_embedded(marked, from_assets=True, among=needed, initialize=initialize)
@@ -156,17 +156,15 @@ def _with_keys(
     return signatures.replaced(marked, messages) if messages else marked, list(fetched.items())
 
 
-def _value(session: Session, name: str) -> Tensor:
+def _value(runner: Runner, name: str) -> Tensor:
     """Returns a variable's first value as a tensor.
 
     A saved value stays on disk until it is used.
     """
-    graph = session.graph
+    graph = runner.graph
     if name not in graph:
         raise TfnbError(f"variable {name!r} is made inside a function, so no value is saved for it")
     dtype = graph[name].attrs["dtype"].base
     if assigned := initializers.assigned_at_load(graph).get(name):
-        return Tensor.from_array(
-            session.run([names.split(assigned)], assets.feeds(graph))[0], dtype
-        )
-    return variables(graph).values.get(name) or Tensor.from_array(session.first_value(name), dtype)
+        return Tensor.from_array(runner.run([names.split(assigned)], assets.feeds(graph))[0], dtype)
+    return variables(graph).values.get(name) or Tensor.from_array(runner.first_value(name), dtype)

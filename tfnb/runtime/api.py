@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -24,7 +25,7 @@ from tfnb.progress import progress_bar
 from tfnb.runtime.executor import Observer
 from tfnb.runtime.feeds import Feeds, loaded_feeds, resolve_feeds, with_names
 from tfnb.runtime.plan import CONTROL
-from tfnb.runtime.session import Session
+from tfnb.runtime.runner import Runner
 
 if TYPE_CHECKING:
     from tqdm import tqdm
@@ -69,21 +70,21 @@ def run(
     """
     stored, feeds = load(model, checkpoint=checkpoint), loaded_feeds(feeds)
     graph = model_for(stored, feeds, fetches=outputs, signature=signature, prefer_stored=True)
-    session = Session(graph, seed=seed, initialize=initialize, custom=definitions(ops))
+    runner = Runner(graph, seed=seed, initialize=initialize, custom=definitions(ops))
     fetches = resolve_fetches(graph, outputs, signature)
     fed = resolve_feeds(graph, with_names(graph, feeds, fetches.values(), signature), signature)
-    return evaluate(session, fed, fetches, progress)
+    return evaluate(runner, fed, fetches, progress)
 
 
 def evaluate(
-    session: Session, fed: Mapping[TensorId, Array], fetches: Mapping[str, TensorId], progress: bool
+    runner: Runner, fed: Mapping[TensorId, Array], fetches: Mapping[str, TensorId], progress: bool
 ) -> dict[str, Array]:
-    """Runs a session, and returns a fresh array for each fetch that has a value."""
-    _, count = session.plan(list(fetches.values()), fed)
-    with progress_bar(count, "node", is_shown=progress) as bar:
+    """Runs a graph, and returns a fresh array for each fetch that has a value."""
+    _, count = runner.plan(list(fetches.values()), fed)
+    with progress_bar(count, "node", is_shown=progress) as bar, ExitStack() as stack:
         if progress:
-            session.observe(_progress_observer(bar))
-        values = session.run(list(fetches.values()), fed)
+            stack.enter_context(runner.observed(_progress_observer(bar)))
+        values = runner.run(list(fetches.values()), fed)
     # A value that repeats one element took no room in the run, and is now spelt out.
     size = sum(value.nbytes for value in values if isinstance(value, np.ndarray))
     limits.RUN_BYTES.check(size, f"returning {size:,} bytes of outputs")

@@ -36,6 +36,10 @@ class Executor:
         self._states: dict[Step, State] = {}
         self.constants: dict[Step, list[Any]] = {}
         self._max_bytes = limits.TENSOR_BYTES.value
+        self.reset_repeats()
+
+    def reset_repeats(self) -> None:
+        """Starts to count the calls and iterations of a new run."""
         self._repeats_left = limits.REPEATS.value
 
     def count_repeat(self) -> None:
@@ -93,13 +97,14 @@ class Executor:
         carried = [key for step in loop.nexts for key in step.outputs]
         values.update(dict.fromkeys((*carried, *loop.outputs), DEAD))
         first_only = [s for s in loop.enters if not s.node.attrs.get("is_constant")]
-        for _ in range(limits.ITERATIONS.value + 1):
-            self.count_repeat()
-            self._run_steps(loop.body, values, plan, function, repeats=True)
-            if all(values[key] is DEAD for key in carried):
-                return
-            while first_only:
-                values.update(dict.fromkeys(first_only.pop().outputs, DEAD))
+        with self._session.loops.entered(loop.name) as iterations:
+            for _ in iterations:
+                self.count_repeat()
+                self._run_steps(loop.body, values, plan, function, repeats=True)
+                if all(values[key] is DEAD for key in carried):
+                    return
+                while first_only:
+                    values.update(dict.fromkeys(first_only.pop().outputs, DEAD))
         raise limits.ITERATIONS.error(f"the loop {loop.name!r}")
 
     def _run_node(
@@ -118,7 +123,8 @@ class Executor:
                 _check_inputs(step, inputs)
                 step.checked, step.sizes = shapes, _sizes(step, inputs)
             if step not in self._states:
-                self._states[step] = State(step.node.name, self._session)
+                memory = self._session.node_memory.setdefault(step.node, {})
+                self._states[step] = State(step.node.name, self._session, memory)
             self._memory.reserve(step.new_bytes)
             results = step.bound.run(inputs, self._states[step])
             self._memory.add(results)

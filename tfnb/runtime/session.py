@@ -1,235 +1,206 @@
-"""One run of a graph: its variables, its function calls, and what it refuses before starting."""
+"""`Session`, which runs a model again and again, and keeps its state in between."""
 
-import weakref
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from functools import cached_property, partial
-from typing import Any
+from __future__ import annotations
 
-import numpy as np
+import os
+from collections.abc import Hashable, Iterator, Mapping
+from pathlib import Path
 
-from tfnb import spelling
-from tfnb.core import bodies, limits, names, traits
-from tfnb.core.attrs import FunctionRef
+from tfnb.core import names, traits
+from tfnb.core.checkpoint import Checkpoint
 from tfnb.core.dtypes import Array
 from tfnb.core.graph import Graph, derived
 from tfnb.core.names import TensorId
-from tfnb.core.node import Node
-from tfnb.errors import TfnbError, counted, listing
-from tfnb.io.checkpoint.api import checkpoint_of
-from tfnb.model import assets, initializers, resources
-from tfnb.model.variables import Variables, variables
-from tfnb.ops import registry
-from tfnb.ops.registry import OpDefinition
+from tfnb.core.tensor import Tensor
+from tfnb.errors import MissingKeyError, TfnbError, choices, counted, listing
+from tfnb.io.checkpoint.api import Values, checkpoint_of, save_checkpoint
+from tfnb.model import initializers, resources
+from tfnb.model.choose import model_for
+from tfnb.model.load import Model, load
+from tfnb.model.resolver import Names
+from tfnb.model.variables import EDITED, variables, with_values
+from tfnb.ops.custom import Kernels, definitions
+from tfnb.ops.families import lookup
 from tfnb.ops.state import Variable
-from tfnb.runtime.executor import Executor, NodeError, Observer
-from tfnb.runtime.memory import MemoryBudget
-from tfnb.runtime.plan import CONTROL, Plan, describe
-
-_MAX_KEPT_PLANS = 256
-
-
-@derived
-def _plans(graph: Graph) -> dict[Hashable, Plan]:
-    """Returns where a graph's plans are kept, for its sessions to share."""
-    return {}
-
-
-class UnsupportedError(TfnbError):
-    """A run lacks feeds or kernels.
-
-    Attributes:
-        nodes: The nodes that have no kernel.
-    """
-
-    def __init__(self, message: str, nodes: Sequence[Node] = ()) -> None:
-        super().__init__(message)
-        self.nodes = nodes
+from tfnb.runtime import api
+from tfnb.runtime.feeds import Feeds, loaded_feeds, resolve_feeds, with_names
+from tfnb.runtime.runner import Runner, SessionState
 
 
 class Session:
-    """A session, which runs a graph and holds its variables and tables meanwhile.
+    """Runs a model as `run` does, but keeps its variables and tables from one call to the next.
 
-    Variables start from their saved values, and nothing outlasts the session.
+    Args:
+        model: A `Graph`, a path, an example's name, or anything else that `load` takes.
+        signature: The one that `run` uses unless it is told another.
+        checkpoint: The values that its variables start from.
+        initialize: Starts a variable that has no saved value as the graph's initialiser says.
+        ops: Kernels for this session only, by op or by node name.
+        seed: For the random ops that state no seed of their own.
+
+    Example:
+        >>> import numpy as np, tfnb
+        >>> counter = tfnb.parse('''
+        ...     count = VariableV2(shape=[], dtype=int32)
+        ...     step = AssignAdd(count, 1)
+        ... ''')
+        >>> session = tfnb.Session(counter, checkpoint={"count": np.int32(0)})
+        >>> [int(session.run({}, "step")["step"]) for _ in range(3)]
+        [1, 2, 3]
+        >>> session.reset()
+        >>> session.variables["count"]
+        array(0, dtype=int32)
     """
 
     def __init__(
         self,
-        graph: Graph,
+        model: Model,
         *,
-        seed: int = 0,
+        signature: str | None = None,
+        checkpoint: Values | None = None,
         initialize: bool = False,
-        custom: Mapping[str, OpDefinition] | None = None,
-        observers: Sequence[Observer] = (),
-        memory: MemoryBudget | None = None,
+        ops: Kernels | None = None,
+        seed: int = 0,
     ) -> None:
-        self.graph, self.seed, self._initialize = graph, seed, initialize
-        self.resources: dict[tuple[str, str], Any] = {}
-        self._custom = custom or {}
-        self._observers = list(observers)
-        self._memory = memory or MemoryBudget()
-        # With a cycle of references, the variables would stay until the garbage collector came.
-        self._weak: Session = weakref.proxy(self)
-        self._executor = Executor(self._weak, self._observers, self._memory)
-        self.calls: list[tuple[str, str]] = []
-        # How many calls and embedded graphs are around this session's own graph.
-        self._depth = 0
-        self._initialized: set[Node] = set()
-        self._kept = {} if custom or registry.registered else _plans(graph)
-        if len(self._kept) > _MAX_KEPT_PLANS:
-            self._kept.clear()
+        self._stored = load(model, checkpoint=checkpoint)
+        model_for(self._stored, signature=signature, prefer_stored=signature is None)
+        self._signature, self._initialize, self._seed = signature, initialize, seed
+        self._custom = definitions(ops)
+        self._start()
 
-    def observe(self, observer: Observer) -> None:
-        """Adds an observer, which is told of each node that runs from now on."""
-        self._observers.append(observer)
+    def _start(self) -> None:
+        """Forgets all that has run."""
+        self._state = SessionState()
+        self._runners: dict[int, Runner] = {}
+        self._requests: dict[Hashable, tuple[Graph, dict[str, TensorId]]] = {}
 
-    def plan(self, fetches: Sequence[TensorId], fed: Iterable[TensorId]) -> tuple[Plan, int]:
-        """Returns the plan for a run, and how many nodes it and its functions have.
+    def _runner(self, graph: Graph) -> Runner:
+        """Returns the runner of one of the model's views. They all share the state."""
+        if id(graph) not in self._runners:
+            self._runners[id(graph)] = Runner(
+                graph,
+                seed=self._seed,
+                initialize=self._initialize,
+                custom=self._custom,
+                state=self._state,
+            )
+        return self._runners[id(graph)]
 
-        Raises if a node that it needs is not fed and has no kernel.
+    def run(
+        self, feeds: Feeds = None, outputs: Names = None, *, signature: str | None = None
+    ) -> dict[str, Array]:
+        """Runs as much of the model as the outputs need, and returns an array for each.
+
+        The arguments are those of `tfnb.run`. An output may be a node that gives nothing, such as
+        a training step: it runs, and is left out of the result.
         """
-        key = (tuple(fetches), tuple(fed))
-        if key not in self._kept:
-            self._kept[key] = Plan(self.graph, *key, self._custom)
-        parts = {"": self._kept[key]}
-        size = bodies.count_called_nodes(self.graph, parts[""].nodes)
-        limits.NODES.check(size, "the graph with all its calls")
-        pending = list(parts.values())
-        while pending and self.graph.library:
-            for node in pending.pop().nodes:
-                for function in bodies.function_refs(self.graph, node):
-                    if function.name not in parts:
-                        parts[function.name] = self._function_plan(function)
-                        pending.append(parts[function.name])
-        _refuse_unsupported(
-            [(name, node) for name, part in parts.items() for node in part.unsupported]
-        )
-        return parts[""], sum(len(part.nodes) for part in parts.values())
+        feeds, signature = loaded_feeds(feeds), signature or self._signature
+        if isinstance(outputs, Iterator):
+            outputs = list(outputs)
+        request = (tuple(feeds), repr(outputs), signature)
+        if request not in self._requests:
+            graph = model_for(
+                self._stored, feeds, fetches=outputs, signature=signature, prefer_stored=True
+            )
+            self._requests[request] = graph, api.resolve_fetches(graph, outputs, signature)
+        graph, fetches = self._requests[request]
+        fed = resolve_feeds(graph, with_names(graph, feeds, fetches.values(), signature), signature)
+        # A variable may keep what it is fed, and the caller may fill that array again.
+        fed = {tensor: value.copy() for tensor, value in fed.items()}
+        return api.evaluate(self._runner(graph), fed, fetches, progress=True)
 
-    def run(self, fetches: Sequence[TensorId], fed: Mapping[TensorId, Any]) -> list[Any]:
-        """Returns the values of the fetches, after running any initializers that they need."""
-        plan, _ = self.plan(fetches, fed)
-        for node in initializers.needed_by(self.graph, plan.nodes):
-            if node not in self._initialized:
-                self._initialized.add(node)
-                self.run([(node.name, CONTROL)], assets.feeds(self.graph))
-        lasting = self.resources.values(), self._executor.constants.values()
-        with np.errstate(all="ignore"), self._memory.run(fed.values(), lasting):
-            return self._executor.run(plan, fed)
+    def _variable(self, name: str) -> Variable:
+        """Returns the variable of a node, or raises if there is none of that name."""
+        if name not in (known := _variable_names(self._stored)):
+            label = self._stored.origin.label
+            raise MissingKeyError(f"no variable {name!r} in {label}{choices(name, known)}")
+        variable: Variable = self._runner(self._stored).run([(name, 0)], {})[0]
+        return variable
 
-    def _function_plan(self, function: FunctionRef) -> Plan:
-        """Returns the plan for a function's body, making it only once."""
-        found = self.graph.function(function.name)
-        key = repr(function) if found.signature.attrs else function.name
-        if key not in self._kept:
-            body = bodies.body(self.graph, found, function.attrs)
-            arguments = [(node.name, 0) for node in body if node.op == bodies.ARGUMENT]
-            results = [node for node in body if node.op == bodies.RESULT]
-            if lacking := [node.name for node in results if not node.inputs]:
-                raise TfnbError(f"function {found.name!r} does not say what {lacking[0]!r} is")
-            fetches = [names.split(node.inputs[0]) for node in results]
-            effects = [(name, CONTROL) for name in bodies.effects(body, found)]
-            self._kept[key] = Plan(body, fetches + effects, arguments, self._custom)
-        return self._kept[key]
+    def _names_with_values(self) -> list[str]:
+        """Returns the variables that have a value, or that would get one when they are read."""
+        starting = initializers.first_assignments(self._stored) if self._initialize else {}
+        known = _variable_names(self._stored)
+        return [name for name in known if name in starting or self._variable(name).has_value]
 
-    def call(self, caller: str, function: FunctionRef, inputs: Sequence[Any]) -> list[Any]:
-        """Runs a library function on some values for a node, and returns its results."""
-        plan = self._function_plan(function)
-        if len(inputs) != len(plan.fed):
-            raise TfnbError(f"{function.name!r} takes {counted(len(plan.fed), 'argument')}")
-        if self._depth + len(self.calls) >= limits.CALL_DEPTH.value:
-            raise limits.CALL_DEPTH.error(f"calling {function.name!r}")
-        self._executor.count_repeat()
-        self.calls.append((caller, function.name))
-        try:
-            fed = dict(zip(plan.fed, inputs, strict=True))
-            values = self._executor.run(plan, fed, function.name)
-        finally:
-            self.calls.pop()
-        pairs = zip(plan.fetches, values, strict=True)
-        return [value for (_, port), value in pairs if port != CONTROL]
+    @property
+    def variables(self) -> Mapping[str, Array]:
+        """A copy of each variable's present value, by its node's name, made when it is read."""
+        return _Variables(self)
 
-    def run_graph(self, graph: Graph, feeds: dict[str, Any], outputs: list[str]) -> list[Any]:
-        """Runs a graph that a node holds."""
-        inner = Session(
-            graph,
-            seed=self.seed,
-            custom=self._custom,
-            observers=self._observers,
-            memory=self._memory,
-        )
-        inner._depth = self._depth + len(self.calls) + 1
-        limits.CALL_DEPTH.check(inner._depth, "running an embedded graph")
-        fed = {names.split(tensor): value for tensor, value in feeds.items()}
-        return inner.run([names.split(tensor) for tensor in outputs], fed)
+    def reset(self, variables: Names = None) -> None:
+        """Puts some variables back as they started or, with none named, the whole session."""
+        if variables is None:
+            self._start()
+        else:
+            for variable in [self._variable(name) for name in names.listed(variables)]:
+                variable.value = None
 
-    @cached_property
-    def _saved(self) -> Variables:
-        """The saved values of the graph's variables."""
-        return variables(self.graph)
+    @property
+    def graph(self) -> Graph:
+        """The model with its variables and tables as they are now, to trace, freeze or save."""
+        saved, changed = variables(self._stored).values, {}
+        for name in self._names_with_values():
+            variable = self._variable(name)
+            if variable.value is not None or name not in saved:
+                dtype = self._stored[name].attrs["dtype"].base
+                changed[name] = Tensor.from_array(variable.read(), dtype)
+        return self._with_tables(with_values(self._stored, changed))
 
-    def saved_table(self, name: str) -> tuple[Array, Array] | None:
-        """Returns a table's keys and values from the checkpoint, or None if it is not restored.
+    def _with_tables(self, graph: Graph) -> Graph:
+        """Returns a graph whose checkpoint has the present contents of the tables in it."""
+        keys, checkpoint = resources.table_keys(graph), checkpoint_of(graph.origin)
+        contents = {
+            key: Tensor.from_array(array, dtype)
+            for (_, name), table in self._state.resources.items()
+            if isinstance(table, lookup.Table) and name in keys
+            for key, array, dtype in zip(
+                keys[name], lookup.export(table), table.dtypes, strict=True
+            )
+        }
+        if not contents:
+            return graph
+        tensors = {**(checkpoint.tensors if checkpoint is not None else {}), **contents}
+        return graph.with_origin(checkpoint=Checkpoint(EDITED, None, tensors))
 
-        Raises if the graph restores it and the checkpoint lacks it, unless `initialize` is set.
+    def save_checkpoint(self, path: str | os.PathLike[str], *, version: int = 2) -> Path:
+        """Writes the variables as they are now, under the keys that the model restores them from.
+
+        The arguments and the result are those of `tfnb.save_checkpoint`.
         """
-        keys = resources.table_keys(self.graph).get(name)
-        if keys is None:
-            return None
         checkpoint = checkpoint_of(self.graph.origin)
-        if checkpoint is not None and all(key in checkpoint for key in keys):
-            return checkpoint[keys[0]], checkpoint[keys[1]]
-        if self._initialize:
-            return None
-        raise NodeError(f"table {name!r} has no contents; {_give_checkpoint(repr(keys[0]))}")
+        if checkpoint is None:
+            raise TfnbError(f"{self._stored.origin.label} has no variable with a value to save")
+        return save_checkpoint(checkpoint, path, version=version)
 
-    def asset(self, path: bytes) -> bytes:
-        """Returns the content of one of the model's assets, or raises for any other path."""
-        return assets.read(self.graph, path)
-
-    def variable(self, node: str) -> Variable:
-        """Returns a new variable for a node, which gets its first value when that is needed."""
-        return Variable(
-            node, partial(Session.first_value, self._weak, node), node in self._saved.values
-        )
-
-    def first_value(self, name: str) -> Array:
-        """Returns a variable's saved value or, with `initialize`, its initialiser's.
-
-        Else it raises.
-        """
-        saved = self._saved
-        if name in saved.values:
-            return saved.values[name].numpy()
-        if name in saved.misfits:
-            raise NodeError(f"variable {name!r} {saved.misfits[name]}")
-        assignment = initializers.first_assignments(self.graph).get(name)
-        if not (self._initialize and assignment):
-            lacks = f"is not in {saved.checkpoint.name}" if saved.checkpoint else "has no value"
-            option = spelling.arguments(initialize=True)
-            start = f", or start it as the graph says with {option}" if assignment else ""
-            raise NodeError(f"variable {name!r} {lacks}; {_give_checkpoint('it')}{start}")
-        (value,) = self.run([names.split(assignment.inputs[1])], {})
-        first: Array = value.read() if isinstance(value, Variable) else value
-        return first
+    def __repr__(self) -> str:
+        count = counted(len(_variable_names(self._stored)), "variable")
+        return f"<tfnb.Session of {self._stored.origin.label}, with {count}>"
 
 
-def _give_checkpoint(what: str) -> str:
-    """Returns the advice to give a checkpoint, as the end of an error message."""
-    return f"give a checkpoint that has {what} with {spelling.parameter('checkpoint', of='load')}"
+@derived
+def _variable_names(graph: Graph) -> Mapping[str, None]:
+    """Returns the names of a graph's variables, in order, as the keys of a dict."""
+    return dict.fromkeys(node.name for node in graph if node.op in traits.VARIABLE_OPS)
 
 
-def _refuse_unsupported(nodes: list[tuple[str, Node]]) -> None:
-    """Raises an error that lists the unfed placeholders and the nodes without a kernel, if any."""
-    unfed = [node.name for _, node in nodes if node.op in traits.PLACEHOLDER_OPS]
-    unknown = [
-        (function, node) for function, node in nodes if node.op not in traits.PLACEHOLDER_OPS
-    ]
-    lines = [f"the outputs need a feed for {listing(unfed, limit=30)}"] if unfed else []
-    if unknown:
-        lines += [
-            f"tfnb has no kernel for {counted(len(unknown), 'node')} that the outputs need:",
-            *describe(unknown),
-            "Feed their outputs, or define their ops with `tfnb.register_op`.",
-        ]
-    if lines:
-        raise UnsupportedError("\n".join(lines), [node for _, node in unknown])
+class _Variables(Mapping[str, Array]):
+    """A session's variables that have values."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    def __getitem__(self, name: str) -> Array:
+        return api.as_result(name, self._session._variable(name))
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._session._names_with_values()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._session._names_with_values())
+
+    def __len__(self) -> int:
+        return len(self._session._names_with_values())
+
+    def __repr__(self) -> str:
+        return f"<variables {listing(list(self), limit=30)}>"

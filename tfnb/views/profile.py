@@ -13,7 +13,7 @@ from tfnb.runtime import api
 from tfnb.runtime.api import resolve_fetches
 from tfnb.runtime.feeds import Feeds, loaded_feeds, resolve_feeds, with_names
 from tfnb.runtime.profiler import Recorder
-from tfnb.runtime.session import Session
+from tfnb.runtime.runner import Runner
 from tfnb.views.dataframe import dataframe
 
 _COLUMNS = {
@@ -67,8 +67,8 @@ def profile(
     given = resolve_feeds(graph, with_names(graph, feeds, fetches.values(), signature), signature)
     inputs = () if given else random_inputs.inner_inputs(graph, fetches.values(), signature)
     fed = random_inputs.complete_feeds(graph, given, fetches.values(), shapes, seed, inputs)
-    session = Session(graph, seed=seed, initialize=initialize, observers=[recorder])
-    api.evaluate(session, fed, fetches, progress=True)
+    runner = Runner(graph, seed=seed, initialize=initialize, observers=[recorder])
+    api.evaluate(runner, fed, fetches, progress=True)
     rows = [
         (
             *(node.name, node.op, r.shape, r.runs, r.seconds, r.min, r.max, r.nans, r.infinities),

@@ -183,11 +183,12 @@ def _loop_cost(
 
 @op("While", "StatelessWhile", shape=_loop_infos, cost=_loop_cost)
 def loop(values: list[Any], *, cond: FunctionRef, body: FunctionRef, state: State) -> list[Any]:
-    for _ in range(limits.ITERATIONS.value + 1):
-        (condition,) = state.call(cond, values)
-        if not _is_true(condition):
-            return values
-        values = state.call(body, values)
+    with state.session.loops.entered(state.node) as iterations:
+        for _ in iterations:
+            (condition,) = state.call(cond, values)
+            if not _is_true(condition):
+                return values
+            values = state.call(body, values)
     raise limits.ITERATIONS.error("the loop")
 
 

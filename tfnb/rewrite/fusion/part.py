@@ -13,7 +13,7 @@ from tfnb.errors import TfnbError, counted
 from tfnb.ops.state import Handle
 from tfnb.rewrite.fusion.region import Region
 from tfnb.runtime.feeds import as_array
-from tfnb.runtime.session import Session
+from tfnb.runtime.runner import Runner
 
 
 class Part:
@@ -62,4 +62,4 @@ class Part:
             (name, 0): value if isinstance(value, Handle) else as_array(value, spec.dtype)
             for name, spec, value in zip(self.inputs, self._specs, inputs, strict=False)
         }
-        return Session(self.graph, seed=seed).run(list(map(names.split, self.outputs)), fed)
+        return Runner(self.graph, seed=seed).run(list(map(names.split, self.outputs)), fed)

@@ -31,7 +31,7 @@ from tfnb.rewrite.fusion.sites import Site
 from tfnb.rewrite.validate import validate_result
 from tfnb.runtime import api as running
 from tfnb.runtime.feeds import Feeds, loaded_feeds, resolve_feeds, with_names
-from tfnb.runtime.session import Session
+from tfnb.runtime.runner import Runner
 
 
 class FusionPlan(Displayable, view="fusion"):
@@ -187,11 +187,11 @@ class FusionPlan(Displayable, view="fusion"):
         shapes = Resolver(graph).shapes(input_shapes)
         fed = random_inputs.complete_feeds(graph, given, ends, shapes, seed)
         with proof.advising():
-            found = running.evaluate(Session(graph, seed=seed), fed, fetches, progress=True)
+            found = running.evaluate(Runner(graph, seed=seed), fed, fetches, progress=True)
         if calls.sites:
             # What is inside a loop or a branch cannot be fetched, but a kernel sees it go by.
             custom = definitions({**self.kernels, **calls.kernels(self._part)})
-            Session(self._fused, seed=seed, custom=custom).run(around, fed)
+            Runner(self._fused, seed=seed, custom=custom).run(around, fed)
             calls.make_up_the_rest()
             for site, values in calls.values.items():
                 found |= {k: running.as_result(k, v) for k, v in self._keyed(site, *values)}

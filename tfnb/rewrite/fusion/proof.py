@@ -21,7 +21,7 @@ from tfnb.rewrite.fusion.part import Part
 from tfnb.rewrite.fusion.sites import Site
 from tfnb.runtime import api as running
 from tfnb.runtime.plan import CONTROL
-from tfnb.runtime.session import Session, UnsupportedError
+from tfnb.runtime.runner import Runner, UnsupportedError
 
 # What an open dimension gets in made-up inputs.
 _OPEN_SIZE = 2
@@ -167,5 +167,5 @@ def _stored_value(level: Level, tensor: str) -> Array:
         for node in needed
         if node.op == bodies.ARGUMENT and level.outer
     }
-    session = Session(edits.clean_up(graph.with_nodes(nodes)))
-    return running.evaluate(session, fed, {tensor: names.split(tensor)}, progress=False)[tensor]
+    runner = Runner(edits.clean_up(graph.with_nodes(nodes)))
+    return running.evaluate(runner, fed, {tensor: names.split(tensor)}, progress=False)[tensor]

@@ -10,7 +10,7 @@ from tfnb.core.shape import Shape
 from tfnb.core.signature_def import TensorSpec
 from tfnb.errors import TfnbError, listing
 from tfnb.ops.state import DEAD
-from tfnb.runtime.session import Session
+from tfnb.runtime.runner import Runner
 from tfnb.targets.hexagon.request import Request
 
 Tensors = dict[str, list[TensorSpec]]
@@ -40,7 +40,7 @@ def complete_specs(graph: Graph, request: Request, tensors: Tensors) -> Tensors:
         return tensors
     try:
         fed = {(spec.name, 0): _zeros(spec) for spec in request.inputs}
-        values = Session(graph).run([names.split(tensor) for tensor in vague], fed)
+        values = Runner(graph).run([names.split(tensor) for tensor in vague], fed)
         if dead := [t for t, value in zip(vague, values, strict=True) if value is DEAD]:
             raise TfnbError(f"{listing(dead)} is in a branch that was not taken")
     except TfnbError as error:
