@@ -1,4 +1,5 @@
 from tests.helpers.op_cases import Case, OldCase, sample
+from tfnb.ops.families.normalization import local_response_norm
 
 
 def batch_norm(random, op, shape, dtype="float32", **attrs):
@@ -46,3 +47,8 @@ def cases(random):
     yield Case("LRN", sample(random, image, "float16"))
     yield Case("LRN", sample(random, (0, 2, 2, 3)))
     yield Case("LRN", sample(random, (2, 2, 3)), fails=True)
+    for radius, beta in ((0, 0.5), (1, 1.0), (2, 0.75), (9, 0.3)):
+        attrs = {"depth_radius": radius, "bias": 2.0, "alpha": 0.1, "beta": beta}
+        gradient, x = sample(random, (2, 2, 1, 3, 7))
+        yield Case("LRNGrad", gradient, x, local_response_norm(x, **attrs), **attrs)
+    yield Case("LRNGrad", gradient[1:], x, x, fails=True)

@@ -3,7 +3,7 @@ import numpy as np
 from tests.helpers.op_cases import Case, sample
 from tests.helpers.op_cases.convolution import windows
 from tests.helpers.op_cases.transposed_convolution import places
-from tfnb.ops.families.pooling import max_pool
+from tfnb.ops.families.pooling import max_pool, max_pool_with_argmax
 from tfnb.ops.support.windows import Window
 
 
@@ -46,3 +46,13 @@ def cases(random):
         yield case("MaxPool", fails=size == 4 or size != step, **attrs)
     window = np.int32([1, 1, 1, 2])
     yield Case("MaxPoolV2", sample(random, (1, 2, 3, 4)), window, window, padding="VALID")
+
+    for at, (space, sizes, attrs) in enumerate(windows(random, 6, 2, False, False)):
+        x, ksize = sample(random, (2, *space, 3)).round(), (1, *sizes, 1)
+        by_argmax = attrs | {"ksize": ksize, "include_batch_in_index": at % 2 == 0}
+        maxima, where = max_pool_with_argmax(x, op="MaxPoolWithArgmax", **by_argmax)
+        gradient, window = sample(random, maxima.shape), np.int32([ksize, attrs.pop("strides")])
+        yield Case("MaxPoolGradV2", x, maxima, gradient, *window, **attrs)
+        yield Case("MaxPoolGradWithArgmax", x, gradient, where, **by_argmax)
+    yield Case("MaxPoolGradV2", x, maxima, gradient[1:], *window, fails=True, **attrs)
+    yield Case("MaxPoolGradWithArgmax", x, gradient[1:], where, fails=True, **by_argmax)

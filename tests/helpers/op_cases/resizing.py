@@ -50,3 +50,14 @@ def cases(random):
     yield Case("CropAndResize", x, boxes, owners + 2, size, fails=True)
     yield Case("CropAndResize", x, boxes, owners[1:], size, fails=True)
     yield Case("CropAndResize", x, boxes * np.nan, owners, size, fails=True)
+
+    x = sample(random, (2, 5, 7, 3))
+    for attrs in flags:
+        for size in SIZES:
+            gradient = sample(random, (2, *size, 3))
+            yield Case("ResizeBilinearGrad", gradient, x, **attrs)
+            yield Case("ResizeNearestNeighborGrad", gradient, np.int32([5, 7]), **attrs)
+    yield Case("ResizeBilinearGrad", gradient, np.float64(x), error=1e-5)
+    yield Case("ResizeBilinearGrad", gradient[:0], x[:0])
+    yield Case("ResizeBilinearGrad", gradient[0], x, fails=True)
+    yield Case("ResizeNearestNeighborGrad", gradient, np.int32([0, 7]), fails=True)

@@ -154,20 +154,36 @@ def fused_gradient(
     return [of_x, of_scale, of_offset, np.zeros(0), np.zeros(0)]
 
 
+def _sum_nearby_channels(x: Array, radius: int) -> Array:
+    require(radius >= 0, "the radius cannot be negative")
+    if not x.size:
+        return x
+    window = Window.of((1, 1, 1), "SAME", Layout(1))
+    return sum_pool(x.reshape(-1, x.shape[-1], 1), [2 * radius + 1], window).reshape(x.shape)
+
+
 @op("LRN", shape=lambda x: x.with_rank(4))
 def local_response_norm(
     x: Array, *, depth_radius: int, bias: float, alpha: float, beta: float
 ) -> Array:
-    require(depth_radius >= 0, "the radius cannot be negative")
-    if not x.size:
-        return x
-    x, window = upcast(x), Window.of((1, 1, 1), "SAME", Layout(1))
-    squares = np.square(x).reshape(-1, x.shape[-1], 1)
-    sums = sum_pool(squares, [2 * depth_radius + 1], window).reshape(x.shape)
-    result: Array = x * (bias + alpha * sums) ** -beta
+    x = upcast(x)
+    result: Array = x * (bias + alpha * _sum_nearby_channels(np.square(x), depth_radius)) ** -beta
     return result
 
 
-@shape_only("LRNGrad")
-def local_response_gradient(*images: TensorInfo) -> Dims | None:
-    return merge_shapes(*(image.with_rank(4) for image in images))
+@op("LRNGrad", shape=lambda *images: merge_shapes(*(image.with_rank(4) for image in images)))
+def local_response_gradient(
+    gradient: Array,
+    x: Array,
+    y: Array,
+    *,
+    depth_radius: int,
+    bias: float,
+    alpha: float,
+    beta: float,
+) -> Array:
+    gradient, x, y = map(upcast, (gradient, x, y))
+    norms = bias + alpha * _sum_nearby_channels(np.square(x), depth_radius)
+    through_norms = _sum_nearby_channels(gradient * y / norms, depth_radius)
+    result: Array = gradient * norms**-beta - 2 * alpha * beta * x * through_norms
+    return result

@@ -10,7 +10,7 @@ from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, merge_shapes, require
 from tfnb.ops.registry import op, shape_only
 from tfnb.ops.support.arithmetic import finite_range, upcast
-from tfnb.ops.support.arrays import vector_as_dims_of_rank
+from tfnb.ops.support.arrays import check_indices, vector_as_dims_of_rank
 from tfnb.ops.support.windows import Layout, Window
 from tfnb.ops.tensor_info import TensorInfo
 
@@ -189,6 +189,48 @@ def max_pool_gradient(
     return window.layout.from_channels_last(sums.reshape(x.shape))
 
 
+def _v2_gradient_dims(
+    x: TensorInfo,
+    y: TensorInfo,
+    gradient: TensorInfo,
+    *window: TensorInfo,
+    padding: str,
+    data_format: str,
+) -> Dims:
+    pooled = _v2_dims(x, *window, padding=padding, data_format=data_format)
+    merge_shapes(pooled, y.dims, gradient.dims)
+    return x.with_rank(4)
+
+
+def _v2_gradient_work(x: TensorInfo, y: TensorInfo, *others: TensorInfo) -> int:
+    return _v2_work(x, *others[1:], out=y)
+
+
+@op("MaxPoolGradV2", shape=_v2_gradient_dims, work=_v2_gradient_work)
+def max_pool_v2_gradient(
+    x: Array, y: Array, gradient: Array, ksize: Array, strides: Array, **attrs: Any
+) -> Array:
+    attrs |= {"ksize": tuple(ksize.tolist()), "strides": strides.tolist()}
+    return max_pool_gradient(x, y, gradient, op="MaxPoolGrad", **attrs)
+
+
+def _argmax_gradient_dims(
+    x: TensorInfo, gradient: TensorInfo, where: TensorInfo, *, op: str, **attrs: Any
+) -> Dims:
+    merge_shapes(_dims(x, op=op, **attrs), gradient.dims, where.dims)
+    return x.with_rank(4)
+
+
+@op("MaxPoolGradWithArgmax", shape=_argmax_gradient_dims)
+def max_pool_gradient_by_argmax(
+    x: Array, gradient: Array, where: Array, *, include_batch_in_index: bool
+) -> Array:
+    if not include_batch_in_index:
+        where = where + np.arange(len(x)).reshape(-1, 1, 1, 1) * x[:1].size
+    check_indices(where, x.size)
+    return np.bincount(where.ravel(), upcast(gradient).ravel(), x.size).reshape(x.shape)
+
+
 def _average_gradient_dims(
     sizes: TensorInfo, gradient: TensorInfo, *, op: str, **attrs: Any
 ) -> Dims:
@@ -211,7 +253,7 @@ def avg_pool_gradient(
     return window.layout.from_channels_last(result)
 
 
-@shape_only("MaxPoolGradV2", "MaxPoolGradWithArgmax", "FractionalMaxPoolGrad")
+@shape_only("FractionalMaxPoolGrad")
 def gradient_like_input(x: TensorInfo, *others: TensorInfo) -> Dims:
     return x.with_rank(4)
 

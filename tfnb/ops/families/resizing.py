@@ -12,6 +12,7 @@ import numpy as np
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, merge_dim, merge_shapes, require
 from tfnb.ops.registry import op, shape_only
+from tfnb.ops.support.arithmetic import upcast
 from tfnb.ops.support.arrays import vector_as_dims_of_rank
 from tfnb.ops.tensor_info import TensorInfo
 
@@ -120,17 +121,20 @@ def resize_bilinear(
     return bilinear(x, size.tolist(), align_corners, half_pixel_centers)
 
 
+def _nearest(length: int, count: int, align_corners: bool, half_pixel_centers: bool) -> Array:
+    """Returns for each of `count` outputs the input that it copies."""
+    centers = np.arange(count, dtype=np.float32) + np.float32(0.5 if half_pixel_centers else 0)
+    positions = centers * _scale(length, count, align_corners)
+    return _clamp_indices(_round_half_up(positions) if align_corners else positions, length)
+
+
 @op("ResizeNearestNeighbor", shape=resize_dims)
 def resize_nearest(
     x: Array, size: Array, *, align_corners: bool, half_pixel_centers: bool = False
 ) -> Array:
     for axis in (2, 1):
         length, count = x.shape[axis], int(size[axis - 1])
-        centers = np.arange(count, dtype=np.float32) + np.float32(0.5 if half_pixel_centers else 0)
-        positions = centers * _scale(length, count, align_corners)
-        x = x.take(
-            _clamp_indices(_round_half_up(positions) if align_corners else positions, length), axis
-        )
+        x = x.take(_nearest(length, count, align_corners, half_pixel_centers), axis)
     return x
 
 
@@ -271,14 +275,49 @@ def crop_and_resize(
     return crops
 
 
-@shape_only("ResizeBilinearGrad", "ResizeBicubicGrad", "ScaleAndTranslateGrad")
+def _add_into(x: Array, axis: int, indices: Array, length: int) -> Array:
+    """Sums the slices along an axis that share an index, which is the gradient of `take`.
+
+    The indices must not decrease.
+    """
+    result = np.zeros((*x.shape[:axis], length, *x.shape[axis + 1 :]), x.dtype)
+    distinct, starts = np.unique(indices, return_index=True)
+    result[(slice(None),) * axis + (distinct,)] = np.add.reduceat(x, starts, axis)
+    return result
+
+
+def _bilinear_gradient_dims(gradient: TensorInfo, x: TensorInfo) -> Dims | None:
+    size = TensorInfo.of_ints(x.with_rank(4)[1:3])
+    return merge_shapes(x.dims, resize_dims(gradient, size))
+
+
+@op("ResizeBilinearGrad", shape=_bilinear_gradient_dims)
+def bilinear_gradient(
+    gradient: Array, x: Array, *, align_corners: bool, half_pixel_centers: bool = False
+) -> Array:
+    for axis in (1, 2):
+        length, count = x.shape[axis], gradient.shape[axis]
+        before, after, share = neighbours(length, count, align_corners, half_pixel_centers)
+        later = gradient * share.reshape(-1, *[1] * (3 - axis))
+        gradient = _add_into(gradient - later, axis, before, length)
+        gradient += _add_into(later, axis, after, length)
+    return gradient
+
+
+@op("ResizeNearestNeighborGrad", shape=resize_dims)
+def nearest_gradient(
+    gradient: Array, size: Array, *, align_corners: bool, half_pixel_centers: bool = False
+) -> Array:
+    gradient = upcast(gradient)
+    for axis, length in enumerate(size.tolist(), 1):
+        indices = _nearest(length, gradient.shape[axis], align_corners, half_pixel_centers)
+        gradient = _add_into(gradient, axis, indices, length)
+    return gradient
+
+
+@shape_only("ResizeBicubicGrad", "ScaleAndTranslateGrad")
 def resize_gradient(gradient: TensorInfo, x: TensorInfo, *others: TensorInfo) -> Dims:
     return x.with_rank(4)
-
-
-@shape_only("ResizeNearestNeighborGrad")
-def nearest_gradient(gradient: TensorInfo, size: TensorInfo) -> Dims:
-    return resize_dims(gradient, size)
 
 
 @shape_only("CropAndResizeGradImage")
