@@ -10,7 +10,7 @@ from tfnb.core.dtypes import Array
 from tfnb.core.shape import Shape
 from tfnb.ops.dims import Dims, merge_dim, merge_shapes, require
 from tfnb.ops.registry import op
-from tfnb.ops.support import special
+from tfnb.ops.support import special, variants
 from tfnb.ops.support.arithmetic import (
     broadcast_dims,
     is_integer,
@@ -116,8 +116,9 @@ def _add_n_info(xs: list[TensorInfo], *, shape: Shape | None = None) -> TensorIn
 
 
 @op("AddN", "AccumulateNV2", shape=_add_n_info, elementwise=True)
-def add_n(xs: list[Array]) -> Any:
-    require(all(isinstance(x, np.ndarray) for x in xs), "it can add only tensors of numbers")
+def add_n(xs: list[Any]) -> Any:
+    if not all(isinstance(x, np.ndarray) for x in xs):
+        return functools.reduce(variants.add, xs)
     return functools.reduce(np.add, map(upcast, xs))
 
 

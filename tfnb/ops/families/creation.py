@@ -9,6 +9,7 @@ from tfnb.core.dtypes import Array, DType
 from tfnb.core.shape import Shape
 from tfnb.ops.dims import Dims, OpError, normalize_axis, require
 from tfnb.ops.registry import op
+from tfnb.ops.support import variants
 from tfnb.ops.support.arrays import full, vector_as_dims, zeros
 from tfnb.ops.tensor_info import MAX_EVALUATED_ELEMENTS, TensorInfo
 
@@ -47,7 +48,7 @@ def _zeros_or_ones_info(x: TensorInfo, *, op: str) -> TensorInfo:
 
 @op("ZerosLike", shape=_zeros_or_ones_info)
 def zeros_like(x: Any) -> Any:
-    return zeros(x.shape, x.dtype) if isinstance(x, np.ndarray) else x
+    return variants.zeros_like(x)
 
 
 @op("OnesLike", shape=_zeros_or_ones_info)

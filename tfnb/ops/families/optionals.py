@@ -5,18 +5,8 @@ from typing import Any
 from tfnb.core.shape import Shape
 from tfnb.ops.dims import Dims, OpError
 from tfnb.ops.registry import op
-from tfnb.ops.state import Handle
+from tfnb.ops.support.variants import Optional
 from tfnb.ops.tensor_info import TensorInfo
-
-
-class Optional(Handle):
-    """Holds some values, or None."""
-
-    def __init__(self, values: list[Any] | None) -> None:
-        self.values = values
-
-    def contents(self) -> list[Any]:
-        return self.values or []
 
 
 def _values(optional: Any) -> list[Any] | None:

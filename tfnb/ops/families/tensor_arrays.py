@@ -4,6 +4,8 @@ An op that writes returns a scalar, the flow, which orders later reads. Inferenc
 knows of the array on that scalar.
 """
 
+from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ import numpy as np
 from tfnb.core.dtypes import Array, DType
 from tfnb.core.shape import Shape
 from tfnb.ops.dims import Dims, OpError, merge_shapes, require
-from tfnb.ops.registry import op, shape_only
+from tfnb.ops.registry import op
 from tfnb.ops.support.tensor_list import TensorList, drop_first_dim, element_dims, prepend_dim
 from tfnb.ops.tensor_info import HandleData, TensorInfo
 
@@ -22,11 +24,34 @@ class TensorArray(TensorList):
     can_grow = False
     is_uniform = False
 
+    @cached_property
+    def gradients(self) -> dict[str, "GradientArray"]:
+        """The arrays of its gradients, one for each call of `tf.gradients`."""
+        return {}
+
+    def contents(self) -> Iterable[Any]:
+        return [*super().contents(), *self.gradients.values()]
+
     def put(self, index: int, value: Array, *, grow: bool) -> None:
         require(not self.is_written(index), f"element {index} is written twice")
         super().put(index, value, grow=grow)
         if self.is_uniform:
             self.dims = value.shape
+
+
+class GradientArray(TensorArray):
+    """Holds the gradients of a TensorArray's elements, which start as zeros and add up."""
+
+    def __init__(self, forward: TensorArray) -> None:
+        super().__init__(forward.element_dtype, forward.dims, len(forward))
+        for index in filter(forward.is_written, range(len(forward))):
+            super().put(index, self._zeros(forward.get(index).shape), grow=False)
+
+    def put(self, index: int, value: Array, *, grow: bool) -> None:
+        if self.is_written(index):
+            merge_shapes(self.get(index).shape, value.shape)
+            value = np.asarray(self.get(index) + value)
+        TensorList.put(self, index, value, grow=grow)
 
 
 def _versions(name: str) -> list[str]:
@@ -170,6 +195,15 @@ def close(handle: Any) -> None:
     return None
 
 
-@shape_only("TensorArrayGradV3")
-def gradient_array(handle: TensorInfo, flow: TensorInfo) -> list[TensorInfo]:
-    return [TensorInfo((2,), handle_data=handle.handle_data), TensorInfo(())]
+def _gradient_infos(handle: TensorInfo, flow: TensorInfo, *, op: str) -> list[TensorInfo]:
+    gradients = TensorInfo((2,), handle_data=handle.handle_data)
+    return [gradients, TensorInfo(())] if op.endswith("V3") else [gradients]
+
+
+@op(*_versions("Grad"), shape=_gradient_infos)
+def gradient_array(handle: Any, flow: Array, *, source: str, op: str) -> list[Any]:
+    forward = _as_tensor_array(handle)
+    if source not in forward.gradients:
+        forward.gradients[source] = GradientArray(forward)
+    gradients = forward.gradients[source]
+    return [gradients, flow] if op.endswith("V3") else [gradients]

@@ -1,4 +1,4 @@
-"""Input pipelines, optimisers, summaries and savers, whose shapes alone are known."""
+"""Input pipelines, summaries and savers, whose shapes alone are known."""
 
 from collections.abc import Sequence
 
@@ -12,10 +12,6 @@ from tfnb.ops.tensor_info import HandleData, TensorInfo
 
 _QUEUES = ("FIFOQueue", "PaddingFIFOQueue", "RandomShuffleQueue")
 _READERS = ("TFRecord", "TextLine", "FixedLengthRecord", "WholeFile", "Identity")
-_OPTIMISERS = (
-    *("Adadelta", "Adagrad", "AdagradDA", "CenteredRMSProp", "Ftrl", "FtrlV2", "Momentum"),
-    *("ProximalAdagrad", "ProximalGradientDescent", "RMSProp"),
-)
 
 
 def _handle_dims(op: str) -> Dims:
@@ -61,11 +57,3 @@ def read_record(reader: TensorInfo, queue: TensorInfo) -> list[Dims]:
 )
 def scalar(*inputs: object) -> Dims:
     return ()
-
-
-@shape_only(
-    *(f"{form}Apply{name}" for form in ("", "Sparse") for name in _OPTIMISERS),
-    *("ApplyAdam", "ApplyAdaMax", "ApplyAddSign", "ApplyGradientDescent", "ApplyPowerSign"),
-)
-def apply(variable: TensorInfo, *rest: TensorInfo) -> Dims | None:
-    return variable.dims

@@ -56,8 +56,12 @@ class TensorList(Handle):
 
     def copy(self) -> "TensorList":
         """Returns a new list that shares this one's arrays."""
+        return self.with_values(self._values)
+
+    def with_values(self, values: Iterable[Array | None]) -> "TensorList":
+        """Returns a list like this one with other elements. None is one that is not written."""
         other = copy.copy(self)
-        other._values = list(self._values)
+        other._values = list(values)
         return other
 
     def resize(self, length: int) -> None:
