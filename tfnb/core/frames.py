@@ -1,5 +1,6 @@
 """TF1 loops, which are cycles of nodes between Enter and Exit."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from tfnb.core import names, traits, walk
@@ -102,8 +103,11 @@ class Conditions:
         return names.plain(node.inputs[0] if node and is_copy else tensor)
 
 
-def schedule(before: dict[Node, list[Node]]) -> list[Node | Frame]:
-    """Orders nodes so that each loop is one item. `before` is as `walk.producers` gives it."""
+def schedule(before: dict[Node, list[Node]], late: Collection[Node] = ()) -> list[Node | Frame]:
+    """Orders nodes so that each loop is one item. `before` is as `walk.producers` gives it.
+
+    The `late` nodes, and the loops around them, come after everything that waits for none of them.
+    """
     runs, gives = paths(before) if any(n.op in traits.ENTER_OPS for n in before) else ({}, {})
     frames: dict[Path, Frame] = {(): Frame("")}
     waits: dict[Node | Frame, list[Node | Frame]] = {}
@@ -130,6 +134,8 @@ def schedule(before: dict[Node, list[Node]]) -> list[Node | Frame]:
                 waits.setdefault(source, []).append(node)
             elif source.op not in traits.ENTER_OPS:
                 waits[node].append(source)
+    loops = {runs[n][: at + 1] for n in late if n in runs for at in range(len(runs[n]))}
+    postponed: set[Node | Frame] = {*late, *(frames[path] for path in loops)}
     for frame in frames.values():
         starts = sorted(frame.body, key=lambda item: isinstance(item, Frame))
         frame.body = walk.postorder(starts, waits.__getitem__)
@@ -137,4 +143,18 @@ def schedule(before: dict[Node, list[Node]]) -> list[Node | Frame]:
         if any(place[other] >= place[item] for item in frame.body for other in waits[item]):
             members = [item.name for item in walk.cycles(frame.body, waits.__getitem__)[0]]
             raise TfnbError(f"the graph has a cycle through {listing(members)}")
+        if postponed:
+            frame.body = _postpone(frame.body, waits, postponed)
     return frames[()].body
+
+
+def _postpone(
+    order: list[Node | Frame],
+    waits: Mapping[Node | Frame, list[Node | Frame]],
+    late: Collection[Node | Frame],
+) -> list[Node | Frame]:
+    """Sorts items by the most `late` ones on a path to them, with those last among equals."""
+    rounds: dict[Node | Frame, int] = {}
+    for item in order:
+        rounds[item] = max((rounds[other] + (other in late) for other in waits[item]), default=0)
+    return sorted(order, key=lambda item: (rounds[item], item in late))

@@ -24,7 +24,8 @@ QUEUE_CONTROL_OPS = _ops("""
 
 # Constants and variables.
 CONSTANT_OPS = _ops("Const HostConst")
-VARIABLE_OPS = _ops("Variable VariableV2 VarHandleOp")
+REFERENCE_VARIABLE_OPS = _ops("Variable VariableV2")
+VARIABLE_OPS = REFERENCE_VARIABLE_OPS | {"VarHandleOp"}
 IDENTITY_OPS = _ops("Identity IdentityN")
 READ_OPS = _ops("Identity ReadVariableOp")
 ASSIGN_OPS = _ops("Assign AssignVariableOp")
@@ -51,6 +52,8 @@ _PARTIAL_UPDATE_OPS = _ops("""
     ResourceScatterAdd ResourceScatterDiv ResourceScatterMax ResourceScatterMin ResourceScatterMul
     ResourceScatterNdAdd ResourceScatterNdMax ResourceScatterNdMin ResourceScatterNdSub
     ResourceScatterNdUpdate ResourceScatterSub ResourceScatterUpdate ResourceStridedSliceAssign
+    ScatterAdd ScatterDiv ScatterMax ScatterMin ScatterMul ScatterNdAdd ScatterNdMax ScatterNdMin
+    ScatterNdSub ScatterNdUpdate ScatterSub ScatterUpdate StridedSliceAssign
 """)
 VARIABLE_UPDATE_OPS = ASSIGN_OPS | OPTIMIZER_OPS | _PARTIAL_UPDATE_OPS
 

@@ -7,6 +7,7 @@ from tfnb.core import bodies, frames, names, ports, traits, walk
 from tfnb.core.graph import Graph
 from tfnb.core.names import TensorId
 from tfnb.core.node import Node
+from tfnb.core.update_order import UpdateOrder
 from tfnb.errors import TfnbError, listing
 from tfnb.ops.bound import FAILURES, BoundOp, bind, explain_failure
 from tfnb.ops.registry import OpDefinition
@@ -119,8 +120,10 @@ class Plan:
         if self.unsupported:
             return
         self._steps = {node: self._step(node, bound) for node, bound in bounds.items() if bound}
+        order = UpdateOrder(graph, before)
+        self._read_afresh(order)
         self._connect()
-        self.steps = self._sequence(frames.schedule(before), set(fetches))
+        self.steps = self._sequence(frames.schedule(before, order.late), set(self.fetches))
         inner = frames.loop_of(graph) if any(isinstance(s, Loop) for s in self.steps) else {}
         for name, _ in (*fetches, *fed):
             if inner.get(graph[name]):
@@ -134,6 +137,17 @@ class Plan:
         inputs = [names.split(tensor) for tensor in node.inputs]
         controls = [(name, CONTROL) for name in node.control_inputs] if self.has_branches else []
         return Step(node, bound, inputs, controls, [])
+
+    def _read_afresh(self, order: UpdateOrder) -> None:
+        """Points whatever should see a reference variable's new value at the variable itself."""
+
+        def source(key: TensorId, reader: Node | None) -> TensorId:
+            variable = order.updated_behind(key[0], reader) if key[1] == 0 else None
+            return (variable.name, 0) if variable else key
+
+        self.fetches = [source(key, None) for key in self.fetches]
+        for node, step in self._steps.items():
+            step.inputs = [source(key, node) for key in step.inputs]
 
     def _connect(self) -> None:
         """Fills in each step's outputs and references, and checks each edge's port and dtype."""
