@@ -26,6 +26,7 @@ from .io.checkpoint.api import load_checkpoint as load_checkpoint
 from .io.checkpoint.api import save_checkpoint as save_checkpoint
 from .model.load import load as load
 from .model.load import parse as parse
+from .model.pictures import read_image as read_image
 from .ops.custom import register_op as register_op
 from .rewrite.editing.edit import Edit as Edit
 from .rewrite.editing.join import join as join
@@ -57,6 +58,8 @@ from .targets.registration.header import Header as Header
 from .targets.registration.header import header as header
 from .targets.xla.config import tfcompile_config as tfcompile_config
 from .targets.xla.make_test_graphs import write_tfcompile_graphs as write_tfcompile_graphs
+from .tracing.api import Trace as Trace
+from .tracing.api import trace as trace
 from .views.diagram.api import Diagram as Diagram
 from .views.diagram.api import diagram as diagram
 from .views.dump import dump as dump

@@ -3,6 +3,7 @@
 import argparse
 import glob
 import os
+import re
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -164,10 +165,24 @@ class Command:
             ):
                 parser.error(f"no option {flag}{suggestion(flag, self.flags)}")
         try:
-            args = parser.parse_args(words)
+            args = parser.parse_args(_with_negative_values(words))
         except HelpRequested as request:
             raise HelpRequested(f"{request}{self.more_help()}") from None
         return self.run(args, context)
+
+
+def _with_negative_values(words: Sequence[str]) -> list[str]:
+    """Joins each value that starts as a negative number to its flag, or it would pass for a flag.
+
+    >>> _with_negative_values(["--pixel_range", "-1,1", "-o", "out.npz"])
+    ['--pixel_range=-1,1', '-o', 'out.npz']
+    """
+    joined: list[str] = []
+    for word in words:
+        if joined and re.fullmatch(r"--[\w-]+", joined[-1]) and re.match(r"-\.?\d.*,", word):
+            word = f"{joined.pop()}={word}"
+        joined.append(word)
+    return joined
 
 
 class _Parser(argparse.ArgumentParser):

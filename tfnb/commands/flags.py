@@ -8,7 +8,7 @@ from typing import Any
 from tfnb.spelling import Spelling
 
 # Any other flag or command has the name of its parameter or function.
-_FLAGS = {"input_shapes": "input_shape"}
+_FLAGS = {"input_shapes": "input_shape", "size": "image_size"}
 _COMMANDS = {
     "diagram": "draw",
     "export_op_table": "op-table",

@@ -13,14 +13,12 @@ from tfnb.commands.command import (
     Context,
     UsageError,
 )
+from tfnb.commands.feeding import FEEDS_AND_SAMPLES, given_feeds, given_samples
 from tfnb.commands.flag_values import parse_input_shapes
-from tfnb.commands.rewriting import SAMPLES, given_samples
-from tfnb.commands.running import FEEDS
 from tfnb.errors import warn
 
 
 def _fuse(args: Namespace, context: Context) -> object:
-    from tfnb.compare.samples import load_samples
     from tfnb.io.arrays import save_arrays
     from tfnb.rewrite.fusion.api import plan_fusion
     from tfnb.rewrite.fusion.converter import shape_caution
@@ -46,7 +44,7 @@ def _fuse(args: Namespace, context: Context) -> object:
         keep_shapes=args.keep_shapes,
         all=args.all,
     )
-    feeds, shapes = context.value(args.feeds), parse_input_shapes(args.input_shape)
+    feeds, shapes = given_feeds(args, context, plan.original), parse_input_shapes(args.input_shape)
     plan._conversion = {
         "graph_file": args.output_graph or "fused.pb",
         "opdef_file": args.write_opdef,
@@ -55,11 +53,11 @@ def _fuse(args: Namespace, context: Context) -> object:
     # Whatever can fail comes before the first file is written.
     fused = plan.apply()
     lines = args.write_opdef and plan.converter_code(**plan._conversion)
-    proof, samples = None, given_samples(args, context) or None
+    proof, samples = None, given_samples(args, context, plan.original) or None
     if args.verify or samples:
         proof = plan.verify(feeds=feeds, samples=samples, input_shapes=shapes).comparison
     if args.test_vectors:
-        fed = load_samples(samples)[0] if samples and feeds is None else feeds
+        fed = samples[0] if samples and feeds is None else feeds
         save_arrays(plan.test_vectors(fed, input_shapes=shapes), args.test_vectors)
     if args.subgraph:
         context.save_result(plan.subgraph, args.subgraph)
@@ -111,8 +109,7 @@ COMMANDS = (
                 metavar="FILE",
                 help="write its declaration for TensorFlow Lite, and print the lines that convert",
             ),
-            FEEDS,
-            SAMPLES,
+            *FEEDS_AND_SAMPLES,
             SIGNATURE,
             INPUT_SHAPE,
         ),

@@ -7,23 +7,15 @@ from argparse import Namespace
 from typing import Any
 
 from tfnb.commands.command import INPUT_SHAPE, SIGNATURE, WRITTEN, Argument, Command, Context
+from tfnb.commands.feeding import FEEDS_AND_SAMPLES, SAMPLES, given_feeds, given_samples
 from tfnb.commands.flag_values import parse_input_shapes
 from tfnb.commands.reading import FORMAT, format_table
-from tfnb.commands.running import FEEDS, SEED
+from tfnb.commands.running import SEED
 
 DRAW = Argument("--draw", metavar="FILE", help="write the coloured diagram: .svg, .png or .dot")
-SAMPLES = Argument(
-    "--samples", action="append", metavar="IN.npz", help="typical inputs; may be repeated"
-)
 LABELS = Argument("--labels", metavar="KEY", help="the samples' array of true classes, or a file")
 LAYERS = Argument("--layers", action="store_true", help="show the error in each layer instead")
 PLOT = Argument("--plot", metavar="FILE.svg", help="write the error along the network")
-
-
-def given_samples(args: Namespace, context: Context) -> list[Any]:
-    """Returns the feeds that the `--samples` flags name. A variable may hold a list of them."""
-    given = map(context.value, args.samples or ())
-    return [feeds for value in given for feeds in (value if isinstance(value, list) else [value])]
 
 
 def present(result: Any, args: Namespace, context: Context) -> object:
@@ -56,13 +48,14 @@ def _transform(args: Namespace, context: Context) -> object:
     from tfnb.rewrite.transform import transform_report
 
     context.require_output(args.out_graph, "--out_graph FILE")
+    model = context.signed(context.model(args.in_graph), args)
     report = transform_report(
-        context.signed(context.model(args.in_graph), args),
+        model,
         args.inputs,
         args.outputs,
         args.transforms,
         input_shapes=parse_input_shapes(args.input_shape),
-        samples=given_samples(args, context),
+        samples=given_samples(args, context, model),
         labels=context.value(args.labels),
         verify=args.verify,
     )
@@ -100,11 +93,13 @@ def _diff(args: Namespace, context: Context) -> object:
     graphs = [load(context.model(name)) for name in (args.before, args.after)]
     # The signature is for each model that has any, so that a frozen graph can be the other.
     signed = [graph for graph in graphs if offered(graph)] or graphs
+    before, after = (context.signed(graph, args) if graph in signed else graph for graph in graphs)
     result = diff(
-        *(context.signed(graph, args) if graph in signed else graph for graph in graphs),
+        before,
+        after,
         run=args.run or args.layers or bool(args.plot),
-        feeds=context.value(args.feeds),
-        samples=given_samples(args, context) if args.samples else None,
+        feeds=given_feeds(args, context, before),
+        samples=given_samples(args, context, before) if args.samples else None,
         labels=context.value(args.labels),
         outputs=args.outputs,
         input_shapes=parse_input_shapes(args.input_shape),
@@ -140,7 +135,7 @@ COMMANDS = (
             ),
             SIGNATURE,
             INPUT_SHAPE,
-            SAMPLES,
+            *SAMPLES,
             LABELS,
             Argument("--report", action="store_true", help="give the report as the result"),
             Argument("--verify", action="store_true", help="run the graph after each pass"),
@@ -155,8 +150,7 @@ COMMANDS = (
             Argument("before", metavar="BEFORE", help="a model"),
             Argument("after", metavar="AFTER", help="another"),
             Argument("--run", action="store_true", help="run both on the same inputs"),
-            FEEDS,
-            SAMPLES,
+            *FEEDS_AND_SAMPLES,
             LABELS,
             LAYERS,
             PLOT,

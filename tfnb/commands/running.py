@@ -5,11 +5,11 @@ from argparse import Namespace
 from typing import Any
 
 from tfnb.commands.command import INPUT_SHAPE, MODEL, WRITTEN, Argument, Command, Context
+from tfnb.commands.feeding import FEEDS, given_feeds
 from tfnb.commands.flag_values import parse_input_shapes
 from tfnb.commands.reading import FORMAT, format_table
 from tfnb.display import Text
 
-FEEDS = Argument("--feeds", metavar="IN.npz", help="arrays by tensor name; or a notebook's dict")
 SEED = Argument("--seed", type=int, default=0, help="for random values; default: 0")
 _PART = (
     Argument("--outputs", metavar="A,B", help="tensors or signature keys; default: likely ones"),
@@ -39,7 +39,8 @@ def _run(args: Namespace, context: Context) -> object:
     from tfnb.runtime.api import run
 
     context.require_output(args.output, "-o OUT.npz")
-    result = run(context.stored(args), context.value(args.feeds), seed=args.seed, **_options(args))
+    graph = context.stored(args)
+    result = run(graph, given_feeds(args, context, graph), seed=args.seed, **_options(args))
     if args.output is not None:
         save_arrays(result, args.output)
     return result
@@ -48,9 +49,10 @@ def _run(args: Namespace, context: Context) -> object:
 def _profile(args: Namespace, context: Context) -> object:
     from tfnb.views.profile import profile
 
+    graph = context.stored(args)
     table = profile(
-        context.stored(args),
-        context.value(args.feeds),
+        graph,
+        given_feeds(args, context, graph),
         input_shapes=parse_input_shapes(args.input_shape),
         seed=args.seed,
         **_options(args),
@@ -80,13 +82,13 @@ COMMANDS = (
     Command(
         "run",
         "Compute some of a model's tensors in NumPy.",
-        (*MODEL, FEEDS, *_PART, SEED, Argument("-o", "--output", metavar="OUT.npz")),
+        (*MODEL, *FEEDS, *_PART, SEED, Argument("-o", "--output", metavar="OUT.npz")),
         _run,
     ),
     Command(
         "profile",
         "Run a model, and list each node's time and range of values.",
-        (*MODEL, FEEDS, INPUT_SHAPE, *_PART, SEED, FORMAT),
+        (*MODEL, *FEEDS, INPUT_SHAPE, *_PART, SEED, FORMAT),
         _profile,
     ),
     Command(

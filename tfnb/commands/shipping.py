@@ -15,6 +15,7 @@ from tfnb.commands.command import (
     Context,
     UsageError,
 )
+from tfnb.commands.feeding import SAMPLES, given_samples
 from tfnb.commands.flag_values import parse_input_shapes
 from tfnb.commands.reading import FORMAT
 from tfnb.commands.rewriting import (
@@ -22,8 +23,6 @@ from tfnb.commands.rewriting import (
     LABELS,
     LAYERS,
     PLOT,
-    SAMPLES,
-    given_samples,
     present,
     present_compared,
 )
@@ -43,14 +42,15 @@ def _hexagon(args: Namespace, context: Context) -> object:
         if args.draw or args.format:
             raise TfnbError("--draw and --format show the report; add --report")
         context.require_output(args.output, "-o FILE")
+    graph = context.graph(args)
     options: dict[str, Any] = {
         "experimental": args.experimental,
-        "samples": given_samples(args, context),
+        "samples": given_samples(args, context, graph),
         "keep_float": args.keep_float and ",".join(args.keep_float),
     }
     if args.prepare:
         labels = context.value(args.labels)
-        prepared = prepare.prepare_for_hexagon(context.graph(args), *ends, labels=labels, **options)
+        prepared = prepare.prepare_for_hexagon(graph, *ends, labels=labels, **options)
         if (args.layers or args.plot) and not prepared.comparison:
             raise TfnbError(f"the error cannot be measured: {prepared.unchecked}")
         shown = present_compared(prepared, prepared.comparison, args, context)
@@ -64,11 +64,9 @@ def _hexagon(args: Namespace, context: Context) -> object:
     if args.report:
         if args.samples:
             warn("--samples is used only in preparing a model; add --prepare")
-        readiness = api.hexagon_readiness(
-            context.graph(args), *ends, experimental=args.experimental
-        )
+        readiness = api.hexagon_readiness(graph, *ends, experimental=args.experimental)
         return present(readiness, args, context)
-    rewritten = api.hexagon(context.graph(args), *ends, strict=args.strict, **options)
+    rewritten = api.hexagon(graph, *ends, strict=args.strict, **options)
     return context.save_result(rewritten, args.output)
 
 
@@ -139,7 +137,7 @@ COMMANDS = (
             Argument("--outputs", metavar="C,D", help="default: likely ones"),
             INPUT_SHAPE,
             Argument("--prepare", action="store_true", help="first freeze, fold and quantize it"),
-            SAMPLES,
+            *SAMPLES,
             LABELS,
             Argument(
                 "--keep_float",

@@ -116,9 +116,9 @@ def diff(
         >>> tfnb.diff("digits", folded, run=True).comparison.is_same
         True
     """
-    feeds = feeds if feeds is None else loaded_feeds(feeds)
     stored = load(before), load(after)
-    sets: Sequence[Mapping[str, Any]] = load_samples(samples)
+    feeds = feeds if feeds is None else loaded_feeds(feeds, stored[0])
+    sets: Sequence[Mapping[str, Any]] = load_samples(samples, stored[0])
     if samples is not None and not any(sets):
         raise TfnbError("the samples are empty")
     named = [name for one in sets for name in one if names.node_of(name) in stored[0].by_name]

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,8 +16,9 @@ from tfnb.core.graph import Graph
 from tfnb.core.names import TensorId
 from tfnb.errors import MissingKeyError, TfnbError, choices, type_of
 from tfnb.io.arrays import load_arrays
+from tfnb.model.pictures import AS_USUAL, Fitting, PictureInput
 from tfnb.model.resolver import Resolver
-from tfnb.runtime.feeds import UNNAMED, as_array, resolve_feeds, with_names
+from tfnb.runtime.feeds import UNNAMED, as_array, loaded_feeds, resolve_feeds, with_names
 
 _Sample: TypeAlias = Mapping[str, Any] | np.ndarray | str | os.PathLike[str]
 Samples: TypeAlias = _Sample | Iterable[_Sample] | None
@@ -24,10 +26,12 @@ Samples: TypeAlias = _Sample | Iterable[_Sample] | None
 Labels: TypeAlias = str | os.PathLike[str] | Sequence[Any] | np.ndarray | None
 
 
-def load_samples(samples: Samples) -> list[Mapping[str, Any]]:
+def load_samples(
+    samples: Samples, graph: Graph, fitting: Fitting = AS_USUAL
+) -> list[Mapping[str, Any]]:
     """Returns a list of feed dicts, given one set of feeds or several, as dicts or `.npz` files.
 
-    An array by itself is for the one input.
+    An array, a picture or a folder of pictures is for the graph's one input.
     """
     if samples is None:
         return []
@@ -36,7 +40,10 @@ def load_samples(samples: Samples) -> list[Mapping[str, Any]]:
     found: list[Mapping[str, Any]] = []
     for feeds in sets:
         if isinstance(feeds, str | os.PathLike):
-            feeds = load_arrays(feeds)
+            if os.path.isdir(folder := os.path.expanduser(feeds)):
+                found += PictureInput(graph, None, None, fitting).read_folder(Path(folder))
+                continue
+            feeds = loaded_feeds(feeds, graph, None, fitting)
         elif isinstance(feeds, np.ndarray):
             feeds = {UNNAMED: feeds}
         elif not isinstance(feeds, Mapping):

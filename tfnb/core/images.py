@@ -16,6 +16,12 @@ if TYPE_CHECKING:
 FORMATS = ("PNG", "JPEG", "GIF", "BMP")
 
 
+def check_pixels(height: int, width: int, frames: int, subject: str) -> None:
+    """Raises if a picture has too many pixels."""
+    size = f"{height:,}×{width:,}" + (f" in {frames:,} frames" if frames > 1 else "")
+    limits.IMAGE_PIXELS.check(height * width * frames, f"{subject}, at {size},")
+
+
 @contextmanager
 def opened(content: bytes, subject: str, formats: Sequence[str] = FORMATS) -> Iterator["Image"]:
     """Opens a picture without decoding it, and explains any failure to decode it in the block.
@@ -30,8 +36,7 @@ def opened(content: bytes, subject: str, formats: Sequence[str] = FORMATS) -> It
             image = Image.open(io.BytesIO(content), formats=list(formats))
         with image:
             frames = getattr(image, "n_frames", 1) if image.format == "GIF" else 1
-            size = f"{image.width:,}×{image.height:,}" + (f"×{frames:,}" if frames > 1 else "")
-            limits.IMAGE_PIXELS.check(image.width * image.height * frames, f"{subject} of {size}")
+            check_pixels(image.height, image.width, frames, subject)
             yield image
     except UnidentifiedImageError:
         kinds = " or ".join(filter(None, (", ".join(formats[:-1]), formats[-1])))

@@ -50,15 +50,15 @@ class Variable(Handle):
         return self.value
 
 
-class LoopStack:
-    """Tracks the loops that are under way.
+# The name and the iteration of each loop that is under way, the outermost first.
+Position = tuple[tuple[str, int], ...]
 
-    Attributes:
-        position: Each loop's name and iteration, the outermost first.
-    """
+
+class LoopStack:
+    """Tracks the `position` of a run in its loops."""
 
     def __init__(self) -> None:
-        self.position: tuple[tuple[str, int], ...] = ()
+        self.position: Position = ()
 
     @contextmanager
     def entered(self, loop: str) -> Iterator[Iterator[int]]:

@@ -59,7 +59,7 @@ def transform_report(
     graph = with_constant_weights(model_for(load(model), inputs, input_shapes, fetches=outputs))
     resolver = Resolver(graph)
     graph, fetched = with_updates(graph, resolver.named_outputs(outputs, allow_ops=True))
-    sets, truth = split_labels(graph, load_samples(samples), labels)
+    sets, truth = split_labels(graph, load_samples(samples, graph), labels)
     sets_batch = any(call.name == "set_batch_size" for call in calls)
     context = PassContext(
         tuple(map(names.plain, resolver.inputs(inputs))),

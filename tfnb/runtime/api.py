@@ -47,7 +47,8 @@ def run(
 
     Args:
         model: A `Graph`, a path, an example's name, or anything else that `load` takes.
-        feeds: Values for any tensors, by name or signature key, or the path of an `.npz` file.
+        feeds: Values for any tensors, by name or signature key. Or the path of an `.npz` file, or
+            of a picture, which `read_image` then reads.
         outputs: Names of tensors or signature keys. By default, the signature's or the likely ones.
         signature: Which of a SavedModel's. By default, `serving_default` or else the first.
         checkpoint: Values for its variables.
@@ -68,7 +69,8 @@ def run(
         >>> tfnb.run("tfadd_with_ckpt", {"x_hold": [1]}, "x_y_sum")
         {'x_y_sum': array([43], dtype=int32)}
     """
-    stored, feeds = load(model, checkpoint=checkpoint), loaded_feeds(feeds)
+    stored = load(model, checkpoint=checkpoint)
+    feeds = loaded_feeds(feeds, stored, signature)
     graph = model_for(stored, feeds, fetches=outputs, signature=signature, prefer_stored=True)
     runner = Runner(graph, seed=seed, initialize=initialize, custom=definitions(ops))
     fetches = resolve_fetches(graph, outputs, signature)
@@ -83,7 +85,7 @@ def evaluate(
     _, count = runner.plan(list(fetches.values()), fed)
     with progress_bar(count, "node", is_shown=progress) as bar, ExitStack() as stack:
         if progress:
-            stack.enter_context(runner.observed(_progress_observer(bar)))
+            stack.enter_context(runner.observed(progress_observer(bar)))
         values = runner.run(list(fetches.values()), fed)
     # A value that repeats one element took no room in the run, and is now spelt out.
     size = sum(value.nbytes for value in values if isinstance(value, np.ndarray))
@@ -104,7 +106,7 @@ def resolve_fetches(
     }
 
 
-def _progress_observer(bar: tqdm[Any]) -> Observer:
+def progress_observer(bar: tqdm[Any]) -> Observer:
     """Returns an observer that advances a bar. A node in a loop counts once."""
     seen: set[Node] = set()
 

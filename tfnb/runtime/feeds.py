@@ -13,8 +13,10 @@ from tfnb.core.names import TensorId
 from tfnb.core.shape import Shape
 from tfnb.core.tensor import Tensor
 from tfnb.errors import TfnbError, listing, reworded, type_of
+from tfnb.io import images
 from tfnb.io.arrays import load_arrays
 from tfnb.model import boundary
+from tfnb.model.pictures import AS_USUAL, Fitting, PictureInput, open_file
 from tfnb.model.resolver import Resolver
 
 Feeds: TypeAlias = Mapping[str, Any] | str | os.PathLike[str] | None
@@ -22,9 +24,14 @@ Feeds: TypeAlias = Mapping[str, Any] | str | os.PathLike[str] | None
 UNNAMED = "arr_0"
 
 
-def loaded_feeds(feeds: Feeds) -> Mapping[str, Any]:
-    """Returns feeds as a dict by name, reading them if they are in a file."""
+def loaded_feeds(
+    feeds: Feeds, graph: Graph, signature: str | None = None, fitting: Fitting = AS_USUAL
+) -> Mapping[str, Any]:
+    """Returns feeds as a dict by name, reading them if they are in a file or are a picture."""
     if isinstance(feeds, str | os.PathLike):
+        if images.is_named_as_picture(feeds):
+            target = PictureInput(graph, None, signature, fitting)
+            return {target.name: target.read(open_file(feeds))}
         return load_arrays(feeds)
     if not isinstance(feeds, Mapping | None):
         raise TfnbError(f"feeds are a dict of values by tensor name, not {type_of(feeds)}")
@@ -42,7 +49,7 @@ def with_names(
 
     `others` are fed from elsewhere.
     """
-    feeds, resolver = dict(loaded_feeds(feeds)), Resolver(graph, signature)
+    feeds, resolver = dict(loaded_feeds(feeds, graph, signature)), Resolver(graph, signature)
     keys = resolver.signature.inputs if resolver.signature else {}
     if UNNAMED not in feeds or UNNAMED in graph or UNNAMED in keys:
         return feeds
@@ -68,7 +75,7 @@ def resolve_feeds(
     """Returns each fed value by its tensor, in the dtype that the tensor has."""
     resolver = Resolver(graph, signature)
     fed: dict[TensorId, Array] = {}
-    for name, value in loaded_feeds(feeds).items():
+    for name, value in loaded_feeds(feeds, graph, signature).items():
         try:
             key = names.split(resolver.input(name))
             if key in fed:
@@ -110,6 +117,8 @@ def as_array(value: Any, dtype: DType | None) -> Array:
         return np.array(texts, object).reshape(array.shape)
     if not dtype.is_numeric:
         raise TfnbError(f"a {dtype} cannot be fed")
+    if images.is_named_as_picture(value):
+        raise TfnbError(f"it takes {dtype}, and not a path; `tfnb.read_image` reads a picture")
     if array.dtype.kind in "OSUTMm" or (array.dtype.kind == "c" and not dtype.is_complex):
         raise TfnbError(f"it takes {dtype}, but the value is {array.dtype}")
     with np.errstate(all="ignore"):

@@ -2,13 +2,21 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from tfnb.core import limits
 from tfnb.ops.state import Handle
 from tfnb.ops.support.arrays import size_in_bytes
+
+
+class Spare(Protocol):
+    """Values that are kept beside a run, and that give way when it needs the room."""
+
+    nbytes: int
+
+    def shrink_to(self, nbytes: int) -> None: ...
 
 
 class MemoryBudget:
@@ -21,8 +29,9 @@ class MemoryBudget:
         stores: The collections that the run keeps its values in.
     """
 
-    def __init__(self) -> None:
-        self._limit, self._at_most = limits.RUN_BYTES.value, 0
+    def __init__(self, spare: Spare | None = None) -> None:
+        self._limit, self._spare = limits.RUN_BYTES.value, spare
+        self._at_most = spare.nbytes if spare else 0
         self.stores: list[Collection[Any]] = []
         self._fed: list[Any] = []
 
@@ -56,6 +65,14 @@ class MemoryBudget:
         self._at_most = sum(held[key] for key in held.keys() - _sizes(self._fed).keys())
         if self._at_most + reserved > self._limit:
             raise limits.RUN_BYTES.error(f"a run that needs {self._at_most + reserved:,} bytes")
+        if self._spare:
+            self._spare.shrink_to((self._limit - self._at_most - reserved) // 2)
+            self._at_most += self._spare.nbytes
+
+
+def bytes_held(values: Iterable[Any]) -> int:
+    """Returns the size of the buffers that some values keep alive."""
+    return sum(_sizes(values).values())
 
 
 def _sizes(values: Iterable[Any]) -> dict[int, int]:

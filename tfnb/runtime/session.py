@@ -94,7 +94,8 @@ class Session:
         The arguments are those of `tfnb.run`. An output may be a node that gives nothing, such as
         a training step: it runs, and is left out of the result.
         """
-        feeds, signature = loaded_feeds(feeds), signature or self._signature
+        signature = signature or self._signature
+        feeds = loaded_feeds(feeds, self._stored, signature)
         if isinstance(outputs, Iterator):
             outputs = list(outputs)
         request = (tuple(feeds), repr(outputs), signature)

@@ -60,7 +60,8 @@ def profile(
         >>> tfnb.profile("tfadd")[["name", "max"]].values.tolist()
         [['x_const', 1.0], ['y_const', 2.0], ['x_y_sum', 3.0]]
     """
-    stored, feeds, recorder = load(model, checkpoint=checkpoint), loaded_feeds(feeds), Recorder()
+    stored, recorder = load(model, checkpoint=checkpoint), Recorder()
+    feeds = loaded_feeds(feeds, stored, signature)
     graph = model_for(stored, feeds, input_shapes, fetches=outputs, signature=signature)
     fetches = resolve_fetches(graph, outputs, signature)
     shapes = Resolver(graph, signature).shapes(input_shapes)
@@ -71,11 +72,14 @@ def profile(
     api.evaluate(runner, fed, fetches, progress=True)
     rows = [
         (
-            *(node.name, node.op, r.shape, r.runs, r.seconds, r.min, r.max, r.nans, r.infinities),
+            *(node.name, node.op, first.shape if first else None, r.runs, r.seconds),
+            *((first.min, first.max) if first else (None, None)),
+            *(r.nans, r.infinities),
             (function, node) == recorder.first_nan,
             function or None,
         )
         for (function, node), r in recorder.records.items()
+        for first in [r.outputs.get(0)]
     ]
     table = dataframe(_COLUMNS, rows)
     return table if graph.library else table.drop(columns="function")

@@ -39,7 +39,7 @@ class EditsPanel(w.VBox):  # type: ignore[misc]
         self._undo = button("Undo", lambda: ask("undo"))
         self._redo = button("Redo", lambda: ask("redo"))
         self._compare = button("Compare with the original", self._show_comparison)
-        self._samples = SamplesField("Samples", self._withdraw_comparison)
+        self._samples = SamplesField("Samples", self._withdraw_comparison, lambda: history.original)
         self._code, self._outcome = w.HTML(), w.HTML()
         self._message = Message(LabelSpelling({"input_shapes": "Shapes", "samples": "Samples"}))
         self._save_row = SaveRow(

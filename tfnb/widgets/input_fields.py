@@ -1,5 +1,6 @@
 """Defines the fields that say what a model is fed: its inputs' shapes, and samples."""
 
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
@@ -14,7 +15,7 @@ from tfnb.compare.samples import load_samples
 from tfnb.core import names
 from tfnb.core.graph import Graph
 from tfnb.core.shape import Shape
-from tfnb.errors import TfnbError
+from tfnb.errors import TfnbError, TfnbWarning
 from tfnb.ops.dims import Dims, OpError, merge_shapes
 from tfnb.views.formatting import first_lines
 from tfnb.widgets.fields import Field, FieldRow, path_text
@@ -85,10 +86,13 @@ class ShapeFields(FieldRow):
 
 
 class SamplesField(Field):
-    """A field for the path of a file of samples. Enter reads the file again."""
+    """A field for the path of some samples, for the graph that `model` gives. Enter reads them."""
 
-    def __init__(self, label: str, on_change: Callable[[], object]) -> None:
-        control = path_text("optional: an .npz of typical inputs", lambda _: self._on_enter())
+    def __init__(
+        self, label: str, on_change: Callable[[], object], model: Callable[[], Graph]
+    ) -> None:
+        hint = "optional: an .npz of typical inputs, or a folder of pictures"
+        control, self._model = path_text(hint, lambda _: self._on_enter()), model
         super().__init__(label, control, on_change)
         self._on_change = on_change
         self.add_class("tfnb-samples")
@@ -103,15 +107,20 @@ class SamplesField(Field):
         if not self.path:
             return []
         with self.reporting_errors():
-            return load_samples(self.path)
+            return load_samples(self.path, self._model())
 
     def _on_enter(self) -> None:
         """Says what the file holds. It may have changed, so what was made from it is withdrawn."""
         self._on_change()
         if self.path:
-            with suppress(TfnbError):
-                (arrays,) = self.load()
+            with (
+                suppress(TfnbError),
+                warnings.catch_warnings(action="ignore", category=TfnbWarning),
+            ):
+                arrays, *others = self.load()
                 held = [
                     f"{name} ({Shape(np.shape(value))})".lstrip() for name, value in arrays.items()
                 ]
-                self.message.note(f"It holds {', '.join(first_lines(held, 8)) or 'no arrays'}.")
+                more = f", and {len(others):,} more pictures" if others else ""
+                listed = ", ".join(first_lines(held, 8)) or "no arrays"
+                self.message.note(f"It holds {listed}{more}.")

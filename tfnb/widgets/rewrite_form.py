@@ -38,7 +38,11 @@ class RewriteForm(Form[Graph]):
             for side, value in (("inputs", inputs), ("outputs", outputs))
         }
         self._shapes = ShapeFields(self._on_change)
-        self._samples = SamplesField(_LABELS["samples"], self._on_change)
+        self._samples = SamplesField(
+            _LABELS["samples"],
+            self._on_change,
+            lambda: self._model.graph if self._model else Graph(),
+        )
         self._viewer = Viewer(420)
         # Warnings about the model itself, which no change of a field outdates.
         self._model_notes = Message(self._spelling)

@@ -176,6 +176,7 @@ COMPLETERS: dict[str, tuple[str, Completer]] = {
     "MODEL,...": (",", _models),
     **dict.fromkeys(("PATH", "FILE", "FILE.svg", "OUT", "OUT.npz", "DIR", "PYTHON"), ("", _paths)),
     **dict.fromkeys(("IN.npz", "CHECKPOINT", "KEY"), ("", _data)),
+    "[NAME=]FILE": ("=", _paths),
     "VARIABLE": ("", _colours),
     "COLORS": ("", _colours_or_modes),
     "NODE": ("", _nodes),

@@ -173,7 +173,7 @@ class FusionPlan(Displayable, view="fusion"):
         Raises:
             TfnbError: A feed does not fit, an input cannot be made up, or a node cannot be run.
         """
-        graph, feeds = self.original, loaded_feeds(feeds)
+        graph, feeds = self.original, loaded_feeds(feeds, self.original)
         plain = [site for site in self.copies if proof.always_runs(site)]
         calls = proof.Calls([site for site in self.copies if not proof.always_runs(site)], seed)
         fetches: dict[str, TensorId] = {

@@ -90,7 +90,8 @@ def hexagon(
         >>> [node.op for node in graph]
         ['Placeholder', 'RemoteFusedGraphExecute']
     """
-    graph, sets = model_for(load(model), inputs, outputs, input_shapes), load_samples(samples)
+    graph = model_for(load(model), inputs, outputs, input_shapes)
+    sets = load_samples(samples, graph)
     if prepare:
         prepared, _ = quantized(
             graph, inputs, outputs, input_shapes, experimental, sets, keep_float

@@ -138,7 +138,7 @@ def prepare_for_hexagon(
         True
     """
     graph = model_for(load(model), inputs, outputs, input_shapes)
-    sets, truth = split_labels(graph, load_samples(samples), labels)
+    sets, truth = split_labels(graph, load_samples(samples, graph), labels)
     prepared, sets = quantized(graph, inputs, outputs, input_shapes, experimental, sets, keep_float)
     try:
         return replace(prepared, comparison=_against_float(prepared, sets, truth), unchecked="")

@@ -1,0 +1,1 @@
+"""Runs a graph and keeps what flowed through it."""
