@@ -140,3 +140,18 @@ def test_a_huge_output_has_a_shape_but_is_not_made(case):
     assert tfnb.shapes(case.graph())["op"].shape.dims
     with pytest.raises(tfnb.TfnbError, match="TFNB_MAX_TENSOR_BYTES"):
         tfnb.run(case.graph(), outputs=["op"])
+
+
+def test_ragged_rows_pass_through_a_list_as_in_map_fn():
+    graph = tfnb.parse("""
+splits = Const([0, 1, 3], dtype=int64)
+rows = TensorListFromTensor(RaggedTensorToVariant([splits], [1, 2, 3], batched_input=True), -1)
+both = TensorListStack(
+    TensorListSetItem(rows, 0, TensorListGetItem(rows, 1, -1, element_dtype=variant)),
+    -1,
+    element_dtype=variant,
+)
+y = RaggedTensorFromVariant(both, input_ragged_rank=0, output_ragged_rank=1, Tvalues=int32)
+""")
+    splits, values = tfnb.run(graph, outputs=["y:0", "y:1"]).values()
+    assert (splits.tolist(), values.tolist()) == ([0, 2, 4], [2, 3, 2, 3])

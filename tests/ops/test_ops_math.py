@@ -98,6 +98,8 @@ SECOND_DRAWS = [
     ("RandomUniformInt", [np.int32([3]), np.int32(0), np.int32(99)], {}, [5, 79, 94]),
     ("Multinomial", [np.zeros((1, 50)), np.int32(3)], {}, [[28, 38, 34]]),
     ("RandomShuffle", [np.arange(6)], {}, [3, 0, 1, 5, 4, 2]),
+    ("RandomGamma", [np.int32([3]), np.float32(2)], {}, [1.851309, 0.404841, 2.018141]),
+    ("RandomPoissonV2", [np.int32([3]), np.float32(50)], {}, [56, 47, 42]),
 ]
 
 
@@ -106,6 +108,12 @@ def test_a_seeded_op_advances_as_in_tensorflow(op, inputs, attrs, expected):
     node, state = bound(op, *inputs, seed=3, seed2=4, **attrs), State("op", Runner(tfnb.Graph()))
     node.run(inputs, state)
     np.testing.assert_allclose(node.run(inputs, state)[0], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(("rate", "dtype"), [(1e10, "int32"), (np.nan, "int64"), (1e5, "float16")])
+def test_a_rate_at_which_tensorflow_would_never_return_is_refused(rate, dtype):
+    with pytest.raises(tfnb.TfnbError, match=f"a rate does not fit in {dtype}"):
+        tfnb.run(Case("RandomPoissonV2", [2], rate, dtype=dtype).graph(), outputs="op")
 
 
 def test_an_op_without_a_seed_follows_the_runs():

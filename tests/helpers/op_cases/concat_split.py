@@ -43,3 +43,8 @@ def cases(random):
     yield Case("SplitV", WORDS, [1, 2], 0, num_split=2)
     for sizes in ([1, 2], [7, -1], [-1, -1], [8, -2], [1, 2, 3]):
         yield Case("SplitV", x, sizes, 1, num_split=2, fails=True)
+
+    for shape, dtype in (((3, 2), "float32"), ((1,), "int32"), ((2, 2, 3), "bool")):
+        yield Case("ParallelConcat", list(sample(random, shape, dtype)[:, None]), shape=shape)
+    yield Case("ParallelConcat", [x, x], shape=(4, 6, 3), fails=True)
+    yield Case("ParallelConcat", [x[:1], x[:1]], shape=(2, 6, 4), fails=True)

@@ -56,3 +56,14 @@ def cases(random):
     yield Case("MatrixInverse", sample(random, (2, 3)), fails=True)
     yield Case("Cross", *sample(random, (2, 4, 3)))
     yield Case("Cross", *sample(random, (2, 2)), fails=True)
+    for dtype in ("float32", "complex128"):
+        for shape in ((3, 3), (2, 5, 3), (2, 4), (0, 2, 3), (2, 0)):
+            for full in (False, True):
+                yield Case("Qr", sample(random, shape, dtype), full_matrices=full)
+        for shape in ((4, 4), (3, 2, 6, 6), (0, 2, 2), (2, 0, 0)):
+            yield Case("Lu", sample(random, shape, dtype))
+    yield Case("Qr", np.triu(sample(random, (3, 3))))
+    yield Case("Qr", sample(random, (3,)), fails=True)
+    yield Case("Lu", np.eye(3)[[1, 2, 0]], output_idx_type="int64")
+    yield Case("Lu", np.ones((2, 2)), fails=True)
+    yield Case("Lu", sample(random, (2, 3)), fails=True)

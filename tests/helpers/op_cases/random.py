@@ -1,6 +1,6 @@
 import numpy as np
 
-from tests.helpers.op_cases import Case, sample
+from tests.helpers.op_cases import Case, OldCase, sample
 
 DRAWS = {
     "RandomUniform": "StatelessRandomUniform",
@@ -58,3 +58,18 @@ def cases(random):
         yield Case("StatelessRandomGetKeyCounter", seed(dtype))
         yield Case("StatelessRandomGetKeyCounterAlg", seed(dtype))
     yield Case("StatelessRandomGetAlg")
+    for dtype in ("float32", "float64", "float16"):
+        alphas = np.array([[0.05, 0.7, 1], [1.01, 2.5, 9]], dtype)
+        yield Case("RandomGamma", [3, 20], alphas, **seeds())
+    yield Case("RandomGamma", [400], np.float64([0.01, 1.1, 300]), **seeds())
+    yield Case("RandomGamma", [4], np.float32([0, -1, np.inf, np.nan]), **seeds())
+    rates = np.array([[0, 0.4, 3], [9.9, 10, 250]])
+    for given, dtype in (("float32", "int64"), ("float64", "float32"), ("int32", "float16")):
+        yield Case("RandomPoissonV2", [3, 20], rates.astype(given), dtype=dtype, **seeds())
+    yield Case("RandomPoissonV2", [900], np.float32([12, 1e6]), dtype="int32", **seeds())
+    yield Case("RandomPoissonV2", [9], np.float32([-1, 65400, np.inf]), dtype="float16", **seeds())
+    yield OldCase("RandomPoisson", [5], rates, **seeds())
+    for op in ("RandomGamma", "RandomPoissonV2"):
+        for shape, parameters in (([], 2.0), ([0, 2], [2.0]), ([2], np.float32([]))):
+            yield Case(op, np.int64(shape), parameters, **seeds())
+        yield Case(op, [-1], 2.0, fails=True)

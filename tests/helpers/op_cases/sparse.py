@@ -50,3 +50,24 @@ def cases(random):
         yield Case(
             "SparseTensorDenseMatMul", points, values, shape, dense, adjoint_a=a, adjoint_b=b
         )
+
+    for indices in (shuffled, points[[0, 0, 1, 1]], none):
+        for dtype in ("float32", "int32"):
+            values, dense = sample(random, (len(indices),), dtype), sample(random, (6, 4), dtype)
+            yield Case("SparseTensorDenseAdd", indices, values, shape, dense)
+    for indices, dims in ((points + 1, (6, 4)), (-points, (6, 4)), (points, (6, 5))):
+        values, dense = sample(random, (4,)), sample(random, dims)
+        yield Case("SparseTensorDenseAdd", indices, values, shape, dense, fails=True)
+
+    def sets(a, b, operation, **options):
+        return Case("DenseToDenseSetOperation", a, b, set_operation=operation, **options)
+
+    for operation in ("a-b", "b-a", "intersection", "union"):
+        for groups, dtype in (((3,), "int64"), ((2, 3), "int8"), ((0,), "int32")):
+            yield sets(*(sample(random, (*groups, size), dtype) for size in (4, 3)), operation)
+        yield sets(WORDS, WORDS[::-1, :1], operation)
+    yield sets(points, points, "a-b")
+    yield sets(points, points[:, :0], "Union")
+    yield sets(points, points, "xor", fails=True)
+    yield sets(points, points[1:], "union", fails=True)
+    yield sets(shape, shape, "union", fails=True)

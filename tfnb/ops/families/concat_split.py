@@ -51,6 +51,19 @@ def concat_axis_first(axis: Array, xs: list[Array]) -> Array:
     return concat(xs, axis)
 
 
+def _parallel_concat_dims(xs: list[TensorInfo], *, shape: Shape) -> Dims | None:
+    rows = merge_shapes(*(with_rank_at_least(x, 1, "each input") for x in xs))
+    if rows is None:
+        return shape.dims
+    merge_dim(rows[0], 1, "each input's first dimension and 1")
+    return merge_shapes(shape.dims, (len(xs), *rows[1:]))
+
+
+@op("ParallelConcat", shape=_parallel_concat_dims, moves=(0,))
+def parallel_concat(xs: list[Array]) -> Array:
+    return np.concatenate(xs)
+
+
 def _offset_dims(axis: TensorInfo, shapes: list[TensorInfo]) -> list[Dims | None]:
     axis.scalar()
     return repeat_shape(

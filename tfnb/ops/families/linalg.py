@@ -19,7 +19,7 @@ from tfnb.ops.families.activations import ACTIVATIONS, leaky_relu
 from tfnb.ops.registry import op
 from tfnb.ops.support import blas, special
 from tfnb.ops.support.arithmetic import upcast
-from tfnb.ops.support.arrays import with_rank_at_least
+from tfnb.ops.support.arrays import merge_leading_axes, with_rank_at_least
 from tfnb.ops.tensor_info import TensorInfo
 
 
@@ -216,9 +216,15 @@ def cross(a: Array, b: Array) -> Array:
     return np.cross(upcast(a), upcast(b))
 
 
+def _shorter(rows: Dim, columns: Dim) -> Dim:
+    if rows is None or columns is None:
+        return 0 if 0 in (rows, columns) else None
+    return min(rows, columns)
+
+
 def _svd_dims(x: TensorInfo, *, compute_uv: bool, full_matrices: bool) -> list[Dims | None]:
     (rows, columns), batch = _rows_and_columns(x, False), _batch_dims(x)
-    rank = None if rows is None or columns is None else min(rows, columns)
+    rank = _shorter(rows, columns)
     inner = [(rank,), *((side, side if full_matrices else rank) for side in (rows, columns))]
     shapes = [None if batch is None else batch + dims for dims in inner]
     return shapes if compute_uv else [shapes[0], (0,), (0,)]
@@ -230,3 +236,39 @@ def svd(x: Array, *, compute_uv: bool, full_matrices: bool) -> list[Any]:
         return [np.linalg.svd(upcast(x), compute_uv=False), [], []]
     left, values, right = np.linalg.svd(upcast(x), full_matrices)
     return [values, left, _adjoint(right, True)]
+
+
+def _qr_dims(x: TensorInfo, *, full_matrices: bool) -> list[Dims | None]:
+    (rows, columns), batch = _rows_and_columns(x, False), _batch_dims(x)
+    inner = rows if full_matrices else _shorter(rows, columns)
+    return [None, None] if batch is None else [(*batch, rows, inner), (*batch, inner, columns)]
+
+
+@op("Qr", shape=_qr_dims, work=_factoring_work)
+def qr(x: Array, *, full_matrices: bool) -> list[Any]:
+    return list(np.linalg.qr(upcast(x), "complete" if full_matrices else "reduced"))
+
+
+def _lu_dims(x: TensorInfo) -> list[Dims | None]:
+    dims = _square_dims(x)
+    return [dims, dims and dims[:-1]]
+
+
+@op("Lu", shape=_lu_dims, work=_factoring_work)
+def lu(x: Array) -> list[Array]:
+    """Returns both triangular factors in one matrix, and the order of the input's rows in it.
+
+    LAPACK measures a complex pivot in another way than TensorFlow, and would choose other rows.
+    """
+    factors = merge_leading_axes(upcast(x), -2).copy()
+    count, side, _ = factors.shape
+    matrices, order = np.arange(count), np.tile(np.arange(side), (count, 1))
+    for at in range(side):
+        best = at + np.abs(factors[:, at:, at]).argmax(1)
+        for rows in (factors, order):
+            rows[matrices, at], rows[matrices, best] = rows[matrices, best], rows[matrices, at]
+        require(factors[:, at, at].all(), "a matrix is not invertible")
+        below = factors[:, at + 1 :]
+        below[..., at] /= factors[:, at, at, None]
+        below[..., at + 1 :] -= below[..., at, None] * factors[:, None, at, at + 1 :]
+    return [factors.reshape(x.shape), order.reshape(x.shape[:-1])]

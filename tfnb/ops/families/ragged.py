@@ -1,14 +1,23 @@
 """Ragged tensors."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from tfnb.core.dtypes import Array
+from tfnb.core.dtypes import Array, DType
 from tfnb.ops.dims import Dims, dim_sum, merge_shapes, require
 from tfnb.ops.registry import op
-from tfnb.ops.support.arrays import check_indices, check_size, with_rank_at_least, zeros
+from tfnb.ops.support.arrays import (
+    check_indices,
+    check_size,
+    repeat_shape,
+    size_in_bytes,
+    with_rank_at_least,
+    zeros,
+)
 from tfnb.ops.support.ragged_rows import lengths_to_splits, rows_and_columns, splits_to_lengths
 from tfnb.ops.tensor_info import TensorInfo
 
@@ -127,3 +136,76 @@ def to_dense(
     inside = np.flatnonzero((points < sizes).all(1))
     result[tuple(points[inside].T)] = values[inside]
     return result
+
+
+@dataclass(frozen=True, eq=False)
+class _Encoded:
+    """Holds a ragged tensor as one element of a variant tensor. With no splits, it is dense."""
+
+    nested: list[Array]
+    values: Array
+
+    def __length_hint__(self) -> int:
+        """Returns its size in bytes, which a run counts as it does the length of a string."""
+        return sum(map(size_in_bytes, (*self.nested, self.values)))
+
+    def row(self, index: int) -> "_Encoded":
+        """Returns one row, which has one ragged dimension less."""
+        start, stop = self.nested[0][index : index + 2]
+        nested = []
+        for splits in self.nested[1:]:
+            nested.append(splits[start : stop + 1] - splits[start])
+            start, stop = splits[start], splits[stop]
+        return _Encoded(nested, self.values[start:stop])
+
+
+def _variant_dims(nested: list[TensorInfo], values: TensorInfo, *, batched_input: bool) -> Dims:
+    lengths = [splits.with_rank(1, "the row splits")[0] for splits in nested]
+    if nested or batched_input:
+        with_rank_at_least(values, 1, "the values")
+    if not batched_input:
+        return ()
+    return (dim_sum([lengths[0], -1]),) if nested else (values.dims or (None,))[:1]
+
+
+@op("RaggedTensorToVariant", shape=_variant_dims, evaluated=False)
+def to_variant(nested: list[Array], values: Array, *, batched_input: bool) -> Array:
+    whole = _Encoded(nested, values)
+    if not batched_input:
+        return np.array(whole, object)
+    if not nested:
+        return np.array([_Encoded([], values[at, ...]) for at in range(len(values))], object)
+    count = len(_nested_lengths(nested, values)[0])
+    return np.array([whole.row(at) for at in range(count)], object)
+
+
+def _decoded_dims(
+    encoded: TensorInfo, *, input_ragged_rank: int, output_ragged_rank: int
+) -> list[Dims | None]:
+    if input_ragged_rank >= 0:
+        encoded.with_rank(output_ragged_rank - input_ragged_rank, "the variants")
+    return [*repeat_shape((None,), output_ragged_rank), None]
+
+
+@op("RaggedTensorFromVariant", shape=_decoded_dims, evaluated=False)
+def from_variant(
+    encoded: Array, *, input_ragged_rank: int, output_ragged_rank: int, Tvalues: DType
+) -> list[Array]:
+    """Stacks the ragged tensors in a variant tensor, whose axes become the outer dimensions."""
+    items = list(encoded.flat) if isinstance(encoded, np.ndarray) else [encoded]
+    rank = max(output_ragged_rank - encoded.ndim, 0) if input_ragged_rank < 0 else input_ragged_rank
+    for item in items:
+        require(isinstance(item, _Encoded), "a variant does not hold a ragged tensor")
+        require(len(item.nested) == rank, f"the ragged rank is {len(item.nested)}, not {rank}")
+        require(item.values.dtype == Tvalues.numpy, f"the values are not {Tvalues}")
+    if not encoded.ndim:
+        return [*items[0].nested, items[0].values]
+    if not output_ragged_rank:
+        return [np.stack([item.values for item in items]) if items else np.empty(0)]
+    shape = encoded.shape
+    lengths = [np.full(math.prod(shape[:at]), shape[at]) for at in range(1, len(shape))]
+    lengths.append(np.array([len(x.nested[0]) - 1 if rank else len(x.values) for x in items]))
+    for level in range(rank):
+        lengths.append(np.concatenate([[], *(np.diff(item.nested[level]) for item in items)]))
+    values = np.concatenate([item.values for item in items]) if items else np.empty(0)
+    return [*map(lengths_to_splits, lengths), values]

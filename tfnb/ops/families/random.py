@@ -4,6 +4,8 @@ A node that states a seed draws what TensorFlow draws on a CPU, call after call.
 """
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,10 +14,10 @@ from tfnb.core.dtypes import Array, DType
 from tfnb.ops.dims import Dims, merge_shapes, require
 from tfnb.ops.registry import op, shape_only
 from tfnb.ops.state import State
-from tfnb.ops.support import philox
+from tfnb.ops.support import distributions, philox
 from tfnb.ops.support.arithmetic import scalar_count
 from tfnb.ops.support.op_names import with_v2
-from tfnb.ops.support.philox import Stream
+from tfnb.ops.support.philox import Stream, Substreams
 from tfnb.ops.tensor_info import TensorInfo
 
 _PHILOX, _ANY_ALGORITHM = 1, 3
@@ -174,10 +176,40 @@ def algorithm() -> int:
     return _PHILOX
 
 
-@shape_only("RandomGamma", "RandomPoisson", "RandomPoissonV2")
-def samples_per_parameter(shape: TensorInfo, parameters: TensorInfo) -> Dims | None:
+def _per_parameter_dims(shape: TensorInfo, parameters: TensorInfo) -> Dims | None:
     dims = _sample_dims(shape)
     return None if dims is None or parameters.dims is None else dims + parameters.dims
+
+
+def _draw_per_parameter(
+    draw: Callable[[Substreams, Array], Array],
+    shape: Array,
+    parameters: Array,
+    seeds: tuple[int, int],
+    state: State,
+) -> Array:
+    """Draws samples of a shape for each parameter, which take their turns in the stream."""
+    repeated = parameters.astype(np.float64).repeat(_size(shape))
+    stream = _reserve_stream(state, *seeds, repeated.size * philox.RESERVED_PER_NUMBER)
+    drawn = draw(Substreams(stream, repeated.size), repeated)
+    return drawn.reshape(parameters.size, _size(shape)).T.reshape((*shape, *parameters.shape))
+
+
+@op("RandomGamma", shape=_per_parameter_dims)
+def gamma(shape: Array, alphas: Array, *, seed: int, seed2: int, state: State) -> Array:
+    return _draw_per_parameter(distributions.gamma, shape, alphas, (seed, seed2), state)
+
+
+@op("RandomPoisson", "RandomPoissonV2", shape=_per_parameter_dims)
+def poisson(
+    shape: Array, rates: Array, *, dtype: DType, seed: int, seed2: int, state: State
+) -> Array:
+    # At a rate far beyond the dtype every count is rejected, and TensorFlow never returns.
+    highest = float(np.iinfo(dtype.numpy).max if dtype.is_integer else np.finfo(dtype.numpy).max)
+    checked = (rates if dtype.is_integer else rates[np.isfinite(rates)]).astype(np.float64)
+    require((checked <= highest).all(), f"a rate does not fit in {dtype}")
+    draw = partial(distributions.poisson, highest=highest)
+    return _draw_per_parameter(draw, shape, rates, (seed, seed2), state)
 
 
 @shape_only(

@@ -1,23 +1,35 @@
 """Sparse tensors."""
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.core.shape import Shape
-from tfnb.ops.dims import Dim, Dims, dim_product, merge_dim, require
+from tfnb.ops.dims import Dim, Dims, dim_product, merge_dim, merge_shapes, require
 from tfnb.ops.registry import op
 from tfnb.ops.support.arrays import (
     check_indices,
     check_size,
     common_length,
     full,
+    merge_leading_axes,
     ravel_indices,
     reshape_dims,
     vector_as_dims,
+    with_rank_at_least,
 )
+from tfnb.ops.support.ragged_rows import rows_to_sparse
 from tfnb.ops.tensor_info import TensorInfo
+
+_SET_OPERATIONS: dict[str, Callable[[set[Any], set[Any]], set[Any]]] = {
+    "a-b": set.difference,
+    "b-a": lambda a, b: b - a,
+    "intersection": set.intersection,
+    "union": set.union,
+}
 
 
 def _to_dense_dims(
@@ -180,3 +192,37 @@ def sparse_dense_matmul(
     result = np.zeros((shape[1 if adjoint_a else 0], b.shape[1]), b.dtype)
     np.add.at(result, rows, values[:, None] * b[columns])
     return result
+
+
+def _sum_dims(
+    indices: TensorInfo, values: TensorInfo, shape: TensorInfo, b: TensorInfo
+) -> Dims | None:
+    merge_dim(_count_and_rank(indices, shape, values)[1], b.rank, "the ranks")
+    return merge_shapes(vector_as_dims(shape), b.dims)
+
+
+@op("SparseTensorDenseAdd", shape=_sum_dims)
+def sparse_dense_add(indices: Array, values: Array, shape: Array, b: Array) -> Array:
+    merge_shapes(tuple(shape.tolist()), b.shape)
+    result = b.flatten()
+    np.add.at(result, ravel_indices(indices, b.shape)[0], values)
+    return result.reshape(b.shape)
+
+
+def _set_dims(a: TensorInfo, b: TensorInfo) -> list[Dims]:
+    shapes = [with_rank_at_least(x, 2, "each input") for x in (a, b)]
+    groups = merge_shapes(*(dims and dims[:-1] for dims in shapes))
+    rank = None if groups is None else len(groups) + 1
+    return [(None, rank), (None,), (rank,)]
+
+
+@op("DenseToDenseSetOperation", shape=_set_dims, evaluated=False)
+def set_operation(a: Array, b: Array, *, set_operation: str) -> list[Any]:
+    """Combines the sets that lie along the last axis, into a sparse tensor with sorted rows."""
+    name = set_operation.lower()
+    require(name in _SET_OPERATIONS, f"{set_operation!r} is none of {', '.join(_SET_OPERATIONS)}")
+    pairs = zip(*(merge_leading_axes(x, -1).tolist() for x in (a, b)), strict=True)
+    sets = [sorted(_SET_OPERATIONS[name](set(left), set(right))) for left, right in pairs]
+    points, values, (_, width) = rows_to_sparse(sets)
+    groups = np.unravel_index(points[:, 0], a.shape[:-1])
+    return [np.column_stack([*groups, points[:, 1]]), values, [*a.shape[:-1], width]]

@@ -1,6 +1,7 @@
 """Generates TensorFlow's random stream, Philox-4x32-10, and turns its words into numbers."""
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -110,3 +111,32 @@ def truncated_normal(stream: Stream, count: int, dtype: DType) -> Array:
         result[pending] = np.take_along_axis(drawn, accepted_first, 1)
         pending = pending[(np.abs(result[pending]) >= 2).any(1)]
     return result.ravel()[:count]
+
+
+class Substreams:
+    """Gives each output of a rejection sampler its own stretch of a stream, to draw float64s from.
+
+    A block makes two numbers of one distribution. The second is used first, and the other is kept.
+    """
+
+    def __init__(self, stream: Stream, count: int) -> None:
+        self._stream, self._offsets = stream, np.arange(count) * RESERVED_PER_NUMBER
+        self._kept_uniform, self._kept_normal = np.full((2, count), np.nan)
+
+    def uniform(self, outputs: Array) -> Array:
+        """Draws a number from [0, 1) for each of the outputs at these indices."""
+        return self._draw(outputs, self._kept_uniform, _to_unit_interval)
+
+    def normal(self, outputs: Array) -> Array:
+        """Draws a standard normal number for each of the outputs at these indices."""
+        return self._draw(outputs, self._kept_normal, _box_muller)
+
+    def _draw(self, outputs: Array, kept: Array, convert: Callable[[Array, DType], Array]) -> Array:
+        numbers: Array = kept[outputs]
+        kept[outputs] = np.nan
+        is_missing = np.isnan(numbers)
+        refilled = outputs[is_missing]
+        blocks = self._stream.blocks(self._offsets[refilled])
+        self._offsets[refilled] += 1
+        kept[refilled], numbers[is_missing] = convert(blocks, DType("float64")).T
+        return numbers
