@@ -23,6 +23,7 @@ class UpdateOrder:
     """The updates among some nodes, and what waits for them.
 
     Attributes:
+        has_updates: Whether any of the nodes updates a variable.
         late: The updates that should run after all that does not wait for them. An assignment of a
             value that owes nothing to the variable, such as its first, is not among them.
     """
@@ -31,6 +32,7 @@ class UpdateOrder:
         """Takes the nodes of a run, each with the nodes that it waits for."""
         self._graph, self._before = graph, before
         updates = [n for n in before if n.op in traits.VARIABLE_UPDATE_OPS and n.inputs]
+        self.has_updates = bool(updates)
         changed = {node: list(self._changed_by(node)) for node in updates}
         # A set of variables is an integer, with a bit for each.
         variables = dict.fromkeys(variable for found in changed.values() for variable in found)
@@ -54,8 +56,6 @@ class UpdateOrder:
         An Identity of such a variable shares its memory. So a reader that waits for an update sees
         the new value through an Identity that ran before it. So does a fetch, whose reader is None.
         """
-        if not self._bits:
-            return None
         node, seen = self._producer(tensor), set()
         while node.op == "Identity" and not node.control_inputs and node not in seen:
             seen.add(node)

@@ -121,7 +121,8 @@ class Plan:
             return
         self._steps = {node: self._step(node, bound) for node, bound in bounds.items() if bound}
         order = UpdateOrder(graph, before)
-        self._read_afresh(order)
+        if order.has_updates:
+            self._read_afresh(order)
         self._connect()
         self.steps = self._sequence(frames.schedule(before, order.late), set(self.fetches))
         inner = frames.loop_of(graph) if any(isinstance(s, Loop) for s in self.steps) else {}
