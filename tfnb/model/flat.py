@@ -46,7 +46,7 @@ def flat_model(graph: Graph, signature: str | None = None, also: Collection[str]
         if signature is None or signature == flattening.signature:
             return graph
         return _as_default(graph, flattening, signature)
-    known = [*graph.signatures, *saved_functions.offered(graph)]
+    known = dict.fromkeys([*graph.signatures, *saved_functions.offered(graph)])
     if signature is not None and signature not in known:
         hint = choices(signature, known) or "; it has no signatures"
         raise MissingKeyError(f"no signature {signature!r} in {graph.origin.label}{hint}")

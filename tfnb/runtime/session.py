@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 import os
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from tfnb.core import names, traits
@@ -12,7 +13,7 @@ from tfnb.core.dtypes import Array
 from tfnb.core.graph import Graph, derived
 from tfnb.core.names import TensorId
 from tfnb.core.tensor import Tensor
-from tfnb.errors import MissingKeyError, TfnbError, choices, counted, listing
+from tfnb.errors import MissingKeyError, TfnbError, choices, counted, listing, type_of
 from tfnb.io.checkpoint.api import Values, checkpoint_of, save_checkpoint
 from tfnb.model import initializers, resources
 from tfnb.model.choose import model_for
@@ -110,19 +111,27 @@ class Session:
         fed = {tensor: value.copy() for tensor, value in fed.items()}
         return api.evaluate(self._runner(graph), fed, fetches, progress=True)
 
-    def _variable(self, name: str) -> Variable:
-        """Returns the variable of a node, or raises if there is none of that name."""
-        if name not in (known := _variable_names(self._stored)):
+    def _node_of(self, name: object) -> str:
+        """Returns the node of the variable that a user has named, or raises."""
+        if not isinstance(name, str):
+            raise MissingKeyError(f"a variable's name is a string, not {type_of(name)}")
+        known, node = _variable_names(self._stored), name.removesuffix(":0")
+        if node not in known:
             label = self._stored.origin.label
-            raise MissingKeyError(f"no variable {name!r} in {label}{choices(name, known)}")
-        variable: Variable = self._runner(self._stored).run([(name, 0)], {})[0]
+            raise MissingKeyError(f"no variable {name!r} in {label}{choices(node, known)}")
+        return node
+
+    def _variable(self, node: str) -> Variable:
+        variable: Variable = self._runner(self._stored).run([(node, 0)], {})[0]
         return variable
 
+    def _has_value(self, node: str) -> bool:
+        """Returns whether a variable has a value, or would get one when it is read."""
+        would_start = self._initialize and node in initializers.first_assignments(self._stored)
+        return would_start or self._variable(node).has_value
+
     def _names_with_values(self) -> list[str]:
-        """Returns the variables that have a value, or that would get one when they are read."""
-        starting = initializers.first_assignments(self._stored) if self._initialize else {}
-        known = _variable_names(self._stored)
-        return [name for name in known if name in starting or self._variable(name).has_value]
+        return list(filter(self._has_value, _variable_names(self._stored)))
 
     @property
     def variables(self) -> Mapping[str, Array]:
@@ -133,15 +142,22 @@ class Session:
         """Puts some variables back as they started or, with none named, the whole session."""
         if variables is None:
             self._start()
-        else:
-            for variable in [self._variable(name) for name in names.listed(variables)]:
-                variable.value = None
+            return
+        if not isinstance(variables, Iterable):
+            raise TfnbError(f"names are a string or a list of strings, not {type_of(variables)}")
+        # A new session knows what a SavedModel's loader assigns, which no checkpoint holds.
+        new = copy.copy(self)
+        new._start()
+        for node in [self._node_of(name) for name in names.listed(variables)]:
+            self._variable(node).value = new._variable(node).value
 
     @property
     def graph(self) -> Graph:
         """The model with its variables and tables as they are now, to trace, freeze or save."""
         saved, changed = variables(self._stored).values, {}
-        for name in self._names_with_values():
+        # The loader gives these their values each time, so they have no place in a checkpoint.
+        unsaved = initializers.assigned_at_load(self._stored).keys() - saved.keys()
+        for name in (name for name in self._names_with_values() if name not in unsaved):
             variable = self._variable(name)
             if variable.value is not None or name not in saved:
                 dtype = self._stored[name].attrs["dtype"].base
@@ -192,10 +208,17 @@ class _Variables(Mapping[str, Array]):
         self._session = session
 
     def __getitem__(self, name: str) -> Array:
-        return api.as_result(name, self._session._variable(name))
+        node = self._session._node_of(name)
+        try:
+            return api.as_result(name, self._session._variable(node))
+        except TfnbError as error:
+            if self._session._has_value(node):
+                raise
+            raise MissingKeyError(str(error)) from None
 
     def __contains__(self, name: object) -> bool:
-        return name in self._session._names_with_values()
+        node = name.removesuffix(":0") if isinstance(name, str) else ""
+        return node in _variable_names(self._session._stored) and self._session._has_value(node)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._session._names_with_values())
@@ -204,4 +227,4 @@ class _Variables(Mapping[str, Array]):
         return len(self._session._names_with_values())
 
     def __repr__(self) -> str:
-        return f"<variables {listing(list(self), limit=30)}>"
+        return f"<variables: {listing(list(self), limit=30) or 'none with a value'}>"

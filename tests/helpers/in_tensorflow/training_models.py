@@ -1,7 +1,8 @@
 """Writes SavedModels with state into FOLDER, and what ten calls of each give.
 
-Each has the signature `train`, which takes the feeds in `NAME.pickle` and gives `loss`. The
-checkpoint `NAME_after` holds its variables after the last call.
+Each has the signature `train`, which takes the feeds in `NAME.pickle` and gives `loss`, and the
+signature `peek`, which gives its first variable as `value`. The checkpoint `NAME_after` holds its
+variables after the last call.
 """
 
 import inspect
@@ -111,6 +112,17 @@ def stateful_lstm():
     return lambda x: model(x), {"x": floats(2, 5, 3)}, [values_of(model), states]
 
 
+def counting():
+    """A table that is filled as it goes belongs to the state too."""
+    seen, calls = tf.lookup.experimental.MutableHashTable(tf.int32, tf.float32, 0), tf.Variable(0.0)
+
+    def step(words):
+        seen.insert(words, seen.lookup(words) + calls.assign_add(1))
+        return seen.lookup(tf.range(7))
+
+    return step, {"words": integers(7, 1)}, [seen, calls]
+
+
 SCALARS = {
     **dict.fromkeys(("lr", "alpha", "epsilon", "l1"), 0.1),
     **dict.fromkeys(("beta", "beta1", "beta1_power", "momentum", "logbase"), 0.8),
@@ -159,12 +171,14 @@ def write(path, step, values, variables):
     specs = {name: tf.TensorSpec(v.shape[1:], v.dtype, name) for name, v in values.items()}
     step = tf.function(step).get_concrete_function(**specs)
     module.train = tf.function(lambda *inputs: {"loss": step(*inputs)}, list(specs.values()))
-    tf.saved_model.save(module, path, {"train": module.train})
+    first = next(v for v in tf.nest.flatten(variables) if isinstance(v, tf.Variable))
+    module.peek = tf.function(lambda: {"value": first + 0}, [])
+    tf.saved_model.save(module, path, {"train": module.train, "peek": module.peek})
     feeds = [{name: v[at] for name, v in values.items()} for at in range(STEPS)]
     losses = [module.train(*feed.values())["loss"].numpy() for feed in feeds]
     tf.train.Checkpoint(module).write(path + "_after")
     with open(path + ".pickle", "wb") as file:
-        pickle.dump((feeds, losses), file, protocol=4)
+        pickle.dump((feeds, losses, first.numpy()), file, protocol=4)
 
 
 WORDS = integers(7, 8, 5)
@@ -174,6 +188,7 @@ MODELS = {
     "recurrent": recurrent,
     "lists": lists,
     "stateful_lstm": stateful_lstm,
+    "counting": counting,
     "optimizer_ops": optimizer_ops,
 }
 for name, build in MODELS.items():
