@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import tfnb
 from tests.helpers.support import ROOT
@@ -36,6 +37,8 @@ def test_shell_commands(page, tmp_path, request):
     images, labels = tfnb.example_digits()
     np.savez(tmp_path / "images.npz", image=images[:4])
     np.savez(tmp_path / "labelled.npz", image=images[:4], label=labels[:4])
+    (tmp_path / "scans").mkdir()
+    Image.fromarray(np.uint8(images[0, ..., 0] * 255)).save(tmp_path / "scans" / "digit.png")
     done = subprocess.run(
         ["sh", "-ec", script], cwd=tmp_path, env=os.environ | variables, capture_output=True
     )

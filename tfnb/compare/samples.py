@@ -15,10 +15,11 @@ from tfnb.core.dtypes import Array, DType
 from tfnb.core.graph import Graph
 from tfnb.core.names import TensorId
 from tfnb.errors import MissingKeyError, TfnbError, choices, type_of
+from tfnb.io import images
 from tfnb.io.arrays import load_arrays
 from tfnb.model.pictures import AS_USUAL, Fitting, PictureInput
 from tfnb.model.resolver import Resolver
-from tfnb.runtime.feeds import UNNAMED, as_array, loaded_feeds, resolve_feeds, with_names
+from tfnb.runtime.feeds import UNNAMED, as_array, resolve_feeds, with_names
 
 _Sample: TypeAlias = Mapping[str, Any] | np.ndarray | str | os.PathLike[str]
 Samples: TypeAlias = _Sample | Iterable[_Sample] | None
@@ -40,10 +41,11 @@ def load_samples(
     found: list[Mapping[str, Any]] = []
     for feeds in sets:
         if isinstance(feeds, str | os.PathLike):
-            if os.path.isdir(folder := os.path.expanduser(feeds)):
-                found += PictureInput(graph, None, None, fitting).read_folder(Path(folder))
+            path = Path(os.path.expanduser(feeds))
+            if images.is_named_as_picture(path) or (os.fspath(feeds) and os.path.isdir(path)):
+                found += PictureInput(graph, None, None, fitting).read_samples(path)
                 continue
-            feeds = loaded_feeds(feeds, graph, None, fitting)
+            feeds = load_arrays(feeds)
         elif isinstance(feeds, np.ndarray):
             feeds = {UNNAMED: feeds}
         elif not isinstance(feeds, Mapping):

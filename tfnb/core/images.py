@@ -1,6 +1,7 @@
 """Opens the bytes of a picture file through Pillow, for the decoding ops and for `read_image`."""
 
 import io
+import struct
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -43,5 +44,5 @@ def opened(content: bytes, subject: str, formats: Sequence[str] = FORMATS) -> It
         raise TfnbError(f"{subject} is not a {kinds} file") from None
     except Image.DecompressionBombError as error:
         raise limits.LimitError(f"{subject} is too large for Pillow to open: {error}") from None
-    except (OSError, SyntaxError, EOFError) as error:
+    except (OSError, SyntaxError, EOFError, ValueError, IndexError, struct.error) as error:
         raise TfnbError(f"{subject} is damaged: {error}") from None

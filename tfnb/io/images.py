@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from tfnb.core import images
+from tfnb.core import images, limits
 from tfnb.core.dtypes import Array, DType
 from tfnb.core.shape import Shape
 from tfnb.errors import TfnbError
@@ -19,7 +19,18 @@ if TYPE_CHECKING:
 SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".bmp")
 # Where an input leaves its size open, a photo is shrunk until neither side is longer than this.
 LONGEST_SIDE = 512
-_MODES = {1: "L", 3: "RGB", 4: "RGBA"}
+# Pillow's name for each number of channels.
+MODES = {1: "L", 3: "RGB", 4: "RGBA"}
+# What puts a picture upright, by its EXIF orientation.
+_TURNS = {
+    2: "FLIP_LEFT_RIGHT",
+    3: "ROTATE_180",
+    4: "FLIP_TOP_BOTTOM",
+    5: "TRANSPOSE",
+    6: "ROTATE_270",
+    7: "TRANSVERSE",
+    8: "ROTATE_90",
+}
 
 
 class Layout(NamedTuple):
@@ -27,7 +38,7 @@ class Layout(NamedTuple):
 
     Attributes:
         axes: A letter for each axis: `N` for the batch, `H`, `W` and `C`, or `F` for all the pixels
-            in one row.
+            in one row. A file's bytes have `N` or no axis.
     """
 
     axes: str
@@ -46,11 +57,11 @@ class Layout(NamedTuple):
         match shape.dims:
             case None:
                 return Layout("NHWC")
-            case (n, h, w, c) if c in _MODES or (c is None and h not in (1, 3)):
+            case (n, h, w, c) if c in MODES or (c is None and h not in (1, 3)):
                 return Layout("NHWC", n, h, w, c)
-            case (n, c, h, w) if c in _MODES:
+            case (n, c, h, w) if c in MODES or c is None:
                 return Layout("NCHW", n, h, w, c)
-            case (h, w, c) if (c in _MODES and h != 1) or h is w is c is None:
+            case (h, w, c) if (c in MODES and h != 1) or h is w is c is None:
                 return Layout("HWC", None, h, w, c)
             case (3, h, w):
                 return Layout("CHW", None, h, w, 3)
@@ -99,13 +110,15 @@ def in_folder(folder: Path) -> tuple[list[Path], list[Path]]:
 
 def fit(source: Source, layout: Layout, dtype: DType, pixel_range: tuple[float, float]) -> Fitted:
     """Returns a picture turned upright and resized, with black and white at the range's ends."""
-    from PIL import Image, ImageOps
+    from PIL import Image
 
     with images.opened(source.whole(), source.label) as stored:
-        upright = ImageOps.exif_transpose(stored)
-        assert upright is not None
-        channels = layout.channels or 3
+        upright, channels = _upright(stored), layout.channels or 3
         size = _fitted_size(layout, upright.height, upright.width)
+        subject = f"{source.label}, once resized"
+        images.check_pixels(*size, 1, subject)
+        # The values are scaled as float64.
+        limits.TENSOR_BYTES.check(math.prod(size) * channels * 8, f"{subject},")
         resized = _in_mode(upright, channels).resize(size[::-1], Image.Resampling.BILINEAR)
     levels = np.asarray(resized, np.float64).reshape(*size, -1)
     if levels.shape[2] < channels:  # Sixteen bits of grey, which no mode in colour can hold.
@@ -121,6 +134,17 @@ def fit(source: Source, layout: Layout, dtype: DType, pixel_range: tuple[float, 
             pixels = pixels.ravel()
     batched = pixels[np.newaxis] if layout.axes.startswith("N") else pixels
     return Fitted(np.ascontiguousarray(batched), (upright.height, upright.width))
+
+
+def _upright(picture: "Image") -> "Image":
+    """Returns a picture turned as its EXIF data say.
+
+    Pillow's own function also writes those data anew, which fails if any other tag is malformed.
+    """
+    from PIL import ExifTags, Image
+
+    turn = _TURNS.get(picture.getexif().get(ExifTags.Base.Orientation, 1))
+    return picture.transpose(Image.Transpose[turn]) if turn else picture
 
 
 def _fitted_size(layout: Layout, height: int, width: int) -> tuple[int, int]:
@@ -146,7 +170,7 @@ def _in_mode(picture: "Image", channels: int) -> "Image":
     if picture.has_transparency_data and channels < 4:
         paper = Image.new("RGBA", picture.size, "white")
         picture = Image.alpha_composite(paper, picture.convert("RGBA"))
-    return picture.convert(_MODES[channels])
+    return picture.convert(MODES[channels])
 
 
 def _cast(values: Array, dtype: DType, pixel_range: tuple[float, float]) -> Array:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import os
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -12,16 +11,16 @@ import numpy as np
 
 from tfnb import spelling
 from tfnb.core import images as codecs
-from tfnb.core import names
+from tfnb.core import limits, names
 from tfnb.core.dtypes import Array, DType
 from tfnb.core.graph import Graph
 from tfnb.core.shape import Shape
 from tfnb.core.signature_def import TensorSpec
-from tfnb.errors import TfnbError, counted, listing, type_of, warn
+from tfnb.errors import TfnbError, listing, type_of, warn
 from tfnb.io import images
 from tfnb.io.images import Layout
 from tfnb.io.source import Source
-from tfnb.model import boundary, pixel_range
+from tfnb.model import boundary, picture_hints
 from tfnb.model.choose import model_for, usual_model
 from tfnb.model.load import Model, load
 from tfnb.model.resolver import Resolver
@@ -112,49 +111,54 @@ class PictureInput:
         if graph is not None:
             graph = usual_model(model_for(graph, name, signature=signature))
             self.name, spec = _named(graph, name) if name else _only_candidate(graph, fed)
-        if not _can_hold_picture(spec):
+        else:
+            graph = Graph()
+        if (layout := _stated_layout(spec)) is None:
             raise TfnbError(f"{self.name!r} is {spec.description}, which cannot hold a picture")
         assert spec.dtype
         self._dtype, self._shape = spec.dtype, spec.shape
-        self._layout = _sized(Layout.of(spec.shape) or Layout(""), fitting.size, self.name)
+        self._layout = _sized(_with_channels(layout, graph, spec.name), fitting.size, self.name)
         self._is_range_given = fitting.pixel_range is not None
         if fitting.pixel_range is None:
-            self._range = pixel_range.guess(graph or Graph(), spec.name, spec.dtype)
+            self._range = picture_hints.pixel_range(graph, spec.name, spec.dtype)
         else:
-            self._range = pixel_range.PixelRange(_pair(fitting.pixel_range, "pixel_range"), "")
+            self._range = picture_hints.PixelRange(_pair(fitting.pixel_range, "pixel_range"), "")
 
     def read(self, source: Source) -> Array:
         """Returns one picture, repeated if the input has a fixed batch."""
         array, (height, width) = self._fit(source)
-        if (self._layout.batch or 1) > 1:
-            array = array.repeat(self._layout.batch or 1, axis=0)
+        if (batch := self._layout.batch or 1) > 1:
+            limits.TENSOR_BYTES.check(array.nbytes * batch, f"a batch of {batch:,} pictures")
+            array = array.repeat(batch, axis=0)
         self._tell(f"{source.label}, {height:,} high and {width:,} wide, is", array.shape)
         return array
 
-    def read_folder(self, folder: Path) -> list[dict[str, Array]]:
-        """Returns a folder's pictures as samples: in one batch if they can be, and else apart."""
-        files, others = images.in_folder(folder)
-        if not files:
-            raise TfnbError(f"{folder} has no files that end in {', '.join(images.SUFFIXES)}")
-        if others:
-            warn(f"not used, as they are no pictures: {listing([file.name for file in others])}")
-        arrays = [self._fit(Source.open(file)).array for file in files]
-        shapes = {array.shape for array in arrays}
-        shape = arrays[0].shape if len(shapes) == 1 else None
-        self._tell(f"each of the {counted(len(files), 'picture')} in {folder} is", shape)
-        has_batch = self._layout.axes.startswith("N") or (self._dtype == "string" and shape)
-        return [
-            {self.name: a} for a in ([np.concatenate(arrays)] if shape and has_batch else arrays)
-        ]
+    def read_samples(self, path: Path) -> list[dict[str, Array]]:
+        """Returns a picture, or a folder's, as samples: in one array if they are of one size."""
+        files = _pictures_in(path) if path.is_dir() else [path]
+        arrays, size = [], 0
+        for file in files:
+            arrays.append(self._fit(Source.open(file)).array)
+            size += arrays[-1].nbytes
+            limits.TENSOR_BYTES.check(size, f"reading the pictures in {path}")
+        shape = arrays[0].shape if len({array.shape for array in arrays}) == 1 else None
+        several = f"each of the {len(files):,} pictures in {path}"
+        self._tell(f"{several if len(files) > 1 else files[0]} is", shape)
+        if not self._layout.axes.startswith("N"):
+            if self._shape.dims is None:
+                return [{self.name: array} for array in arrays]
+            # Without an axis of their own, the rows of a picture would pass for samples.
+            arrays = [array[np.newaxis] for array in arrays]
+        return [{self.name: a} for a in (arrays if shape is None else [np.concatenate(arrays)])]
 
     def _fit(self, source: Source) -> images.Fitted:
+        """Returns a picture for this input, with a batch of one."""
         if self._dtype != "string":
             return images.fit(source, self._layout, self._dtype, self._range.ends)
         content = source.whole()
         with codecs.opened(content, source.label) as picture:
             size = picture.height, picture.width
-        dims = [dim or 1 for dim in self._shape.dims or ()]
-        return images.Fitted(np.array([content] * math.prod(dims), object).reshape(dims), size)
+        return images.Fitted(np.array(content, object, ndmin=len(self._shape.dims or ())), size)
 
     def _tell(self, subject: str, shape: tuple[int, ...] | None) -> None:
         """Says what was made of some pictures, unless the user has chosen the range."""
@@ -174,40 +178,77 @@ def _named(graph: Graph, name: str) -> tuple[str, TensorSpec]:
     return name, boundary.spec_of(graph, graph[node], port)
 
 
+def _pictures_in(folder: Path) -> list[Path]:
+    """Returns a folder's pictures, and warns of its other files."""
+    files, others = images.in_folder(folder)
+    if not files:
+        raise TfnbError(f"{folder} has no files that end in {', '.join(images.SUFFIXES)}")
+    if others:
+        warn(f"not used, as they are no pictures: {listing([file.name for file in others])}")
+    return files
+
+
 def _only_candidate(graph: Graph, fed: Collection[str]) -> tuple[str, TensorSpec]:
     """Returns the input that a picture without a name is for, or raises if that is unclear."""
     signature = Resolver(graph).signature
     listed = list(signature.inputs) if signature else [s.name for s in boundary.inputs(graph)]
-    inputs = [_named(graph, name) for name in listed if name not in fed]
+    taken = {names.plain(str(name)) for name in fed}
+    inputs = [_named(graph, name) for name in listed]
+    inputs = [pair for pair in inputs if taken.isdisjoint((pair[0], pair[1].name))] or inputs
     found = [pair for pair in inputs if _can_hold_picture(pair[1])]
     for rank in (4, 3, 2):  # A state or a mask may have a picture's shape too, but of a lower rank.
         if best := [pair for pair in found if len(pair[1].shape.dims or ()) == rank]:
             found = best
             break
-    if len(found) != 1 and len(inputs) != 1:
-        some = listing([name for name, _ in found or inputs]) or "no inputs"
+    if len(found) > 1:
+        some = listing([name for name, _ in found])
         raise TfnbError(f"name the input that the picture is for; the model has {some}")
+    if not found and len(inputs) != 1:
+        some = listing([name for name, _ in inputs]) or "none"
+        raise TfnbError(f"no input can hold a picture; the model has {some}")
     return (found or inputs)[0]
 
 
 def _can_hold_picture(spec: TensorSpec) -> bool:
-    if spec.dtype == "string":
-        return len(spec.shape.dims or ()) <= 2
+    return _stated_layout(spec) is not None
+
+
+def _stated_layout(spec: TensorSpec) -> Layout | None:
+    """Returns how a tensor would hold a picture, or None if it cannot. A string holds the file."""
     dtype = spec.dtype
+    if dtype == "string":
+        match spec.shape.dims:
+            case None | ():
+                return Layout("")
+            case (batch,) | (batch, 1 | None):
+                return Layout("N", batch)
+        return None
     is_real = dtype and dtype.is_numeric and not dtype.is_complex and dtype != "bool"
-    return bool(is_real and Layout.of(spec.shape))
+    return Layout.of(spec.shape) if is_real else None
+
+
+def _with_channels(layout: Layout, graph: Graph, tensor: str) -> Layout:
+    """Fills in channels that an input leaves open, from the first convolution that it goes to."""
+    if layout.channels is not None or not (found := picture_hints.convolution(graph, tensor)):
+        return layout
+    if found.channels not in images.MODES:
+        return layout
+    if found.is_channels_first and layout.axes == "NHWC" and layout.height is layout.width is None:
+        layout = layout._replace(axes="NCHW")
+    return layout._replace(channels=found.channels)
 
 
 def _sized(layout: Layout, size: Sequence[int] | None, name: str) -> Layout:
     """Returns a layout with the size that the user gave, or raises if it has another."""
     if size is None:
         return layout
-    height, width = (int(side) for side in _pair(size, "size"))
-    if min(height, width) < 1:
-        raise TfnbError(f"a picture cannot be {height}×{width}")
+    sides = _pair(size, "size")
+    if not all(side >= 1 and side.is_integer() for side in sides):
+        raise TfnbError(f"a picture cannot be {sides[0]:g}×{sides[1]:g}")
+    height, width = map(int, sides)
     codecs.check_pixels(height, width, 1, "a picture")
-    if not Shape(layout[2:4]).admits((height, width)):
-        raise TfnbError(f"{name!r} takes pictures of {Shape(layout[2:4])}, not {height}×{width}")
+    if not (stated := Shape((layout.height, layout.width))).admits((height, width)):
+        raise TfnbError(f"{name!r} takes pictures of {stated}, not {height}×{width}")
     return layout._replace(height=height, width=width)
 
 
