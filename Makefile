@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 DENO := DENO_NO_UPDATE_CHECK=1 $(BIN)/deno
-WIDGET_SCRIPTS := tfnb/widgets/static/*.js
+WIDGET_SCRIPTS := tfnb/views/static/*.js
 # Jupyter refuses to start as root unless told to, and containers often run as root.
 ROOT_FLAG := $(if $(filter 0,$(shell id -u)),--allow-root)
 

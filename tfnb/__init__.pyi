@@ -63,6 +63,9 @@ from .tracing.api import trace as trace
 from .views.diagram.api import Diagram as Diagram
 from .views.diagram.api import diagram as diagram
 from .views.dump import dump as dump
+from .views.page.api import export_html as export_html
+from .views.pictures.api import show as show
+from .views.pictures.plot import TensorPlot as TensorPlot
 from .views.profile import profile as profile
 from .views.tables import attrs as attrs
 from .views.tables import edges as edges

@@ -11,6 +11,7 @@ from tfnb.spelling import Spelling
 _FLAGS = {"input_shapes": "input_shape", "size": "image_size"}
 _COMMANDS = {
     "diagram": "draw",
+    "export_html": "html",
     "export_op_table": "op-table",
     "hexagon_readiness": "hexagon --report",
     "load_checkpoint": "checkpoint",

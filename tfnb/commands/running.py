@@ -11,7 +11,7 @@ from tfnb.commands.reading import FORMAT, format_table
 from tfnb.display import Text
 
 SEED = Argument("--seed", type=int, default=0, help="for random values; default: 0")
-_PART = (
+PART = (
     Argument("--outputs", metavar="A,B", help="tensors or signature keys; default: likely ones"),
     Argument("--initialize", action="store_true", help="start unsaved variables as the graph says"),
 )
@@ -82,19 +82,19 @@ COMMANDS = (
     Command(
         "run",
         "Compute some of a model's tensors in NumPy.",
-        (*MODEL, *FEEDS, *_PART, SEED, Argument("-o", "--output", metavar="OUT.npz")),
+        (*MODEL, *FEEDS, *PART, SEED, Argument("-o", "--output", metavar="OUT.npz")),
         _run,
     ),
     Command(
         "profile",
         "Run a model, and list each node's time and range of values.",
-        (*MODEL, *FEEDS, INPUT_SHAPE, *_PART, SEED, FORMAT),
+        (*MODEL, *FEEDS, INPUT_SHAPE, *PART, SEED, FORMAT),
         _profile,
     ),
     Command(
         "freeze",
         "Turn variables into constants and inline calls.",
-        (*MODEL, *_PART, Argument("-o", "--output", metavar="PATH", help=WRITTEN)),
+        (*MODEL, *PART, Argument("-o", "--output", metavar="PATH", help=WRITTEN)),
         _freeze,
     ),
 )

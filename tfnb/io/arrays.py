@@ -22,12 +22,16 @@ _DAMAGE = (ValueError, EOFError, OSError, MemoryError, RuntimeError, zipfile.Bad
 @unlocking_on_error()
 def load_arrays(path: str | os.PathLike[str]) -> dict[str, Array]:
     """Returns the arrays in an `.npz` file by name."""
-    source = Source.open(Path(os.path.expanduser(path)))
+    return read_arrays(Source.open(Path(os.path.expanduser(path))))
+
+
+def read_arrays(source: Source) -> dict[str, Array]:
+    """Returns the arrays in an open `.npz` file by name."""
     limits.FILE_BYTES.check(source.size, source.label)
     stream: Any = source.stream()
     if not zipfile.is_zipfile(stream):
         raise TfnbError(
-            f"{path} is not an .npz file; write one with `numpy.savez(file, name=array)`"
+            f"{source.label} is not an .npz file; write one with `numpy.savez(file, name=array)`"
         )
     try:
         with zipfile.ZipFile(stream) as archive:
@@ -37,7 +41,7 @@ def load_arrays(path: str | os.PathLike[str]) -> dict[str, Array]:
             }
     except _DAMAGE as error:
         hint = "; store strings with dtype 'S' or 'U'" if "pickle" in str(error) else ""
-        raise TfnbError(f"cannot read the arrays in {path}: {error}{hint}") from None
+        raise TfnbError(f"cannot read the arrays in {source.label}: {error}{hint}") from None
 
 
 def read_array(source: Source) -> Array:

@@ -6,10 +6,13 @@ from typing import Any
 
 from tfnb import commands, spelling
 from tfnb.commands.command import INPUT_SHAPE, MODEL, Argument, Command, Context, UsageError
+from tfnb.commands.feeding import FEEDS, given_feeds
 from tfnb.commands.flag_values import parse_input_shapes
+from tfnb.commands.seeing import LABELS
 from tfnb.core.graph import Graph
 from tfnb.errors import warn
 from tfnb.examples.tfcompile import EXAMPLES
+from tfnb.tracing.api import Trace
 from tfnb.widgets.explorer import explore
 from tfnb.widgets.fusion import fusion_form
 from tfnb.widgets.gallery import gallery
@@ -21,8 +24,14 @@ from tfnb.widgets.named_model import NamedModel, named_model
 def _explore(args: Namespace, context: Context) -> object:
     if not args.model and (args.tags or args.index or args.checkpoint or args.signature):
         warn("--tags, --index, --checkpoint and --signature need a MODEL, and are ignored")
+    if not args.model and (args.feeds or args.image):
+        raise UsageError("--feeds and --image need a MODEL")
+    held = context.variables.get(args.model)
+    model = held if isinstance(held, Trace) else args.model and _as_loaded(args, context)
     return explore(
-        args.model and _as_loaded(args, context),
+        model,
+        feeds=given_feeds(args, context, model.graph) if args.model else None,
+        labels=context.value(args.labels),
         colors=context.value(args.colors),
         input_shapes=parse_input_shapes(args.input_shape),
         height=args.height,
@@ -79,7 +88,7 @@ _OWN = (
         "Pan, zoom, search and inspect a model.",
         (
             Argument("model", metavar="MODEL", nargs="?", help="without it, one can be picked"),
-            *MODEL[1:],
+            *(*MODEL[1:], *FEEDS, LABELS),
             INPUT_SHAPE,
             Argument("--colors", help="a choice, such as dtype, or a Series by node name"),
             Argument("--height", type=int, default=560, metavar="PIXELS"),

@@ -2,10 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from tfnb.core.dtypes import Array
+
+_UNSEEN = np.dtype(object)
 
 
 @dataclass(slots=True)
@@ -13,7 +16,8 @@ class Tally:
     """Running statistics of a tensor's values. Complex values count by magnitude.
 
     Attributes:
-        shape: That of the last value.
+        values: How many there have been.
+        dtype: That of the last value, as `shape` is.
         nbytes: What all the values took together.
         count: How many numbers they had.
         min: The least of those, leaving out NaN. It is NaN if there is none, as `max` is.
@@ -22,6 +26,8 @@ class Tally:
             with fewer than two axes.
     """
 
+    values: int = 0
+    dtype: np.dtype[Any] = _UNSEEN
     shape: tuple[int, ...] = ()
     nbytes: int = 0
     count: int = 0
@@ -46,7 +52,8 @@ class Tally:
 
     def add(self, array: Array, channel_axis: int = -1) -> None:
         """Takes in one more value."""
-        self.shape, self.nbytes = array.shape, self.nbytes + array.nbytes
+        self.values, self.nbytes = self.values + 1, self.nbytes + array.nbytes
+        self.dtype, self.shape = array.dtype, array.shape
         if array.dtype == object or not array.size:
             return
         array = np.abs(array) if array.dtype.kind == "c" else array

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tfnb import spelling
 from tfnb.compare import random_inputs
@@ -29,7 +29,24 @@ from tfnb.tracing.recording import Recording
 if TYPE_CHECKING:
     import pandas as pd
 
-    from tfnb.views.pictures.api import TensorPlot
+    from tfnb.views.pictures.plot import TensorPlot
+
+
+class Request(NamedTuple):
+    """What was asked of a trace, beside its program.
+
+    Attributes:
+        drawn: The graph to draw it on: as it was loaded, if diagrams draw that as the one that ran.
+        outputs: Those that were named, if any.
+        is_random: Whether the inputs were made up.
+        settings: The other arguments that a run of an edited graph would take.
+    """
+
+    drawn: Graph
+    outputs: list[str] | None
+    labels: list[str] | None
+    is_random: bool
+    settings: dict[str, Any]
 
 
 class Trace(HasTable, HasDiagram, Mapping[str, Array], view="trace"):
@@ -50,12 +67,8 @@ class Trace(HasTable, HasDiagram, Mapping[str, Array], view="trace"):
     __eq__ = object.__eq__
     __hash__ = object.__hash__
 
-    def __init__(
-        self, recording: Recording, labels: list[str] | None, is_random: bool, is_part: bool
-    ) -> None:
-        """`is_random` says that the inputs were made up, and `is_part` that outputs were named."""
-        self._recording, self._labels = recording, labels
-        self._is_random, self._is_part = is_random, is_part
+    def __init__(self, recording: Recording, request: Request) -> None:
+        self._recording, self._request = recording, request
         self.graph = recording.program.graph
         self.first_nan = recording.first_nan[0] if recording.first_nan else None
 
@@ -138,7 +151,7 @@ class Trace(HasTable, HasDiagram, Mapping[str, Array], view="trace"):
             TfnbError: The tensor has no value, or no such sample, channel or iteration.
         """
         plot: TensorPlot = self._view_module().show(
-            self, name, kind, sample, channel, iteration, load_class_names(labels) or self._labels
+            self, name, kind, sample, channel, iteration, load_class_names(labels)
         )
         return plot
 
@@ -215,7 +228,8 @@ def trace(
     """
     stored, classes = load(model, checkpoint=checkpoint), load_class_names(labels)
     feeds = loaded_feeds(feeds, stored, signature)
-    graph, fetches = _model_and_fetches(stored, [*feeds, *(input_shapes or ())], outputs, signature)
+    wanted = None if outputs is None else names.listed(outputs)
+    graph, fetches = _model_and_fetches(stored, [*feeds, *(input_shapes or ())], wanted, signature)
     given = resolve_feeds(graph, with_names(graph, feeds, fetches.values()))
     # A dropped value is computed again from these, and the caller may change their arrays.
     fed = {tensor: value.copy() for tensor, value in given.items()}
@@ -224,14 +238,16 @@ def trace(
         inputs = random_inputs.inner_inputs(graph, fetches.values())
         fed = random_inputs.complete_feeds(graph, {}, fetches.values(), shapes, seed, inputs)
     program = Program(graph, fetches, fed, definitions(ops), initialize, seed)
-    return Trace(Recording(program), classes, bool(fed and not given), bool(outputs))
+    drawn = stored if usual_model(stored) is graph else graph
+    settings = {"initialize": initialize, "ops": ops, "seed": seed}
+    request = Request(drawn, wanted, classes, bool(fed and not given), settings)
+    return Trace(Recording(program), request)
 
 
 def _model_and_fetches(
-    stored: Graph, inputs: list[str], outputs: Names, signature: str | None
+    stored: Graph, inputs: list[str], wanted: list[str] | None, signature: str | None
 ) -> tuple[Graph, dict[str, TensorId]]:
     """Returns the model that diagrams draw, and the tensors that some outputs stand for."""
-    wanted = None if outputs is None else names.listed(outputs)
     graph = model_for(stored, inputs, wanted, signature=signature)
     kept = [
         name for name in map(names.node_of, [*inputs, *(wanted or ())]) if name in graph.by_name

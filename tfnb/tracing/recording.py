@@ -95,7 +95,7 @@ class Recording:
             return 1 if str(stated).startswith("NC") else -1
         source = self.records.get(names.node_of(next(iter(event.node.inputs), "")))
         before = source.tallies.get(0) if source else None
-        shape = event.values[0].shape if event.values else ()
+        shape = getattr(next(iter(event.values), None), "shape", ()) or ()
         is_alike = before and event.node.op != "Transpose" and before.shape[2:] == shape[2:]
         return source.channel_axis if source and is_alike else -1
 
@@ -107,6 +107,12 @@ class Recording:
         """Returns the loops that were under way at a moment, each with its iteration."""
         at = bisect.bisect_right(self.positions, moment, key=lambda change: change[0])
         return self.positions[at - 1][1]
+
+    def is_dead(self, name: str, port: int, run: int) -> bool:
+        """Returns whether one run of a node left an output without a value, as a Switch does."""
+        found: list[bool] = []
+        self.visit([(name, run)], lambda _, values: found.append(values[port] is DEAD))
+        return found[0]
 
     def visit(self, runs: Iterable[Run], take: Callable[[Run, list[Any]], object]) -> None:
         """Passes the outputs of some runs to a function, after one more run if any were dropped.

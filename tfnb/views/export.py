@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from tfnb.core.attrs import AttrRef, FunctionRef
@@ -16,7 +17,7 @@ from tfnb.views import formatting
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
-def _rows(table: pd.DataFrame) -> Iterator[list[Any]]:
+def rows_of(table: pd.DataFrame) -> Iterator[list[Any]]:
     """Yields each row as plain Python values, with None for what is missing."""
     columns = [
         [
@@ -36,6 +37,8 @@ def cell(column: str, value: Any) -> str:
         return str(Shape(value))
     if isinstance(value, str):
         return value
+    if isinstance(value, np.ndarray | np.generic):
+        return formatting.value(value.tolist())
     if isinstance(value, tuple) and column != "value":
         return ", ".join(map(str, value))
     return formatting.value(value)
@@ -46,7 +49,7 @@ def as_text(table: pd.DataFrame) -> str:
     header = [str(name) for name in table.columns]
     lines = [header] + [
         [formatting.printable(cell(name, value)) for name, value in zip(header, row, strict=True)]
-        for row in _rows(table)
+        for row in rows_of(table)
     ]
     numeric = [at for at, dtype in enumerate(table.dtypes) if dtype.kind in "iuf"]
     return "".join(f"{line}\n" for line in formatting.align_columns(lines, right=numeric))
@@ -70,13 +73,15 @@ def as_csv(table: pd.DataFrame) -> str:
         return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
 
     header = [str(name) for name in table.columns]
-    rows = [[safe_cell(*pair) for pair in zip(header, row, strict=True)] for row in _rows(table)]
+    rows = [[safe_cell(*pair) for pair in zip(header, row, strict=True)] for row in rows_of(table)]
     return pd.DataFrame(rows, columns=header, dtype=object).to_csv(index=False, lineterminator="\n")
 
 
 def as_json(table: pd.DataFrame) -> str:
     """Returns a table as a JSON list, with an object for each row."""
-    records = (dict(zip(table.columns, map(_json_value, row), strict=True)) for row in _rows(table))
+    records = (
+        dict(zip(table.columns, map(_json_value, row), strict=True)) for row in rows_of(table)
+    )
     return "[\n" + ",\n".join(json.dumps(record) for record in records) + "\n]\n"
 
 
@@ -85,7 +90,9 @@ def _json_value(value: Any) -> Any:
     match value:
         case float() if not math.isfinite(value):
             return str(value)  # JSON has no infinity.
-        case tuple():
+        case np.ndarray() | np.generic():
+            return _json_value(value.tolist())
+        case tuple() | list():
             return [_json_value(item) for item in value]
         case Shape(dims):
             return _json_value(dims)

@@ -56,9 +56,7 @@ class Plot:
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Writes the picture to an `.svg` file, and returns its path."""
-        if Path(path).suffix.lower() != ".svg":
-            raise TfnbError(f"a plot is written as SVG, so end {path} in .svg")
-        return atomic.write(path, [self.svg.encode()])
+        return save_svg(self.svg, path)
 
     def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> MimeBundle:
         return {"image/svg+xml": self.svg, "text/plain": repr(self)}
@@ -149,6 +147,13 @@ class Plot:
         ):
             yield f'<rect x="{x}" y="2" width="10" height="10" fill="{fill}"/>'
             yield _text(x + 15, 11, label)
+
+
+def save_svg(svg: str, path: str | os.PathLike[str]) -> Path:
+    """Writes a plot to an `.svg` file, and returns its path."""
+    if Path(path).suffix.lower() != ".svg":
+        raise TfnbError(f"a plot is written as SVG, so end {path} in .svg")
+    return atomic.write(path, [svg.encode()])
 
 
 def _text(x: float, y: float, text: str, anchor: str = "start", colour: str = _TEXT) -> str:

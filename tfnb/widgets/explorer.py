@@ -4,27 +4,34 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 
 import ipywidgets as w
 import traitlets
 
+from tfnb import spelling
 from tfnb.core import names
 from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError
+from tfnb.io.class_names import ClassNames, load_class_names
 from tfnb.model.choose import shapes_for, usual_model
 from tfnb.model.load import Model
 from tfnb.model.lookup import GraphWithViews
 from tfnb.model.resolver import InputShapes
+from tfnb.runtime.feeds import Feeds, loaded_feeds
+from tfnb.tracing.api import Trace
 from tfnb.views.diagram.palette import Colors, names_in
-from tfnb.views.explorer.colours import MODES, with_names
+from tfnb.views.explorer.colours import MODES, VALUE_MODES, with_names
 from tfnb.views.explorer.editing.history import History
 from tfnb.views.explorer.editing.session import EditSession
+from tfnb.views.explorer.feeding import Feeding
 from tfnb.views.explorer.navigator import Navigator
 from tfnb.widgets import lifetime
 from tfnb.widgets.editing_viewer import EditingViewer
 from tfnb.widgets.edits_panel import EditsPanel
+from tfnb.widgets.feeds_panel import FeedsPanel
 from tfnb.widgets.fields import Message, PathText, row
 from tfnb.widgets.named_model import NamedModel, named_model
 from tfnb.widgets.notebook_widget import NotebookWidget
@@ -49,6 +56,9 @@ class Explorer(NotebookWidget):
             `handler` at each change.
         colors: What the boxes are coloured by. It can be set.
         input_shapes: The shapes that have been given for inputs, by name. They can be set.
+        feeds: The arrays that the graph ran on, by name, or None. Set it to what `tfnb.trace`
+            takes, to show that run's values: `{}` for random inputs, or None to take them off.
+        trace: The `Trace` whose values are shown, or None.
         graph: The graph as it was opened, or None if there is none yet. `graph[name]` finds the
             node for any name that `selection` or `search` gives.
         edited: The graph with the edits that have been made in the side panel.
@@ -63,10 +73,12 @@ class Explorer(NotebookWidget):
 
     def __init__(
         self,
-        model: Model | NamedModel | None,
+        model: Model | NamedModel | Trace | None,
         colors: str | Colors | None,
         input_shapes: InputShapes | None,
         height: int,
+        feeds: Feeds = None,
+        labels: ClassNames = None,
     ) -> None:
         self._input_shapes = input_shapes
         self._own_colours: Colors | None = None
@@ -90,7 +102,13 @@ class Explorer(NotebookWidget):
         )
         self._shapes.observe(lambda _: self._lay_out(), "value")
         self._shapes_panel = ShapesPanel(partial(setattr, self, "input_shapes"))
-        self._tools = row(self._search, self._colour, self._detail, self._shapes, self._table)
+        self._values = w.ToggleButton(
+            description="Values", tooltip="Feed the inputs and run", _dom_classes=["tfnb-auto"]
+        )
+        self._values.observe(lambda _: self._lay_out(), "value")
+        self._feeds_panel = FeedsPanel(self._model_now, self._show_trace, model is not None)
+        toggles = self._values, self._shapes, self._table
+        self._tools = row(self._search, self._colour, self._detail, *toggles)
         self._head: list[w.Widget] = []
         self._is_syncing = False
         super().__init__()
@@ -101,21 +119,43 @@ class Explorer(NotebookWidget):
         ):
             control.observe(partial(self._on_control_change, action), "value")
         viewer.on_refresh = self._sync_controls
-        if colors is not None:
+        needs_values = isinstance(colors, str) and colors in VALUE_MODES
+        if colors is not None and not needs_values:
             self.colors = colors
+        self._start(model, feeds, load_class_names(labels))
+        if colors is not None and needs_values:
+            self.colors = colors
+
+    def _start(
+        self, model: Model | NamedModel | Trace | None, feeds: Feeds, labels: list[str] | None
+    ) -> None:
+        """Opens a model with any values, or else offers ways to open one."""
+        feeding = Feeding.of(model) if isinstance(model, Trace) else Feeding()
+        self._feeds_panel.feeding = feeding = replace(feeding, labels=labels or feeding.labels)
         if model is None:
             from tfnb.widgets.opener import Opener
 
             self._head += [Opener(self._open), self._closed_edits]
             self._lay_out()
+        elif isinstance(model, Trace):
+            self._open(named_model(model._request.drawn, ""))
+            if labels:
+                self._feeds_panel.run(feeding)
+            else:
+                self._feeds_panel.show(model, feeding)
         else:
             self._open(named_model(model, lifetime.variable_for(model) or ""))
+        if feeds is not None:
+            self.feeds = feeds
 
     def _lay_out(self) -> None:
         """Shows the controls that apply, around the viewer."""
         navigator, controls = self._viewer.navigator, []
         if navigator:
             controls.append(self._tools)
+        if navigator and self._values.value:
+            self._feeds_panel.fill()
+            controls.append(self._feeds_panel)
         if navigator and self._shapes.value:
             self._shapes_panel.fill(navigator.locations[0].graph, navigator.input_shapes)
             controls.append(self._shapes_panel)
@@ -143,12 +183,15 @@ class Explorer(NotebookWidget):
 
     def _open(self, model: NamedModel) -> None:
         """Shows a model. The edits of the last one are left as code."""
-        viewer, code = self._viewer, self.python
+        viewer, code, had_model = self._viewer, self.python, bool(self._viewer.navigator)
         viewer.show(model.graph, self._input_shapes)
         source = partial(self._code_for, model, lifetime.variables().get(model.python))
         history = History(model.graph, source, self._own_name)
         viewer.session = EditSession(self._navigator(), history, lifetime.variables())
         viewer.session.on_change = self._on_edit
+        if had_model:
+            self._feeds_panel.feeding = Feeding()
+            self._feeds_panel.clear()
         viewer.refresh()
         if code:
             self._closed_edits.note(f"The last model was closed. This repeats its edits:\n{code}")
@@ -183,7 +226,43 @@ class Explorer(NotebookWidget):
             viewer.session.history, viewer.ask, lambda: self._navigator().input_shapes
         )
         self._edits.update()
+        was_traced = self.trace is not None
+        self._feeds_panel.follow_edit(renames)
+        self._values.value |= was_traced and self.trace is None  # The panel says why.
         self._lay_out()
+
+    def _model_now(self) -> tuple[Graph, InputShapes]:
+        return self._navigator().locations[0].graph, self.input_shapes
+
+    def _show_trace(self, trace: Trace | None) -> None:
+        viewer = self._viewer
+        if trace is None and isinstance(viewer.colors, str) and viewer.colors in VALUE_MODES:
+            viewer.colors = MODES[0]
+        self._navigator().show_trace(trace)
+        viewer.refresh()
+
+    @property
+    def trace(self) -> Trace | None:
+        """Returns the run whose values are shown, or None. It follows each edit."""
+        return self._feeds_panel.trace
+
+    @property
+    def feeds(self) -> Feeds:
+        """Returns the arrays that the graph ran on, or None. Setting them runs it.
+
+        Raises:
+            TfnbError: The graph cannot be run on them, or no graph is open yet.
+        """
+        given = None if self.trace is None else Feeding.of(self.trace).values
+        return given and {name: array.copy() for name, array in given.items()}
+
+    @feeds.setter
+    def feeds(self, feeds: Feeds) -> None:
+        panel, (graph, _) = self._feeds_panel, self._model_now()
+        if feeds is None:
+            panel.clear()
+        else:
+            panel.give(replace(panel.feeding, values=dict(loaded_feeds(feeds, graph))))
 
     @property
     def graph(self) -> Graph | None:
@@ -223,8 +302,8 @@ class Explorer(NotebookWidget):
         """Returns what the boxes are coloured by. Setting it recolours them.
 
         It is one of `"family"`, `"dtype"`, `"device"`, `"parameters"`, `"multiply-adds"` and
-        `"Hexagon readiness"`, or a pandas Series or dict of numbers or categories, keyed by node
-        name.
+        `"Hexagon readiness"`; with feeds also `"range"`, `"sparsity"` or `"time"`; or a pandas
+        Series or dict of numbers or categories, keyed by node name.
 
         Raises:
             TfnbError: It is set to anything else while a graph is open.
@@ -234,6 +313,8 @@ class Explorer(NotebookWidget):
 
     @colors.setter
     def colors(self, colors: str | Colors) -> None:
+        if isinstance(colors, str) and colors in VALUE_MODES and self.trace is None:
+            raise TfnbError(f"colouring by {colors} needs {spelling.parameter('feeds')}")
         if self._viewer.navigator:
             self._viewer.navigator.locations[0].open_calls_for(names_in(colors))
             self._viewer.navigator.colouring(colors)
@@ -312,7 +393,8 @@ class Explorer(NotebookWidget):
             if self._last_query != navigator.query:  # Otherwise what is half typed stays.
                 self._search.value = self._last_query = navigator.query
             self._detail.value = navigator.locations[-1].as_stored
-            modes = MODES if self._own_colours is None else (*MODES, _OWN_COLOURS)
+            modes = [*MODES, *VALUE_MODES * (self.trace is not None)]
+            modes += [_OWN_COLOURS] * (self._own_colours is not None)
             self._colour.options = _colour_options(modes)
             self._colour.value = colors if isinstance(colors, str) else _OWN_COLOURS
             self.selection = navigator.selected_names
@@ -324,8 +406,10 @@ class Explorer(NotebookWidget):
 
 
 def explore(
-    model: Model | None = None,
+    model: Model | Trace | None = None,
     *,
+    feeds: Feeds = None,
+    labels: ClassNames = None,
     colors: str | Colors | None = None,
     input_shapes: InputShapes | None = None,
     height: int = 560,
@@ -333,8 +417,10 @@ def explore(
     """Opens a widget in which to pan, zoom, search, inspect and edit a graph.
 
     Args:
-        model: Anything that `load` takes. Without it, the widget offers examples, a path and an
-            upload.
+        model: Anything that `load` takes, or a `Trace` to show its values. Without it, the widget
+            offers examples, a path and an upload.
+        feeds: Runs the model on these as `trace` does, and shows the values.
+        labels: The classes' names, as for `trace`.
         colors: One of its choices, such as `"dtype"`, or values as `diagram` takes them.
         input_shapes: As for `shapes`.
         height: Of the diagram, in pixels.
@@ -343,11 +429,11 @@ def explore(
         An `Explorer`, which a notebook shows.
 
     Raises:
-        TfnbError: The model cannot be loaded, or `colors` or `input_shapes` do not fit it.
+        TfnbError: The model cannot be loaded, or another argument does not fit it.
 
     Example:
         >>> import tfnb
         >>> tfnb.explore("digits").search("softmax")
         ['probabilities']
     """
-    return Explorer(model, colors, input_shapes, height)
+    return Explorer(model, colors, input_shapes, height, feeds, labels)

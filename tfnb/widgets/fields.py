@@ -13,8 +13,7 @@ import traitlets
 from tfnb import progress, spelling
 from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError, TfnbWarning, explaining_system_errors
-from tfnb.views import formatting
-from tfnb.widgets import assets
+from tfnb.views import assets, formatting
 from tfnb.widgets.lifetime import close_all
 
 _MAX_OFFERED = 40

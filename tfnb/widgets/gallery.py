@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 
 from tfnb.errors import TfnbError, type_of
 from tfnb.examples.tfcompile import EXAMPLES, tfcompile_graph
-from tfnb.runtime import api
 from tfnb.runtime.feeds import resolve_feeds
 from tfnb.targets.xla.make_test_graphs import write_tfcompile_graphs
+from tfnb.tracing.api import trace
 from tfnb.views.view import View
 from tfnb.widgets import overwriting
 from tfnb.widgets.fields import Field, FieldRow, button, row
@@ -33,7 +33,7 @@ class Gallery(Form[dict[str, NDArray[Any]]]):
         self._choice = Field(
             "Graph", w.Dropdown(options=list(EXAMPLES), value=name), self._on_graph_chosen
         )
-        self._viewer, self._values = Viewer(320), w.HTML()
+        self._viewer, self._values = Viewer(380), w.HTML()
         self._feeds = FieldRow(self._clear_result)
         self._fed: dict[str, Any] = {}
         self._path.control.description, self._download.label = "Folder", "Download the set"
@@ -80,6 +80,7 @@ class Gallery(Form[dict[str, NDArray[Any]]]):
         self._set_result(None)
         self._values.value = ""
         self._show_code()
+        self._viewer.act(lambda navigator: navigator.show_trace(None))
 
     def _run(self) -> None:
         self._clear_result()
@@ -89,8 +90,9 @@ class Gallery(Form[dict[str, NDArray[Any]]]):
                 with field.reporting_errors():
                     self._fed[feed] = _parse_literal(field.value)
                     resolve_feeds(self._graph, {feed: self._fed[feed]})
-            values = api.run(self._graph, self._fed, EXAMPLES[self._choice.value].fetches)
-            self._set_result(values)
+            traced = trace(self._graph, self._fed, EXAMPLES[self._choice.value].fetches)
+            self._set_result(values := traced.outputs)
+            self._viewer.act(lambda navigator: navigator.show_trace(traced))
             rows = [(name, str(value.dtype), str(value.tolist())) for name, value in values.items()]
             self._values.value = View(header=("fetch", "dtype", "value"), rows=rows).as_html()
         self._show_code()

@@ -1,15 +1,20 @@
 """Defines the buttons that carry files between the browser and the kernel."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import anywidget
 import traitlets
 
 from tfnb.errors import TfnbError
-from tfnb.widgets import assets
+from tfnb.views import assets
 from tfnb.widgets.uploading.files import Files
 from tfnb.widgets.uploading.steps import Steps
+
+_FOR_MODELS = (
+    ("Upload files…", "A model's files or its archive, or its weights", False),
+    ("Upload a folder…", "A model's folder, or its variables or assets", True),
+)
 
 
 class Download(anywidget.AnyWidget):
@@ -37,14 +42,24 @@ class Download(anywidget.AnyWidget):
 class Upload(anywidget.AnyWidget):
     """Buttons that upload files or a folder, and pass them to `on_upload`.
 
-    It also takes what is dropped on the explorer or form that it is in.
+    Attributes:
+        buttons: Each one's label, its tooltip, and whether it picks a folder.
+        drop_hint: If set, it also takes what is dropped on the explorer or form that it is in.
     """
 
     _esm = assets.script("upload.js")
     _css = assets.styles("upload.css")
+    buttons = traitlets.Tuple().tag(sync=True)
+    drop_hint = traitlets.Unicode().tag(sync=True)
 
-    def __init__(self, on_upload: Callable[[Files], None], on_error: Callable[[str], None]) -> None:
-        super().__init__()
+    def __init__(
+        self,
+        on_upload: Callable[[Files], None],
+        on_error: Callable[[str], None],
+        buttons: Sequence[tuple[str, str, bool]] = _FOR_MODELS,
+        drop_hint: str = "Drop a model's files, folder or archive",
+    ) -> None:
+        super().__init__(buttons=tuple(buttons), drop_hint=drop_hint)
         self._on_upload, self._on_error = on_upload, on_error
         self._steps = Steps()
         self.on_msg(self._on_message)

@@ -14,12 +14,12 @@ from tfnb.errors import TfnbError, explaining_system_errors
 from tfnb.io import arrays
 from tfnb.model.choose import shapes_for
 from tfnb.model.resolver import InputShapes
+from tfnb.views import assets
 from tfnb.views.diagram import palette
 from tfnb.views.diagram.labels import name_of
 from tfnb.views.diagram.picture import Box
 from tfnb.views.explorer import details, payloads, standalone_svg
 from tfnb.views.explorer.navigator import Navigator
-from tfnb.widgets import assets
 
 Message = dict[str, Any]
 
@@ -151,6 +151,12 @@ class Viewer(anywidget.AnyWidget):
                 navigator.go_to_hit(int(message["at"]))
             case "hit":
                 navigator.next_hit(int(message["by"]))
+            case "step" if "to" in message:
+                navigator.step_to(message["to"])
+            case "step":
+                navigator.step_by(int(message["by"]))
+            case "choose":
+                navigator.choice = navigator.choice._replace(**{message["name"]: message["at"]})
             case "dismiss":
                 navigator.dismiss()
             case "reset":

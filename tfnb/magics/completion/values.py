@@ -21,7 +21,7 @@ from tfnb.core.graph import Graph
 from tfnb.magics.completion.matches import starting
 from tfnb.magics.completion.model_names import ModelNames, model_names
 from tfnb.rewrite.pipeline import registry
-from tfnb.views.explorer.colours import MODES
+from tfnb.views.explorer.colours import MODES, VALUE_MODES
 
 Found = dict[str, str]
 # With more names than this, those in one scope are offered as that scope, as files in a folder are.
@@ -113,7 +113,7 @@ def _colours(request: Request, prefix: str, before: str) -> Found:
 
 
 def _colours_or_modes(request: Request, prefix: str, before: str) -> Found:
-    return starting(prefix, choice=MODES) | _colours(request, prefix, before)
+    return starting(prefix, choice=MODES + VALUE_MODES) | _colours(request, prefix, before)
 
 
 def _nodes(request: Request, prefix: str, before: str) -> Found:

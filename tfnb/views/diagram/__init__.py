@@ -15,7 +15,7 @@
    `labels`, with `steps`, `operands`, `windows` and `caveats`. `copies` matches a repeat's ops
    with those drawn, and `arrows` joins the boxes.
 7. `palette` colours the boxes, and `dot` writes the picture in Graphviz's DOT language, with
-   `dot_text` and `frame_titles`.
+   `dot_text`, `frame_titles` and `glimpses`.
 8. `render` has Graphviz lay it out as SVG or PNG, in a child process that runs `layout_worker`.
 
 `docs/diagrams.md` says how to read the result.

@@ -22,7 +22,7 @@ from tfnb.views.diagram.compose import compose
 from tfnb.views.diagram.legend import Chip, Legend
 from tfnb.views.diagram.options import Direction, Options
 from tfnb.views.diagram.palette import Colors
-from tfnb.views.diagram.picture import Box, Frame, Note
+from tfnb.views.diagram.picture import Box, Frame, Note, State
 from tfnb.views.diagram.units import Mark
 from tfnb.views.highlights import Highlights
 
@@ -47,16 +47,18 @@ class Diagram(Displayable, view="diagram"):
 
     def __init__(self, graph: Graph, options: Options, colors: Any) -> None:
         self._request = graph, options, colors
-        self._picture = picture = compose(graph, replace(options, named=palette.names_in(colors)))
+        named = options.named | palette.names_in(colors)
+        self._picture = picture = compose(graph, replace(options, named=named))
         colour, legend, remark = palette.colouring(picture, colors)
         self.dot = dot.source(picture, options.direction, colour)
         self._notes = [Note(remark), *picture.notes] if remark else picture.notes
-        self.notes = tuple(map(str, self._notes))
+        # A trace takes none of the options that the notes advise.
+        self.notes = tuple(str(Note(n.text) if options.overlay else n) for n in self._notes)
         self.legend = tuple(legend)
 
     @cached_property
     def _layout(self) -> render.Svg:
-        return render.svg(self.dot)
+        return render.svg(self.dot, self._picture.thumbnails())
 
     @property
     def svg(self) -> str:
@@ -76,12 +78,14 @@ class Diagram(Displayable, view="diagram"):
         Raises:
             TfnbError: Graphviz cannot lay the diagram out, or reaches its time limit.
         """
-        return render.png(self.dot, max(self._layout.width, self._layout.height))
+        longest_side = max(self._layout.width, self._layout.height)
+        return render.png(self.dot, longest_side, self._picture.thumbnails())
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Writes the diagram to a file.
 
-        With colours other than the op families', an SVG or PNG has the legend and notes below it.
+        With values, or colours other than the op families', an SVG or PNG has the legend and notes
+        below it.
 
         Args:
             path: Where to write. Its suffix chooses the format: `.svg`, `.png`, or `.dot` or `.gv`
@@ -98,16 +102,17 @@ class Diagram(Displayable, view="diagram"):
             raise TfnbError(f"cannot tell what to write to {path}; end it in .svg, .png or .dot")
         if suffix in (".dot", ".gv"):
             return atomic.write(path, [self.dot.encode()])
-        if self._request[2] is None:  # Each box names its op, so a family's colour needs no key.
+        _, options, colors = self._request
+        if colors is None and not options.overlay:  # Each box names its op, which is key enough.
             return atomic.write(path, [self.png if suffix == ".png" else self.svg.encode()])
         chips = (Chip(*entry, isinstance(entry, palette.Stroke)) for entry in self.legend)
         remarks = " ".join(f"{note.text}." for note in self._notes)
         legend = Legend(chips, remarks, self._layout.width)
-        source = legend.added_to(self.dot)
+        source, thumbnails = legend.added_to(self.dot), self._picture.thumbnails()
         if suffix == ".svg":
-            return atomic.write(path, [render.svg(source).text.encode()])
+            return atomic.write(path, [render.svg(source, thumbnails).text.encode()])
         longest_side = max(self._layout.width, self._layout.height + legend.height)
-        return atomic.write(path, [render.png(source, longest_side)])
+        return atomic.write(path, [render.png(source, longest_side, thumbnails)])
 
     def _with_half_the_boxes(self) -> Diagram:
         """Returns the same diagram, limited to half as many boxes, or to 4 if that is more."""
@@ -118,10 +123,8 @@ class Diagram(Displayable, view="diagram"):
     def _start_position(self) -> tuple[float, float]:
         """Returns where a reader should begin, as shares of the picture's width and height.
 
-        That is the node asked for, or else the first box with the most important highlight, or else
-        the first input.
-
-        The place is given as shares of the picture's width and height.
+        That is the node asked for or the first NaN, or else the first box with the most important
+        highlight, or else the first input.
         """
         boxes = self._picture.boxes
         if not boxes:
@@ -132,7 +135,7 @@ class Diagram(Displayable, view="diagram"):
             inputs = highlights.top_priority_boxes(boxes) or inputs
         axis, sign = _FLOW_AXES[self._request[1].direction]
         first = min(inputs or boxes, key=lambda box: sign * centres[box][axis])
-        x, y = centres[next((box for box in boxes if box.is_focus), first)]
+        x, y = centres[next((b for b in boxes if b.is_focus or b.state is State.NAN), first)]
         return x / self._layout.width, y / self._layout.height
 
     def __str__(self) -> str:

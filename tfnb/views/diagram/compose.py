@@ -45,7 +45,9 @@ class Hierarchy:
         served = (
             _outputs_and_state(drawn_graph) if drawn_graph.keys and not options.everything else []
         )
-        folding = Folding(drawn_graph.graph, order, [*self._focus, *served], options.fold)
+        unfolded = [node for node in drawn_graph.graph if node.name in options.unfolded]
+        kept = {*self._focus, *served, *unfolded}
+        folding = Folding(drawn_graph.graph, order, kept, options.fold)
         ops = leaves.build(drawn_graph, folding, order, options)
         if not ops:  # A scope of nothing but weights.
             folding = Folding(drawn_graph.graph, order, [], enabled=False)
@@ -84,7 +86,10 @@ class Hierarchy:
                 :max_arrows
             ]
         notes += _shape_notes(drawn_graph, self.options)
-        return Picture(contents, builder.boxes, arrows, notes, builder.box_of)
+        picture = Picture(contents, builder.boxes, arrows, notes, builder.box_of)
+        if self.options.overlay:
+            self.options.overlay(picture, drawn_graph)
+        return picture
 
 
 def compose(graph: Graph, options: Options) -> Picture:

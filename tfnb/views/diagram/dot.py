@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 import graphviz
 
 from tfnb.views import formatting
-from tfnb.views.diagram import palette
+from tfnb.views.diagram import glimpses, palette
 from tfnb.views.diagram.dot_text import Line, escape, table
 from tfnb.views.diagram.frame_titles import add_title, first_boxes
 from tfnb.views.diagram.operands import LINE_WIDTH
-from tfnb.views.diagram.picture import Arrow, Box, Frame, Picture
+from tfnb.views.diagram.picture import Arrow, Box, Frame, Picture, State, Thumbnail
 from tfnb.views.diagram.units import Mark
 
 _FONT = "Helvetica,Arial,sans-serif"
@@ -69,13 +69,14 @@ def source(picture: Picture, direction: str, colour: Callable[[Box], str]) -> st
     )
     serials = {frame: index for index, frame in enumerate(picture.frames())}
     home: dict[Box, str] = {}
-    firsts = first_boxes(picture)
+    firsts, thumbnails = first_boxes(picture), picture.thumbnails()
 
     def add(parent: graphviz.Digraph, contents: list[Box | Frame], path: str) -> None:
         for item in contents:
             if isinstance(item, Box):
                 home[item] = path
-                parent.node(ids[item], **_box_attrs(item, colour(item)), **{"class": ids[item]})
+                attrs = _box_attrs(item, colour(item), thumbnails) | {"class": ids[item]}
+                parent.node(ids[item], **attrs)
             else:
                 attrs = _frame_attrs(item) | {"class": f"f{serials[item]}"}
                 with parent.subgraph(name=f"cluster_{serials[item]}", graph_attr=attrs) as inner:
@@ -87,8 +88,8 @@ def source(picture: Picture, direction: str, colour: Callable[[Box], str]) -> st
         ends = [ids[arrow.source], ids[arrow.target]]
         # The heavier an edge, the shorter and straighter it is. Narrowing a frame weighs 128.
         is_in_frame = home[arrow.source] == home[arrow.target] != ""
-        weight = "130" if is_in_frame else "8" if arrow.label else "1"
-        attrs = {"weight": weight, "class": "-".join(ends), **_arrow_attrs(arrow)}
+        weight = "130" if is_in_frame else "8" if arrow.label or arrow.glimpse else "1"
+        attrs = {"weight": weight, "class": "-".join(ends), **_arrow_attrs(arrow, thumbnails)}
         dot.edge(*(reversed(ends) if arrow.is_back else ends), **attrs)
     return str(dot.source)
 
@@ -107,10 +108,14 @@ def _rows(box: Box) -> Iterator[Line]:
     yield from (Line(formatting.clip(line, LINE_WIDTH), 11, palette.INK) for line in box.details)
 
 
-def _box_attrs(box: Box, fill: str) -> dict[str, str]:
+def _box_attrs(box: Box, fill: str, thumbnails: list[Thumbnail]) -> dict[str, str]:
     tooltip = "&#10;".join(escape(formatting.clip(line, 160)) for line in box.tooltip)
+    rows = _rows(box)
+    if box.state in (State.IDLE, State.WAITING):
+        rows = (line._replace(colour=palette.FADED_INK) for line in rows)
+    values = (cell for glimpse in box.glimpses for cell in glimpses.in_box(glimpse, thumbnails))
     attrs = {
-        "label": table(_rows(box), "CENTER"),
+        "label": table(rows, "CENTER", values),
         "tooltip": tooltip.replace("\\", "\\\\"),
         "fillcolor": fill,
     }
@@ -120,6 +125,10 @@ def _box_attrs(box: Box, fill: str) -> dict[str, str]:
         attrs |= _MARK_STYLES[box.mark]
     if box.is_focus:
         attrs |= {"color": palette.ACCENT, "penwidth": "3"}
+    if box.state:
+        attrs["color"] = palette.STATE_COLOURS[box.state][1]
+    if box.state is State.IDLE:
+        attrs["style"] = attrs.get("style", "filled,rounded") + ",dotted"
     return attrs
 
 
@@ -137,13 +146,17 @@ def _frame_attrs(frame: Frame) -> dict[str, str]:
     }
 
 
-def _arrow_attrs(arrow: Arrow) -> dict[str, str]:
+def _arrow_attrs(arrow: Arrow, thumbnails: list[Thumbnail]) -> dict[str, str]:
     attrs = {}
-    if arrow.label:
+    if arrow.glimpse:
+        attrs["label"] = glimpses.on_arrow(arrow.glimpse, thumbnails, arrow.label)
+    elif arrow.label:
         attrs["label"] = f"<&#160;{escape(formatting.clip(arrow.label, 60))}>"
     if arrow.is_control:
         attrs["style"] = "dashed"
     if arrow.is_back:
         # Written the other way round, so that the loop's start stays on top.
         attrs |= {"dir": "back", "color": palette.ACCENT, "weight": "0"}
+    if arrow.is_idle:
+        attrs |= {"color": palette.FADED_LINE, "style": "dotted"}
     return attrs

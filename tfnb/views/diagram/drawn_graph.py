@@ -136,7 +136,10 @@ def _select_model(graph: Graph, stored: Graph, options: Options) -> DrawnGraph:
     shown = model if is_whole_graph else graph
     inference = (infer_model if is_whole_graph else infer)(model, options.input_shapes)
     signature = next(iter(model.signatures), None) if is_whole_graph else None
-    if signature is not None and (model.library or model.origin.flattening):
+    if options.only_needed:
+        results, notes = list(options.outputs), []
+        part = _needed_for(shown, results)
+    elif signature is not None and (model.library or model.origin.flattening):
         results = [spec.name for spec in model.signature(signature).outputs.values()]
         fed = [spec.name for spec in model.signature(signature).inputs.values()]
         part, notes = _needed_for(model, results + fed), [_signature_note(stored, signature)]

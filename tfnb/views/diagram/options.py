@@ -1,10 +1,15 @@
 """Defines what a user can ask of a diagram. `tfnb.diagram` documents each option."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from tfnb.errors import TfnbError
 from tfnb.model.resolver import ResolvedShapes
+
+if TYPE_CHECKING:
+    from tfnb.views.diagram.drawn_graph import DrawnGraph
+    from tfnb.views.diagram.picture import Picture
 
 Direction: TypeAlias = Literal["TB", "LR", "BT", "RL", "tb", "lr", "bt", "rl"]
 DIRECTIONS = ("TB", "LR", "BT", "RL")
@@ -31,6 +36,9 @@ class Options:
     by_name: bool = False  # Scopes as they are named, with few open if all will not fit.
     named: frozenset[str] = frozenset()  # Nodes that the user has named, so their calls open.
     outputs: tuple[str, ...] = ()  # The tensors to mark as results, in place of the likely ones.
+    only_needed: bool = False  # Draws what `outputs` need, whatever its role, and nothing else.
+    unfolded: frozenset[str] = frozenset()  # Weights that keep boxes of their own.
+    overlay: "Callable[[Picture, DrawnGraph], None] | None" = None  # Adds the values of a run.
     shapes: bool = True
     input_shapes: ResolvedShapes | None = None
 

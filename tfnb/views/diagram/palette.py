@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from tfnb.errors import TfnbError, listing
 from tfnb.views import formatting
-from tfnb.views.diagram.picture import Box, Picture
+from tfnb.views.diagram.picture import Box, Picture, State
 from tfnb.views.diagram.units import Mark
 from tfnb.views.highlights import CONTROL_INPUT, Highlights
 
@@ -22,6 +22,16 @@ FRAME_TEXT = "#737f8e"
 ACCENT = "#d0601c"
 NEUTRAL = "#eceef1"
 UNKNOWN = "#c4cad3"
+FADED_INK = "#69727e"
+FADED_LINE = "#7d8896aa"
+VALUE = "#fff2b3"
+# The fill and the outline.
+STATE_COLOURS = {
+    State.IDLE: ("#d3d6db", LINE),
+    State.WAITING: ("#fafbfc", LINE),
+    State.CURRENT: ("#ffd23f", ACCENT),
+    State.NAN: ("#ff8fdc", "#c4008f"),
+}
 MARK_COLOURS = {
     Mark.INPUT: "#3da257",
     Mark.OUTPUT: "#6b85ea",
@@ -158,9 +168,17 @@ def by_amount(picture: Picture, amounts: Mapping[Box, int | None], what: str) ->
     return _completed(picture, colours, legend, "none", f"{what}, summed {_extent(picture)}")
 
 
+def by_measure(
+    picture: Picture, measures: Mapping[Box, float], describe: Callable[[float], str], remark: str
+) -> Colouring:
+    """Returns colours on a scale for a number that some boxes have, which `describe` formats."""
+    colours, legend = _scale({b: measures[b] for b in _filled(picture) if b in measures}, describe)
+    return _completed(picture, colours, legend, "no value", remark)
+
+
 def _filled(picture: Picture) -> list[Box]:
-    """Returns the boxes that take a colour, which are all but the neighbours of a part."""
-    return [box for box in picture.boxes if box.mark is not Mark.OUTSIDE]
+    """Returns the boxes that take a colour: all but a part's neighbours and those with a state."""
+    return [box for box in picture.boxes if box.mark is not Mark.OUTSIDE and not box.state]
 
 
 def _extent(picture: Picture) -> str:
@@ -187,6 +205,9 @@ def _completed(
         box: MARK_COLOURS[box.mark] if box.mark is Mark.OUTSIDE else colours.get(box, NEUTRAL)
         for box in picture.boxes
     }
+    fills |= {box: STATE_COLOURS[box.state][0] for box in picture.boxes if box.state}
+    states = {box.state for box in picture.boxes}
+    legend = [*legend, *((s.value, STATE_COLOURS[s][0]) for s in State if s in states)]
     marks = _marks(picture, dict(legend), dashed_edges)
     return Colouring(fills.__getitem__, [*legend, *marks], remark)
 

@@ -4,11 +4,46 @@ It knows nothing of Graphviz.
 """
 
 from dataclasses import dataclass, field
+from enum import Enum
 from typing import NamedTuple
 
 from tfnb import spelling
 from tfnb.core.node import Node
 from tfnb.views.diagram.units import Leaf, Link, Mark, Unit
+
+
+class Thumbnail(NamedTuple):
+    """A small picture as a data URL, with its size in points."""
+
+    url: str
+    width: int
+    height: int
+
+
+class Glimpse(NamedTuple):
+    """What a diagram shows of a tensor's value.
+
+    Attributes:
+        value: The elements of a small tensor, or a large one's top class.
+        facts: Lines for the shape and the range of a large one.
+        room: The characters to leave room for, so that a loop's values do not move the boxes.
+        is_hidden: Whether it only takes its room, as it has not been computed yet.
+    """
+
+    value: str = ""
+    facts: tuple[str, ...] = ()
+    thumbnail: Thumbnail | None = None
+    room: int = 0
+    is_hidden: bool = False
+
+
+class State(Enum):
+    """What sets a box apart in a run. Each value is its label in the legend."""
+
+    IDLE = "did not run"
+    WAITING = "has not run yet"
+    CURRENT = "has just run"
+    NAN = "first NaN"
 
 
 @dataclass(eq=False)
@@ -25,6 +60,7 @@ class Box:
         nodes: Every node that the box stands for: the main ops first, folded weights last. In a
             repeat, those of the other copies follow.
         nodes_by_copy: Those nodes for each copy in turn. A box outside any repeat has one copy.
+        glimpses: Those of its values in a run that no arrow shows.
     """
 
     title: str
@@ -42,6 +78,8 @@ class Box:
     unit: Unit | None = None
     title_at: int = 0
     remark: str = ""
+    state: State | None = None
+    glimpses: list[Glimpse] = field(default_factory=list)
 
 
 @dataclass(eq=False)
@@ -65,7 +103,7 @@ class Frame:
 class Arrow:
     """An edge between two boxes, which stands for every link between their ops.
 
-    `links` are those that carry data.
+    `links` are those that carry data. With `is_idle`, nothing went along it in a run.
     """
 
     source: Box
@@ -74,6 +112,8 @@ class Arrow:
     is_back: bool
     label: str
     links: list[Link]
+    glimpse: Glimpse | None = None
+    is_idle: bool = False
 
 
 class Note(NamedTuple):
@@ -96,6 +136,11 @@ class Picture:
     arrows: list[Arrow]
     notes: list[Note]
     box_of: dict[Leaf, Box]
+
+    def thumbnails(self) -> list[Thumbnail]:
+        """Returns each different thumbnail on the arrows and in the boxes."""
+        glimpses = [a.glimpse for a in self.arrows] + [g for b in self.boxes for g in b.glimpses]
+        return list(dict.fromkeys(g.thumbnail for g in glimpses if g and g.thumbnail))
 
     def frames(self) -> list[Frame]:
         """Returns every frame, each before those inside it."""

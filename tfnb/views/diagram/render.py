@@ -2,9 +2,12 @@
 
 import atexit
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from tfnb.views.diagram import glimpses
 from tfnb.views.diagram.layout_process import LayoutProcess
+from tfnb.views.diagram.picture import Thumbnail
 
 # The largest side of a bitmap that Cairo can make, with room to spare.
 _LARGEST_PNG = 30_000
@@ -26,7 +29,7 @@ worker = LayoutProcess()
 atexit.register(worker.stop)
 
 
-def svg(dot: str) -> Svg:
+def svg(dot: str, thumbnails: Sequence[Thumbnail] = ()) -> Svg:
     """Lays out DOT source as compact SVG that can be put into a page."""
     text = worker.draw(dot, "svg").decode()
     text = text[text.index("<svg") :]
@@ -48,9 +51,14 @@ def svg(dot: str) -> Svg:
     if font := re.search(r' font-family="[^"]*"', text):
         text = text.replace(font[0], "").replace("<svg", f"<svg{font[0]}", 1)
     text = text.replace('<text xml:space="preserve" text-anchor="start"', "<text")
-    return Svg(text, int(size[1]), int(size[2]), centres)
+    return Svg(glimpses.in_svg(text, thumbnails), int(size[1]), int(size[2]), centres)
 
 
-def png(dot: str, longest_side: float) -> bytes:
+def png(dot: str, longest_side: float, thumbnails: Sequence[Thumbnail] = ()) -> bytes:
     """Lays out DOT source as PNG, at 144 dpi or as much as `longest_side`, in points, allows."""
-    return worker.draw(dot, "png", min(144, int(72 * _LARGEST_PNG / longest_side)))
+    drawn = worker.draw(dot, "png", min(144, int(72 * _LARGEST_PNG / longest_side)))
+    return (
+        glimpses.in_png(drawn, worker.draw(dot, "svg").decode(), thumbnails)
+        if thumbnails
+        else drawn
+    )

@@ -11,9 +11,12 @@ from tfnb.errors import TfnbError, choices
 from tfnb.views.diagram import palette
 from tfnb.views.diagram.picture import Box
 from tfnb.views.explorer.graph_view import GraphView
+from tfnb.views.flow import value_colours
 from tfnb.views.highlights import Highlights
 
 MODES = ("family", "dtype", "device", "parameters", "multiply-adds", "Hexagon readiness")
+# These need the values of a run.
+VALUE_MODES = ("range", "sparsity", "time")
 _OPEN_SHAPES = "If an input's shape is open, set it in Shapes"
 
 Colouring = tuple[Callable[[Box], str], palette.Legend]
@@ -22,7 +25,7 @@ Colouring = tuple[Callable[[Box], str], palette.Legend]
 def colouring(graph_view: GraphView, colors: Any) -> tuple[Colouring, str]:
     """Returns the colour function and the legend for a view, and a remark for the legend.
 
-    `colors` is one of `MODES`, or what `diagram` takes.
+    `colors` is one of `MODES` or `VALUE_MODES`, or what `diagram` takes.
     """
     colour, legend, remark = _colouring(graph_view, colors)
     return (colour, legend), remark
@@ -69,7 +72,9 @@ def _colouring(graph_view: GraphView, colors: Any) -> palette.Colouring:
             return found
         case "Hexagon readiness":
             return palette.colouring(picture, _readiness(graph_view))
-    raise TfnbError(f"cannot colour by {colors!r}{choices(colors, MODES)}")
+        case "range" | "sparsity" | "time":
+            return value_colours.colouring(picture, graph_view.timeline, colors)
+    raise TfnbError(f"cannot colour by {colors!r}{choices(colors, MODES + VALUE_MODES)}")
 
 
 def _readiness(graph_view: GraphView) -> Highlights:

@@ -17,6 +17,8 @@ from tfnb.views.diagram.options import Options
 from tfnb.views.diagram.picture import Box, Frame, Picture
 from tfnb.views.diagram.units import Kind, Leaf, Unit
 from tfnb.views.explorer.counterparts import Counterparts
+from tfnb.views.flow.overlay import Overlay
+from tfnb.views.flow.timeline import Timeline
 
 _MAX_LEVEL_WIDTH = 64
 # Beyond this, the groups that were opened longest ago close again, to keep layout quick.
@@ -31,6 +33,7 @@ class GraphView:
         stored: The graph as it was loaded.
         function: The name of the function that is shown, or None for the graph itself.
         as_stored: Whether it shows every node in its name scope, and not the model's structure.
+        overlay: The values of a run that it shows, if any.
     """
 
     def __init__(
@@ -40,15 +43,17 @@ class GraphView:
         as_stored: bool,
         input_shapes: ResolvedShapes | None,
         named: frozenset[str] = frozenset(),
+        overlay: Overlay | None = None,
     ) -> None:
         self.stored, self.function, self.as_stored = graph, function, as_stored
-        self.options = Options(
+        options = Options(
             function=function,
             everything=as_stored,
             by_name=as_stored,
             input_shapes=input_shapes,
             named=named,
         )
+        self.overlay, self.options = overlay, overlay.options(options) if overlay else options
         self._hierarchy = Hierarchy(graph, self.options)
         self.drawn_graph = self._hierarchy.drawn_graph
         self._initially_opened = set(self._hierarchy.opened)
@@ -71,6 +76,22 @@ class GraphView:
             return self.drawn_graph, ""
         options = replace(self.options, input_shapes=shapes)
         return select_graph(self.stored, options), " for one example"
+
+    @property
+    def timeline(self) -> Timeline | None:
+        """Returns any run that is shown, at the moment that has been stepped to."""
+        if self.overlay is None:
+            return None
+        return Timeline(self.overlay.recording, self.drawn_graph, self.overlay.moment)
+
+    @property
+    def op_names(self) -> list[str]:
+        """Returns the names of the ops that the view is made of, in sight or not."""
+        return [leaf.name for leaf in self._hierarchy.ops]
+
+    def repaint(self) -> None:
+        """Makes the picture again, for another moment of its run."""
+        self.picture = self._hierarchy.picture()
 
     def node(self, name: str) -> Node:
         """Returns the node of a name, even one that the view leaves out."""

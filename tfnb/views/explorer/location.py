@@ -9,6 +9,7 @@ from tfnb.views.diagram import as_written
 from tfnb.views.explorer.graph_view import GraphView
 from tfnb.views.explorer.node_table import NodeTable
 from tfnb.views.explorer.search import Index
+from tfnb.views.flow.overlay import Overlay
 
 
 @dataclass(eq=False)
@@ -19,6 +20,7 @@ class Location:
         prefers_stored: Whether the user has chosen to see every node, and not the overview.
         is_found: Whether a search has led here, and not the user's own steps.
         as_stored: Whether every node is shown now, perhaps only for one that the overview lacks.
+        overlay: The values of a run that its views show, if any.
     """
 
     label: str
@@ -28,6 +30,7 @@ class Location:
     prefers_stored: bool
     is_found: bool = False
     as_stored: bool = field(init=False)
+    overlay: Overlay | None = None
     views: dict[bool, GraphView] = field(default_factory=dict)
     _indexes: dict[bool, Index] = field(default_factory=dict)
     _named: frozenset[str] = frozenset()
@@ -39,8 +42,9 @@ class Location:
     def view(self, as_stored: bool) -> GraphView:
         """Returns one of the two views, which is made when it is first needed."""
         if as_stored not in self.views:
-            made = GraphView(self.graph, self.function, as_stored, self.input_shapes, self._named)
-            self.views[as_stored] = made
+            self.views[as_stored] = GraphView(
+                self.graph, self.function, as_stored, self.input_shapes, self._named, self.overlay
+            )
         return self.views[as_stored]
 
     def index(self, as_stored: bool) -> Index:
@@ -73,12 +77,17 @@ class Location:
     def show(
         self, graph: Graph, input_shapes: ResolvedShapes | None, renames: Mapping[str, str]
     ) -> None:
-        """Makes the views again for an edited graph or other shapes, with the same groups open."""
+        """Makes the views again for an edited graph, other shapes or another overlay.
+
+        The same groups stay open, unless the overlay has the graph drawn in another way.
+        """
         earlier, self.graph, self.input_shapes = self.views, graph, input_shapes
         table = self.tables.get(self.prefers_stored)
         self.views, self._indexes, self.tables = {}, {}, {}
         self._named = frozenset(renames.get(name, name) for name in self._named)
         for as_stored, view in earlier.items():
-            self.view(as_stored).open_as_in(view, renames)
+            new = self.view(as_stored)
+            if new.overlay is view.overlay or new.op_names == view.op_names:
+                new.open_as_in(view, renames)
         if table:
             self.table.turn_to(table)

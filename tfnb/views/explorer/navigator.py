@@ -11,13 +11,16 @@ from tfnb.core.graph import Graph
 from tfnb.model.choose import usual_model
 from tfnb.model.lookup import GraphWithViews
 from tfnb.model.resolver import ResolvedShapes
+from tfnb.tracing.api import Trace
 from tfnb.views.diagram.picture import Box, Frame
 from tfnb.views.diagram.units import Kind, Leaf, Unit
-from tfnb.views.explorer import colours, pattern_search
+from tfnb.views.explorer import colours, pattern_search, stepping
 from tfnb.views.explorer.graph_view import GraphView
 from tfnb.views.explorer.hits import Results
 from tfnb.views.explorer.location import Location
 from tfnb.views.explorer.node_table import Arrangement, NodeTable
+from tfnb.views.explorer.value_panel import Choice
+from tfnb.views.flow.overlay import Overlay
 
 
 class Navigator:
@@ -31,7 +34,8 @@ class Navigator:
         anchor: The unit that has just opened or closed, which should not move on the screen.
         moves: Counts the times that the selection was to be brought into sight.
         is_before_hit: Whether an edit has removed the current hit, so that `hit_at` is the next.
-        revision: Counts the times that the graph or its shapes changed under the view.
+        revision: Counts the times that the graph, its shapes or its values changed under the view.
+        choice: The sample, channel and iteration that the panel shows.
     """
 
     def __init__(self, graph: Graph, input_shapes: ResolvedShapes | None, as_stored: bool) -> None:
@@ -46,7 +50,7 @@ class Navigator:
         self.trace: str | None = None
         self.query, self.results, self.hit_at, self.moves = "", Results(), 0, 0
         self.revision, self.is_before_hit = 0, False
-        self._arrangement = Arrangement()
+        self.choice, self._arrangement = Choice(), Arrangement()
         self._last_colouring: tuple[object, Any, Any] = (None, None, None)
 
     @property
@@ -102,6 +106,30 @@ class Navigator:
                 location.show(location.graph, input_shapes, {})
         self._set_selection(self.selection, None)
         self.revision += 1
+
+    def show_trace(self, trace: Trace | None) -> None:
+        """Shows the values of a run on the graph, or with None takes them off."""
+        top = self.locations[0]
+        if trace is not None or top.overlay:
+            top.overlay = None if trace is None else Overlay(trace)
+            top.show(top.graph, top.input_shapes, {})
+            whole = self.graph_view.drawn_graph.whole
+            self._set_selection(tuple(name for name in self.selection if name in whole), None)
+            self.revision += 1
+
+    def step_to(self, step: int | None) -> None:
+        """Shows the run as it was at one step, counted from 0, or with None at its end."""
+        if overlay := self.graph_view.overlay:
+            overlay.moment = stepping.moment_of(self.graph_view, step)
+            for view in self.locations[0].views.values():
+                view.repaint()
+            self.revision += 1
+
+    def step_by(self, count: int) -> None:
+        """Moves some steps on or back. After the whole run comes its first step."""
+        if steps := stepping.controls(self.graph_view):
+            at = (-1 if count > 0 else steps["count"]) if steps["at"] is None else steps["at"]
+            self.step_to(at + count)
 
     def show_edited(
         self,
@@ -191,6 +219,8 @@ class Navigator:
         self.select_anywhere([name])
 
     def _set_selection(self, nodes: tuple[str, ...], selected_group: Unit | None) -> None:
+        if nodes != self.selection:
+            self.choice = self.choice._replace(channel=None)
         self.selection, self.selected_group, self.anchor = nodes, selected_group, None
         if nodes and self.locations[-1].tables:
             self.node_table.show_page_of(nodes[0])

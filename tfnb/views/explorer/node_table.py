@@ -33,21 +33,21 @@ class NodeTable:
     """
 
     def __init__(self, graph_view: GraphView) -> None:
-        self._rows: list[Row] = []
+        self.rows: list[Row] = []
         costed, batch = graph_view.costed
-        self._columns = (*COLUMNS[:-1], COLUMNS[-1] + batch)
+        self.columns = (*COLUMNS[:-1], COLUMNS[-1] + batch)
         for node in graph_view.nodes:
             info = graph_view.drawn_graph.info(node.name, 0)
             weight = weight_of(graph_view.nodes, node)
             shape = weight.shape if weight else Shape(info.dims)
             counts = weight.parameters if weight else 0, costed.multiply_adds(node)
-            self._rows.append((node.name, node.op, info.dtype, shape, *counts))
-        self._unknown_costs = sum(row[-1] is None for row in self._rows)
-        self._shown, self._arrangement, self.page_number = self._rows, Arrangement(), 0
+            self.rows.append((node.name, node.op, info.dtype, shape, *counts))
+        self._unknown_costs = sum(row[-1] is None for row in self.rows)
+        self._shown, self._arrangement, self.page_number = self.rows, Arrangement(), 0
 
     @cached_property
     def _texts(self) -> list[tuple[Row, Text]]:
-        return [(row, _text(row)) for row in self._rows]
+        return [(row, _text(row)) for row in self.rows]
 
     def arrange(self, arrangement: Arrangement) -> None:
         """Filters and sorts the rows, and goes to the first page if that changes anything."""
@@ -55,9 +55,9 @@ class NodeTable:
             return
         self._arrangement, self.page_number = arrangement, 0
         found = Query(arrangement.filter).matching(self._texts) if arrangement.filter else None
-        self._shown = self._rows if found is None else [row for row, _ in found]
+        self._shown = self.rows if found is None else [row for row, _ in found]
         if (column := arrangement.sort) is not None:
-            keyed = [(_sort_key(row[column]), row) for row in self._shown]
+            keyed = [(sort_key(row[column]), row) for row in self._shown]
             known = [pair for pair in keyed if pair[0] is not None]
             known.sort(key=lambda pair: pair[0], reverse=arrangement.descending)
             self._shown = [row for _, row in known] + [row for key, row in keyed if key is None]
@@ -77,21 +77,24 @@ class NodeTable:
         """Returns the current page's rows as text, with the state of the table's controls."""
         last = max(len(self._shown) - 1, 0) // PAGE
         number = self.page_number = min(max(self.page_number, 0), last)
-        rows = [
-            [name, formatting.printable(op), dtype or "", "" if shape.dims is None else str(shape)]
-            + ["?" if count is None else f"{count:,}" if count else "" for count in counts]
-            for name, op, dtype, shape, *counts in self._shown[number * PAGE : (number + 1) * PAGE]
-        ]
+        rows = list(map(cells_of, self._shown[number * PAGE : (number + 1) * PAGE]))
         return {
             **asdict(self._arrangement),
             "page": number,
             "pages": last + 1,
             "first": number * PAGE,
             "total": len(self._shown),
-            "columns": self._columns,
+            "columns": self.columns,
             "rows": rows,
             "unknown": self._unknown_costs,
         }
+
+
+def cells_of(row: Row) -> list[str]:
+    """Returns a row as text."""
+    name, op, dtype, shape, *counts = row
+    texts = [name, formatting.printable(op), dtype or "", "" if shape.dims is None else str(shape)]
+    return texts + ["?" if count is None else f"{count:,}" if count else "" for count in counts]
 
 
 def _text(row: Row) -> Text:
@@ -99,7 +102,7 @@ def _text(row: Row) -> Text:
     return Text(f"{name}\n{op}\n{dtype or ''}".lower(), str(shape))
 
 
-def _sort_key(cell: Any) -> Any:
+def sort_key(cell: Any) -> Any:
     """Returns what a cell sorts by. A shape goes by the dimensions that are known."""
     if not isinstance(cell, Shape):
         return cell

@@ -10,9 +10,9 @@ from tfnb.rewrite.patterns.match import Match
 from tfnb.views import formatting
 from tfnb.views.diagram import dot, palette, render
 from tfnb.views.diagram.labels import name_of
-from tfnb.views.diagram.picture import Box, Frame
+from tfnb.views.diagram.picture import Box, Frame, State
 from tfnb.views.diagram.units import Leaf, Mark
-from tfnb.views.explorer import details
+from tfnb.views.explorer import details, stepping, value_panel
 from tfnb.views.explorer.navigator import Navigator
 from tfnb.views.highlights import Highlights
 from tfnb.views.results import matches
@@ -25,7 +25,7 @@ _pictures = itertools.count()
 cached_layout = lru_cache(maxsize=8)(render.svg)
 
 
-def _items(navigator: Navigator) -> dict[str, Box | Frame]:
+def items_of(navigator: Navigator) -> dict[str, Box | Frame]:
     """Returns the current boxes and frames, by the classes that they have in SVG."""
     picture = navigator.graph_view.picture
     boxes: dict[str, Box | Frame] = {f"n{at}": box for at, box in enumerate(picture.boxes)}
@@ -34,7 +34,7 @@ def _items(navigator: Navigator) -> dict[str, Box | Frame]:
 
 def find_item(navigator: Navigator, key: object) -> Box | Frame | None:
     """Returns the box or frame that has a class in SVG, or None."""
-    return _items(navigator).get(str(key))
+    return items_of(navigator).get(str(key))
 
 
 def last_node(box: Box) -> str:
@@ -54,11 +54,13 @@ def _highlighted_boxes(navigator: Navigator, colors: Any) -> list[Box]:
 
 def view(navigator: Navigator, direction: str, colors: Any) -> Data:
     """Returns the viewer's `view` trait: the SVG, and what each box and frame in it is."""
-    graph_view, items = navigator.graph_view, _items(navigator)
+    graph_view, items = navigator.graph_view, items_of(navigator)
     (colour, _), _ = navigator.colouring(colors)
     inputs = (box for box in graph_view.picture.boxes if box.mark is Mark.INPUT)
-    starts = set(_highlighted_boxes(navigator, colors) or inputs)
-    drawn = cached_layout(dot.source(graph_view.picture, direction, colour))
+    nans = [box for box in graph_view.picture.boxes if box.state is State.NAN]
+    starts = set(_highlighted_boxes(navigator, colors) or nans or inputs)
+    source = dot.source(graph_view.picture, direction, colour)
+    drawn = cached_layout(source, tuple(graph_view.picture.thumbnails()))
 
     def describe(shown: Box | Frame) -> Data:
         if isinstance(shown, Frame):
@@ -98,7 +100,7 @@ def paint(navigator: Navigator, colors: Any) -> Data:
 
     These change without a new layout.
     """
-    graph_view, items = navigator.graph_view, _items(navigator)
+    graph_view, items = navigator.graph_view, items_of(navigator)
     (colour, legend), remark = navigator.colouring(colors)
     keys = {shown: key for key, shown in items.items()}
 
@@ -120,6 +122,8 @@ def paint(navigator: Navigator, colors: Any) -> Data:
             if hit.is_in(navigator.locations[-1])
             for name in (hit.node.name, *hit.lit)
         ),
+        "current": [keys[box] for box in graph_view.picture.boxes if box.state is State.CURRENT],
+        "steps": stepping.controls(graph_view),
         "trace": navigator.trace,
         "lit": boxes(graph_view.trace_from(list(navigator.selection), navigator.trace == "up"))
         if is_traced
@@ -134,21 +138,32 @@ def page(navigator: Navigator) -> Data:
 
 
 def panel(navigator: Navigator) -> Data:
-    """Returns the viewer's `panel` trait: the selection's details, and the search's hits."""
-    graph_view, content = navigator.graph_view, Data()
-    nodes = [graph_view.node(name) for name in navigator.selection]
-    if navigator.selected_group or nodes[1:]:
-        title = (
-            name_of(navigator.selected_group)
-            if navigator.selected_group
-            else counted(len(nodes), "node")
-        )
-        content = details.of_nodes(graph_view, title, nodes)
-    elif nodes:
-        content = details.of_node(graph_view, nodes[0])
+    """Returns the viewer's `panel` trait: the selection's details and values, and any hits."""
+    graph_view, content = navigator.graph_view, details_of(navigator)
+    if (name := result_of(navigator)) is not None:
+        node, is_alone = graph_view.node(name), not navigator.selected_group
+        if values := value_panel.of_node(graph_view, node, navigator.choice, with_inputs=is_alone):
+            content["values"] = values
     if navigator.query:
         content["search"] = _search(navigator)
     return content
+
+
+def details_of(navigator: Navigator) -> Data:
+    """Returns the details of the selected group, nodes or node."""
+    graph_view, group = navigator.graph_view, navigator.selected_group
+    nodes = [graph_view.node(name) for name in navigator.selection]
+    if group or nodes[1:]:
+        title = name_of(group) if group else counted(len(nodes), "node")
+        return details.of_nodes(graph_view, title, nodes)
+    return details.of_node(graph_view, nodes[0]) if nodes else {}
+
+
+def result_of(navigator: Navigator) -> str | None:
+    """Returns the node whose values stand for the selection: a group's last, or the only one."""
+    if group := navigator.selected_group:
+        return max(group.leaves(), key=lambda leaf: leaf.order).name
+    return navigator.selection[0] if len(navigator.selection) == 1 else None
 
 
 def _bindings(match: Match) -> list[list[str]]:

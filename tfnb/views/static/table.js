@@ -48,7 +48,7 @@ export class Table {
     const [first, last, total] = [page.first + 1, page.first + page.rows.length, page.total].map((
       n,
     ) => n.toLocaleString("en"));
-    this.rowRange.textContent = page.total ? `${first}–${last} of ${total}` : "No nodes match";
+    this.rowRange.textContent = page.total ? `${first}–${last} of ${total}` : "Nothing matches";
     this.previous.disabled = page.page === 0;
     this.next.disabled = page.page + 1 >= page.pages;
     const headers = page.columns.map((name, sort) => {

@@ -8,7 +8,7 @@ from playwright.sync_api import sync_playwright
 
 from tests.helpers import lab, support
 from tfnb import TfnbError
-from tfnb.widgets import assets
+from tfnb.views import assets
 
 # anywidget loads a module in the same way.
 IMPORT_DEFAULT = """async (code) => {

@@ -6,14 +6,17 @@ import { Drawing } from "./drawing.js";
 import { EditControls } from "./editing.js";
 import { defineWidget, onModelEvent, onReply, saveFile } from "./kernel.js";
 import { panelElements } from "./panel.js";
+import { Stepper } from "./stepper.js";
 import { Table } from "./table.js";
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const NEEDS_KERNEL = { class: "tfnb-needs-kernel" };
 const KEY_HELP =
-  "Arrows move, Enter opens, Backspace closes, U and D trace, F fits, + and − zoom, / searches";
+  "Arrows move, Enter opens, Backspace closes, U and D trace, F fits, + and − zoom, / searches, " +
+  "comma and full stop step through a run";
 
-export default defineWidget((model, el, signal) => {
+/** Shows a model's traits in an element, until the signal aborts. */
+export function renderViewer(model, el, signal) {
   const viewId = onReply(model, signal, saveFile);
   const send = (message) => model.send({ ...message, view: viewId });
   const sendForItem = (action, item, more) =>
@@ -33,6 +36,7 @@ export default defineWidget((model, el, signal) => {
   });
   const camera = new Camera(stage);
   const table = new Table(send);
+  const stepper = new Stepper(send, signal);
   const focusStage = () => stage.focus({ preventScroll: true });
   const editing = new EditControls(model, signal, send, focusStage);
   const crumbs = html("nav", { class: "tfnb-crumbs", "aria-label": "Breadcrumb" });
@@ -62,6 +66,7 @@ export default defineWidget((model, el, signal) => {
     "div",
     { class: "tfnb-viewer tex2jax_ignore mathjax_ignore", "data-lm-suppress-shortcuts": "true" },
     html("div", { class: "tfnb-bar" }, crumbs, tools),
+    stepper.element,
     body,
     errorLine,
     legend,
@@ -144,7 +149,10 @@ export default defineWidget((model, el, signal) => {
       html("i", {}, [paint.remark, drawing.view.notes].filter(Boolean).join(". ")),
     );
     table.show(model.get("page"));
+    stepper.show(paint.steps);
     camera.apply();
+    const current = drawing !== before && drawing.items.get(paint.current[0]);
+    if (current) camera.reveal(current.bounds, false);
     const first = drawing.items.get(paint.selected[0]);
     if (first && (paint.moves !== lastMoves || (wasHidden && first.minimapBox))) {
       camera.reveal(first.bounds, paint.moves !== lastMoves);
@@ -200,6 +208,8 @@ export default defineWidget((model, el, signal) => {
       d: () => send({ do: "trace", way: "down" }),
       n: () => send({ do: "hit", by: 1 }),
       N: () => send({ do: "hit", by: -1 }),
+      ",": () => stepper.move(-1),
+      ".": () => stepper.move(1),
       f: () => camera.fit(),
       "+": () => camera.zoom(1.25),
       "=": () => camera.zoom(1.25),
@@ -240,4 +250,6 @@ export default defineWidget((model, el, signal) => {
   resizeObserver.observe(stage);
   signal.addEventListener("abort", () => resizeObserver.disconnect());
   update();
-});
+}
+
+export default defineWidget(renderViewer);

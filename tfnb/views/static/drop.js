@@ -6,15 +6,16 @@ const DRAG_ENDED_MS = 600;
 /**
  * Calls `handle` with a promise of `{ name, file }` pairs at each drop on the widget around `el`.
  *
- * It listens on the window, so as to come before the notebook, which takes drops too.
+ * `hint` says what to drop. It listens on the window, so as to come before the notebook, which takes drops too.
  */
-export function onDrop(el, signal, handle) {
+export function onDrop(el, signal, hint, handle) {
   let timer;
   function listen(event) {
     const root = el.closest(".tfnb-widget");
     if (!root || !event.dataTransfer?.types.includes("Files")) return;
     const isInside = event.composedPath().includes(root);
     const isOpen = isInside && !el.closest("[inert]");
+    root.dataset.drop = hint;
     root.classList.toggle("tfnb-dropping", isOpen && event.type !== "drop");
     clearTimeout(timer);
     timer = setTimeout(() => root.classList.remove("tfnb-dropping"), DRAG_ENDED_MS);

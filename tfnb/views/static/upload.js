@@ -17,7 +17,7 @@ export default defineWidget((model, el, signal) => {
     enqueue(files);
   }
 
-  function chooser(label, title, isFolder) {
+  function chooser([label, title, isFolder]) {
     const onclick = () => {
       input.webkitdirectory = isFolder;
       input.click();
@@ -28,8 +28,8 @@ export default defineWidget((model, el, signal) => {
 
   const input = html("input", { type: "file", multiple: "", hidden: "", onchange });
   const status = html("span", { role: "status" });
-  const files = chooser("Upload files…", "A model's files or its archive, or its weights", false);
-  const folder = chooser("Upload a folder…", "A model's folder, or its variables or assets", true);
-  el.append(html("div", { class: "tfnb-upload" }, input, files, folder, status));
-  onDrop(el, signal, enqueue);
+  el.append(
+    html("div", { class: "tfnb-upload" }, input, model.get("buttons").map(chooser), status),
+  );
+  if (model.get("drop_hint")) onDrop(el, signal, model.get("drop_hint"), enqueue);
 });

@@ -1,6 +1,7 @@
 // Builds the side panel: search results, and the details of the selection.
 
 import { button, html, svg } from "./dom.js";
+import { valueElements } from "./values.js";
 
 const FIRST_LINKS = 12;
 
@@ -47,7 +48,10 @@ export function panelElements(panel, paint, send, editControls) {
       traceButton("down", "Downstream"),
       stepIntoButtons,
     ),
-    editControls,
+  );
+  const pictures = panel.values ? valueElements(panel.values, send) : [];
+  parts.push(
+    ...(panel.values?.isTraced ? [...pictures, editControls] : [editControls, ...pictures]),
   );
   if (panel.weight) {
     const { bins, ends, values } = panel.weight;
@@ -61,7 +65,11 @@ export function panelElements(panel, paint, send, editControls) {
           html("summary", {}, "Elements"),
           html("pre", {}, values),
         ),
-        html("div", { class: "tfnb-actions" }, button("Download .npy", "Download .npy", download)),
+        html(
+          "div",
+          { class: "tfnb-actions tfnb-needs-kernel" },
+          button("Download .npy", "Download .npy", download),
+        ),
       );
     }
   }

@@ -99,12 +99,13 @@ export class Drawing {
   }
 
   /** Applies the `paint` trait's colours, selection, search hits and trace. */
-  paint({ fills = {}, selected = [], hits = [], lit = null }) {
+  paint({ fills = {}, selected = [], hits = [], current = [], lit = null }) {
     this.selected = this.items.get(selected[0]);
     const [selectedKeys, hitKeys, tracedKeys] = [selected, hits, lit].map((keys) => new Set(keys));
     for (const { key, element, outline, minimapBox } of this.items.values()) {
       element.classList.toggle("tfnb-selected", selectedKeys.has(key));
       element.classList.toggle("tfnb-hit", hitKeys.has(key));
+      element.classList.toggle("tfnb-current", current.includes(key));
       if (!minimapBox) continue;
       element.classList.toggle("tfnb-dim", lit !== null && !tracedKeys.has(key));
       if (fills[key]) outline.setAttribute("fill", fills[key]);

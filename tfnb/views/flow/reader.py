@@ -1,0 +1,140 @@
+"""Takes the tensors of a trace out for drawing, whole or at a glance."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from tfnb.core import names
+from tfnb.core.dtypes import Array
+from tfnb.core.names import TensorId
+from tfnb.core.node import Node
+from tfnb.core.shape import Shape
+from tfnb.runtime.statistics import Tally
+from tfnb.tracing.api import Trace
+from tfnb.tracing.cache import Run
+from tfnb.views import formatting
+from tfnb.views.diagram.operands import shape_text
+from tfnb.views.diagram.picture import Glimpse
+from tfnb.views.pictures import thumbnails
+from tfnb.views.pictures.numbers import element
+from tfnb.views.pictures.plot import range_text
+from tfnb.views.pictures.subject import Role, Subject, passed_from, role_of
+
+# A node's name, its port, and which of its runs.
+Output = tuple[str, int, int]
+T = TypeVar("T")
+
+_MAX_ELEMENTS = 8
+_MAX_LETTERS = 40
+_MAX_KEPT = 4000
+
+
+class Reader:
+    """Reads one trace."""
+
+    def __init__(self, trace: Trace) -> None:
+        self.trace, self.recording = trace, trace._recording
+        self._glimpses: dict[Output, Glimpse | None] = {}
+
+    def subject(self, tensor: TensorId, array: Array) -> Subject:
+        """Returns a tensor's value with what the graph and the trace know of it."""
+        record, graph = self.recording.records[tensor[0]], self.trace.graph
+        role = Role.INPUT if tensor in self.recording.program.fed else role_of(graph, record.node)
+        is_result = tensor in self._results
+        has_classes = role in (Role.SCORES, Role.CHOICE) or is_result
+        labels = self.trace._request.labels
+        if role is Role.NONE and is_result and array.dtype.kind == "f" and array.ndim < 3:
+            role = Role.SCORES if labels else role
+        name, is_first = names.join(*tensor), record.channel_axis == 1
+        classes = self._choices(record.node) if role is Role.CHOICE else None
+        labels = labels if has_classes else None
+        return Subject(array, name, role, is_first, labels, classes, self._backdrop)
+
+    def _choices(self, node: Node) -> int | None:
+        """Returns how many classes the ArgMax behind a node chose among, if that can be told."""
+        records, chooser = self.recording.records, passed_from(self.trace.graph, node)[-1]
+        tensors = [names.split(tensor) for tensor in chooser.inputs]
+        if any(name not in records or port not in records[name].tallies for name, port in tensors):
+            return None
+        scores, axis = (records[name].tallies[port] for name, port in tensors)
+        return scores.shape[int(axis.max)]
+
+    @cached_property
+    def _results(self) -> set[TensorId]:
+        """The outputs, and what they only pass on."""
+        found = set(self.recording.program.fetches.values())
+        for name, _ in list(found):
+            while name in self.trace.graph and self.trace.graph[name].op == "Identity":
+                found.add(tensor := names.split(self.trace.graph[name].inputs[0]))
+                name = tensor[0]
+        return found
+
+    @cached_property
+    def _backdrop(self) -> Subject | None:
+        """The first picture that was fed, if any."""
+        fed = (Subject(array, role=Role.INPUT) for array in self.recording.program.fed.values())
+        return next((s for s in fed if s.array.dtype != object and s.is_picture), None)
+
+    def map(self, outputs: Iterable[Output], draw: Callable[[Subject], T]) -> dict[Output, T]:
+        """Applies a function to each output that is an array, with at most one more run."""
+        ports: dict[Run, list[int]] = {}
+        for name, port, run in outputs:
+            ports.setdefault((name, run), []).append(port)
+        found: dict[Output, T] = {}
+
+        def take(run: Run, values: list[Any]) -> None:
+            for port, value in enumerate(values):
+                if port in ports[run] and isinstance(value, np.ndarray):
+                    found[run[0], port, run[1]] = draw(self.subject((run[0], port), value))
+
+        self.recording.visit(ports, take)
+        return found
+
+    def glimpses(self, outputs: Iterable[Output]) -> dict[Output, Glimpse | None]:
+        """Returns a glimpse of each output, or None for one that is dead or is no array."""
+        if len(self._glimpses) > _MAX_KEPT:
+            self._glimpses = {}
+        wanted = set(outputs)
+        new = wanted - self._glimpses.keys()
+        self._glimpses |= dict.fromkeys(new) | self.map(new, self._glimpse)
+        return {output: self._glimpses[output] for output in wanted}
+
+    def _glimpse(self, subject: Subject) -> Glimpse:
+        (name, port), array = names.split(subject.name), subject.array
+        record = self.recording.records[name]
+        room = _room(record.tallies[port], array) if record.loops else 0
+        if (text := small_text(array)) is not None:
+            return Glimpse(text, room=room)
+        tally = Tally()
+        tally.add(array)
+        facts = [shape_text(Shape(array.shape)), *[range_text(tally)] * bool(tally.count)]
+        facts += [f"{tally.nans:,} NaN"] * (0 < tally.nans < tally.count)
+        top = thumbnails.top_class(subject)
+        return Glimpse(top, tuple(facts), thumbnails.thumbnail(subject), min(room, 20))
+
+
+def small_text(array: Array) -> str | None:
+    """Returns the elements of an array as Python would write them, or None if that is too long.
+
+    >>> small_text(np.array([[1.5, 2], [3, 1 / 3]])), small_text(np.zeros(100))
+    ('[[1.5, 2], [3, 0.333]]', None)
+    """
+
+    def written(item: Any) -> str:
+        if isinstance(item, list):
+            return f"[{', '.join(map(written, item))}]"
+        return formatting.clip(element(item, 3 if array.size > 1 else 5), _MAX_LETTERS - 4)
+
+    if not 0 < array.size <= _MAX_ELEMENTS:
+        return None
+    return text if len(text := written(array.tolist())) <= _MAX_LETTERS else None
+
+
+def _room(tally: Tally, array: Array) -> int:
+    """Returns how many characters any of a tensor's values in a loop may take."""
+    letters = {"b": 5, "f": 7}.get(array.dtype.kind, 12)
+    if array.dtype.kind in "iu" and tally.count:
+        letters = max(len(f"{end:.0f}") for end in (tally.min, tally.max))
+    return min(array.size * (letters + 1) + array.ndim * 2 - 1, _MAX_LETTERS)
