@@ -74,6 +74,12 @@ def test_every_command_function_and_argument_is_listed():
         assert rows and all(argument in rows for argument in arguments), name
 
 
+def test_the_page_on_values():
+    made = {}
+    exec("".join(blocks(PAGES[ROOT / "docs" / "values.md"], "python")), made)
+    assert made["traced"]["conv_2/Relu"].shape == (8, 4, 4, 32)
+
+
 def test_the_page_on_editing(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     made = {}

@@ -31,7 +31,7 @@ wide = tfnb.parse("\\n".join(f"NoOp(name='all/{i % 2}/n{i}')" for i in range(400
 # In each line, what is typed comes before `[`, and the matches add one of the texts after it.
 LINES = """
 %tfgraph su[mmary]
-%tfgraph help tr[ansform]
+%tfgraph help tran[sform]
 %tfgraph digits[;_eight_bit]
 s = %tfgraph summary tw[o]
 %tfgraph summary whe[re]
@@ -148,7 +148,10 @@ def test_every_argument_says_what_it_takes():
         and "choices" not in argument.settings
         and argument.settings.get("type") is not int
     }
-    assert free == {"--message", "--op_definition", "--default_ops", "pattern", "replacement"}
+    assert free == {
+        *("--message", "--op_definition", "--default_ops", "--image_size"),
+        *("pattern", "replacement"),
+    }
 
 
 @pytest.mark.skipif(os.sep == "\\", reason="there a backslash is part of a path")

@@ -112,10 +112,11 @@ def test_a_broken_link_is_named(link, scripts, message):
         link(main='import { x } from "./x.js";', **scripts)
 
 
-def test_every_script_belongs_to_a_widget(default_export):
+def test_every_script_belongs_to_a_widget_or_the_page(default_export):
     entries = ("viewer.js", "download.js", "upload.js", "path.js")
     linked = [assets.script(entry) for entry in entries]
     for code in linked:
         assert list(default_export(code)) == ["render"]
+    linked.append(assets.script("page.js"))
     for path in assets.STATIC.glob("*.js"):
         assert any(f'$modules["{path.name}"] =' in code for code in linked), path.name

@@ -4,7 +4,7 @@ from argparse import Namespace
 from typing import TYPE_CHECKING, Any
 
 from tfnb.commands.command import INPUT_SHAPE, MODEL, Argument, Command, Context, UsageError
-from tfnb.commands.feeding import FEEDS, given_feeds
+from tfnb.commands.feeding import FEEDS, FEEDS_AND_SAMPLES, given_feeds, given_samples
 from tfnb.commands.flag_values import parse_input_shapes
 from tfnb.commands.reading import FORMAT, format_table
 from tfnb.commands.running import PART, SEED
@@ -92,6 +92,7 @@ def _html(args: Namespace, context: Context) -> object:
         args.output,
         against=args.against and context.model(args.against),
         feeds=given_feeds(args, context, graph),
+        samples=given_samples(args, context, graph) if args.samples else None,
         labels=context.value(args.labels),
         input_shapes=parse_input_shapes(args.input_shape),
         signature=args.signature,
@@ -133,7 +134,7 @@ COMMANDS = (
             *MODEL,
             Argument("-o", "--output", metavar="FILE", required=True, help="the .html file"),
             Argument("--against", metavar="BEFORE", help="add the diff from this model, proved"),
-            *(*FEEDS, LABELS, INPUT_SHAPE),
+            *(*FEEDS_AND_SAMPLES, LABELS, INPUT_SHAPE),
         ),
         _html,
     ),

@@ -4,7 +4,6 @@ import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tfnb import spelling
 from tfnb.core import bodies, names, traits, walk
 from tfnb.core.graph import Graph
 from tfnb.core.names import TensorId
@@ -48,7 +47,7 @@ def find(recording: Recording, name: str | None) -> str:
             raise MissingKeyError(f"no loop {name!r} ran in {label}{choices(name, known)}")
     if loops[1:]:
         some = listing(list(map(short_name, loops)))
-        raise TfnbError(f"say which loop with {spelling.parameter('loop')}: {some}")
+        raise TfnbError(f"several loops ran, so name one: {some}")
     return loops[0]
 
 

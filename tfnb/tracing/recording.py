@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tfnb.core import names
+from tfnb.core import names, ports
 from tfnb.core.dtypes import Array
 from tfnb.core.node import Node
 from tfnb.errors import TfnbError
@@ -20,6 +20,7 @@ from tfnb.tracing.program import Event, Finished, Program
 
 # Stands for a list, a table or any other value that is not an array.
 HANDLE = Handle()
+_REARRANGING_OPS = frozenset({"Transpose", "Reshape", "Einsum", "BatchMatMul", "BatchMatMulV2"})
 
 
 @dataclass(slots=True)
@@ -28,7 +29,7 @@ class NodeRecord:
 
     Attributes:
         loops: The loops that it ran in, the outermost first. A While counts as in itself.
-        channel_axis: That of its outputs: 1 in or after an op that says so, and else -1.
+        channel_axis: That of its outputs: 1 or -1 in or after an op that says which, else None.
         moments: When it ran, counted in events.
         seconds: The time that it took, which for a loop or a branch includes its nodes'.
         tallies: The statistics of each output that was an array, by port.
@@ -37,7 +38,7 @@ class NodeRecord:
 
     node: Node
     loops: tuple[str, ...]
-    channel_axis: int
+    channel_axis: int | None
     moments: "array[int]" = field(default_factory=lambda: array("q"))
     seconds: float = 0.0
     tallies: dict[int, Tally] = field(default_factory=dict)
@@ -81,7 +82,7 @@ class Recording:
                 record.last_runs[port] = event.run
             if isinstance(value, np.ndarray):
                 tally = record.tallies.setdefault(port, Tally())
-                tally.add(value, record.channel_axis)
+                tally.add(value, record.channel_axis or -1)
                 if tally.nans and self.first_nan is None:
                     self.first_nan = names.join(name, port), event.moment
         self._keep(event)
@@ -89,15 +90,16 @@ class Recording:
     def _add_time(self, name: str, seconds: float) -> None:
         self.records[name].seconds += seconds
 
-    def _channel_axis(self, event: Event) -> int:
+    def _channel_axis(self, event: Event) -> int | None:
         """Returns where a node's channels are, by its `data_format` or else by its first input."""
-        if stated := event.node.attrs.get("data_format"):
+        node, shape = event.node, getattr(next(iter(event.values), None), "shape", None) or ()
+        signature = self.program.graph.op_signature(node.op)
+        if stated := ports.attr_or_default(node, signature, "data_format"):
             return 1 if str(stated).startswith("NC") else -1
-        source = self.records.get(names.node_of(next(iter(event.node.inputs), "")))
+        source = self.records.get(names.node_of(next(iter(node.inputs), "")))
         before = source.tallies.get(0) if source else None
-        shape = getattr(next(iter(event.values), None), "shape", ()) or ()
-        is_alike = before and event.node.op != "Transpose" and before.shape[2:] == shape[2:]
-        return source.channel_axis if source and is_alike else -1
+        is_alike = before and len(before.shape) == len(shape) and node.op not in _REARRANGING_OPS
+        return source.channel_axis if source and is_alike else None
 
     def _keep(self, event: Event) -> int:
         """Offers an event's values to the cache, and returns their size."""

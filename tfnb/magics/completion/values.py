@@ -22,6 +22,7 @@ from tfnb.magics.completion.matches import starting
 from tfnb.magics.completion.model_names import ModelNames, model_names
 from tfnb.rewrite.pipeline import registry
 from tfnb.views.explorer.colours import MODES, VALUE_MODES
+from tfnb.views.pictures.kinds import KINDS
 
 Found = dict[str, str]
 # With more names than this, those in one scope are offered as that scope, as files in a folder are.
@@ -179,7 +180,9 @@ COMPLETERS: dict[str, tuple[str, Completer]] = {
     "[NAME=]FILE": ("=", _paths),
     "VARIABLE": ("", _colours),
     "COLORS": ("", _colours_or_modes),
-    "NODE": ("", _nodes),
+    **dict.fromkeys(("NODE", "LOOP"), ("", _nodes)),
+    "KIND": ("", _listed("choice", lambda request: [kind.replace(" ", "_") for kind in KINDS])),
+    "LOW,HIGH": ("", _listed("choice", lambda request: ("0,1", "-1,1", "0,255"))),
     **dict.fromkeys(("A,B", "C,D"), (",", _tensors)),
     "KEY=TENSOR,...": (",=", _tensors),
     "NAME=1,224,224,3": ("", _shapes),

@@ -53,7 +53,7 @@ def _thumbnail_cells(glimpse: Glimpse, thumbnails: list[Thumbnail]) -> list[str]
         return []
     colour = _BLANK if glimpse.is_hidden else f"#fe{thumbnails.index(picture):04x}01"
     size = f'FIXEDSIZE="TRUE" WIDTH="{picture.width}" HEIGHT="{picture.height}"'
-    return [f'<TD {size} BGCOLOR="{colour}"></TD>']
+    return [f'<TD ALIGN="CENTER" {size} BGCOLOR="{colour}"></TD>']
 
 
 def image_element(url: str, x: float, y: float, width: float, height: float) -> str:

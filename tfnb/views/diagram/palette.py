@@ -22,12 +22,12 @@ FRAME_TEXT = "#737f8e"
 ACCENT = "#d0601c"
 NEUTRAL = "#eceef1"
 UNKNOWN = "#c4cad3"
-FADED_INK = "#69727e"
+FADED_INK = "#59626e"
 FADED_LINE = "#7d8896aa"
 VALUE = "#fff2b3"
 # The fill and the outline.
 STATE_COLOURS = {
-    State.IDLE: ("#d3d6db", LINE),
+    State.IDLE: ("#aab0b8", LINE),
     State.WAITING: ("#fafbfc", LINE),
     State.CURRENT: ("#ffd23f", ACCENT),
     State.NAN: ("#ff8fdc", "#c4008f"),

@@ -48,8 +48,7 @@ def _section(title: str, rows: Iterable[Data], count: int | None = None) -> Data
 
 def of_node(graph_view: GraphView, node: Node) -> Data:
     """Returns the panel for one node: its inputs, outputs, attributes and any value."""
-    box = graph_view.box_of(node.name)
-    layer = [] if not (box and box.unit) or box.is_group else list(box.unit.leaves())
+    layer = graph_view.layer_with(node.name)
     cost, batch = _multiply_adds(graph_view, [node])
     extras = [_row("device", node.device)] if node.device else []
     extras += [_row("multiply-adds", f"{cost:,}{batch}")] if cost else []

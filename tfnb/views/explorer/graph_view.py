@@ -129,6 +129,17 @@ class GraphView:
                 found.setdefault(node.name, found[node.sources[0]])
         return found
 
+    def layer_with(self, name: str) -> list[Leaf]:
+        """Returns the ops that share a layer's box with a node, if they do now."""
+        box = self.box_of(name)
+        is_closed = box and not box.is_group and not isinstance(box.unit, Leaf)
+        return list(self._atom_of[self._leaf_of[name]].leaves()) if is_closed else []
+
+    @cached_property
+    def _atom_of(self) -> dict[Leaf, Unit]:
+        atoms = (atom for unit in self._hierarchy.top for atom in unit.atoms())
+        return {leaf: atom for atom in atoms for leaf in atom.leaves()}
+
     def op_boxes(self) -> Iterator[Box]:
         """Yields the box that each op has when nothing around it is closed."""
         return self._boxes(self._hierarchy.ops)

@@ -90,7 +90,7 @@ def _outputs(
     for port in sorted(timeline.recording.records[name].last_runs):
         if (name, port) in used:
             found = ports.port_at(given, port) if given and given[1:] else None
-            yield f"output {found.name}" if found else "output", (name, port, run)
+            yield _label("output", found.name if found else ""), (name, port, run)
 
 
 def _inputs(
@@ -104,8 +104,16 @@ def _inputs(
     for index, (name, port) in enumerate(timeline.recorded(*names.split(t)) for t in inputs):
         if name in records and (earlier := records[name].run_by(moment)) is not None:
             found = ports.port_at(taken, index)
-            label = found.name.removeprefix("input") if found else str(index)
-            yield f"input {label}".strip(), (name, port, earlier)
+            yield _label("input", found.name if found else str(index)), (name, port, earlier)
+
+
+def _label(side: str, port: str) -> str:
+    """Returns a picture's label.
+
+    >>> _label("output", "output_true"), _label("input", "input"), _label("input", "inputs[1]")
+    ('output true', 'input', 'inputs[1]')
+    """
+    return port.replace("_", " ", 1) if port.startswith(side) else f"{side} {port}".strip()
 
 
 def _subjects(reader: Reader, tensors: list[tuple[str, Output]]) -> list[tuple[str, Subject | str]]:

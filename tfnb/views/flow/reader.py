@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from tfnb.core import names
-from tfnb.core.dtypes import Array
+from tfnb.core import names, ports
+from tfnb.core.dtypes import Array, DType
 from tfnb.core.names import TensorId
 from tfnb.core.node import Node
 from tfnb.core.shape import Shape
@@ -47,10 +47,17 @@ class Reader:
         labels = self.trace._request.labels
         if role is Role.NONE and is_result and array.dtype.kind == "f" and array.ndim < 3:
             role = Role.SCORES if labels else role
-        name, is_first = names.join(*tensor), record.channel_axis == 1
+        name, axis = names.join(*tensor), record.channel_axis
         classes = self._choices(record.node) if role is Role.CHOICE else None
         labels = labels if has_classes else None
-        return Subject(array, name, role, is_first, labels, classes, self._backdrop)
+        dtype = self.dtype(tensor)
+        return Subject(array, name, role, axis, labels, classes, self._backdrop, dtype)
+
+    def dtype(self, tensor: TensorId) -> DType | None:
+        """Returns the dtype of a tensor's values. Only the graph knows that they are quantized."""
+        stated = ports.dtype_of(self.trace.graph, names.join(*tensor))
+        tally = self.recording.records[tensor[0]].tallies.get(tensor[1])
+        return stated if not tally or (stated and stated.is_quantized) else DType.of(tally.dtype)
 
     def _choices(self, node: Node) -> int | None:
         """Returns how many classes the ArgMax behind a node chose among, if that can be told."""
@@ -79,17 +86,17 @@ class Reader:
 
     def map(self, outputs: Iterable[Output], draw: Callable[[Subject], T]) -> dict[Output, T]:
         """Applies a function to each output that is an array, with at most one more run."""
-        ports: dict[Run, list[int]] = {}
+        wanted: dict[Run, list[int]] = {}
         for name, port, run in outputs:
-            ports.setdefault((name, run), []).append(port)
+            wanted.setdefault((name, run), []).append(port)
         found: dict[Output, T] = {}
 
         def take(run: Run, values: list[Any]) -> None:
             for port, value in enumerate(values):
-                if port in ports[run] and isinstance(value, np.ndarray):
+                if port in wanted[run] and isinstance(value, np.ndarray):
                     found[run[0], port, run[1]] = draw(self.subject((run[0], port), value))
 
-        self.recording.visit(ports, take)
+        self.recording.visit(wanted, take)
         return found
 
     def glimpses(self, outputs: Iterable[Output]) -> dict[Output, Glimpse | None]:

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from tfnb import spelling
 from tfnb.analysis.summary import summary
 from tfnb.compare.diff import Diff, diff
+from tfnb.compare.samples import Samples
 from tfnb.core import garbage_collection
 from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError, warn
@@ -38,6 +42,12 @@ _ALWAYS_LEFT_OUT = (
 )
 
 
+class _ForReaders(spelling.Spelling):
+    """The spelling for a page's readers, who cannot ask for another diagram."""
+
+    has_diagram_options = False
+
+
 @garbage_collection.paused()
 def export_html(
     model: Model,
@@ -45,6 +55,7 @@ def export_html(
     *,
     against: Model | None = None,
     feeds: Feeds = None,
+    samples: Samples = None,
     labels: ClassNames = None,
     input_shapes: InputShapes | None = None,
     signature: str | None = None,
@@ -60,6 +71,8 @@ def export_html(
         path: Where to write, ending in `.html`.
         against: An earlier model. It adds the diff from that one, and how far the results differ.
         feeds: Adds the values of a run on these, as `trace` takes them. `{}` is random inputs.
+        samples: The inputs to compare the two on, as for `diff`. By default they are the feeds, or
+            else random.
         labels: The classes' names, as for `trace`.
         input_shapes: As for `shapes`.
         signature: Which of a SavedModel's.
@@ -78,6 +91,9 @@ def export_html(
     """
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise TfnbError(f"a page is written as HTML, so end {path} in .html")
+    if samples is not None and against is None:
+        option = spelling.parameter("against")
+        raise TfnbError(f"samples are for comparing two models, so give the other with {option}")
     stored = load(model)
     graph, above = load(stored, signature=signature), [summary_view.view(summary(stored))]
     navigator = Navigator(graph, shapes_for(graph, input_shapes), as_stored=False)
@@ -90,8 +106,10 @@ def export_html(
     if against is not None:
         before = load(against)
         before = load(before, signature=signature if offered(before) else None)
-        changes, shown = _compared(before, graph, feeds, input_shapes)
-        below.append(f"<h2>Changes</h2>{shown.as_bundle()['text/html']}")
+        proof = {"samples": samples} if samples is not None else {"feeds": feeds or None}
+        changes, shown = _compared(before, graph, proof, input_shapes)
+        with spelling.using(_ForReaders()):
+            below.append(f"<h2>Changes</h2>{shown.as_bundle()['text/html']}")
     title, head = graph.origin.label, [view.as_html() for view in above]
     budget = Budget(MAX_BYTES - _SPARE_BYTES - len(document(title, head, below, "").encode()))
     data = as_json(content(navigator, changes, budget))
@@ -103,11 +121,11 @@ def export_html(
 
 
 def _compared(
-    before: Graph, after: Graph, feeds: Feeds, input_shapes: InputShapes | None
+    before: Graph, after: Graph, proof: Mapping[str, Any], input_shapes: InputShapes | None
 ) -> tuple[Diff, View]:
     """Returns a diff and its view, with the proof or else the reason that there is none."""
     try:
-        found = diff(before, after, run=True, feeds=feeds or None, input_shapes=input_shapes)
+        found = diff(before, after, run=True, input_shapes=input_shapes, **proof)
         lacking = []
     except TfnbError as error:
         found, lacking = diff(before, after, input_shapes=input_shapes), [str(error)]

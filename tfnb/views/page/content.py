@@ -5,6 +5,7 @@ from typing import Any
 
 from tfnb.compare.diff import Diff
 from tfnb.views import formatting
+from tfnb.views.diagram.picture import Box
 from tfnb.views.diagram.units import Mark
 from tfnb.views.explorer import details, payloads, value_panel
 from tfnb.views.explorer.colours import VALUE_MODES
@@ -52,21 +53,22 @@ def content(navigator: Navigator, diff: Diff | None, budget: Budget) -> Data:
 
 
 def _selections(navigator: Navigator) -> Iterator[tuple[str, Data]]:
-    """Yields what a click on each box or frame shows: a group's panel, or else a node's name."""
+    """Yields what a click on each box or frame shows: a group's panel or a node, and its result."""
     for key, item in payloads.items_of(navigator).items():
         navigator.select_item(item, add=False)
         if navigator.selected_group:
             yield key, payloads.details_of(navigator) | {"result": payloads.result_of(navigator)}
         else:
-            yield key, {"node": next(iter(navigator.selection), None)}
+            node = next(iter(navigator.selection), None)
+            yield key, {"node": node, "result": isinstance(item, Box) and payloads.last_node(item)}
     navigator.dismiss()
 
 
 def _ranked(graph_view: GraphView) -> list[str]:
-    """Returns every node's name: inputs and outputs, what clicks select, results, the rest."""
+    """Returns every node's name: inputs and outputs, results, what clicks select, the rest."""
     boxes = graph_view.picture.boxes
     ends = [box for box in boxes if box.mark in (Mark.INPUT, Mark.OUTPUT)]
-    first = [*(box.nodes[0].name for box in (*ends, *boxes)), *map(payloads.last_node, boxes)]
+    first = [*map(payloads.last_node, [*ends, *boxes]), *(box.nodes[0].name for box in boxes)]
     every = [*first, *graph_view.op_names, *graph_view.nodes.by_name]
     return [name for name in dict.fromkeys(every) if name in graph_view.nodes]
 

@@ -11,6 +11,7 @@ from tfnb.compare.diff import Diff
 from tfnb.views import export, formatting, tables
 from tfnb.views.explorer.graph_view import GraphView
 from tfnb.views.explorer.node_table import NodeTable, cells_of, sort_key
+from tfnb.views.pictures.scale import number
 
 _MAX_CELL = 300
 
@@ -43,7 +44,8 @@ def _of_frame(title: str, frame: pd.DataFrame) -> Table:
     columns = list(map(str, frame.columns))
 
     def cell(column: str, value: Any) -> Any:
-        text = formatting.printable(formatting.abridge(export.cell(column, value), _MAX_CELL))
+        text = number(value, 4) if isinstance(value, float) else export.cell(column, value)
+        text = formatting.printable(formatting.abridge(text, _MAX_CELL))
         is_shape = column == "shape" and value and None not in value
         return _cell(text, math.prod(value) if is_shape else value)
 

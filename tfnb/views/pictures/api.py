@@ -20,6 +20,7 @@ from tfnb.model.choose import usual_model
 from tfnb.model.load import Model, load
 from tfnb.model.variables import variables
 from tfnb.runtime.feeds import as_array
+from tfnb.tracing.api import Trace
 from tfnb.views.families import family
 from tfnb.views.pictures.plot import TensorPlot
 from tfnb.views.pictures.subject import Role, Subject
@@ -29,7 +30,7 @@ _PREPARING_FAMILIES = ("weight", "shape", "quantization", "control")
 
 
 def show(
-    source: Model | Array | Tensor,
+    source: Model | Array | Tensor | Trace,
     name: str | None = None,
     *,
     kind: str | None = None,
@@ -43,7 +44,7 @@ def show(
     It runs nothing. `tfnb.trace` gives the tensors that a model computes.
 
     Args:
-        source: Anything that `load` takes, or an array.
+        source: Anything that `load` takes, an array, or a `Trace` for its own `show`.
         name: A constant or a variable; or an op or a layer, for its weights. By default, the
             model's first layer.
         kind: Another picture than the one that suits it: `numbers`, `image`, `feature maps`,
@@ -64,6 +65,8 @@ def show(
         >>> tfnb.show("digits", "conv_1").kind
         'kernels'
     """
+    if isinstance(source, Trace):
+        return source.show(name, kind=kind, sample=sample, channel=channel, labels=labels)
     if isinstance(source, Tensor | list | tuple | int | float) or hasattr(source, "__array__"):
         subject = Subject(_as_array(source), name or "")
     else:
@@ -89,7 +92,7 @@ def weight_subject(graph: Graph, name: str | None) -> Subject:
         raise TfnbError(f"the variable {node.name!r} has no value; {option} gives it one")
     if value.size and weight.parameters and not value.has_values:
         raise TfnbError(f"the file holds no values for {node.name!r}")
-    return Subject(value.numpy(), node.name, Role.WEIGHT)
+    return Subject(value.numpy(), node.name, Role.WEIGHT, dtype=value.dtype)
 
 
 def _weight_node(graph: Graph, name: str | None) -> Node:

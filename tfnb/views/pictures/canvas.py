@@ -45,7 +45,8 @@ class Canvas:
     ) -> None:
         """Writes text, whose baseline is at `y`."""
         place = f'x="{x:.1f}" y="{self.top + y:.1f}" text-anchor="{anchor}"'
-        self._parts.append(f'<text {place} fill="{colour}">{formatting.escape(text)}</text>')
+        if text:
+            self._parts.append(f'<text {place} fill="{colour}">{formatting.escape(text)}</text>')
 
     def rect(self, x: float, y: float, width: float, height: float, fill: str) -> None:
         """Fills a rectangle."""

@@ -7,7 +7,7 @@ from tfnb.errors import counted
 from tfnb.views import formatting
 from tfnb.views.pictures.canvas import GRID, LETTER, Canvas
 from tfnb.views.pictures.part import Part
-from tfnb.views.pictures.scale import NAN_COLOUR, hex_colour, number, percent
+from tfnb.views.pictures.scale import NAN_COLOUR, Scale, hex_colour, number, percent
 
 BLUE = "#2f7ed8"
 _PALE_BLUE = "#86b4e8"
@@ -41,7 +41,7 @@ def waveform(canvas: Canvas, part: Part) -> None:
     low, high = (float(lows[known].min()), float(highs[known].max())) if known.any() else (0, 0)
 
     def heights(found: Array) -> Array:
-        return 6 + _HEIGHT * (high / 2 - found / 2) / (high / 2 - low / 2 or 1)
+        return 6 + _HEIGHT * (1 - Scale(low, high).shares(found))
 
     has_zero = low < 0 < high and 0.12 < high / (high - low) < 0.88
     for tick in dict.fromkeys([low, high, *[0.0] * has_zero]):
@@ -76,7 +76,7 @@ def classes(canvas: Canvas, part: Part) -> None:
     finite = [0, *(score for score in scores if np.isfinite(score))]
     low, high = (0, 1) if are_shares else (min(finite), max(finite))
     for rank, (name, score) in enumerate(zip(names, scores, strict=True)):
-        ends = (np.nan_to_num([0, score]).clip(low, high) - low) / (high - low or 1) * room
+        ends = Scale(low, high).shares(np.nan_to_num([0, score])) * room
         canvas.text(left - 6, 13, name, "end")
         canvas.rect(left, 2, room, _ROW - 5, "#8896a822")
         canvas.rect(left + ends.min(), 2, np.ptp(ends), _ROW - 5, _PALE_BLUE if rank else BLUE)

@@ -90,7 +90,9 @@ def _figures(subject: Subject) -> list[str]:
     tally.add(subject.array)
     if tally.count < 2:
         return []
-    figures = [range_text(tally), f"mean {number(tally.mean)}"][: 1 + (tally.min < tally.max)]
+    figures = [range_text(tally), f"mean {_unless_tiny(tally, tally.mean, number(tally.mean))}"][
+        : 1 + (tally.min < tally.max)
+    ]
     figures += [f"{percent(tally.sparsity)} zeros"] * (0 < tally.zeros < tally.count)
     figures += [counted(tally.nans, "NaN")] * (0 < tally.nans < tally.count)
     return figures + [f"{tally.infinities:,} infinite"] * bool(tally.infinities)
@@ -99,4 +101,10 @@ def _figures(subject: Subject) -> list[str]:
 def range_text(tally: Tally) -> str:
     """Returns the least and the greatest of some values."""
     low, high = numbers_apart(tally.min, tally.max)
+    low, high = _unless_tiny(tally, tally.min, low), _unless_tiny(tally, tally.max, high)
     return f"{low} to {high}" if tally.min < tally.max else f"all {low}"
+
+
+def _unless_tiny(tally: Tally, value: float, text: str) -> str:
+    """Returns a figure's text, or `≈0` if it is no more than rounding beside the largest value."""
+    return "≈0" if 0 < abs(value) < min(max(-tally.min, tally.max), 1) * 1e-6 else text

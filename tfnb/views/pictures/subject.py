@@ -38,24 +38,26 @@ class Subject:
     """A tensor to draw.
 
     Attributes:
-        is_channels_first: Whether its graph says that the channels are on axis 1.
+        channel_axis: 1 or -1 if its graph says where the channels are.
         labels: The names of the classes.
         classes: How many classes its whole numbers were chosen among, if that is known.
         backdrop: The picture that the model was fed, to lay a mask over.
+        dtype: Its dtype in the graph, where NumPy's may have another name.
     """
 
     array: Array
     name: str = ""
     role: Role = Role.NONE
-    is_channels_first: bool = False
+    channel_axis: int | None = None
     labels: Sequence[str] | None = None
     classes: int | None = None
     backdrop: "Subject | None" = None
+    dtype: DType | None = None
 
     @property
     def description(self) -> str:
         """Its dtype and shape."""
-        return f"{DType.of(self.array.dtype)} {Shape(self.array.shape)}"
+        return f"{self.dtype or DType.of(self.array.dtype)} {Shape(self.array.shape)}"
 
     @cached_property
     def channels_last(self) -> Array:
@@ -68,10 +70,14 @@ class Subject:
         """Whether the graph says so, or else the shape does, by ending in a larger plane."""
         if self.array.ndim < 4 or self.role is Role.WEIGHT:
             return False
+        if self.channel_axis or self.role is Role.ATTENTION:
+            return self.channel_axis == 1 or self.role is Role.ATTENTION
         second, height, width = self.array.shape[1], *self.array.shape[-2:]
-        is_picture = second == 3 and width > 4 and height > 4 and self.role is Role.INPUT
+        is_picture = (
+            second in _IMAGE_CHANNELS and min(height, width) > 4 and self.role is Role.INPUT
+        )
         is_square = height == width != second and width > 1
-        return self.is_channels_first or self.role is Role.ATTENTION or is_picture or is_square
+        return is_picture or is_square
 
     @property
     def is_picture(self) -> bool:

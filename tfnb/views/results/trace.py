@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tfnb import spelling
-from tfnb.core import bodies, names, ports
-from tfnb.core.dtypes import DType
+from tfnb.core import bodies, names
 from tfnb.errors import TfnbError, counted, listing
 from tfnb.model.resolver import Names
 from tfnb.runtime.plan import CONTROL
@@ -112,15 +111,11 @@ def diagram(trace: Trace) -> Diagram:
 
 def table(trace: Trace) -> "pd.DataFrame":
     """Returns a row for each tensor, in the order in which they were first computed."""
+    reader = Reader(trace)
     rows = [
         (
-            *(names.join(name, port), record.node.op),
-            *(
-                ports.dtype_of(trace.graph, names.join(name, port)) or DType.of(t.dtype),
-                t.shape,
-                t.values,
-            ),
-            *(t.min, t.max, t.mean, t.sparsity),
+            *(names.join(name, port), record.node.op, reader.dtype((name, port)), t.shape),
+            *(t.values, t.min, t.max, t.mean, t.sparsity),
             *((None, None) if t.is_alive is None else (t.is_alive.size, np.sum(~t.is_alive))),
             *(t.nans, t.infinities, names.join(name, port) == trace.first_nan, record.seconds),
         )

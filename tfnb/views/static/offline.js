@@ -108,17 +108,24 @@ export class Offline {
     };
   }
 
+  /** Returns the selected node's picture. In a run, that of its box's result may stand in. */
+  get values() {
+    const isTraced = "range" in this.data.paints;
+    const result = isTraced && this.data.items[this.key]?.result;
+    const name = [this.name, result].find((each) => this.pictures.has(each));
+    const label = name !== this.name && `of ${name}`;
+    const pictures = name === undefined ? [] : [{ label, svg: this.pictures.get(name) }];
+    const remark = !pictures.length && "This page has no picture of it.";
+    const title = isTraced ? "Output" : "Kernels";
+    return (isTraced || !remark) && { title, isTraced, choices: [], pictures, remark };
+  }
+
   get panel() {
     const group = this.name === null && this.data.items[this.key];
     const title = this.nodes.get(this.name)?.[1] ?? "Node";
     const absent = { title, name: this.name, sections: [{ title: "Details", rows: [LEFT_OUT] }] };
     const panel = { ...(this.name === null ? group : this.panels.get(this.name) ?? absent) };
-    const svg = this.pictures.get(this.name ?? panel.result);
-    const isTraced = "range" in this.data.paints;
-    if (svg) {
-      const pictures = [{ svg }];
-      panel.values = { title: isTraced ? "Output" : "Kernels", isTraced, choices: [], pictures };
-    }
+    if (panel.title) panel.values = this.values;
     if (!this.query) return panel;
     const { query, hits, at } = this;
     const first = at - at % MAX_HITS;

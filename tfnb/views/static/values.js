@@ -26,13 +26,16 @@ function chooser({ name, at, count }, send) {
   const isSheet = name === "channel";
   const place = at ?? (isSheet ? -1 : 0);
   const go = (to) => choose(to < 0 ? null : Math.min(to, count - 1));
+  const goToTyped = () => go(/^\d+$/.test(field.value.trim()) ? Number(field.value) : -1);
   const field = html("input", {
     type: "text",
     inputmode: "numeric",
     value: at ?? "",
     placeholder: isSheet ? "all" : "0",
     "aria-label": `Which ${name}`,
-    onchange: () => go(/^\d+$/.test(field.value.trim()) ? Number(field.value) : -1),
+    onchange: goToTyped,
+    // JupyterLab keeps Enter from ending the input.
+    onkeydown: (event) => event.key === "Enter" && goToTyped(),
   });
   const disabled = (isOff) => ({ disabled: isOff && "" });
   return html(
