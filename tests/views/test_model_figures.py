@@ -82,7 +82,7 @@ def test_the_magic_shows_the_model_and_returns_the_stored_graph(exports, shell):
 def test_python_finds_whatever_the_explorer_gives(name, as_stored, exports):
     stored = tfnb.load(exports / name)
     explorer = tfnb.explore(stored)
-    explorer._detail.value = as_stored
+    explorer._tools.detail.value = as_stored
     found = explorer.search("a")
     assert len(found) > 5 and all(explorer.graph[hit].name == hit for hit in found)
     assert explorer.graph[explorer.selection[0]].name == found[0]

@@ -107,7 +107,7 @@ def test_a_mistake_is_shown_in_the_panel_and_changes_nothing(step, said):
 def test_the_view_stays_and_speaks_of_the_edited_graph():
     colours = pd.Series({"block_3/add": 1.0, "image": 2.0})
     explorer = tfnb.explore("tiny_resnet", input_shapes={"image": [5, 32, 32, 3]}, colors=colours)
-    explorer._table.value = True
+    explorer._tools.table.value = True
     explorer.selection = "block_3/conv_a/Conv2D"
     explorer._viewer.navigator.graph_view.keep_open()
     before, layout = boxes(explorer), explorer._viewer.view["of"]

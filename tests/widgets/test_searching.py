@@ -61,15 +61,15 @@ def test_a_search_does_not_stay_where_the_last_one_led():
     explorer = tfnb.explore("keras_digits")
     navigator, convolutions = explorer._viewer.navigator, explorer.search("Conv2D")
     for detail in (False, True):
-        explorer._detail.value = detail
+        explorer._tools.detail.value = detail
         for far in ("StatefulPartitionedCall", "Softmax"):
             assert all(name in explorer.graph for name in explorer.search(far))
             assert explorer.search("serving_default_image") == ["serving_default_image"]
-            assert len(navigator.locations) == 1 and explorer._detail.value == detail
+            assert len(navigator.locations) == 1 and explorer._tools.detail.value == detail
     explorer.search("Softmax")
     assert len(navigator.locations) == 2
     explorer.selection = "serving_default_image"
-    explorer._detail.value = False
+    explorer._tools.detail.value = False
     assert explorer.search("Conv2D") == convolutions
 
 
@@ -101,10 +101,10 @@ c = Tanh(b)
 
 def test_a_pattern_lights_its_matches_and_enter_steps_through_them(leaky):
     moves = leaky._viewer.paint["moves"]
-    leaky._search.enter("Maximum(x, Mul(x, 0.2))")
+    leaky._tools.search.enter("Maximum(x, Mul(x, 0.2))")
     assert leaky.selection == ("a",) and lit(leaky) == {"a", "slope_a", "b", "slope_b"}
     assert leaky._viewer.paint["moves"] == moves + 1
-    leaky._search.entered += 1
+    leaky._tools.search.entered += 1
     assert leaky.selection == ("b",) and leaky._viewer.panel["search"]["names"] == [["x", "a"]]
 
 
@@ -126,7 +126,7 @@ def test_a_pattern_with_no_match_goes_to_the_nearest_miss(leaky):
 )
 def test_a_half_typed_pattern_gets_a_hint_and_moves_nothing(typed, hint, leaky):
     leaky.selection = "c"
-    leaky._search.enter(typed)
+    leaky._tools.search.enter(typed)
     assert hint in leaky._viewer.panel["search"]["hint"]
     assert leaky.selection == ("c",) and not leaky._viewer.status["error"]
 
@@ -137,7 +137,7 @@ def test_a_half_typed_pattern_gets_a_hint_and_moves_nothing(typed, hint, leaky):
 )
 def test_a_pattern_is_shown_inside_calls(model, pattern, every_node):
     explorer = tfnb.explore(model)
-    explorer._detail.value = every_node
+    explorer._tools.detail.value = every_node
     found = explorer.search(pattern)
     assert found and found == [match.node.name for match in tfnb.find(model, pattern)]
     assert explorer.selection == (found[0],) and explorer._viewer.paint["selected"]

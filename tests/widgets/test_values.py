@@ -63,6 +63,7 @@ def test_the_panel_goes_through_samples_and_channels():
     shown = pictures(explorer)
     assert "Sample 2 of 3; channel 5 of 16" in shown["output"]
     assert "Sample 2 of 3." in shown["input"] and "Channel 5 of 16" in shown["input filter"]
+    assert any(text.startswith(f"class {LABELS[2]}: ") for text in svg_texts(explorer.svg))
     explorer.selection = "conv_2/Relu"
     assert "Sample 2 of 3" in (shown := pictures(explorer))["output"]
     assert "channel 5" not in shown["output"]
@@ -106,7 +107,7 @@ def test_colours_are_those_of_the_values():
 
 def test_typed_feeds():
     explorer = tfnb.explore(SWITCHED)
-    explorer._values.value = True
+    explorer._tools.values.value = True
     (field,) = explorer._feeds_panel._fields.fields.values()
     field.control.enter("-2.5")
     assert explorer.trace["y"] == 2.5
@@ -142,7 +143,7 @@ def test_values_follow_an_edit():
     expected = tfnb.run(explorer.edited, {"pixels": IMAGES[:1]})
     np.testing.assert_equal(explorer.trace.outputs, expected)
     send(explorer, do="edit", kind="input", targets=["pool"])
-    assert explorer.trace is None and explorer._values.value
+    assert explorer.trace is None and explorer._tools.values.value
     assert "The edited graph has no values" in explorer._feeds_panel.message.text
 
 

@@ -27,7 +27,7 @@ def test_wandering_through_real_models(entry, corpus):
     """Whatever is clicked, a node that is asked for ends up in a selected box."""
     graph, chance = tfnb.load(corpus / entry["path"]), random.Random(0)
     explorer = tfnb.explore(graph)
-    explorer._table.value = True
+    explorer._tools.table.value = True
     for mode in MODES:
         explorer.colors = mode
         items = list(explorer._viewer.view["items"])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any, cast
@@ -23,7 +23,7 @@ from tfnb.model.resolver import InputShapes
 from tfnb.runtime.feeds import Feeds, loaded_feeds
 from tfnb.tracing.api import Trace
 from tfnb.views.diagram.palette import Colors, names_in
-from tfnb.views.explorer.colours import MODES, VALUE_MODES, with_names
+from tfnb.views.explorer.colours import MODES, needs_values, with_names
 from tfnb.views.explorer.editing.history import History
 from tfnb.views.explorer.editing.session import EditSession
 from tfnb.views.explorer.feeding import Feeding
@@ -32,16 +32,11 @@ from tfnb.widgets import lifetime
 from tfnb.widgets.editing_viewer import EditingViewer
 from tfnb.widgets.edits_panel import EditsPanel
 from tfnb.widgets.feeds_panel import FeedsPanel
-from tfnb.widgets.fields import Message, PathText, row
+from tfnb.widgets.fields import Message
 from tfnb.widgets.named_model import NamedModel, named_model
 from tfnb.widgets.notebook_widget import NotebookWidget
 from tfnb.widgets.shapes_panel import ShapesPanel
-
-_OWN_COLOURS = "your values"
-
-
-def _colour_options(modes: Iterable[str]) -> tuple[tuple[str, str], ...]:
-    return tuple((f"Colour: {mode}", mode) for mode in modes)
+from tfnb.widgets.toolbar import Toolbar
 
 
 class Explorer(NotebookWidget):
@@ -81,49 +76,20 @@ class Explorer(NotebookWidget):
         labels: ClassNames = None,
     ) -> None:
         self._input_shapes = input_shapes
-        self._own_colours: Colors | None = None
         self._viewer = viewer = EditingViewer(height)
         self._edits: EditsPanel | None = None
         self._closed_edits = Message()
-        self._search = PathText(
-            placeholder="Search names, ops, sizes or attributes, or a pattern: Relu(Add(x, y))"
-        )
-        self._search.observe(lambda change: self._on_enter(change.new - change.old), "entered")
-        self._search.add_class("tfnb-search").add_class("tfnb-wide")
-        self._last_query = ""
-        self._colour = w.Dropdown(options=_colour_options(MODES), _dom_classes=["tfnb-colour"])
-        views = [("Overview", False), ("Every node", True)]
-        self._detail = w.Dropdown(options=views, _dom_classes=["tfnb-detail"])
-        # ipywidgets 7 has no tooltip on a dropdown, and would warn of the argument.
-        self._detail.tooltip = "The model's structure, or every node as it is stored"
-        self._table = w.ToggleButton(description="Table", _dom_classes=["tfnb-auto"])
-        self._shapes = w.ToggleButton(
-            description="Shapes", tooltip="Set the inputs' shapes", _dom_classes=["tfnb-auto"]
-        )
-        self._shapes.observe(lambda _: self._lay_out(), "value")
+        self._tools = Toolbar(viewer, self._lay_out)
         self._shapes_panel = ShapesPanel(partial(setattr, self, "input_shapes"))
-        self._values = w.ToggleButton(
-            description="Values", tooltip="Feed the inputs and run", _dom_classes=["tfnb-auto"]
-        )
-        self._values.observe(lambda _: self._lay_out(), "value")
         self._feeds_panel = FeedsPanel(self._model_now, self._show_trace, model is not None)
-        toggles = self._values, self._shapes, self._table
-        self._tools = row(self._search, self._colour, self._detail, *toggles)
         self._head: list[w.Widget] = []
         self._is_syncing = False
         super().__init__()
-        for control, action in (
-            (self._detail, lambda navigator: navigator.set_as_stored(self._detail.value)),
-            (self._colour, self._recolour),
-            (self._table, self._toggle_table),
-        ):
-            control.observe(partial(self._on_control_change, action), "value")
         viewer.on_refresh = self._sync_controls
-        needs_values = isinstance(colors, str) and colors in VALUE_MODES
-        if colors is not None and not needs_values:
+        if colors is not None and not needs_values(colors):
             self.colors = colors
         self._start(model, feeds, load_class_names(labels))
-        if colors is not None and needs_values:
+        if colors is not None and needs_values(colors):
             self.colors = colors
 
     def _start(
@@ -153,33 +119,13 @@ class Explorer(NotebookWidget):
         navigator, controls = self._viewer.navigator, []
         if navigator:
             controls.append(self._tools)
-        if navigator and self._values.value:
+        if navigator and self._tools.values.value:
             self._feeds_panel.fill()
             controls.append(self._feeds_panel)
-        if navigator and self._shapes.value:
+        if navigator and self._tools.shapes.value:
             self._shapes_panel.fill(navigator.locations[0].graph, navigator.input_shapes)
             controls.append(self._shapes_panel)
         self.children = [*self._head, *controls, self._viewer, *filter(None, [self._edits])]
-
-    def _on_enter(self, presses: int) -> None:
-        """Searches for a new query, and goes to the next hit at each further press of Enter.
-
-        Presses that come while the kernel is busy arrive together.
-        """
-        query = self._search.value.strip()
-
-        def go(navigator: Navigator) -> None:
-            if query == navigator.query:
-                navigator.next_hit(presses)
-            else:
-                navigator.search(query, presses - 1)
-
-        self._viewer.act(go)
-
-    def _on_control_change(self, action: Callable[[Navigator], object], change: object) -> None:
-        """Runs a control's action, unless the control was only being set to match the viewer."""
-        if not self._is_syncing:
-            self._viewer.act(action)
 
     def _open(self, model: NamedModel) -> None:
         """Shows a model. The edits of the last one are left as code."""
@@ -217,18 +163,18 @@ class Explorer(NotebookWidget):
 
     def _on_edit(self, renames: Mapping[str, str]) -> None:
         """Brings the user's colours and the controls up to date with an edit or its undoing."""
-        viewer, own = self._viewer, self._own_colours
+        viewer, own = self._viewer, self._tools.own_colours
         assert viewer.session
         if own is not None and not names_in(own).isdisjoint(renames):
-            self._own_colours = with_names(own, renames)
-            viewer.colors = self._own_colours if viewer.colors is own else viewer.colors
+            self._tools.own_colours = with_names(own, renames)
+            viewer.colors = self._tools.own_colours if viewer.colors is own else viewer.colors
         self._edits = self._edits or EditsPanel(
             viewer.session.history, viewer.ask, lambda: self._navigator().input_shapes
         )
         self._edits.update()
         was_traced = self.trace is not None
         self._feeds_panel.follow_edit(renames)
-        self._values.value |= was_traced and self.trace is None  # The panel says why.
+        self._tools.values.value |= was_traced and self.trace is None  # The panel says why.
         self._lay_out()
 
     def _model_now(self) -> tuple[Graph, InputShapes]:
@@ -236,7 +182,7 @@ class Explorer(NotebookWidget):
 
     def _show_trace(self, trace: Trace | None) -> None:
         viewer = self._viewer
-        if trace is None and isinstance(viewer.colors, str) and viewer.colors in VALUE_MODES:
+        if trace is None and needs_values(viewer.colors):
             viewer.colors = MODES[0]
         self._navigator().show_trace(trace)
         viewer.refresh()
@@ -313,13 +259,13 @@ class Explorer(NotebookWidget):
 
     @colors.setter
     def colors(self, colors: str | Colors) -> None:
-        if isinstance(colors, str) and colors in VALUE_MODES and self.trace is None:
+        if needs_values(colors) and self.trace is None:
             raise TfnbError(f"colouring by {colors} needs {spelling.parameter('feeds')}")
         if self._viewer.navigator:
             self._viewer.navigator.locations[0].open_calls_for(names_in(colors))
             self._viewer.navigator.colouring(colors)
         if not isinstance(colors, str):
-            self._own_colours = colors
+            self._tools.own_colours = colors
         self._viewer.colors = colors
         self._viewer.refresh()
 
@@ -375,29 +321,12 @@ class Explorer(NotebookWidget):
         self._viewer.refresh()
         return self._navigator().selected_names
 
-    def _recolour(self, navigator: Navigator) -> None:
-        chosen = self._own_colours if self._colour.value == _OWN_COLOURS else self._colour.value
-        navigator.colouring(chosen)
-        self._viewer.colors = chosen
-
-    def _toggle_table(self, navigator: Navigator) -> None:
-        self._viewer.has_table = self._table.value
-        for name in navigator.selection[:1]:
-            navigator.node_table.show_page_of(name)
-
     def _sync_controls(self) -> None:
-        """Makes the controls say what the viewer shows, without their acting on it again."""
-        navigator, colors = self._navigator(), self._viewer.colors
+        """Makes the controls and `selection` say what the viewer shows."""
+        self._tools.sync(self._navigator())
         self._is_syncing = True
         try:
-            if self._last_query != navigator.query:  # Otherwise what is half typed stays.
-                self._search.value = self._last_query = navigator.query
-            self._detail.value = navigator.locations[-1].as_stored
-            modes = [*MODES, *VALUE_MODES * (self.trace is not None)]
-            modes += [_OWN_COLOURS] * (self._own_colours is not None)
-            self._colour.options = _colour_options(modes)
-            self._colour.value = colors if isinstance(colors, str) else _OWN_COLOURS
-            self.selection = navigator.selected_names
+            self.selection = self._navigator().selected_names
         finally:
             self._is_syncing = False
 

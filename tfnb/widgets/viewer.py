@@ -156,7 +156,7 @@ class Viewer(anywidget.AnyWidget):
             case "step":
                 navigator.step_by(int(message["by"]))
             case "choose":
-                navigator.choice = navigator.choice._replace(**{message["name"]: message["at"]})
+                navigator.choose(**{message["name"]: message["at"]})
             case "dismiss":
                 navigator.dismiss()
             case "reset":

@@ -30,7 +30,10 @@ def on_arrow(glimpse: Glimpse, thumbnails: list[Thumbnail], port: str) -> str:
 
 def in_box(glimpse: Glimpse, thumbnails: list[Thumbnail]) -> list[str]:
     """Returns cells to go one below another in a box's label."""
-    return [*_thumbnail_cells(glimpse, thumbnails), *_text_cells(glimpse, palette.INK, "CENTER")]
+    centred = (
+        f"<TD>{grid([[_GAP, one, _GAP]])}</TD>" for one in _thumbnail_cells(glimpse, thumbnails)
+    )
+    return [*centred, *_text_cells(glimpse, palette.INK, "CENTER")]
 
 
 def _text_cells(glimpse: Glimpse, ink: str, align: str) -> list[str]:
@@ -53,7 +56,7 @@ def _thumbnail_cells(glimpse: Glimpse, thumbnails: list[Thumbnail]) -> list[str]
         return []
     colour = _BLANK if glimpse.is_hidden else f"#fe{thumbnails.index(picture):04x}01"
     size = f'FIXEDSIZE="TRUE" WIDTH="{picture.width}" HEIGHT="{picture.height}"'
-    return [f'<TD ALIGN="CENTER" {size} BGCOLOR="{colour}"></TD>']
+    return [f'<TD {size} BGCOLOR="{colour}"></TD>']
 
 
 def image_element(url: str, x: float, y: float, width: float, height: float) -> str:

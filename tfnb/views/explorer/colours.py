@@ -31,6 +31,11 @@ def colouring(graph_view: GraphView, colors: Any) -> tuple[Colouring, str]:
     return (colour, legend), remark
 
 
+def needs_values(colors: Any) -> bool:
+    """Returns whether a choice of colours is one of `VALUE_MODES`."""
+    return isinstance(colors, str) and colors in VALUE_MODES
+
+
 def with_names(colors: Any, renames: Mapping[str, str]) -> Any:
     """Returns a user's Series or mapping of colours, with some nodes under new names."""
     if hasattr(colors, "rename"):

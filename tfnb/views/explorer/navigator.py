@@ -21,6 +21,7 @@ from tfnb.views.explorer.location import Location
 from tfnb.views.explorer.node_table import Arrangement, NodeTable
 from tfnb.views.explorer.value_panel import Choice
 from tfnb.views.flow.overlay import Overlay
+from tfnb.views.flow.reader import Reader
 
 
 class Navigator:
@@ -111,7 +112,7 @@ class Navigator:
         """Shows the values of a run on the graph, or with None takes them off."""
         top = self.locations[0]
         if trace is not None or top.overlay:
-            top.overlay = None if trace is None else Overlay(trace)
+            top.overlay, self.choice = None if trace is None else Overlay(trace), Choice()
             top.show(top.graph, top.input_shapes, {})
             whole = self.graph_view.drawn_graph.whole
             self._set_selection(tuple(name for name in self.selection if name in whole), None)
@@ -121,9 +122,19 @@ class Navigator:
         """Shows the run as it was at one step, counted from 0, or with None at its end."""
         if overlay := self.graph_view.overlay:
             overlay.moment = stepping.moment_of(self.graph_view, step)
-            for view in self.locations[0].views.values():
-                view.repaint()
-            self.revision += 1
+            self._repaint()
+
+    def choose(self, **places: int | None) -> None:
+        """Picks a sample, a channel or an iteration for the panel. Thumbnails follow the sample."""
+        self.choice, overlay = self.choice._replace(**places), self.locations[0].overlay
+        if overlay and overlay.reader.sample != (self.choice.sample or 0):
+            overlay.reader = Reader(overlay.reader.trace, self.choice.sample or 0)
+            self._repaint()
+
+    def _repaint(self) -> None:
+        for view in self.locations[0].views.values():
+            view.repaint()
+        self.revision += 1
 
     def step_by(self, count: int) -> None:
         """Moves some steps on or back. After the whole run comes its first step."""

@@ -205,17 +205,19 @@ class _Painter:
         """Returns notes on which of several values an edge shows."""
         records = [self._recording.records.get(name) for name, _ in tensors]
         has_loop = any(record and record.loops for record in records)
-        batches = {t.shape[0] for r in records if r for t in r.tallies.values() if t.shape[2:]}
+        shapes = [tally.shape for r in records if r for tally in r.tallies.values()]
+        has_batch = any(shape[2:] and shape[0] > 1 for shape in shapes)
+        has_maps = any(shape[3:] for shape in shapes)
         texts = [
             (has_loop and self._timeline.moment is None, "In a loop, an edge shows its last value"),
             (
                 any(frame.copies > 1 for frame in self._picture.frames()),
                 "In a repeat, an edge shows the first copy's value",
             ),
+            (self._thumbnails and has_batch, f"Thumbnails are of sample {self._reader.sample}"),
             (
-                self._thumbnails,
-                f"A thumbnail shows {'the first sample, and ' * (max(batches, default=1) > 1)}"
-                "the channels that vary most, each on its own scale",
+                self._thumbnails and has_maps,
+                "A thumbnail has the channels that vary most, each on its own scale",
             ),
             (
                 len(self._thumbnails) == _MAX_THUMBNAILS,

@@ -32,10 +32,10 @@ _MAX_KEPT = 4000
 
 
 class Reader:
-    """Reads one trace."""
+    """Reads one trace. Glimpses are of one `sample`."""
 
-    def __init__(self, trace: Trace) -> None:
-        self.trace, self.recording = trace, trace._recording
+    def __init__(self, trace: Trace, sample: int = 0) -> None:
+        self.trace, self.recording, self.sample = trace, trace._recording, sample
         self._glimpses: dict[Output, Glimpse | None] = {}
 
     def subject(self, tensor: TensorId, array: Array) -> Subject:
@@ -118,8 +118,11 @@ class Reader:
         tally.add(array)
         facts = [shape_text(Shape(array.shape)), *[range_text(tally)] * bool(tally.count)]
         facts += [f"{tally.nans:,} NaN"] * (0 < tally.nans < tally.count)
-        top = thumbnails.top_class(subject)
-        return Glimpse(top, tuple(facts), thumbnails.thumbnail(subject), min(room, 20))
+        # A loop keeps the room for one, even while a tensor is the same everywhere.
+        is_plain = tally.min == tally.max and not tally.nans and not record.loops
+        picture = None if is_plain else thumbnails.thumbnail(subject, self.sample)
+        top = thumbnails.top_class(subject, self.sample)
+        return Glimpse(top, tuple(facts), picture, min(room, 20))
 
 
 def small_text(array: Array) -> str | None:

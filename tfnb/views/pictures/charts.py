@@ -41,7 +41,7 @@ def waveform(canvas: Canvas, part: Part) -> None:
     low, high = (float(lows[known].min()), float(highs[known].max())) if known.any() else (0, 0)
 
     def heights(found: Array) -> Array:
-        return 6 + _HEIGHT * (1 - Scale(low, high).shares(found))
+        return np.asarray(6 + _HEIGHT * (1 - Scale(low, high).shares(found)))
 
     has_zero = low < 0 < high and 0.12 < high / (high - low) < 0.88
     for tick in dict.fromkeys([low, high, *[0.0] * has_zero]):

@@ -10,7 +10,7 @@ from tfnb.views.pictures.canvas import data_url
 from tfnb.views.pictures.kinds import kind_for
 from tfnb.views.pictures.part import Part
 from tfnb.views.pictures.scale import Scale, number, percent
-from tfnb.views.pictures.subject import Subject
+from tfnb.views.pictures.subject import Role, Subject
 
 _PHOTO_SIDE = 72
 _TILE_SIDE = 36
@@ -18,20 +18,20 @@ _TILES = 4
 _STRIP = 120, 12
 
 
-def top_class(subject: Subject) -> str:
-    """Returns the class that the first sample scores highest, or "" if it holds no scores."""
+def top_class(subject: Subject, sample: int) -> str:
+    """Returns the class that a sample scores highest, or "" if it holds no scores."""
     if kind_for(subject, 0) != "classes":
         return ""
-    names, scores, are_shares = charts.ranked(Part(subject, None, None))
+    names, scores, are_shares = charts.ranked(_part(subject, sample))
     return f"{names[0]}: {percent(scores[0]) if are_shares else number(scores[0])}"
 
 
 @np.errstate(all="ignore")
-def thumbnail(subject: Subject) -> Thumbnail | None:
-    """Returns a small picture of a tensor's first sample, or None if it holds no numbers."""
+def thumbnail(subject: Subject, sample: int) -> Thumbnail | None:
+    """Returns a small picture of one of a tensor's samples, or None if it holds no numbers."""
     if subject.array.dtype == object or subject.array.size < 2:
         return None
-    part = Part(subject, None, None)
+    part = _part(subject, sample)
     match kind_for(subject, 0):
         case "image":
             return _photo(photos.pixels_of(part)[0], is_smooth=True)
@@ -49,6 +49,13 @@ def thumbnail(subject: Subject) -> Thumbnail | None:
         case "waveform":
             return _plane(charts.signal(part)[None])
     return _plane(maps.plane_of(part))
+
+
+def _part(subject: Subject, sample: int) -> Part:
+    """Returns one sample of a tensor that has it. A matrix shows all its rows, unless of scores."""
+    shape = subject.array.shape
+    has_batch = subject.role is not Role.WEIGHT and (shape[2:] or kind_for(subject, 0) == "classes")
+    return Part(subject, sample if has_batch and shape[1:] and sample < shape[0] else None, None)
 
 
 def _photo(pixels: Array, is_smooth: bool) -> Thumbnail:
