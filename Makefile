@@ -11,8 +11,10 @@ lab: .venv/.lab
 	$(BIN)/jupyter trust notebooks/*.ipynb
 	$(BIN)/jupyter lab $(ROOT_FLAG) $(LAB_FLAGS) notebooks/tour.ipynb
 
+# Each core has a worker, so more threads would only wait for one another.
 test: .venv/.dev
-	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/pytest -n auto --dist loadfile --nbval --nbval-current-env \
+	PATH="$(CURDIR)/$(BIN):$$PATH" OPENBLAS_NUM_THREADS=1 \
+		$(BIN)/pytest -n auto --dist loadfile --nbval --nbval-current-env \
 		tests tfnb notebooks
 
 lint: .venv/.dev

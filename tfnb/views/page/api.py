@@ -12,7 +12,6 @@ from tfnb import spelling
 from tfnb.analysis.summary import summary
 from tfnb.compare.diff import Diff, diff
 from tfnb.compare.samples import Samples
-from tfnb.core import garbage_collection
 from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError, warn
 from tfnb.io import atomic
@@ -48,7 +47,6 @@ class _ForReaders(spelling.Spelling):
     has_diagram_options = False
 
 
-@garbage_collection.paused()
 def export_html(
     model: Model,
     path: str | os.PathLike[str],
