@@ -403,6 +403,8 @@ def test_deeplab_finds_a_figure_in_a_photo_that_lies_on_its_side(corpus):
     exif[ExifTags.Base.Orientation] = 6
     photo.rotate(90, expand=True).save("figure.jpg", exif=exif)
     with pytest.warns(tfnb.TfnbWarning, match="uint8 1×384×512×3, with pixels from 0 to 255"):
-        results = tfnb.run(corpus / "more" / "deeplab_mnv2.pb", "figure.jpg")
+        results = tfnb.trace(corpus / "more" / "deeplab_mnv2.pb", "figure.jpg")
+    plot = results.show("SemanticPredictions", labels=["background", "person"])
+    assert plot.kind == "mask" and plot.svg.count("<image") == 2 and "person: " in plot.svg
     mask, figure = results["SemanticPredictions"][0] == 1, np.array(photo.resize((512, 384))) != sky
     assert (mask & figure.any(2)).sum() > 0.75 * (mask | figure.any(2)).sum()

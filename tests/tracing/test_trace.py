@@ -61,6 +61,10 @@ def test_keys_and_layers_are_names():
         np.testing.assert_equal(traced[key], value)
     layer = tfnb.run("keras_digits", {"image": IMAGES[:2]}, "net/conv_1")
     np.testing.assert_equal(traced["net/conv_1"], layer["net/conv_1"])
+    # The scope `conv_1` itself has only the layer's weights.
+    np.testing.assert_equal(traced["conv_1"], layer["net/conv_1"])
+    ran = tfnb.run("keras_digits", {"image": IMAGES[:2]}, "conv_1")
+    np.testing.assert_equal(ran["conv_1"], layer["net/conv_1"])
 
 
 def test_the_table_finds_dead_channels():
@@ -89,6 +93,39 @@ def test_the_first_nan_is_where_it_arose():
     assert traced.first_nan == "bad" and list(table.index[table["first_nan"]]) == ["bad"]
     assert (table.loc["y", "nans"], table.loc["y", "mean"]) == (1, 0)
     assert "First NaN  bad (Mul)" in str(traced)
+    assert "an infinity, which arose in Log (Log)" in str(traced)
+
+
+def test_a_harmless_first_nan_does_not_hide_the_one_in_the_output():
+    graph = tfnb.parse(
+        "x = Placeholder(dtype=float32)\nsafe = Select(Greater(x, 0.0), Sqrt(x), ZerosLike(x))\n"
+        "ratio = RealDiv(safe, safe)\ny = Neg(ratio)"
+    )
+    assert "the NaN in y arose apart from that, in ratio" in str(tfnb.trace(graph, {"x": [-1, 1]}))
+
+
+def test_underflow_gives_zero_as_in_tensorflow(tf2, tmp_path):
+    graph = tfnb.parse(
+        "x = Placeholder(dtype=float32, shape=[1, 3])\np = Softmax(x)\n"
+        "y = ConcatV2([Mul(p, Log(p)), Log(Exp(x)), RealDiv(1.0, Mul(Exp(x), 1e-3))], 0)"
+    )
+    x = [[0, -85, -95]]
+    script = (
+        "import sys, tensorflow as tf; v1 = tf.compat.v1; s = v1.Session(graph=tf.Graph())\n"
+        "with s.graph.as_default():\n"
+        " v1.import_graph_def(v1.GraphDef.FromString(open(sys.argv[1], 'rb').read()), name='')\n"
+        f"print(*s.run('y:0', {{'x:0': {x}}}).ravel())"
+    )
+    expected = np.array(tf2.run("-c", script, tfnb.save(graph, tmp_path / "g.pb")).split(), "f")
+    assert np.isnan(expected).any() and np.isinf(expected).any()
+    np.testing.assert_allclose(tfnb.trace(graph, {"x": x})["y"].ravel(), expected, 1e-5)
+
+
+def test_a_session_is_traced_as_it_is_now():
+    graph = tfnb.parse("w = VariableV2(shape=[], dtype=float32)\nup = AssignAdd(w, 1.0)")
+    session = tfnb.Session(graph, checkpoint={"w": 0.0})
+    session.run(outputs="up")
+    assert tfnb.trace(session, outputs="up")["up"] == 2 and session.variables["w"] == 1
 
 
 @pytest.mark.parametrize("graph", [CYCLE, DOUBLING], ids=["TF1", "While"])

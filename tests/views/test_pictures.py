@@ -15,7 +15,7 @@ import tfnb
 from tests.helpers.support import svg_texts
 from tfnb.errors import TfnbError
 from tfnb.views.pictures.kinds import KINDS
-from tfnb.views.pictures.scale import NAN_COLOUR
+from tfnb.views.pictures.scale import NAN_COLOUR, OFF_COLOUR
 
 IMAGES, LABELS = tfnb.example_digits()
 DIGITS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
@@ -66,7 +66,8 @@ def test_attention_has_a_map_for_each_head(exports):
     name = next(name for name in traced if name.endswith("softmax/Softmax"))
     _, heads, queries, keys = traced[name].shape
     plot = traced.show(name)
-    assert plot.kind == "attention"
+    scores = traced.graph[name].inputs[0]
+    assert plot.kind == traced.show(scores).kind == "attention"
     assert [tile.shape[:2] for tile in rasters(plot)[:-1]] == [(queries, keys)] * heads
 
 
@@ -84,7 +85,7 @@ def test_tiles_are_the_channels_on_one_scale(digits):
     places = (maps / maps.max() * (scale.shape[1] - 1)).round().astype(int)
     np.testing.assert_equal(np.stack(tiles, 2), scale[0][places])
     assert "Sample 1 of 3" in plot.caption and f"{maps.max():.3g}" in svg_texts(plot.svg)
-    assert "the 1 channel of all zeros" in digits.show("conv_1/Relu").caption
+    assert "1 channel of all zeros, numbered in orange" in digits.show("conv_1/Relu").caption
 
 
 def test_an_image_has_its_own_pixels():
@@ -138,6 +139,34 @@ def test_a_kernel_tile_is_that_filter():
     *tiles, scale = rasters(tfnb.show("digits"))
     places = ((kernel[:, :, 0] / np.abs(kernel).max() + 1) * 32).round().astype(int)
     np.testing.assert_equal(np.stack(tiles, 2), scale[0][places])
+
+
+@pytest.mark.parametrize("mask", [-np.inf, -1e9, -1e4])
+def test_masked_scores_leave_the_scale_to_the_others(mask):
+    scores = np.where(np.tri(12), RANDOM.uniform(-1, 1, (12, 12)), mask)
+    plot = tfnb.show(scores)
+    np.testing.assert_equal((rasters(plot)[0] == OFF_COLOUR).all(-1), scores == mask)
+    assert f"{np.abs(scores[scores != mask]).max():.3g}" in svg_texts(plot.svg)
+
+
+def test_weights_have_no_samples_and_a_transposed_filter_has_its_outputs_first():
+    weights = {"up": np.ones((2, 2, 8, 16), "f"), "line": np.ones((5, 4, 6), "f")}
+    graph = tfnb.parse(
+        "x = Placeholder(dtype=float32)\nw = Const(value=up)\nv = Const(value=line)\n"
+        "y = Conv2DBackpropInput([1, 4, 4, 8], w, x, strides=[1, 2, 2, 1], padding='SAME')\n"
+        "z = Conv2D(x, ExpandDims(v, 0), strides=[1, 1, 1, 1], padding='SAME')\n"
+        "other = Const(value=line)",
+        weights,
+    )
+    assert "Channel 7 of 8" in tfnb.show(graph, "y", channel=7).caption
+    assert tfnb.show(graph, "v").kind == "kernels"
+    assert rasters(tfnb.show(graph, "other"))[0].shape[:2] == (5, 24)
+
+
+def test_a_sequence_with_time_first_is_shown_by_sample():
+    graph = tfnb.parse("x = Placeholder(dtype=float32)\ny = Transpose(x, [1, 0, 2])")
+    traced = tfnb.trace(graph, {"x": RANDOM.random((2, 10, 9))})
+    np.testing.assert_equal(*(rasters(traced.show(name, sample=1)) for name in "xy"))
 
 
 def test_a_shrunk_map_keeps_its_nan_and_its_peak_and_says_so():

@@ -67,6 +67,25 @@ def test_only_the_first_nan_is_marked():
     assert in_state(tfnb.trace(graph, {"x": -1}).diagram._picture, State.NAN) == ["bad"]
 
 
+def test_a_nan_in_a_later_copy_is_named_and_the_explorer_opens_that_copy():
+    broken = tfnb.load("tiny_resnet")
+    norm = next(n for n in broken if n.name.startswith("block_3") and "BatchNorm" in n.op)
+    variance = norm.inputs[4].removesuffix("/read")
+    values = -1 - broken[variance].attrs["value"].numpy()
+    traced = tfnb.trace(broken.edit().set_weight(variance, values).result())
+    assert {"first NaN, in one of the copies", norm.name} <= set(svg_texts(traced.diagram.svg))
+    picture = tfnb.explore(traced)._viewer.navigator.graph_view.picture
+    assert [name.partition("/")[0] for name in in_state(picture, State.NAN)] == ["block_3"]
+
+
+def test_a_while_of_no_iterations_passes_its_first_value_on():
+    graph = DOUBLING.with_nodes(
+        [*DOUBLING, tfnb.Node("y", "Neg", ["end"], {"T": tfnb.DType("int32")})]
+    )
+    shown = values(tfnb.trace(graph, {"start": 500}, "y").diagram._picture)
+    assert shown["end/Mul", "y"] == "500"
+
+
 def test_an_edge_in_a_loop_has_the_last_value_that_went_along_it():
     shown = values(tfnb.trace(DOUBLING, {"start": 3}).diagram._picture)
     assert shown["end/Merge", "end/Mul"] == "96" and shown["end/Merge", "end/cond/Less"] == "192"

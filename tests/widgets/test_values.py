@@ -134,6 +134,11 @@ def test_uploads(tmp_path):
     for name in ("notes.pdf", "broken.npz", "broken.png"):
         assert name in upload(explorer, tmp_path, **{name: b"not that"})
         assert len(explorer.feeds["image"]) == 5
+    np.savez(file := io.BytesIO(), tokens=[1])
+    assert "cannot feed 'tokens'" in upload(explorer, tmp_path, **{"b.npz": file.getvalue()})
+    picture = (tmp_path / "a.png").read_bytes()
+    upload(explorer, tmp_path, **{"a.png": picture, "b.png": picture})
+    assert explorer.feeds["image"].shape == (2, 8, 8, 1)
 
 
 def test_values_follow_an_edit():

@@ -80,7 +80,8 @@ def model_for(
         return graph  # There the error says which signature has that key.
     for name in dict.fromkeys(fetched):
         if model.origin.flattening and name not in model:
-            name = names.node_of(next(iter(layer_outputs.in_functions(model, name)), name))
+            inner = layer_outputs.in_functions(model, layer_outputs.full_name(model, name))
+            name = names.node_of(next(iter(inner), name))
         if name in model and name not in model.by_name:
             model = nested.exposed(model, name)
     return model

@@ -4,6 +4,21 @@ from tfnb.core import bodies, names, ports, traits, walk
 from tfnb.core.graph import Graph
 from tfnb.model import roles
 
+_HOLDING_OPS = traits.CONSTANT_OPS | traits.VARIABLE_OPS | traits.READ_OPS
+
+
+def full_name(graph: Graph, name: str) -> str:
+    """Returns the one scope of ops whose name is or ends in a layer's, or else that name.
+
+    Keras puts the ops of the layer `conv` in `model/conv`, and only its weights in `conv`.
+    """
+    nodes = [*graph, *(graph.library.nodes_by_name.values() if graph.origin.flattening else ())]
+    near = (node for node in nodes if f"/{name}/" in f"/{node.name}" and node.op not in _HOLDING_OPS)
+    scopes = {scope for node in near for scope in names.scopes_of(node.name)}
+    found = sorted((scope for scope in scopes if scope.endswith(f"/{name}")), key=len)
+    is_one = found and all(names.is_within(other, found[0]) for other in found[1:])
+    return found[0] if is_one and name not in scopes else name
+
 
 def of_scope(graph: Graph, scope: str) -> list[str]:
     """Returns the tensors that a scope gives, the one computed last first, or none if it is none.

@@ -134,7 +134,7 @@ class Resolver:
             name not in keys
             and tensor == name
             and name not in graph
-            and (given := layer_outputs.of_scope(graph, name))
+            and (given := layer_outputs.of_scope(graph, layer_outputs.full_name(graph, name)))
         ):
             tensor, *rest = given
             if rest:

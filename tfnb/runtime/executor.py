@@ -16,6 +16,7 @@ from tfnb.ops.support.arrays import check_size
 from tfnb.ops.tensor_info import MAX_EVALUATED_ELEMENTS, TensorInfo
 from tfnb.runtime.memory import MemoryBudget
 from tfnb.runtime.plan import CONTROL, Loop, Plan, Step
+from tfnb.runtime.underflow import Underflow
 
 # Is told of each node that has run: its function or "", its outputs, and the seconds it took.
 # The run goes on with what is in that list afterwards, so an observer may replace an output.
@@ -35,6 +36,7 @@ class Executor:
         self._session, self._observers, self._memory = session, observers, memory
         self._states: dict[Step, State] = {}
         self.constants: dict[Step, list[Any]] = {}
+        self.underflow = Underflow()
         self._max_bytes = limits.TENSOR_BYTES.value
         self.reset_repeats()
 
@@ -126,7 +128,7 @@ class Executor:
                 memory = self._session.node_memory.setdefault(step.node, {})
                 self._states[step] = State(step.node.name, self._session, memory)
             self._memory.reserve(step.new_bytes)
-            results = step.bound.run(inputs, self._states[step])
+            results = self.underflow.flushed(step.bound.run(inputs, self._states[step]))
             self._memory.add(results)
             if step.outputs and step.outputs[-1][1] >= len(results):
                 raise TfnbError(f"it gave no output {step.outputs[-1][1]}")

@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
 
-import numpy as np
-
 from tfnb import spelling
 from tfnb.core import bodies, limits, names, traits
 from tfnb.core.attrs import FunctionRef
@@ -143,7 +141,7 @@ class Runner:
                 self._run_initializer(node)
         self._executor.reset_repeats()
         lasting = self.resources.values(), self._executor.constants.values()
-        with np.errstate(all="ignore"), self._memory.run(fed.values(), lasting):
+        with self._executor.underflow.watched(), self._memory.run(fed.values(), lasting):
             return self._executor.run(plan, fed)
 
     def _run_initializer(self, node: Node) -> None:

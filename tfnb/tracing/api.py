@@ -23,6 +23,7 @@ from tfnb.ops.custom import Kernels, definitions
 from tfnb.runtime.api import resolve_fetches
 from tfnb.runtime.feeds import Feeds, loaded_feeds, resolve_feeds, with_names
 from tfnb.runtime.plan import CONTROL
+from tfnb.runtime.session import Session
 from tfnb.tracing.program import Program
 from tfnb.tracing.recording import Recording
 
@@ -186,7 +187,8 @@ def _resolve(recording: Recording, name: str) -> TensorId:
         node = names.node_of(name)
         if node not in graph.by_name and (node in graph or node in recording.records):
             return names.split(name)
-        if node not in graph and (inner := layer_outputs.in_functions(graph, name)):
+        scope = name if node in graph else layer_outputs.full_name(graph, name)
+        if node not in graph and (inner := layer_outputs.in_functions(graph, scope)):
             return names.split(inner[0])
         keys = resolver.signature
         if keys and name in keys.inputs and name not in keys.outputs:
@@ -196,7 +198,7 @@ def _resolve(recording: Recording, name: str) -> TensorId:
 
 
 def trace(
-    model: Model,
+    model: Model | Session,
     feeds: Feeds = None,
     outputs: Names = None,
     *,
@@ -212,7 +214,7 @@ def trace(
 
     With no feeds at all, the inputs get seeded random values, in the graph's shapes or in
     `input_shapes`. `labels` are the classes' names: a list, or a text file with one on each line.
-    The other arguments are those of `run`.
+    The other arguments are those of `run`. A `Session` is traced as it is now, and stays so.
 
     Returns:
         A `Trace`, which a notebook shows as a diagram with the values on its edges.
@@ -226,6 +228,7 @@ def trace(
         >>> traced["x_const"], traced["x_y_sum"]
         (array([1], dtype=int32), array([3], dtype=int32))
     """
+    model = model.graph if isinstance(model, Session) else model
     stored, classes = load(model, checkpoint=checkpoint), load_class_names(labels)
     feeds = loaded_feeds(feeds, stored, signature)
     wanted = None if outputs is None else names.listed(outputs)

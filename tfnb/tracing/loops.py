@@ -1,6 +1,7 @@
 """Finds a recorded loop, and the runs of its nodes in each iteration."""
 
 import itertools
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from tfnb.core import bodies, names, traits, walk
 from tfnb.core.graph import Graph
 from tfnb.core.names import TensorId
 from tfnb.errors import MissingKeyError, TfnbError, choices, listing
+from tfnb.model import layer_outputs
 from tfnb.ops.state import Position
 from tfnb.tracing.recording import NodeRecord, Recording
 
@@ -40,8 +42,9 @@ def find(recording: Recording, name: str | None) -> str:
         raise TfnbError(f"no loop ran in {label}")
     if name is not None:
         wanted = names.unquoted(name).rstrip("/")
+        scope = layer_outputs.full_name(recording.program.graph, wanted)
         loops = [loop for loop in loops if wanted in (loop, short_name(loop))] or [
-            loop for loop in loops if names.is_within(loop, wanted)
+            loop for loop in loops if names.is_within(loop, scope)
         ]
         if not loops:
             raise MissingKeyError(f"no loop {name!r} ran in {label}{choices(name, known)}")
@@ -84,7 +87,10 @@ def _variables(recording: Recording, loop: str) -> Iterator[tuple[str, TensorId]
     """Yields the name and the tensor of each array that a loop carries round and changes."""
     graph, record = recording.program.graph, recording.records.get(loop)
     if record and record.node.op in traits.LOOP_OPS:
+        prefix = re.sub(r"\W", "_", loop).lower()
         for port, name in _changed_arguments(graph, bodies.parts(record.node)["body"].name).items():
+            # TensorFlow starts each argument's name with the loop's.
+            name = re.sub(f"^({prefix}_)+", "", name)
             if port in record.tallies:
                 yield names.join(loop, port) if name in recording.records else name, (loop, port)
         return

@@ -11,11 +11,10 @@ import numpy as np
 from tfnb.core.graph import Graph
 from tfnb.core.shape import Shape
 from tfnb.errors import TfnbError
-from tfnb.io.source import Source
-from tfnb.model.pictures import AS_USUAL, Fitting
+from tfnb.model.pictures import Fitting
 from tfnb.model.resolver import InputShapes
 from tfnb.tracing.api import Trace
-from tfnb.views.explorer.feeding import Feeding, inputs_of
+from tfnb.views.explorer.feeding import Feeding, Pictures, inputs_of
 from tfnb.widgets import lifetime
 from tfnb.widgets.fields import Field, FieldRow, Message, button, path_text, row
 from tfnb.widgets.labels import LabelSpelling
@@ -49,7 +48,7 @@ class FeedsPanel(w.VBox):  # type: ignore[misc]
         self.trace: Trace | None = None
         self.message, self._fields = Message(LabelSpelling(_LABELS)), FieldRow(lambda: None)
         ranges = [
-            ("Pixels: as it suits", None),
+            ("Pixels: automatic", ()),
             *((f"Pixels: {a} to {b}", (a, b)) for a, b in _RANGES),
         ]
         self._range = w.Dropdown(options=ranges, _dom_classes=["tfnb-colour"])
@@ -75,8 +74,7 @@ class FeedsPanel(w.VBox):  # type: ignore[misc]
     def run(self, feeding: Feeding) -> None:
         """Traces the graph and shows its values, or raises and changes nothing."""
         graph, shapes = self._model()
-        fitting = Fitting(self._range.value) if self._range.value else AS_USUAL
-        self.show(feeding.run(graph, fitting, shapes), feeding)
+        self.show(feeding.run(graph, Fitting(self._range.value or None), shapes), feeding)
 
     def show(self, trace: Trace | None, feeding: Feeding) -> None:
         """Shows a trace that has been made already, or with None no values."""
@@ -128,7 +126,10 @@ class FeedsPanel(w.VBox):  # type: ignore[misc]
             self._forget_typed([name for name in now if now[name] is not before.values.get(name)])
             self.fill()
         if self.feeding is not before:
+            shown = self.trace
             self._run_typed()
+            if self.trace is shown:  # Those values are not of what the fields now say.
+                self.show(None, self.feeding)
 
     def _forget_typed(self, inputs: list[str] | None) -> None:
         for (name, _), field in self._fields.fields.items():
@@ -139,6 +140,6 @@ class FeedsPanel(w.VBox):  # type: ignore[misc]
 
 def _described(value: Any) -> str:
     """Says what an input has been given."""
-    if isinstance(value, Source):
-        return value.label
+    if isinstance(value, Pictures):
+        return ", ".join(source.label for source in value)
     return "a file's bytes" if isinstance(value, bytes) else f"given: {Shape(np.shape(value))}"

@@ -114,6 +114,8 @@ class Navigator:
         if trace is not None or top.overlay:
             top.overlay, self.choice = None if trace is None else Overlay(trace), Choice()
             top.show(top.graph, top.input_shapes, {})
+            if trace is not None and trace.first_nan:
+                top.view(top.as_stored).reveal(names.node_of(trace.first_nan), is_hit=False)
             whole = self.graph_view.drawn_graph.whole
             self._set_selection(tuple(name for name in self.selection if name in whole), None)
             self.revision += 1

@@ -15,9 +15,10 @@ from tfnb.views.explorer.graph_view import GraphView
 from tfnb.views.families import family
 from tfnb.views.flow.reader import Output, Reader
 from tfnb.views.flow.timeline import Timeline
-from tfnb.views.pictures.api import weight_read_by, weight_subject
 from tfnb.views.pictures.plot import TensorPlot
-from tfnb.views.pictures.subject import Role, Subject
+from tfnb.views.pictures.roles import Role, role_of
+from tfnb.views.pictures.subject import Subject
+from tfnb.views.pictures.weights import weight_subject, weights_read_by
 
 Data = dict[str, Any]
 
@@ -59,8 +60,9 @@ def of_node(graph_view: GraphView, node: Node, choice: Choice, with_inputs: bool
 def kernel_of(graph_view: GraphView, node: Node) -> Subject | None:
     """Returns the filter that a node is or that a convolution reads, if its values are at hand."""
     graph = graph_view.drawn_graph.whole
-    held = weight_read_by(graph, [node]) if family(node.op) == "convolution" else node
-    if not (held and (weight := weight_of(graph, held)) and len(weight.shape.dims or ()) > 3):
+    is_convolution = family(node.op) == "convolution"
+    held = next(weights_read_by(graph, [node]), None) if is_convolution else node
+    if not (held and weight_of(graph, held) and role_of(graph, held) is not Role.WEIGHT):
         return None
     try:
         return weight_subject(graph_view.drawn_graph.model, held.name)
@@ -100,8 +102,9 @@ def _inputs(
     records = timeline.recording.records
     ran, moment = records[node.name].node, records[node.name].moments[run]
     taken = ports.input_ports(graph_view.nodes, ran)
-    inputs = node.inputs if len(node.inputs) == len(ran.inputs) else ran.inputs
-    for index, (name, port) in enumerate(timeline.recorded(*names.split(t)) for t in inputs):
+    reader = node if len(node.inputs) == len(ran.inputs) else ran
+    for index in range(len(reader.inputs)):
+        name, port = timeline.input_of(reader, index)
         if name in records and (earlier := records[name].run_by(moment)) is not None:
             found = ports.port_at(taken, index)
             yield _label("input", found.name if found else str(index)), (name, port, earlier)
@@ -139,7 +142,7 @@ def _pictures(subjects: list[tuple[str, Subject | str]], choice: Choice) -> Data
             pictures.append({"label": label, "text": subject})
             continue
         drawn = plot(subject)
-        samples = 1 if subject.role is Role.WEIGHT else drawn._part.samples
+        samples = 1 if subject.role.is_weight else drawn._part.samples
         sizes = {"sample": samples, "channel": drawn._part.channels}
         if fitting := {k: at for k, at in picked.items() if at is not None and 1 < sizes[k] > at}:
             drawn = plot(subject, **fitting)

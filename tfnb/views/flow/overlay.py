@@ -9,6 +9,7 @@ from tfnb.core import names, traits
 from tfnb.core.names import TensorId
 from tfnb.errors import counted
 from tfnb.tracing.api import Trace
+from tfnb.views import formatting
 from tfnb.views.diagram.drawn_graph import DrawnGraph
 from tfnb.views.diagram.options import Options
 from tfnb.views.diagram.picture import Arrow, Box, Glimpse, Note, Picture, State
@@ -23,6 +24,7 @@ _MAX_UNFOLDED = 10
 _MAX_LITERAL = 80
 _MAX_THUMBNAILS = 60
 _MAX_IN_BOX = 3
+_MAX_LABELS = 6
 _FLOW_OPS = traits.SWITCH_OPS | traits.LOOP_OPS | traits.BRANCH_OPS
 
 
@@ -92,6 +94,7 @@ class _Painter:
         self._find_dead()
         for box, leaves in self._leaves.items():
             box.state = self._state(box, leaves)
+            box.glimpses = list(filter(None, [self._nan_in(box)]))
             if len(leaves) == 1 and self._is_replaced_by_feed(leaves[0]):
                 box.details = ["fed"]
         for box, one in held:
@@ -118,8 +121,15 @@ class _Painter:
             return len(tally.shape) if tally else -1
 
         link = max(sorted(arrow.links, key=lambda link: link.source.order), key=rank)
-        readers = (x.name for x in self._leaves.get(arrow.target, ()) if link in x.links)
-        return self._shown(self._tensor_of(link), readers, arrow.is_back)
+        readers = [x.node for x in self._leaves.get(arrow.target, ()) if link in x.links]
+        read = (
+            self._timeline.input_of(node, index)
+            for node in readers
+            for index, tensor in enumerate(node.inputs)
+            if names.split(tensor) == (link.source.name, link.port)
+        )
+        tensor = next(read, self._tensor_of(link))
+        return self._shown(tensor, (node.name for node in readers), arrow.is_back)
 
     def _tensor_of(self, link: Link) -> TensorId:
         return self._timeline.recorded(link.source.name, link.port or 0)
@@ -160,20 +170,27 @@ class _Painter:
                 self._dead.add(leaf)
 
     def _state(self, box: Box, leaves: list[Leaf]) -> State | None:
-        nan, moment = self._recording.first_nan, self._timeline.moment
         if any(self._timeline.is_current(leaf.name) for leaf in leaves):
             return State.CURRENT
-        nan_node = nan and (moment is None or nan[1] <= moment) and names.node_of(nan[0])
-        if any(node.name == nan_node for node in box.nodes):
+        if (nan := self._nan_in(box)) and not nan.is_hidden:
             return State.NAN
         if self._dead.issuperset(leaves):
             return State.IDLE
         return None if any(self._timeline.has_run(x.name) for x in leaves) else State.WAITING
 
+    def _nan_in(self, box: Box) -> Glimpse | None:
+        """Returns lines that name the first NaN, if a box stands for its node."""
+        nan, moment = self._recording.first_nan, self._timeline.moment
+        if not nan or all(node.name != names.node_of(nan[0]) for node in box.nodes):
+            return None
+        lines = ["first NaN" + ", in one of the copies" * bool(box.nodes_by_copy[1:])]
+        lines += [formatting.clip_start(nan[0], 48)] * (len(self._leaves[box]) > 1)
+        return Glimpse(facts=tuple(lines), is_hidden=moment is not None and moment < nan[1])
+
     def _label(self, carried: list[tuple[Arrow, _Shown]]) -> None:
         """Greys the arrows that nothing went along, and puts values on the others.
 
-        A large tensor, or one that goes to many boxes, is shown once.
+        A large value, or one that goes to many boxes, is shown once.
         """
         for arrow in self._picture.arrows:
             is_cut_off = bool(arrow.links) and all(map(self._is_dead, arrow.links))
@@ -185,11 +202,13 @@ class _Painter:
             for arrow, one in carried
             if any(ever.has_run(leaf.name) for leaf in self._leaves.get(arrow.target, ()))
         ]
-        readers, done = Counter(one.tensor for _, one in used), set()
+        readers, done = Counter(one.last for _, one in used), set()
         for arrow, one in used:
             glimpse = self._glimpse(one)
-            if glimpse and not (one.tensor in done and (glimpse.facts or readers[one.tensor] > 3)):
-                done.add(one.tensor)
+            if glimpse and not (
+                one.last in done and (glimpse.facts or readers[one.last] > _MAX_LABELS)
+            ):
+                done.add(one.last)
                 arrow.glimpse = glimpse
 
     def _glimpse(self, shown: _Shown) -> Glimpse | None:
@@ -212,7 +231,7 @@ class _Painter:
             (has_loop and self._timeline.moment is None, "In a loop, an edge shows its last value"),
             (
                 any(frame.copies > 1 for frame in self._picture.frames()),
-                "In a repeat, an edge shows the first copy's value",
+                "Edges inside a repeat show its first copy, and those that leave it show its last",
             ),
             (self._thumbnails and has_batch, f"Thumbnails are of sample {self._reader.sample}"),
             (

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from tfnb.core import names, ports
+from tfnb.core import names, ports, walk
 from tfnb.core.dtypes import Array, DType
 from tfnb.core.names import TensorId
 from tfnb.core.node import Node
@@ -20,7 +20,8 @@ from tfnb.views.diagram.picture import Glimpse
 from tfnb.views.pictures import thumbnails
 from tfnb.views.pictures.numbers import element
 from tfnb.views.pictures.plot import range_text
-from tfnb.views.pictures.subject import Role, Subject, passed_from, role_of
+from tfnb.views.pictures.roles import Role, origin_of, role_of
+from tfnb.views.pictures.subject import Subject
 
 # A node's name, its port, and which of its runs.
 Output = tuple[str, int, int]
@@ -43,15 +44,31 @@ class Reader:
         record, graph = self.recording.records[tensor[0]], self.trace.graph
         role = Role.INPUT if tensor in self.recording.program.fed else role_of(graph, record.node)
         is_result = tensor in self._results
-        has_classes = role in (Role.SCORES, Role.CHOICE) or is_result
         labels = self.trace._request.labels
-        if role is Role.NONE and is_result and array.dtype.kind == "f" and array.ndim < 3:
-            role = Role.SCORES if labels else role
-        name, axis = names.join(*tensor), record.channel_axis
-        classes = self._choices(record.node) if role is Role.CHOICE else None
-        labels = labels if has_classes else None
-        dtype = self.dtype(tensor)
-        return Subject(array, name, role, axis, labels, classes, self._backdrop, dtype)
+        if (
+            labels
+            and role is Role.NONE
+            and is_result
+            and array.dtype.kind == "f"
+            and array.ndim < 3
+        ):
+            role = Role.SCORES
+        return Subject(
+            array,
+            names.join(*tensor),
+            role,
+            record.channel_axis,
+            labels if is_result or role in (Role.SCORES, Role.CHOICE) else None,
+            self._choices(record.node) if role is Role.CHOICE else None,
+            self._backdrop,
+            self.dtype(tensor),
+            None if role.is_weight else self._batch,
+        )
+
+    @cached_property
+    def _batch(self) -> int | None:
+        """How many samples were fed, by the first feed that has rows."""
+        return next((len(a) for a in self.recording.program.fed.values() if a.ndim > 1), None)
 
     def dtype(self, tensor: TensorId) -> DType | None:
         """Returns the dtype of a tensor's values. Only the graph knows that they are quantized."""
@@ -61,7 +78,7 @@ class Reader:
 
     def _choices(self, node: Node) -> int | None:
         """Returns how many classes the ArgMax behind a node chose among, if that can be told."""
-        records, chooser = self.recording.records, passed_from(self.trace.graph, node)[-1]
+        records, chooser = self.recording.records, origin_of(self.trace.graph, node)
         tensors = [names.split(tensor) for tensor in chooser.inputs]
         if any(name not in records or port not in records[name].tallies for name, port in tensors):
             return None
@@ -71,12 +88,9 @@ class Reader:
     @cached_property
     def _results(self) -> set[TensorId]:
         """The outputs, and what they only pass on."""
-        found = set(self.recording.program.fetches.values())
-        for name, _ in list(found):
-            while name in self.trace.graph and self.trace.graph[name].op == "Identity":
-                found.add(tensor := names.split(self.trace.graph[name].inputs[0]))
-                name = tensor[0]
-        return found
+        graph, fetches = self.trace.graph, self.recording.program.fetches.values()
+        sources = (walk.source(graph, names.join(*tensor)) for tensor in fetches if tensor[1] >= 0)
+        return {*fetches, *((node.name, port) for node, port in sources if node)}
 
     @cached_property
     def _backdrop(self) -> Subject | None:

@@ -8,6 +8,7 @@ import numpy as np
 from tfnb.core import names, traits
 from tfnb.core.dtypes import Array
 from tfnb.core.names import TensorId
+from tfnb.core.node import Node
 from tfnb.tracing.recording import Recording
 from tfnb.views.diagram.drawn_graph import DrawnGraph
 from tfnb.views.flow.reader import Output
@@ -34,6 +35,19 @@ class Timeline(NamedTuple):
             if is_merge:
                 break
         return name, port
+
+    def input_of(self, node: Node, index: int) -> TensorId:
+        """Returns the recorded tensor that a drawn node reads.
+
+        A While's result is drawn as coming from its body, which may have had no iteration.
+        """
+        records = self.recording.records
+        ran = records[node.name].node if node.name in records else node
+        if len(ran.inputs) == len(node.inputs):
+            name, port = names.split(ran.inputs[index])
+            if name in records and records[name].node.op in traits.LOOP_OPS:
+                return name, port
+        return self.recorded(*names.split(node.inputs[index]))
 
     def knows(self, name: str) -> bool:
         """Returns whether a drawn node is one of the model that ran."""

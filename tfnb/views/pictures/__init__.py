@@ -1,6 +1,7 @@
 """Draws the values of a tensor. `api` has the public `show` function.
 
-1. `subject` holds a tensor with what its graph says of it, and `kinds` picks the picture for it.
+1. `subject` holds a tensor, from a trace or from `weights`, with the part that it plays by `roles`.
+   `kinds` picks the picture for it.
 2. `part` takes the sample and the channel that were asked for.
 3. `numbers`, `charts`, `maps` and `photos` each draw some kinds on a `canvas`, in the colours of a
    `scale`.

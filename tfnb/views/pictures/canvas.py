@@ -14,7 +14,14 @@ from tfnb.core.dtypes import Array
 from tfnb.views import formatting
 from tfnb.views.diagram.glimpses import image_element
 from tfnb.views.diagram.palette import FRAME_TEXT
-from tfnb.views.pictures.scale import LEVELS, NAN_COLOUR, Scale, hex_colour, numbers_apart
+from tfnb.views.pictures.scale import (
+    LEVELS,
+    NAN_COLOUR,
+    OFF_COLOUR,
+    Scale,
+    hex_colour,
+    numbers_apart,
+)
 
 LETTER = 6.1
 LINE = 15
@@ -71,9 +78,9 @@ class Canvas:
             self.text(0, 11, line)
             self.top += LINE
 
-    def colour_bar(self, scale: Scale, has_nan: bool, unit: str = "") -> None:
-        """Draws a scale with its ends and its middle, and moves on below it."""
-        width, steps = min(self.width - 70, 240), np.linspace(0, 1, LEVELS)
+    def colour_bar(self, scale: Scale, values: Array, unit: str = "") -> None:
+        """Draws a scale with the colours of any of some values that are off it, and moves on."""
+        width, steps = min(self.width - 84, 240), np.linspace(0, 1, LEVELS)
         self.image(
             1, 7, width, 9, scale.colours(scale.low * (1 - steps) + scale.high * steps)[None]
         )
@@ -81,9 +88,13 @@ class Canvas:
         self.text(1, 28, "≤ " * (scale.is_clipped and scale.low < 0) + low)
         self.text(1 + width / 2, 28, middle, "middle")
         self.text(1 + width, 28, "≥ " * scale.is_clipped + high + unit, "end")
-        if has_nan:
-            self.rect(width + 14, 7, 9, 9, hex_colour(NAN_COLOUR))
-            self.text(width + 27, 16, "NaN")
+        keys = (
+            (np.isnan(values), NAN_COLOUR, "NaN"),
+            (scale.is_off(values), OFF_COLOUR, scale.off_label),
+        )
+        for at, (_, colour, label) in enumerate(key for key in keys if key[0].any()):
+            self.rect(width + 14, 7 + 12 * at, 9, 9, hex_colour(colour))
+            self.text(width + 27, 16 + 12 * at, label)
         self.top += 33
 
     def svg(self, label: str) -> str:

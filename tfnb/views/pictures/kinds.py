@@ -1,11 +1,13 @@
 """Lists the kinds of picture, and picks the one that suits a tensor."""
 
+import math
 from collections.abc import Callable
 
 from tfnb.views.pictures import charts, maps, numbers, photos
 from tfnb.views.pictures.canvas import Canvas
 from tfnb.views.pictures.part import Part
-from tfnb.views.pictures.subject import Role, Subject
+from tfnb.views.pictures.roles import Role
+from tfnb.views.pictures.subject import Subject
 
 KINDS: dict[str, Callable[[Canvas, Part], None]] = {
     "numbers": numbers.draw,
@@ -24,21 +26,24 @@ _MAX_CLASS = 255
 _MIN_MASK_SIDE = 16
 
 
-def kind_for(subject: Subject, width: int) -> str:
-    """Returns the kind of picture for a tensor, by its role, its shape and its dtype."""
+def kind_for(subject: Subject, width: int, of_channel: bool = False) -> str:
+    """Returns the kind of picture for a tensor, or one of its channels, by its role and shape."""
     if subject.array.dtype == object or subject.array.size < 2:
         return "numbers"
     shape, role = subject.channels_last.shape, subject.role
     long_axes = [size for size in shape if size > 1]
     if _holds_scores(subject):
         return "classes"
-    if role is Role.WEIGHT and len(shape) > 3:
-        return "kernels" if shape[:2] != (1, 1) else _kind_for_matrix(subject, width)
+    if role.is_weight:
+        has_window = math.prod(shape[:-2]) > 1 and (len(shape) > 3 or role is not Role.WEIGHT)
+        return "kernels" if has_window else _kind_for_matrix(subject, width)
     if role is Role.ATTENTION and len(shape) == 4:
         return "attention"
-    if _holds_classes(subject):
+    if _holds_classes(subject) or (role is Role.SCORES and len(shape) == 4 and not of_channel):
         return "mask"
-    if subject.is_picture and (role is Role.INPUT or shape[-1] > 1 or not subject.name):
+    if subject.is_picture and (
+        role is Role.INPUT or not subject.name or (shape[-1] > 1 and not of_channel)
+    ):
         return "image"
     if len(shape) > 3 and shape[-3] * shape[-2] > 1 and len(long_axes) > 1:
         return "feature maps"
@@ -63,7 +68,11 @@ def _kind_for_matrix(subject: Subject, width: int) -> str:
 def _holds_scores(subject: Subject) -> bool:
     """Returns whether a tensor has one score for each class, for each sample."""
     shape = subject.channels_last.shape
-    if any(size > 1 for size in shape[1:-1]) or subject.role in (Role.WEIGHT, Role.INPUT):
+    if (
+        any(size > 1 for size in shape[1:-1])
+        or subject.role.is_weight
+        or subject.role is Role.INPUT
+    ):
         return False
     has_labels = subject.labels is not None and len(subject.labels) == shape[-1]
     return (
@@ -78,5 +87,5 @@ def _holds_classes(subject: Subject) -> bool:
     array = subject.array
     plane = array.shape[-3:-1] if array.shape[-1] == 1 else array.shape[-2:]
     is_plane = array.ndim - (array.shape[-1] == 1) == 3 and min(plane) >= _MIN_MASK_SIDE
-    is_whole = array.dtype.kind in "ib" and subject.role not in (Role.WEIGHT, Role.INPUT)
+    is_whole = array.dtype.kind in "ib" and subject.role in (Role.NONE, Role.CHOICE)
     return is_plane and is_whole and 0 <= array.min() <= array.max() <= _MAX_CLASS

@@ -9,8 +9,8 @@ from tfnb.errors import counted
 from tfnb.views.diagram.palette import ACCENT
 from tfnb.views.pictures.canvas import LETTER, LINE, Canvas
 from tfnb.views.pictures.part import Part
+from tfnb.views.pictures.roles import Role
 from tfnb.views.pictures.scale import Scale, number
-from tfnb.views.pictures.subject import Role
 
 # A notebook holds a picture three times, and its output stays under a megabyte.
 _MAX_PIXELS = 150_000
@@ -45,6 +45,10 @@ def _fitted(part: Part, plane: Array, width: float, height: float, pixels: int) 
 def plane_of(part: Part) -> Array:
     """Returns a matrix: the tensor itself, or one channel of one of its samples."""
     array = part.subject.channels_last
+    if part.subject.role.is_weight and array.ndim > 2:
+        if sum(size > 1 for size in array.shape) > 2:
+            part.remarks.append("a row holds all that is under one index of the first axis")
+        return array.reshape(next((size for size in array.shape[:-1] if size > 1), 1), -1)
     if array.ndim > 3:
         part.channel = part.channel or 0
         return part.take_channel(part.of_rank(3))[..., 0]
@@ -102,7 +106,7 @@ def _draw_plane(
     canvas.text(left + width, height + 13, str(columns - 1) * (columns > 1), "end")
     canvas.top += height + LINE
     labelled = scale._replace(low=scale.low - lift, high=scale.high - lift)
-    canvas.colour_bar(labelled, bool(np.isnan(plane).any()), unit)
+    canvas.colour_bar(labelled, plane, unit)
 
 
 def feature_maps(canvas: Canvas, part: Part) -> None:
@@ -112,15 +116,16 @@ def feature_maps(canvas: Canvas, part: Part) -> None:
         _draw_plane(canvas, part, maps[..., 0], Scale.of(maps), (0, len(maps) - 1))
         return
     scale, is_dead = Scale.of(maps), np.asarray(~maps.any((0, 1)))
-    count = min(maps.shape[-1], _MAX_MAPS, canvas.width // 9)
+    count = min(maps.shape[-1], _MAX_MAPS, round(canvas.width / 75) ** 2)
     size = _tile_size(canvas, count, *maps.shape[:2])
     planes = (_fitted(part, maps[..., at], *size, _MAX_PIXELS // count) for at in range(count))
     _draw_tiles(canvas, [scale.colours(plane) for plane in planes], size, is_dead)
     if count < maps.shape[-1]:
         part.remarks.append(f"the first {count} of {maps.shape[-1]:,} channels")
     if dead := int(is_dead.sum()):
-        part.remarks.append(f"orange numbers mark the {counted(dead, 'channel')} of all zeros")
-    canvas.colour_bar(scale, bool(np.isnan(maps).any()))
+        marked = ", numbered in orange" * bool(is_dead[:count].any())
+        part.remarks.append(f"it has {counted(dead, 'channel')} of all zeros{marked}")
+    canvas.colour_bar(scale, maps)
 
 
 def attention(canvas: Canvas, part: Part) -> None:
@@ -167,7 +172,7 @@ def kernels(canvas: Canvas, part: Part) -> None:
     """Draws a convolution's filters: in colour if they read a picture, and else in a grid."""
     filters = filters_of(part).astype(np.float64)
     scale, (rows, columns, inputs, outputs) = Scale.of(filters), filters.shape
-    if inputs == 3 and outputs > 1:
+    if inputs == 3 and min(rows, outputs) > 1:
         reach = max(-scale.low, scale.high)
         scale = Scale(-reach, reach, is_clipped=scale.is_clipped)
         tiles = [scale.colours(filters[..., at])[..., 0] for at in range(min(outputs, _MAX_MAPS))]
@@ -185,7 +190,7 @@ def kernels(canvas: Canvas, part: Part) -> None:
     share = min(columns * _MAX_CELL / width, 1)
     is_dead = np.asarray(~filters.reshape(-1, count).any(0))
     _draw_tiles(canvas, tiles, (width * share, height * share), is_dead)
-    canvas.colour_bar(scale, bool(np.isnan(filters).any()))
+    canvas.colour_bar(scale, filters)
 
 
 def _draw_kernel_grid(canvas: Canvas, part: Part, filters: Array, scale: Scale) -> None:
@@ -209,4 +214,4 @@ def _draw_kernel_grid(canvas: Canvas, part: Part, filters: Array, scale: Scale) 
     part.remarks.append("a column for each filter, and a row for each input")
     if (down, across) != (inputs, outputs):
         part.remarks.append(f"{across} of {outputs:,} filters, and {down} of {inputs:,} inputs")
-    canvas.colour_bar(scale, bool(np.isnan(filters).any()))
+    canvas.colour_bar(scale, filters)

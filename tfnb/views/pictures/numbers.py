@@ -14,12 +14,15 @@ from tfnb.views.pictures.scale import Scale, hex_colour, number
 MAX_ROWS = 24
 _MAX_COLUMNS = 32
 _ROW = 21
+_MAX_BINARY = 16
 
 
 def element(item: Any, digits: int = 3) -> str:
     """Formats one element of any dtype."""
     if isinstance(item, bytes):
-        return repr(item[:200].decode(errors="replace")) + "…" * (len(item) > 200)
+        text = item.decode(errors="replace")
+        is_file = len(item) > _MAX_BINARY and ("\ufffd" in text or "\0" in text)
+        return f"{len(item):,} bytes" if is_file else repr(text[:200]) + "…" * (len(text) > 200)
     return number(item, digits)
 
 
@@ -59,7 +62,7 @@ def draw(canvas: Canvas, part: Part) -> None:
     if shown < array.size:
         part.remarks.append(f"only {shown:,} of {array.size:,} elements fit")
     if scale and scale.low < scale.high:
-        canvas.colour_bar(scale, bool(np.isnan(_magnitudes(array)).any()))
+        canvas.colour_bar(scale, _magnitudes(array))
 
 
 def _magnitudes(array: Array) -> Array:

@@ -8,7 +8,8 @@ from PIL import Image
 from tfnb.core.dtypes import Array
 from tfnb.views.pictures.canvas import LETTER, LINE, Canvas
 from tfnb.views.pictures.part import Part
-from tfnb.views.pictures.scale import NAN_COLOUR, Scale, hex_colour, percent
+from tfnb.views.pictures.roles import Role
+from tfnb.views.pictures.scale import NAN_COLOUR, OFF_COLOUR, Scale, hex_colour, percent
 
 _MAX_SIDE = 400
 _MAX_NAMED = 12
@@ -22,9 +23,12 @@ def pixels_of(part: Part) -> tuple[Array, Scale]:
     if bands.shape[-1] not in (1, 3):
         bands = bands[..., : 3 if bands.shape[-1] > 3 else 1]
         part.remarks.append(f"only the first {bands.shape[-1]} of {part.channels:,} channels")
+    elif bands.shape[-1] == 3 and part.subject.name and part.subject.role is not Role.INPUT:
+        part.remarks.append("its three channels are red, green and blue here")
     scale = _pixel_scale(bands)
     shares = np.broadcast_to(scale.shares(bands), (*bands.shape[:2], 3))
-    colours = np.where(np.isnan(shares).any(-1, keepdims=True), NAN_COLOUR, (shares * 255).round())
+    colours = np.where(np.isinf(bands).any(-1, keepdims=True), OFF_COLOUR, (shares * 255).round())
+    colours = np.where(np.isnan(bands).any(-1, keepdims=True), NAN_COLOUR, colours)
     return colours.astype(np.uint8), scale
 
 
@@ -55,12 +59,11 @@ def image(canvas: Canvas, part: Part) -> None:
     """Draws a picture in grey or in colour."""
     pixels, scale = pixels_of(part)
     width, height = _size(pixels, canvas.width - 2)
-    has_nan = bool(np.isnan(part.subject.channels_last).any())
     canvas.image(
         1, 1, width, height, resized(pixels, width, height) if len(pixels) > height else pixels
     )
     canvas.top += height + 1
-    canvas.colour_bar(scale, has_nan)
+    canvas.colour_bar(scale, part.subject.channels_last)
 
 
 def class_colours(indices: Array) -> Array:
@@ -81,6 +84,7 @@ def classes_of(part: Part) -> tuple[Array, int | None]:
     scores = part.of_rank(3) if array.ndim > 3 else part.of_rank(2)[..., None]
     if scores.shape[-1] > 1:
         part.remarks.append("each pixel's class is its highest channel")
+        part.channels = scores.shape[-1] if part.channel is None else 1
         return np.asarray(scores.argmax(-1)), scores.shape[-1]
     if is_whole:
         return scores[..., 0].astype(np.int64), part.subject.classes

@@ -39,7 +39,9 @@ class TensorPlot:
         title: str | None = None,
     ) -> None:
         """`title` stands above the picture in place of the tensor's name."""
-        self.kind = _checked(subject, kind) if kind else kind_for(subject, width)
+        self.kind = (
+            _checked(subject, kind) if kind else kind_for(subject, width, channel is not None)
+        )
         self._part = part = Part(subject, sample, channel)
         canvas, title = Canvas(width), subject.name if title is None else title
         facts = [formatting.clip_start(title, 200), subject.description, *_figures(subject)]

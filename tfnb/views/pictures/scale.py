@@ -1,5 +1,6 @@
 """Turns numbers into colours."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,9 @@ import numpy as np
 from tfnb.core.dtypes import Array
 
 NAN_COLOUR = (255, 0, 200)
+# For infinities, and for the huge negative number that masks a score.
+OFF_COLOUR = (140, 140, 140)
+_HIGHEST_MASK = -5000
 # Few levels keep a PNG small, and the eye tells no more apart.
 LEVELS = 65
 _GREYS = ((0, 0, 0), (255, 255, 255))
@@ -18,19 +22,29 @@ _MAX_RANKED = 1 << 18
 
 
 class Scale(NamedTuple):
-    """A colour for each number from `low` to `high`. With `is_clipped`, some lie beyond."""
+    """A colour for each number from `low` to `high`.
+
+    Attributes:
+        is_clipped: Whether some lie beyond the ends, and have their colours.
+        floor: What is no higher than this is masked, and off the scale.
+    """
 
     low: float
     high: float
     stops: tuple[tuple[int, int, int], ...] = _GREYS
     is_clipped: bool = False
+    floor: float = -math.inf
 
     @classmethod
-    def of(cls, array: Array) -> "Scale":
-        """Returns a scale for some values. If they have both signs, zero is in its middle."""
+    def of(cls, array: Array, is_signed: bool = False) -> "Scale":
+        """Returns a scale for some values. With both signs or `is_signed`, zero is its middle."""
         finite = array[np.isfinite(array)]
         if not finite.size:
             return cls(0, 1, _RISING)
+        floor = float(finite.min()) * 0.9
+        rest = finite[finite > floor] if floor < _HIGHEST_MASK else finite[:0]
+        if rest.size and max(-float(rest.min()), float(rest.max())) < -floor / 100:
+            return cls.of(rest, is_signed)._replace(floor=floor)
         low, high = float(finite.min()), float(finite.max())
         reach = max(-low, high)
         # An odd step meets every channel.
@@ -38,9 +52,18 @@ class Scale(NamedTuple):
         usual = float(np.quantile(some, _KEPT_SHARE))
         is_clipped = finite.size > 1000 and max(low, 0) < usual < reach / 1.5 and high > 0
         reach = usual if is_clipped else reach
-        if low < 0 < high:
-            return cls(-reach, reach, _SIGNED, is_clipped)
+        if low < 0 < high or is_signed:
+            return cls(-reach or -1, reach or 1, _SIGNED, is_clipped)
         return cls(low, reach if is_clipped else high, _RISING, is_clipped)
+
+    def is_off(self, array: Array) -> Array:
+        """Returns which values are infinite or masked."""
+        return np.asarray(np.isinf(array) | (array <= np.float64(self.floor)))
+
+    @property
+    def off_label(self) -> str:
+        """What a key calls those values."""
+        return "infinite" if math.isinf(self.floor) else "masked"
 
     def shares(self, array: Array) -> Array:
         """Returns each number's place on the scale, from 0 to 1."""
@@ -53,9 +76,9 @@ class Scale(NamedTuple):
         """Returns each number's red, green and blue, along a new last axis."""
         places, known = np.linspace(0, 1, LEVELS), np.linspace(0, 1, len(self.stops))
         ramp = np.transpose([np.interp(places, known, band) for band in np.transpose(self.stops)])
-        table = np.vstack([ramp.round(), NAN_COLOUR]).astype(np.uint8)
+        table = np.vstack([ramp.round(), NAN_COLOUR, OFF_COLOUR]).astype(np.uint8)
         levels = np.nan_to_num((self.shares(array) * (LEVELS - 1)).round(), nan=LEVELS)
-        colours: Array = table[levels.astype(np.intp)]
+        colours: Array = table[np.where(self.is_off(array), -1, levels).astype(np.intp)]
         return colours
 
 

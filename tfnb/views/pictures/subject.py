@@ -2,35 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import Enum, auto
 from functools import cached_property
 
 import numpy as np
 
-from tfnb.core import traits, walk
 from tfnb.core.dtypes import Array, DType
-from tfnb.core.graph import Graph
-from tfnb.core.node import Node
 from tfnb.core.shape import Shape
-from tfnb.views.families import family
+from tfnb.views.pictures.roles import Role
 
-_PASSING_OPS = traits.READ_OPS | {"Cast", "Dequantize", "Reshape", "Squeeze", "ExpandDims"}
-_PASSING_OPS |= {"ResizeNearestNeighbor", "Slice"}
-_SPECTRAL_OPS = frozenset({"AudioSpectrogram", "Mfcc", "RFFT", "ComplexAbs"})
 _IMAGE_CHANNELS = (1, 3)
-
-
-class Role(Enum):
-    """What a tensor is to its model, where that decides its picture."""
-
-    NONE = auto()
-    INPUT = auto()
-    WEIGHT = auto()  # Or the gradient of a filter.
-    SCORES = auto()
-    ATTENTION = auto()
-    SPECTRUM = auto()
-    POWER_SPECTRUM = auto()
-    CHOICE = auto()  # The place of each greatest value.
 
 
 @dataclass(frozen=True)
@@ -43,6 +23,8 @@ class Subject:
         classes: How many classes its whole numbers were chosen among, if that is known.
         backdrop: The picture that the model was fed, to lay a mask over.
         dtype: Its dtype in the graph, where NumPy's may have another name.
+        batch: How many samples the model was fed, if that is known.
+        remark: Something to say under its picture.
     """
 
     array: Array
@@ -53,6 +35,8 @@ class Subject:
     classes: int | None = None
     backdrop: "Subject | None" = None
     dtype: DType | None = None
+    batch: int | None = None
+    remark: str = ""
 
     @property
     def description(self) -> str:
@@ -61,14 +45,18 @@ class Subject:
 
     @cached_property
     def channels_last(self) -> Array:
-        """Its values with the channels on the last axis, and a complex one as its magnitude."""
+        """Its values with the samples first and the channels last, and as magnitudes if complex."""
         array = np.abs(self.array) if self.array.dtype.kind == "c" else self.array
+        if self.role is Role.TRANSPOSED_FILTER and array.ndim > 1:
+            return array.swapaxes(-1, -2)
+        if array.ndim == 3 and len(array) != self.batch == array.shape[1]:
+            return array.swapaxes(0, 1)  # A recurrent layer puts time first.
         return np.moveaxis(array, 1, -1) if self._has_channels_first else array
 
     @property
     def _has_channels_first(self) -> bool:
         """Whether the graph says so, or else the shape does, by ending in a larger plane."""
-        if self.array.ndim < 4 or self.role is Role.WEIGHT:
+        if self.array.ndim < 4 or self.role.is_weight:
             return False
         if self.channel_axis or self.role is Role.ATTENTION:
             return self.channel_axis == 1 or self.role is Role.ATTENTION
@@ -83,43 +71,6 @@ class Subject:
     def is_picture(self) -> bool:
         """Whether it has a picture's shape, with or without a batch."""
         shape, is_bytes = self.channels_last.shape, self.array.dtype == np.uint8
-        if len(shape) not in (3, 4) or min(shape[-3:-1]) < 4 or self.role is Role.WEIGHT:
+        if len(shape) not in (3, 4) or min(shape[-3:-1]) < 4 or self.role.is_weight:
             return False
         return shape[-1] in _IMAGE_CHANNELS or (shape[-1] == 4 and is_bytes)
-
-
-def role_of(graph: Graph, node: Node) -> Role:
-    """Returns the role of a node's outputs, looking back through the ops that only pass them on."""
-    origin = passed_from(graph, node)[-1]
-    kind = family(origin.op)
-    if kind == "weight" or origin.op.endswith("BackpropFilter"):
-        return Role.WEIGHT
-    if kind == "input" or origin.op.startswith("Decode"):
-        return Role.INPUT
-    if origin.op in ("Softmax", "LogSoftmax"):
-        return Role.ATTENTION if _weighs_values(graph, origin) else Role.SCORES
-    if origin.op in ("ArgMax", "ArgMin"):
-        return Role.CHOICE
-    if origin.op == "AudioSpectrogram" and origin.attrs.get("magnitude_squared"):
-        return Role.POWER_SPECTRUM
-    return Role.SPECTRUM if origin.op in _SPECTRAL_OPS else Role.NONE
-
-
-def passed_from(graph: Graph, node: Node) -> list[Node]:
-    """Returns a node, and those before it up to the one that made its values."""
-
-    def source(reader: Node) -> list[Node]:
-        first = reader.sources[:1] if reader.op in _PASSING_OPS and reader.inputs else ()
-        return [graph[name] for name in first if name in graph]
-
-    return walk.postorder([node], source)[::-1]
-
-
-def _weighs_values(graph: Graph, softmax: Node) -> bool:
-    """Returns whether a softmax goes on into a product with what is no weight, as in attention."""
-    for node in graph:
-        if node.op == "Einsum" or node.op.startswith("BatchMatMul"):
-            chains = [passed_from(graph, graph[name]) for name in node.sources if name in graph]
-            if any(softmax in chain for chain in chains):
-                return all(family(chain[-1].op) != "weight" for chain in chains)
-    return False

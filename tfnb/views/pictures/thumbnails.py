@@ -10,7 +10,7 @@ from tfnb.views.pictures.canvas import data_url
 from tfnb.views.pictures.kinds import kind_for
 from tfnb.views.pictures.part import Part
 from tfnb.views.pictures.scale import Scale, number, percent
-from tfnb.views.pictures.subject import Role, Subject
+from tfnb.views.pictures.subject import Subject
 
 _PHOTO_SIDE = 72
 _TILE_SIDE = 36
@@ -23,7 +23,8 @@ def top_class(subject: Subject, sample: int) -> str:
     if kind_for(subject, 0) != "classes":
         return ""
     names, scores, are_shares = charts.ranked(_part(subject, sample))
-    return f"{names[0]}: {percent(scores[0]) if are_shares else number(scores[0])}"
+    score = percent(scores[0]) if are_shares else number(scores[0])
+    return "" if np.isnan(scores[0]) else f"{names[0]}: {score}"
 
 
 @np.errstate(all="ignore")
@@ -53,8 +54,8 @@ def thumbnail(subject: Subject, sample: int) -> Thumbnail | None:
 
 def _part(subject: Subject, sample: int) -> Part:
     """Returns one sample of a tensor that has it. A matrix shows all its rows, unless of scores."""
-    shape = subject.array.shape
-    has_batch = subject.role is not Role.WEIGHT and (shape[2:] or kind_for(subject, 0) == "classes")
+    shape = subject.channels_last.shape
+    has_batch = not subject.role.is_weight and (shape[2:] or kind_for(subject, 0) == "classes")
     return Part(subject, sample if has_batch and shape[1:] and sample < shape[0] else None, None)
 
 
@@ -70,11 +71,11 @@ def _tiles(planes: Array) -> Thumbnail:
     coarse = planes[:: len(planes) // 32 or 1, :: planes.shape[1] // 32 or 1].astype(np.float64)
     spread = np.nan_to_num(coarse.std((0, 1)), nan=np.inf)
     height = min(max(round(_TILE_SIDE * len(planes) / planes.shape[1]), 8), 2 * _TILE_SIDE)
-    tiles = []
+    tiles, is_signed = [], bool((coarse < 0).any())
     for channel in sorted(np.argsort(-spread, kind="stable")[:_TILES]):
         plane = Image.fromarray(planes[..., channel].astype(np.float32))
         small = np.asarray(plane.resize((_TILE_SIDE, height), Image.Resampling.BOX))
-        tile = Scale.of(small).colours(small)
+        tile = Scale.of(small, is_signed).colours(small)
         tiles.append(np.pad(tile, [(0, 0), (1, 0), (0, 0)], constant_values=150))
     pixels = np.concatenate(tiles, 1)[:, 1:]
     return Thumbnail(data_url(pixels), pixels.shape[1], height)

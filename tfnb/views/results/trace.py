@@ -12,7 +12,7 @@ from tfnb.core import bodies, names
 from tfnb.errors import TfnbError, counted, listing
 from tfnb.model.resolver import Names
 from tfnb.runtime.plan import CONTROL
-from tfnb.tracing import loops
+from tfnb.tracing import causes, loops
 from tfnb.tracing.api import Trace
 from tfnb.views import formatting
 from tfnb.views.dataframe import dataframe
@@ -53,18 +53,32 @@ def fields(trace: Trace) -> Fields:
     """Returns the inputs, the outputs, the loops' iterations, and what a reader should know."""
     recording, reader = trace._recording, Reader(trace)
     fed = {names.join(*tensor): tensor for tensor in recording.program.fed}
-    first_nan = trace.first_nan and f"{trace.first_nan} ({_op(trace, trace.first_nan)})"
     return [
         ("Inputs", _value_lines(reader, fed)),
         ("Outputs", _value_lines(reader, dict(recording.program.fetches))),
         ("Loops", formatting.first_lines(list(_loop_lines(trace)), _MAX_LISTED)),
-        ("First NaN", [first_nan] if first_nan else []),
+        ("First NaN", list(_nan_lines(trace))),
         ("Note", list(_notes(trace))),
     ]
 
 
-def _op(trace: Trace, tensor: str) -> str:
-    return trace._recording.records[names.node_of(tensor)].node.op
+def _nan_lines(trace: Trace) -> Iterator[str]:
+    """Says where the first NaN arose, and what else would help to find its cause."""
+    recording = trace._recording
+    if recording.first_nan is None:
+        return
+
+    def described(tensor: str) -> str:
+        return f"{tensor} ({recording.records[names.node_of(tensor)].node.op})"
+
+    first, moment = recording.first_nan
+    inside = (f"iteration {at} of {loops.short_name(x)}" for x, at in recording.position_at(moment))
+    yield ", in ".join([described(first), *inside])
+    if (infinity := causes.infinity_behind(recording, first)) is not None:
+        yield f"it is made from an infinity, which arose in {described(infinity)}"
+    for output, source in causes.nan_sources(recording).items():
+        if source != first:
+            yield f"the NaN in {output} arose apart from that, in {described(source)}"
 
 
 def _value_lines(reader: Reader, tensors: dict[str, names.TensorId]) -> list[str]:
@@ -143,6 +157,7 @@ def show(
     if labels:
         subject = replace(subject, labels=labels)
     count, title = trace._recording.records[tensor[0]].last_runs[tensor[1]] + 1, name
+    title += f" ({subject.name})" * (subject.name != name)
     if count > 1:
         title += f", iteration {trace._run(tensor, iteration)} of {count:,}"
     return TensorPlot(subject, kind, sample, channel, title=title)
