@@ -13,7 +13,9 @@ def full_name(graph: Graph, name: str) -> str:
     Keras puts the ops of the layer `conv` in `model/conv`, and only its weights in `conv`.
     """
     nodes = [*graph, *(graph.library.nodes_by_name.values() if graph.origin.flattening else ())]
-    near = (node for node in nodes if f"/{name}/" in f"/{node.name}" and node.op not in _HOLDING_OPS)
+    near = (
+        node for node in nodes if f"/{name}/" in f"/{node.name}" and node.op not in _HOLDING_OPS
+    )
     scopes = {scope for node in near for scope in names.scopes_of(node.name)}
     found = sorted((scope for scope in scopes if scope.endswith(f"/{name}")), key=len)
     is_one = found and all(names.is_within(other, found[0]) for other in found[1:])
