@@ -105,6 +105,14 @@ def test_colours_are_those_of_the_values():
     assert ends() == ["10", "1000"]
 
 
+def test_random_inputs_and_missing_fields_are_owned_up_to():
+    lines = [f"x{at} = Placeholder(dtype=float32, shape=[])" for at in range(42)]
+    graph = tfnb.parse("\n".join([*lines, f"y = AddN([{', '.join(f'x{n}' for n in range(42))}])"]))
+    explorer = tfnb.explore(graph, feeds={})
+    assert "The inputs are random" in explorer._viewer.view["notes"]
+    assert "the other 2 " in explorer._feeds_panel._more.text
+
+
 def test_typed_feeds():
     explorer = tfnb.explore(SWITCHED)
     explorer._tools.values.value = True

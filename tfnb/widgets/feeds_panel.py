@@ -10,6 +10,7 @@ import numpy as np
 
 from tfnb.core.graph import Graph
 from tfnb.core.shape import Shape
+from tfnb.core.signature_def import TensorSpec
 from tfnb.errors import TfnbError
 from tfnb.model.pictures import Fitting
 from tfnb.model.resolver import InputShapes
@@ -56,17 +57,20 @@ class FeedsPanel(w.VBox):  # type: ignore[misc]
         drop = "Drop a picture, arrays or labels" * takes_drops
         self.upload = Upload(self._on_upload, self.message.error, [_UPLOAD], drop)
         run, clear = button("Run", self._run_typed, primary=True), button("Clear", self.clear)
-        super().__init__([self._fields, row(run, self.upload, self._range, clear), self.message])
+        self._more, controls = Message(), row(run, self.upload, self._range, clear)
+        super().__init__([self._fields, self._more, controls, self.message])
 
     def fill(self) -> None:
         """Shows a field for each input. One that has a value says so until something is typed."""
-        inputs = list(inputs_of(self._model()[0]).items())[:_MAX_FIELDS]
-        self._fields.show({pair: partial(self._field, *pair) for pair in inputs})
+        inputs = list(inputs_of(self._model()[0]).items())
+        self._fields.show({pair: partial(self._field, *pair) for pair in inputs[:_MAX_FIELDS]})
+        more = len(inputs[_MAX_FIELDS:])
+        self._more.note(f"Feed the other {more:,} with an .npz, or in Python." * bool(more))
         for (name, _), field in self._fields.fields.items():
             given = self.feeding.values.get(name)
             field.control.placeholder = _HINT if given is None else _described(given)
 
-    def _field(self, name: str, spec: Any) -> Field:
+    def _field(self, name: str, spec: TensorSpec) -> Field:
         field = Field(f"{name} ({spec.description})", path_text(_HINT, lambda _: self._run_typed()))
         field.add_class("tfnb-shape").add_class("tfnb-feed")
         return field
@@ -107,14 +111,12 @@ class FeedsPanel(w.VBox):  # type: ignore[misc]
 
     def _run_typed(self) -> None:
         with self.message.working("Running"):
-            inputs, feeding = inputs_of(self._model()[0]), self.feeding
+            feeding = self.feeding
             for (name, spec), field in self._fields.fields.items():
                 with field.reporting_errors():
                     if text := field.value.strip():
                         feeding = feeding.with_text(name, spec, text, lifetime.variables())
             self.run(feeding)
-        if inputs and self.trace is not None and not self.feeding.values and not self.message.text:
-            self.message.note("Nothing is fed, so the inputs are random.")
 
     def _on_upload(self, files: Files) -> None:
         """Keeps what is uploaded, even if another input is still lacking, and runs."""

@@ -221,13 +221,14 @@ class _Painter:
         return glimpse if shown.tensor in self._thumbnails else glimpse._replace(thumbnail=None)
 
     def _notes(self, tensors: list[TensorId]) -> list[Note]:
-        """Returns notes on which of several values an edge shows."""
+        """Returns notes on what the values are of, where there are several."""
         records = [self._recording.records.get(name) for name, _ in tensors]
         has_loop = any(record and record.loops for record in records)
         shapes = [tally.shape for r in records if r for tally in r.tallies.values()]
         has_batch = any(shape[2:] and shape[0] > 1 for shape in shapes)
         has_maps = any(shape[3:] for shape in shapes)
         texts = [
+            (self._reader.trace._request.is_random, "The inputs are random"),
             (has_loop and self._timeline.moment is None, "In a loop, an edge shows its last value"),
             (
                 any(frame.copies > 1 for frame in self._picture.frames()),
