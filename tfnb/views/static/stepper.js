@@ -58,6 +58,7 @@ export class Stepper {
       ? `All ${total} steps`
       : `Step ${place} of ${total}: ${text}`;
     if (!hasMoved || !this.isPlaying) return;
+    clearTimeout(this.timer);
     if (at === null) this.play(false);
     else this.timer = setTimeout(() => this.move(1), PLAY_MS);
   }
