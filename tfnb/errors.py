@@ -120,6 +120,16 @@ def listing(names: Sequence[str], limit: int = 8) -> str:
     return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"
 
 
+def one_of(words: Sequence[str]) -> str:
+    """Lists alternatives.
+
+    >>> one_of(["PNG"]), one_of(["PNG", "JPEG", "GIF"])
+    ('PNG', 'PNG, JPEG or GIF')
+    """
+    *others, last = words
+    return f"{', '.join(others)} or {last}" if others else last
+
+
 def type_of(value: object) -> str:
     """Names a value's type, with its article.
 

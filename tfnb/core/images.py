@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from tfnb.core import limits
-from tfnb.errors import TfnbError
+from tfnb.errors import TfnbError, one_of
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -40,8 +40,7 @@ def opened(content: bytes, subject: str, formats: Sequence[str] = FORMATS) -> It
             check_pixels(image.height, image.width, frames, subject)
             yield image
     except UnidentifiedImageError:
-        kinds = " or ".join(filter(None, (", ".join(formats[:-1]), formats[-1])))
-        raise TfnbError(f"{subject} is not a {kinds} file") from None
+        raise TfnbError(f"{subject} is not a {one_of(formats)} file") from None
     except Image.DecompressionBombError as error:
         raise limits.LimitError(f"{subject} is too large for Pillow to open: {error}") from None
     except (OSError, SyntaxError, EOFError, ValueError, IndexError, struct.error) as error:

@@ -18,8 +18,7 @@ class Tally:
     Attributes:
         values: How many there have been.
         dtype: That of the last value, as `shape` is.
-        nbytes: What all the values took together.
-        count: How many numbers they had.
+        count: How many numbers all the values had.
         min: The least of those, leaving out NaN. It is NaN if there is none, as `max` is.
         total: The sum of the finite ones.
         is_alive: For each channel, whether it has held anything but zero. It is None for a tensor
@@ -29,7 +28,6 @@ class Tally:
     values: int = 0
     dtype: np.dtype[Any] = _UNSEEN
     shape: tuple[int, ...] = ()
-    nbytes: int = 0
     count: int = 0
     min: float = math.nan
     max: float = math.nan
@@ -38,6 +36,13 @@ class Tally:
     nans: int = 0
     infinities: int = 0
     is_alive: Array | None = None
+
+    @classmethod
+    def of(cls, array: Array) -> "Tally":
+        """Returns the statistics of one value."""
+        tally = cls()
+        tally.add(array)
+        return tally
 
     @property
     def mean(self) -> float:
@@ -52,7 +57,7 @@ class Tally:
 
     def add(self, array: Array, channel_axis: int = -1) -> None:
         """Takes in one more value."""
-        self.values, self.nbytes = self.values + 1, self.nbytes + array.nbytes
+        self.values += 1
         self.dtype, self.shape = array.dtype, array.shape
         if array.dtype == object or not array.size:
             return

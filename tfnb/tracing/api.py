@@ -77,7 +77,7 @@ class Trace(HasTable, HasDiagram, Mapping[str, Array], view="trace"):
     def outputs(self) -> dict[str, Array]:
         """Returns the arrays that `run` would have returned, under the same names."""
         fetches = self._recording.program.fetches.items()
-        return {name: self._value(tensor, None) for name, tensor in fetches if tensor[1] != CONTROL}
+        return {name: self[f"{node}:{port}"] for name, (node, port) in fetches if port != CONTROL}
 
     def __getitem__(self, name: str) -> Array:
         return self._value(self._tensor(name), None)
@@ -122,7 +122,6 @@ class Trace(HasTable, HasDiagram, Mapping[str, Array], view="trace"):
         return count - 1 if iteration is None else iteration % count
 
     def _value(self, tensor: TensorId, iteration: int | None) -> Array:
-        tensor = self._tensor(names.with_port(names.join(*tensor)))
         return self._recording.value(*tensor, self._run(tensor, iteration))
 
     def show(
@@ -187,9 +186,10 @@ def _resolve(recording: Recording, name: str) -> TensorId:
         node = names.node_of(name)
         if node not in graph.by_name and (node in graph or node in recording.records):
             return names.split(name)
-        scope = name if node in graph else layer_outputs.full_name(graph, name)
-        if node not in graph and (inner := layer_outputs.in_functions(graph, scope)):
-            return names.split(inner[0])
+        if node not in graph:
+            scope = layer_outputs.full_name(graph, name)
+            if inner := layer_outputs.in_functions(graph, scope):
+                return names.split(inner[0])
         keys = resolver.signature
         if keys and name in keys.inputs and name not in keys.outputs:
             return names.split(resolver.input(name))

@@ -34,7 +34,7 @@ def _origin(recording: Recording, tensor: str, count: Callable[[Tally], int]) ->
 
     def before(reader: str) -> list[str]:
         inputs = recording.records[names.node_of(reader)].node.inputs
-        found = (names.join(*names.split(name)) for name in inputs)
+        found = map(names.plain, inputs)
         return [name for name in found if (tally := _tally(recording, name)) and count(tally)]
 
     path = walk.postorder([tensor], before)

@@ -14,7 +14,7 @@ from tfnb.ops.state import Position
 from tfnb.tracing.recording import NodeRecord, Recording
 
 # These only hand values on.
-_PLUMBING = traits.CONSTANT_OPS | traits.READ_OPS | traits.CONTROL_FLOW_OPS | {"LoopCond"}
+_PLUMBING = traits.CONSTANT_OPS | traits.READ_OPS | traits.CONTROL_FLOW_OPS
 
 
 class Iteration(NamedTuple):

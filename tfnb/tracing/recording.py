@@ -81,7 +81,8 @@ class Recording:
             if value is not DEAD:
                 record.last_runs[port] = event.run
             if isinstance(value, np.ndarray):
-                tally = record.tallies.setdefault(port, Tally())
+                if (tally := record.tallies.get(port)) is None:
+                    tally = record.tallies[port] = Tally()
                 tally.add(value, record.channel_axis or -1)
                 if tally.nans and self.first_nan is None:
                     self.first_nan = names.join(name, port), event.moment

@@ -33,7 +33,7 @@ class ShapesPanel(w.VBox):  # type: ignore[misc]
         model = usual_model(graph)
         self._given = {names.join(*tensor): shape for tensor, shape in given.items()}
         self._stated = {
-            names.join(*names.split(spec.name)): spec.shape
+            names.plain(spec.name): spec.shape
             for spec in boundary.inputs(model)
             if names.node_of(spec.name) in model
         }

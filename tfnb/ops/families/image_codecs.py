@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from tfnb.core.dtypes import Array, DType
+from tfnb.errors import one_of
 from tfnb.ops.dims import Dim, Dims, OpError, require
 from tfnb.ops.registry import op, shape_only
 from tfnb.ops.support import bmp, gif, jpeg, png
@@ -22,7 +23,7 @@ _BYTES, _JPEG_DEFAULTS = DType("uint8"), jpeg.Options()
 def _format(content: bytes, accepted: tuple[str, ...]) -> str:
     """Returns the name of a file's format, which must be one of those `accepted`."""
     require(content, "the picture is empty")
-    names = " or ".join(filter(None, (", ".join(accepted[:-1]), accepted[-1])))
+    names = one_of(accepted)
     for name, signature in _SIGNATURES.items():
         if content.startswith(signature):
             require(name in accepted, f"the picture is a {name} file, and this op takes {names}")

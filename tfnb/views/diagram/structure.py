@@ -104,7 +104,7 @@ def _parallel_copies(level: Level) -> Merges:
 
 def _feeds_layers(unit: Unit) -> bool:
     """Returns whether a convolution or a matrix product comes after a unit."""
-    return max(unit.leaves(), key=lambda leaf: leaf.order).layers_after > 0
+    return unit.last_leaf().layers_after > 0
 
 
 def _blocks(level: Level) -> Merges:

@@ -81,6 +81,10 @@ class Unit:
             else:
                 pending.extend(reversed(unit.children))
 
+    def last_leaf(self) -> "Leaf":
+        """Returns the op that comes last in the graph, and so gives the unit's result."""
+        return max(self.leaves(), key=lambda leaf: leaf.order)
+
     def leaves(self) -> Iterator["Leaf"]:
         """Yields the unit's ops, in the order of its children."""
         pending = [self]

@@ -45,7 +45,7 @@ def inputs_of(graph: Graph) -> dict[str, TensorSpec]:
     model = usual_model(graph)
     if signature := Resolver(model).signature:
         return dict(signature.inputs)
-    return {names.join(*names.split(spec.name)): spec for spec in boundary.inputs(model)}
+    return {names.plain(spec.name): spec for spec in boundary.inputs(model)}
 
 
 @dataclass(frozen=True)

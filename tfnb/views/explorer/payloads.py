@@ -40,7 +40,7 @@ def find_item(navigator: Navigator, key: object) -> Box | Frame | None:
 def last_node(box: Box) -> str:
     """Returns the name of the node that gives a box's result."""
     assert box.unit
-    return max(box.unit.leaves(), key=lambda leaf: leaf.order).name
+    return box.unit.last_leaf().name
 
 
 def _highlighted_boxes(navigator: Navigator, colors: Any) -> list[Box]:
@@ -162,7 +162,7 @@ def details_of(navigator: Navigator) -> Data:
 def result_of(navigator: Navigator) -> str | None:
     """Returns the node whose values stand for the selection: a group's last, or the only one."""
     if group := navigator.selected_group:
-        return max(group.leaves(), key=lambda leaf: leaf.order).name
+        return group.last_leaf().name
     return navigator.selection[0] if len(navigator.selection) == 1 else None
 
 

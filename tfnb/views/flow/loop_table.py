@@ -65,9 +65,7 @@ def _named(trace: Trace, loop: str, tensors: Names) -> dict[str, TensorId]:
 
 
 def _described(array: np.ndarray[Any, Any]) -> str:
-    tally = Tally()
-    tally.add(array)
-    return f"{Shape(array.shape)}: {range_text(tally)}"
+    return f"{Shape(array.shape)}: {range_text(Tally.of(array))}"
 
 
 def _series(values: list[Any]) -> pd.Series:

@@ -128,8 +128,7 @@ class Reader:
         room = _room(record.tallies[port], array) if record.loops else 0
         if (text := small_text(array)) is not None:
             return Glimpse(text, room=room)
-        tally = Tally()
-        tally.add(array)
+        tally = Tally.of(array)
         facts = [shape_text(Shape(array.shape)), *[range_text(tally)] * bool(tally.count)]
         facts += [f"{tally.nans:,} NaN"] * (0 < tally.nans < tally.count)
         # A loop keeps the room for one, even while a tensor is the same everywhere.

@@ -3,13 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
-
-import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.core.tensor import Tensor
-from tfnb.errors import TfnbError, type_of
 from tfnb.io.class_names import ClassNames, load_class_names
 from tfnb.model.choose import usual_model
 from tfnb.model.load import Model, load
@@ -59,14 +55,7 @@ def show(
     if isinstance(source, Trace):
         return source.show(name, kind=kind, sample=sample, channel=channel, labels=labels)
     if isinstance(source, Tensor | list | tuple | int | float) or hasattr(source, "__array__"):
-        subject = Subject(_as_array(source), name or "")
+        subject = Subject(as_array(source, None), name or "")
     else:
         subject = weight_subject(usual_model(load(source), signature), name)
     return TensorPlot(replace(subject, labels=load_class_names(labels)), kind, sample, channel)
-
-
-def _as_array(source: Any) -> Array:
-    array = as_array(source, None)
-    if array.dtype == object and not all(isinstance(item, bytes) for item in np.ravel(array)):
-        raise TfnbError(f"cannot show {type_of(source)}, which holds more than numbers or text")
-    return array

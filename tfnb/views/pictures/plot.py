@@ -88,13 +88,12 @@ def _checked(subject: Subject, kind: str) -> str:
 
 def _figures(subject: Subject) -> list[str]:
     """Returns the range, the mean and the zeros of a whole tensor, and what is not finite."""
-    tally = Tally()
-    tally.add(subject.array)
+    tally = Tally.of(subject.array)
     if tally.count < 2:
         return []
-    figures = [range_text(tally), f"mean {_unless_tiny(tally, tally.mean, number(tally.mean))}"][
-        : 1 + (tally.min < tally.max)
-    ]
+    figures = [range_text(tally)]
+    if tally.min < tally.max:
+        figures.append(f"mean {_unless_tiny(tally, tally.mean, number(tally.mean))}")
     figures += [f"{percent(tally.sparsity)} zeros"] * (0 < tally.zeros < tally.count)
     figures += [counted(tally.nans, "NaN")] * (0 < tally.nans < tally.count)
     return figures + [f"{tally.infinities:,} infinite"] * bool(tally.infinities)

@@ -23,9 +23,7 @@ class Role(Enum):
     INPUT = auto()
     WEIGHT = auto()
     FILTER = auto()  # A convolution's weight, or its gradient.
-    TRANSPOSED_FILTER = (
-        auto()
-    )  # That of a transposed convolution, with its outputs before its inputs.
+    TRANSPOSED_FILTER = auto()  # A transposed convolution's, with its outputs before its inputs.
     SCORES = auto()
     ATTENTION = auto()  # Before its softmax or after.
     SPECTRUM = auto()

@@ -41,11 +41,11 @@ class Scale(NamedTuple):
         finite = array[np.isfinite(array)]
         if not finite.size:
             return cls(0, 1, _RISING)
-        floor = float(finite.min()) * 0.9
+        low, high = float(finite.min()), float(finite.max())
+        floor = low * 0.9
         rest = finite[finite > floor] if floor < _HIGHEST_MASK else finite[:0]
         if rest.size and max(-float(rest.min()), float(rest.max())) < -floor / 100:
             return cls.of(rest, is_signed)._replace(floor=floor)
-        low, high = float(finite.min()), float(finite.max())
         reach = max(-low, high)
         # An odd step meets every channel.
         some = np.abs(finite[:: finite.size // _MAX_RANKED | 1].astype(np.float64))
