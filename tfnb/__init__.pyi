@@ -47,15 +47,16 @@ from .rewrite.transform import transform as transform
 from .rewrite.transform import transform_report as transform_report
 from .runtime.api import run as run
 from .runtime.session import Session as Session
+from .targets.api import readiness as readiness
 from .targets.hexagon.api import hexagon as hexagon
 from .targets.hexagon.api import hexagon_readiness as hexagon_readiness
 from .targets.hexagon.embed import extract as extract
 from .targets.hexagon.prepare import Preparation as Preparation
 from .targets.hexagon.prepare import prepare_for_hexagon as prepare_for_hexagon
-from .targets.hexagon.readiness import Readiness as Readiness
 from .targets.registration.export import export_op_table as export_op_table
 from .targets.registration.header import Header as Header
 from .targets.registration.header import header as header
+from .targets.report import Readiness as Readiness
 from .targets.xla.config import tfcompile_config as tfcompile_config
 from .targets.xla.make_test_graphs import write_tfcompile_graphs as write_tfcompile_graphs
 from .tracing.api import Trace as Trace

@@ -17,7 +17,8 @@ from tfnb.model.resolver import Resolver
 from tfnb.rewrite.passes.keep_float import float_nodes
 from tfnb.targets.hexagon import api, request
 from tfnb.targets.hexagon.prepare import Preparation, prepare_for_hexagon
-from tfnb.targets.hexagon.readiness import EXPERIMENTAL_BUILD, PASSES, Readiness
+from tfnb.targets.hexagon.readiness import EXPERIMENTAL_BUILD, PASSES
+from tfnb.targets.report import Readiness
 from tfnb.widgets.fields import Field, button, checkbox, row
 from tfnb.widgets.form import Form, call, flags, heading
 from tfnb.widgets.hexagon_report import Report, Steps

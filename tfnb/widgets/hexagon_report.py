@@ -11,7 +11,7 @@ from tfnb.errors import listing
 from tfnb.rewrite.pipeline.runner import Step
 from tfnb.spelling import Spelling
 from tfnb.targets.hexagon.prepare import Preparation
-from tfnb.targets.hexagon.readiness import Readiness
+from tfnb.targets.report import Readiness
 from tfnb.views.results import preparation as preparation_view
 from tfnb.views.results import readiness as readiness_view
 from tfnb.views.view import View

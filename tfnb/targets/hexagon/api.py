@@ -11,11 +11,11 @@ from tfnb.model.load import Model, load
 from tfnb.model.resolver import InputShapes, Names, Resolver
 from tfnb.rewrite.freeze import with_constant_weights
 from tfnb.rewrite.validate import require_sound
-from tfnb.targets.hexagon import tensors
 from tfnb.targets.hexagon.embed import embed_graph
 from tfnb.targets.hexagon.prepare import quantized
-from tfnb.targets.hexagon.readiness import Readiness, assess
+from tfnb.targets.hexagon.readiness import check
 from tfnb.targets.hexagon.request import request
+from tfnb.targets.report import Readiness
 
 
 def hexagon_readiness(
@@ -44,12 +44,7 @@ def hexagon_readiness(
         >>> blocker.reason, blocker.cure
         ('the DSP has no Conv2D', 'quantize_nodes makes it eight-bit')
     """
-    graph = with_constant_weights(model_for(load(model), inputs, outputs, input_shapes))
-    require_sound(graph)
-    wanted = request(
-        graph, inputs, outputs, Resolver(graph).shapes(input_shapes, strict=True), assume_batch=True
-    )
-    return assess(graph, wanted, tensors.inferred_specs(graph, wanted), experimental)
+    return check(load(model), inputs, outputs, input_shapes, experimental)
 
 
 def hexagon(

@@ -31,8 +31,9 @@ from tfnb.rewrite.validate import require_sound
 from tfnb.runtime.api import resolve_fetches
 from tfnb.targets.hexagon import tensors
 from tfnb.targets.hexagon.embed import embed_graph
-from tfnb.targets.hexagon.readiness import Readiness, assess
+from tfnb.targets.hexagon.readiness import assess
 from tfnb.targets.hexagon.request import Request, request
+from tfnb.targets.report import Readiness
 
 _FOLDING = """
     strip_unused_nodes set_input_shapes
@@ -69,6 +70,7 @@ class Preparation(HasTable, HasDiagram, view="preparation"):
     comparison: Comparison | None
     unchecked: str
     _request: Request
+    _experimental: bool
     kept_float: tuple[str, ...] = ()
 
     @property
@@ -102,8 +104,9 @@ class Preparation(HasTable, HasDiagram, view="preparation"):
         Raises:
             TfnbError: `strict` finds such a node, or a tensor's dtype or shape cannot be learnt.
         """
-        experimental = self.readiness.experimental
-        return embed_graph(self.graph, self._request, strict=strict, experimental=experimental)
+        return embed_graph(
+            self.graph, self._request, strict=strict, experimental=self._experimental
+        )
 
     def __repr__(self) -> str:
         return f"<Preparation with {counted(len(self.readiness.blockers), 'blocker')}>"
@@ -202,7 +205,8 @@ def quantized(
         result, wanted, tensors.inferred_specs(result, wanted), experimental, declined
     )
     unchecked = f"only {spelling.function('prepare_for_hexagon')} measures it"
-    return Preparation(result, tuple(steps), readiness, None, unchecked, wanted, nodes), feeds
+    found = result, tuple(steps), readiness, None, unchecked, wanted, experimental, nodes
+    return Preparation(*found), feeds
 
 
 def _after_folding(start: Graph, folded: Graph, keep_float: Sequence[str]) -> list[str]:

@@ -1,21 +1,23 @@
 """Lists the nodes that the DSP's runtime would refuse."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
 from tfnb import spelling
 from tfnb.core import edits, names, traits
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.core.signature_def import TensorSpec
-from tfnb.display import HasDiagram, HasTable
-from tfnb.errors import counted
 from tfnb.model import initializers
+from tfnb.model.choose import model_for
+from tfnb.model.resolver import InputShapes, Names, Resolver
+from tfnb.rewrite.freeze import with_constant_weights
 from tfnb.rewrite.passes.quantize_nodes import QUANTIZABLE
+from tfnb.rewrite.validate import require_sound
 from tfnb.targets.hexagon import equivalents
 from tfnb.targets.hexagon.foldable import foldable
-from tfnb.targets.hexagon.request import Request
-from tfnb.targets.hexagon.tensors import Tensors
+from tfnb.targets.hexagon.request import Request, request
+from tfnb.targets.hexagon.tensors import Tensors, inferred_specs
+from tfnb.targets.report import Blocker, Readiness
 
 MAX_RANK = 4
 # Each op, with the one dtype that it takes if there is such a rule.
@@ -54,74 +56,28 @@ _CURES = (
 _FROZEN_AWAY = {*traits.VARIABLE_OPS, *traits.CALL_OPS, "ReadVariableOp", "ResourceGather"}
 PASSES = (*(name for name, _, _ in _CURES), "strip_unused_nodes")
 EXPERIMENTAL_BUILD = "ENABLE_EXPERIMENTAL_HEXNN_OPS"
+_KINDS = {kind: f"unsupported {kind}" for kind in ("op", "dtype", "rank")}
 _CUT = "cut the graph before or after it, and run it on the CPU"
 
 
-@dataclass(frozen=True)
-class Blocker:
-    """One reason why the DSP would refuse a node.
-
-    Attributes:
-        node: The node's name.
-        op: Its op.
-        kind: What is wrong with it: its `op`, `dtype` or `rank`.
-        reason: The same, in words.
-        cure: What to do about it.
-    """
-
-    node: str
-    op: str
-    kind: str
-    reason: str
-    cure: str
-
-
-@dataclass(frozen=True)
-class Readiness(HasTable, HasDiagram, view="readiness"):
-    """The nodes of a graph that the DSP would refuse, as `hexagon_readiness` returns them.
-
-    `table` lists them in a DataFrame, and `diagram` draws them.
-
-    Attributes:
-        graph: The graph that was assessed.
-        blockers: Each has a `node`, an `op`, a `kind`, a `reason` and a `cure`.
-        experimental: Whether the experimental ops were counted as available.
-    """
-
-    graph: Graph
-    blockers: tuple[Blocker, ...]
-    experimental: bool
-
-    @property
-    def ok(self) -> bool:
-        """Whether the DSP would take every node."""
-        return not self.blockers
-
-    @property
-    def verdict(self) -> str:
-        """A phrase that says how many nodes the DSP would refuse."""
-        ops = f"the {'experimental' if self.experimental else 'standard'} ops"
-        count = len({blocker.node for blocker in self.blockers})
-        if not count:
-            return f"the DSP takes all {counted(len(self.graph), 'node')}, with {ops}"
-        return f"the DSP would refuse {count:,} of {counted(len(self.graph), 'node')}, with {ops}"
-
-    def grouped_lines(self) -> Iterator[str]:
-        """Yields a line for each set of nodes that are refused alike."""
-        groups: dict[tuple[str, str], list[str]] = {}
-        for blocker in self.blockers:
-            groups.setdefault((blocker.reason, blocker.cure), []).append(blocker.node)
-        for (reason, cure), nodes in groups.items():
-            more = f" and {len(nodes) - 1:,} more" if nodes[1:] else ""
-            yield f"{nodes[0]!r}{more}: {reason}; {cure}"
-
-    def __repr__(self) -> str:
-        return f"<Readiness with {counted(len(self.blockers), 'blocker')}>"
+def check(
+    stored: Graph,
+    inputs: Names,
+    outputs: Names,
+    input_shapes: InputShapes | None,
+    experimental: bool = False,
+) -> Readiness:
+    """Returns what the DSP would refuse of a model."""
+    graph = with_constant_weights(model_for(stored, inputs, outputs, input_shapes))
+    require_sound(graph)
+    shapes = Resolver(graph).shapes(input_shapes, strict=True)
+    wanted = request(graph, inputs, outputs, shapes, assume_batch=True)
+    return assess(graph, wanted, inferred_specs(graph, wanted), experimental)
 
 
 def assess(
     graph: Graph,
-    request: Request,
+    wanted: Request,
     tensors: Tensors,
     experimental: bool,
     declined: Mapping[str, str] | None = None,
@@ -135,10 +91,10 @@ def assess(
     reasons = {
         name: f"it could not be replaced, as {why}" for name, why in (declined or {}).items()
     }
-    inputs = {spec.name for spec in request.inputs}
-    starting = initializers.for_outputs(graph, request.outputs, inputs)
-    needed = edits.ancestors(graph, [*map(names.node_of, request.outputs), *starting], inputs)
-    folded = foldable(graph, request, needed)
+    inputs = {spec.name for spec in wanted.inputs}
+    starting = initializers.for_outputs(graph, wanted.outputs, inputs)
+    needed = edits.ancestors(graph, [*map(names.node_of, wanted.outputs), *starting], inputs)
+    folded = foldable(graph, wanted, needed)
     blockers = [
         Blocker(
             *(node.name, node.op, kind, reason),
@@ -151,7 +107,9 @@ def assess(
             node, tensors[node.name], node.name in inputs, experimental, folded.get(node.name)
         )
     ]
-    return Readiness(graph, tuple(blockers), experimental)
+    setting = f"with the {'experimental' if experimental else 'standard'} ops"
+    outcomes = dict.fromkeys(graph.by_name, "accepted")
+    return Readiness(graph, tuple(blockers), "the DSP", _KINDS, outcomes, setting)
 
 
 def _faults(

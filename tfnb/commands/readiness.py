@@ -1,0 +1,43 @@
+"""Defines the command that asks a target whether it would take a model."""
+
+from argparse import Namespace
+from dataclasses import replace
+
+from tfnb.commands.command import INPUT_SHAPE, MODEL, Argument, Command, Context
+from tfnb.commands.flag_values import parse_input_shapes
+from tfnb.commands.reading import FORMAT
+from tfnb.commands.rewriting import DRAW, present
+
+
+def _readiness(args: Namespace, context: Context) -> object:
+    from tfnb.targets.api import readiness
+
+    shapes = parse_input_shapes(args.input_shape)
+    found = readiness(context.graph(args), args.target, args.inputs, args.outputs, shapes)
+    stated = [(flag, getattr(args, flag)) for flag in ("tags", "index", "signature")]
+    stated += [("checkpoint", path) for path in args.checkpoint or ()]
+    request = replace(
+        found.request,
+        program="%tfgraph" if context.in_notebook else "tfnb",
+        model=args.model,
+        loading=[word for flag, value in stated if value for word in (f"--{flag}", str(value))],
+    )
+    return present(replace(found, request=request), args, context)
+
+
+COMMANDS = (
+    Command(
+        "readiness",
+        "Predict what TensorFlow Lite's converter, tfcompile or the Hexagon DSP would refuse.",
+        (
+            *MODEL,
+            Argument("--target", required=True, choices=["hexagon", "tflite", "xla"]),
+            Argument("--inputs", metavar="A,B", help="default: the Placeholders"),
+            Argument("--outputs", metavar="C,D", help="default: the signature's or likely ones"),
+            INPUT_SHAPE,
+            FORMAT,
+            DRAW,
+        ),
+        _readiness,
+    ),
+)

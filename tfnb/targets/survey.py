@@ -1,0 +1,208 @@
+"""Lists the nodes that a converter or a compiler would meet in a model, with what it would know."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tfnb.analysis.inference import Inference, infer
+from tfnb.analysis.inferred_graph import InferredGraph
+from tfnb.core import bodies, names, traits, walk
+from tfnb.core.effects import acts, is_effectful
+from tfnb.core.graph import Graph
+from tfnb.core.node import Node
+from tfnb.core.shape import Shape
+from tfnb.model import initializers, resources
+from tfnb.model.choose import model_for, usual_model
+from tfnb.model.resolver import InputShapes, Names, Resolver
+from tfnb.ops.tensor_info import TensorInfo
+from tfnb.runtime.plan import needed_nodes
+
+_VARIABLE_READS = frozenset({"ReadVariableOp", "ResourceGather", "ResourceGatherNd"})
+
+
+class Site(NamedTuple):
+    """A node, with what is known of it before the model runs.
+
+    Attributes:
+        inferred: The graph or function body that holds it, with the dtypes and shapes there.
+        constant_inputs: For each input, whether its value follows from constants and fixed shapes.
+        is_constant: The same holds of all its outputs, so folding can remove it.
+        is_dead: It is in a branch that is known not to be taken.
+        caller: The loop, branch or call whose function holds it, or None at the top level.
+    """
+
+    node: Node
+    inferred: InferredGraph
+    constant_inputs: tuple[bool, ...]
+    is_constant: bool
+    is_dead: bool
+    caller: "Site | None"
+
+    @property
+    def inputs(self) -> list[TensorInfo]:
+        """What is known of each input."""
+        return [self.inferred[tensor] for tensor in self.node.inputs]
+
+    @property
+    def outputs(self) -> list[TensorInfo]:
+        """What is known of each output."""
+        return self.inferred.outputs[self.node.name]
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The part of a model that some outputs need.
+
+    Attributes:
+        graph: The model, with its calls inlined wherever they can be.
+        inputs: What is known of each tensor that is fed, by its name.
+        outputs: The tensors that are fetched.
+        sites: The needed nodes in an order to run them. A function's nodes follow their caller.
+            A node that is fed is not among them, nor a function's arguments and results.
+        changed: The variables and tables that the needed nodes change, by `resources.name_of`.
+    """
+
+    graph: Graph
+    inputs: dict[str, TensorInfo]
+    outputs: list[str]
+    sites: list[Site]
+    changed: set[str]
+
+
+def survey(
+    stored: Graph,
+    inputs: Names,
+    outputs: Names,
+    input_shapes: InputShapes | None,
+    *,
+    freezes_variables: bool,
+) -> Survey:
+    """Surveys a model. Any Placeholder that the outputs need counts as an input.
+
+    With `freezes_variables`, a variable that the model only reads counts as a constant.
+    """
+    graph = usual_model(model_for(stored, inputs, outputs, input_shapes))
+    resolver = Resolver(graph)
+    fetched = resolver.outputs(outputs)
+    shapes = resolver.shapes(input_shapes, strict=True)
+    given = resolver.inputs(inputs or (None if resolver.signature and not outputs else ()))
+    fed = dict.fromkeys(map(names.split, given), Shape(None)) | dict(shapes)
+    ends = [*fetched, *initializers.for_outputs(graph, fetched, {name for name, _ in fed})]
+    needed = needed_nodes(graph, map(names.split, ends), fed)
+    unfed = [n for n in needed if n.op in traits.PLACEHOLDER_OPS and not n.inputs]
+    fed |= dict.fromkeys(((node.name, 0) for node in unfed), Shape(None))
+    inference = infer(graph, fed)
+    nodes = [node for node in needed if (node.name, 0) not in fed or node.inputs]
+    changed = _changed(graph, nodes)
+    walker = _Walker(inference, freezes_variables, changed)
+    tensors = [names.join(*tensor) for tensor in fed]
+    sites = list(walker.sites(inference.top, nodes, dict.fromkeys(tensors, False), None))
+    return Survey(graph, {t: inference.top[t] for t in tensors}, fetched, sites, changed)
+
+
+def _changed(graph: Graph, nodes: Sequence[Node]) -> set[str]:
+    """Returns the variables and tables that some nodes change."""
+    found: set[str] = set()
+    for node in nodes:
+        if acts(graph, node) and node.op not in traits.TABLE_FILLING_OPS:
+            found |= resources.behind(graph, _written(graph, node))
+    return found
+
+
+def _written(graph: Graph, node: Node) -> Iterator[str]:
+    """Yields the nodes whose resources a node, or the functions that it runs, may change."""
+    if not bodies.parts(node):
+        yield from (names.node_of(t) for t in node.inputs if resources.is_handle(graph, t))
+        return
+    for ref in bodies.parts(node).values():
+        body = bodies.body(graph, graph.function(ref.name), ref.attrs)
+        arguments = (n.name for n in body if n.op == bodies.ARGUMENT)
+        passed = dict(zip(arguments, bodies.passed(node), strict=False))
+        for inner in body:
+            if acts(body, inner):
+                handles = (_source(body, name) for name in _written(body, inner))
+                yield from (names.node_of(passed[name]) for name in handles if name in passed)
+
+
+def _source(graph: Graph, name: str) -> str:
+    """Returns the node whose value a node passes on through any Identity nodes."""
+    while (node := graph.by_name.get(name)) and node.op == "Identity" and node.inputs:
+        name = names.node_of(node.inputs[0])
+    return name
+
+
+class _Walker:
+    """Follows constants through a graph and into its functions."""
+
+    def __init__(self, inference: Inference, freezes_variables: bool, changed: set[str]) -> None:
+        self._inference, self._freezes, self._changed = inference, freezes_variables, changed
+        self._entered: set[str] = set()
+
+    def sites(
+        self,
+        inferred: InferredGraph,
+        nodes: Sequence[Node],
+        given: dict[str, bool],
+        caller: Site | None,
+    ) -> Iterator[Site]:
+        """Yields some nodes of one graph. `given` says which of its fed tensors are constant."""
+        constant: set[str] = set()
+
+        def is_constant(tensor: str) -> bool:
+            if tensor in given:
+                return given[tensor]
+            return names.node_of(tensor) in constant or inferred[tensor].value is not None
+
+        wanted = set(nodes)
+        for node in walk.execution_order(walk.producers(inferred.graph)):
+            if node not in wanted:
+                continue
+            known = tuple(map(is_constant, map(names.plain, node.inputs)))
+            if self._is_constant(inferred, node, known):
+                constant.add(node.name)
+            is_dead = node.name in inferred.dead or bool(caller and caller.is_dead)
+            site = Site(node, inferred, known, node.name in constant, is_dead, caller)
+            yield site
+            yield from self._inside(site)
+
+    def _is_constant(self, inferred: InferredGraph, node: Node, inputs: Sequence[bool]) -> bool:
+        graph, outputs = inferred.graph, inferred.outputs[node.name]
+        if node.op in traits.VARIABLE_OPS:
+            return self._freezes and resources.name_of(node) not in self._changed
+        if node.op in _VARIABLE_READS:
+            return all(inputs)
+        if node.op in traits.CONTROL_FLOW_OPS or is_effectful(graph, node):
+            return False
+        return all(inputs) or (bool(outputs) and all(info.value is not None for info in outputs))
+
+    def _inside(self, site: Site) -> Iterator[Site]:
+        """Yields the nodes of each function that a node runs, unless another node ran it first."""
+        node, graph = site.node, site.inferred.graph
+        passed = site.constant_inputs[len(node.inputs) - len(bodies.passed(node)) :]
+        if node.op in traits.LOOP_OPS:
+            passed = tuple(map(all, zip(passed, self._invariants(node), strict=False)))
+        for ref in bodies.function_refs(graph, node):
+            if ref.name in self._entered or ref.name not in graph.functions:
+                continue
+            self._entered.add(ref.name)
+            inferred = self._inference.of(ref.name)
+            body = inferred.graph
+            arguments = [n.name for n in body if n.op == bodies.ARGUMENT]
+            given = dict.fromkeys(arguments, False)
+            if len(arguments) == len(passed):
+                given = dict(zip(arguments, passed, strict=True))
+            ends = [n.name for n in body if n.op == bodies.RESULT]
+            ends += bodies.effects(body, graph.function(ref.name))
+            needed = needed_nodes(body, ((name, 0) for name in ends), ())
+            nodes = [n for n in needed if n.op not in (bodies.ARGUMENT, bodies.RESULT)]
+            yield from self.sites(inferred, nodes, given, site)
+
+    def _invariants(self, loop: Node) -> list[bool]:
+        """Returns, for each of a loop's variables, whether its body passes it on unchanged."""
+        body = self._inference.of(bodies.parts(loop)["body"].name).graph
+        arguments = (node.name for node in body if node.op == bodies.ARGUMENT)
+        results = (node for node in body if node.op == bodies.RESULT)
+        return [
+            bool(result.inputs) and _source(body, names.node_of(result.inputs[0])) == argument
+            for argument, result in zip(arguments, results, strict=False)
+        ]
