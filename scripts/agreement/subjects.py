@@ -81,9 +81,9 @@ def corpus(folder: Path) -> Iterator[Subject]:
 def _listed(root: Path, entry: Mapping, folder: Path) -> Subject:
     path = root / entry["path"]
     summary = tfnb.summary(path)
-    stated = {spec.name: [dim or 1 for dim in spec.shape.dims or ()] for spec in summary.inputs}
+    stated = {names.plain(s.name): [dim or 1 for dim in s.shape.dims or ()] for s in summary.inputs}
     given = {spec["name"]: spec["shape"] for spec in entry.get("inputs", ())}
-    outputs = entry.get("outputs") or [spec.name for spec in summary.outputs]
+    outputs = entry.get("outputs") or [names.plain(spec.name) for spec in summary.outputs]
     if path.suffix != ".pb":
         path = tfnb.save(tfnb.load(path), folder / f"{path.stem}.pb")
     return Subject(entry["path"], path, given if "inputs" in entry else stated, outputs)

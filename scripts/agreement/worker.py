@@ -43,8 +43,9 @@ def ask(target: str, jobs: Sequence[Mapping[str, Any]], folder: Path) -> list[Js
 def _key(job: Mapping[str, Any]) -> str:
     digest = hashlib.sha256(json.dumps(job, sort_keys=True).encode())
     for value in job.values():
-        if isinstance(value, str) and os.path.isfile(value):
-            digest.update(Path(value).read_bytes())
+        for path in (value, f"{value}/saved_model.pb") if isinstance(value, str) else ():
+            if os.path.isfile(path):
+                digest.update(Path(path).read_bytes())
     return digest.hexdigest()
 
 

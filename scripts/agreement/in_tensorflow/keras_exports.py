@@ -48,7 +48,10 @@ def models() -> Iterator[tuple[str, tuple[int, ...], str, list[Callable]]]:
 for batch, suffix in ((None, ""), (1, "_of_one")):
     keras.utils.set_random_seed(0)
     for name, shape, dtype, steps in models():
-        x = y = keras.Input(batch_shape=(batch, *shape), dtype=dtype, name="x")
+        x = y = keras.Input(shape, dtype=dtype, name="x")
         for step in [*steps, layers.Dense(3, "softmax")]:
             y = step(y)
-        keras.Model(x, y).export(f"{sys.argv[1]}/{name}{suffix}", verbose=False)
+        spec = [keras.InputSpec(dtype, (batch, *shape), name="x")]
+        keras.Model(x, y).export(
+            f"{sys.argv[1]}/{name}{suffix}", verbose=False, input_signature=spec
+        )
