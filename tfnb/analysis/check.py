@@ -10,6 +10,7 @@ from tfnb.analysis import check_calls, check_loops, check_ops
 from tfnb.analysis.inference import infer
 from tfnb.core import bodies, names, traits, walk
 from tfnb.core.graph import Graph
+from tfnb.core.lite.model import require_tensorflow
 from tfnb.core.node import Node
 from tfnb.display import Displayable
 from tfnb.errors import TfnbError, listing, suggestion
@@ -81,7 +82,7 @@ def check(model: Model) -> Report:
         >>> tfnb.check(graph.with_nodes(graph.nodes[1:])).problems[0].kind
         'missing input'
     """
-    graph = load(model)
+    graph = require_tensorflow(load(model))
     problems = [
         Problem(kind, node, function, message)
         for function, part in bodies.graph_and_bodies(graph)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from tfnb.analysis.inference import infer
 from tfnb.analysis.inferred_graph import InferredGraph
-from tfnb.analysis.weights import weight_of, weights_of
+from tfnb.analysis.weights import stored_once, weight_of, weights_of
 from tfnb.core import bodies, names, traits
 from tfnb.core.function import Function
 from tfnb.core.graph import Graph
@@ -36,7 +36,7 @@ class Cost(NamedTuple):
 def parameters(graph: Graph) -> int:
     """Returns the number of elements in a model's learnt weights, those in its functions too."""
     used = bodies.with_called(graph, roles.model_nodes(graph))
-    return sum(weight.parameters for weight in weights_of(graph, used).values())
+    return sum(weight.parameters for weight in stored_once(weights_of(graph, used).values()))
 
 
 def one_example(graph: Graph, given: ResolvedShapes) -> ResolvedShapes | None:

@@ -7,6 +7,8 @@ from itertools import chain
 from operator import attrgetter
 
 from tfnb.analysis.followed_dims import filled_in
+from tfnb.analysis.lite import costs as lite_costs
+from tfnb.analysis.lite import shapes as lite_shapes
 from tfnb.core import bodies, frames, names, op_table, traits, walk
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
@@ -125,6 +127,8 @@ class InferredGraph:
                 infos = [TensorInfo(stated_shape(self.graph, node).dims)]
             elif self._is_stripped and node.op == "Const" and not node.attrs["value"].has_values:
                 infos = [TensorInfo(Shape.of(node.attrs["value"].shape).dims)]
+            elif self.graph.is_lite_op(node.op):
+                infos = lite_shapes.infer(node, inputs, is_as_declared=self._trusts_recorded_shapes)
             elif bound and bound.definition.shape:
                 infos = partial_evaluation.with_values(
                     bound, inputs, bound.shapes(inputs, self._call)
@@ -170,6 +174,9 @@ class InferredGraph:
             inputs = [self[tensor] for tensor in node.inputs]
             if bound:
                 return bound.cost(inputs, self.outputs[node.name], self._call)
+            if self.graph.is_lite_op(node.op):
+                outputs = self.outputs[node.name]
+                return lite_costs.multiply_adds(self.graph, node, inputs, outputs, self._call)
         except FAILURES:
             return None
         may_multiply = node.op in traits.LAYER_OPS or not op_table.find_signature(node.op)

@@ -79,7 +79,7 @@ def shapes(
         >>> print(tfnb.shapes("digits", {"image": [5, 8, 8, 1]})["probabilities"])
         probabilities:0 (float32 5×10)
     """
-    graph = model_for(load(model), input_shapes, prefer_stored=True)
+    graph = model_for(load(model), input_shapes, prefer_stored=True, takes_lite=True)
     given = Resolver(graph).shapes(input_shapes, strict=True)
     warn_of_fixed_batches(graph, given)
     inference = infer(graph, given)

@@ -10,9 +10,11 @@ from typing import Any
 from tfnb import spelling
 from tfnb.analysis import costs
 from tfnb.analysis.inference import infer_model
-from tfnb.analysis.weights import weights_of
+from tfnb.analysis.lite.facts import facts
+from tfnb.analysis.weights import stored_once, weights_of
 from tfnb.core import traits
 from tfnb.core.graph import Graph
+from tfnb.core.lite.ops import operators
 from tfnb.core.shape import Shape
 from tfnb.core.signature_def import Signature, TensorSpec
 from tfnb.display import Displayable
@@ -29,7 +31,7 @@ class Summary(Displayable, view="summary"):
 
     Attributes:
         name: What messages call the model.
-        kind: `GraphDef`, `MetaGraphDef`, `SavedModel` or `event file`.
+        kind: `GraphDef`, `MetaGraphDef`, `SavedModel`, `event file` or `TensorFlow Lite model`.
         is_text: Whether it was in text format.
         file_bytes: The size of its file, if it has one.
         nodes: The number of nodes in the top-level graph.
@@ -51,6 +53,7 @@ class Summary(Displayable, view="summary"):
         inputs: The default signature's inputs, or else the likely ones.
         outputs: Likewise, its outputs.
         notes: Sentences about anything that may surprise.
+        lite: For a TensorFlow Lite model, further lines by their label, such as `Cost`.
 
     `docs/tables.md` defines each figure in full.
     """
@@ -78,10 +81,12 @@ class Summary(Displayable, view="summary"):
     inputs: tuple[TensorSpec, ...]
     outputs: tuple[TensorSpec, ...]
     notes: tuple[str, ...]
+    lite: Mapping[str, tuple[str, ...]] | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """Returns the summary as plain data, ready for JSON."""
-        return {name: _to_plain_data(value) for name, value in vars(self).items()}
+        fields = (item for item in vars(self).items() if item != ("lite", None))
+        return {name: _to_plain_data(value) for name, value in fields}
 
 
 def summary(model: Model) -> Summary:
@@ -108,10 +113,12 @@ def summary(model: Model) -> Summary:
     ended = usual_model(graph) if saved_functions.offered(graph) and not graph.signatures else graph
     inner = graph.library.nodes
     saved, notes = _variables(graph)
-    weights = weights_of(graph, [*graph, *inner], saved.values)
-    bare = [w for w in weights.values() if w.value and w.parameters and not w.value.has_values]
+    weights = stored_once(weights_of(graph, [*graph, *inner], saved.values).values())
+    bare = [w for w in weights if w.value and w.parameters and not w.value.has_values]
+    if origin.lite:
+        notes += origin.lite.notes
     # TensorFlow stores a real constant of zeros in the same way, so a few small ones say nothing.
-    if any(len(weight.shape.dims or ()) > 1 and weight.parameters > 16 for weight in bare):
+    elif any(len(weight.shape.dims or ()) > 1 and weight.parameters > 16 for weight in bare):
         notes.append(
             f"No values are stored for {counted(len(bare), 'constant')}, so they read as zeros. "
             "The weights may have been stripped."
@@ -134,14 +141,14 @@ def summary(model: Model) -> Summary:
         edges=sum(len(node.inputs) + len(node.control_inputs) for node in graph),
         functions=len(graph.library),
         function_nodes=len(inner),
-        ops=dict(Counter(node.op for node in (*graph, *inner)).most_common()),
+        ops=dict(Counter(node.op for node in operators(graph, [*graph, *inner])).most_common()),
         roles=dict(Counter(roles.roles(graph).values()).most_common()),
         parameters=costs.parameters(graph),
-        weight_bytes=sum(weight.nbytes or 0 for weight in weights.values()),
+        weight_bytes=sum(weight.nbytes or 0 for weight in weights),
         variables=sum(node.op in traits.VARIABLE_OPS for node in graph),
         restored=len(saved.values),
         checkpoint=None if saved.checkpoint is None else saved.checkpoint.name,
-        producer=graph.producer or None,
+        producer=None if origin.lite else graph.producer or None,
         min_consumer=graph.rest.versions.min_consumer or None,
         tensorflow_version=(origin.meta and origin.meta.meta_info_def.tensorflow_version) or None,
         tags=graph.tags,
@@ -149,6 +156,7 @@ def summary(model: Model) -> Summary:
         inputs=_with_inferred_shapes(ended, boundary.inputs(ended)),
         outputs=_with_inferred_shapes(ended, boundary.outputs(ended)),
         notes=tuple(notes),
+        lite=facts(graph, weights) if origin.lite else None,
     )
 
 

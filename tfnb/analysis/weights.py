@@ -9,6 +9,8 @@ import numpy as np
 from tfnb.core import hollow, traits
 from tfnb.core.dtypes import DType
 from tfnb.core.graph import Graph
+from tfnb.core.lite import ops as lite_ops
+from tfnb.core.lite.quantization import Quantization
 from tfnb.core.node import Node
 from tfnb.core.shape import Shape
 from tfnb.core.tensor import Tensor
@@ -19,22 +21,42 @@ _CHUNK = 1 << 20
 
 @dataclass(frozen=True, slots=True)
 class Weight:
-    """A constant or a variable. `value` is None for a variable whose value is not at hand."""
+    """A constant or a variable.
+
+    Attributes:
+        value: None for a variable whose value is not at hand.
+        quantization: In a `.tflite` file, how its codes stand for real numbers.
+        buffer: There, the index and the size of the buffer that holds it.
+        is_state: Whether it is only the first value of a recurrent op's state.
+    """
 
     name: str
     is_variable: bool
     dtype: DType | None
     shape: Shape
     value: Tensor | None
+    quantization: Quantization | None = None
+    buffer: tuple[int, int] | None = None
+    is_state: bool = False
 
     @property
     def nbytes(self) -> int | None:
         """Its size in bytes, or None if that is unknown."""
+        if self.buffer:
+            return self.buffer[1]
         if self.value:
             return self.value.nbytes
         if self.dtype and self.dtype.is_numeric and self.shape.size is not None:
             return self.shape.size * self.dtype.numpy.itemsize
         return None
+
+    @property
+    def storage(self) -> str:
+        """Its dtype, and what each scale is for if it has several, as in `int8 per channel`."""
+        found = self.quantization
+        if found and isinstance(found.scale, Tensor):
+            return f"{self.dtype} per {'channel' if found.block_size is None else 'block'}"
+        return str(self.dtype)
 
     @property
     def parameters(self) -> int:
@@ -43,10 +65,10 @@ class Weight:
         Shapes, axes and scalars such as an epsilon do not look learnt.
         """
         dtype = self.dtype
-        if dtype is None or not (self.is_variable or self.shape.dims):
+        if dtype is None or self.is_state or not (self.is_variable or self.shape.dims):
             return 0
         learnt = dtype.is_floating or dtype.is_complex or dtype.is_quantized or dtype == "int8"
-        return (self.shape.size or 0) if learnt else 0
+        return (self.shape.size or 0) if learnt or self.quantization else 0
 
 
 def weight_of(graph: Graph, node: Node) -> Weight | None:
@@ -54,12 +76,32 @@ def weight_of(graph: Graph, node: Node) -> Weight | None:
     if node.op in traits.CONSTANT_OPS:
         value = node.attrs.get("value")
         if isinstance(value, Tensor):
-            return Weight(node.name, False, value.dtype, Shape(value.shape), value)
+            weight = Weight(node.name, False, value.dtype, Shape(value.shape), value)
+            return _with_lite_storage(weight, node) if graph.origin.lite else weight
     elif node.op in traits.VARIABLE_OPS:
         stated = node.attrs.get("dtype")
         dtype = stated.base if isinstance(stated, DType) else None
         return Weight(node.name, True, dtype, stated_shape(graph, node), None)
     return None
+
+
+def _with_lite_storage(weight: Weight, node: Node) -> Weight:
+    attrs = node.attrs
+    index, size = attrs.get(lite_ops.BUFFER), attrs.get(lite_ops.STORED_BYTES)
+    return replace(
+        weight,
+        quantization=Quantization.of(node),
+        buffer=None if index is None or size is None else (index, size),
+        is_state="is_variable" in attrs,
+    )
+
+
+def stored_once(weights: Iterable[Weight]) -> list[Weight]:
+    """Returns weights without those that share the buffer of an earlier one."""
+    found: dict[object, Weight] = {}
+    for at, weight in enumerate(weights):
+        found.setdefault(weight.buffer if weight.buffer and weight.nbytes else at, weight)
+    return list(found.values())
 
 
 def weights_of(
@@ -77,7 +119,9 @@ def weights_of(
 
 
 def stored_bytes(graph: Graph) -> int:
-    """Returns the size of the graph as a binary GraphDef, without reading its large weights."""
+    """Returns the size of the graph as a binary GraphDef, or that of its `.tflite` file."""
+    if graph.origin.lite:
+        return graph.origin.lite.content.size
     writer = hollow.Writer()
     heavy = writer.graph(graph.with_nodes(node for node in graph if node.payloads))
     light = sum(node.stored_size for node in graph if not node.payloads)

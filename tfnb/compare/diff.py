@@ -13,6 +13,7 @@ from tfnb.analysis.weights import stored_bytes
 from tfnb.compare import structure
 from tfnb.compare.batch import Trial
 from tfnb.compare.comparison import Comparison, compare
+from tfnb.compare.lite import proof as lite
 from tfnb.compare.samples import Labels, Samples, load_samples, split_labels
 from tfnb.compare.structure import Change
 from tfnb.compare.subject import Subject
@@ -89,7 +90,8 @@ def diff(
 ) -> Diff:
     """Lists the nodes that were added, removed, rewired or changed, matching them by name.
 
-    Of a SavedModel it compares each signature's flat model, and runs the default one.
+    Of a SavedModel it compares each signature's flat model, and runs the default one. Either
+    may be a `.tflite` file, which LiteRT runs: see `docs/tflite-files.md`.
 
     Args:
         before: Anything that `load` takes.
@@ -122,21 +124,37 @@ def diff(
     if samples is not None and not any(sets):
         raise TfnbError("the samples are empty")
     named = [name for one in sets for name in one if names.node_of(name) in stored[0].by_name]
-    old, new = (model_for(graph, feeds, named, fetches=outputs) for graph in stored)
-    if old.origin.flattening or new.origin.flattening:  # Only like can be compared with like.
-        old, new = usual_model(old), usual_model(new)
-        old, new = _as_wide(stored[0], old, new), _as_wide(stored[1], new, old)
+    has_lite = any(graph.origin.lite for graph in stored)
+    if has_lite:
+        old, new = lite.models(*stored, [names.node_of(name) for name in (*named, *(feeds or ()))])
+    else:
+        old, new = _models(*stored, feeds, named, outputs)
     comparison = None
     shapes = _shapes_for_both(old, new, input_shapes or {})
     sets, truth = split_labels(old, sets, labels)
     if run or sets or feeds is not None or outputs is not None:
-        first = Subject(old, resolve_fetches(old, outputs), seed, ops)
-        both = first, first.counterpart(new)
-        trial = trial_for(both, sets, feeds=feeds, labels=truth, input_shapes=shapes[0])
+        if has_lite:
+            both = lite.subjects(old, new, outputs, seed, ops)
+            trial = lite.trial(both, sets, feeds, truth, shapes[0])
+        else:
+            first = Subject(old, resolve_fetches(old, outputs), seed, ops)
+            both = first, first.counterpart(new)
+            trial = trial_for(both, sets, feeds=feeds, labels=truth, input_shapes=shapes[0])
         trial = replace(trial, notes=(*trial.notes, *_other_shapes(trial, shapes[0])))
         comparison = compare(trial, *both)
     changes = (*structure.changes(old, new), *_in_other_signatures(*stored, old))
     return Diff(old, new, changes, comparison, shapes)
+
+
+def _models(
+    before: Graph, after: Graph, feeds: Feeds, named: Sequence[str], outputs: Names
+) -> tuple[Graph, Graph]:
+    """Returns the views of two TensorFlow graphs that are compared."""
+    old, new = (model_for(graph, feeds, named, fetches=outputs) for graph in (before, after))
+    if not (old.origin.flattening or new.origin.flattening):
+        return old, new
+    old, new = usual_model(old), usual_model(new)  # Only like can be compared with like.
+    return _as_wide(before, old, new), _as_wide(after, new, old)
 
 
 def _as_wide(stored: Graph, model: Graph, other: Graph) -> Graph:
@@ -165,8 +183,8 @@ def _fits(fed: Sequence[int], dims: Sequence[int | None]) -> bool:
 
 def _in_other_signatures(old: Graph, new: Graph, model: Graph) -> Iterator[Change]:
     """Yields the changes in the signatures that two stored graphs share, and `model` leaves out."""
-    flattening = model.origin.flattening
-    for name in old.signatures if flattening and not new.origin.flattening else ():
+    is_flat = model.origin.flattening or model.origin.lite
+    for name in old.signatures if is_flat and not new.origin.flattening else ():
         if name in new.signatures and name not in model.signatures:
             found = structure.changes(flat_model(old, name), flat_model(new, name))
             yield from (replace(change, function=f"signature {name}") for change in found)

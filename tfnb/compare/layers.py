@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,8 +10,9 @@ import numpy as np
 from tfnb.compare.batch import Batch
 from tfnb.compare.deviation import Deviation, Tally, are_comparable
 from tfnb.compare.forms import Form, Forms
+from tfnb.compare.lite import layers as lite_layers
 from tfnb.compare.subject import Subject
-from tfnb.core import limits, traits
+from tfnb.core import bodies, limits, names, traits
 from tfnb.core.dtypes import Array
 from tfnb.core.graph import Graph
 from tfnb.core.names import TensorId
@@ -71,9 +72,14 @@ class Tracer:
             Forms(s.graph, s.fetches.values(), s.own_inputs(inputs).values())
             for s in (self._before, self._after)
         )
-        shared = old.paired_with(new)
-        rescaled = old.rescaled(new) | new.rescaled(old)
-        self._folded = [layer for layer in shared if layer in rescaled]
+        self._is_converted = bool(before.lite or after.lite)
+        if self._is_converted:
+            shared, rescaled = self._converted_pairs(old, new, inputs)
+            self._folded = []
+        else:
+            shared = old.paired_with(new)
+            rescaled = old.rescaled(new) | new.rescaled(old)
+            self._folded = [layer for layer in shared if layer in rescaled]
         self._old = {layer: old.by_layer[layer] for layer in shared if layer not in rescaled}
         self._new = {layer: new.by_layer[shared[layer]] for layer in self._old}
         self._unpaired = [
@@ -86,6 +92,26 @@ class Tracer:
         self._too_large: dict[str, None] = {}
         self._is_cut_short = False
         self._failure = ""
+        if self._is_converted:
+            self._watch()
+
+    def _converted_pairs(
+        self, old: Forms, new: Forms, inputs: Sequence[TensorId]
+    ) -> tuple[dict[str, str], set[str]]:
+        """Pairs the layers of a conversion, and returns those that its ops have fused too."""
+        before, after = self._before, self._after
+        same = after.own_inputs(inputs) | {before.fetches[n]: k for n, k in after.fetches.items()}
+        ends = {names.join(*a): names.join(*b) for a, b in same.items()}
+        found = lite_layers.paired(before.graph, after.graph, ends)
+        pairs = {a: b for a, b in found.tensors.items() if a in old.by_layer and b in new.by_layer}
+        return pairs, found.fused - pairs.keys()
+
+    def _watch(self) -> None:
+        """Tells each TensorFlow Lite model which of its tensors to keep."""
+        self._before, self._after = (
+            replace(subject, watched=[(form.node.name, form.port) for form in forms.values()])
+            for subject, forms in ((self._before, self._old), (self._after, self._new))
+        )
 
     def run(self, batch: Batch) -> tuple[dict[str, Array], dict[str, Array]]:
         """Measures the layers on a batch, and returns both graphs' outputs."""
@@ -110,9 +136,15 @@ class Tracer:
             tally = tallies.setdefault(key[0], Tally(key[0]))
             tally.add(values, kept[key], batch, has_scores=has_scores)
 
+        def counterpart(key: _Key, values: Array) -> Array | None:
+            # A converter may give a name to a tensor that it has laid out in another way.
+            other = kept.get(key)
+            is_other = other is not None and self._is_converted and other.shape != values.shape
+            return None if is_other else other
+
         def force(key: _Key, form: Form, outputs: list[Any], values: Array) -> None:
             nonlocal is_free
-            if (other := kept.get(key)) is None:
+            if (other := counterpart(key, values)) is None:
                 return
             add(self._own, key, values)
             if is_free:  # Until the first result is replaced, this run is the free one too.
@@ -124,9 +156,11 @@ class Tracer:
                 is_free = False
 
         def measure(key: _Key, form: Form, outputs: list[Any], values: Array) -> None:
-            if key in kept and key not in settled:
+            if counterpart(key, values) is not None and key not in settled:
                 add(self._total, key, values)
 
+        if self._before.lite:  # LiteRT cannot go on from a value that it is handed.
+            return self._before.run(batch.fed, [self._observer(self._old, measure)]), actual
         try:
             expected = self._before.run(batch.fed, [self._observer(self._old, force)])
         except TfnbError as error:
@@ -184,6 +218,14 @@ class Tracer:
             )
         if self._is_cut_short:
             notes.append(f"layers in loops are measured in the first {_MAX_ITERATIONS} iterations")
+        converted = (node for s in (self._before, self._after) for node in s.lite or ())
+        if any(bodies.parts(node) and node.inputs for node in converted):
+            notes.append("the layers leave out what runs inside a TensorFlow Lite loop or branch")
+        if self._before.lite:
+            notes.append(
+                "each layer's own error is unknown, since LiteRT cannot compute a layer from the "
+                "second model's values; give the source first to measure it"
+            )
         if self._failure:
             notes.append(
                 "each layer's own error is unknown, since the first graph fails on the second's "

@@ -10,6 +10,7 @@ from tfnb.core import bodies, limits, names
 from tfnb.core.attrs import FunctionRef
 from tfnb.core.dtypes import Array
 from tfnb.core.graph import Graph
+from tfnb.core.lite import ops as lite_ops
 from tfnb.core.node import Node
 from tfnb.core.tensor import PIECE_ELEMENTS, Tensor
 from tfnb.model.variables import variables
@@ -141,7 +142,12 @@ def _node_changes(old: Node, new: Node, function: str | None) -> Iterator[Change
     if set(old.control_inputs) != set(new.control_inputs):
         yield change(REWIRED, "control_inputs")
     # Another op has other attributes, which is no news.
-    for name in sorted({*old.attrs, *new.attrs}) if old.op == new.op else ():
+    stated = {*old.attrs, *new.attrs}
+    if lite_ops.TENSOR_NAMES in stated:  # Nor is where a .tflite file keeps a tensor.
+        stated -= (
+            lite_ops.BOOKKEEPING if new.op in lite_ops.STAND_IN_OPS else {lite_ops.TENSOR_NAMES}
+        )
+    for name in sorted(stated) if old.op == new.op else ():
         yield from _value_changes(new, name, old.attrs.get(name), new.attrs.get(name), function)
 
 

@@ -6,6 +6,7 @@ from functools import partial
 
 from tfnb import spelling
 from tfnb.compare.coded_inputs import as_codes
+from tfnb.compare.lite import running
 from tfnb.core import names, ports, remote, traits
 from tfnb.core.dtypes import Array, DType
 from tfnb.core.graph import Graph
@@ -34,6 +35,8 @@ class Subject:
         notes: How its outputs are not those of the first graph.
         adapter: Given a function that runs this graph once, and feeds that suit the first graph,
             it returns the outputs. It is for a graph that has another batch size.
+        lite: The TensorFlow Lite model that runs, if `graph` stands for one.
+        watched: The tensors of that model which observers are told of.
     """
 
     graph: Graph
@@ -44,6 +47,8 @@ class Subject:
     failure: str = ""
     notes: Sequence[str] = ()
     adapter: Callable[..., dict[str, Array]] | None = None
+    lite: Graph | None = None
+    watched: Sequence[TensorId] = ()
 
     def counterpart(
         self, graph: Graph, renames: Iterable[tuple[str, str]] = (), failure: str = ""
@@ -88,7 +93,7 @@ class Subject:
     def inlined(self, inputs: Iterable[TensorId]) -> "Subject":
         """Returns the subject with its calls inlined, so that what is inside them has names."""
         ends = (*self.own_inputs(inputs).values(), *self.fetches.values())
-        if not self.graph.library or self.graph.origin.flattening:
+        if not self.graph.library or self.graph.origin.flattening or self.lite:
             return self
         return replace(self, graph=usual_model(self.graph, None, [name for name, _ in ends]))
 
@@ -103,9 +108,12 @@ class Subject:
         self, fed: Mapping[TensorId, Array], observers: Sequence[Observer]
     ) -> dict[str, Array]:
         custom = definitions(self.ops)
-        runner = Runner(self.graph, seed=self.seed, custom=custom, observers=observers)
         try:
-            own = {to: self._as_taken(fed[key], to) for key, to in self.own_inputs(fed).items()}
+            own = {to: fed[key] for key, to in self.own_inputs(fed).items()}
+            if self.lite:
+                return running.run(self.lite, own, self.fetches, observers, self.watched)
+            runner = Runner(self.graph, seed=self.seed, custom=custom, observers=observers)
+            own = {key: self._as_taken(value, key) for key, value in own.items()}
             return api.evaluate(runner, own, self.fetches, progress=False)
         except TfnbError as error:
             hint = self._misfit(fed)

@@ -118,7 +118,7 @@ def parts(node: Node) -> dict[str, FunctionRef]:
     elif node.op in traits.BRANCH_OPS and isinstance(cases := node.attrs.get("branches"), tuple):
         found = {f"case_{index}": case for index, case in enumerate(cases)}
     elif node.op in traits.BRANCH_OPS:
-        found = {label: node.attrs.get(f"{label}_branch") for label in ("then", "else")}
+        found = {label: node.attrs.get(f"{label}_branch") for label in ("then", "else", "init")}
     return {label: ref for label, ref in found.items() if isinstance(ref, FunctionRef)}
 
 

@@ -10,6 +10,8 @@ from tfnb import proto
 from tfnb.core import garbage_collection, limits, op_table
 from tfnb.core.function import Function, Library
 from tfnb.core.immutable import FrozenDict, Immutable
+from tfnb.core.lite.model import require_tensorflow
+from tfnb.core.lite.ops import STAND_IN_OPS
 from tfnb.core.node import Node
 from tfnb.core.op_signature import OpSignature
 from tfnb.core.origin import Origin
@@ -101,9 +103,10 @@ class Graph(Immutable, Displayable, view="graph"):
         """Returns a new GraphDef message, with every weight read.
 
         It is of tfnb's own class; serialise it to hand it to TensorFlow. Raises a `TfnbError` if
-        weights are still on disk and their file has changed since it was loaded.
+        weights are still on disk and their file has changed since it was loaded, or if it is a
+        TensorFlow Lite model.
         """
-        message = proto.copy(self.rest)
+        message = proto.copy(require_tensorflow(self).rest)
         for node in self.nodes:
             node.write_into(message.node.add())
         for function in self.library:
@@ -167,7 +170,9 @@ class Graph(Immutable, Displayable, view="graph"):
 
     @cached_property
     def signatures(self) -> Mapping[str, Signature]:
-        """A SavedModel's signatures by name, the default one first."""
+        """A SavedModel's or a `.tflite` file's signatures by name, the default one first."""
+        if self.origin.lite:
+            return FrozenDict(self.origin.lite.signatures)
         stored = {} if self.origin.meta is None else self.origin.meta.signature_def
         # TensorFlow keeps its own initialisation ops in this map too.
         names = [name for name in stored if not name.startswith("__saved_model_")]
@@ -191,7 +196,13 @@ class Graph(Immutable, Displayable, view="graph"):
         """Returns an op's signature from the library, TensorFlow's ops or the file's own list."""
         if op in self.functions:
             return self.functions[op].signature
+        if self.is_lite_op(op):
+            return None
         return op_table.find_signature(op) or self._listed_ops.get(op)
+
+    def is_lite_op(self, op: str) -> bool:
+        """Returns whether an op is TensorFlow Lite's here, even if TensorFlow has its name too."""
+        return self.origin.lite is not None and op not in STAND_IN_OPS
 
     @cached_property
     def _listed_ops(self) -> Mapping[str, OpSignature]:

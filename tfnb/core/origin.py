@@ -9,6 +9,7 @@ from typing import Any
 from tfnb import proto
 from tfnb.core.aliases import NO_ALIASES, Aliases
 from tfnb.core.checkpoint import Checkpoint
+from tfnb.core.lite.model import LiteModel
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,9 @@ class Origin:
         files: A SavedModel's assets and other side files as they were then, by their paths in its
             folder.
         flattening: How it relates to the stored graph, if it is a flat model or was made from one.
-        aliases: The names that its text in the short notation assigned, but that no node has.
+        aliases: The names that its text in the short notation or its `.tflite` file gives to
+            tensors, but that no node has.
+        lite: The rest of its file if it is a TensorFlow Lite model, and else None.
     """
 
     kind: str = "GraphDef"
@@ -71,6 +74,7 @@ class Origin:
     files: Mapping[str, bytes] | None = None
     flattening: Flattening | None = None
     aliases: Aliases = NO_ALIASES
+    lite: LiteModel | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A pickled `Path` names its system's own class, which the other systems cannot make.

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from tfnb.core import names
 from tfnb.core.dtypes import DType
 from tfnb.core.graph import Graph, derived
+from tfnb.core.lite.ops import INPUT_NAMES
 from tfnb.core.node import Node
 from tfnb.core.op_signature import Arg, OpSignature
 from tfnb.errors import MissingKeyError, counted
@@ -74,6 +75,8 @@ def _ports(graph: Graph, node: Node, side: str) -> list[Port] | None:
 
 def input_ports(graph: Graph, node: Node) -> list[Port] | None:
     """Returns a port for each tensor that a node takes, or None if their number is unknown."""
+    if graph.is_lite_op(node.op):
+        return [Port(Arg(name), 0, None) for name in node.attrs.get(INPUT_NAMES, ())]
     return _ports(graph, node, "inputs")
 
 
@@ -91,6 +94,8 @@ def stated_outputs(node: Node) -> list[Port] | None:
     stated = node.attrs.get("_output_types")
     if not isinstance(stated, tuple) or not all(isinstance(dtype, DType) for dtype in stated):
         return None
+    if len(stated) == 1 and INPUT_NAMES in node.attrs:  # It is from a .tflite file.
+        return [Port(Arg("output", stated[0]), 0, stated[0])]
     return [Port(Arg(f"output_{at}", dtype), 0, dtype) for at, dtype in enumerate(stated)]
 
 

@@ -105,13 +105,16 @@ MERGE_OPS = _ops("Merge RefMerge")
 BACK_EDGE_OPS = _ops("NextIteration RefNextIteration")
 CONTROL_FLOW_OPS = ENTER_OPS | EXIT_OPS | SWITCH_OPS | MERGE_OPS | BACK_EDGE_OPS | {"LoopCond"}
 
-# Control flow in TF2, which is made of functions.
+# Control flow in TF2 and in TensorFlow Lite, which is made of functions.
 CALL_OPS = _ops("PartitionedCall StatefulPartitionedCall")
-LOOP_OPS = _ops("While StatelessWhile")
-BRANCH_OPS = _ops("If StatelessIf Case StatelessCase")
+LOOP_OPS = _ops("While StatelessWhile WHILE STABLEHLO_WHILE")
+BRANCH_OPS = _ops("If StatelessIf Case StatelessCase IF CALL_ONCE STABLEHLO_CASE")
 
 # These read a tensor's shape and none of its values.
-MEASURING_OPS = _ops("Shape ShapeN Size Rank ZerosLike OnesLike TensorArraySizeV3 TensorListLength")
+MEASURING_OPS = _ops("""
+    Shape ShapeN Size Rank ZerosLike OnesLike TensorArraySizeV3 TensorListLength SHAPE RANK
+    ZEROS_LIKE
+""")
 
 # These give an array that is there already, or a view of it.
 ALIASING_OPS = (READ_OPS | CONTROL_FLOW_OPS) | _ops("""
@@ -138,8 +141,16 @@ ADD_OPS = _ops("Add AddV2")
 FUSED_BATCH_NORM_OPS = _ops("FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3")
 BATCH_NORM_OPS = FUSED_BATCH_NORM_OPS | {"BatchNormWithGlobalNormalization"}
 FAKE_QUANT_OPS = _ops("FakeQuantWithMinMaxArgs FakeQuantWithMinMaxVars")
+LITE_RECURRENT_OPS = _ops("""
+    BIDIRECTIONAL_SEQUENCE_LSTM BIDIRECTIONAL_SEQUENCE_RNN LSTM RNN SVDF
+    UNIDIRECTIONAL_SEQUENCE_LSTM UNIDIRECTIONAL_SEQUENCE_RNN
+""")
+LITE_LAYER_OPS = LITE_RECURRENT_OPS | _ops("""
+    BATCH_MATMUL CONV_2D CONV_3D CONV_3D_TRANSPOSE DEPTHWISE_CONV_2D FULLY_CONNECTED
+    STABLEHLO_CONVOLUTION STABLEHLO_DOT_GENERAL TRANSPOSE_CONV
+""")
 # Convolutions, matrix products, recurrent cells and embedding lookups: the ops that apply weights.
-LAYER_OPS = _ops("""
+LAYER_OPS = LITE_LAYER_OPS | _ops("""
     BatchMatMul BatchMatMulV2 BatchMatMulV3 BlockLSTM BlockLSTMV2 Conv Conv2D Conv2DBackpropInput
     Conv2DBackpropInputV2 Conv3D Conv3DBackpropInput Conv3DBackpropInputV2 CudnnRNN
     CudnnRNNBackprop CudnnRNNBackpropV2 CudnnRNNBackpropV3 CudnnRNNCanonicalToParams

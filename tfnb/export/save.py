@@ -8,6 +8,7 @@ from pathlib import Path
 from tfnb import spelling
 from tfnb.core import traits
 from tfnb.core.graph import Graph
+from tfnb.core.lite.model import require_tensorflow
 from tfnb.errors import TfnbError, counted, listing, warn
 from tfnb.export import saved_model
 from tfnb.export.serving import Keyed
@@ -67,7 +68,7 @@ def save(
         >>> list(tfnb.load(folder).signatures["serving_default"].outputs)
         ['scores']
     """
-    graph, target = load(model), Path(os.path.expanduser(path))
+    graph, target = require_tensorflow(load(model)), Path(os.path.expanduser(path))
     is_folder = os.fspath(path).endswith(("/", os.sep)) or _is_model_folder(target)
     file = target / side_files.SAVED_MODELS[bool(text)] if is_folder else target
     kind = writers.kind_for(graph, file)

@@ -8,7 +8,7 @@ from tfnb import spelling
 from tfnb.errors import TfnbError, listing, suggestion, warn
 from tfnb.io import archives, places, side_files, sniff, text, wrong_files
 from tfnb.io.checkpoint import paths
-from tfnb.io.formats import tfjs
+from tfnb.io.formats import tfjs, tflite
 from tfnb.io.places import Member, Place, entries, extended
 from tfnb.io.side_files import SAVED_MODELS
 from tfnb.io.source import Source
@@ -69,6 +69,8 @@ def _in_folder(folder: Path) -> list[Place]:
         return _only(scripts, folder)
     if logs:
         return logs
+    if converted := [file for file in files if _is_lite(file)]:
+        return _only(converted, folder)
     if (folder / _SCRIPT).is_file() and not _has_weights(folder, files):
         return [folder / _SCRIPT]  # Its own error says what is wrong with it.
     raise _nothing_in(folder, files)
@@ -94,9 +96,16 @@ def in_archive(folder: Member) -> list[Place]:
 
 
 def models_under(folder: Place) -> list[Place]:
-    """Returns the graph files at any depth in a folder, the nearest first."""
-    files = places.files_under(folder, _may_hold_models)
-    return [file for file in files if _is_visible(file) and is_model(file)]
+    """Returns the graph files at any depth in a folder, the nearest first.
+
+    A `.tflite` file counts only if there is no other, since it often lies beside its source.
+    """
+    files = list(filter(_is_visible, places.files_under(folder, _may_hold_models)))
+    return list(filter(is_model, files)) or list(filter(_is_lite, files))
+
+
+def _is_lite(file: Place) -> bool:
+    return file.suffix in (".tflite", ".lite") and tflite.recognises(Source.open(file))
 
 
 def named_among(models: Sequence[Place]) -> Place | None:
@@ -191,5 +200,6 @@ def _nothing_in(folder: Place, files: list[Place]) -> TfnbError:
         return wrong_files.checkpoint_error(str(folder), folder)
     has = f"; it has {listing([places.relative(file, folder) for file in files])}" if files else ""
     return NoModelError(
-        f"{folder} holds no saved_model.pb, .meta, .pb, .pbtxt, model.json or event file{has}"
+        f"{folder} holds no saved_model.pb, .meta, .pb, .pbtxt, .tflite, model.json or event file"
+        + has
     )

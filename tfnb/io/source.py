@@ -97,6 +97,17 @@ class Source:
         moved.place = place
         return moved
 
+    def in_memory(self) -> "Source":
+        """Returns the same bytes, read whole, so that they no longer depend on the file."""
+        data = self.whole()
+        return Source(
+            lambda start, size: data[start : start + size],
+            self.size,
+            self.label,
+            path=self.path,
+            packing=self.packing,
+        )
+
     def head(self) -> bytes:
         """Returns the first few kilobytes, by which formats are told apart."""
         return self._head

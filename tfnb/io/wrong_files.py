@@ -14,13 +14,12 @@ _UNPACK = "Unpack it and open the model inside"
 KERAS_EXPORT = "In Keras, `model.export(folder)` writes a SavedModel that opens here"
 _BESIDE = "Open the saved_model.pb beside it, or their folder"
 _WHAT_OPENS = (
-    "tfnb opens GraphDefs, .meta files, SavedModels, TensorFlow.js graph models and TensorBoard "
-    "event files"
+    "tfnb opens GraphDefs, .meta files, SavedModels, .tflite files, TensorFlow.js graph models "
+    "and TensorBoard event files"
 )
 
 # A pattern for the first bytes, and what such a file is.
 _MARKS = (
-    (rb"(?s).{4}TFL3", "a TensorFlow Lite model. Open the model that it was converted from"),
     (rb"\x89HDF\r\n", f"a Keras HDF5 file. {KERAS_EXPORT}"),
     (rb"(?s)PK\x03\x04.{26}(metadata|config)\.json", f"a Keras .keras archive. {KERAS_EXPORT}"),
     (rb"(?s)PK\x03\x04.{26,90}/data\.pkl", f"a PyTorch model (a zip archive). {_WHAT_OPENS}"),

@@ -69,6 +69,8 @@ def inputs(graph: Graph) -> list[TensorSpec]:
     """Returns the default signature's inputs if there is one, and else the likely ones."""
     if graph.signatures:
         return list(next(iter(graph.signatures.values())).inputs.values())
+    if graph.origin.lite:
+        return list(graph.origin.lite.entry.inputs)
     return [
         spec_of(graph, node, port)
         for node in input_nodes(graph)
@@ -82,6 +84,10 @@ def output_nodes(graph: Graph) -> list[Node]:
     results = [node for node in model if node.op == "_Retval"]
     if results:
         return results
+    if graph.origin.lite:
+        stated = (spec for entry in graph.origin.lite.entries.values() for spec in entry.outputs)
+        named = dict.fromkeys(names.node_of(spec.name) for spec in stated)
+        return [graph[name] for name in named if name in graph]
     part = graph.with_nodes(model)
     read = {names.node_of(tensor) for node in model for tensor in node.inputs}
     waited_for = {name for node in model for name in node.control_inputs}
@@ -149,6 +155,8 @@ def outputs(graph: Graph) -> list[TensorSpec]:
     """Returns the default signature's outputs if there is one, and else the likely ones."""
     if graph.signatures:
         return list(next(iter(graph.signatures.values())).outputs.values())
+    if graph.origin.lite:
+        return list(graph.origin.lite.entry.outputs)
     specs = []
     for node in output_nodes(graph):
         name, port = (

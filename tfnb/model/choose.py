@@ -6,6 +6,7 @@ from functools import partial
 from tfnb import spelling
 from tfnb.core import bodies, names
 from tfnb.core.graph import Graph
+from tfnb.core.lite.model import require_tensorflow
 from tfnb.errors import TfnbError, listing, warn
 from tfnb.model import layer_outputs, nested, signatures
 from tfnb.model.flat import flat_model, offered, with_every_signature
@@ -20,7 +21,7 @@ def usual_model(graph: Graph, signature: str | None = None, also: Iterable[str] 
 
     A graph that cannot be flattened, as when a function calls itself, is returned as it is.
     """
-    if signature is not None or graph.origin.flattening:
+    if signature is not None or graph.origin.flattening or graph.origin.lite:
         return flat_model(graph, signature, list(also))
     opened = (
         (n for n in graph if bodies.callee(graph, n) or bodies.parts(n)) if graph.library else ()
@@ -37,7 +38,7 @@ def usual_model(graph: Graph, signature: str | None = None, also: Iterable[str] 
 
 def editable(graph: Graph) -> Graph:
     """Returns the view that edits work on: the one that diagrams draw, with every signature."""
-    model = usual_model(graph)
+    model = usual_model(require_tensorflow(graph))
     return model if model is graph else with_every_signature(graph)
 
 
@@ -47,6 +48,7 @@ def model_for(
     fetches: object = None,
     signature: str | None = None,
     prefer_stored: bool = False,
+    takes_lite: bool = False,
 ) -> Graph:
     """Returns the graph to work on, in which the names that a user has given can be resolved.
 
@@ -55,7 +57,12 @@ def model_for(
 
     Each of `given` holds names: a string with commas, a list, or a dict's keys. So does `fetches`,
     whose nodes may also be inside loops and branches.
+
+    A TensorFlow Lite model is refused, unless the caller says with `takes_lite` that it knows them.
     """
+    if takes_lite and graph.origin.lite:
+        return graph if prefer_stored and signature is None else flat_model(graph, signature)
+    require_tensorflow(graph)
     fetched = _nodes(graph, fetches, signature)
     named = [*fetched, *(name for part in given for name in _nodes(graph, part, signature))]
     constants = graph.origin.aliases.constants

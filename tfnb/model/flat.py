@@ -52,9 +52,23 @@ def flat_model(graph: Graph, signature: str | None = None, also: Collection[str]
         raise MissingKeyError(f"no signature {signature!r} in {graph.origin.label}{hint}")
     signature = signature or next(iter(known), None)
     if signature not in _models(graph):
-        _models(graph)[signature] = _flatten(graph, signature, ())
+        flatten = _lite_signature if graph.origin.lite else _flatten
+        _models(graph)[signature] = flatten(graph, signature)
     model = _models(graph)[signature]
-    return model if all(name in model for name in also) else _flatten(graph, signature, also)
+    if graph.origin.lite or all(name in model for name in also):
+        return model
+    return _flatten(graph, signature, also)
+
+
+def _lite_signature(graph: Graph, signature: str | None) -> Graph:
+    """Returns the subgraph that a `.tflite` file's signature runs, which is flat as it is."""
+    lite = graph.origin.lite
+    if not lite or signature is None or len(lite.signatures) == 1:
+        return graph
+    own = {node.name for node in lite.entries[signature].nodes}
+    nodes = [node for node in graph if node.name in own]
+    reached = bodies.functions_reached(graph, nodes)
+    return graph.with_nodes(nodes).with_functions(reached).with_origin(lite=lite.only(signature))
 
 
 def with_every_signature(graph: Graph) -> Graph:
@@ -86,7 +100,7 @@ def _as_default(model: Graph, flattening: Flattening, signature: str) -> Graph:
 
 @garbage_collection.paused()
 def _flatten(
-    stored: Graph, signature: str | None, also: Collection[str], others: Collection[str] = ()
+    stored: Graph, signature: str | None, also: Collection[str] = (), others: Collection[str] = ()
 ) -> Graph:
     """Builds a flat model, which also computes the `others` of the signatures."""
     graph = stored

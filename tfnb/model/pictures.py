@@ -14,6 +14,7 @@ from tfnb.core import images as codecs
 from tfnb.core import limits, names
 from tfnb.core.dtypes import Array, DType
 from tfnb.core.graph import Graph
+from tfnb.core.lite.quantization import Quantization
 from tfnb.core.shape import Shape
 from tfnb.core.signature_def import TensorSpec
 from tfnb.errors import TfnbError, listing, type_of, warn
@@ -109,7 +110,7 @@ class PictureInput:
         """Without a name, it is the one input that can hold a picture and is not among `fed`."""
         self.name, spec = "", TensorSpec("", DType("float32"), Shape(None))
         if graph is not None:
-            graph = usual_model(model_for(graph, name, signature=signature))
+            graph = usual_model(model_for(graph, name, signature=signature, takes_lite=True))
             self.name, spec = _named(graph, name) if name else _only_candidate(graph, fed)
         else:
             graph = Graph()
@@ -119,7 +120,12 @@ class PictureInput:
         self._dtype, self._shape = spec.dtype, spec.shape
         self._layout = _sized(_with_channels(layout, graph, spec.name), fitting.size, self.name)
         self._is_range_given = fitting.pixel_range is not None
-        if fitting.pixel_range is None:
+        coded = _coded_range(graph, spec)
+        if coded:  # A run turns the floats into codes.
+            self._dtype = DType("float32")
+        if fitting.pixel_range is None and coded:
+            self._range = picture_hints.PixelRange(coded, ", which is what its codes cover")
+        elif fitting.pixel_range is None:
             self._range = picture_hints.pixel_range(graph, spec.name, spec.dtype)
         else:
             self._range = picture_hints.PixelRange(_pair(fitting.pixel_range, "pixel_range"), "")
@@ -170,6 +176,18 @@ class PictureInput:
             f"{subject} read as {self._dtype} {sized}, with pixels from {low} to {high}"
             f"{self._range.reason}; {spelling.parameter('pixel_range', of='read_image')} sets that"
         )
+
+
+def _coded_range(graph: Graph, spec: TensorSpec) -> tuple[float, float] | None:
+    """Returns the real numbers that a quantized input of a `.tflite` file runs from and to."""
+    if not (graph.origin.lite and spec.dtype and spec.dtype.is_integer):
+        return None
+    node, port = names.split(spec.name)
+    if not (found := Quantization.of(graph[node], port)):
+        return None
+    bounds = np.iinfo(spec.dtype.numpy)
+    low, high = (float(f"{end:.6g}") for end in found.real(np.array([bounds.min, bounds.max])))
+    return low, high
 
 
 def _named(graph: Graph, name: str) -> tuple[str, TensorSpec]:

@@ -91,7 +91,7 @@ class Resolver:
                 continue
             stated = boundary.stated_shape(self._graph, node)
             clash = f"input {name!r} is {stated} in the graph, so"
-            advice = boundary.batch_advice(stated, shape.dims)
+            advice = "" if self._graph.origin.lite else boundary.batch_advice(stated, shape.dims)
             if advice and keep_batch and stated.dims:
                 found[tensor] = Shape((stated.dims[0], *shape.dims[1:]))
             elif stated.admits(shape.dims):
@@ -155,7 +155,8 @@ class Resolver:
                 ports.find(graph, tensor)
             except TfnbError as error:
                 hint = f"\nThe signature has {listing(list(keys))}." if keys else ""
-                if aliases := [*graph.origin.aliases.tensors, *graph.origin.aliases.constants]:
+                aliases = [*graph.origin.aliases.tensors, *graph.origin.aliases.constants]
+                if aliases and not graph.origin.lite:
                     hint += f"\nIts text also assigns {listing(aliases)}."
                 for other, signature in graph.signatures.items():
                     spec = signature.outputs.get(name) or signature.inputs.get(name)

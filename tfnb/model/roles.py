@@ -30,7 +30,7 @@ _MOVING_AVERAGE = re.compile(r"(^|/)(AssignMovingAvg|AssignNewValue)(_\d+)?(/|$)
 @garbage_collection.paused()
 def roles(graph: Graph) -> Mapping[Node, str]:
     """Returns each node's role. A graph with nothing but machinery is all model."""
-    machinery = _RoleFinder(graph).machinery()
+    machinery = {} if graph.origin.lite else _RoleFinder(graph).machinery()
     if len(machinery) == len(graph):
         machinery = {}
     meta = graph.origin.meta

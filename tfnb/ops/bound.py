@@ -155,6 +155,8 @@ def bind(
 
     `custom` holds definitions that take precedence, by node name or by op.
     """
+    if graph.is_lite_op(node.op):
+        return None
     signature = graph.op_signature(node.op)
     definition = custom and (custom.get(node.name) or custom.get(node.op))
     if not definition and node.op in graph.functions:

@@ -16,6 +16,7 @@ from tfnb.core.node import Node
 from tfnb.errors import TfnbError
 from tfnb.io.checkpoint.api import Values
 from tfnb.model.choose import model_for
+from tfnb.model.flat import flat_model
 from tfnb.model.load import Model, load
 from tfnb.model.resolver import Names, Resolver
 from tfnb.ops.custom import Kernels, definitions
@@ -24,6 +25,7 @@ from tfnb.ops.support.tensor_list import TensorList
 from tfnb.progress import progress_bar
 from tfnb.runtime.executor import Observer
 from tfnb.runtime.feeds import Feeds, loaded_feeds, resolve_feeds, with_names
+from tfnb.runtime.lite import api as lite
 from tfnb.runtime.plan import CONTROL
 from tfnb.runtime.runner import Runner
 
@@ -44,6 +46,8 @@ def run(
     progress: bool = True,
 ) -> dict[str, Array]:
     """Runs as much of a graph as the outputs need, in NumPy.
+
+    LiteRT's interpreter runs a TensorFlow Lite model, which needs the extra `tfnb[lite]`.
 
     Args:
         model: A `Graph`, a path, an example's name, or anything else that `load` takes.
@@ -71,11 +75,25 @@ def run(
     """
     stored = load(model, checkpoint=checkpoint)
     feeds = loaded_feeds(feeds, stored, signature)
+    if stored.origin.lite:
+        return _run_lite(flat_model(stored, signature), feeds, outputs, ops or checkpoint)
     graph = model_for(stored, feeds, fetches=outputs, signature=signature, prefer_stored=True)
     runner = Runner(graph, seed=seed, initialize=initialize, custom=definitions(ops))
     fetches = resolve_fetches(graph, outputs, signature)
     fed = resolve_feeds(graph, with_names(graph, feeds, fetches.values(), signature), signature)
     return evaluate(runner, fed, fetches, progress)
+
+
+def _run_lite(graph: Graph, feeds: Feeds, outputs: Names, unusable: object) -> dict[str, Array]:
+    """Runs a TensorFlow Lite model. Kernels or a checkpoint are `unusable`, and an error."""
+    if unusable:
+        raise TfnbError(
+            f"LiteRT runs {graph.origin.label} as it is, so it takes neither kernels nor a "
+            "checkpoint; give them to the source"
+        )
+    fetches = resolve_fetches(graph, outputs)
+    fed = resolve_feeds(graph, lite.with_codes(graph, with_names(graph, feeds, fetches.values())))
+    return lite.evaluate(graph, fed, {n: key for n, key in fetches.items() if key[1] != CONTROL})
 
 
 def evaluate(

@@ -94,6 +94,8 @@ def check_shape(graph: Graph, key: TensorId, part: Sequence[int], whole: Sequenc
         stated = boundary.stated_shape(graph, graph[key[0]])
         if not stated.admits(tuple(part)):
             advice = boundary.batch_advice(stated, tuple(part)) if len(part) > 1 else ""
+            if advice and graph.origin.lite:
+                advice = "; its batch size is fixed, so feed it one batch at a time"
             raise TfnbError(
                 f"it is {stated}, but the value's shape is {Shape(tuple(whole))}{advice}"
             )

@@ -14,6 +14,7 @@ from tfnb.core import varint
 from tfnb.core.attrs import AttrRef, FunctionRef
 from tfnb.core.dtypes import DType
 from tfnb.core.function import Function
+from tfnb.core.lite.model import require_tensorflow
 from tfnb.core.node import Node
 from tfnb.core.shape import Shape
 from tfnb.core.tensor import FLOAT_VAL_FIELD, Tensor
@@ -47,7 +48,7 @@ def dump(model: Model, message: str = "AT IMPORT", *, full: bool = False) -> Tex
         >>> tfnb.dump("tfadd").splitlines()[2]
         'There are 3 nodes.'
     """
-    graph = load(model)
+    graph = require_tensorflow(load(model))
     ops = sorted({node.op for node in graph})
     lines = [
         "",

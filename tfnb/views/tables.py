@@ -19,8 +19,10 @@ from tfnb.core import attrs as attr_values
 from tfnb.core import bodies, names, ports
 from tfnb.core.checkpoint import Checkpoint
 from tfnb.core.graph import Graph
+from tfnb.core.lite import ops as lite_ops
 from tfnb.core.node import Node
 from tfnb.core.shape import Shape
+from tfnb.core.tensor import Tensor
 from tfnb.model import roles
 from tfnb.model.choose import usual_model
 from tfnb.model.load import Model, load
@@ -32,6 +34,8 @@ from tfnb.views.families import family
 Row = tuple[Any, ...]
 _LARGEST_INT = 2**63 - 1
 _NO_SCOPE, _OTHER_SIGNATURES = "(no scope)", "(other signatures)"
+_KEY_COLUMN = {"checkpoint_key": "string"}
+_LITE_COLUMNS = {"scale": "object", "zero_point": "object", "axis": "Int64", "tensor": "string"}
 
 
 @dataclass(frozen=True)
@@ -201,9 +205,8 @@ def op_counts(model: Model, *, functions: bool = False) -> pd.DataFrame:
         [['Const', 2], ['Add', 1]]
     """
     graph = load(model)
-    counts = Counter(node.op for node in graph)
-    if functions:
-        counts.update(node.op for node in graph.library.nodes)
+    listed = [*graph, *(graph.library.nodes if functions else ())]
+    counts = Counter(node.op for node in lite_ops.operators(graph, listed))
     ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
     rows = [(op, "control" if op in graph.functions else family(op), n) for op, n in ranked]
     return dataframe({"op": "string", "family": "category", "count": "int64"}, rows)
@@ -318,7 +321,8 @@ def weights(model: Model | Checkpoint, *, functions: bool = False) -> pd.DataFra
     def rows(part: _Part) -> Iterator[Row]:
         role_of, saved = roles.roles(part.graph), variables(part.graph)
         for node, weight in weights_of(part.graph, part.members, saved.values).items():
-            yield _weight_row(weight, role_of[node], saved.keys.get(node.name))
+            row = _weight_row(weight, role_of[node], saved.keys.get(node.name))
+            yield (*row[:-1], *_lite_cells(node, weight)) if part.graph.origin.lite else row
 
     columns = {
         "name": "string",
@@ -329,16 +333,17 @@ def weights(model: Model | Checkpoint, *, functions: bool = False) -> pd.DataFra
         "elements": "Int64",
         "bytes": "Int64",
     } | dict.fromkeys(("min", "max", "mean", "std", "sparsity"), "float64")
-    columns["checkpoint_key"] = "string"
     if not isinstance(model, Checkpoint):
-        return _table(model, functions, columns, rows)
+        graph = load(model)
+        columns |= _LITE_COLUMNS if graph.origin.lite else _KEY_COLUMN
+        return _table(graph, functions, columns, rows)
     known = full_names(model)
     listed = [
         _weight_row(Weight(known.get(key, key), True, t.dtype, Shape(t.shape), t), None, key)
         for key, t in model.tensors.items()
         if key != OBJECT_GRAPH_KEY
     ]
-    return dataframe(columns, listed).drop(columns=["kind", "role"])
+    return dataframe(columns | _KEY_COLUMN, listed).drop(columns=["kind", "role"])
 
 
 def _weight_row(weight: Weight, role: str | None, key: str | None) -> Row:
@@ -353,6 +358,13 @@ def _weight_row(weight: Weight, role: str | None, key: str | None) -> Row:
         *astuple(statistics(weight.value)),
         key,
     )
+
+
+def _lite_cells(node: Node, weight: Weight) -> Row:
+    """Returns the cells for `_LITE_COLUMNS`. Several scales or zero points make a tuple."""
+    found = weight.quantization[:3] if weight.quantization else (None,) * 3
+    cells = (tuple(x.numpy().ravel().tolist()) if isinstance(x, Tensor) else x for x in found)
+    return *cells, lite_ops.tensor_name(node)
 
 
 def _table(

@@ -9,7 +9,7 @@ from tfnb.core.graph import Graph
 from tfnb.core.origin import Origin
 from tfnb.io import archives, locate, places, side_files, snapshot, wrong_files
 from tfnb.io.checkpoint.api import saved_with
-from tfnb.io.formats import binary, events, textproto, tfjs
+from tfnb.io.formats import binary, events, textproto, tfjs, tflite
 from tfnb.io.open_file import unlocking_on_error
 from tfnb.io.places import Place
 from tfnb.io.source import Source
@@ -53,6 +53,7 @@ def _read_archive(source: Source, index: int) -> list[Graph]:
 
 # The first reader that recognises a file reads it. The last takes any text, so it stays last.
 READERS = {
+    "TensorFlow Lite": Reader(tflite.recognises, tflite.read),
     "event file": Reader(events.recognises, events.read),
     "binary protobuf": Reader(binary.recognises, _read_binary),
     "archive": Reader(_is_archive, _read_archive),

@@ -12,6 +12,7 @@ from tfnb.core import bodies, edits, names
 from tfnb.core.attrs import FunctionRef
 from tfnb.core.edits import Editor
 from tfnb.core.graph import Graph
+from tfnb.core.lite.model import require_tensorflow
 from tfnb.core.node import Node
 from tfnb.core.origin import Flattening, Origin
 from tfnb.core.shape import Shape
@@ -92,7 +93,7 @@ def join(
 
 def _loaded(model: Model) -> Graph:
     """Returns a model as diagrams draw it, with what its tables hold inside the graph."""
-    graph = usual_model(load(model))
+    graph = usual_model(require_tensorflow(load(model)))
     require_sound(graph)
     return with_tables_embedded(graph, from_assets=True) if graph.origin.flattening else graph
 

@@ -17,7 +17,8 @@ _TRACED = "__inference_"
 
 def keeps_calls(stored: Graph, options: Options) -> bool:
     """Returns whether a graph is drawn from its stored nodes, and not from its flat model."""
-    is_served = options.signature is not None or stored.origin.saved_model is not None
+    origin = stored.origin
+    is_served = options.signature is not None or origin.saved_model is not None or origin.lite
     return not is_served and keeps_functions(stored, options)
 
 
@@ -28,6 +29,8 @@ def keeps_functions(graph: Graph, options: Options) -> bool:
     """
     looks_inside = options.depth is not None or options.scope is not None
     named = filter(None, [options.around, *options.named])
+    # A converter wrote a .tflite file's subgraphs, so their names say nothing.
+    looks_inside = looks_inside or graph.origin.lite is not None
     if not graph.library or looks_inside or any(name not in graph.by_name for name in named):
         return False
     nodes = bodies.with_called(graph, graph)

@@ -139,6 +139,9 @@ def _select_model(graph: Graph, stored: Graph, options: Options) -> DrawnGraph:
     if options.only_needed:
         results, notes = list(options.outputs), []
         part = _needed_for(shown, results)
+    elif model.origin.lite:  # Every op runs, even one that no output needs.
+        part, notes = shown, [_signature_note(stored, signature)] if signature else []
+        results = [*options.outputs] or [node.name for node in boundary.output_nodes(shown)]
     elif signature is not None and (model.library or model.origin.flattening):
         results = [spec.name for spec in model.signature(signature).outputs.values()]
         fed = [spec.name for spec in model.signature(signature).inputs.values()]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from tfnb.analysis.weights import Weight, weight_of
 from tfnb.core import names, traits, walk
 from tfnb.core.graph import Graph
+from tfnb.core.lite.ops import UNPACKING_OPS
 from tfnb.core.node import Node
 from tfnb.core.shape import Shape
 from tfnb.model import boundary
@@ -14,7 +15,7 @@ from tfnb.views.families import family
 # These hand on their first input, whatever else they read.
 _GATES = frozenset({"Enter", "RefEnter", "Switch", "RefSwitch"})
 _SAME_VALUE = traits.READ_OPS | _GATES | {"StopGradient"}
-_SAME_SHAPE = _SAME_VALUE | {"Dequantize", "QuantizeV2", "Cast"}
+_SAME_SHAPE = _SAME_VALUE | {"Dequantize", "QuantizeV2", "Cast"} | UNPACKING_OPS
 _SAME_SHAPE |= {"FakeQuantWithMinMaxVars", "FakeQuantWithMinMaxVarsPerChannel"}
 _REARRANGING = frozenset({"Reshape", "Squeeze", "ExpandDims", "Transpose"})
 _WEIGHT_OPS = traits.CONSTANT_OPS | traits.VARIABLE_OPS
@@ -93,7 +94,8 @@ class Folding:
         """Returns whether a node is a small stateless op, of a kind that prepares a weight."""
         signature = self.graph.op_signature(node.op)
         is_small = family(node.op) in _PREPARING or node.op == "L2Loss"
-        return is_small and bool(signature and not signature.is_stateful)
+        is_stateless = signature and not signature.is_stateful
+        return is_small and bool(is_stateless or node.op in UNPACKING_OPS)
 
     def _root(self, node: Node, through: frozenset[str] = _SAME_SHAPE) -> Node:
         """Returns the folded node that is reached by going back through the ops in `through`."""
@@ -142,7 +144,7 @@ class Folding:
 
     def is_lookup(self, node: Node) -> bool:
         """Returns whether a node picks rows from a learnt table, as an embedding does."""
-        if node.op not in ("Gather", "GatherV2"):
+        if node.op not in ("Gather", "GatherV2", "GATHER"):
             return False
         tables = (item.weight for item in self.inputs(node) if item.index_ == 0)
         return any(table and (table.parameters or table.is_variable) for table in tables)

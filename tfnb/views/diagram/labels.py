@@ -6,11 +6,13 @@ from dataclasses import replace
 
 from tfnb.analysis.weights import weight_of
 from tfnb.core import bodies, names, ports, traits
+from tfnb.core.lite import ops as lite_ops
 from tfnb.core.node import Node
 from tfnb.core.shape import Shape
 from tfnb.errors import counted
 from tfnb.model import boundary
 from tfnb.views import formatting
+from tfnb.views.diagram import lite_lines
 from tfnb.views.diagram.caveats import caveat
 from tfnb.views.diagram.drawn_graph import DrawnGraph
 from tfnb.views.diagram.expansion import is_simple
@@ -132,7 +134,9 @@ class Labeller:
             box.family = "control"
         written = self.drawn_graph.with_stored_functions(node)
         attrs = written.attrs
-        stated = (f"{key} = {formatting.value(attrs[key])}" for key in itertools.islice(attrs, 12))
+        is_lite = lite_ops.TENSOR_NAMES in attrs
+        keys = (key for key in attrs if not (is_lite and key in lite_ops.BOOKKEEPING))
+        stated = (f"{key} = {formatting.value(attrs[key])}" for key in itertools.islice(keys, 12))
         folded = self.folding.inputs(node)
         sources = (f"{self._operands.port_name(node, f)} ← {f.source.name}" for f in folded[:12])
         box.tooltip = [name, *filter(None, [node.device]), *sources, *stated]
@@ -155,6 +159,9 @@ class Labeller:
         if len(box.details) > _MAX_DETAILS:
             box.details[_MAX_DETAILS - 1 :] = [f"and {len(box.details) - _MAX_DETAILS + 1} more"]
         box.details += self._window_lines([node])
+        if is_lite:
+            box.steps = [f"→ {fused}"] if (fused := lite_ops.activation(node)) else []
+            box.details += [*lite_lines.options(node), *lite_lines.scale(node)]
         return box
 
     def _function_lines(self, node: Node) -> list[str]:

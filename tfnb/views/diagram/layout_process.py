@@ -6,77 +6,27 @@ with it, and keeps its font library's chatter out of the notebook.
 
 import json
 import os
-import subprocess
 import sys
-import tempfile
 import threading
 import time
-import weakref
 from contextlib import suppress
 
 from tfnb import spelling
 from tfnb.core import limits
+from tfnb.core.child import Child
 from tfnb.errors import TfnbError
 from tfnb.views.diagram import layout_worker
 
-_QUOTED_CHARACTERS = 1000
 
-
-class _Child:
-    """One run of `layout_worker`.
-
-    Attributes:
-        is_ready: Whether it has said that Graphviz works.
-    """
-
-    def __init__(self) -> None:
-        self._owner, self._path, self.is_ready = os.getpid(), _module_path(), False
-        # A pipe that nobody reads would fill up, and stall the process.
-        self._errors = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
-        weakref.finalize(self, self._errors.close)
-        self._errors_start = 0
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", layout_worker.__file__, *self._path],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._errors,
-        )
-
-    def is_usable(self) -> bool:
-        """Returns whether it is this process's, is alive, and has or may yet find Graphviz."""
-        is_current = self.is_ready or self._path == _module_path()
-        return self._owner == os.getpid() and self.process.poll() is None and is_current
-
-    def ask(self, request: object) -> bytes | None:
-        """Returns its answer to a request, or None if it stops first."""
-        requests, answers = self.process.stdin, self.process.stdout
-        assert requests and answers
-        # Python's start-up hooks may print lines of their own.
-        self.is_ready = self.is_ready or any(line.endswith(layout_worker.READY) for line in answers)
-        if not self.is_ready:
-            return None
-        self._errors_start = os.fstat(self._errors.fileno()).st_size
-        with suppress(OSError):  # It has stopped, and so will give no answer.
-            requests.write(json.dumps(request).encode() + b"\n")
-            requests.flush()
-        size = answers.readline()
-        return data if size and len(data := answers.read(int(size))) == int(size) else None
-
-    def stop(self) -> None:
-        """Kills it, if this process started it."""
-        if self._owner == os.getpid():
-            self.process.kill()
-            self.process.communicate()
-
-    def failure(self) -> str:
-        """Waits for it to end, and returns what it last wrote to stderr and how it ended."""
-        status = self.process.wait()
-        self._errors.seek(self._errors_start)
-        said = " ".join(self._errors.read().decode(errors="replace").split())
-        if len(said) > _QUOTED_CHARACTERS:
-            said = f"...{said[-_QUOTED_CHARACTERS:]}"
-        ending = f"on signal {-status}" if status < 0 else f"with status {status}"
-        return said if said and status == 1 else f"it stopped {ending}. {said}".rstrip(". ")
+def _ask(child: Child, request: object) -> bytes | None:
+    """Returns a child's answer to a request, or None if it stops first."""
+    if not child.begin_request():
+        return None
+    with suppress(OSError):  # It has stopped, and so will give no answer.
+        child.requests.write(json.dumps(request).encode() + b"\n")
+        child.requests.flush()
+    size = child.answers.readline()
+    return data if size and len(data := child.answers.read(int(size))) == int(size) else None
 
 
 class LayoutProcess:
@@ -86,17 +36,17 @@ class LayoutProcess:
     """
 
     def __init__(self) -> None:
-        self._child: _Child | None = None
+        self._child: Child | None = None
         self._lock = threading.Lock()
         if hasattr(os, "register_at_fork"):  # The thread that holds the lock is not in the child.
             os.register_at_fork(after_in_child=lambda: setattr(self, "_lock", threading.Lock()))
 
-    def start(self) -> _Child:
+    def start(self) -> Child:
         """Returns the child process, which is started unless there is a usable one."""
         if self._child is None or not self._child.is_usable():
             self.stop()
             try:
-                self._child = _Child()
+                self._child = Child(layout_worker.__file__, layout_worker.READY)
             except OSError as error:
                 raise TfnbError(f"cannot start {sys.executable} to run Graphviz: {error}") from None
         return self._child
@@ -115,7 +65,7 @@ class LayoutProcess:
             timer = threading.Timer(seconds, child.process.kill)
             timer.start()
             try:
-                if (drawn := child.ask([dot, form, dpi])) is not None:
+                if (drawn := _ask(child, [dot, form, dpi])) is not None:
                     return drawn
                 raise _explain(child, child.failure(), is_late=time.monotonic() >= deadline)
             except BaseException:
@@ -125,12 +75,7 @@ class LayoutProcess:
                 timer.cancel()
 
 
-def _module_path() -> list[str]:
-    """Returns the folders that this process would import from now."""
-    return [entry for entry in sys.path if isinstance(entry, str)]
-
-
-def _explain(child: _Child, reason: str, *, is_late: bool) -> TfnbError:
+def _explain(child: Child, reason: str, *, is_late: bool) -> TfnbError:
     """Returns the error for a child process that gave no answer."""
     fewer = spelling.parameter("max_nodes", of="diagram")
     if is_late:

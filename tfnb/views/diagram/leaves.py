@@ -1,6 +1,7 @@
 """Turns the nodes to draw into linked leaves."""
 
 from tfnb.core import names, traits, walk
+from tfnb.core.lite.ops import activation
 from tfnb.core.node import Node
 from tfnb.errors import counted
 from tfnb.model import boundary
@@ -10,12 +11,14 @@ from tfnb.views.diagram.heads import LAYER_FAMILIES, mark_heads
 from tfnb.views.diagram.options import Options
 from tfnb.views.diagram.picture import Note
 from tfnb.views.diagram.units import Leaf, Link, Mark
+from tfnb.views.diagram.windows import strides_of
 
 MAIN_FAMILIES = (*LAYER_FAMILIES, "pooling", "signal", "custom")
 _QUIET_FAMILIES = ("shape", "quantization", "control", "weight", "input")
 _BRANCHING = frozenset({"Concat", "ConcatV2", "QuantizedConcat", "Split", "SplitV"})
+_BRANCHING |= {"CONCATENATION", "SPLIT", "SPLIT_V"}
 # These are main ops, since they mark a classifier's end or the heart of an attention layer.
-_SOFTMAX_OPS = frozenset({"Softmax", "LogSoftmax"})
+_SOFTMAX_OPS = frozenset({"Softmax", "LogSoftmax", "SOFTMAX", "LOG_SOFTMAX"})
 _MAX_MARKED = 16
 
 
@@ -104,8 +107,8 @@ def annotate(folding: Folding, leaves: list[Leaf]) -> None:
         leaf.main = _is_main(leaf)
         is_column = boundary.is_input(leaf.node) and not leaf.mark  # One of very many inputs.
         leaf.notable = int(branches or is_column or leaf.family not in _QUIET_FAMILIES)
-        strides = leaf.node.attrs.get("strides") if leaf.main else None
-        leaf.form = hash((op, leaf.mark, leaf.is_head))
+        strides = strides_of(leaf.node) if leaf.main else None
+        leaf.form = hash((op, activation(leaf.node), leaf.mark, leaf.is_head))
         leaf.pattern = hash((leaf.form, str(strides)))
         if leaf.main:
             leaf.weights = tuple(f.weight.name for f in folding.inputs(leaf.node) if f.weight)

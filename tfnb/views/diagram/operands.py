@@ -94,7 +94,8 @@ class Operands:
         if not tensor.has_values and tensor.size and (weight.parameters or self._is_stripped):
             return None
         try:
-            return tensor.numpy()
+            values = tensor.numpy()
+            return weight.quantization.real(values) if weight.quantization else values
         except TfnbError:
             return None
 
@@ -122,7 +123,10 @@ def _saved_mark(weight: Weight) -> str:
 
 
 def _shape_line(label: str, weight: Weight) -> str:
-    return f"{label} {'(variable)' if weight.shape.dims is None else shape_text(weight.shape)}"
+    shape = "(variable)" if weight.shape.dims is None else shape_text(weight.shape)
+    # In a .tflite file, how a weight is stored is what conversions differ in.
+    is_narrow = weight.buffer and weight.parameters and weight.dtype not in ("float32", label)
+    return f"{label} {shape}, {weight.storage}" if is_narrow else f"{label} {shape}"
 
 
 def _value_line(label: str, array: Array | None, suffix: str = "") -> str | None:

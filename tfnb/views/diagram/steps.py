@@ -5,6 +5,7 @@ import re
 from functools import cache
 from typing import NamedTuple
 
+from tfnb.core.lite.ops import activation
 from tfnb.views.diagram.units import Leaf, Unit
 from tfnb.views.families import family
 
@@ -15,6 +16,8 @@ _BATCH_NORM_PART = re.compile(r"(^|/)batchnorm(_\d+)?/[^/]+$")
 _ARITHMETIC = re.compile(
     r"(Quantized)?((Bias)?Add(V\d|N)?|Sub|Mul|Neg|(Real|Floor)?Div(NoNan)?|Square|R?[sS]qrt|Pow"
     r"|Maximum|Minimum|Select(V2)?|(Greater|Less|Not)?(Equal)?|Logical.*|Floor|Ceil|Abs)"
+    r"|ADD(_N)?|SUB|MUL|NEG|(FLOOR_)?DIV|SQUARE|R?SQRT|POW|M(AX|IN)IMUM|SELECT(_V2)?|LOGICAL_.*"
+    r"|(GREATER|LESS)(_EQUAL)?|(NOT_)?EQUAL|FLOOR|CEIL|ABS"
 )
 
 
@@ -60,6 +63,7 @@ def steps_of(layer: Unit) -> Steps:
                 named.append(name)
             if leaf is lead:
                 at = len(named) - 1
+            named += filter(None, [activation(leaf.node)])
     return Steps(_run_lengths(named[:at]), named[at], _run_lengths(named[at + 1 :]))
 
 

@@ -16,7 +16,7 @@ _MAX_ROUNDS = 16
 _LARGEST_BLOCK = 400
 _LONGEST_TAIL = 20
 # Global pooling, and the first step of a dilated convolution, each begin a layer.
-_OPENING_OPS = SPACE_TO_BATCH_OPS | {"Mean"}
+_OPENING_OPS = SPACE_TO_BATCH_OPS | {"Mean", "MEAN"}
 
 
 def organise(units: list[Unit]) -> list[Unit]:

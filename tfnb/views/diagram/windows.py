@@ -25,11 +25,24 @@ class Window(NamedTuple):
 
 def window_of(drawn_graph: DrawnGraph, node: Node) -> Window:
     """Returns a node's window. Its dilation may be that of a SpaceToBatchND before it."""
-    size = _spatial(node, "ksize", "ksizes")
-    rates = _batched_rates(drawn_graph, node) or _spatial(node, "dilations", "rates")
-    return Window(
-        "×".join(map(str, size)) or "1", _per_axis(_spatial(node, "strides")), _per_axis(rates)
+    size = _spatial(node, "ksize", "ksizes") or _by_axis(node, "filter_height", "filter_width")
+    rates = (
+        _batched_rates(drawn_graph, node)
+        or _spatial(node, "dilations", "rates")
+        or _by_axis(node, "dilation_d_factor", "dilation_h_factor", "dilation_w_factor")
     )
+    return Window("×".join(map(str, size)) or "1", _per_axis(strides_of(node)), _per_axis(rates))
+
+
+def strides_of(node: Node) -> Sequence[object]:
+    """Returns a node's stride along each spatial axis, or nothing if it has none but 1."""
+    return _spatial(node, "strides") or _by_axis(node, "stride_d", "stride_h", "stride_w")
+
+
+def _by_axis(node: Node, *keys: str) -> Sequence[object]:
+    """Returns TensorFlow Lite's options for the spatial axes, or nothing if they are all ones."""
+    values = [value for value in map(node.attrs.get, keys) if isinstance(value, int)]
+    return values if any(value != 1 for value in values) else ()
 
 
 def window_lines(windows: Sequence[Window]) -> list[str]:

@@ -4,12 +4,15 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from tfnb.analysis.weights import statistics, weight_of
 from tfnb.core import names, ports
+from tfnb.core.lite import ops as lite_ops
+from tfnb.core.lite.quantization import PREFIX
 from tfnb.core.node import Node
 from tfnb.core.shape import Shape
 from tfnb.core.signature_def import TensorSpec
@@ -18,6 +21,7 @@ from tfnb.errors import TfnbError, counted
 from tfnb.model.variables import variables
 from tfnb.ops.dims import dim_sum
 from tfnb.views import formatting
+from tfnb.views.diagram import lite_lines
 from tfnb.views.explorer.graph_view import GraphView
 
 Data = dict[str, Any]
@@ -25,8 +29,10 @@ Data = dict[str, Any]
 _MAX_ROWS = 60
 # The page folds away all but the first few links of a row.
 _MAX_LINKS = 200
+_MAX_SCALES = 32
 _BINS = 32
 _MAX_BINNED = 1 << 20
+_MAX_DEQUANTIZED = 1 << 24
 
 
 def _row(key: str, text: str = "", links: tuple[str, ...] = ()) -> Data:
@@ -52,12 +58,19 @@ def of_node(graph_view: GraphView, node: Node) -> Data:
     cost, batch = _multiply_adds(graph_view, [node])
     extras = [_row("device", node.device)] if node.device else []
     extras += [_row("multiply-adds", f"{cost:,}{batch}")] if cost else []
-    attrs = [_row(name, formatting.value(value)) for name, value in node.attrs.items()]
+    is_lite = lite_ops.TENSOR_NAMES in node.attrs
+    attrs = [
+        _row(name, formatting.value(value))
+        for name, value in node.attrs.items()
+        if not is_lite or lite_lines.is_option(name)
+    ]
     sections = [
         _section("Inputs", _inputs(graph_view, node), len(node.inputs)),
         _section("Waits for", [_row("", "", node.control_inputs)] if node.control_inputs else []),
         _section("Outputs", _outputs(graph_view, node)),
-        _section("Attributes", attrs + extras),
+        _section("Quantization", _quantization(node) if is_lite else []),
+        _section("Options" if is_lite else "Attributes", attrs + extras),
+        _section("In the file", _stored_names(node) if is_lite else []),
     ]
     return {
         "title": node.op,
@@ -67,6 +80,39 @@ def of_node(graph_view: GraphView, node: Node) -> Data:
         "weight": _weight_details(graph_view, node),
         "sections": [section for section in sections if section["rows"]],
     }
+
+
+def _quantization(node: Node) -> Iterator[Data]:
+    """Yields the fields of the quantization of a TensorFlow Lite node's outputs."""
+    stated = {k.removeprefix(PREFIX): v for k, v in node.attrs.items() if k.startswith(PREFIX)}
+    for name in sorted(
+        stated, key=lambda k: (names.split(k)[1], not k.startswith(("scale", "zero")))
+    ):
+        value = stated[name]
+        yield _row(
+            name.replace("_", " "),
+            _listed(value) if isinstance(value, Tensor) else formatting.value(value),
+        )
+
+
+def _listed(tensor: Tensor) -> str:
+    """Lists the first of a tensor's scales or zero points, and says how many there are."""
+    try:
+        values = tensor.numpy().ravel()
+    except TfnbError as error:
+        return str(error)
+    if values.size and (values == values[0]).all():
+        return f"{formatting.value(values[0].item())} for all {values.size:,}"
+    first = [formatting.value(value) for value in values[:_MAX_SCALES].tolist()]
+    more = f", and {values.size - _MAX_SCALES:,} more" if values[_MAX_SCALES:].size else ""
+    return ", ".join(first) + more
+
+
+def _stored_names(node: Node) -> Iterator[Data]:
+    """Yields the names that a `.tflite` file has for a node's outputs, where they are others."""
+    for port, name in enumerate(node.attrs[lite_ops.TENSOR_NAMES]):
+        if name and names.plain(name) != names.join(node.name, port):
+            yield _row(f"tensor {port}" if port else "tensor", name)
 
 
 def _multiply_adds(graph_view: GraphView, nodes: list[Node]) -> tuple[int | None, str]:
@@ -136,14 +182,22 @@ def _weight_details(graph_view: GraphView, node: Node) -> Data | None:
     try:
         if (value := value_of(graph_view, node)) is None:
             return None
+        weight = weight_of(graph_view.nodes, node)
+        if weight and weight.buffer and value.size and not value.has_values:
+            raise TfnbError("The file holds no values for it that tfnb can read.")
         stats, array = statistics(value), value.numpy()
     except TfnbError as error:
         return {"rows": [_row("", str(error))]}
-    rows = [_row("size", f"{counted(value.size, 'element')}, {formatting.size(value.nbytes)}")]
+    nbytes = weight.buffer[1] if weight and weight.buffer else value.nbytes
+    rows = [_row("size", f"{counted(value.size, 'element')}, {formatting.size(nbytes)}")]
     if value.dtype.is_numeric and value.size > 1:
         rows.append(_row("range", f"{stats.min:.4g} to {stats.max:.4g}"))
         rows.append(_row("mean", f"{stats.mean:.4g} ± {stats.std:.4g}"))
         rows.append(_row("zeros", f"{stats.sparsity:.1%}"))
+    if weight and weight.quantization and 0 < value.size <= _MAX_DEQUANTIZED:
+        with suppress(TfnbError):
+            real = weight.quantization.real(array)
+            rows.append(_row("real range", f"{real.min():.4g} to {real.max():.4g}"))
     shown = np.array2string(array, 60, precision=4, threshold=200, edgeitems=2)
     has_spread = value.size > 8 and math.isfinite(stats.max - stats.min) and stats.max > stats.min
     bins = None

@@ -4,11 +4,12 @@ from enum import Enum, auto
 
 from tfnb.core import names, traits, walk
 from tfnb.core.graph import Graph, derived
+from tfnb.core.lite.ops import UNPACKING_OPS
 from tfnb.core.node import Node
 from tfnb.views.families import family
 
 _PASSING_OPS = traits.READ_OPS | {"Cast", "Dequantize", "Reshape", "Squeeze", "ExpandDims"}
-_PASSING_OPS |= {"ResizeNearestNeighbor", "Slice"}
+_PASSING_OPS |= {"ResizeNearestNeighbor", "Slice"} | UNPACKING_OPS
 _SPECTRAL_OPS = frozenset({"AudioSpectrogram", "Mfcc", "RFFT", "ComplexAbs"})
 # These may make a mel or a log spectrogram of a spectrogram.
 _SPECTRUM_KEEPING_OPS = _PASSING_OPS | traits.ADD_OPS | {"Log", "Square", "Mul", "Maximum"}
@@ -24,6 +25,7 @@ class Role(Enum):
     WEIGHT = auto()
     FILTER = auto()  # A convolution's weight, or its gradient.
     TRANSPOSED_FILTER = auto()  # A transposed convolution's, with its outputs before its inputs.
+    LITE_FILTER = auto()  # TensorFlow Lite's, with its outputs on the first axis.
     SCORES = auto()
     ATTENTION = auto()  # Before its softmax or after.
     SPECTRUM = auto()
@@ -33,7 +35,7 @@ class Role(Enum):
     @property
     def is_weight(self) -> bool:
         """Whether it is learnt or constant, and so has no batch."""
-        return self in (Role.WEIGHT, Role.FILTER, Role.TRANSPOSED_FILTER)
+        return self in (Role.WEIGHT, Role.FILTER, Role.TRANSPOSED_FILTER, Role.LITE_FILTER)
 
 
 def role_of(graph: Graph, node: Node) -> Role:
@@ -75,6 +77,8 @@ def _filters(graph: Graph) -> dict[Node, Role]:
             weight = origin_of(graph, sources[1])
             is_transposed = "BackpropInput" in node.op and found.get(weight) is not Role.FILTER
             found[weight] = Role.TRANSPOSED_FILTER if is_transposed else Role.FILTER
+            if node.op in ("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV"):
+                found[weight] = Role.LITE_FILTER
     return found
 
 

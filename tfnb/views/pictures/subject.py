@@ -49,6 +49,8 @@ class Subject:
         array = np.abs(self.array) if self.array.dtype.kind == "c" else self.array
         if self.role is Role.TRANSPOSED_FILTER and array.ndim > 1:
             return array.swapaxes(-1, -2)
+        if self.role is Role.LITE_FILTER and array.ndim == 4:
+            return np.moveaxis(array, 0, -1)
         if array.ndim == 3 and len(array) != self.batch == array.shape[1]:
             return array.swapaxes(0, 1)  # A recurrent layer puts time first.
         return np.moveaxis(array, 1, -1) if self._has_channels_first else array

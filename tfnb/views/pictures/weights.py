@@ -31,7 +31,13 @@ def weight_subject(graph: Graph, name: str | None) -> Subject:
         raise TfnbError(f"the file holds no values for {node.name!r}")
     also = f"the layer also has {listing([other.name for other in others], limit=4)}"
     remark = also if name and others else ""
-    return Subject(value.numpy(), node.name, role_of(graph, node), dtype=value.dtype, remark=remark)
+    array, role = value.numpy(), role_of(graph, node)
+    if weight.quantization:
+        array = weight.quantization.real(array)
+        remark = "; ".join(
+            filter(None, ["shown as the real numbers that its codes stand for", remark])
+        )
+    return Subject(array, node.name, role, dtype=value.dtype, remark=remark)
 
 
 def _weights_named(graph: Graph, name: str | None) -> list[Node]:

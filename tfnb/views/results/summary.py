@@ -27,6 +27,10 @@ def _fields(summary: Summary) -> Fields:
     if summary.functions:
         inner = counted(summary.function_nodes, "node")
         counts += f"; {counted(summary.functions, 'function')} with {inner}"
+    if summary.lite:
+        counts = counted(sum(summary.ops.values()), "op")
+        if summary.functions:
+            counts += f", with those in {counted(summary.functions, 'inner subgraph')}"
     roles = ", ".join(f"{count:,} {role}" for role, count in summary.roles.items())
     ops = [f"{op} {count:,}" for op, count in summary.ops.items()]
     versions = [
@@ -34,13 +38,17 @@ def _fields(summary: Summary) -> Fields:
         summary.producer and f"producer {summary.producer}",
         summary.min_consumer and f"min consumer {summary.min_consumer}",
     ]
+    version = ", ".join(str(part) for part in versions if part) or "not stated"
     rows = [
         ("Graph", [counts]),
         ("Roles", [roles] if len(summary.roles) > 1 else []),
         ("Ops", [", ".join(formatting.first_lines(ops, 6))] if ops else []),
         ("Weights", [_weights(summary)]),
         ("Variables", [_variables(summary)] if summary.variables else []),
-        ("Version", [", ".join(str(part) for part in versions if part) or "not stated"]),
+        *(
+            (label, list(lines))
+            for label, lines in (summary.lite or {"Version": (version,)}).items()
+        ),
         ("Tags", [", ".join(summary.tags)] if summary.tags else []),
     ]
     for name, signature in list(summary.signatures.items())[:_MAX_LISTED]:
@@ -62,7 +70,8 @@ def _fields(summary: Summary) -> Fields:
 
 def _weights(summary: Summary) -> str:
     stored = formatting.size(summary.weight_bytes)
-    return f"{counted(summary.parameters, 'parameter')}; {stored} of constants and variables"
+    what = "constants" if summary.lite else "constants and variables"
+    return f"{counted(summary.parameters, 'parameter')}; {stored} of {what}"
 
 
 def _variables(summary: Summary) -> str:

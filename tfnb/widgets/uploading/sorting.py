@@ -9,7 +9,7 @@ from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError, listing
 from tfnb.io import archives, locate, places, side_files, sniff, text
 from tfnb.io.checkpoint import paths, table
-from tfnb.io.formats import readers, tfjs
+from tfnb.io.formats import readers, tfjs, tflite
 from tfnb.io.places import Member, Parts
 from tfnb.io.source import Source
 from tfnb.widgets.uploading.files import (
@@ -172,6 +172,8 @@ def _graphs_in(files: Files) -> list[Parts]:
 
 def _kind_of(file: Source) -> str | None:
     """Returns the kind of graph that a file's content shows it to be, or None."""
+    if tflite.recognises(file):
+        return "TensorFlow Lite"
     if tfjs.recognises(file):
         return "TensorFlow.js"
     if text.is_text(file.head()):

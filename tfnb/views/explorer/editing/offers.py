@@ -44,7 +44,8 @@ def offers(navigator: Navigator) -> list[Offer]:
     """Returns the edits that apply to the selection: a scope, a node, or several to cut at."""
     model = usual_model(navigator.locations[0].graph)
     # The names in a stored function, or in a Hexagon node, are not the model's.
-    if navigator.locations[1:] and navigator.locations[-1].graph is not model:
+    is_inside = navigator.locations[1:] and navigator.locations[-1].graph is not model
+    if is_inside or model.origin.lite:
         return []
     selected = navigator.selected_names
     if group := navigator.selected_group:

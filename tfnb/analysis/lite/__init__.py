@@ -1,0 +1,1 @@
+"""The shapes, costs and summary of a TensorFlow Lite model."""

@@ -1,0 +1,1 @@
+"""Compares a TensorFlow Lite model with its source, or with another conversion."""

@@ -1,0 +1,169 @@
+"""Finds the tensor of a source that each tensor of its conversion stands for.
+
+The converter names a tensor after the nodes that went into its op, as in `dense/MatMul;dense/Relu`,
+and adds digits to a name that is taken. It also lists nodes that only share a constant with those.
+So a name is believed only where the wiring and the shape agree with it.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from tfnb.analysis.inference import infer
+from tfnb.core import names, traits, walk
+from tfnb.core.graph import Graph
+from tfnb.core.lite import ops
+from tfnb.core.node import Node
+from tfnb.core.shape import Shape
+
+_CALL_SCOPE = re.compile(r"^((Stateful)?PartitionedCall(_\d+)?/)+")
+_ACTIVATIONS = {"RELU": {"Relu"}, "RELU6": {"Relu6"}, "TANH": {"Tanh"}}
+# The most nodes of the source that one op is taken to stand for.
+_MAX_FUSED = 64
+
+
+class Pairs(NamedTuple):
+    """The tensors that two models share.
+
+    Attributes:
+        tensors: The second model's tensor for each of the first's.
+        fused: The first model's layers that are a part of a later op in the conversion.
+    """
+
+    tensors: dict[str, str]
+    fused: set[str]
+
+
+def paired(old: Graph, new: Graph, ends: Mapping[str, str]) -> Pairs:
+    """Pairs two models' tensors. `ends` maps the first's inputs and outputs to the second's."""
+    if old.origin.lite and new.origin.lite:
+        return Pairs(_alike(old, new, ends), set())
+    if new.origin.lite:
+        return _Matcher(old, new, {lite: own for own, lite in ends.items()}).pairs()
+    found = _Matcher(new, old, ends).pairs()
+    return Pairs(_inverted(found.tensors), set())
+
+
+def _outputs(lite: Graph) -> Iterator[tuple[Node, int, str]]:
+    """Yields each operator with each of its ports, and the name of that tensor in the graph."""
+    for node in ops.operators(lite, lite):
+        for port in range(len(node.attrs[ops.TENSOR_NAMES])):
+            yield node, port, names.join(node.name, port)
+
+
+def _alike(old: Graph, new: Graph, ends: Mapping[str, str]) -> dict[str, str]:
+    """Pairs the tensors of two conversions that the same op gives under the same name."""
+
+    def by_name(graph: Graph) -> dict[object, str]:
+        # The digits that make a name unique differ between conversions, so the last one counts.
+        return {
+            key: tensor
+            for node, port, tensor in _outputs(graph)
+            for name in [ops.tensor_name(node, port)]
+            for key in ((node.op, name.rstrip("0123456789"), port), (node.op, name))
+            if name and (len(key) == 2 or ";" in name)
+        }
+
+    first, second = by_name(old), by_name(new)
+    found = {first[key]: second[key] for key in first if key in second}
+    # A call's name says only which output it is, and the ends tell that better.
+    taken = set(ends.values())
+    return {a: b for a, b in found.items() if b not in taken} | dict(ends)
+
+
+class _Matcher:
+    """Walks a conversion in the order of its run, and finds each op's place in the source."""
+
+    def __init__(self, source: Graph, lite: Graph, ends: Mapping[str, str]) -> None:
+        """`ends` maps the conversion's inputs and outputs to the source's."""
+        self._source, self._lite, self._ends = source, lite, ends
+        self._before = walk.producers(source)
+        self._readers = walk.invert_edges(self._before)
+        self._order = {node: at for at, node in enumerate(walk.execution_order(self._before))}
+        self._shapes = infer(source).top, infer(lite).top
+        # For each of the conversion's nodes, the nearest nodes of the source at or before it.
+        self._reached: dict[str, set[Node]] = {}
+
+    def pairs(self) -> Pairs:
+        """Returns the source's tensors with the conversion's. Of several, the last one counts."""
+        found: dict[str, str] = {}
+        for node in self._lite:
+            after = {n for t in node.inputs for n in self._reached.get(names.node_of(t), ())}
+            if node.op == "Placeholder" and node.name in self._ends:
+                after = {self._source[names.node_of(self._ends[node.name])]}
+            self._reached[node.name] = after
+            if not (after and self._lite.is_lite_op(node.op)):
+                continue
+            count = len(node.attrs[ops.TENSOR_NAMES])
+            if count and (chain := self._chain(node, after)):
+                for port in range(count):
+                    own, lite = names.join(chain[-1].name, port), names.join(node.name, port)
+                    if self._fits(own, lite):
+                        found[own] = lite
+                        self._reached[node.name] = {chain[-1]}
+        for lite, own in self._ends.items():
+            last, port = walk.source(self._source, own)
+            if last and self._lite.is_lite_op(self._lite[names.node_of(lite)].op):
+                found[names.join(last.name, port)] = lite
+        tensors = _inverted(_inverted(found))
+        return Pairs(tensors, self._fused({self._source[names.node_of(own)] for own in tensors}))
+
+    def _fused(self, paired: set[Node]) -> set[str]:
+        """Returns each layer that is the only one on the way to some paired node."""
+
+        def unpaired_sources(node: Node) -> list[Node]:
+            return [other for other in self._before[node] if other not in paired]
+
+        regions = (walk.reachable([node], unpaired_sources) for node in paired)
+        layers = ([n.name for n in region if n.op in traits.LAYER_OPS] for region in regions)
+        return {found[0] for found in layers if len(found) == 1}
+
+    def _chain(self, node: Node, after: set[Node]) -> list[Node]:
+        """Returns the source's nodes that an op stands for, in order, or none if that is unsure."""
+        parts = [_CALL_SCOPE.sub("", part) for part in ops.tensor_name(node).split(";")]
+        own = self._spellings(parts[0], is_last=len(parts) == 1)
+        starts = [start for start in own if self._follows(start, after)]
+        if not starts:
+            return []
+        named = {*parts, *(other.name for other in self._spellings(parts[-1], is_last=True))}
+        activation = ops.activation(node)
+        chain = [min(starts, key=self._order.__getitem__)]
+        end, is_active = 1, not activation or chain[0].op in _ACTIVATIONS.get(activation, ())
+        while len(chain) < _MAX_FUSED and len(readers := self._readers[chain[-1]]) == 1:
+            if (step := readers[0]).op in traits.LAYER_OPS:
+                break
+            chain.append(step)
+            if not is_active and step.op in _ACTIVATIONS.get(activation, ()):
+                end, is_active = len(chain), True
+            elif step.name in named:
+                end = len(chain)
+        # The converter also makes an activation of other ops, such as a Maximum, and names those.
+        is_named = len(parts) > 1 and chain[end - 1].op not in traits.LAYER_OPS
+        return chain[:end] if is_active or is_named else []
+
+    def _spellings(self, part: str, *, is_last: bool) -> list[Node]:
+        """Returns the source's nodes that a part of a name may be, with or without added digits."""
+        digits = len(part) - len(part.rstrip("0123456789")) if is_last else 0
+        found = (part[: len(part) - cut] for cut in range(min(digits, 4) + 1))
+        return [self._source[name] for name in found if name in self._source.by_name]
+
+    def _follows(self, node: Node, after: set[Node]) -> bool:
+        """Returns whether a node is, or is computed from, each of some others."""
+        earliest = min(map(self._order.__getitem__, after))
+
+        def sources(other: Node) -> list[Node]:
+            return [n for n in self._before[other] if self._order[n] >= earliest]
+
+        return after <= walk.reachable([node], sources)
+
+    def _fits(self, own: str, lite: str) -> bool:
+        """Returns whether two tensors may have the same shape, whatever their batch size."""
+        first, second = self._shapes[0][own].dims, self._shapes[1][lite].dims
+        if first is None or second is None:
+            return True
+        return len(first) == len(second) and Shape(first[1:]).admits(second[1:])
+
+
+def _inverted(pairs: Mapping[str, str]) -> dict[str, str]:
+    """Returns a mapping the other way round. Of keys that share a value, the last one stays."""
+    return {value: key for key, value in pairs.items()}

@@ -1,0 +1,1 @@
+"""What sets the graph of a TensorFlow Lite model apart from a TensorFlow graph."""

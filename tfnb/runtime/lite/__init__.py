@@ -1,0 +1,1 @@
+"""Runs a TensorFlow Lite model with LiteRT's interpreter, in a child process."""
