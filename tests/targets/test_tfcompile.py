@@ -6,6 +6,8 @@ import tfnb
 from tests.helpers.support import KNOWN_RESULTS
 from tfnb.examples.tfcompile import EXAMPLES
 
+LATER = list(EXAMPLES)[7:]
+
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
@@ -22,8 +24,9 @@ def test_tensorflow_gets_the_known_results(tf, folder):
 
 def test_files_are_the_originals(reference, folder):
     originals = sorted((reference / "test_graphs").iterdir())
-    configs = [f"test_graph_{name}.config.pbtxt" for name in EXAMPLES]
-    assert {path.name for path in folder.iterdir()} == {*(p.name for p in originals), *configs}
+    added = [f"test_graph_{name}.config.pbtxt" for name in EXAMPLES]
+    added += [f"test_graph_{name}.pb" for name in LATER]
+    assert {path.name for path in folder.iterdir()} == {*(p.name for p in originals), *added}
     for original in originals:
         ours = folder / original.name
         if original.suffix not in (".pb", ".meta"):

@@ -122,8 +122,12 @@ def _config(args: Namespace, context: Context) -> object:
     from tfnb.targets.xla.config import tfcompile_config
 
     shapes = parse_input_shapes(args.input_shape)
-    text = tfcompile_config(context.graph(args), args.feeds, args.fetches, input_shapes=shapes)
-    return atomic.write(args.output, [text.encode()]) if args.output else text
+    text = tfcompile_config(
+        context.graph(args), args.feeds, args.fetches, input_shapes=shapes, bundle=args.bundle
+    )
+    if args.output:
+        return atomic.write(args.output, [text.encode()])
+    return text if context.in_notebook or not args.bundle else None
 
 
 COMMANDS = (
@@ -201,18 +205,23 @@ COMMANDS = (
     ),
     Command(
         "test-graphs",
-        "Write tfcompile's seven test graphs, with their configs and checkpoints.",
+        "Write tfcompile's 17 test graphs, with their configs and checkpoints.",
         (Argument("--out_dir", metavar="DIR", help="it is made if need be"),),
         _test_graphs,
     ),
     Command(
         "tfcompile-config",
-        "Write the tf2xla.Config that tfcompile needs beside a graph.",
+        "Write the tf2xla.Config that tfcompile needs, or a bundle that is ready to build.",
         (
             *MODEL,
-            Argument("--feeds", default="", metavar="A,B", help="tensor names"),
-            Argument("--fetches", required=True, metavar="C,D", help="tensor names"),
+            Argument("--feeds", metavar="A,B", help="TENSOR or NAME=TENSOR; default: those needed"),
+            Argument(
+                "--fetches", metavar="C,D", help="TENSOR or NAME=TENSOR; default: likely ones"
+            ),
             INPUT_SHAPE,
+            Argument(
+                "--bundle", metavar="DIR", help="write graph.pb, config.pbtxt and BUILD there"
+            ),
             Argument("-o", "--output", metavar="FILE", help="instead of stdout"),
         ),
         _config,

@@ -1,9 +1,9 @@
-"""The seven graphs that tfcompile is tested with."""
+"""The graphs that tfcompile is tested with, and what their configs say."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from tfnb import proto
@@ -11,6 +11,7 @@ from tfnb.core.builder import Builder, BuiltNode
 from tfnb.core.dtypes import DType
 from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError, choices
+from tfnb.examples import later_graphs as later
 from tfnb.examples import saver
 from tfnb.io.checkpoint.api import load_checkpoint
 
@@ -76,11 +77,16 @@ def _function(build: Builder) -> Graph:
 
 @dataclass(frozen=True)
 class Example:
-    """One test graph: the function that builds it, the shapes of its feeds, and its fetches."""
+    """One test graph: the function that builds it, the shapes of its feeds, and its fetches.
+
+    Attributes:
+        names: The names in C++ of those feeds and fetches that have one.
+    """
 
     make: Callable[[Builder], Graph]
     feeds: Mapping[str, tuple[int, ...]]
     fetches: tuple[str, ...]
+    names: Mapping[str, str] = field(default_factory=dict)
 
 
 _CONSTANTS = {"x_const": (1,), "y_const": (1,)}
@@ -98,8 +104,25 @@ EXAMPLES = {
         partial(_matmul, and_add=True),
         {"x_hold": (2, 2), "y_hold": (2, 2)},
         ("x_y_prod", "x_y_sum"),
+        {"x_hold": "x", "y_hold": "y", "x_y_prod": "x_y_prod", "x_y_sum": "x_y_sum"},
     ),
     "tffunction": Example(_function, _CONSTANTS, ("func_call",)),
+    "tfassert_eq": Example(later.assert_eq, {"x_hold": (1,), "y_hold": (1,)}, ("x_y_diff",)),
+    "tfcond": Example(later.cond, {"p_hold": (), "x_hold": (1,), "y_hold": (1,)}, ("result",)),
+    "tfmatmul_with_constant": Example(
+        later.matmul_with_constant, {"x_hold": (512, 1024)}, ("x_constant_y_prod",)
+    ),
+    "tfrandom_uniform": Example(later.random_uniform, {}, ("result",)),
+    "tfscatter": Example(
+        later.scatter,
+        {"indices_0": (4, 1), "updates_0": (4,), "indices_1": (4, 1), "updates_1": (4,)},
+        ("result_0", "result_1"),
+    ),
+    "tfsplits": Example(later.splits, {"x": (2, 2), "y": (2, 2)}, ("result",)),
+    "tftop_k": Example(later.top_k, {"x": (5,)}, ("values", "indices")),
+    "tfvariable": Example(later.variable, {}, ("result",)),
+    "tfvariable_readonly": Example(later.variable_readonly, {}, ("result",)),
+    "tfvariable_sequential_updates": Example(later.variable_sequential_updates, {}, ("result",)),
 }
 
 

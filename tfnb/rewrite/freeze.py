@@ -65,7 +65,7 @@ def freeze(
     marked, fetched = _with_keys(graph, outputs, signature)
     ends = [names.node_of(tensor) for _, tensor in fetched]
     runner = Runner(graph, initialize=initialize)
-    converter = VariableConverter(graph, partial(_value, runner))
+    converter = VariableConverter(graph, partial(first_value, runner))
     try:
         needed = edits.ancestors(marked, ends)
         marked = with_tables_embedded(marked, from_assets=True, among=needed, initialize=initialize)
@@ -156,7 +156,7 @@ def _with_keys(
     return signatures.replaced(marked, messages) if messages else marked, list(fetched.items())
 
 
-def _value(runner: Runner, name: str) -> Tensor:
+def first_value(runner: Runner, name: str) -> Tensor:
     """Returns a variable's first value as a tensor.
 
     A saved value stays on disk until it is used.

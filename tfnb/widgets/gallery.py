@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import math
 import os
 import tempfile
 from functools import partial
@@ -13,6 +14,8 @@ import ipywidgets as w
 import numpy as np
 from numpy.typing import NDArray
 
+from tfnb.core import traits
+from tfnb.core.shape import Shape
 from tfnb.errors import TfnbError, type_of
 from tfnb.examples.tfcompile import EXAMPLES, tfcompile_graph
 from tfnb.runtime.feeds import resolve_feeds
@@ -23,6 +26,19 @@ from tfnb.widgets import overwriting
 from tfnb.widgets.fields import Field, FieldRow, button, row
 from tfnb.widgets.form import Form, call, heading
 from tfnb.widgets.viewer import Viewer
+
+# The first values of the feeds that do not simply count up, by graph and feed.
+_STATED = {
+    ("tfgather", "indices"): [1, 3],
+    ("tfassert_eq", "y_hold"): [1],
+    ("tfcond", "p_hold"): True,
+    ("tfmatmul_with_constant", "x_hold"): 1,
+    ("tfscatter", "indices_0"): [[4], [3], [1], [7]],
+    ("tfscatter", "indices_1"): [[0], [0], [2], [5]],
+    ("tftop_k", "x"): [4, 1, 4, 4, 3],
+}
+# A feed with more elements is too long to type, and a fetch too long to read.
+_MAX_ELEMENTS = 64
 
 
 class Gallery(Form[dict[str, NDArray[Any]]]):
@@ -35,7 +51,7 @@ class Gallery(Form[dict[str, NDArray[Any]]]):
         )
         self._viewer, self._values = Viewer(380), w.HTML()
         self._feeds = FieldRow(self._clear_result)
-        self._fed: dict[str, Any] = {}
+        self._fed: dict[str, str] = {}
         self._path.control.description, self._download.label = "Folder", "Download the set"
         self._save.description = "Save the set"
         self.children = [
@@ -45,6 +61,12 @@ class Gallery(Form[dict[str, NDArray[Any]]]):
             *(self._message, self._values, self._save_row, self._code),
         ]
         self._on_graph_chosen()
+
+    @property
+    def _initializes(self) -> bool:
+        """Whether the graph has variables and no checkpoint, so that its initialisers must run."""
+        has_variables = any(node.op in traits.VARIABLE_OPS for node in self._graph)
+        return has_variables and self._graph.origin.checkpoint is None
 
     def _can_save(self) -> bool:
         """Returns True, since the set can be saved whether or not a graph has run."""
@@ -69,11 +91,11 @@ class Gallery(Form[dict[str, NDArray[Any]]]):
         """Returns the value that a feed's field starts with."""
         if stored := self._graph[feed].attrs.get("value"):
             return stored.numpy().tolist()
-        if feed == "indices":
-            return [1, 3]
+        if (key := (self._choice.value, feed)) in _STATED:
+            return _STATED[key]
         # Counting on from the first feed gives the results that tfcompile's own tests expect.
-        size = np.prod(shape)
-        first = size + 1 if feed == "y_hold" else 1
+        size = math.prod(shape)
+        first = size + 1 if feed in ("y_hold", "y", "updates_1") else 1
         return (np.arange(size).reshape(shape) + first).tolist()
 
     def _clear_result(self) -> None:
@@ -85,15 +107,16 @@ class Gallery(Form[dict[str, NDArray[Any]]]):
     def _run(self) -> None:
         self._clear_result()
         with self._message.working("Running"):
+            example, fed = EXAMPLES[self._choice.value], {}
             self._fed = {}
             for (_, feed), field in self._feeds.fields.items():
                 with field.reporting_errors():
-                    self._fed[feed] = _parse_literal(field.value)
-                    resolve_feeds(self._graph, {feed: self._fed[feed]})
-            traced = trace(self._graph, self._fed, EXAMPLES[self._choice.value].fetches)
+                    fed[feed], self._fed[feed] = _parse_feed(field.value, example.feeds[feed])
+                    resolve_feeds(self._graph, {feed: fed[feed]})
+            traced = trace(self._graph, fed, example.fetches, initialize=self._initializes)
             self._set_result(values := traced.outputs)
             self._viewer.act(lambda navigator: navigator.show_trace(traced))
-            rows = [(name, str(value.dtype), str(value.tolist())) for name, value in values.items()]
+            rows = [(name, str(value.dtype), _text(value)) for name, value in values.items()]
             self._values.value = View(header=("fetch", "dtype", "value"), rows=rows).as_html()
         self._show_code()
 
@@ -110,18 +133,32 @@ class Gallery(Form[dict[str, NDArray[Any]]]):
         name = self._choice.value
         arguments = [
             f"tfnb.example({name!r})",
-            repr(self._fed),
+            "{" + ", ".join(f"{feed!r}: {code}" for feed, code in self._fed.items()) + "}",
             repr(",".join(EXAMPLES[name].fetches)),
         ]
-        python = call("run", arguments, {}) if self.result else ""
+        python = call("run", arguments, {"initialize": self._initializes}) if self.result else ""
         return python, ["test-graphs", f"--out_dir={self._path.value.strip()}"]
 
 
-def _parse_literal(text: str) -> Any:
+def _parse_feed(text: str, shape: tuple[int, ...]) -> tuple[Any, str]:
+    """Returns a field's value, and Python code for it. One number fills a large feed."""
     try:
-        return ast.literal_eval(text.strip())
+        value = ast.literal_eval(text.strip())
     except (MemoryError, RecursionError, SyntaxError, TypeError, ValueError):
         raise TfnbError("write numbers as Python does, such as [[1, 2], [3, 4]]") from None
+    code = repr(value)
+    if isinstance(value, int | float) and math.prod(shape) > _MAX_ELEMENTS:
+        value = np.full(shape, value)
+        for size in reversed(shape):
+            code = f"[{code}] * {size}"
+    return value, code
+
+
+def _text(value: NDArray[Any]) -> str:
+    """Returns a fetch's elements or, if they are many, its shape and their range."""
+    if value.size <= _MAX_ELEMENTS:
+        return str(value.tolist())
+    return f"{Shape(value.shape)} values, from {value.min():g} to {value.max():g}"
 
 
 def gallery(name: str = "tfadd") -> Form[dict[str, NDArray[Any]]]:

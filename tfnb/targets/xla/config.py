@@ -1,110 +1,136 @@
-"""The `tf2xla.Config` that tells tfcompile a graph's feeds and fetches."""
+"""Writes the `tf2xla.Config` that tfcompile needs beside a graph, or a whole bundle."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import os
+from dataclasses import replace
+from pathlib import Path
 
-from google.protobuf import text_format
-
-from tfnb import proto
+from tfnb import spelling
 from tfnb.analysis import shape_advice
-from tfnb.analysis.inference import infer
-from tfnb.core import names, traits, walk
-from tfnb.core.graph import Graph
+from tfnb.core import names
 from tfnb.core.shape import Shape
 from tfnb.display import Text
-from tfnb.errors import TfnbError, listing
-from tfnb.model.choose import model_for
+from tfnb.errors import TfnbError, counted, listing, type_of, warn
 from tfnb.model.load import Model, load
-from tfnb.model.resolver import InputShapes, Names, Resolver
+from tfnb.model.resolver import InputShapes, Names
+from tfnb.targets.xla.bundle import write_bundle
+from tfnb.targets.xla.compilation import Compilation, Feed, is_open, resolve
+from tfnb.targets.xla.freezing import frozen
+from tfnb.targets.xla.readiness import assess
+
+_MAX_WARNED = 5
 
 
 def tfcompile_config(
     model: Model,
-    feeds: Names | InputShapes,
-    fetches: Names,
+    feeds: Names | InputShapes = None,
+    fetches: Names = None,
     *,
     input_shapes: InputShapes | None = None,
+    bundle: str | os.PathLike[str] | None = None,
 ) -> str:
-    """Writes the `tf2xla.Config` that tfcompile needs beside a graph.
+    """Writes the `tf2xla.Config` that tfcompile needs beside a graph, or a folder with both.
+
+    The config declares the variables that the model changes, and those without a saved value. The
+    others are weights, which have to be frozen. It warns of whatever tfcompile would refuse.
 
     Args:
         model: A `Graph`, a path, an example's name, or anything else that `load` takes.
         feeds: Tensor names or signature keys, or a dict that gives their shapes. A shape that the
-            graph fixes may be None.
-        fetches: Tensor names or signature keys. With none, the signature's or the likely ones.
+            graph fixes may be None. `NAME=TENSOR` gives a feed its name in C++. By default, the
+            signature's inputs and the Placeholders that the fetches need.
+        fetches: Names in the same forms. By default, the signature's or the likely ones.
         input_shapes: Shapes by name. These tensors are fed too.
+        bundle: A folder in which to write the frozen `graph.pb`, its `config.pbtxt` and a `BUILD`
+            file. There, an open batch size becomes 1, with a warning.
 
     Returns:
         The config in text format.
 
     Raises:
         TfnbError: The model cannot be loaded, a name does not exist, a needed Placeholder is not
-            fed, or a feed's shape is not fixed.
+            fed, a feed's shape is not fixed, or the bundle cannot be written.
 
     Example:
         >>> import tfnb
-        >>> print(tfnb.tfcompile_config("tfadd", [], "x_y_sum"), end="")
+        >>> print(tfnb.tfcompile_config("tfadd", [], "sum=x_y_sum"), end="")
         fetch {
           id {
             node_name: "x_y_sum"
           }
+          name: "sum"
         }
     """
+    if not isinstance(bundle, str | os.PathLike | None) or bundle == "":
+        given = "an empty name" if bundle == "" else type_of(bundle)
+        raise TfnbError(f"{spelling.parameter('bundle')} takes a folder, not {given}")
     stored = load(model)
-    # A graph with variables is compiled once it is frozen, when it has the flat model's names.
-    is_frozen = not any(node.op in traits.VARIABLE_OPS for node in stored)
-    graph = model_for(stored, feeds, fetches, input_shapes, prefer_stored=is_frozen)
-    resolver = Resolver(graph)
-    if isinstance(feeds, Mapping):
-        fed = dict(resolver.shapes(feeds, strict=True))
-    else:
-        fed = dict.fromkeys(map(names.split, resolver.inputs(feeds)), Shape(None))
-    fed |= resolver.shapes(input_shapes, strict=True)
-    wanted = [names.split(tensor) for tensor in resolver.outputs(fetches)]
-    _require_fed(graph, set(fed), wanted)
-    config = proto.Tf2XlaConfig()
-    for (node, port), given in fed.items():
-        shape = _fixed_shape(graph, node, port, given).to_proto()
-        config.feed.add(id={"node_name": node, "output_index": port}, shape=shape)
-    for node, port in wanted:
-        config.fetch.add(id={"node_name": node, "output_index": port})
-    return Text(text_format.MessageToString(config, as_utf8=False))
-
-
-def _require_fed(graph: Graph, fed: set[tuple[str, int]], wanted: list[tuple[str, int]]) -> None:
-    """Raises if the fetches need a Placeholder that is not fed."""
-
-    def sources(name: str) -> list[str]:
-        node = graph[name]
-        read = [tensor for tensor in map(names.split, node.inputs) if tensor not in fed]
-        return [*(source for source, _ in read), *node.control_inputs]
-
-    needed = walk.reachable((tensor[0] for tensor in wanted if tensor not in fed), sources)
-    unfed = [
-        node.name
-        for node in graph
-        if node.name in needed and (node.name, 0) not in fed
-        if node.op in ("Placeholder", "PlaceholderV2")
-    ]
-    if unfed:
+    wanted = resolve(stored, feeds, fetches, input_shapes, names_all=bundle is not None)
+    if unfed := [node.name for node in wanted.unfed]:
         raise TfnbError(f"the fetches need Placeholder {listing(unfed)}, which is not fed")
+    fixed = [_fixed(wanted, feed, assumes_batch=bundle is not None) for feed in wanted.feeds]
+    wanted = replace(wanted, feeds=fixed)
+    if bundle is not None:
+        return Text(_bundle(wanted, Path(bundle).expanduser(), stored.origin.path))
+    # tfcompile cannot read a SavedModel, so the config of one is for its frozen graph.
+    judged = wanted if stored.origin.saved_model is None else frozen(wanted)[0]
+    text = wanted.config(judged.variables)
+    if judged is not wanted and judged.variables:
+        warn(
+            f"the config declares {_declared(judged)}, which {spelling.function('freeze')} does "
+            f"not keep; {spelling.parameter('bundle')} writes a graph that has them"
+        )
+    _warn_of_blockers(judged, "graph")
+    return Text(text)
 
 
-def _fixed_shape(graph: Graph, name: str, port: int, given: Shape) -> Shape:
-    """Returns a feed's full shape, or raises if it is unknown or contradicts the graph."""
-    tensor = names.join(name, port)
-    known = Shape(infer(graph).top[tensor].dims)
-    shape = known if given.dims is None else given
-    if shape.dims is not None and not known.admits(shape.dims):
-        raise TfnbError(f"feed {tensor!r} is {known} in the graph, so it cannot be {shape}")
-    if shape.dims is not None and None not in shape.dims:
-        return shape
+def _bundle(wanted: Compilation, folder: Path, source: Path | None) -> str:
+    """Freezes a model and writes its bundle. Returns the config."""
+    compilation, dropped = frozen(wanted)
+    write_bundle(compilation, folder, source)
+    if dropped:
+        count = counted(len(dropped), "variable")
+        warn(f"the bundle no longer updates {count} that no fetch reads: {listing(dropped, 4)}")
+    if compilation.variables:
+        warn(
+            f"the bundle holds no value for {_declared(compilation)}; the program that calls the "
+            "compiled class must set each one before the first run"
+        )
+    _warn_of_blockers(compilation, "bundle")
+    return compilation.config()
+
+
+def _declared(compilation: Compilation) -> str:
+    found = [variable.shared_name for variable in compilation.variables]
+    return f"the variable{'s' if found[1:] else ''} {listing(found, 4)}"
+
+
+def _warn_of_blockers(compilation: Compilation, what: str) -> None:
+    """Warns, in one message, of what readiness finds."""
+    if lines := list(assess(compilation).grouped_lines()):
+        if rest := len(lines[_MAX_WARNED:]):
+            lines[_MAX_WARNED:] = [f"{spelling.function('readiness')} lists {rest:,} more"]
+        warn("\n  ".join([f"tfcompile would probably refuse this {what}:", *lines]))
+
+
+def _fixed(compilation: Compilation, feed: Feed, *, assumes_batch: bool) -> Feed:
+    """Returns a feed with a full shape, or raises if it has none."""
+    tensor, shape = names.join(*feed.tensor), feed.shape
+    if not is_open(shape):
+        return feed
     if shape.dims is None:
         unknown = f"the shape of feed {tensor!r}"
+    elif assumes_batch and None not in shape.dims[1:]:
+        single = Shape((1, *shape.dims[1:]))
+        warn(
+            f"feed {tensor!r} is {shape}, so it is compiled as {single}; "
+            f"{spelling.parameter('input_shapes')} gives another batch size"
+        )
+        return feed._replace(shape=single)
     else:
-        unknown = f"dimension {shape.dims.index(None)} of feed {tensor!r} ({shape})"
+        unknown = f"dimension {shape.dims.index(None, assumes_batch)} of feed {tensor!r} ({shape})"
     raise TfnbError(
         f"{unknown} is unknown; tfcompile needs it fixed, so give the shape"
-        + shape_advice.advice(graph, tensor, {(name, port): shape})
+        + shape_advice.advice(compilation.graph, tensor, {feed.tensor: shape})
     )

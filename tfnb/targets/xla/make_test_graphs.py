@@ -8,17 +8,20 @@ from pathlib import Path
 from google.protobuf import text_format
 
 from tfnb import proto
+from tfnb.core.graph import Graph
+from tfnb.core.shape import Shape
 from tfnb.errors import TfnbError
-from tfnb.examples.tfcompile import EXAMPLES, PREFIX, tfcompile_graph
+from tfnb.examples.tfcompile import EXAMPLES, PREFIX, Example, tfcompile_graph
 from tfnb.io import atomic
 from tfnb.io.checkpoint.api import save_checkpoint
 from tfnb.io.checkpoint.paths import STATE_FILE
 from tfnb.io.formats import writers
-from tfnb.targets.xla.config import tfcompile_config
+from tfnb.targets.xla.compilation import Compilation, Feed, Fetch
+from tfnb.targets.xla.variables import to_declare
 
 
 def write_tfcompile_graphs(out_dir: str | os.PathLike[str]) -> list[Path]:
-    """Writes tfcompile's seven test graphs, with their configs and checkpoints.
+    """Writes tfcompile's 17 test graphs, with their configs and checkpoints.
 
     Args:
         out_dir: The folder, which is made if need be.
@@ -47,9 +50,7 @@ def write_tfcompile_graphs(out_dir: str | os.PathLike[str]) -> list[Path]:
     for name, example in EXAMPLES.items():
         graph, stem = tfcompile_graph(name), PREFIX + name
         written.append(writers.write(graph, folder / f"{stem}.pb"))
-        write(
-            f"{stem}.config.pbtxt", tfcompile_config(graph, example.feeds, example.fetches).encode()
-        )
+        write(f"{stem}.config.pbtxt", _config(graph, example).encode())
         if graph.origin.checkpoint and graph.origin.meta:
             written.append(save_checkpoint(graph.origin.checkpoint, folder / f"{stem}.ckpt"))
             written.append(writers.write(graph, folder / f"{stem}.ckpt.meta"))
@@ -61,3 +62,15 @@ def write_tfcompile_graphs(out_dir: str | os.PathLike[str]) -> list[Path]:
                 )
                 write(STATE_FILE, text_format.MessageToString(state).encode())
     return written
+
+
+def _config(graph: Graph, example: Example) -> str:
+    """Returns a test graph's config, which also declares a variable that the fetches do not use."""
+    named = example.names.get
+    compilation = Compilation(
+        graph,
+        [Feed((node, 0), Shape(dims), named(node, "")) for node, dims in example.feeds.items()],
+        [Fetch((node, 0), named(node, "")) for node in example.fetches],
+    )
+    handles = [node for node in graph if node.op == "VarHandleOp"]
+    return compilation.config(to_declare(graph, [*handles, *compilation.needed]))

@@ -1,0 +1,126 @@
+"""Tells which tensors XLA can know at compile time."""
+
+from typing import NamedTuple
+
+from tfnb.analysis.inference import Inference
+from tfnb.core import bodies, names, traits, walk
+from tfnb.core.effects import is_effectful
+from tfnb.core.node import Node
+from tfnb.targets.survey import Site, Survey
+
+# Every shape is fixed when tfcompile runs, so these give constants whatever they read.
+_OF_SHAPES = traits.MEASURING_OPS | {"VariableShape", "TensorListElementShape"}
+# A loop that was traced under XLA has this attribute, and lets computed constants in.
+_PROPAGATES = "_xla_propagate_compile_time_consts"
+# These hand on their first input, or the weight that it stands for.
+_PASSING = traits.READ_OPS | traits.SWITCH_OPS | traits.ENTER_OPS
+
+
+class Cause(NamedTuple):
+    """Why XLA does not know a tensor's value.
+
+    Attributes:
+        text: What the value depends on, such as `the feed 'x'`.
+        is_foldable: The value is constant, but was computed outside the loop that reads it.
+    """
+
+    text: str
+    is_foldable: bool = False
+
+
+class RunTimeValues:
+    """The tensors whose values XLA leaves to run time, each with its cause.
+
+    `Site.constant_inputs` holds only where tfnb can prove a value constant. XLA also knows the
+    shapes that tfnb could not infer, and those that the user has yet to give.
+    """
+
+    def __init__(self, survey: Survey, inference: Inference, declared: set[str]) -> None:
+        self._inference, self._declared = inference, declared
+        self._fed = set(map(names.split, survey.inputs))
+        self._causes: dict[tuple[int, str], Cause] = {}
+        for site in survey.sites:
+            if cause := self._of_outputs(site):
+                self._causes[id(site.inferred), site.node.name] = cause
+
+    def cause(self, site: Site, at: int) -> Cause | None:
+        """Returns why one of a node's inputs is not constant, or None if it is."""
+        text = site.node.inputs[at]
+        info, tensor = site.inferred[text], names.split(text)
+        source, found = site.inferred.graph[tensor[0]], None
+        if site.caller is None and tensor in self._fed:
+            return Cause(f"the feed {names.join(*tensor)!r}") if info.size != 0 else None
+        if site.caller is not None and source.op == bodies.ARGUMENT:
+            found = self._of_argument(site.caller, source.attrs["index"])
+        else:
+            found = self._causes.get((id(site.inferred), source.name))
+        # XLA follows single elements too, such as the constant one of two that were stacked.
+        is_known = info.value is not None and not (found and found.is_foldable)
+        return None if is_known or info.size == 0 else found
+
+    def _of_argument(self, caller: Site, index: int) -> Cause | None:
+        """Returns the cause for one of the arguments that a node passes to its function."""
+        node = caller.node
+        at = _input_for(node, index)
+        if at >= len(node.inputs):
+            return None
+        if node.op not in traits.LOOP_OPS:
+            return self.cause(caller, at)
+        if not self._is_invariant(node, index):
+            return Cause(f"the loop {node.name!r}")
+        return self._entering_loop(caller, at)
+
+    def _entering_loop(self, site: Site, at: int) -> Cause | None:
+        """Returns the cause for a tensor that a loop only reads. Only a Const stays constant."""
+        if cause := self.cause(site, at):
+            return cause
+        if site.node.attrs.get(_PROPAGATES) or _is_literal(site, at):
+            return None
+        return Cause(f"{site.node.inputs[at]!r}, which is computed outside the loop", True)
+
+    def _is_invariant(self, loop: Node, index: int) -> bool:
+        """Returns whether a loop's body passes one of its variables on unchanged."""
+        body = self._inference.of(bodies.parts(loop)["body"].name).graph
+        results = [node.inputs for node in body if node.op == bodies.RESULT][index : index + 1]
+        source = walk.source(body, results[0][0])[0] if results and results[0] else None
+        return bool(source and source.op == bodies.ARGUMENT and source.attrs["index"] == index)
+
+    def _of_outputs(self, site: Site) -> Cause | None:
+        node, graph = site.node, site.inferred.graph
+        if node.op in _OF_SHAPES:
+            return None
+        if node.op in traits.VARIABLE_OPS:
+            # Any other variable is a weight, which has a blocker of its own until it is frozen.
+            is_declared = node.attrs.get("shared_name") in self._declared
+            return Cause(f"the variable {node.name!r}") if is_declared else None
+        if node.op in traits.ENTER_OPS and node.inputs:
+            return self._entering_loop(site, 0)
+        sources = (graph[names.node_of(tensor)].op for tensor in node.inputs)
+        if node.op in traits.LOOP_OPS or not traits.BACK_EDGE_OPS.isdisjoint(sources):
+            return Cause(f"the loop at {node.name!r}")
+        # What passes through a Switch stays as it was.
+        read = node.inputs[:1] if node.op in traits.SWITCH_OPS else node.inputs
+        if causes := list(filter(None, (self.cause(site, at) for at in range(len(read))))):
+            return min(causes, key=lambda cause: cause.is_foldable)
+        if node.op in traits.MERGE_OPS and not any(info.is_dead for info in site.inputs):
+            return Cause(f"the branch that {node.name!r} takes")
+        is_drawn = is_effectful(graph, node) and node.op not in traits.STATE_READING_OPS
+        return Cause(repr(node.name)) if is_drawn else None
+
+
+def _input_for(caller: Node, argument: int) -> int:
+    """Returns which input of a node becomes an argument of its function."""
+    return argument + len(caller.inputs) - len(bodies.passed(caller))
+
+
+def _is_literal(site: Site, at: int) -> bool:
+    """Returns whether an input is a Const, or a weight that freezing will make one."""
+    graph = site.inferred.graph
+    source, seen = graph[names.node_of(site.node.inputs[at])], set()
+    while source.op in _PASSING and source.inputs and source not in seen:
+        seen.add(source)
+        source = graph[names.node_of(source.inputs[0])]
+    if source.op == bodies.ARGUMENT and site.caller:
+        outside = _input_for(site.caller.node, source.attrs["index"])
+        return outside >= len(site.caller.node.inputs) or _is_literal(site.caller, outside)
+    return source.op in traits.CONSTANT_OPS | traits.VARIABLE_OPS

@@ -1,0 +1,230 @@
+"""Finds what XLA would refuse of each node that a compilation needs."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+
+from tfnb import spelling
+from tfnb.analysis.inference import infer
+from tfnb.core import names, ports, traits, walk
+from tfnb.core.dtypes import DType
+from tfnb.core.op_signature import OpSignature
+from tfnb.errors import one_of
+from tfnb.model.variables import variables
+from tfnb.ops import registry
+from tfnb.rewrite.passes.fold_limits import DEFAULT_MAX_BYTES
+from tfnb.targets.cures import FREEZE
+from tfnb.targets.report import Blocker
+from tfnb.targets.survey import Site, Survey
+from tfnb.targets.xla import control_flow, kernel_limits
+from tfnb.targets.xla.compilation import Compilation
+from tfnb.targets.xla.constants import RunTimeValues
+from tfnb.targets.xla.table import XlaOp, table
+from tfnb.targets.xla.variables import shared_name
+
+# Folding a dequantized weight makes the file larger, which the pass does only when it is told to.
+_FOLD = f"fold_constants(max_constant_size_in_bytes={100 * DEFAULT_MAX_BYTES})"
+_TEXT_OUTSIDE = "handle the text in the calling program, and feed or fetch numbers in its place"
+_OUTSIDE = "compute it in the calling program and feed its result, or build it from other ops"
+
+
+class NodeChecker:
+    """Judges the nodes of one compilation, and picks a cure for each that is refused."""
+
+    def __init__(self, survey: Survey, compilation: Compilation) -> None:
+        self._survey, self._compilation = survey, compilation
+        self._inference = infer(survey.graph, compilation.shapes)
+        self._declared = {variable.shared_name for variable in compilation.variables}
+        self._has_state = not all(variable.is_readonly for variable in compilation.variables)
+        self._values = RunTimeValues(survey, self._inference, self._declared)
+
+    def blockers(self, site: Site) -> Iterator[Blocker]:
+        """Yields each reason why a node would be refused."""
+        node = site.node
+        if node.op in traits.VARIABLE_OPS:
+            yield from self._of_variable(site)
+            return
+        for kind, reason, cure in self._faults(site):
+            yield Blocker(node.name, node.op, kind, reason, *(self._removal(site) or (cure, ())))
+        op = table().ops.get(node.op)
+        yield from self._of_inputs(site, op) if op and op.constant_inputs else ()
+        if site.caller is None:
+            yield from self._of_waiting(site)
+
+    def _faults(self, site: Site) -> Iterator[tuple[str, str, str]]:
+        """Yields the kind, the reason and the usual cure of what is wrong with a node itself."""
+        node, graph = site.node, site.inferred.graph
+        op, signature = table().ops.get(node.op), graph.op_signature(node.op)
+        if clash := site.inferred.clashes.get(node.name):
+            yield (
+                "shape",
+                f"it {clash.removeprefix(f'({node.op}) ')}",
+                "mend it, or the feeds' shapes",
+            )
+            return
+        for reason, cure in control_flow.changing_shapes(site, self._inference):
+            yield "shape", reason, cure
+        # tfcompile turns TF1's loops and branches into functions before it looks for kernels.
+        if node.op in traits.CONTROL_FLOW_OPS:
+            if node.attrs.get("T") == "string":
+                yield "string", "XLA's loops and branches take no strings", _TEXT_OUTSIDE
+        elif node.op in graph.functions:
+            return
+        elif op is None or signature is None:
+            yield _without_kernel(site, signature)
+        elif all(refused := [_refused_dtype(site, signature, k) for k in op.kernels]):
+            yield _without_dtype(site, op, *next(filter(None, refused)))
+        else:
+            for limit in kernel_limits.exceeded(site):
+                yield "limit", limit.reason, limit.cure
+
+    def _removal(self, site: Site) -> tuple[str, tuple[str, ...]] | None:
+        """Returns a cure that is a pass which removes the node, with that pass, if there is one."""
+        node = site.node
+        if site.is_dead:
+            return f"it never runs, so {spelling.term('fold_constants')} removes it", self._folding
+        if node.name not in self._computed and site.caller is None and not self._has_state:
+            name = "remove_control_dependencies"
+            return f"no fetch reads it, so {spelling.term(name)} leaves it out", (name,)
+        if node.op == "Print":
+            cure = f"{spelling.term('remove_nodes')} takes it out"
+            return cure, ("remove_nodes(op=Print, max_inputs=-1)",)
+        definition = registry.find(node.op)
+        if site.is_constant and definition and definition.kernel and self._becomes_numbers(site):
+            return f"{spelling.term('fold_constants')} computes it beforehand", self._folding
+        return None
+
+    @cached_property
+    def _folding(self) -> tuple[str, ...]:
+        """The passes that fold constants, with the weights among them."""
+        has_weights = any(self._is_weight(site) for site in self._survey.sites)
+        return (FREEZE, _FOLD) if has_weights and not self._has_state else (_FOLD,)
+
+    @cached_property
+    def _computed(self) -> set[str]:
+        """The top-level nodes whose values the fetches are computed from."""
+        graph, fed = self._survey.graph, self._compilation.shapes
+
+        def sources(name: str) -> Iterator[str]:
+            return (t[0] for t in map(names.split, graph[name].inputs) if t not in fed)
+
+        return set(walk.reachable(map(names.node_of, self._survey.outputs), sources))
+
+    def _becomes_numbers(self, site: Site) -> bool:
+        """Returns whether folding a constant node would leave only constants that XLA takes."""
+        return (id(site.inferred), site.node.name) not in self._unfoldable
+
+    @cached_property
+    def _unfoldable(self) -> set[tuple[int, str]]:
+        """The nodes that give text, or the like, to a fetch or to a node that is not constant."""
+        takes = table().ops["Identity"].kernels[0]["T"]
+        top = self._inference.top
+        read = [(top, tensor) for tensor in self._survey.outputs]
+        read += [
+            (s.inferred, t) for s in self._survey.sites if not s.is_constant for t in s.node.inputs
+        ]
+        return {
+            (id(inferred), names.node_of(tensor))
+            for inferred, tensor in read
+            if (dtype := inferred[tensor].dtype) and dtype.base not in takes
+        }
+
+    def _of_inputs(self, site: Site, op: XlaOp) -> Iterator[Blocker]:
+        """Yields a blocker for each input that has to be constant at compile time, and is not."""
+        node = site.node
+        if node.name in site.inferred.malformed:
+            return
+        for at, port in enumerate(ports.input_ports(site.inferred.graph, node) or ()):
+            name = port.arg.name
+            if name not in op.constant_inputs or kernel_limits.may_vary(site, name):
+                continue
+            if cause := self._values.cause(site, at):
+                reason = f"its input {name!r} must be constant, but depends on {cause.text}"
+                cure = self._removal(site) or ("make that input a constant", ())
+                if cause.is_foldable:
+                    cure = f"{spelling.term('fold_constants')} makes it a Const", self._folding
+                yield Blocker(node.name, node.op, "constant", reason, *cure)
+
+    def _of_waiting(self, site: Site) -> Iterator[Blocker]:
+        """Yields a blocker for a control edge that makes tfcompile keep a fed Placeholder."""
+        node, graph = site.node, self._survey.graph
+        for name in node.control_inputs:
+            source = graph[name]
+            is_bare = source.op in traits.PLACEHOLDER_OPS and not source.inputs
+            if is_bare and (name, 0) in self._compilation.shapes:
+                reason = f"it has a control edge from the feed {name!r}"
+                yield Blocker(node.name, node.op, "ends", reason, f"{bundling()} drops that edge")
+
+    def _is_weight(self, site: Site) -> bool:
+        """Returns whether a node is a variable with a saved value that the config leaves out."""
+        node = site.node
+        return (
+            node.op in traits.VARIABLE_OPS
+            and not (node.op == "VarHandleOp" and shared_name(node) in self._declared)
+            and node.name in variables(self._survey.graph).values
+        )
+
+    def _of_variable(self, site: Site) -> Iterator[Blocker]:
+        """Yields a blocker for a variable that is neither frozen nor declared."""
+        node = site.node
+        passes: tuple[str, ...] = ()
+        if node.op == "VarHandleOp" and shared_name(node) in self._declared:
+            return
+        if node.op != "VarHandleOp" and not site.is_constant:
+            reason = "the model changes it, and a config can declare only resource variables"
+            cure = "build the model with resource variables"
+        elif self._is_weight(site) and site.is_constant:
+            reason = "the variable is neither frozen nor declared"
+            cure = f"{bundling()} freezes it"
+            if not self._has_state:
+                cure, passes = f"freeze it, as {bundling()} does", (FREEZE,)
+        elif node.op == "VarHandleOp":
+            reason = "a config declares a variable by its shared_name, and this one has none"
+            cure = f"{bundling()} gives it one"
+        else:
+            reason = "a reference variable has to be frozen, and this one has no saved value"
+            cure = f"give {spelling.parameter('checkpoint', of='load')}, and freeze it"
+        yield Blocker(node.name, node.op, "variable", reason, cure, passes)
+
+
+def bundling() -> str:
+    """Names the making of a bundle, as a cure does."""
+    return f"{spelling.function('tfcompile_config')} with {spelling.parameter('bundle')}"
+
+
+def _without_kernel(site: Site, signature: OpSignature | None) -> tuple[str, str, str]:
+    """Returns the kind, the reason and the cure for an op that XLA lacks."""
+    op = site.node.op
+    dtypes = [info.dtype for info in (*site.inputs, *site.outputs) if info.dtype]
+    reason = f"XLA has no CPU kernel for {op}"
+    if signature is None:
+        return "op", f"{op} is not an op of TensorFlow", _OUTSIDE
+    if op in traits.INPUT_OPS:
+        return "op", reason, "feed its outputs"
+    if op in traits.TABLE_OPS | traits.TABLE_READ_OPS | traits.TABLE_FILLING_OPS:
+        return "op", reason, "do the lookup in the calling program, and feed what it finds"
+    if "string" in dtypes:
+        return "string", f"XLA has no strings, and so no kernel for {op}", _TEXT_OUTSIDE
+    if any(dtype.is_quantized for dtype in dtypes) or op in ("Requantize", "RequantizationRange"):
+        return "op", reason, "compile the model as it was before it was quantized"
+    return "op", reason, _OUTSIDE
+
+
+def _refused_dtype(
+    site: Site, signature: OpSignature, kernel: Mapping[str, frozenset[str]]
+) -> tuple[str, DType] | None:
+    """Returns an attribute whose dtype a kernel does not allow, with that dtype."""
+    for attr, allowed in kernel.items():
+        value = ports.attr_or_default(site.node, signature, attr)
+        for dtype in value if isinstance(value, tuple) else (value,):
+            if isinstance(dtype, DType) and dtype.base not in allowed:
+                return attr, dtype.base
+    return None
+
+
+def _without_dtype(site: Site, op: XlaOp, attr: str, dtype: DType) -> tuple[str, str, str]:
+    """Returns the kind, the reason and the cure for a dtype that an op's kernels lack."""
+    if dtype == "string":
+        return "string", f"XLA's {site.node.op} takes no strings", _TEXT_OUTSIDE
+    usual = [name for name in ("float32", "int32", "int64") if name in op.kernels[0][attr]]
+    instead = one_of(usual or sorted(op.kernels[0][attr])[:3])
+    return "dtype", f"XLA's {site.node.op} does not take {dtype} as {attr}", f"use {instead}"

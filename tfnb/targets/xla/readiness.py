@@ -1,0 +1,119 @@
+"""Predicts what tfcompile would refuse of a graph and its config."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+from tfnb import spelling
+from tfnb.analysis import shape_advice
+from tfnb.core import names, ports, traits
+from tfnb.core.dtypes import DType
+from tfnb.core.graph import Graph
+from tfnb.core.node import Node
+from tfnb.errors import listing
+from tfnb.model.resolver import InputShapes, Names
+from tfnb.targets.report import Blocker, Readiness
+from tfnb.targets.survey import Survey, survey
+from tfnb.targets.xla.compilation import Compilation, is_open, resolve
+from tfnb.targets.xla.freezing import frozen
+from tfnb.targets.xla.nodes import NodeChecker, bundling
+from tfnb.targets.xla.table import table
+
+KINDS = {
+    "op": "no XLA kernel",
+    "string": "strings",
+    "dtype": "unsupported dtype",
+    "limit": "beyond the kernel's limits",
+    "constant": "needs a constant",
+    "shape": "open or wrong shape",
+    "variable": "neither frozen nor declared",
+    "ends": "cannot be fed or fetched so",
+}
+# Finding a shape to suggest infers the whole graph several times.
+_MAX_SUGGESTED = 4
+
+
+def check(
+    graph: Graph, inputs: Names, outputs: Names, input_shapes: InputShapes | None
+) -> Readiness:
+    """Judges a graph with the config that `tfcompile_config` writes for it.
+
+    tfcompile cannot read a SavedModel, so one is judged as its bundle.
+    """
+    wanted = resolve(graph, inputs or None, outputs, input_shapes)
+    if wanted.unfed:
+        fed = [*(names.with_port(names.join(*f.tensor)) for f in wanted.feeds)]
+        fed += [f"{node.name}:0" for node in wanted.unfed]
+        wanted = resolve(graph, fed, outputs, input_shapes)
+    if graph.origin.saved_model is None:
+        return assess(wanted)
+    found = assess(frozen(wanted)[0])
+    note = f"tfcompile cannot read a SavedModel, so this is the graph that {bundling()} writes."
+    return replace(found, notes=(*found.notes, note))
+
+
+def assess(compilation: Compilation) -> Readiness:
+    """Returns what tfcompile would refuse of a graph and its config."""
+    shapes = {names.with_port(names.join(*f.tensor)): f.shape for f in compilation.feeds}
+    fetches = [names.with_port(names.join(*fetch.tensor)) for fetch in compilation.fetches]
+    found = survey(compilation.graph, list(shapes), fetches, shapes, freezes_variables=True)
+    declared = [variable.shared_name for variable in compilation.variables]
+    checker = NodeChecker(found, compilation)
+    blockers = [*_feed_blockers(compilation, found)]
+    blockers += [blocker for site in found.sites for blocker in checker.blockers(site)]
+    blockers += _fetch_blockers(compilation, found)
+    outcomes = {site.node.name: "compiled" for site in found.sites}
+    outcomes |= {names.node_of(tensor): "fed" for tensor in found.inputs}
+    return Readiness(
+        found.graph,
+        tuple(dict.fromkeys(blockers)),
+        "tfcompile",
+        KINDS,
+        outcomes,
+        details=[("Declared variables", [listing(declared)])] if declared else (),
+        notes=(
+            f"This is a prediction, from the XLA CPU kernels of TensorFlow {table().version}. "
+            "Only tfcompile itself can confirm it.",
+        ),
+    )
+
+
+def _feed_blockers(compilation: Compilation, found: Survey) -> Iterator[Blocker]:
+    """Yields what is wrong with each feed's shape and dtype."""
+    suggested = 0
+    for feed in compilation.feeds:
+        tensor, node = names.join(*feed.tensor), found.graph[feed.tensor[0]]
+        if is_open(feed.shape):
+            suggested += 1
+            how = f" with {spelling.parameter('input_shapes')}"
+            if suggested <= _MAX_SUGGESTED:
+                how = shape_advice.advice(compilation.graph, tensor, compilation.shapes)
+            reason = f"its shape, {feed.shape}, is open, and tfcompile needs it fixed"
+            yield Blocker(node.name, node.op, "shape", reason, f"give the shape{how}")
+        yield from _cpp_blockers(node, found.inputs[tensor].dtype, "feed")
+
+
+def _fetch_blockers(compilation: Compilation, found: Survey) -> Iterator[Blocker]:
+    """Yields the fetches that tfcompile cannot return."""
+    copy = f"fetch an Identity of it, as {bundling()} does"
+    for tensor, count in Counter(fetch.tensor for fetch in compilation.fetches).items():
+        node = found.graph[tensor[0]]
+        if count > 1:
+            yield Blocker(node.name, node.op, "ends", "it is fetched twice", copy)
+        if tensor in compilation.shapes and node.op in traits.PLACEHOLDER_OPS and not node.inputs:
+            yield Blocker(node.name, node.op, "ends", "it is both fed and fetched", copy)
+        dtype = ports.dtype_of(found.graph, names.join(*tensor))
+        yield from _cpp_blockers(node, dtype, "fetch")
+
+
+def _cpp_blockers(node: Node, dtype: DType | None, end: str) -> Iterator[Blocker]:
+    """Yields a blocker for a feed or a fetch whose dtype the generated class cannot express."""
+    if dtype is None or dtype.base in table().cpp_dtypes:
+        return
+    if dtype.base == "string":
+        cure = f"{end} a tensor of numbers {'after' if end == 'feed' else 'before'} the text ops"
+        yield Blocker(node.name, node.op, "string", f"XLA cannot {end} strings", cure)
+    else:
+        reason = f"tfcompile has no C++ type for a {end} of {dtype.base}"
+        cure = f"{end} another dtype, such as float32, and convert inside the graph"
+        yield Blocker(node.name, node.op, "dtype", reason, cure)

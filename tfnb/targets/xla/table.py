@@ -1,0 +1,42 @@
+"""What one TensorFlow's tfcompile can compile, as `scripts/make_xla_table.py` found it."""
+
+import json
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+
+class XlaOp(NamedTuple):
+    """An op that XLA has for the CPU.
+
+    Attributes:
+        kernels: For each kernel, the dtypes that it allows, by attribute.
+        constant_inputs: The names of the inputs that XLA wants to know at compile time.
+    """
+
+    kernels: Sequence[Mapping[str, frozenset[str]]]
+    constant_inputs: frozenset[str]
+
+
+class Table(NamedTuple):
+    """The ops by name, and the dtypes that the compiled class can take and give."""
+
+    version: str
+    ops: Mapping[str, XlaOp]
+    cpp_dtypes: frozenset[str]
+
+
+@cache
+def table() -> Table:
+    """Returns the table that comes with tfnb."""
+    data = json.loads(Path(__file__).with_name("table.json").read_bytes())
+    sets = [frozenset(text.split()) for text in data["dtype_sets"]]
+    ops = {
+        op: XlaOp(
+            [{attr: sets[at] for attr, at in kernel.items()} for kernel in entry["kernels"]],
+            frozenset(entry["constant_inputs"]),
+        )
+        for op, entry in data["ops"].items()
+    }
+    return Table(data["tensorflow"], ops, frozenset(data["cpp_dtypes"]))
