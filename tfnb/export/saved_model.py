@@ -14,6 +14,7 @@ from tfnb.core.shape import Shape
 from tfnb.core.tensor import Tensor
 from tfnb.errors import TfnbError, listing, warn
 from tfnb.export import saver, serving
+from tfnb.export.own_loops import with_own_loops
 from tfnb.export.serving import Keyed
 from tfnb.export.tables import with_tables_embedded
 from tfnb.io import atomic, side_files
@@ -37,7 +38,7 @@ def write(graph: Graph, target: Path, text: bool | None, inputs: Keyed, outputs:
     folder, beside = target.parent, assets.files(graph)
     atomic.require_writable(folder)
     if inputs is not None or outputs is not None or not _is_as_stored(graph):
-        graph, tensors = _wrapped(serving.with_signatures(graph, inputs, outputs))
+        graph, tensors = _wrapped(with_own_loops(serving.with_signatures(graph, inputs, outputs)))
         # An op may find other assets from the folder of the one that it is given.
         copied = [name for name in beside if name.startswith(assets.PREFIX) and assets.paths(graph)]
         if extra := [name for name in beside if name.startswith(side_files.EXTRA_ASSETS)]:
