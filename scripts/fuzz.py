@@ -9,6 +9,7 @@ Options are libFuzzer's. To repeat a find, give its file in their place.
 import importlib
 import random
 import re
+import runpy
 import struct
 import sys
 import tempfile
@@ -27,6 +28,7 @@ with atheris.instrument_imports(include=["tfnb"]):
     from tfnb.io.checksum import masked_crc
     from tfnb.io.formats import binary
     from tfnb.io.source import Source
+    from tfnb.io.tflite import model  # noqa: F401  (It is otherwise imported too late to watch.)
     from tfnb.rewrite.pipeline import syntax
 
 NOTATION = """\
@@ -63,6 +65,22 @@ def read_all(graph: tfnb.Graph) -> None:
 def wire(data: bytes, folder: Path) -> None:
     binary.LAZY_FILE_BYTES, hollow._MIN_BYTES = 0, 8
     read_all(tfnb.load(data))
+
+
+def tflite(data: bytes, folder: Path) -> None:
+    graph = tfnb.load(data[:4].ljust(4, b"\0") + b"TFL3" + data[8:])
+    str(tfnb.summary(graph))
+    str(tfnb.diagram(graph))
+    for node in (*graph, *graph.library.nodes):
+        node.to_proto()
+    tfnb.weights(graph, functions=True)
+    tfnb.shapes(graph)
+
+
+def lite_samples() -> list[bytes]:
+    """Returns the files that the tests write, which needs the extra `dev`."""
+    helpers = runpy.run_path(str(Path(__file__).parents[1] / "tests/helpers/lite.py"))
+    return list(helpers["samples"]())
 
 
 def events(data: bytes, folder: Path) -> None:
@@ -138,6 +156,7 @@ def seeds(folder: Path) -> dict[Callable[[bytes, Path], None], list[bytes]]:
             meta.SerializeToString(),
             proto.SavedModel(meta_graphs=[meta]).SerializeToString(),
         ],
+        tflite: lite_samples(),
         events: [version + BETWEEN + event.SerializeToString() for event in logged],
         v1: [BETWEEN.join(records[1:])],
         v2: [BETWEEN.join([values, header, b"a", entry.SerializeToString()]) for entry in entries],

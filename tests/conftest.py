@@ -13,7 +13,7 @@ from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
 from tests.helpers import saved_models, support
-from tfnb import cli
+from tfnb import cli, examples
 
 
 @pytest.fixture(scope="session")
@@ -94,6 +94,19 @@ def exports(tf2, tmp_path_factory):
         scratch = tmp_path_factory.mktemp("writing")
         tf2.run(tf2.python.with_name("make_cases.py"), scratch, *saved_models.CASES)
         tf2.script("exports", scratch)
+        with contextlib.suppress(OSError):  # Another worker was quicker.
+            scratch.rename(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def conversions(tf2, tmp_path_factory):
+    """A folder of the `.tflite` files that `lite_models.py` converts, and of their sources."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if os.environ.get("PYTEST_XDIST_WORKER") else base) / "conversions"
+    if not folder.exists():
+        scratch = tmp_path_factory.mktemp("converting")
+        tf2.script("lite_models", scratch, examples.FOLDER)
         with contextlib.suppress(OSError):  # Another worker was quicker.
             scratch.rename(folder)
     return folder

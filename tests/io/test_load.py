@@ -106,7 +106,7 @@ WRONG = {
     "PyTorch": zipped("resnet/data.pkl"),
     "Keras .keras": zipped("metadata.json"),
     "Keras HDF5": b"\x89HDF\r\n\x1a\n" + bytes(20),
-    "TensorFlow Lite": b"\x1c\0\0\0TFL3" + bytes(20),
+    "TensorFlow Lite model that is cut off": b"\x1c\0\0\0TFL3" + bytes(20),
     "TensorFlow.js layers model": b'{"modelTopology": {"model_config": {"class_name": "Model"}}}',
     "label map": b"# classes\nitem {\n id: 1\n name: 'cat'\n}\n",
     "checkpoint": b'model_checkpoint_path: "model.ckpt"\n',
@@ -127,7 +127,6 @@ def test_wrong_files_are_named(message):
 @pytest.mark.parametrize(
     ("path", "message"),
     [
-        ("not_graphs/half_plus_two.tflite", "is a TensorFlow Lite model"),
         ("not_graphs/two_input.onnx", "is an ONNX model"),
         ("not_graphs/label_map.pbtxt", "label map: class names"),
         ("not_graphs/keras_metadata.pb", "Keras metadata"),

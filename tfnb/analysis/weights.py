@@ -74,10 +74,10 @@ class Weight:
 def weight_of(graph: Graph, node: Node) -> Weight | None:
     """Returns the weight that a constant or a variable holds, or None for any other node."""
     if node.op in traits.CONSTANT_OPS:
-        value = node.attrs.get("value")
+        value = (attrs := node.attrs).get("value")
         if isinstance(value, Tensor):
             weight = Weight(node.name, False, value.dtype, Shape(value.shape), value)
-            return _with_lite_storage(weight, node) if graph.origin.lite else weight
+            return _with_lite_storage(weight, node) if lite_ops.BUFFER in attrs else weight
     elif node.op in traits.VARIABLE_OPS:
         stated = node.attrs.get("dtype")
         dtype = stated.base if isinstance(stated, DType) else None
@@ -87,11 +87,11 @@ def weight_of(graph: Graph, node: Node) -> Weight | None:
 
 def _with_lite_storage(weight: Weight, node: Node) -> Weight:
     attrs = node.attrs
-    index, size = attrs.get(lite_ops.BUFFER), attrs.get(lite_ops.STORED_BYTES)
+    index, size = attrs[lite_ops.BUFFER], attrs.get(lite_ops.STORED_BYTES)
     return replace(
         weight,
         quantization=Quantization.of(node),
-        buffer=None if index is None or size is None else (index, size),
+        buffer=(index, size) if isinstance(size, int) else None,
         is_state="is_variable" in attrs,
     )
 

@@ -44,12 +44,12 @@ def trial_for(
     """
     trial = _inputs(subjects, sets, feeds, labels, inputs, input_shapes)
     notes = (*trial.notes, *subjects[-1].notes)
-    return replace(trial, notes=notes, doubts=(*trial.doubts, *_chance(subjects[0], trial.inputs)))
+    return replace(trial, notes=notes, doubts=(*trial.doubts, *_chance(subjects, trial.inputs)))
 
 
-def _chance(subject: Subject, fed: Iterable[TensorId]) -> Iterator[str]:
+def _chance(subjects: Sequence[Subject], fed: Iterable[TensorId]) -> Iterator[str]:
     """Yields a remark if the outputs depend on random ops that state no seed."""
-    graph, ends = subject.graph, (name for name, _ in subject.fetches.values())
+    graph, ends = subjects[0].graph, (name for name, _ in subjects[0].fetches.values())
     needed = map(graph.by_name.__getitem__, edits.ancestors(graph, ends, {name for name, _ in fed}))
     drawing = sorted(
         node.name
@@ -58,10 +58,10 @@ def _chance(subject: Subject, fed: Iterable[TensorId]) -> Iterator[str]:
         if not (node.attrs.get("seed") or node.attrs.get("seed2"))
     )
     if drawing:
-        yield (
-            f"the graph draws random numbers in {listing(drawing, limit=2)}, which are the same "
-            "in both graphs only while the names are"
-        )
+        why = "are the same in both graphs only while the names are"
+        if subjects[-1].lite:
+            why = "LiteRT draws in its own way"
+        yield f"the graph draws random numbers in {listing(drawing, limit=2)}, which {why}"
 
 
 def _inputs(

@@ -75,9 +75,10 @@ def _ports(graph: Graph, node: Node, side: str) -> list[Port] | None:
 
 def input_ports(graph: Graph, node: Node) -> list[Port] | None:
     """Returns a port for each tensor that a node takes, or None if their number is unknown."""
-    if graph.is_lite_op(node.op):
-        return [Port(Arg(name), 0, None) for name in node.attrs.get(INPUT_NAMES, ())]
-    return _ports(graph, node, "inputs")
+    found = _ports(graph, node, "inputs")
+    if found is None and isinstance(stated := node.attrs.get(INPUT_NAMES), tuple):
+        return [Port(Arg(str(name)), 0, None) for name in stated]
+    return found
 
 
 def output_ports(graph: Graph, node: Node) -> list[Port] | None:

@@ -14,6 +14,8 @@ from tfnb.core.tensor import Tensor
 from tfnb.views import formatting
 
 # A spreadsheet runs a cell that starts with one of these as a formula.
+# The columns of a .tflite file's weights that may hold thousands of numbers.
+_PER_CHANNEL = ("scale", "zero_point")
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -39,6 +41,9 @@ def cell(column: str, value: Any) -> str:
         return value
     if isinstance(value, np.ndarray | np.generic):
         return formatting.value(value.tolist())
+    if isinstance(value, tuple) and column in _PER_CHANNEL:
+        ends = dict.fromkeys(map(formatting.value, (min(value), max(value))))
+        return f"{' to '.join(ends)} ({len(value):,} values)"
     if isinstance(value, tuple) and column != "value":
         return ", ".join(map(str, value))
     return formatting.value(value)
@@ -64,7 +69,9 @@ def as_csv(table: pd.DataFrame) -> str:
     def safe_cell(column: str, value: Any) -> Any:
         if isinstance(value, int | float):
             return value
-        is_list = column == "shape" or (column == "value" and isinstance(value, tuple))
+        is_list = column == "shape" or (
+            column in ("value", *_PER_CHANNEL) and isinstance(value, tuple)
+        )
         text = (
             json.dumps(_json_value(value)) if is_list and value is not None else cell(column, value)
         )

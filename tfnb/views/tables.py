@@ -363,7 +363,9 @@ def _weight_row(weight: Weight, role: str | None, key: str | None) -> Row:
 def _lite_cells(node: Node, weight: Weight) -> Row:
     """Returns the cells for `_LITE_COLUMNS`. Several scales or zero points make a tuple."""
     found = weight.quantization[:3] if weight.quantization else (None,) * 3
-    cells = (tuple(x.numpy().ravel().tolist()) if isinstance(x, Tensor) else x for x in found)
+    cells = (
+        tuple(x.numpy().ravel().tolist()) or None if isinstance(x, Tensor) else x for x in found
+    )
     return *cells, lite_ops.tensor_name(node)
 
 

@@ -12,8 +12,7 @@ import numpy as np
 import tensorflow as tf
 
 FOLDER, EXAMPLES = map(Path, sys.argv[1:])
-IMAGES = np.load(EXAMPLES / "digits.npz")["images"].astype(np.float32).reshape(-1, 8, 8, 1)
-IMAGES /= IMAGES.max()
+IMAGES = np.load(EXAMPLES / "digits.npz")["images"].astype(np.float32) / 16
 RANDOM = np.random.default_rng(0)
 OPTIMIZE = {"optimizations": [tf.lite.Optimize.DEFAULT]}
 INT8 = OPTIMIZE | {"representative_dataset": lambda: ([image[None]] for image in IMAGES[:100])}
@@ -75,7 +74,10 @@ x = layers.MaxPooling2D(name="pool")(layers.Add(name="add")([x, y]))
 x = layers.Conv2DTranspose(4, 3, strides=2, name="up")(x)
 features = layers.Dense(16, activation="relu", name="hidden")(layers.Flatten(name="flat")(x))
 scores = layers.Dense(10, activation="softmax", name="scores")(features)
-keras.Model(image, {"scores": scores, "features": features}).export(FOLDER / "keras", verbose=False)
+model = keras.Model(image, {"scores": scores, "features": features})
+for weight in (w for w in model.weights if w.name in ("bias", "beta", "moving_mean")):
+    weight.assign(weights(*weight.shape) / 10)
+model.export(FOLDER / "keras", verbose=False)
 saved("keras")
 saved("keras_int8", "keras", **INT8)
 
@@ -120,6 +122,21 @@ module(
         )
     },
 )
+
+
+def shapely(x):
+    """Applies many of the ops whose results are shaped by their inputs."""
+    y = tf.nn.depthwise_conv2d(x, weights(3, 3, 3, 2), [1, 2, 2, 1], "VALID")
+    y = tf.nn.avg_pool2d(tf.pad(y, [[0, 0], [1, 2], [0, 1], [0, 0]]), 2, 2, "SAME")
+    y = tf.image.resize(tf.concat([y, tf.nn.leaky_relu(y)], -1), tf.shape(x)[1:3])
+    rows = tf.reshape(y[:, 1:, ::2], [tf.shape(x)[0], -1, 12])
+    a, b = tf.split(rows, 2, -1)
+    scores = tf.nn.softmax(tf.matmul(a, b, transpose_b=True))
+    flat = tf.reshape(tf.transpose(a, [1, 0, 2]), [-1, 6]) @ weights(6, 5)
+    return {"scores": tf.reduce_max(scores, 1), "flat": tf.gather(flat, [0, 2], axis=1)}
+
+
+module("shapely", {"serving_default": (shapely, spec("x", None, None, None, 3))})
 module(
     "flex",
     {"serving_default": (lambda x: {"y": tf.math.erf(tf.roll(x, 1, 0))}, spec("x", 4))},

@@ -164,7 +164,9 @@ class Decoder:
             places = range(start, start + 4 * count, 4)
             return [self._table(field["table"], self._follow(place)) for place in places]
         if field["type"] == "string":
-            self._fill(start, count)
+            self._fill(start, count + 1)
+            if self._memory[start + count]:
+                raise DamageError(f"is damaged: the text at byte {start:,} does not end")
             self.spend(count)
             return Table(self._memory, 0).String(at).decode(errors="replace")
         return self.span(start, count * np.dtype(field["type"]).itemsize, field["type"])

@@ -115,14 +115,13 @@ def _plain(ref: Any, steps: Iterator[int]) -> Any:
     next(steps)
     if ref.IsMap:
         keys, items = ref.AsMap.Keys, ref.AsMap.Values
-        return {keys[at].AsKey: _plain(items[at], steps) for at in range(len(items))}
-    if ref.IsAnyVector:
-        if ref.IsVector:
-            vector = ref.AsVector
-        else:
-            vector = ref.AsTypedVector if ref.IsTypedVector else ref.AsFixedTypedVector
-        return [_plain(vector[at], steps) for at in range(len(vector))]
-    value = ref.AsStringBytes if ref.IsString else ref.Value
+        pairs = [(_plain(keys[at], steps), _plain(items[at], steps)) for at in range(len(items))]
+        return {str(key): value for key, value in pairs}
+    for kind in ("Vector", "TypedVector", "FixedTypedVector"):
+        if getattr(ref, f"Is{kind}"):
+            vector = getattr(ref, f"As{kind}")
+            return [_plain(vector[at], steps) for at in range(len(vector))]
+    value = ref.AsStringBytes if ref.IsString else ref.AsKeyBytes if ref.IsKey else ref.Value
     if not isinstance(value, bytes | bytearray):
         return value
     for _ in range(len(value) // 16):

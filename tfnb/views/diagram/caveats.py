@@ -1,6 +1,8 @@
 """Warns where what is drawn of a repeat's first copy is untrue of the others."""
 
+from tfnb.core.lite.ops import TENSOR_NAMES
 from tfnb.core.shape import Shape
+from tfnb.views.diagram import lite_lines
 from tfnb.views.diagram.folding import Folding
 from tfnb.views.diagram.operands import Operands
 from tfnb.views.diagram.steps import lead_op
@@ -23,6 +25,8 @@ def caveat(copies: list[Unit], folding: Folding, operands: Operands) -> str:
             is_op = isinstance(atom, Leaf)
             shown = folding.inputs(node) if is_op else folding.learnt_inputs(node)[:1]
             found.append(operands.lines(node, shown))
+            if is_op and TENSOR_NAMES in node.attrs:
+                found.append(lite_lines.options(node) + lite_lines.scale(node))
         return found
 
     for what, describe in (("sizes", sizes), ("values", values)):

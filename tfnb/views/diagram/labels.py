@@ -129,7 +129,7 @@ class Labeller:
         if leaf.mark is Mark.MISSING:
             return Box("missing", node.name, "missing", tooltip=[node.name], mark=leaf.mark)
         name = self.drawn_graph.stands_for.get(node.name, node.name)
-        box = Box(node.op, name, leaf.family, mark=leaf.mark)
+        box = Box(self._title(node), name, leaf.family, mark=leaf.mark)
         if node.op in self.graph.functions:
             box.family = "control"
         written = self.drawn_graph.with_stored_functions(node)
@@ -163,6 +163,15 @@ class Labeller:
             box.steps = [f"→ {fused}"] if (fused := lite_ops.activation(node)) else []
             box.details += [*lite_lines.options(node), *lite_lines.scale(node)]
         return box
+
+    def _title(self, node: Node) -> str:
+        """Returns a node's op, or TensorFlow Lite's words for a node that is no op in its file."""
+        is_stand_in = node.name in self.drawn_graph.stands_for or node.op in lite_ops.STAND_IN_OPS
+        return (
+            lite_lines.TITLES.get(node.op, node.op)
+            if is_stand_in and self.graph.origin.lite
+            else node.op
+        )
 
     def _function_lines(self, node: Node) -> list[str]:
         """Returns a line for each function of a node, such as `body: double` or `calls swish`."""

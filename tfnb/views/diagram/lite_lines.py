@@ -21,9 +21,17 @@ _USUAL = {
     "half_pixel_centers": False,
     "mode": None,
     "name": None,
-    "padding": None,
     "shared_name": None,
     "time_major": False,
+}
+# The titles of the boxes that stand for a tensor, or for a part of a loop.
+TITLES = {
+    "Placeholder": "Input",
+    "_Arg": "Input",
+    "_Retval": "Output",
+    "Merge": "WHILE",
+    "NextIteration": "Next iteration",
+    "LoopCond": "WHILE condition",
 }
 _MAX_OPTIONS = 4
 _WIDTH = 40
@@ -37,7 +45,7 @@ def options(node: Node) -> list[str]:
     else:
         shown = [name for name, usual in _USUAL.items() if attrs.get(name, usual) != usual]
     lines = (
-        f"{name} {value}" if name == "padding" else f"{name} = {formatting.value(value)}"
+        f"{name} = {formatting.value(value)}"
         for name in shown
         if not isinstance(value := attrs[name], FunctionRef)
     )

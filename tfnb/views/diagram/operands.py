@@ -126,7 +126,8 @@ def _shape_line(label: str, weight: Weight) -> str:
     shape = "(variable)" if weight.shape.dims is None else shape_text(weight.shape)
     # In a .tflite file, how a weight is stored is what conversions differ in.
     is_narrow = weight.buffer and weight.parameters and weight.dtype not in ("float32", label)
-    return f"{label} {shape}, {weight.storage}" if is_narrow else f"{label} {shape}"
+    storage = weight.storage if len(weight.shape.dims or ()) > 1 else weight.dtype
+    return f"{label} {shape}, {storage}" if is_narrow else f"{label} {shape}"
 
 
 def _value_line(label: str, array: Array | None, suffix: str = "") -> str | None:

@@ -16,11 +16,15 @@ _MAX_LISTED = 6
 
 
 class Window(NamedTuple):
-    """An op's window, as text. A setting is "1" where it changes nothing or the op lacks it."""
+    """An op's window, as text. A setting is "1" where it changes nothing or the op lacks it.
+
+    Only TensorFlow Lite's ops show their padding.
+    """
 
     window: str
     stride: str
     dilation: str
+    padding: str = "1"
 
 
 def window_of(drawn_graph: DrawnGraph, node: Node) -> Window:
@@ -31,7 +35,9 @@ def window_of(drawn_graph: DrawnGraph, node: Node) -> Window:
         or _spatial(node, "dilations", "rates")
         or _by_axis(node, "dilation_d_factor", "dilation_h_factor", "dilation_w_factor")
     )
-    return Window("×".join(map(str, size)) or "1", _per_axis(strides_of(node)), _per_axis(rates))
+    padding = node.attrs.get("padding", "1") if "stride_w" in node.attrs else "1"
+    window = "×".join(map(str, size)) or "1"
+    return Window(window, _per_axis(strides_of(node)), _per_axis(rates), str(padding))
 
 
 def strides_of(node: Node) -> Sequence[object]:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from tfnb.compare.diff import Diff
+from tfnb.core.lite.ops import operators
 from tfnb.views import export, formatting, tables
 from tfnb.views.explorer.graph_view import GraphView
 from tfnb.views.explorer.node_table import NodeTable, cells_of, sort_key
@@ -30,13 +31,18 @@ def tables_of(graph_view: GraphView, diff: Diff | None) -> Iterator[Table]:
     nodes = NodeTable(graph_view)
     cells = (list(map(_cell, cells_of(row), map(sort_key, row))) for row in nodes.rows)
     yield Table("Nodes", nodes.columns, cells, len(nodes.rows))
-    ops = Counter(node.op for node in graph_view.nodes).most_common()
+    model = graph_view.drawn_graph.model
+    # What draws a loop is no op of a .tflite file.
+    counted = (
+        operators(model, [*model, *model.library.nodes]) if model.origin.lite else graph_view.nodes
+    )
+    ops = Counter(node.op for node in counted).most_common()
     yield _of_frame("Ops", pd.DataFrame(ops, columns=["op", "count"]))
     if diff is not None:
         yield _of_frame("Changes", diff.table.set_index("node").reset_index())
     if graph_view.overlay:
         yield _of_frame("Values", graph_view.overlay.reader.trace.table.drop(columns="first_nan"))
-    yield _of_frame("Weights", tables.weights(graph_view.drawn_graph.model))
+    yield _of_frame("Weights", tables.weights(model, functions=bool(model.origin.lite)))
 
 
 def _of_frame(title: str, frame: pd.DataFrame) -> Table:

@@ -113,14 +113,23 @@ def diagram(result: Diff) -> Diagram:
     A rewired node keeps a dashed edge from each removed node that it used to read. Shapes are left
     off, and the outputs are those of each graph, since two graphs that are laid over one another
     compute nothing.
+
+    A conversion has next to no node in common with its source. There it draws the first graph:
+    coloured by error if they were run, and else by what has become of each node.
     """
     before, after = result.before, result.after
+    is_converted = bool(before.origin.lite) != bool(after.origin.lite)
+    if is_converted and result.comparison:
+        return result.comparison.diagram
+    labels = {c.node: c.kind for c in reversed(result.changes) if c.function is None}
+    if is_converted:
+        own = {name: kind for name, kind in labels.items() if name in before}
+        return Diagram(before, Options(), Highlights(own, _CHANGE_COLOURS, "unchanged"))
     nodes = [node for node in before if node.name not in after]
     for node in after:
         old = before[node.name].sources if node.name in before else []
         lost = [name for name in dict.fromkeys(old) if name in before and name not in after]
         nodes.append(node.replace(control_inputs=[*node.control_inputs, *lost]) if lost else node)
-    labels = {c.node: c.kind for c in reversed(result.changes) if c.function is None}
     functions = {**before.functions, **after.functions}.values()
     highlights = Highlights(labels, _CHANGE_COLOURS, "unchanged", "former input, or control input")
     outputs = tuple(spec.name for graph in (after, before) for spec in boundary.outputs(graph))

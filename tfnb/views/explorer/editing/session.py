@@ -11,6 +11,7 @@ from tfnb.views.explorer.editing.history import History
 from tfnb.views.explorer.navigator import Navigator
 
 _ONLY_STORED = "Edits change the model that the file computes, and this node is not part of that."
+_CONVERTED = "To change a .tflite file, change the source and convert that again."
 _BOUNDARY = "A function's arguments and results cannot be edited."
 _COPIED = "This is the function as it is stored. Edit its node where the model uses it:"
 
@@ -89,6 +90,7 @@ class EditSession:
             copies = offers.namesakes(navigator, node)
             is_boundary = node.op in (bodies.ARGUMENT, bodies.RESULT)
             hint = _COPIED if copies else _BOUNDARY if is_boundary else _ONLY_STORED
+            hint = _CONVERTED if self.history.graph.origin.lite else hint
         return {
             "revision": navigator.revision,
             "offers": [offer._asdict() for offer in offered],
