@@ -15,12 +15,11 @@ from google.protobuf import text_format
 
 import tfnb
 from scripts.agreement.subjects import GROUPS, Subject, with_placeholders, written
-from tests.helpers.op_cases import FAMILIES, cases_of
+from tests.helpers.op_cases import FAMILIES, Case, cases_of
 from tfnb import proto
 from tfnb.core import names, ports
 from tfnb.core.dtypes import DType
 from tfnb.core.edits import Editor
-from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.core.shape import Shape
 from tfnb.targets.xla.compilation import resolve
@@ -69,12 +68,12 @@ def inside(folder: Path) -> Iterator[Subject]:
     for family in FAMILIES:
         for name, case in cases_of(family).items():
             if case.judge == "tf2" and not case.fails and case.op in table().ops:
-                graph, outputs = _embedded(case.graph())
-                yield written(f"{family}.{name}.inside", graph, folder)._replace(outputs=outputs)
+                yield embedded(f"{family}.{name}", case, folder)
 
 
-def _embedded(case: Graph) -> tuple[Graph, list[str]]:
+def embedded(name: str, seeded: Case, folder: Path) -> Subject:
     """Keeps the inputs that XLA wants constant, and casts the ends that C++ has no type for."""
+    case = seeded.graph()
     op, editor = case["op"], Editor(with_placeholders(case))
     float32 = DType("float32")
 
@@ -94,7 +93,7 @@ def _embedded(case: Graph) -> tuple[Graph, list[str]]:
         else names.join("op", at)
         for at, port in enumerate(ports.output_ports(case, op))
     ]
-    return editor.graph(), outputs
+    return written(f"{name}.inside", editor.graph(), folder)._replace(outputs=outputs)
 
 
 GROUPS["inside"] = inside

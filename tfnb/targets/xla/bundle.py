@@ -8,12 +8,14 @@ from tfnb.io import atomic
 from tfnb.io.formats import writers
 from tfnb.targets.xla import cpp_names
 from tfnb.targets.xla.compilation import Compilation
+from tfnb.targets.xla.table import XLA_FLAGS
 
 _GRAPH, _CONFIG, _BUILD = "graph.pb", "config.pbtxt", "BUILD"
 _MARK = "# Written by tfnb."
 _RULE = f"""\
-{_MARK} Build it in TensorFlow's source tree, or in a workspace that has @org_tensorflow.
-load("@org_tensorflow//tensorflow/compiler/aot:tfcompile.bzl", "tf_library")
+{_MARK} Put this folder in TensorFlow's source tree, and build it with Bazel.
+# For TensorFlow 2.22, add: --action_env={XLA_FLAGS}
+load("//tensorflow/compiler/aot:tfcompile.bzl", "tf_library")
 
 tf_library(
     name = "{{name}}",
@@ -49,7 +51,7 @@ def write_bundle(compilation: Compilation, folder: Path, source: Path | None) ->
 def build_file(folder_name: str) -> str:
     """Returns a BUILD file whose rule and class are named after their folder.
 
-    >>> print(*build_file("tiny-resnet").splitlines()[4:7:2], sep="\\n")
+    >>> print(*build_file("tiny-resnet").splitlines()[5:8:2], sep="\\n")
         name = "tiny_resnet",
         cpp_class = "TinyResnet",
     """

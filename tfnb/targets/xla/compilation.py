@@ -16,6 +16,7 @@ from tfnb.core.node import Node
 from tfnb.core.shape import Shape
 from tfnb.core.signature_def import TensorSpec
 from tfnb.errors import TfnbError
+from tfnb.model import boundary
 from tfnb.model.choose import model_for
 from tfnb.model.resolver import InputShapes, Names, Resolver
 from tfnb.ops.dims import OpError, merge_shapes
@@ -60,7 +61,7 @@ class Compilation:
     @cached_property
     def unfed(self) -> list[Node]:
         """The Placeholders that the fetches need and that are not fed."""
-        return [n for n in self.needed if n.op in traits.PLACEHOLDER_OPS and not n.inputs]
+        return list(filter(is_placeholder, self.needed))
 
     @cached_property
     def variables(self) -> list[Variable]:
@@ -92,6 +93,11 @@ class Compilation:
         return text_format.MessageToString(config, as_utf8=False)
 
 
+def is_placeholder(node: Node) -> bool:
+    """Returns whether a node is a Placeholder without a default, and so has to be fed."""
+    return node.op in traits.PLACEHOLDER_OPS and not node.inputs
+
+
 def is_open(shape: Shape) -> bool:
     """Returns whether a shape leaves its rank or a dimension unknown."""
     return shape.dims is None or None in shape.dims
@@ -103,16 +109,18 @@ def resolve(
     fetches: Names,
     input_shapes: InputShapes | None,
     *,
-    names_all: bool = False,
+    is_bundled: bool = False,
 ) -> Compilation:
     """Finds the ends that a user names. `NAME=TENSOR` gives one a name in C++.
 
     Feeds of None are the signature's inputs and the Placeholders, as far as the fetches need them.
-    An end is otherwise named after its key in the signature, or with `names_all` after its tensor.
+    An end is otherwise named after its key in the signature, or in a bundle after its tensor.
     """
     feeds, feed_labels = _unlabelled(feeds)
     wanted, fetch_labels = _unlabelled(fetches)
-    graph = model_for(stored, feeds, wanted, input_shapes)
+    # A graph that is yet to be frozen will then have the flat model's names.
+    is_final = not (is_bundled or any(node.op in traits.VARIABLE_OPS for node in stored))
+    graph = model_for(stored, feeds, wanted, input_shapes, prefer_stored=is_final)
     resolver = Resolver(graph)
     signature = resolver.signature
     inputs, outputs = (signature.inputs, signature.outputs) if signature else ({}, {})
@@ -121,13 +129,15 @@ def resolve(
     else:
         fed = dict.fromkeys(map(names.split, resolver.inputs(feeds or ())), Shape(None))
     fed |= resolver.shapes(input_shapes, strict=True)
+    if not (wanted or outputs or boundary.outputs(graph)):
+        raise TfnbError(f"{graph.origin.label} has no likely outputs; name the tensors to fetch")
     fetched = resolver.named_outputs(wanted)
     if feeds is None:
         fed = _with_default_feeds(graph, fed, [names.split(t) for _, t in fetched], inputs)
 
     def label(tensor: TensorId, keys: Mapping[str, TensorSpec]) -> str:
         own = (key for key, spec in keys.items() if names.split(spec.name) == tensor)
-        return next(own, names.join(*tensor) if names_all else "")
+        return next(own, names.join(*tensor) if is_bundled else "")
 
     stated = {names.split(resolver.input(name)): text for name, text in feed_labels.items()}
     feed_names = cpp_names.distinct(
@@ -177,16 +187,20 @@ def _with_default_feeds(
 ) -> dict[TensorId, Shape]:
     """Adds the signature's inputs and the Placeholders that the fetches need, in their order."""
     offered = [names.split(spec.name) for spec in inputs.values()]
-    offered += [(n.name, 0) for n in graph if n.op in traits.PLACEHOLDER_OPS and not n.inputs]
+    offered += [(node.name, 0) for node in graph if is_placeholder(node)]
     needed = needed_nodes(graph, fetches, [*offered, *given])
     used = {*fetches, *given, *(names.split(t) for node in needed for t in node.inputs)}
+    used |= {(name, 0) for node in needed for name in node.control_inputs}
     return dict.fromkeys(filter(used.__contains__, offered), Shape(None)) | dict(given)
 
 
 def _narrowed(graph: Graph, tensor: TensorId, given: Shape) -> Shape:
     """Returns what the graph and the user say of a feed's shape, or raises if they differ."""
-    name = names.join(*tensor)
-    known = Shape(infer(graph).top[name].dims)
+    name, node = names.join(*tensor), graph[tensor[0]]
+    if is_placeholder(node):
+        known = boundary.stated_shape(graph, node)
+    else:
+        known = Shape(infer(graph).top[name].dims)
     try:
         return Shape(merge_shapes(known.dims, given.dims))
     except OpError:

@@ -66,7 +66,7 @@ def tfcompile_config(
         given = "an empty name" if bundle == "" else type_of(bundle)
         raise TfnbError(f"{spelling.parameter('bundle')} takes a folder, not {given}")
     stored = load(model)
-    wanted = resolve(stored, feeds, fetches, input_shapes, names_all=bundle is not None)
+    wanted = resolve(stored, feeds, fetches, input_shapes, is_bundled=bundle is not None)
     if unfed := [node.name for node in wanted.unfed]:
         raise TfnbError(f"the fetches need Placeholder {listing(unfed)}, which is not fed")
     fixed = [_fixed(wanted, feed, assumes_batch=bundle is not None) for feed in wanted.feeds]

@@ -49,8 +49,14 @@ def _keeps_more_boxes_than_it_has(site: Site) -> bool:
     return bool(count and kept and kept > count)
 
 
+def _assigns_with_gaps(site: Site) -> bool:
+    unused = _attr(site, "ellipsis_mask") | _attr(site, "new_axis_mask")
+    strides = (stride for at, stride in enumerate(_ints(site, 3)) if not unused >> at & 1)
+    return not {*strides} <= {1, -1, None}
+
+
 _BOUND_THE_LOOP = "give its loop `maximum_iterations`, or its TensorArray a fixed size"
-_LIMITS = (
+LIMITS = (
     Limit(
         "FFT FFT2D FFT3D IFFT IFFT2D IFFT3D RFFT RFFT2D RFFT3D IRFFT IRFFT2D IRFFT3D",
         lambda site: site.outputs[0].size != 0,
@@ -107,9 +113,15 @@ _LIMITS = (
     ),
     Limit(
         "TensorStridedSliceUpdate ResourceStridedSliceAssign",
-        lambda site: not {*_ints(site, 3)} <= {1, -1, None},
+        _assigns_with_gaps,
         "XLA assigns only to a slice whose strides are 1 or -1",
         "use TensorScatterUpdate",
+    ),
+    Limit(
+        "If StatelessIf",
+        lambda site: bool(site.inputs[0].rank),
+        "XLA needs a scalar as the condition",
+        "reshape the condition to []",
     ),
     Limit(
         "EmptyTensorList",
@@ -131,7 +143,7 @@ _LIMITS = (
     ),
 )
 _BY_OP: dict[str, list[Limit]] = {}
-for _limit in _LIMITS:
+for _limit in LIMITS:
     for _op in _limit.ops.split():
         _BY_OP.setdefault(_op, []).append(_limit)
 

@@ -7,6 +7,7 @@ from tfnb import spelling
 from tfnb.analysis.inference import infer
 from tfnb.core import names, ports, traits, walk
 from tfnb.core.dtypes import DType
+from tfnb.core.node import Node
 from tfnb.core.op_signature import OpSignature
 from tfnb.errors import one_of
 from tfnb.model.variables import variables
@@ -16,8 +17,9 @@ from tfnb.targets.cures import FREEZE
 from tfnb.targets.report import Blocker
 from tfnb.targets.survey import Site, Survey
 from tfnb.targets.xla import control_flow, kernel_limits
-from tfnb.targets.xla.compilation import Compilation
+from tfnb.targets.xla.compilation import Compilation, is_placeholder
 from tfnb.targets.xla.constants import RunTimeValues
+from tfnb.targets.xla.freezing import frozen
 from tfnb.targets.xla.table import XlaOp, table
 from tfnb.targets.xla.variables import shared_name
 
@@ -41,7 +43,7 @@ class NodeChecker:
         """Yields each reason why a node would be refused."""
         node = site.node
         if node.op in traits.VARIABLE_OPS:
-            yield from self._of_variable(site)
+            yield from self._of_variable(node)
             return
         for kind, reason, cure in self._faults(site):
             yield Blocker(node.name, node.op, kind, reason, *(self._removal(site) or (cure, ())))
@@ -88,35 +90,44 @@ class NodeChecker:
         if node.op == "Print":
             cure = f"{spelling.term('remove_nodes')} takes it out"
             return cure, ("remove_nodes(op=Print, max_inputs=-1)",)
-        definition = registry.find(node.op)
-        if site.is_constant and definition and definition.kernel and self._becomes_numbers(site):
+        if self._is_foldable(site):
             return f"{spelling.term('fold_constants')} computes it beforehand", self._folding
         return None
 
     @cached_property
     def _folding(self) -> tuple[str, ...]:
         """The passes that fold constants, with the weights among them."""
-        has_weights = any(self._is_weight(site) for site in self._survey.sites)
-        return (FREEZE, _FOLD) if has_weights and not self._has_state else (_FOLD,)
+        return (FREEZE, _FOLD) if self._weights and not self._declared else (_FOLD,)
 
     @cached_property
     def _computed(self) -> set[str]:
-        """The top-level nodes whose values the fetches are computed from."""
+        """The top-level nodes that the fetches would still need without plain control edges."""
         graph, fed = self._survey.graph, self._compilation.shapes
+        readers = walk.invert_edges(walk.producers(graph))
+        flow = (node for node in graph if node.op in traits.CONTROL_FLOW_OPS)
+        # An edge from a TF1 loop or branch may be what keeps its reader there.
+        guards = {node.name for node in walk.reachable(flow, readers.__getitem__)}
 
         def sources(name: str) -> Iterator[str]:
-            return (t[0] for t in map(names.split, graph[name].inputs) if t not in fed)
+            yield from (t[0] for t in map(names.split, graph[name].inputs) if t not in fed)
+            yield from guards.intersection(graph[name].control_inputs)
 
         return set(walk.reachable(map(names.node_of, self._survey.outputs), sources))
 
-    def _becomes_numbers(self, site: Site) -> bool:
-        """Returns whether folding a constant node would leave only constants that XLA takes."""
-        return (id(site.inferred), site.node.name) not in self._unfoldable
+    def _is_foldable(self, site: Site) -> bool:
+        """Returns whether folding would replace a node by a constant that XLA takes."""
+        definition = registry.find(site.node.op)
+        return (
+            site.is_constant
+            and bool(definition and definition.kernel)
+            and not any(self._values.cause(site, at) for at in range(len(site.node.inputs)))
+            and (id(site.inferred), site.node.name) not in self._unfoldable
+        )
 
     @cached_property
     def _unfoldable(self) -> set[tuple[int, str]]:
         """The nodes that give text, or the like, to a fetch or to a node that is not constant."""
-        takes = table().ops["Identity"].kernels[0]["T"]
+        takes = table().ops["Const"].kernels[0]["dtype"] - {"string"}
         top = self._inference.top
         read = [(top, tensor) for tensor in self._survey.outputs]
         read += [
@@ -148,38 +159,38 @@ class NodeChecker:
         """Yields a blocker for a control edge that makes tfcompile keep a fed Placeholder."""
         node, graph = site.node, self._survey.graph
         for name in node.control_inputs:
-            source = graph[name]
-            is_bare = source.op in traits.PLACEHOLDER_OPS and not source.inputs
-            if is_bare and (name, 0) in self._compilation.shapes:
+            if is_placeholder(graph[name]) and (name, 0) in self._compilation.shapes:
                 reason = f"it has a control edge from the feed {name!r}"
                 yield Blocker(node.name, node.op, "ends", reason, f"{bundling()} drops that edge")
 
-    def _is_weight(self, site: Site) -> bool:
-        """Returns whether a node is a variable with a saved value that the config leaves out."""
-        node = site.node
-        return (
-            node.op in traits.VARIABLE_OPS
-            and not (node.op == "VarHandleOp" and shared_name(node) in self._declared)
-            and node.name in variables(self._survey.graph).values
-        )
+    def _is_declared(self, node: Node) -> bool:
+        return node.op == "VarHandleOp" and shared_name(node) in self._declared
 
-    def _of_variable(self, site: Site) -> Iterator[Blocker]:
+    @cached_property
+    def _weights(self) -> set[str]:
+        """The variables that the config leaves out, and that freezing turns into constants."""
+        saved = variables(self._survey.graph).values
+        sites = [site for site in self._survey.sites if site.node.op in traits.VARIABLE_OPS]
+        left = [s for s in sites if s.node.name in saved and not self._is_declared(s.node)]
+        # One that changes is frozen all the same if no fetch ever sees the change.
+        kept = () if all(s.is_constant for s in left) else frozen(self._compilation)[0].graph
+        return {s.node.name for s in left} - {n.name for n in kept if n.op in traits.VARIABLE_OPS}
+
+    def _of_variable(self, node: Node) -> Iterator[Blocker]:
         """Yields a blocker for a variable that is neither frozen nor declared."""
-        node = site.node
         passes: tuple[str, ...] = ()
-        if node.op == "VarHandleOp" and shared_name(node) in self._declared:
+        if self._is_declared(node):
             return
-        if node.op != "VarHandleOp" and not site.is_constant:
-            reason = "the model changes it, and a config can declare only resource variables"
-            cure = "build the model with resource variables"
-        elif self._is_weight(site) and site.is_constant:
-            reason = "the variable is neither frozen nor declared"
-            cure = f"{bundling()} freezes it"
-            if not self._has_state:
+        if node.name in self._weights:
+            reason, cure = "it is neither frozen nor declared", f"{bundling()} freezes it"
+            if not self._declared:  # The command would freeze those too.
                 cure, passes = f"freeze it, as {bundling()} does", (FREEZE,)
         elif node.op == "VarHandleOp":
             reason = "a config declares a variable by its shared_name, and this one has none"
             cure = f"{bundling()} gives it one"
+        elif node.name in variables(self._survey.graph).values:
+            reason = "the model changes it, and a config can declare only resource variables"
+            cure = "build the model with resource variables"
         else:
             reason = "a reference variable has to be frozen, and this one has no saved value"
             cure = f"give {spelling.parameter('checkpoint', of='load')}, and freeze it"

@@ -6,18 +6,19 @@ from dataclasses import replace
 
 from tfnb import spelling
 from tfnb.analysis import shape_advice
-from tfnb.core import names, ports, traits
+from tfnb.core import names, ports
 from tfnb.core.dtypes import DType
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.errors import listing
+from tfnb.model.boundary import stated_shape
 from tfnb.model.resolver import InputShapes, Names
 from tfnb.targets.report import Blocker, Readiness
 from tfnb.targets.survey import Survey, survey
-from tfnb.targets.xla.compilation import Compilation, is_open, resolve
+from tfnb.targets.xla.compilation import Compilation, Feed, is_open, is_placeholder, resolve
 from tfnb.targets.xla.freezing import frozen
 from tfnb.targets.xla.nodes import NodeChecker, bundling
-from tfnb.targets.xla.table import table
+from tfnb.targets.xla.table import XLA_FLAGS, table
 
 KINDS = {
     "op": "no XLA kernel",
@@ -40,12 +41,11 @@ def check(
 
     tfcompile cannot read a SavedModel, so one is judged as its bundle.
     """
-    wanted = resolve(graph, inputs or None, outputs, input_shapes)
-    if wanted.unfed:
-        fed = [*(names.with_port(names.join(*f.tensor)) for f in wanted.feeds)]
-        fed += [f"{node.name}:0" for node in wanted.unfed]
-        wanted = resolve(graph, fed, outputs, input_shapes)
-    if graph.origin.saved_model is None:
+    is_bundled = graph.origin.saved_model is not None
+    wanted = resolve(graph, inputs or None, outputs, input_shapes, is_bundled=is_bundled)
+    unfed = [Feed((node.name, 0), stated_shape(wanted.graph, node)) for node in wanted.unfed]
+    wanted = replace(wanted, feeds=[*wanted.feeds, *unfed])
+    if not is_bundled:
         return assess(wanted)
     found = assess(frozen(wanted)[0])
     note = f"tfcompile cannot read a SavedModel, so this is the graph that {bundling()} writes."
@@ -70,10 +70,10 @@ def assess(compilation: Compilation) -> Readiness:
         "tfcompile",
         KINDS,
         outcomes,
-        details=[("Declared variables", [listing(declared)])] if declared else (),
+        details=[("Declared", [listing(declared)])] if declared else (),
         notes=(
-            f"This is a prediction, from the XLA CPU kernels of TensorFlow {table().version}. "
-            "Only tfcompile itself can confirm it.",
+            f"This is a prediction, for the tfcompile of TensorFlow {table().version}.",
+            f"That version compiles larger layers only with `{XLA_FLAGS}` in its environment.",
         ),
     )
 
@@ -100,7 +100,7 @@ def _fetch_blockers(compilation: Compilation, found: Survey) -> Iterator[Blocker
         node = found.graph[tensor[0]]
         if count > 1:
             yield Blocker(node.name, node.op, "ends", "it is fetched twice", copy)
-        if tensor in compilation.shapes and node.op in traits.PLACEHOLDER_OPS and not node.inputs:
+        if tensor in compilation.shapes and is_placeholder(node):
             yield Blocker(node.name, node.op, "ends", "it is both fed and fetched", copy)
         dtype = ports.dtype_of(found.graph, names.join(*tensor))
         yield from _cpp_blockers(node, dtype, "fetch")

@@ -6,6 +6,9 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+# Without this, TensorFlow 2.22 fuses larger layers into a form that its code generator refuses.
+XLA_FLAGS = "XLA_FLAGS=--xla_cpu_experimental_ynn_fusion_type="
+
 
 class XlaOp(NamedTuple):
     """An op that XLA has for the CPU.
