@@ -16,7 +16,9 @@ import tempfile
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 atheris = importlib.import_module("atheris")
 
@@ -28,7 +30,7 @@ with atheris.instrument_imports(include=["tfnb"]):
     from tfnb.io.checksum import masked_crc
     from tfnb.io.formats import binary
     from tfnb.io.source import Source
-    from tfnb.io.tflite import model  # noqa: F401  (It is otherwise imported too late to watch.)
+    from tfnb.io.tflite import model  # noqa: F401  (`load` would import it too late to be watched.)
     from tfnb.rewrite.pipeline import syntax
 
 NOTATION = """\
@@ -77,10 +79,19 @@ def tflite(data: bytes, folder: Path) -> None:
     tfnb.shapes(graph)
 
 
-def lite_samples() -> list[bytes]:
-    """Returns the files that the tests write, which needs the extra `dev`."""
-    helpers = runpy.run_path(str(Path(__file__).parents[1] / "tests/helpers/lite.py"))
-    return list(helpers["samples"]())
+@cache
+def lite_helpers() -> dict[str, Any]:
+    """Returns what the tests write `.tflite` files with, which needs the extra `dev`."""
+    return runpy.run_path(str(Path(__file__).parents[1] / "tests/helpers/lite.py"))
+
+
+def refilled(data: bytes, most: int, seed: int) -> bytes:
+    """Changes whole fields of a `.tflite` file too, as few changed bytes leave it readable."""
+    if seed % 2:
+        with suppress(Exception):  # LiteRT's classes cannot read it, or refuse the new value.
+            tfnb.load(data)  # They would not stop at a vector of billions.
+            return bytes(lite_helpers()["mutated"](data, random.Random(seed))[:most])
+    return bytes(atheris.Mutate(data, most))
 
 
 def events(data: bytes, folder: Path) -> None:
@@ -156,7 +167,7 @@ def seeds(folder: Path) -> dict[Callable[[bytes, Path], None], list[bytes]]:
             meta.SerializeToString(),
             proto.SavedModel(meta_graphs=[meta]).SerializeToString(),
         ],
-        tflite: lite_samples(),
+        tflite: lite_helpers()["samples"](),
         events: [version + BETWEEN + event.SerializeToString() for event in logged],
         v1: [BETWEEN.join(records[1:])],
         v2: [BETWEEN.join([values, header, b"a", entry.SerializeToString()]) for entry in entries],
@@ -181,9 +192,8 @@ def main(name: str, options: list[str]) -> None:
 
         is_repeat = any(not option.startswith("-") for option in options)
         words = [sys.argv[0], *options, *([] if is_repeat else [str(corpus)])]
-        atheris.Setup(
-            words, attempt, **({"custom_mutator": reworded} if target is notation else {})
-        )
+        mutator = {notation: reworded, tflite: refilled}.get(target)
+        atheris.Setup(words, attempt, **({"custom_mutator": mutator} if mutator else {}))
         atheris.Fuzz()
 
 

@@ -17,6 +17,8 @@ from tfnb.commands import COMMANDS
 
 PAGES = {path: path.read_text() for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
 API = PAGES[ROOT / "docs" / "commands.md"]
+# The files that the pages' commands name, and the fixture that has each.
+OUTSIDE = {"transformer": "exports", "mtcnn.pb": "corpus", "digits_int8.tflite": "conversions"}
 
 
 def blocks(text, language):
@@ -31,7 +33,7 @@ def test_shell_commands(page, tmp_path, request):
     variables = {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])}
     if "TENSORFLOW_PYTHON" in script:
         variables["TENSORFLOW_PYTHON"] = str(request.getfixturevalue("tf1").python)
-    for name, fixture in (("transformer", "exports"), ("mtcnn.pb", "corpus")):
+    for name, fixture in OUTSIDE.items():
         if f" {name}" in script:
             (tmp_path / name).symlink_to(request.getfixturevalue(fixture) / name)
     images, labels = tfnb.example_digits()

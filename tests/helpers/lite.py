@@ -67,15 +67,19 @@ class Writer:
             made.builtinOptionsType = getattr(schema.BuiltinOptions, kind)
             made.builtinOptions = table(kind, **options)
         if custom is not None:
-            packed = custom if isinstance(custom, bytes) else flexbuffers.Dumps(custom)
-            made.customOptions = np.frombuffer(bytes(packed), np.uint8)
+            data = custom if isinstance(custom, bytes) else flexbuffers.Dumps(custom)
+            made.customOptions = np.frombuffer(bytes(data), np.uint8)
         self.model.operatorCodes.append(code)
         self.graph.operators.append(made)
 
     def __bytes__(self):
-        builder = flatbuffers.Builder(0)
-        builder.Finish(self.model.Pack(builder), b"TFL3")
-        return bytes(builder.Output())
+        return packed(self.model)
+
+
+def packed(model):
+    builder = flatbuffers.Builder(0)
+    builder.Finish(model.Pack(builder), b"TFL3")
+    return bytes(builder.Output())
 
 
 def dense(weights=None, name="y"):
@@ -92,8 +96,8 @@ def dense(weights=None, name="y"):
 def four_bit(codes, scales):
     """Returns a writer whose FULLY_CONNECTED op has packed weights, with a scale for each row."""
     w, nibbles = Writer(), np.uint8(codes.ravel() & 15)
-    packed = nibbles[::2] | np.append(nibbles, np.uint8(0))[1::2][: len(nibbles[::2])] << 4
-    weights = w.tensor("w", codes.shape, "INT4", packed, quantization=scaled(scales))
+    pairs = nibbles[::2] | np.append(nibbles, np.uint8(0))[1::2][: len(nibbles[::2])] << 4
+    weights = w.tensor("w", codes.shape, "INT4", pairs, quantization=scaled(scales))
     x = w.input("x", [1, codes.shape[1]], "INT8", quantization=scaled(1))
     y = w.output("y", [1, len(codes)], "INT8", quantization=scaled(0.5))
     w.op("FULLY_CONNECTED", [x, weights, -1], [y], "FullyConnectedOptions", version=10)
@@ -158,8 +162,37 @@ def samples():
     ends["outputs"][0].tensorIndex = 1
     signed.model.signatureDefs = [table("SignatureDef", signatureKey="serve", **ends)]
     signed.model.metadata = [table("Metadata", name="min_runtime_version", buffer=1)]
-    packed = four_bit(np.arange(-8, 8).reshape(2, 8), [0.5, 1])
-    return list(map(bytes, (signed, packed, block_sparse(), recurrent(), endless(), custom, words)))
+    narrow = four_bit(np.arange(-8, 8).reshape(2, 8), [0.5, 1])
+    return list(map(bytes, (signed, narrow, block_sparse(), recurrent(), endless(), custom, words)))
+
+
+def mutated(content, chance):
+    """Returns a well-formed file in which a few fields have other values, or ops other codes."""
+    model = schema.ModelT.InitFromPackedBuf(content, 0)
+    tables = [model]
+    for found in tables:
+        values = (
+            v for value in vars(found).values() for v in (value if type(value) is list else [value])
+        )
+        tables += [value for value in values if hasattr(value, "Pack")]
+    for found in chance.choices(tables, k=chance.randint(1, 3)):
+        if not vars(found):
+            continue
+        name, value = chance.choice(list(vars(found).items()))
+        number = chance.choice([-1, 0, 1, 2, 3, 5, 2**31 - 1, chance.randrange(210)])
+        if isinstance(found, schema.OperatorCodeT):
+            found.builtinCode, found.deprecatedBuiltinCode = chance.randrange(212), 0
+        elif isinstance(value, bytes):
+            setattr(found, name, chance.choice([b"", b"x", b"a:1", b"^y", b"a;b", b"While", None]))
+        elif isinstance(value, np.ndarray):
+            items = value.tolist()
+            items[(at := chance.randint(0, len(items))) : at + 1] = [number] * chance.randrange(3)
+            setattr(found, name, np.array(items).astype(value.dtype))
+        elif isinstance(value, list) and value:
+            value[chance.randrange(len(value))] = chance.choice(value)
+        elif isinstance(value, int | float):
+            setattr(found, name, type(value)(number))
+    return packed(model)
 
 
 def litert(content, *inputs, **settings):

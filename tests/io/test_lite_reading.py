@@ -70,7 +70,7 @@ def test_tensors_equal_literts(conversions, name):
         assert value.tolist() == theirs.get_tensor(details[row.tensor]["index"]).tolist()
         assert list(np.atleast_1d(row.scale or [])) == list(stated["scales"])
         if isinstance(row.scale, tuple):
-            assert row.zero_point == tuple(stated["zero_points"])
+            assert (np.array(row.zero_point) == stated["zero_points"]).all()
             assert row.axis == stated["quantized_dimension"]
 
 

@@ -118,6 +118,7 @@ def _signature(table: Record, subgraph: Subgraph) -> Signature:
 def _entry(index: int, subgraph: Subgraph) -> Entry:
     inputs, outputs = (tuple(subgraph.specs[at] for at in getattr(subgraph, s)) for s in _SIDES)
     tensors = {name: at for at, name in subgraph.names.items()}
+    tensors |= {subgraph.specs[at].name: at for at in subgraph.inputs}  # Even if an op writes one.
     return Entry(index, tuple(subgraph.nodes), inputs, outputs, tensors)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tfnb.core.dtypes import DType
+from tfnb.core.dtypes import Array, DType
 from tfnb.core.lite import ops
 from tfnb.core.lite.quantization import attr_name
 from tfnb.core.shape import Shape
@@ -130,7 +130,7 @@ class Tensors:
         if not math.prod(shape):
             return values.tensor_of(dtype, shape)
         if not data.nbytes and tensor["is_variable"] and dtype.is_numeric:
-            return Tensor.filled(shape, np.zeros((), dtype.numpy), dtype)
+            return Tensor.filled(shape, _first_state(tensor, dtype), dtype)
         if not data.nbytes:
             reason = "lie in another file" if tensor["external_buffer"] else "are not in the file"
         elif dtype == "string":
@@ -157,3 +157,11 @@ def _numbers(vector: Vector) -> Any:
     return (
         values.dense(DType(vector.dtype), (count,), vector) if count > 1 else vector.array().item()
     )
+
+
+def _first_state(tensor: Record, dtype: DType) -> Array:
+    """Returns what LiteRT fills a variable tensor with: zero, or for int8 the code for zero."""
+    stated = tensor["quantization"]["zero_point"] if tensor["quantization"] else Vector.of(b"")
+    if dtype == "int8" and stated.nbytes:
+        return np.frombuffer(stated.read(0, 1), np.int8)
+    return np.zeros((), dtype.numpy)
