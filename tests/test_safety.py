@@ -22,7 +22,7 @@ from tfnb import TfnbError, cli
 from tfnb.io import atomic
 from tfnb.io.arrays import load_arrays
 from tfnb.widgets.fusion import fusion_form
-from tfnb.widgets.hexagon import hexagon_form
+from tfnb.widgets.readiness import hexagon_form
 
 HOSTILE = "=1+1<script>\"'\\N]]>&$(touch made)`id`*/??/\x1b[2J\x9b\r=2+2\n\u202e"
 

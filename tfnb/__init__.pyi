@@ -80,7 +80,8 @@ from .widgets.form import Form as Form
 from .widgets.fusion import fusion_form as fusion_form
 from .widgets.gallery import gallery as gallery
 from .widgets.header import header_form as header_form
-from .widgets.hexagon import hexagon_form as hexagon_form
+from .widgets.readiness import hexagon_form as hexagon_form
+from .widgets.readiness import readiness_form as readiness_form
 
 __version__: str
 

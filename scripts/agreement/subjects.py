@@ -91,11 +91,19 @@ def _listed(root: Path, entry: Mapping, folder: Path) -> Subject:
 
 def keras(folder: Path) -> Iterator[Subject]:
     """Yields Keras 3 exports of CNNs, transformers, recurrent networks and text models."""
-    exports = folder / "exports"
-    if not exports.exists():
-        run_script("keras_exports", exports)
-    for path in sorted(exports.iterdir()):
+    return _exported("keras_exports", folder / "exports")
+
+
+def features(folder: Path, *wanted: str) -> Iterator[Subject]:
+    """Yields small SavedModels with variables, tables, tensor lists, branches and open shapes."""
+    return _exported("features", folder / "features", *wanted)
+
+
+def _exported(script: str, folder: Path, *wanted: str) -> Iterator[Subject]:
+    if not folder.exists():
+        run_script(script, folder, *wanted)
+    for path in sorted(folder.iterdir()):
         yield Subject(path.name, path, {}, ())
 
 
-GROUPS = {"ops": op_cases, "corpus": corpus, "keras": keras}
+GROUPS = {"ops": op_cases, "corpus": corpus, "keras": keras, "features": features}

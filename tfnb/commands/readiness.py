@@ -14,6 +14,7 @@ def _readiness(args: Namespace, context: Context) -> object:
 
     shapes = parse_input_shapes(args.input_shape)
     found = readiness(context.graph(args), args.target, args.inputs, args.outputs, shapes)
+    assert found.request
     stated = [(flag, getattr(args, flag)) for flag in ("tags", "index", "signature")]
     stated += [("checkpoint", path) for path in args.checkpoint or ()]
     request = replace(

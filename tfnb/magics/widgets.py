@@ -12,13 +12,14 @@ from tfnb.commands.seeing import LABELS
 from tfnb.core.graph import Graph
 from tfnb.errors import warn
 from tfnb.examples.tfcompile import EXAMPLES
+from tfnb.targets.api import TARGETS
 from tfnb.tracing.api import Trace
 from tfnb.widgets.explorer import explore
 from tfnb.widgets.fusion import fusion_form
 from tfnb.widgets.gallery import gallery
 from tfnb.widgets.header import header_form
-from tfnb.widgets.hexagon import hexagon_form
 from tfnb.widgets.named_model import NamedModel, named_model
+from tfnb.widgets.readiness import hexagon_form, readiness_form
 
 
 def _explore(args: Namespace, context: Context) -> object:
@@ -57,6 +58,8 @@ def _form(args: Namespace, context: Context) -> object:
     if args.kind in ("header", "gallery") and (args.inputs or args.outputs):
         flag = "--inputs" if args.inputs else "--outputs"
         warn(f"{flag} is for the fuse and hexagon forms; the {args.kind} form ignores it")
+    if args.target and args.kind != "readiness":
+        warn(f"--target is for the readiness form; the {args.kind} form ignores it")
     if args.kind == "gallery":
         return gallery(*(_test_graph_name(name, context) for name in args.models))
     # What loading may advise, such as a checkpoint, is no flag of this command.
@@ -64,8 +67,11 @@ def _form(args: Namespace, context: Context) -> object:
         models = [_model(name, context) for name in args.models]
         if args.kind == "header":
             return header_form(*models)
+        model = next(iter(models), None)
+        if args.kind == "readiness":
+            return readiness_form(model, args.target or "tflite", args.inputs, args.outputs)
         make = fusion_form if args.kind == "fuse" else hexagon_form
-        return make(next(iter(models), None), args.inputs, args.outputs)
+        return make(model, args.inputs, args.outputs)
 
 
 def _model(name: str, context: Context) -> Any:
@@ -97,12 +103,15 @@ _OWN = (
     ),
     Command(
         "form",
-        "Open the form for fuse, hexagon or header, or the gallery of test graphs.",
+        "Open the form for fuse, readiness, hexagon or header, or the gallery of test graphs.",
         (
-            Argument("kind", choices=["fuse", "hexagon", "header", "gallery"]),
+            Argument("kind", choices=["fuse", "readiness", "hexagon", "header", "gallery"]),
             Argument("models", metavar="MODEL", nargs="*", help="without it, one can be picked"),
-            Argument("--inputs", default="", metavar="A,B", help="for fuse and hexagon"),
-            Argument("--outputs", default="", metavar="C,D", help="for fuse and hexagon"),
+            Argument("--inputs", default="", metavar="A,B", help="for fuse, readiness and hexagon"),
+            Argument(
+                "--outputs", default="", metavar="C,D", help="for fuse, readiness and hexagon"
+            ),
+            Argument("--target", choices=list(TARGETS), help="for readiness; default: tflite"),
         ),
         _form,
     ),

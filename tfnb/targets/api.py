@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import importlib
-import os
 from dataclasses import replace
 from typing import Protocol, cast
 
-from tfnb.core import names
 from tfnb.core.graph import Graph
-from tfnb.core.shape import Shape
+from tfnb.core.lite.model import require_tensorflow
 from tfnb.errors import TfnbError, choices
 from tfnb.model.load import Model, load
 from tfnb.model.resolver import InputShapes, Names
@@ -68,11 +66,6 @@ def readiness(
         >>> tfnb.readiness("digits", "hexagon", input_shapes={"image": [1, 8, 8, 1]}).ok
         False
     """
-    found = target_named(target).check(load(model), inputs, outputs, input_shapes)
-    request = Request(
-        model=os.fspath(model) if isinstance(model, str | os.PathLike) else Request.model,
-        inputs=names.listed(inputs or ()),
-        outputs=names.listed(outputs or ()),
-        input_shapes={name: Shape.of(dims) for name, dims in (input_shapes or {}).items()},
-    )
-    return replace(found, request=request)
+    module, graph = target_named(target), require_tensorflow(load(model))
+    found = module.check(graph, inputs, outputs, input_shapes)
+    return replace(found, request=Request.of(model, inputs, outputs, input_shapes))

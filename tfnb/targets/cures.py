@@ -1,14 +1,19 @@
-"""Writes the commands that apply the cures in a readiness report."""
+"""Applies the cures in a readiness report that are passes, or writes the commands that do."""
 
+import os
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
+from tfnb.core import names
 from tfnb.core.graph import Graph
 from tfnb.core.shape import Shape
+from tfnb.model.resolver import InputShapes, Names
 
-# Stands among a cure's passes for the `freeze` command, which runs before them.
+# These stand among a cure's passes for whole commands. `freeze` runs before the passes.
 FREEZE = "freeze"
+PREPARE = "prepare_for_hexagon"
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,7 @@ class Request:
         program: The command's first word: `tfnb` or `%tfgraph`.
         model: The model's path or variable. One that a shell cannot name is `MODEL`.
         loading: The flags that it was loaded with, such as `--signature` with its value.
+        result: Where the cured model goes, if not under the usual name.
     """
 
     program: str = "tfnb"
@@ -26,27 +32,75 @@ class Request:
     loading: Sequence[str] = ()
     inputs: Sequence[str] = ()
     outputs: Sequence[str] = ()
-    input_shapes: Mapping[str, Shape] = field(default_factory=dict)
+    input_shapes: Mapping[str, Sequence[int | None]] = field(default_factory=dict)
+    result: str = ""
+
+    @staticmethod
+    def of(model: object, inputs: Names, outputs: Names, shapes: InputShapes | None) -> "Request":
+        """Returns the request that a function's arguments make."""
+        dims = {name: Shape.of(shape).dims for name, shape in (shapes or {}).items()}
+        return Request(
+            model=os.fspath(model) if isinstance(model, str | os.PathLike) else Request.model,
+            inputs=names.listed(inputs or ()),
+            outputs=names.listed(outputs or ()),
+            input_shapes={name: sizes for name, sizes in dims.items() if sizes is not None},
+        )
+
+
+def result_name(graph: Graph, passes: Sequence[str]) -> str:
+    """Returns the usual name of a cured model. A SavedModel stays one unless it is frozen."""
+    if PREPARE in passes:
+        return "dsp.pb"
+    return "ready/" if graph.origin.saved_model and FREEZE not in passes else "ready.pb"
+
+
+def calls(request: Request, passes: Sequence[str]) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yields the public functions that run some passes, in order, with their keywords."""
+    given = {"inputs": request.inputs, "outputs": request.outputs}
+    ends: dict[str, Any] = {side: ",".join(listed) for side, listed in given.items() if listed}
+    shaped = ends | ({"input_shapes": request.input_shapes} if request.input_shapes else {})
+    if PREPARE in passes:
+        yield "hexagon", shaped | {"prepare": True}
+        return
+    if FREEZE in passes:
+        yield "freeze", {side: text for side, text in ends.items() if side == "outputs"}
+    if transforms := " ".join(name for name in passes if name != FREEZE):
+        yield "transform", shaped | {"transforms": transforms}
+
+
+def apply(graph: Graph, request: Request, passes: Sequence[str]) -> Graph:
+    """Returns a model after some passes, among which is not `PREPARE`."""
+    from tfnb.rewrite.freeze import freeze
+    from tfnb.rewrite.transform import transform
+
+    functions: dict[str, Callable[..., Graph]] = {"freeze": freeze, "transform": transform}
+    for function, keywords in calls(request, passes):
+        graph = functions[function](graph, **keywords)
+    return graph
 
 
 def command_lines(graph: Graph, request: Request, passes: Sequence[str]) -> list[str]:
-    """Returns the commands that run some passes on the model. The last one writes `ready`."""
-    transforms = " ".join(name for name in passes if name != FREEZE)
-    source, commands = [request.model, *request.loading], []
-    outputs = ["--outputs", ",".join(request.outputs)] if request.outputs else []
-    ready = "ready/" if graph.origin.saved_model else "ready.pb"
-    if FREEZE in passes:
-        ready = "ready.pb"
-        frozen = "frozen.pb" if transforms else ready
-        commands.append(["freeze", *source, *outputs, "-o", frozen])
-        source = [frozen]
-    if transforms:
-        words = ["transform", "--in_graph", *source, "--out_graph", ready]
-        words += ["--inputs", ",".join(request.inputs)] if request.inputs else []
-        words += outputs
-        for name, shape in request.input_shapes.items():
-            if shape.dims is not None:
-                sizes = ",".join(str(-1 if dim is None else dim) for dim in shape.dims)
-                words += ["--input_shape", f"{name}={sizes}"]
-        commands.append([*words, "--transforms", transforms])
-    return [f"{request.program} {shlex.join(words)}" for words in commands]
+    """Returns the commands that run some passes on the model."""
+    source, lines, steps = [request.model, *request.loading], [], list(calls(request, passes))
+    for step in steps:
+        (function, keywords), last = step, request.result or result_name(graph, passes)
+        written = last if step is steps[-1] else "frozen.pb"
+        if function == "transform":
+            words = [function, "--in_graph", *source, "--out_graph", written]
+        else:
+            words = [function, *source, "-o", written]
+        lines.append(f"{request.program} {shlex.join(words)} {_flags(keywords)}".rstrip())
+        source = [written]
+    return lines
+
+
+def _flags(keywords: Mapping[str, Any]) -> str:
+    words = []
+    for name, value in keywords.items():
+        if name == "input_shapes":
+            for key, dims in value.items():
+                sizes = ",".join(str(-1 if dim is None else dim) for dim in dims)
+                words += ["--input_shape", f"{key}={sizes}"]
+        else:
+            words += [f"--{name}"] if value is True else [f"--{name}", value]
+    return shlex.join(words)

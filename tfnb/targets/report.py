@@ -1,7 +1,7 @@
 """What every target answers when it is asked whether a model would get through."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from tfnb.core.graph import Graph
 from tfnb.display import HasDiagram, HasTable
@@ -46,7 +46,7 @@ class Readiness(HasTable, HasDiagram, view="readiness"):
         setting: A phrase that ends the verdict, such as `with the standard ops`.
         details: Further findings, each as a label with its lines.
         notes: Sentences on what the answer rests on and what it leaves out.
-        request: What was asked, which the commands repeat.
+        request: What was asked, which the commands repeat. Without it there are none.
     """
 
     graph: Graph
@@ -57,7 +57,7 @@ class Readiness(HasTable, HasDiagram, view="readiness"):
     setting: str = ""
     details: Sequence[tuple[str, Sequence[str]]] = ()
     notes: tuple[str, ...] = ()
-    request: Request = field(default_factory=Request)
+    request: Request | None = None
 
     @property
     def ok(self) -> bool:
@@ -73,10 +73,14 @@ class Readiness(HasTable, HasDiagram, view="readiness"):
         return ", ".join(filter(None, [f"{self.judge} {found}", self.setting]))
 
     @property
+    def passes(self) -> list[str]:
+        """The passes that the cures name, each once."""
+        return list(dict.fromkeys(name for blocker in self.blockers for name in blocker.passes))
+
+    @property
     def commands(self) -> list[str]:
         """The `tfnb` commands that apply every cure which is a pass, in the order to run them."""
-        passes = dict.fromkeys(name for blocker in self.blockers for name in blocker.passes)
-        return command_lines(self.graph, self.request, list(passes))
+        return command_lines(self.graph, self.request, self.passes) if self.request else []
 
     def grouped_lines(self) -> Iterator[str]:
         """Yields a line for each set of nodes that are refused alike."""

@@ -1,12 +1,13 @@
 """Lists the nodes that a converter or a compiler would meet in a model, with what it would know."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from tfnb.analysis.inference import Inference, infer
 from tfnb.analysis.inferred_graph import InferredGraph
 from tfnb.core import bodies, names, traits, walk
+from tfnb.core.attrs import FunctionRef
 from tfnb.core.effects import acts, is_effectful
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
@@ -68,6 +69,10 @@ class Survey:
     sites: list[Site]
     changed: set[str]
 
+    def is_changed(self, node: Node) -> bool:
+        """Returns whether the needed nodes change a variable or a table."""
+        return resources.name_of(node) in self.changed
+
 
 def survey(
     stored: Graph,
@@ -76,10 +81,12 @@ def survey(
     input_shapes: InputShapes | None,
     *,
     freezes_variables: bool,
+    unfolded: Collection[str] = (),
 ) -> Survey:
     """Surveys a model. Any Placeholder that the outputs need counts as an input.
 
-    With `freezes_variables`, a variable that the model only reads counts as a constant.
+    With `freezes_variables`, a variable that the model only reads counts as a constant. The
+    `unfolded` ops never give one.
     """
     graph = usual_model(model_for(stored, inputs, outputs, input_shapes))
     resolver = Resolver(graph)
@@ -94,7 +101,7 @@ def survey(
     inference = infer(graph, fed)
     nodes = [node for node in needed if (node.name, 0) not in fed or node.inputs]
     changed = _changed(graph, nodes)
-    walker = _Walker(inference, freezes_variables, changed)
+    walker = _Walker(inference, freezes_variables, changed, unfolded)
     tensors = [names.join(*tensor) for tensor in fed]
     sites = list(walker.sites(inference.top, nodes, dict.fromkeys(tensors, False), None))
     return Survey(graph, {t: inference.top[t] for t in tensors}, fetched, sites, changed)
@@ -131,11 +138,28 @@ def _source(graph: Graph, name: str) -> str:
     return name
 
 
+def _is_skipped(site: Site, function: FunctionRef) -> bool:
+    """Returns whether a node is known never to run one of its functions."""
+    choice = site.inputs[0].value if site.node.op in traits.BRANCH_OPS else None
+    if choice is None or choice.shape:
+        return site.is_dead
+    branches = list(bodies.parts(site.node).values())
+    index = int(choice) if "branches" in site.node.attrs else int(not choice)
+    return site.is_dead or function != branches[index if 0 <= index < len(branches) else -1]
+
+
 class _Walker:
     """Follows constants through a graph and into its functions."""
 
-    def __init__(self, inference: Inference, freezes_variables: bool, changed: set[str]) -> None:
+    def __init__(
+        self,
+        inference: Inference,
+        freezes_variables: bool,
+        changed: set[str],
+        unfolded: Collection[str],
+    ) -> None:
         self._inference, self._freezes, self._changed = inference, freezes_variables, changed
+        self._unfolded = {*traits.CONTROL_FLOW_OPS, *unfolded}
         self._entered: set[str] = set()
 
     def sites(
@@ -144,6 +168,7 @@ class _Walker:
         nodes: Sequence[Node],
         given: dict[str, bool],
         caller: Site | None,
+        is_skipped: bool = False,
     ) -> Iterator[Site]:
         """Yields some nodes of one graph. `given` says which of its fed tensors are constant."""
         constant: set[str] = set()
@@ -160,7 +185,7 @@ class _Walker:
             known = tuple(map(is_constant, map(names.plain, node.inputs)))
             if self._is_constant(inferred, node, known):
                 constant.add(node.name)
-            is_dead = node.name in inferred.dead or bool(caller and caller.is_dead)
+            is_dead = is_skipped or node.name in inferred.dead
             site = Site(node, inferred, known, node.name in constant, is_dead, caller)
             yield site
             yield from self._inside(site)
@@ -171,7 +196,7 @@ class _Walker:
             return self._freezes and resources.name_of(node) not in self._changed
         if node.op in _VARIABLE_READS:
             return all(inputs)
-        if node.op in traits.CONTROL_FLOW_OPS or is_effectful(graph, node):
+        if node.op in self._unfolded or is_effectful(graph, node):
             return False
         return all(inputs) or (bool(outputs) and all(info.value is not None for info in outputs))
 
@@ -195,7 +220,7 @@ class _Walker:
             ends += bodies.effects(body, graph.function(ref.name))
             needed = needed_nodes(body, ((name, 0) for name in ends), ())
             nodes = [n for n in needed if n.op not in (bodies.ARGUMENT, bodies.RESULT)]
-            yield from self.sites(inferred, nodes, given, site)
+            yield from self.sites(inferred, nodes, given, site, _is_skipped(site, ref))
 
     def _invariants(self, loop: Node) -> list[bool]:
         """Returns, for each of a loop's variables, whether its body passes it on unchanged."""

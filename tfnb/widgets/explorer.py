@@ -247,9 +247,10 @@ class Explorer(NotebookWidget):
     def colors(self) -> str | Colors:
         """Returns what the boxes are coloured by. Setting it recolours them.
 
-        It is one of `"family"`, `"dtype"`, `"device"`, `"parameters"`, `"multiply-adds"` and
-        `"Hexagon readiness"`; with feeds also `"range"`, `"sparsity"` or `"time"`; or a pandas
-        Series or dict of numbers or categories, keyed by node name.
+        It is one of `"family"`, `"dtype"`, `"device"`, `"parameters"`, `"multiply-adds"`,
+        `"Hexagon readiness"`, `"TensorFlow Lite readiness"` and `"XLA readiness"`; with feeds also
+        `"range"`, `"sparsity"` or `"time"`; or a pandas Series or dict of numbers or categories,
+        keyed by node name.
 
         Raises:
             TfnbError: It is set to anything else while a graph is open.

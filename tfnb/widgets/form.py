@@ -21,14 +21,14 @@ Result = TypeVar("Result")
 class Form(NotebookWidget, Generic[Result]):
     """A widget that runs one of tfnb's tools from fields and buttons.
 
-    `fusion_form`, `hexagon_form`, `header_form` and `gallery` each return one. It needs a live
-    kernel. Its Save button writes where the kernel runs, and asks before it replaces anything.
-    Download goes through the browser.
+    `fusion_form`, `readiness_form`, `hexagon_form`, `header_form` and `gallery` each return one. It
+    needs a live kernel. Its Save button writes where the kernel runs, and asks before it replaces
+    anything. Download goes through the browser.
 
     Attributes:
         result: What the form has made of its fields as they are now: a `Graph` for fusion and
-            Hexagon, a `Header`, or the gallery's arrays by name. It is None until the form has one,
-            and again once a field changes.
+            readiness, a `Header`, or the gallery's arrays by name. It is None until the form has
+            one, and again once a field changes.
         python: The Python call that gives the same result, or `""` if there is none yet.
         shell: The `tfnb` command that does the same, or `""`. A graph that was given as a variable
             appears in it as `NAME.pb`, so save that first.
@@ -84,8 +84,11 @@ class Form(NotebookWidget, Generic[Result]):
 
     def _show_code(self) -> None:
         """Updates `python` and `shell`, and shows them."""
-        self.python, command = self._equivalent_code()
-        self.shell = shlex.join(["tfnb", *command]) if command else ""
+        python, command = self._equivalent_code()
+        self._set_code(python, shlex.join(["tfnb", *command]) if command else "")
+
+    def _set_code(self, python: str, shell: str) -> None:
+        self.python, self.shell = python, shell
         self._code.value = "".join(code_block(code) for code in self._code_blocks() if code)
 
     def _code_blocks(self) -> list[str]:
@@ -136,4 +139,14 @@ def flags(values: Mapping[str, object]) -> list[str]:
     Each is joined to its value by `=`, so that a value that starts with a dash is not taken for a
     flag.
     """
-    return [f"--{k}" if v is True else f"--{k}={v}" for k, v in values.items() if v]
+    words = []
+    for name, value in values.items():
+        if name == "input_shapes" and isinstance(value, Mapping):
+            words += [f"--input_shape={key}={_sizes(dims)}" for key, dims in value.items()]
+        elif value:
+            words.append(f"--{name}" if value is True else f"--{name}={value}")
+    return words
+
+
+def _sizes(dims: Iterable[int | None]) -> str:
+    return ",".join(str(-1 if dim is None else dim) for dim in dims)

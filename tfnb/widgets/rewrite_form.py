@@ -31,6 +31,7 @@ class RewriteForm(Form[Graph]):
     ) -> None:
         super().__init__(title, file_name, {**_LABELS, **labels})
         self._model: NamedModel | None = None
+        self._as_loaded: NamedModel | None = None
         self._model_files: list[Path] = []
         self._is_filling = False
         self._ends = {
@@ -82,6 +83,7 @@ class RewriteForm(Form[Graph]):
             is_other = self._model is not None and self._model.shell != opened.shell
             named = [] if is_other else [field.value for field in self._ends.values()]
             self._model = rewritable = opened.for_rewriting(*named)
+            self._as_loaded = opened
             self._model_files = overwriting.source_of(opened.graph)
             self._shapes.clear()
             for field in self._ends.values():

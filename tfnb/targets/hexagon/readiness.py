@@ -1,6 +1,7 @@
 """Lists the nodes that the DSP's runtime would refuse."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from tfnb import spelling
 from tfnb.core import edits, names, traits
@@ -13,6 +14,7 @@ from tfnb.model.resolver import InputShapes, Names, Resolver
 from tfnb.rewrite.freeze import with_constant_weights
 from tfnb.rewrite.passes.quantize_nodes import QUANTIZABLE
 from tfnb.rewrite.validate import require_sound
+from tfnb.targets.cures import PREPARE
 from tfnb.targets.hexagon import equivalents
 from tfnb.targets.hexagon.foldable import foldable
 from tfnb.targets.hexagon.request import Request, request
@@ -54,9 +56,11 @@ _CURES = (
     ("fold_constants", "removes a branch whose predicate is constant", traits.CONTROL_FLOW_OPS),
 )
 _FROZEN_AWAY = {*traits.VARIABLE_OPS, *traits.CALL_OPS, "ReadVariableOp", "ResourceGather"}
+_PREPARED = _FROZEN_AWAY.union(*(ops for _, _, ops in _CURES))
 PASSES = (*(name for name, _, _ in _CURES), "strip_unused_nodes")
 EXPERIMENTAL_BUILD = "ENABLE_EXPERIMENTAL_HEXNN_OPS"
 _KINDS = {kind: f"unsupported {kind}" for kind in ("op", "dtype", "rank")}
+_PREDICTION = "This is a prediction, from the ops that TensorFlow 1.15 hands to the DSP."
 _CUT = "cut the graph before or after it, and run it on the CPU"
 
 
@@ -72,7 +76,8 @@ def check(
     require_sound(graph)
     shapes = Resolver(graph).shapes(input_shapes, strict=True)
     wanted = request(graph, inputs, outputs, shapes, assume_batch=True)
-    return assess(graph, wanted, inferred_specs(graph, wanted), experimental)
+    found = assess(graph, wanted, inferred_specs(graph, wanted), experimental)
+    return replace(found, notes=(_PREDICTION,))
 
 
 def assess(
@@ -95,18 +100,17 @@ def assess(
     starting = initializers.for_outputs(graph, wanted.outputs, inputs)
     needed = edits.ancestors(graph, [*map(names.node_of, wanted.outputs), *starting], inputs)
     folded = foldable(graph, wanted, needed)
-    blockers = [
-        Blocker(
-            *(node.name, node.op, kind, reason),
-            reasons.get(node.name, cure)
-            if node.name in needed
-            else f"no output needs it, so {spelling.term('strip_unused_nodes')} removes it",
-        )
-        for node in graph
-        for kind, reason, cure in _faults(
-            node, tensors[node.name], node.name in inputs, experimental, folded.get(node.name)
-        )
-    ]
+    blockers = []
+    for node in graph:
+        facts = tensors[node.name], node.name in inputs, experimental, folded.get(node.name)
+        for kind, reason, cure, is_pass in _faults(node, *facts):
+            if node.name not in needed:
+                strip = spelling.term("strip_unused_nodes")
+                cure, is_pass = f"no output needs it, so {strip} removes it", True
+            elif node.name in reasons:
+                cure, is_pass = reasons[node.name], False
+            passes = (PREPARE,) if is_pass else ()
+            blockers.append(Blocker(node.name, node.op, kind, reason, cure, passes))
     setting = f"with the {'experimental' if experimental else 'standard'} ops"
     outcomes = dict.fromkeys(graph.by_name, "accepted")
     return Readiness(graph, tuple(blockers), "the DSP", _KINDS, outcomes, setting)
@@ -118,8 +122,8 @@ def _faults(
     is_input: bool,
     experimental: bool,
     folds_once: set[str] | None,
-) -> Iterator[tuple[str, str, str]]:
-    """Yields the kind, the reason and the cure of each fault that the DSP would find in a node.
+) -> Iterator[tuple[str, str, str, bool]]:
+    """Yields the kind, reason and cure of each of a node's faults, and whether preparing cures it.
 
     `folds_once` is what `foldable` gives for the node, or None if it has to be run.
     """
@@ -131,13 +135,20 @@ def _faults(
     if is_input or (experimental and node.op in EXPERIMENTAL_OPS):
         pass
     elif node.op not in STANDARD_OPS:
-        yield "op", f"the DSP has no {node.op}", folding or _cure(node.op)
+        is_pass = bool(folding) or node.op in _PREPARED
+        yield "op", f"the DSP has no {node.op}", folding or _cure(node.op), is_pass
     elif only and dtype != only:
-        yield "dtype", f"the DSP has {node.op} for {only} only, not {dtype}", folding or _CUT
+        reason = f"the DSP has {node.op} for {only} only, not {dtype}"
+        yield "dtype", reason, folding or _CUT, bool(folding)
     rank = max((len(spec.shape.dims or ()) for spec in outputs), default=0)
     if rank > MAX_RANK:
         cure = f"reshape the model's tensors to rank {MAX_RANK}, or {_CUT}"
-        yield "rank", f"an output has rank {rank}, and the DSP takes {MAX_RANK} at most", cure
+        yield (
+            "rank",
+            f"an output has rank {rank}, and the DSP takes {MAX_RANK} at most",
+            cure,
+            False,
+        )
 
 
 def _cure(op: str) -> str:

@@ -1,4 +1,4 @@
-"""Shows in the Hexagon form what the DSP would refuse, and what each step of preparing did."""
+"""Shows in the readiness form what a target would refuse, and what each step of preparing did."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -31,7 +31,7 @@ class Report(w.HTML):  # type: ignore[misc]
         self._viewer, self._list_label = viewer, list_label
 
     def show(self, readiness: Readiness, prepared: Preparation | None = None) -> None:
-        """Shows what the DSP would refuse, and for a prepared model its error and costs."""
+        """Shows what the target would refuse, and for a prepared model its error and costs."""
         verdict = preparation_view.verdict(prepared) if prepared else readiness.verdict
         alike: dict[tuple[str, str, str], list[str]] = {}
         for blocker in readiness.blockers:
@@ -39,7 +39,11 @@ class Report(w.HTML):  # type: ignore[misc]
         every = "\n".join(f"{blocker.node}: {blocker.reason}" for blocker in readiness.blockers)
         self.value = View(
             title=verdict[0].upper() + verdict[1:],
-            fields=preparation_view.measurements(prepared) if prepared else (),
+            fields=(
+                preparation_view.measurements(prepared)
+                if prepared
+                else readiness_view.fields(readiness)
+            ),
             figure=preparation_view.figure(prepared) if prepared else "",
             header=("nodes", "op", "reason", "cure"),
             rows=[(listing(nodes, limit=1), *why) for why, nodes in alike.items()],

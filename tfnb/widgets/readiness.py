@@ -1,4 +1,4 @@
-"""Defines the form for `hexagon`."""
+"""Defines the form for `readiness`, with the further steps that `hexagon` has."""
 
 from __future__ import annotations
 
@@ -13,40 +13,40 @@ from tfnb.core import names
 from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError
 from tfnb.model.load import Model
-from tfnb.model.resolver import Resolver
+from tfnb.model.resolver import Names, Resolver
 from tfnb.rewrite.passes.keep_float import float_nodes
 from tfnb.targets.hexagon import api, request
 from tfnb.targets.hexagon.prepare import Preparation, prepare_for_hexagon
 from tfnb.targets.hexagon.readiness import EXPERIMENTAL_BUILD, PASSES
 from tfnb.targets.report import Readiness
-from tfnb.widgets.fields import Field, button, checkbox, row
+from tfnb.widgets.fields import Field, button, checkbox, row, set_visible
 from tfnb.widgets.form import Form, call, flags, heading
-from tfnb.widgets.hexagon_report import Report, Steps
 from tfnb.widgets.labels import LabelSpelling
-from tfnb.widgets.rewrite_form import RewriteForm
+from tfnb.widgets.readiness_report import Steps
+from tfnb.widgets.target_form import REFUSED_NODES, TargetForm
 
 _PREPARE = "Prepare the float model"
 _LABELS = {
     "labels": "Labels",
     "keep_float": "Keep in float",
     "prepare_for_hexagon": _PREPARE,
-    "hexagon_readiness": "Refused nodes",
+    "hexagon_readiness": REFUSED_NODES,
     EXPERIMENTAL_BUILD: "Experimental ops",
 }
 
 
-class HexagonForm(RewriteForm):
-    """A form that checks a graph for the DSP, and on request prepares and rewrites it."""
+class ReadinessForm(TargetForm):
+    """A form that checks a model for any target. For the DSP it also prepares and rewrites it."""
 
-    def __init__(self, model: Model | None, inputs: str, outputs: str) -> None:
-        super().__init__("Hexagon", "hexagon.pb", _LABELS, inputs, outputs)
+    def __init__(
+        self, title: str, model: Model | None, target: str, inputs: Names, outputs: Names
+    ) -> None:
+        ends = (",".join(names.listed(given or ())) for given in (inputs, outputs))
+        super().__init__(title, target, _LABELS, *ends)
         # Preparing runs the passes that a cure names. Afterwards it is no cure any more.
         self._unprepared = LabelSpelling(
             {**self._spelling.labels, **dict.fromkeys(PASSES, _PREPARE)}
         )
-        self._shapes.default_batch = 1
-        # The arguments that the fields give, or nothing while one is wrong or incomplete.
-        self._request: dict[str, Any] = {}
         self._assessed: tuple[dict[str, Any], Readiness] | None = None
         self._prepared: Preparation | None = None
         self._experimental = checkbox(_LABELS[EXPERIMENTAL_BUILD])
@@ -59,31 +59,48 @@ class HexagonForm(RewriteForm):
         self._kept = Field(_LABELS["keep_float"], layers, self._on_change).add_class("tfnb-kept")
         self._prepare = button(_PREPARE, self._on_prepare)
         self._rewrite = button("Rewrite", self._on_rewrite, primary=True)
-        self._report = Report(self._viewer, _LABELS["hexagon_readiness"])
         self._steps = Steps(self._spelling)
+        self._for_dsp = [
+            row(self._experimental, self._strict),
+            row(self._samples, self._labels, self._kept),
+            row(self._prepare, self._rewrite),
+        ]
         self._lay_out(
-            heading("Hexagon", "Rewrite a graph for the DSP"),
+            heading("Readiness", "See what a target would refuse, and cure it"),
             model,
-            above=[self._shapes, row(self._experimental, self._strict)],
+            above=[row(self._target), self._shapes, self._for_dsp[0]],
             below=[
-                self._report,
-                row(self._samples, self._labels, self._kept),
-                row(self._prepare, self._rewrite),
+                *(self._report, *self._for_dsp[1:], self._cure),
                 *(self._message, self._save_row, self._code, self._steps),
             ],
         )
 
+    @property
+    def _is_for_dsp(self) -> bool:
+        return bool(self._target.value == "hexagon")
+
+    def _file_name(self, target: str, graph: Graph) -> str:
+        return "hexagon.pb" if target == "hexagon" else super()._file_name(target, graph)
+
     def _start(self, graph: Graph) -> None:
-        """Fills in the inputs and outputs that were left out."""
-        self._assessed = None
+        """Shows the target's controls, and fills in the inputs and outputs that were left out."""
+        super()._start(graph)
+        self._assessed = self._checked = None
+        self._shapes.default_batch = None if self._target.value == "tflite" else 1
+        for controls in self._for_dsp:
+            set_visible(controls, self._is_for_dsp)
+        set_visible(self._cure, not self._is_for_dsp)
+        given = [field.value for field in self._ends.values()]
         try:
-            found = request.ends(graph, *(field.value for field in self._ends.values()))
+            found = [",".join(listed) for listed in request.ends(graph, *given)]
         except TfnbError:  # The update that follows shows it beside its field.
             return
-        for field, listed in zip(self._ends.values(), found, strict=True):
-            field.value = ",".join(listed)
+        for field, text in zip(self._ends.values(), found, strict=True):
+            field.value = text
+        if not any(given):
+            self._usual_ends = found
 
-    def _read_request(self, graph: Graph) -> dict[str, Any]:
+    def _read_dsp_request(self, graph: Graph) -> dict[str, Any]:
         """Returns the arguments that the fields give, or nothing after asking for an open shape.
 
         If a field is wrong, it shows the error beside that field and raises.
@@ -102,11 +119,14 @@ class HexagonForm(RewriteForm):
         return {} if lacking else ends | options
 
     def _update(self, graph: Graph) -> None:
-        """Checks the graph for the DSP as the fields now stand, and shows the report."""
+        """Checks the model as the fields now stand, and shows the report."""
         self._request, self._prepared = {}, None
         self._steps.show(())
+        if not self._is_for_dsp:
+            super()._update(graph)
+            return
         with self._message.working("Checking each node"), spelling.using(self._unprepared):
-            if wanted := self._read_request(graph):
+            if wanted := self._read_dsp_request(graph):
                 if self._assessed is None or self._assessed[0] != wanted:
                     self._assessed = wanted, api.hexagon_readiness(graph, **wanted)
                 self._report.show(self._assessed[1])
@@ -167,8 +187,8 @@ class HexagonForm(RewriteForm):
                     self._set_result(api.hexagon(graph, **self._request, strict=strict))
 
     def _equivalent_code(self) -> tuple[str, list[str]]:
-        if not (self._model and self._request):
-            return "", []
+        if not (self._is_for_dsp and self._model and self._request):
+            return super()._equivalent_code()
         preparing, strict = self._preparing(), self._strict.value
         prepare = bool(self._prepared or preparing)
         if prepare:
@@ -177,18 +197,37 @@ class HexagonForm(RewriteForm):
         else:
             python = call("hexagon", [self._model.python], self._request | {"strict": strict})
         options = {"output": self._path.value.strip(), **self._request}
-        sized = [
-            f"--input_shape={name}={','.join(map(str, dims))}"
-            for name, dims in options.pop("input_shapes").items()
-        ]
-        options |= {"strict": strict, "prepare": prepare, **preparing}
-        return python, ["hexagon", self._model.shell, *flags(options), *sized]
+        shapes = {"input_shapes": options.pop("input_shapes")}
+        options |= {"strict": strict, "prepare": prepare, **preparing, **shapes}
+        return python, ["hexagon", self._model.shell, *flags(options)]
+
+
+def readiness_form(
+    model: Model | None = None, target: str = "tflite", inputs: Names = None, outputs: Names = None
+) -> Form[Graph]:
+    """Opens a form that shows what a target would refuse of a model, and applies the cures.
+
+    The arguments are those of `readiness`. The target can be changed in the form.
+
+    Returns:
+        A `Form`, whose `result` becomes the cured model, or for Hexagon the rewritten one.
+
+    Raises:
+        TfnbError: The model cannot be loaded, or the target does not exist. Any other mistake is
+            shown in the form.
+
+    Example:
+        >>> import tfnb
+        >>> tfnb.readiness_form("digits", "xla")
+        <Readiness form>
+    """
+    return ReadinessForm("Readiness", model, target, inputs, outputs)
 
 
 def hexagon_form(
     model: Model | None = None, inputs: str | Iterable[str] = (), outputs: str | Iterable[str] = ()
 ) -> Form[Graph]:
-    """Opens a form that shows what the DSP would refuse, prepares a float model, and rewrites it.
+    """Opens the readiness form for the DSP, where it also prepares a float model and rewrites it.
 
     The arguments are those of `hexagon`. What they leave open is filled in from the graph.
 
@@ -203,4 +242,4 @@ def hexagon_form(
         >>> tfnb.hexagon_form("digits")
         <Hexagon form>
     """
-    return HexagonForm(model, ",".join(names.listed(inputs)), ",".join(names.listed(outputs)))
+    return ReadinessForm("Hexagon", model, "hexagon", inputs, outputs)

@@ -1,0 +1,1 @@
+"""Predicts what TensorFlow Lite's converter makes of a model."""
