@@ -6,10 +6,13 @@ TensorFlow, and no test case has a part in it:
 - `kernels`: the type constraints of each kernel that is registered for XLA_CPU_JIT.
 - `constant_inputs`: the inputs that XLA's op registry wants to know at compile time.
 - `cpp_dtypes`: the dtypes for which tfcompile compiles an Identity from a feed to a fetch.
+
+It also notes the `environment` for which the table holds.
 """
 
 import ctypes
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -22,6 +25,8 @@ from tensorflow.python import _pywrap_tfcompile
 from tensorflow.python.framework import kernels
 
 TABLE = Path(__file__).resolve().parent.parent / "tfnb" / "targets" / "xla" / "table.json"
+# Without this, TensorFlow 2.22 fuses larger layers into a form that its code generator refuses.
+XLA_FLAGS = "--xla_cpu_experimental_ynn_fusion_type="
 # XlaOpRegistry::CompileTimeConstantInputArgNames(const std::string&), which Python does not wrap.
 _CONSTANT_INPUTS = (
     "_ZN10tensorflow13XlaOpRegistry32CompileTimeConstantInputArgNames"
@@ -108,6 +113,7 @@ def has_cpp_type(dtype: str) -> bool:
 
 def main() -> None:
     """Writes the table, with one op to a line and each set of dtypes spelt out once."""
+    os.environ["XLA_FLAGS"] = XLA_FLAGS
     found = registered_kernels()
     dtypes = sorted({d for kernel in found["Identity"] for d in kernel["T"]})
     sets = sorted({" ".join(d) for ks in found.values() for kernel in ks for d in kernel.values()})
@@ -118,6 +124,7 @@ def main() -> None:
     lines = ",\n".join(f"  {json.dumps(op)}: {json.dumps(entry)}" for op, entry in ops.items())
     TABLE.write_text(
         f'{{\n"tensorflow": {json.dumps(tf.__version__)},\n'
+        f'"environment": "XLA_FLAGS={XLA_FLAGS}",\n'
         f'"cpp_dtypes": {json.dumps(list(filter(has_cpp_type, dtypes)))},\n'
         f'"dtype_sets": {json.dumps(sets, indent=2)},\n'
         f'"ops": {{\n{lines}\n}}\n}}\n'

@@ -8,13 +8,13 @@ from tfnb.io import atomic
 from tfnb.io.formats import writers
 from tfnb.targets.xla import cpp_names
 from tfnb.targets.xla.compilation import Compilation
-from tfnb.targets.xla.table import XLA_FLAGS
+from tfnb.targets.xla.table import table
 
 _GRAPH, _CONFIG, _BUILD = "graph.pb", "config.pbtxt", "BUILD"
 _MARK = "# Written by tfnb."
 _RULE = f"""\
 {_MARK} Put this folder in TensorFlow's source tree, and build it with Bazel.
-# For TensorFlow 2.22, add: --action_env={XLA_FLAGS}
+# TensorFlow {{version}} needs {{environment}} in tfcompile's environment.
 load("//tensorflow/compiler/aot:tfcompile.bzl", "tf_library")
 
 tf_library(
@@ -59,7 +59,8 @@ def build_file(folder_name: str) -> str:
     if not name[:1].isalpha():
         name = f"model_{name}".rstrip("_")
     cpp_class = "".join(word[:1].upper() + word[1:] for word in name.split("_"))
-    return _RULE.format(name=name, cpp_class=cpp_class)
+    needs = {"version": table().version, "environment": table().environment}
+    return _RULE.format(name=name, cpp_class=cpp_class, **needs)
 
 
 def _is_ours(build: Path) -> bool:

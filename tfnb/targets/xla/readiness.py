@@ -18,7 +18,7 @@ from tfnb.targets.survey import Survey, survey
 from tfnb.targets.xla.compilation import Compilation, Feed, is_open, is_placeholder, resolve
 from tfnb.targets.xla.freezing import frozen
 from tfnb.targets.xla.nodes import NodeChecker, bundling
-from tfnb.targets.xla.table import XLA_FLAGS, table
+from tfnb.targets.xla.table import table
 
 KINDS = {
     "op": "no XLA kernel",
@@ -73,7 +73,7 @@ def assess(compilation: Compilation) -> Readiness:
         details=[("Declared", [listing(declared)])] if declared else (),
         notes=(
             f"This is a prediction, for the tfcompile of TensorFlow {table().version}.",
-            f"That version compiles larger layers only with `{XLA_FLAGS}` in its environment.",
+            f"It compiles larger layers only with `{table().environment}` in its environment.",
         ),
     )
 

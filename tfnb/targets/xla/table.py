@@ -6,9 +6,6 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-# Without this, TensorFlow 2.22 fuses larger layers into a form that its code generator refuses.
-XLA_FLAGS = "XLA_FLAGS=--xla_cpu_experimental_ynn_fusion_type="
-
 
 class XlaOp(NamedTuple):
     """An op that XLA has for the CPU.
@@ -23,9 +20,14 @@ class XlaOp(NamedTuple):
 
 
 class Table(NamedTuple):
-    """The ops by name, and the dtypes that the compiled class can take and give."""
+    """The ops by name, and the dtypes that the compiled class can take and give.
+
+    Attributes:
+        environment: The variable, with its value, without which this version refuses larger layers.
+    """
 
     version: str
+    environment: str
     ops: Mapping[str, XlaOp]
     cpp_dtypes: frozenset[str]
 
@@ -42,4 +44,4 @@ def table() -> Table:
         )
         for op, entry in data["ops"].items()
     }
-    return Table(data["tensorflow"], ops, frozenset(data["cpp_dtypes"]))
+    return Table(data["tensorflow"], data["environment"], ops, frozenset(data["cpp_dtypes"]))
