@@ -5,13 +5,14 @@ import re
 import pytest
 
 from tfnb.core import op_table, traits
+from tfnb.io.tflite.schema import built_in_ops
 
 TRAITS = {name: ops for name, ops in vars(traits).items() if name.endswith("_OPS")}
 
 
 @pytest.mark.parametrize("name", TRAITS)
 def test_every_listed_op_exists(name):
-    assert TRAITS[name] and TRAITS[name] <= set(op_table.known_ops())
+    assert TRAITS[name] and TRAITS[name] <= {*op_table.known_ops(), *built_in_ops()}
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from tfnb import spelling
 from tfnb.core import bodies, edits, limits, names, ports
 from tfnb.core.dtypes import Array, DType
 from tfnb.core.graph import Graph, derived
@@ -177,6 +176,6 @@ def _explained(graph: Graph, said: str) -> TfnbError:
         return TfnbError(
             f"LiteRT cannot run {label}: it has no kernel for the custom op {found[1]!r}"
             + (f". The model's other custom ops are {listing(others)}" if others else "")
-            + f". A kernel from {spelling.function('register_op')} serves only the source"
+            + ". A kernel from `tfnb.register_op` serves only the source"
         )
     return TfnbError(f"LiteRT cannot run {label}: {said}")
