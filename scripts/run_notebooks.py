@@ -1,16 +1,18 @@
-"""Runs the notebooks and stores their outputs, with each widget as its still picture."""
+"""Runs the notebooks, or those named, and stores their outputs with each widget as a picture."""
 
 import os
+import sys
 from pathlib import Path
 
 import nbformat
 from nbclient import NotebookClient
 
+FOLDER = Path(__file__).parent.parent / "notebooks"
 # With no kernel behind it, JupyterLab would show an error in this one's place.
 WIDGET = "application/vnd.jupyter.widget-view+json"
 os.environ["TQDM_DISABLE"] = "1"  # A stored output should not depend on the machine's speed.
 
-for path in sorted((Path(__file__).parent.parent / "notebooks").glob("*.ipynb")):
+for path in list(map(Path, sys.argv[1:])) or sorted(FOLDER.glob("*.ipynb")):
     notebook = nbformat.read(path, 4)
     options = {"record_timing": False, "store_widget_state": False}
     NotebookClient(notebook, resources={"metadata": {"path": path.parent}}, **options).execute()

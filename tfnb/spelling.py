@@ -12,6 +12,9 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
+# Any other flag has the name of its parameter.
+_FLAGS = {"input_shapes": "input_shape", "size": "image_size"}
+
 
 class Spelling:
     """Python's spelling. Each other front end overrides these methods."""
@@ -83,3 +86,25 @@ def term(name: str) -> str:
 def has_diagram_options() -> bool:
     """Returns whether the user can ask for another view of a diagram, as advice would suggest."""
     return _current.get().has_diagram_options
+
+
+def flag(name: str) -> str:
+    """Returns the shell's flag for a parameter."""
+    return f"--{_FLAGS.get(name, name)}"
+
+
+def flag_words(values: Mapping[str, Any]) -> Iterator[str]:
+    """Yields the words of a command line that give some parameters their values.
+
+    A mapping holds shapes. Each of them repeats the flag, as each path of `checkpoint` does.
+    """
+    for name, value in values.items():
+        if value is True:
+            yield flag(name)
+        elif isinstance(value, Mapping):
+            for key, dims in value.items():
+                sizes = (str(-1 if dim is None else dim) for dim in dims)
+                yield from (flag(name), f"{key}={','.join(sizes)}")
+        else:
+            for item in value if name == "checkpoint" and isinstance(value, list) else [value]:
+                yield from (flag(name), str(item))

@@ -38,6 +38,7 @@ LINES = {
     "diff digits t.pb --run": "Outputs",
     "hexagon digits --prepare --strict -o dsp.pb": "dsp.pb",
     "extract dsp.pb -o inner.pb": "inner.pb",
+    "readiness digits --target tflite": "builtin ops only",
     "header --graphs digits": "SHOULD_REGISTER_OP",
 }
 

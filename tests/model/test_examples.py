@@ -8,7 +8,11 @@ from tfnb.examples import NAMES
 
 @pytest.mark.parametrize("name", NAMES)
 def test_load_takes_the_name(name):
-    assert tfnb.load(name).to_proto() == tfnb.example(name).to_proto()
+    loaded, example = tfnb.load(name), tfnb.example(name)
+    if example.origin.lite:
+        assert str(tfnb.summary(loaded)) == str(tfnb.summary(example))
+    else:
+        assert loaded.to_proto() == example.to_proto()
 
 
 def test_the_widgets_take_the_name():

@@ -143,6 +143,7 @@ REFUSED = {
     "edit": lambda graph: graph.edit(),
     "join": lambda graph: tfnb.join("digits", graph, {"x": "probabilities"}),
     "hexagon": tfnb.hexagon,
+    "header": tfnb.header,
     "trace": tfnb.trace,
     "profile": tfnb.profile,
     "Session": tfnb.Session,

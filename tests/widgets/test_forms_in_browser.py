@@ -96,3 +96,15 @@ def test_samples_are_tried_again_and_the_source_is_kept(cell, shared, lab):
     expect(out).to_contain_text("Saved open.pb")
     expect(out.get_by_role("button", name="Replace")).to_be_hidden()
     assert "fused" in tfnb.load(source)
+
+
+def test_curing_a_model_for_tensorflow_lite(cell, shared):
+    out = cell("%tfgraph form readiness keras_lstm")
+    expect(out).to_contain_text("unless Select TF ops are allowed")
+    expect(out.get_by_role("button", name="Rewrite")).to_be_hidden()
+    press(out, "Apply the cures")
+    expect(out).to_contain_text("with builtin ops only")
+    assert shared.value("tfnb.readiness(it.result, 'tflite').ok") is True
+    out.locator(".tfnb-target select").select_option("Hexagon")
+    expect(out).to_contain_text("The DSP would refuse")
+    expect(out.get_by_role("button", name="Rewrite")).to_be_visible()

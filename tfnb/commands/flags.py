@@ -1,14 +1,13 @@
 """Spells the library's parameters as flags, and its functions as commands."""
 
 import shlex
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from tfnb.spelling import Spelling
+from tfnb.spelling import Spelling, flag, flag_words
 
-# Any other flag or command has the name of its parameter or function.
-_FLAGS = {"input_shapes": "input_shape", "size": "image_size"}
+# Any other command has the name of its function.
 _COMMANDS = {
     "diagram": "draw",
     "export_html": "html",
@@ -18,6 +17,7 @@ _COMMANDS = {
     "nodes": "table",
     "prepare_for_hexagon": "hexagon --prepare",
     "replace_report": "replace --report",
+    "tfcompile_config": "tfcompile-config",
 }
 
 
@@ -37,31 +37,16 @@ class FlagSpelling(Spelling):
 
     def parameter(self, name: str, of: str | None = None) -> str:
         """Returns the flag for a parameter."""
-        return self._with_command(_flag(name), [name])
+        return self._with_command(flag(name), [name])
 
     def arguments(self, values: Mapping[str, Any]) -> str:
         """Returns flags with their values, quoted for a shell."""
-        words = (word for pair in values.items() for word in self._words(*pair))
-        return self._with_command(shlex.join(words), values)
+        return self._with_command(shlex.join(flag_words(values)), values)
 
     def function(self, name: str) -> str:
         """Returns the command that calls a function."""
         return f"`{self.prog} {_COMMANDS.get(name, name)}`"
 
     def _with_command(self, flags: str, names: Iterable[str]) -> str:
-        is_foreign = not self.foreign.isdisjoint(map(_flag, names))
+        is_foreign = not self.foreign.isdisjoint(map(flag, names))
         return f"`{self.prog} MODEL {flags}`" if is_foreign else flags
-
-    def _words(self, name: str, value: Any) -> Iterator[str]:
-        flag = _flag(name)
-        if value is True:
-            yield flag
-        elif isinstance(value, Mapping):
-            for key, dims in value.items():
-                yield from (flag, f"{key}={','.join(map(str, dims))}")
-        else:
-            yield from (flag, str(value))
-
-
-def _flag(name: str) -> str:
-    return f"--{_FLAGS.get(name, name)}"

@@ -7,6 +7,7 @@ from tfnb.commands.command import INPUT_SHAPE, MODEL, Argument, Command, Context
 from tfnb.commands.flag_values import parse_input_shapes
 from tfnb.commands.reading import FORMAT
 from tfnb.commands.rewriting import DRAW, present
+from tfnb.targets import TARGETS
 
 
 def _readiness(args: Namespace, context: Context) -> object:
@@ -15,13 +16,12 @@ def _readiness(args: Namespace, context: Context) -> object:
     shapes = parse_input_shapes(args.input_shape)
     found = readiness(context.graph(args), args.target, args.inputs, args.outputs, shapes)
     assert found.request
-    stated = [(flag, getattr(args, flag)) for flag in ("tags", "index", "signature")]
-    stated += [("checkpoint", path) for path in args.checkpoint or ()]
+    stated = {name: getattr(args, name) for name in ("tags", "index", "checkpoint", "signature")}
     request = replace(
         found.request,
-        program="%tfgraph" if context.in_notebook else "tfnb",
+        program=context.prog,
         model=args.model,
-        loading=[word for flag, value in stated if value for word in (f"--{flag}", str(value))],
+        loading={name: value for name, value in stated.items() if value},
     )
     return present(replace(found, request=request), args, context)
 
@@ -32,7 +32,7 @@ COMMANDS = (
         "Predict what TensorFlow Lite's converter, tfcompile or the Hexagon DSP would refuse.",
         (
             *MODEL,
-            Argument("--target", required=True, choices=["hexagon", "tflite", "xla"]),
+            Argument("--target", required=True, choices=list(TARGETS)),
             Argument("--inputs", metavar="A,B", help="default: the Placeholders"),
             Argument("--outputs", metavar="C,D", help="default: the signature's or likely ones"),
             INPUT_SHAPE,

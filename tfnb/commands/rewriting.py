@@ -6,11 +6,12 @@ import textwrap
 from argparse import Namespace
 from typing import Any
 
-from tfnb.commands.command import INPUT_SHAPE, SIGNATURE, WRITTEN, Argument, Command, Context
+from tfnb.commands.command import INPUT_SHAPE, MODEL, SIGNATURE, WRITTEN, Argument, Command, Context
 from tfnb.commands.feeding import FEEDS_AND_SAMPLES, SAMPLES, given_feeds, given_samples
 from tfnb.commands.flag_values import parse_input_shapes
 from tfnb.commands.reading import FORMAT, format_table
 from tfnb.commands.running import SEED
+from tfnb.display import Text
 
 DRAW = Argument("--draw", metavar="FILE", help="write the coloured diagram: .svg, .png or .dot")
 LABELS = Argument("--labels", metavar="KEY", help="the samples' array of true classes, or a file")
@@ -18,11 +19,20 @@ LAYERS = Argument("--layers", action="store_true", help="show the error in each 
 PLOT = Argument("--plot", metavar="FILE.svg", help="write the error along the network")
 
 
+class _FailedCheck(Text):
+    """The table of a check that found something, which keeps the shell's exit status at 1."""
+
+    ok = False
+
+
 def present(result: Any, args: Namespace, context: Context) -> object:
     """Writes a result's diagram for `--draw`, and returns it, or its table for `--format`."""
     if args.draw:
         result.diagram.save(args.draw)
-    return format_table(result.table, args.format, context) if args.format else result
+    if not args.format:
+        return result
+    table = format_table(result.table, args.format, context)
+    return table if getattr(result, "ok", True) else _FailedCheck(table)
 
 
 def present_compared(result: Any, comparison: Any, args: Namespace, context: Context) -> object:
@@ -48,7 +58,7 @@ def _transform(args: Namespace, context: Context) -> object:
     from tfnb.rewrite.transform import transform_report
 
     context.require_output(args.out_graph, "--out_graph FILE")
-    model = context.signed(context.model(args.in_graph), args)
+    model = context.graph(Namespace(**vars(args), model=args.in_graph))
     report = transform_report(
         model,
         args.inputs,
@@ -133,7 +143,7 @@ COMMANDS = (
                 metavar="true|false",
                 help="text format",
             ),
-            SIGNATURE,
+            *MODEL[1:],
             INPUT_SHAPE,
             *SAMPLES,
             LABELS,

@@ -17,7 +17,16 @@ from tfnb.io.checkpoint.api import checkpoint_of
 from tfnb.io.formats import readers
 
 FOLDER = Path(__file__).parent
-NAMES = ("digits", "digits_eight_bit", "keras_digits", "detector", "tiny_resnet", *EXAMPLES)
+_FILES = {
+    "digits": "digits.pb",
+    "digits_eight_bit": "digits_eight_bit.pb",
+    "keras_digits": "keras_digits",
+    "keras_lstm": "keras_lstm",
+    "keras_lstm_lite": "keras_lstm_lite.tflite",
+    "detector": "detector.pb",
+    "tiny_resnet": "tiny_resnet.pb",
+}
+NAMES = (*_FILES, *EXAMPLES)
 
 
 def example(name: str) -> Graph:
@@ -25,8 +34,9 @@ def example(name: str) -> Graph:
 
     Args:
         name: `digits`, a trained classifier; `digits_eight_bit`, the same prepared for the DSP;
-            `keras_digits`, a SavedModel from Keras; `detector` or `tiny_resnet`, which are
-            untrained; or one of tfcompile's test graphs.
+            `keras_digits` or `keras_lstm`, SavedModels from Keras; `keras_lstm_lite`, the latter
+            as a TensorFlow Lite model; `detector` or `tiny_resnet`, which are untrained; or one
+            of tfcompile's test graphs.
 
     Returns:
         Its graph. Any function that takes a model also takes the bare name.
@@ -43,7 +53,7 @@ def example(name: str) -> Graph:
         raise TfnbError(f"no example {name!r}{choices(name, NAMES)}")
     if name in EXAMPLES:
         return tfcompile_graph(name)
-    (graph,) = readers.read_path(FOLDER / (name if (FOLDER / name).is_dir() else f"{name}.pb"))
+    (graph,) = readers.read_path(FOLDER / _FILES[name])
     saved, files = checkpoint_of(graph.origin), dict(side_files.files_of(graph.origin))
     values = None if saved is None else Checkpoint(name, saved.version, saved.tensors)
     return graph.with_origin(label=name, path=None, checkpoint=values, files=files)

@@ -12,7 +12,7 @@ from tfnb.commands.seeing import LABELS
 from tfnb.core.graph import Graph
 from tfnb.errors import warn
 from tfnb.examples.tfcompile import EXAMPLES
-from tfnb.targets.api import TARGETS
+from tfnb.targets import TARGETS
 from tfnb.tracing.api import Trace
 from tfnb.widgets.explorer import explore
 from tfnb.widgets.fusion import fusion_form

@@ -97,7 +97,8 @@ def output_nodes(graph: Graph) -> list[Node]:
     for node in walk.execution_order(before):
         layers, steps = max((depth.get(other, (0, 0)) for other in before[node]), default=(0, 0))
         depth[node] = layers + _is_layer(node), steps + 1
-        passes = node.op in _PASS_THROUGH and before[node]
+        is_updated = node.op == "ReadVariableOp" and node.control_inputs
+        passes = node.op in _PASS_THROUGH and before[node] and not is_updated
         origin[node] = origin.get(before[node][0], node) if passes else node
     ends = [
         node

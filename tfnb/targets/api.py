@@ -11,11 +11,9 @@ from tfnb.core.lite.model import require_tensorflow
 from tfnb.errors import TfnbError, choices
 from tfnb.model.load import Model, load
 from tfnb.model.resolver import InputShapes, Names
+from tfnb.targets import TARGETS
 from tfnb.targets.cures import Request
 from tfnb.targets.report import Readiness
-
-# Each target's name, with its title. Its module is `tfnb.targets.NAME.readiness`.
-TARGETS = {"hexagon": "Hexagon", "tflite": "TensorFlow Lite", "xla": "XLA"}
 
 
 class Target(Protocol):

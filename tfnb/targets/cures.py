@@ -10,6 +10,7 @@ from tfnb.core import names
 from tfnb.core.graph import Graph
 from tfnb.core.shape import Shape
 from tfnb.model.resolver import InputShapes, Names
+from tfnb.spelling import flag_words
 
 # These stand among a cure's passes for whole commands. `freeze` runs before the passes.
 FREEZE = "freeze"
@@ -23,13 +24,13 @@ class Request:
     Attributes:
         program: The command's first word: `tfnb` or `%tfgraph`.
         model: The model's path or variable. One that a shell cannot name is `MODEL`.
-        loading: The flags that it was loaded with, such as `--signature` with its value.
+        loading: The other arguments that it was loaded with, such as `signature`.
         result: Where the cured model goes, if not under the usual name.
     """
 
     program: str = "tfnb"
     model: str = "MODEL"
-    loading: Sequence[str] = ()
+    loading: Mapping[str, Any] = field(default_factory=dict)
     inputs: Sequence[str] = ()
     outputs: Sequence[str] = ()
     input_shapes: Mapping[str, Sequence[int | None]] = field(default_factory=dict)
@@ -81,26 +82,14 @@ def apply(graph: Graph, request: Request, passes: Sequence[str]) -> Graph:
 
 def command_lines(graph: Graph, request: Request, passes: Sequence[str]) -> list[str]:
     """Returns the commands that run some passes on the model."""
-    source, lines, steps = [request.model, *request.loading], [], list(calls(request, passes))
-    for step in steps:
-        (function, keywords), last = step, request.result or result_name(graph, passes)
-        written = last if step is steps[-1] else "frozen.pb"
+    model, loading, lines = request.model, request.loading, []
+    steps = list(calls(request, passes))
+    for at, (function, keywords) in enumerate(steps, 1):
+        result = "frozen.pb" if at < len(steps) else request.result or result_name(graph, passes)
         if function == "transform":
-            words = [function, "--in_graph", *source, "--out_graph", written]
+            words = [*flag_words({"in_graph": model, **loading, "out_graph": result, **keywords})]
         else:
-            words = [function, *source, "-o", written]
-        lines.append(f"{request.program} {shlex.join(words)} {_flags(keywords)}".rstrip())
-        source = [written]
+            words = [model, *flag_words({**loading, **keywords}), "-o", result]
+        lines.append(f"{request.program} {function} {shlex.join(words)}")
+        model, loading = result, {}
     return lines
-
-
-def _flags(keywords: Mapping[str, Any]) -> str:
-    words = []
-    for name, value in keywords.items():
-        if name == "input_shapes":
-            for key, dims in value.items():
-                sizes = ",".join(str(-1 if dim is None else dim) for dim in dims)
-                words += ["--input_shape", f"{key}={sizes}"]
-        else:
-            words += [f"--{name}"] if value is True else [f"--{name}", value]
-    return shlex.join(words)

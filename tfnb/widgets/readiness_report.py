@@ -37,8 +37,9 @@ class Report(w.HTML):  # type: ignore[misc]
         for blocker in readiness.blockers:
             alike.setdefault((blocker.op, blocker.reason, blocker.cure), []).append(blocker.node)
         every = "\n".join(f"{blocker.node}: {blocker.reason}" for blocker in readiness.blockers)
+        is_name = " " not in readiness.judge  # A tool such as tfcompile keeps its own spelling.
         self.value = View(
-            title=verdict[0].upper() + verdict[1:],
+            title=verdict if is_name else verdict[0].upper() + verdict[1:],
             fields=(
                 preparation_view.measurements(prepared)
                 if prepared

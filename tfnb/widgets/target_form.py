@@ -9,8 +9,8 @@ import ipywidgets as w
 from tfnb.analysis.inference import infer
 from tfnb.core.graph import Graph
 from tfnb.model.resolver import Resolver
-from tfnb.targets import cures
-from tfnb.targets.api import TARGETS, readiness, target_named
+from tfnb.targets import TARGETS, cures
+from tfnb.targets.api import readiness, target_named
 from tfnb.targets.report import Readiness
 from tfnb.widgets.fields import Field, button
 from tfnb.widgets.form import call, flags

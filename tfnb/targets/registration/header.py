@@ -11,6 +11,7 @@ from typing import Any, Literal
 from tfnb import spelling
 from tfnb.core import op_table as tables
 from tfnb.core.graph import Graph
+from tfnb.core.lite.model import require_tensorflow
 from tfnb.core.node import Node
 from tfnb.core.op_table import OpTable
 from tfnb.display import HasTable
@@ -111,7 +112,7 @@ def header(
     survey = _KernelCollector(table)
     for item in given:
         if proto_fileformat != "ops_list":
-            survey.add_graph(load(item))
+            survey.add_graph(require_tensorflow(load(item)))
         elif isinstance(item, str | os.PathLike):
             survey.add_pairs(pairs.from_file(item), "ops list", str(item))
         else:

@@ -1,11 +1,12 @@
-"""Describes why a node does not become a builtin op, and the cures that several rules share."""
+"""Describes why a node does not become a builtin op, and the cure that several rules share."""
 
 from typing import NamedTuple
 
 from tfnb import spelling
+from tfnb.core import names
+from tfnb.model.boundary import stated_shape
+from tfnb.ops.dims import Dims
 from tfnb.targets.survey import Survey
-
-FIX_BATCH = "set_batch_size(size=1)"
 
 
 class Fault(NamedTuple):
@@ -17,14 +18,20 @@ class Fault(NamedTuple):
     passes: tuple[str, ...] = ()
 
 
-def open_shape(found: Survey, verdict: str, reason: str, *, is_batch: bool) -> Fault:
-    """Returns a fault that fixed shapes would cure. `is_batch` if one dimension alone is open."""
-    shapes = [info.dims for info in found.inputs.values() if info.dims != ()]
-    if is_batch and shapes and all(dims and None not in dims[1:] for dims in shapes):
-        sizes = {dims[0] for dims in shapes if dims} - {None}
-        fix = f"set_batch_size(size={sizes.pop()})" if len(sizes) == 1 else FIX_BATCH
-        return Fault(verdict, reason, f"{fix} writes a fixed batch size into the model", (fix,))
-    if all(dims and None not in dims for dims in shapes):
+def open_shape(found: Survey, verdict: str, reason: str, dims: Dims | None = None) -> Fault:
+    """Returns a fault that fixed shapes would cure. `dims` are those of a tensor with a batch."""
+    shapes = {name: info.dims for name, info in found.inputs.items() if info.dims != ()}
+    is_rest_fixed = all(given and None not in given[1:] for given in shapes.values())
+    lacks_only_batch = bool(dims and dims[0] is None and None not in dims[1:])
+    if shapes and lacks_only_batch and (is_rest_fixed or len(dims or ()) > 1):
+        sizes = {given[0] for given in shapes.values() if given} - {None}
+        size = sizes.pop() if len(sizes) == 1 else 1
+        stated = (stated_shape(found.graph, found.graph[names.node_of(name)]) for name in shapes)
+        # The pass leaves a batch of the right size alone, although inner nodes still have it open.
+        is_fixed = all((shape.dims or (None,))[0] == size for shape in stated)
+        passes = (*["set_batch_size(size=-1)"] * is_fixed, f"set_batch_size(size={size})")
+        return Fault(verdict, reason, f"{passes[-1]} writes a fixed batch into every node", passes)
+    if all(given and None not in given for given in shapes.values()):
         return Fault(verdict, reason)
     how = f"give them in {spelling.parameter('input_shapes')} to see if that is enough"
-    return Fault(verdict, reason, f"fix the shapes of the model's inputs; {how}")
+    return Fault(verdict, reason, f"fix the shapes of the model's inputs ({how})")

@@ -55,9 +55,8 @@ def _way_around(site: Site) -> str:
     if site.node.op == "TensorArrayV3":
         return "export the loop with TensorFlow 2, whose tensor lists can become builtins"
     if any(info.dtype == "string" for info in site.inputs) and site.caller is None:
-        return (
-            f"do this step outside the model, and name its result in {spelling.parameter('inputs')}"
-        )
+        inputs = spelling.parameter("inputs")
+        return f"do this step outside the model, and name its result in {inputs}"
     return ""
 
 
@@ -118,13 +117,13 @@ def _shape_faults(found: Survey, site: Site, entry: Entry) -> Iterator[Fault]:
         yield Fault(entry.broadcast, f"the builtin for {op} does not broadcast", cure)
     if entry.open != BUILTIN and opened:
         reason = f"the builtin for {op} needs a fixed shape, not {Shape(first)}"
-        yield open_shape(found, entry.open, reason, is_batch=opened == 1)
+        yield open_shape(found, entry.open, reason, first)
     if op in _CONVOLUTIONS and (not first or first[_channel_axis(node)] is None):
-        reason = f"the builtin for {op} needs a fixed number of channels, but the shape is {Shape(first)}"
-        yield open_shape(found, SELECT, reason, is_batch=False)
+        reason = f"the builtin for {op} needs fixed channels, but the shape is {Shape(first)}"
+        yield open_shape(found, SELECT, reason)
     if op == "StridedSlice" and first and opened > 1 and _adds_later_axes(site, len(first)):
         reason = f"the builtin for {op} cannot add these axes to {Shape(first)}"
-        yield open_shape(found, SELECT, reason, is_batch=False)
+        yield open_shape(found, SELECT, reason)
     if op in _POOLS and any(
         node.attrs.get("ksize", (1,) * 4)[at] > 1 for at in (0, _channel_axis(node))
     ):

@@ -68,7 +68,7 @@ def _list_faults(found: Survey, site: Site) -> Iterator[Fault]:
         dims = _element_dims(site)
         if dims is None or None in dims:
             reason = f"a tensor list needs a fixed shape for its elements, not {Shape(dims)}"
-            yield open_shape(found, SELECT, reason, is_batch=bool(dims and dims.count(None) == 1))
+            yield open_shape(found, SELECT, reason, dims)
 
 
 def _element_dims(site: Site) -> Dims | None:

@@ -8,7 +8,7 @@ from tfnb.core import names, ports
 from tfnb.core.shape import Shape
 from tfnb.core.signature_def import TensorSpec
 from tfnb.errors import TfnbError, choices
-from tfnb.targets.api import TARGETS
+from tfnb.targets import TARGETS
 from tfnb.views.diagram import palette
 from tfnb.views.diagram.picture import Box
 from tfnb.views.explorer.graph_view import GraphView

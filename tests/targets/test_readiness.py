@@ -1,0 +1,97 @@
+"""Every target answers through one function, one command, one form and the explorer's colours."""
+
+import shlex
+
+import pytest
+
+import tfnb
+from tfnb.targets import TARGETS
+
+CURE = "transform --in_graph keras_lstm --out_graph ready/ --transforms 'set_batch_size(size=1)'"
+SHAPES = {"image": [1, 8, 8, 1]}
+
+
+@pytest.fixture(autouse=True)
+def in_scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_each_target_has_the_same_report(target, tfnb_cli):
+    graph = tfnb.parse("x = Placeholder(dtype=float32, shape=[2])\ny = AsString(Relu(x))")
+    report = tfnb.readiness(graph, target)
+    assert not report.ok and "y" in set(report.table["node"])
+    assert list(report.table) == ["node", "op", "kind", "reason", "cure"]
+    assert "This is a prediction" in str(report) and "<svg" in report.diagram.svg
+    tfnb.save(graph, "text.pb")
+    status, out, _ = tfnb_cli("readiness", "text.pb", "--target", target, "--format", "csv")
+    assert status == 1 and "y,AsString," in out
+
+
+def test_hexagon_keeps_its_names():
+    old = tfnb.hexagon_readiness("digits", input_shapes=SHAPES)
+    new = tfnb.readiness("digits", "hexagon", input_shapes=SHAPES)
+    assert isinstance(old, tfnb.Readiness) and old.blockers == new.blockers
+    assert new.commands == ["tfnb hexagon digits --input_shape image=1,8,8,1 --prepare -o dsp.pb"]
+
+
+def test_mistakes():
+    with pytest.raises(tfnb.TfnbError, match=r"no target 'tflit'.*'tflite'"):
+        tfnb.readiness("digits", "tflit")
+    with pytest.raises(tfnb.TfnbError, match=r"is a TensorFlow Lite model.*the source"):
+        tfnb.readiness("keras_lstm_lite", "tflite")
+    with pytest.raises(KeyError, match="probabilitie"):
+        tfnb.readiness("digits", "tflite", outputs="probabilitie")
+
+
+def test_the_printed_command_cures_the_model(tfnb_cli, shell):
+    status, out, _ = tfnb_cli("readiness", "keras_lstm", "--target", "tflite")
+    assert status == 1 and f"tfnb {CURE}" in out
+    assert shell.cell("%tfgraph readiness keras_lstm --target tflite").commands == [
+        f"%tfgraph {CURE}"
+    ]
+    assert tfnb_cli(*shlex.split(CURE))[0] == 0
+    assert tfnb_cli("readiness", "ready", "--target", "tflite")[0] == 0
+
+
+def test_a_command_loads_the_model_as_the_check_did(tfnb_cli):
+    tfnb.write_tfcompile_graphs("a b")
+    stem = "a b/test_graph_tfadd_with_ckpt"
+    flags = ["--checkpoint", f"{stem}.ckpt", "--outputs", "x_y_sum", "--target", "tflite"]
+    _, out, _ = tfnb_cli("readiness", f"{stem}.pb", *flags)
+    (line,) = (line for line in out.splitlines() if line.startswith("  Cure"))
+    assert tfnb_cli(*shlex.split(line)[2:])[0] == 0
+    assert tfnb.run("ready.pb", {"x_hold": [1]})["x_y_sum"] == [43]
+    _, out, _ = tfnb_cli("readiness", "keras_lstm", "--tags", "serve", "--target", "tflite")
+    (line,) = (line for line in out.splitlines() if line.startswith("  Cure"))
+    assert "--tags serve" in line and tfnb_cli(*shlex.split(line)[2:])[0] == 0
+
+
+def test_the_form_applies_the_cures_and_changes_target(shell):
+    form = shell.cell("import tfnb\n%tfgraph form readiness keras_lstm")
+    assert "TensorListReserve" in form._report.value and form.result is None
+    assert form.shell == "tfnb readiness keras_lstm --target=tflite"
+    assert not shell.cell(form.python).ok
+    form._cure.click()
+    assert "takes all" in form._report.value and tfnb.readiness(form.result, "tflite").ok
+    assert form.shell == f"tfnb {CURE}"
+    assert not tfnb.diff(shell.cell(form.python), form.result).changes
+    form._save.click()
+    assert tfnb.readiness("ready", "tflite").ok
+    form._target.value = "xla"
+    assert form.result is None
+    assert "tfcompile takes all" in form._report.value and form._cure.disabled
+    assert form.shell.endswith("--target=xla --input_shape=serving_default_image=1,8,8,1")
+    form._target.value = "hexagon"
+    assert "The DSP would refuse" in form._report.value and form._path.value == "hexagon.pb"
+    assert form._cure.layout.display == "none" and form.shell.startswith("tfnb hexagon")
+
+
+def test_the_explorer_colours_by_any_target():
+    explorer = tfnb.explore("keras_lstm", colors="TensorFlow Lite readiness")
+    assert "Select TF op" in explorer.svg
+    explorer.colors = "XLA readiness"
+    assert "open or wrong shape" in explorer.svg
+    explorer.input_shapes = SHAPES
+    assert "open or wrong shape" not in explorer.svg and "compiled" in explorer.svg
+    assert "not assessed" in tfnb.explore("keras_lstm_lite", colors="XLA readiness").svg
