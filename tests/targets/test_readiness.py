@@ -89,9 +89,17 @@ def test_the_form_applies_the_cures_and_changes_target(shell):
 
 def test_the_explorer_colours_by_any_target():
     explorer = tfnb.explore("keras_lstm", colors="TensorFlow Lite readiness")
-    assert "Select TF op" in explorer.svg
+    assert "Select TF op<" in explorer.svg and "TensorListReserve" in explorer.svg
+    explorer.colors = "family"
+    assert "TensorListReserve" not in explorer.svg
     explorer.colors = "XLA readiness"
     assert "open or wrong shape" in explorer.svg
     explorer.input_shapes = SHAPES
     assert "open or wrong shape" not in explorer.svg and "compiled" in explorer.svg
     assert "not assessed" in tfnb.explore("keras_lstm_lite", colors="XLA readiness").svg
+
+
+def test_the_diagram_draws_a_refused_node_that_an_overview_would_skip():
+    assert "TensorListReserve" not in str(tfnb.diagram("keras_lstm"))
+    diagram = tfnb.readiness("keras_lstm", "tflite").diagram
+    assert "TensorListReserve" in str(diagram) and diagram.legend[0][0] == "Select TF op"

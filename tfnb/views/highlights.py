@@ -16,12 +16,14 @@ class Highlights(NamedTuple):
         colours: The colours, by label, with the most important label first.
         default_label: The label of all the other nodes.
         dashed_edges: What the legend calls a control edge.
+        pinned: The nodes that an overview must not skip.
     """
 
     labels: Mapping[str, str]
     colours: Mapping[str, str]
     default_label: str
     dashed_edges: str = CONTROL_INPUT
+    pinned: frozenset[str] = frozenset()
 
     def label_for(self, nodes: Iterable[str]) -> str:
         """Returns the label for a box of nodes.

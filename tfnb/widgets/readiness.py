@@ -70,7 +70,7 @@ class ReadinessForm(TargetForm):
             model,
             above=[row(self._target), self._shapes, self._for_dsp[0]],
             below=[
-                *(self._report, *self._for_dsp[1:], self._cure),
+                *(self._report, *self._for_dsp[1:], row(self._cure)),
                 *(self._message, self._save_row, self._code, self._steps),
             ],
         )

@@ -88,6 +88,7 @@ class Viewer(anywidget.AnyWidget):
         """Sends the page what has changed. Only a new picture is laid out."""
         if (navigator := self.navigator) is None:
             return
+        navigator.pin_refused(self.colors)
         with self.hold_sync():
             if self._last_drawn != (navigator.graph_view.picture, self.direction):
                 self.view = payloads.view(navigator, self.direction, self.colors)

@@ -47,7 +47,7 @@ def check(
         sites = remaining(found)
         left |= dict.fromkeys(site.node for site in sites)
         outcomes |= {site.node.name: "folded away" for site in found.sites}
-        outcomes |= {names.node_of(tensor): "input" for tensor in found.inputs}
+        outcomes |= {names.node_of(tensor): "fed" for tensor in found.inputs}
         faults |= dict.fromkeys(_faults(graph, found, sites))
     verdicts = dict.fromkeys(left, BUILTIN)
     for node, fault in faults:

@@ -48,7 +48,8 @@ class Diagram(Displayable, view="diagram"):
     def __init__(self, graph: Graph, options: Options, colors: Any) -> None:
         self._request = graph, options, colors
         named = options.named | palette.names_in(colors)
-        self._picture = picture = compose(graph, replace(options, named=named))
+        pinned = colors.pinned if isinstance(colors, Highlights) else options.pinned
+        self._picture = picture = compose(graph, replace(options, named=named, pinned=pinned))
         colour, legend, remark = palette.colouring(picture, colors)
         self.dot = dot.source(picture, options.direction, colour)
         self._notes = [Note(remark), *picture.notes] if remark else picture.notes

@@ -54,7 +54,7 @@ class Hierarchy:
             ops = leaves.build(drawn_graph, folding, order, options)
         literal = _group_by_name(drawn_graph, ops, options)
         if literal is None:
-            ops = simplify(drawn_graph, folding, ops)
+            ops = simplify(drawn_graph, folding, ops, options.pinned)
             leaves.mark_side_links(drawn_graph, ops)
             leaves.unmark_crowded_inputs(ops)
         leaves.annotate(folding, ops)

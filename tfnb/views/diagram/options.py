@@ -35,6 +35,7 @@ class Options:
     fold: bool = True
     by_name: bool = False  # Scopes as they are named, with few open if all will not fit.
     named: frozenset[str] = frozenset()  # Nodes that the user has named, so their calls open.
+    pinned: frozenset[str] = frozenset()  # Nodes that an overview draws even if they are plumbing.
     outputs: tuple[str, ...] = ()  # The tensors to mark as results, in place of the likely ones.
     only_needed: bool = False  # Draws what `outputs` need, whatever its role, and nothing else.
     unfolded: frozenset[str] = frozenset()  # Weights that keep boxes of their own.

@@ -1,5 +1,7 @@
 """Reduces the leaves to the path that data takes, for an overview."""
 
+from collections.abc import Collection
+
 from tfnb import spelling
 from tfnb.core import traits, walk
 from tfnb.errors import counted
@@ -15,25 +17,29 @@ _PASS_THROUGH_OPS = frozenset(
 )
 
 
-def simplify(drawn_graph: DrawnGraph, folding: Folding, leaves: list[Leaf]) -> list[Leaf]:
+def simplify(
+    drawn_graph: DrawnGraph, folding: Folding, leaves: list[Leaf], pinned_names: Collection[str]
+) -> list[Leaf]:
     """Returns the leaves that an overview draws, linked to one another.
 
     It drops shape arithmetic, loop bookkeeping and dead ends, and bypasses the ops that only pass a
-    value on.
+    value on. It keeps the pinned nodes whatever they are.
     """
+    pinned = {leaf for leaf in leaves if leaf.name in pinned_names}
     original = {leaf: leaf.links for leaf in leaves}
     for leaf in leaves:
         if _plain_op(leaf) == "Switch":
             leaf.links = leaf.links[: 0 if _first_is_folded(folding, leaf) else 1]
-    carrying = _data_carriers(folding, leaves)
+    carrying = _data_carriers(folding, leaves, pinned)
     for leaf in leaves:
         leaf.links = [link for link in leaf.links if link.source in carrying]
     bypassed = {leaf for leaf in leaves if _is_pass_through(leaf)} | _eight_bit_plumbing(leaves)
+    bypassed -= pinned
     bypass = _Bypass(bypassed)
     rerouted = {
         leaf: bypass.links(leaf) for leaf in leaves if leaf in carrying and leaf not in bypassed
     }
-    needed = _needed_leaves(drawn_graph, rerouted)
+    needed = _needed_leaves(drawn_graph, rerouted, pinned)
     kept = [leaf for leaf in rerouted if leaf in needed]
     if not any(not leaf.mark for leaf in kept):
         for leaf in leaves:
@@ -89,7 +95,7 @@ def _eight_bit_plumbing(leaves: list[Leaf]) -> set[Leaf]:
     return found
 
 
-def _data_carriers(folding: Folding, leaves: list[Leaf]) -> set[Leaf]:
+def _data_carriers(folding: Folding, leaves: list[Leaf], pinned: set[Leaf]) -> set[Leaf]:
     """Returns what is computed from inputs, weights or noise, rather than from shapes alone."""
     readers: dict[Leaf, list[Leaf]] = {leaf: [] for leaf in leaves}
     for leaf in leaves:
@@ -108,10 +114,12 @@ def _data_carriers(folding: Folding, leaves: list[Leaf]) -> set[Leaf]:
 
     if not any(leaf.mark in (Mark.INPUT, Mark.OUTSIDE) for leaf in leaves):
         return set(leaves)
-    return walk.reachable(filter(is_source, leaves), readers.__getitem__)
+    return walk.reachable([*filter(is_source, leaves), *pinned], readers.__getitem__)
 
 
-def _needed_leaves(drawn_graph: DrawnGraph, links: dict[Leaf, list[Link]]) -> set[Leaf]:
+def _needed_leaves(
+    drawn_graph: DrawnGraph, links: dict[Leaf, list[Link]], pinned: set[Leaf]
+) -> set[Leaf]:
     """Returns what leads to an output, and the marked leaves. Outputs may lie outside the part."""
     outputs = set(drawn_graph.outputs)
     ends = [leaf for leaf in links if leaf.node in outputs]
@@ -121,7 +129,7 @@ def _needed_leaves(drawn_graph: DrawnGraph, links: dict[Leaf, list[Link]]) -> se
         ends = [leaf for leaf in links if leaf.node in useful]
         if not ends:
             return set(links)
-    marked = [leaf for leaf in links if leaf.mark]
+    marked = [leaf for leaf in links if leaf.mark or leaf in pinned]
     return walk.reachable(ends + marked, lambda leaf: (link.source for link in links[leaf]))
 
 

@@ -4,20 +4,15 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from tfnb.analysis.weights import weight_of
-from tfnb.core import names, ports
-from tfnb.core.shape import Shape
-from tfnb.core.signature_def import TensorSpec
 from tfnb.errors import TfnbError, choices
-from tfnb.targets import TARGETS
 from tfnb.views.diagram import palette
 from tfnb.views.diagram.picture import Box
+from tfnb.views.explorer import readiness_colours
 from tfnb.views.explorer.graph_view import GraphView
 from tfnb.views.flow import value_colours
 from tfnb.views.highlights import Highlights
-from tfnb.views.results.readiness import highlights
 
-_READINESS = {f"{title} readiness": name for name, title in TARGETS.items()}
-MODES = ("family", "dtype", "device", "parameters", "multiply-adds", *_READINESS)
+MODES = ("family", "dtype", "device", "parameters", "multiply-adds", *readiness_colours.MODES)
 # These need the values of a run.
 VALUE_MODES = ("range", "sparsity", "time")
 _OPEN_SHAPES = "If an input's shape is open, set it in Shapes"
@@ -78,36 +73,8 @@ def _colouring(graph_view: GraphView, colors: Any) -> palette.Colouring:
             if None in sums.values():
                 return found._replace(remark=f"{found.remark}. {_OPEN_SHAPES}")
             return found
-        case "Hexagon readiness":
-            return palette.colouring(picture, _for_dsp(graph_view))
-        case _ if colors in _READINESS:
-            return _by_readiness(graph_view, _READINESS[colors])
+        case _ if colors in readiness_colours.MODES:
+            return readiness_colours.colouring(graph_view, colors)
         case "range" | "sparsity" | "time":
             return value_colours.colouring(picture, graph_view.timeline, colors)
     raise TfnbError(f"cannot colour by {colors!r}{choices(colors, MODES + VALUE_MODES)}")
-
-
-def _by_readiness(graph_view: GraphView, target: str) -> palette.Colouring:
-    """Colours a view by what a target would refuse of its model, or says why that is unknown."""
-    try:
-        found = graph_view.readiness(target)
-        labels, remark = highlights(found), f"a prediction: {found.verdict}"
-    except TfnbError as error:
-        labels, remark = Highlights({}, {}, "not assessed"), str(error)
-    return palette.colouring(graph_view.picture, labels)._replace(remark=remark)
-
-
-def _for_dsp(graph_view: GraphView) -> Highlights:
-    """Labels each node of a view by whether the DSP would accept it, even while shapes are open."""
-    from tfnb.targets.hexagon.readiness import assess
-    from tfnb.targets.hexagon.request import Request
-
-    graph, tensors = graph_view.nodes, {}
-    for node in graph:
-        count = len(ports.output_ports(graph, node) or ())
-        infos = ((port, graph_view.drawn_graph.info(node.name, port)) for port in range(count))
-        tensors[node.name] = [
-            TensorSpec(names.join(node.name, at), info.dtype, Shape(info.dims))
-            for at, info in infos
-        ]
-    return highlights(assess(graph, Request((), ()), tensors, experimental=False))

@@ -1,18 +1,14 @@
 """Tracks which groups are open in the view of one graph or function body."""
 
-import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 
 from tfnb.analysis import costs
-from tfnb.core import bodies, names, remote, walk
+from tfnb.core import bodies, remote, walk
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
-from tfnb.errors import TfnbWarning
 from tfnb.model.resolver import ResolvedShapes
-from tfnb.targets.api import readiness
-from tfnb.targets.report import Readiness
 from tfnb.views.diagram import expansion
 from tfnb.views.diagram.compose import Hierarchy
 from tfnb.views.diagram.drawn_graph import DrawnGraph, select_graph
@@ -48,6 +44,7 @@ class GraphView:
         input_shapes: ResolvedShapes | None,
         named: frozenset[str] = frozenset(),
         overlay: Overlay | None = None,
+        pinned: frozenset[str] = frozenset(),
     ) -> None:
         self.stored, self.function, self.as_stored = graph, function, as_stored
         options = Options(
@@ -56,12 +53,12 @@ class GraphView:
             by_name=as_stored,
             input_shapes=input_shapes,
             named=named,
+            pinned=pinned,
         )
         self.overlay, self.options = overlay, overlay.options(options) if overlay else options
         self._hierarchy = Hierarchy(graph, self.options)
         self.drawn_graph = self._hierarchy.drawn_graph
         self._initially_opened = set(self._hierarchy.opened)
-        self._readiness: dict[str, Readiness] = {}
         self._recent: list[Unit] = []
         self._unrolled: dict[Unit, list[Unit]] = {}
         # What was open, and what was unrolled, before a search began to open things.
@@ -81,14 +78,6 @@ class GraphView:
             return self.drawn_graph, ""
         options = replace(self.options, input_shapes=shapes)
         return select_graph(self.stored, options), " for one example"
-
-    def readiness(self, target: str) -> Readiness:
-        """Returns what a target would refuse of the model, with the view's input shapes."""
-        if target not in self._readiness:
-            shapes = {names.join(*t): s for t, s in (self.options.input_shapes or {}).items()}
-            with warnings.catch_warnings(action="ignore", category=TfnbWarning):
-                self._readiness[target] = readiness(self.stored, target, input_shapes=shapes)
-        return self._readiness[target]
 
     @property
     def timeline(self) -> Timeline | None:

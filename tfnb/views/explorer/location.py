@@ -21,6 +21,7 @@ class Location:
         is_found: Whether a search has led here, and not the user's own steps.
         as_stored: Whether every node is shown now, perhaps only for one that the overview lacks.
         overlay: The values of a run that its views show, if any.
+        pinned: The nodes that its overview draws even if they are plumbing.
     """
 
     label: str
@@ -31,6 +32,7 @@ class Location:
     is_found: bool = False
     as_stored: bool = field(init=False)
     overlay: Overlay | None = None
+    pinned: frozenset[str] = frozenset()
     views: dict[bool, GraphView] = field(default_factory=dict)
     _indexes: dict[bool, Index] = field(default_factory=dict)
     _named: frozenset[str] = frozenset()
@@ -43,7 +45,13 @@ class Location:
         """Returns one of the two views, which is made when it is first needed."""
         if as_stored not in self.views:
             self.views[as_stored] = GraphView(
-                self.graph, self.function, as_stored, self.input_shapes, self._named, self.overlay
+                self.graph,
+                self.function,
+                as_stored,
+                self.input_shapes,
+                self._named,
+                self.overlay,
+                self.pinned,
             )
         return self.views[as_stored]
 

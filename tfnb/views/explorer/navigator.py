@@ -14,7 +14,7 @@ from tfnb.model.resolver import ResolvedShapes
 from tfnb.tracing.api import Trace
 from tfnb.views.diagram.picture import Box, Frame
 from tfnb.views.diagram.units import Kind, Leaf, Unit
-from tfnb.views.explorer import colours, pattern_search, stepping
+from tfnb.views.explorer import colours, pattern_search, readiness_colours, stepping
 from tfnb.views.explorer.graph_view import GraphView
 from tfnb.views.explorer.hits import Results
 from tfnb.views.explorer.location import Location
@@ -118,6 +118,17 @@ class Navigator:
                 top.view(top.as_stored).reveal(names.node_of(trace.first_nan), is_hit=False)
             whole = self.graph_view.drawn_graph.whole
             self._set_selection(tuple(name for name in self.selection if name in whole), None)
+            self.revision += 1
+
+    def pin_refused(self, colors: Any) -> None:
+        """Makes the overview draw every node that the chosen colours mark as refused."""
+        top = self.locations[0]
+        if (
+            refused := readiness_colours.refused(top.graph, top.input_shapes, colors)
+        ) != top.pinned:
+            top.pinned = refused
+            top.show(top.graph, top.input_shapes, {})
+            self._set_selection(self.selection, None)
             self.revision += 1
 
     def step_to(self, step: int | None) -> None:

@@ -3,6 +3,7 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
+from tfnb.core import bodies
 from tfnb.targets.report import Readiness
 from tfnb.views.dataframe import dataframe
 from tfnb.views.diagram import api as drawing
@@ -49,10 +50,16 @@ def diagram(readiness: Readiness) -> Diagram:
 
 
 def highlights(result: Readiness) -> Highlights:
-    """Labels each node by its outcome, or by what blocks it."""
+    """Labels each node by its outcome, or by what blocks it or a node in its loop or branch."""
     order = list(result.kinds)
     gravest_last = sorted(result.blockers, key=lambda blocker: -order.index(blocker.kind))
     labels = {**result.outcomes, **{b.node: result.kinds[b.kind] for b in gravest_last}}
+    graph = result.graph
+    for caller in (node for node in (*graph, *graph.library.nodes) if bodies.parts(node)):
+        inside = {labels.get(node.name) for node in bodies.with_called(graph, [caller])}
+        if gravest := next((kind for kind in result.kinds.values() if kind in inside), None):
+            labels[caller.name] = gravest
     colours = dict(zip(result.kinds.values(), _BLOCKED, strict=False))
     colours |= zip(sorted(set(result.outcomes.values())), _PASSED, strict=False)
-    return Highlights(labels, colours, "not assessed")
+    refused = frozenset(blocker.node for blocker in result.blockers)
+    return Highlights(labels, colours, "not assessed", pinned=refused)
