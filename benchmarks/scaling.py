@@ -32,6 +32,8 @@ COMMANDS = {
     "transform": "transform --in_graph IN --out_graph OUT.pb --outputs y --transforms FOLD",
     "hexagon": "hexagon IN -o FUSED",
     "extract": "extract FUSED -o OUT.pb",
+    "readiness --target tflite": "readiness IN --target tflite",
+    "readiness --target xla": "readiness IN --target xla",
     "tfcompile-config": "tfcompile-config IN --feeds x --fetches y",
 }
 

@@ -137,3 +137,13 @@ def test_twin_signatures_get_their_own_loops_and_stay_twins(tmp_path):
     images = {"image": tfnb.example_digits()[0][:3]}
     scores = tfnb.run(twice, images, signature="serve")["scores"]
     assert (scores == tfnb.run("keras_lstm", images)["scores"]).all()
+
+
+def test_a_broken_graph_is_never_ready():
+    graph = tfnb.parse("x = Placeholder(dtype=float32)\ny = MatMul(x, [[1.0], [2.0]])")
+    (blocker,) = tfnb.readiness(graph, "tflite", input_shapes={"x": [1, 3]}).blockers
+    assert (blocker.node, blocker.kind) == ("y", "refused") and "check" in blocker.cure
+    model = tfnb.load("keras_lstm", signature="serving_default")
+    broken = model.with_nodes(n.without("body") if n.op == "While" else n for n in model)
+    with pytest.raises(tfnb.TfnbError, match="net/lstm/while"):
+        tfnb.readiness(broken, "tflite")

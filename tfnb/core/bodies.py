@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from tfnb.core import limits, names, ports, traits
+from tfnb.core import limits, names, ports, traits, walk
 from tfnb.core.attrs import AttrRef, FunctionRef
 from tfnb.core.function import Function
 from tfnb.core.graph import Graph
@@ -139,6 +139,13 @@ def passed(node: Node) -> tuple[str, ...]:
 def boundary(body: Graph) -> list[str]:
     """Returns the names of a body's arguments and results."""
     return [node.name for node in body if node.op in (ARGUMENT, RESULT)]
+
+
+def invariants(body: Graph) -> set[int]:
+    """Returns the indices of the loop variables that a loop's body passes on unchanged."""
+    results = (node for node in body if node.op == RESULT and node.inputs)
+    pairs = ((node.attrs["index"], walk.source(body, node.inputs[0])[0]) for node in results)
+    return {at for at, n in pairs if n and n.op == ARGUMENT and n.attrs["index"] == at}
 
 
 def count_called_nodes(graph: Graph, nodes: Iterable[Node], targets: Targets | None = None) -> int:

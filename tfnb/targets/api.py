@@ -11,6 +11,7 @@ from tfnb.core.lite.model import require_tensorflow
 from tfnb.errors import TfnbError, choices
 from tfnb.model.load import Model, load
 from tfnb.model.resolver import InputShapes, Names
+from tfnb.rewrite.validate import blaming_misfits
 from tfnb.targets import TARGETS
 from tfnb.targets.cures import Request
 from tfnb.targets.report import Readiness
@@ -65,5 +66,6 @@ def readiness(
         False
     """
     module, graph = target_named(target), require_tensorflow(load(model))
-    found = module.check(graph, inputs, outputs, input_shapes)
+    with blaming_misfits(graph):
+        found = module.check(graph, inputs, outputs, input_shapes)
     return replace(found, request=Request.of(model, inputs, outputs, input_shapes))

@@ -9,7 +9,7 @@ from tfnb.analysis.inferred_graph import InferredGraph
 from tfnb.core import bodies, names, traits, walk
 from tfnb.core.attrs import FunctionRef
 from tfnb.core.effects import acts, is_effectful
-from tfnb.core.graph import Graph
+from tfnb.core.graph import Graph, derived
 from tfnb.core.node import Node
 from tfnb.core.shape import Shape
 from tfnb.model import initializers, resources
@@ -48,6 +48,15 @@ class Site(NamedTuple):
     def outputs(self) -> list[TensorInfo]:
         """What is known of each output."""
         return self.inferred.outputs[self.node.name]
+
+    def readers(self, node: Node) -> list[Node]:
+        """Returns the nodes that read or wait for a node of the same graph."""
+        return _readers(self.inferred.graph)[node]
+
+
+@derived
+def _readers(graph: Graph) -> dict[Node, list[Node]]:
+    return walk.invert_edges(walk.producers(graph))
 
 
 @dataclass(frozen=True)
@@ -127,15 +136,10 @@ def _written(graph: Graph, node: Node) -> Iterator[str]:
         passed = dict(zip(arguments, bodies.passed(node), strict=False))
         for inner in body:
             if acts(body, inner):
-                handles = (_source(body, name) for name in _written(body, inner))
-                yield from (names.node_of(passed[name]) for name in handles if name in passed)
-
-
-def _source(graph: Graph, name: str) -> str:
-    """Returns the node whose value a node passes on through any Identity nodes."""
-    while (node := graph.by_name.get(name)) and node.op == "Identity" and node.inputs:
-        name = names.node_of(node.inputs[0])
-    return name
+                handles = (walk.source(body, name)[0] for name in _written(body, inner))
+                yield from (
+                    names.node_of(passed[h.name]) for h in handles if h and h.name in passed
+                )
 
 
 def _is_skipped(site: Site, function: FunctionRef) -> bool:
@@ -205,7 +209,8 @@ class _Walker:
         node, graph = site.node, site.inferred.graph
         passed = site.constant_inputs[len(node.inputs) - len(bodies.passed(node)) :]
         if node.op in traits.LOOP_OPS:
-            passed = tuple(map(all, zip(passed, self._invariants(node), strict=False)))
+            kept = bodies.invariants(self._inference.of(bodies.parts(node)["body"].name).graph)
+            passed = tuple(known and at in kept for at, known in enumerate(passed))
         for ref in bodies.function_refs(graph, node):
             if ref.name in self._entered or ref.name not in graph.functions:
                 continue
@@ -221,13 +226,3 @@ class _Walker:
             needed = needed_nodes(body, ((name, 0) for name in ends), ())
             nodes = [n for n in needed if n.op not in (bodies.ARGUMENT, bodies.RESULT)]
             yield from self.sites(inferred, nodes, given, site, _is_skipped(site, ref))
-
-    def _invariants(self, loop: Node) -> list[bool]:
-        """Returns, for each of a loop's variables, whether its body passes it on unchanged."""
-        body = self._inference.of(bodies.parts(loop)["body"].name).graph
-        arguments = (node.name for node in body if node.op == bodies.ARGUMENT)
-        results = (node for node in body if node.op == bodies.RESULT)
-        return [
-            bool(result.inputs) and _source(body, names.node_of(result.inputs[0])) == argument
-            for argument, result in zip(arguments, results, strict=False)
-        ]

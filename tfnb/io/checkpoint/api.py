@@ -9,12 +9,14 @@ from typing import Any, TypeAlias
 
 from tfnb.core import coerce
 from tfnb.core.checkpoint import Checkpoint
+from tfnb.core.lite import model as lite
 from tfnb.core.origin import Origin
 from tfnb.core.tensor import Tensor
 from tfnb.errors import TfnbError, listing, type_of, warn
 from tfnb.io import archives, atomic, places, side_files, snapshot, sniff, wrong_files
 from tfnb.io.checkpoint import paths, table, v1, v2
 from tfnb.io.checkpoint.damage import UnreadableCheckpoint
+from tfnb.io.formats import tflite
 from tfnb.io.open_file import unlocking_on_error
 from tfnb.io.places import Member, Place
 from tfnb.io.scratch import UnpackingError
@@ -97,7 +99,7 @@ def _read(prefix: Place) -> Checkpoint:
     for source in sources:
         if not table.is_table(source):
             wrong_files.refuse_foreign(source)
-            if kind := sniff.binary_kind(source):
+            if kind := lite.KIND if tflite.recognises(source) else sniff.binary_kind(source):
                 raise TfnbError(f"{source.label} is a {kind}, not a checkpoint")
     return Checkpoint(str(prefix), 1, v1.read([table.Table(source) for source in sources]))
 

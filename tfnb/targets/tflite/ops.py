@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Iterator
 
 from tfnb import spelling
-from tfnb.core import names, op_table, ports, traits, walk
+from tfnb.core import names, op_table, ports, traits
 from tfnb.core.dtypes import DType
 from tfnb.core.node import Node
 from tfnb.core.shape import Shape
 from tfnb.errors import listing
 from tfnb.targets.survey import Site, Survey
 from tfnb.targets.tflite.faults import Fault, open_shape
+from tfnb.targets.tflite.gelu import is_gelu
 from tfnb.targets.tflite.table import BUILTIN, CUSTOM, REFUSED, SELECT, Entry, table
 
 # These give their first input, so `remove_nodes` can take them out.
@@ -158,36 +159,3 @@ def _is_plain_product(equation: str) -> bool:
         return False
     counts = Counter("".join([*operands, result]))
     return len(operands) == 1 or (1 not in counts.values() and bool(result or "..." in equation))
-
-
-def is_gelu(site: Site) -> bool:
-    """Returns whether an Erf or an Erfc is part of a GELU in a form that becomes the builtin.
-
-    Those are `(x * 0.5) * (erf(x / √2) + 1)` and `(x * 0.5) * erfc(-x / √2)`, in that order.
-    """
-    node, graph = site.node, site.inferred.graph
-    if node.op not in ("Erf", "Erfc") or site.outputs[0].dtype != "float32":
-        return False
-
-    def source(tensor: str) -> Node | None:
-        return walk.source(graph, tensor)[0]
-
-    def operand(step: Node | None, ops: tuple[str, ...], wanted: float) -> Node | None:
-        """Returns the other input of a node that combines it with one number."""
-        for at, tensor in enumerate(step.inputs if step and step.op in ops else ()):
-            value = site.inferred[tensor].value
-            is_there = value is not None and value.size == 1 and (at or ops != ("RealDiv",))
-            if step and is_there and math.isclose(value.item(), wanted, rel_tol=1e-6):  # type: ignore[union-attr]
-                return source(step.inputs[1 - at])
-        return None
-
-    scaled = source(node.inputs[0])
-    x = operand(scaled, ("Mul",), 0.5**0.5) or operand(scaled, ("RealDiv",), 2**0.5)
-    if node.op == "Erfc":
-        x = source(x.inputs[0]) if x and x.op == "Neg" else None
-    for product in (other for other in graph if x and other.op == "Mul"):
-        half, factor = map(source, product.inputs)
-        factor = factor if node.op == "Erfc" else operand(factor, tuple(traits.ADD_OPS), 1)
-        if factor is node and operand(half, ("Mul",), 0.5) is x:
-            return True
-    return False

@@ -103,7 +103,10 @@ def _faults(stored: Graph, found: Survey, sites: list[Site]) -> Iterator[tuple[N
     read = set(map(names.plain, (*found.outputs, *(t for node in readers for t in node.inputs))))
     for site in sites:
         faults = list(ops.dtype_faults(site))
-        if site.node.op in state.REWRITTEN_OPS:
+        if clash := site.inferred.clashes.get(site.node.name):
+            cure = f"mend the model or the input shapes; {spelling.function('check')} lists such faults"
+            faults = [Fault(REFUSED, f"TensorFlow itself would refuse it, as it {clash}", cure)]
+        elif site.node.op in state.REWRITTEN_OPS:
             faults += state.state_faults(found, site)
         elif not faults and not bodies.callee(site.inferred.graph, site.node):
             faults += ops.op_faults(found, site, read)

@@ -76,7 +76,7 @@ def _element_dims(site: Site) -> Dims | None:
     declared = site.outputs[0].handle_data
     if declared and declared.dims is not None:
         return declared.dims
-    for reader in site.inferred.graph:
+    for reader in site.readers(site.node):
         if site.node.name in map(names.plain, reader.inputs):
             if reader.op in _LIST_WRITES:
                 return ()  # Outside a loop, the converter takes the shape from that element.

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from tfnb.analysis.inference import Inference
-from tfnb.core import bodies, names, traits, walk
+from tfnb.core import bodies, names, traits
 from tfnb.core.effects import is_effectful
 from tfnb.core.node import Node
 from tfnb.targets.survey import Site, Survey
@@ -66,7 +66,9 @@ class RunTimeValues:
             return None
         if node.op not in traits.LOOP_OPS:
             return self.cause(caller, at)
-        if not self._is_invariant(node, index):
+        if index not in bodies.invariants(
+            self._inference.of(bodies.parts(node)["body"].name).graph
+        ):
             return Cause(f"the loop {node.name!r}")
         return self._entering_loop(caller, at)
 
@@ -77,13 +79,6 @@ class RunTimeValues:
         if site.node.attrs.get(_PROPAGATES) or _is_literal(site, at):
             return None
         return Cause(f"{site.node.inputs[at]!r}, which is computed outside the loop", True)
-
-    def _is_invariant(self, loop: Node, index: int) -> bool:
-        """Returns whether a loop's body passes one of its variables on unchanged."""
-        body = self._inference.of(bodies.parts(loop)["body"].name).graph
-        results = [node.inputs for node in body if node.op == bodies.RESULT][index : index + 1]
-        source = walk.source(body, results[0][0])[0] if results and results[0] else None
-        return bool(source and source.op == bodies.ARGUMENT and source.attrs["index"] == index)
 
     def _of_outputs(self, site: Site) -> Cause | None:
         node, graph = site.node, site.inferred.graph
