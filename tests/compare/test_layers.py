@@ -253,3 +253,27 @@ y = Neg(rows[2])
     plan = tfnb.plan_fusion(graph, "x", "rows:2")
     found, table = layers(graph, plan.apply(), run=True, ops={plan.node.name: plan.kernel})
     assert found.first is None and list(table.index) == ["rows:2", "y"]
+
+
+def test_a_layer_that_is_zero_but_for_rounding_is_not_blamed():
+    text = """
+        x = Placeholder(dtype=float32, shape=[4, 50])
+        scaled = Mul(x, {})
+        centred = Sub(scaled, Mean(scaled, 1, keep_dims=True))
+        residue = Mean(centred, 1, keep_dims=True)
+        y = Sub(centred, residue)
+    """
+    feeds = {"x": np.random.default_rng(0).random((4, 50), "float32")}
+    before, after = (tfnb.parse(textwrap.dedent(text).format(factor)) for factor in (1.0, 1.000001))
+    comparison = tfnb.diff(before, after, feeds=feeds).comparison
+    row = comparison.layers.set_index("tensor").loc["residue"]
+    assert 0 < row["error"] < 1e-6 and "zero but for rounding" in row["remark"]
+    assert comparison.is_same and comparison.first is None and not comparison.worst_layers
+
+
+def test_a_top_k_is_judged_by_its_indices():
+    text = "x = Placeholder(dtype=float32, shape=[1, 4])\ntop = TopKV2(Add(x, {}), 3)"
+    before, after = (tfnb.parse(text.format(bias)) for bias in ("0.0", "[0.0, 0.0, 1.5, 0.0]"))
+    feeds = {"x": np.float32([[1, 2, 3, 4]])}
+    scores, ids = tfnb.diff(before, after, feeds=feeds, outputs="top:0,top:1").comparison.outputs
+    assert scores.agreement is None and ids.remark == "2 of 3 values differ"

@@ -144,3 +144,10 @@ def test_the_command(conversions, tfnb_cli, tmp_path):
     assert all(words in out for words in ("Accuracy", "Adds the most", "62.3 kB → 19"))
     assert "_buffer" not in out
     assert "adds the most" in (tmp_path / "a.svg").read_text()
+
+
+def test_a_conversion_leads_with_its_verdict_and_owns_up_to_state(conversions):
+    feeds = {"x": np.float32([1, 2])}
+    text = str(tfnb.diff(conversions / "counter", conversions / "counter.tflite", feeds=feeds))
+    assert text.splitlines()[0].endswith("the results are the same")
+    assert "each run starts from the model's first state" in text

@@ -156,7 +156,8 @@ def test_scales_for_blocks():
 def test_sparse_weights(conversions):
     blocks = bytes(lite.block_sparse())
     # XNNPACK fails on this model, so the run also shows that LiteRT's own kernels take over.
-    spelt = tfnb.run(blocks)["y"].tolist()
+    with pytest.warns(tfnb.TfnbWarning, match="ran without the XNNPACK delegate"):
+        spelt = tfnb.run(blocks)["y"].tolist()
     assert tfnb.load(blocks)["w"].attrs["value"].numpy().tolist() == spelt
     assert spelt[0] == [0, 0, 1, 2]
     graph = tfnb.load(conversions / "sparse.tflite")

@@ -147,3 +147,10 @@ def test_a_broken_graph_is_never_ready():
     broken = model.with_nodes(n.without("body") if n.op == "While" else n for n in model)
     with pytest.raises(tfnb.TfnbError, match="net/lstm/while"):
         tfnb.readiness(broken, "tflite")
+
+
+@pytest.mark.parametrize(("length", "cannot_run"), [(400, True), (512, False)])
+def test_a_fourier_transform_that_converts_but_cannot_run(length, cannot_run):
+    graph = tfnb.parse(f"x = Placeholder(dtype=float32, shape=[2, 400])\ny = RFFT(x, [{length}])")
+    report = tfnb.readiness(graph, "tflite")
+    assert report.ok and ("power of two" in str(report)) == cannot_run

@@ -7,6 +7,7 @@ import tfnb
 from tests.helpers import lite, uploads
 from tests.helpers.support import svg_texts
 from tfnb.views import export
+from tfnb.views.diagram.units import Mark
 from tfnb.views.explorer import details
 from tfnb.views.families import family
 
@@ -83,3 +84,11 @@ def test_a_files_text_stays_text(against, tmp_path):
     assert name in svg_texts(tfnb.diagram(bytes(w)).svg)
     page = tfnb.export_html(bytes(w), tmp_path / "a.html", against=against).read_text()
     assert "FULLY_CONNECTED" in page and "<img src=x" not in page
+
+
+def test_only_a_loops_own_result_is_an_output_and_a_dilation_shows(conversions):
+    model = tfnb.load(conversions / "looped.tflite")
+    assert "SPACE_TO_BATCH_ND" in {node.op for node in model}
+    diagram = tfnb.diagram(model)
+    outputs = [box for box in diagram._picture.boxes if box.mark is Mark.OUTPUT]
+    assert len(outputs) == 1 and "dilation 2" in str(diagram)

@@ -12,6 +12,7 @@ from tfnb.compare.batch import Batch, Trial, with_progress
 from tfnb.compare.deviation import Deviation, Tally
 from tfnb.compare.layers import Layer, Layers, Tracer
 from tfnb.compare.subject import Subject
+from tfnb.core import names, walk
 from tfnb.core.dtypes import Array
 from tfnb.display import HasDiagram, HasTable
 from tfnb.errors import counted, warn
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from tfnb.views.plot import Plot
 
 _WORST_LAYERS = 3
+_TOP_K_OPS = ("TopKV2", "TOPK_V2")
 
 
 @dataclass(frozen=True)
@@ -99,14 +101,20 @@ class Comparison(HasTable, HasDiagram, view="comparison"):
 class _Tallies:
     """A running measure of the difference in each output."""
 
-    def __init__(self, trial: Trial) -> None:
+    def __init__(self, trial: Trial, before: Subject) -> None:
         self._trial = trial
+        # The first of some sorted scores is always the highest, whatever has changed.
+        sources = {n: walk.source(before.graph, names.join(*k)) for n, k in before.fetches.items()}
+        self._sorted = {
+            n for n, (node, port) in sources.items() if node and not port and node.op in _TOP_K_OPS
+        }
         self._by_name: dict[str, Tally] = {}
 
     def add(self, expected: dict[str, Array], actual: dict[str, Array], batch: Batch) -> None:
         """Adds both graphs' outputs for a batch."""
         for name, values in expected.items():
-            self._by_name.setdefault(name, Tally(name)).add(values, actual[name], batch)
+            tally = self._by_name.setdefault(name, Tally(name))
+            tally.add(values, actual[name], batch, has_scores=name not in self._sorted)
 
     def result(self, layers: Layers | Callable[[], Layers]) -> Comparison:
         """Returns the comparison, and warns if the labels were of no use."""
@@ -125,7 +133,7 @@ class _Tallies:
 
 def compare(trial: Trial, before: Subject, after: Subject) -> Comparison:
     """Runs two graphs on a trial's inputs, and measures their outputs and their layers."""
-    tallies, tracer = _Tallies(trial), Tracer(before, after, trial.inputs)
+    tallies, tracer = _Tallies(trial, before), Tracer(before, after, trial.inputs)
     for batch in with_progress(trial.batches, "Comparing"):
         tallies.add(*tracer.run(batch), batch)
     found = tallies.result(layers := tracer.result())
@@ -143,7 +151,7 @@ def compare_in_turn(
     Each graph runs once for a batch. Layers are measured only when they are asked for.
     """
     pairs = [(a, b) for b in range(1, len(subjects)) for a in (0, b - 1)]
-    tallies = {pair: _Tallies(trial) for pair in pairs}
+    tallies = {pair: _Tallies(trial, subjects[pair[0]]) for pair in pairs}
     for batch in with_progress(trial.batches, "Verifying"):
         results = [subject.run(batch.fed) for subject in subjects]
         for (a, b), tally in tallies.items():

@@ -39,6 +39,7 @@ class Deviation:
         accuracy: The share of them that match the labels in each graph, or None.
         is_conclusive: False if both graphs gave nothing but NaNs and infinities, or nothing at all.
         remark: What the figures do not tell, or "".
+        peak: The first graph's largest absolute value, or NaN if the values cannot be matched up.
     """
 
     tensor: str
@@ -52,6 +53,16 @@ class Deviation:
     accuracy: tuple[float, float] | None = None
     is_conclusive: bool = True
     remark: str = ""
+    peak: float = math.nan
+
+    def against(self, peak: float) -> "Deviation":
+        """Returns the figures of a tensor that is zero but for rounding, by its input's peak."""
+        if not 0 < self.error < math.inf:
+            return self
+        remark = "it is zero but for rounding, so it is measured against its input's peak"
+        relative = self.error / peak
+        snr, is_same = -20 * math.log10(relative), relative <= TOLERANCE
+        return replace(self, relative=relative, is_same=is_same, snr=snr, remark=remark)
 
     @property
     def differs(self) -> bool:
@@ -93,7 +104,7 @@ class Tally:
         self._bands: defaultdict[tuple[int, int], _Sums] = defaultdict(_Sums)
         self._octaves: set[int] = set()
         self._is_exact = False
-        self._size = 0
+        self._size = self._unequal = 0
         self._other_dtype = ""
         self._mismatch: tuple[str, int | None] | None = None
 
@@ -140,6 +151,7 @@ class Tally:
         sizes, gaps = np.abs(wide), np.abs(new.astype(wide.dtype) - wide)
         if self._is_exact:  # A float cannot tell every two 64-bit integers apart.
             gaps = np.maximum(gaps, old != new)
+            self._unequal += int(np.count_nonzero(gaps))
         count = old.size
         if not math.isfinite(gaps.max()):
             are_odd = ~np.isfinite(gaps)
@@ -200,7 +212,10 @@ class Tally:
             unknown = Deviation(self._tensor, math.nan, math.nan, False, is_conclusive=False)
             return replace(unknown, remark=remark)
         votes = self._votes
-        return replace(found, agreement=votes.agreement, accuracy=votes.accuracy, remark=remark)
+        peak = math.nan if self._mismatch else sums.peak
+        return replace(
+            found, agreement=votes.agreement, accuracy=votes.accuracy, remark=remark, peak=peak
+        )
 
     def _figures(self, sums: _Sums, draws: Iterable[_Sums], least_peak: float) -> Deviation:
         """Returns the errors in values that could be matched up."""
@@ -218,6 +233,8 @@ class Tally:
     def _remark(self, sums: _Sums, huge: _Sums) -> str:
         """Says which values the figures leave out, or that there is little to go by."""
         remarks = [self._other_dtype] if self._other_dtype else []
+        if self._unequal:
+            remarks.append(f"{self._unequal:,} of {self._size:,} values differ")
         if huge.count:
             remarks.append(f"huge values of up to {huge.peak:.3g} agree, and are left out")
         if odd := self._size - sums.count - huge.count:

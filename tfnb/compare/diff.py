@@ -216,4 +216,6 @@ def _totals(graph: Graph, input_shapes: ResolvedShapes) -> dict[str, int | None]
     # A flat model's variables count, so that it can be compared with its frozen form.
     saved = variables(graph).values.values() if graph.origin.flattening else ()
     size = stored_bytes(graph) + sum(value.nbytes for value in saved)
+    if graph.origin.lite:  # Tensors that share a buffer count once, as in the summary.
+        cost = cost._replace(parameters=costs.parameters(graph))
     return {"nodes": len(graph), "bytes": size, **cost._asdict()}

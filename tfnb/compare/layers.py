@@ -1,5 +1,6 @@
 """Measures the difference between two graphs at each tensor that both have."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +13,7 @@ from tfnb.compare.deviation import Deviation, Tally, are_comparable
 from tfnb.compare.forms import Form, Forms
 from tfnb.compare.lite import layers as lite_layers
 from tfnb.compare.subject import Subject
-from tfnb.core import bodies, limits, names, traits
+from tfnb.core import bodies, limits, names, traits, walk
 from tfnb.core.dtypes import Array
 from tfnb.core.graph import Graph
 from tfnb.core.names import TensorId
@@ -21,6 +22,9 @@ from tfnb.errors import TfnbError, counted, listing
 from tfnb.runtime.executor import Observer
 
 _MAX_ITERATIONS = 100
+# A share of a float32's size that a few roundings can make up.
+_ROUNDING = 1e-6
+_CANCELLING_OPS = frozenset({"Mean", "Sum", "MEAN", "SUM"})
 # A layer's name, and how often it has run before.
 _Key = tuple[str, int]
 
@@ -231,4 +235,27 @@ class Tracer:
                 "each layer's own error is unknown, since the first graph fails on the second's "
                 f"values: {self._failure}"
             )
-        return Layers(self._before.graph, rows, notes)
+        return Layers(self._before.graph, _without_noise(self._before.graph, rows), notes)
+
+
+def _without_noise(graph: Graph, rows: Sequence[Layer]) -> list[Layer]:
+    """Returns layers in which one that is zero but for rounding is held to its input's peak.
+
+    The mean of centred values is such a layer. Against its own peak, any error would look huge.
+    """
+    measured = {row.total.tensor: row.total.peak for row in rows}
+    peaks: dict[str, float] = {}  # By node: its own peak, or else that of the layers before it.
+    noisy: dict[str, float] = {}
+    for node in walk.execution_order(walk.producers(graph)):
+        inherited = max((peaks.get(names.node_of(t), 0) for t in node.inputs), default=0)
+        own = measured.get(node.name, math.nan)
+        may_cancel = node.op in _CANCELLING_OPS or not noisy.keys().isdisjoint(node.sources)
+        if may_cancel and 0 < own <= _ROUNDING * inherited:
+            noisy[node.name] = inherited
+        peaks[node.name] = own if own >= 0 and node.name not in noisy else inherited
+    return [
+        row._replace(total=row.total.against(peak), own=row.own and row.own.against(peak))
+        if (peak := noisy.get(row.total.tensor))
+        else row
+        for row in rows
+    ]

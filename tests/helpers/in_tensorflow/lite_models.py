@@ -91,6 +91,16 @@ def flow(x, count):
 
 
 module("flow", {"serving_default": (flow, spec("x", 1, 4), spec("count", dtype=tf.int32))})
+
+
+def looped(x):
+    kernel = weights(3, 3, 2, 2)
+    x = tf.nn.atrous_conv2d(x, kernel, 2, "SAME")
+    _, y = tf.while_loop(lambda i, y: i < 3, lambda i, y: (i + 1, tf.tanh(y + x)), (0, x))
+    return {"y": y}
+
+
+module("looped", {"serving_default": (looped, spec("x", None, None, None, 2))})
 module(
     "two_signatures",
     {

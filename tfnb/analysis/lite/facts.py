@@ -19,11 +19,12 @@ def facts(graph: Graph, weights: Iterable[Weight]) -> dict[str, tuple[str, ...]]
     """Returns lines of text by their label."""
     assert graph.origin.lite
     nodes = [*graph, *graph.library.nodes]
-    custom = ", ".join(dict.fromkeys(node.op for node in nodes if ops.IS_CUSTOM in node.attrs))
+    custom = dict.fromkeys(node.op for node in nodes if ops.IS_CUSTOM in node.attrs)
     found = {
         "Stored as": [_storage(weights)],
         "Cost": [_cost(graph)],
-        "Custom ops": [custom],
+        "Select TF": [", ".join(op for op in custom if op.startswith("Flex"))],
+        "Custom ops": [", ".join(op for op in custom if not op.startswith("Flex"))],
         "Quantized": list(_quantized_ends(usual_model(graph))),
     } | {label: [text] for label, text in graph.origin.lite.facts.items()}
     return {label: tuple(lines) for label, lines in found.items() if any(lines)}

@@ -23,6 +23,17 @@ from tfnb.model.resolver import Names, ResolvedShapes, Resolver
 from tfnb.ops.custom import Kernels
 from tfnb.runtime.api import resolve_fetches
 from tfnb.runtime.feeds import UNNAMED
+from tfnb.runtime.lite.api import has_variables
+
+_FROM_THE_START = (
+    "each run starts from the model's first state, so what one call leaves for the next is not "
+    "compared, and errors may add up in a stream"
+)
+_SUPPRESSION_OPS = ("NON_MAX_SUPPRESSION_V4", "NON_MAX_SUPPRESSION_V5")
+_PADDED = (
+    "TensorFlow Lite's non-max suppression pads its result to the largest size, so the rows after "
+    "the real detections mean nothing"
+)
 
 
 def models(old: Graph, new: Graph, named: Sequence[str]) -> tuple[Graph, Graph]:
@@ -117,13 +128,15 @@ def trial(
         inputs=[names.join(*key) for key in cut_at],
         input_shapes=input_shapes,
     )
-    notes = list(found.notes)
+    notes, doubts = list(found.notes), list(found.doubts)
     for subject in both:
         if subject.lite:
+            notes += [_FROM_THE_START] if has_variables(subject.lite) else []
+            doubts += [_PADDED] if any(n.op in _SUPPRESSION_OPS for n in subject.lite) else []
             own = subject.own_inputs(found.inputs).items()
             fed = [{to: b.fed[key] for key, to in own if key in b.fed} for b in found.batches]
             notes += running.notes(subject.lite, fed, subject.fetches)
-    return replace(found, notes=list(dict.fromkeys(notes)))
+    return replace(found, notes=list(dict.fromkeys(notes)), doubts=list(dict.fromkeys(doubts)))
 
 
 def _real(subject: Subject, feeds: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -90,9 +90,14 @@ def values(
         "has_state": _has_state(graph),
     }
     try:
-        answers = PROCESS.run(lite.content, request, graph.origin.label)
+        answers, refusal = PROCESS.run(lite.content, request, graph.origin.label)
     except LiteError as error:
         raise _explained(graph, str(error)) from None
+    if refusal:
+        warn(
+            f"LiteRT fails on {graph.origin.label} with its default settings, so it ran without "
+            f"the XNNPACK delegate, as your app would have to: {refusal}"
+        )
     pairs = zip(asked, answers, strict=True)
     return {key: _as_result(value) for key, value in pairs if value is not None}
 
@@ -147,6 +152,12 @@ def _zeros(spec: TensorSpec) -> Array:
     shape = tuple(1 if dim is None else dim for dim in spec.shape.dims or ())
     limits.TENSOR_BYTES.check(math.prod(shape) * spec.dtype.numpy.itemsize, repr(spec.name))
     return np.full(shape, b"" if spec.dtype == "string" else 0, spec.dtype.numpy)
+
+
+def has_variables(graph: Graph) -> bool:
+    """Returns whether a model has variables or recurrent states, which last between runs."""
+    nodes = bodies.with_called(graph, graph)
+    return any(node.op == "VAR_HANDLE" or "is_variable" in node.attrs for node in nodes)
 
 
 @derived

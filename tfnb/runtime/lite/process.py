@@ -22,6 +22,8 @@ from tfnb.runtime.lite import worker
 # Starting takes longer than most runs, but the child holds whole models, so it does not stay long.
 _IDLE_SECONDS = 30
 _INSTALL = "pip install 'tfnb[lite]'"
+# The wanted tensors, and XNNPACK's error if LiteRT had to do without it.
+Answer = tuple[list[Any], str]
 
 
 class LiteError(TfnbError):
@@ -49,7 +51,7 @@ class LiteProcess:
             if child:
                 child.stop()
 
-    def run(self, content: Payload, request: dict[str, Any], label: str) -> list[Any]:
+    def run(self, content: Payload, request: dict[str, Any], label: str) -> Answer:
         """Returns the worker's answer to a request, or raises if it fails or takes too long."""
         with self._lock:
             if self._idle:
@@ -88,7 +90,7 @@ class LiteProcess:
 
     def _ask(
         self, child: Child, content: Payload, request: dict[str, Any], label: str
-    ) -> list[Any] | str:
+    ) -> Answer | str:
         is_new = not any(content is sent for sent in self._sent)
         others = [sent for sent in self._sent if sent is not content]
         self._sent = [content, *others][: worker.KEPT_MODELS]
@@ -100,7 +102,7 @@ class LiteProcess:
             pickle.dump(request | settings, child.requests, pickle.HIGHEST_PROTOCOL)
             child.requests.writelines(content.chunks() if is_new else ())
             child.requests.flush()
-            answer: list[Any] | str = pickle.load(child.answers)
+            answer: Answer | str = pickle.load(child.answers)
             return answer
         with suppress(OSError):
             child.requests.close()  # If it is alive after all, this ends it.

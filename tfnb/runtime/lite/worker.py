@@ -2,7 +2,7 @@
 
 Its arguments are the parent's `sys.path`. After the line `READY`, each request on stdin and each
 answer on stdout is a pickle. A request whose `size` is not zero is followed by that many bytes of
-a model. An answer is a list of arrays, or the text of an error.
+a model. An answer is a list of arrays with what XNNPACK has refused, or the text of an error.
 """
 
 import faulthandler
@@ -25,17 +25,17 @@ class _Model:
         self._content = content
         self._interpreter: Any = None
         self._settings: object = None
-        self._accelerates = True
+        self._refusal = ""
 
-    def run(self, request: dict[str, Any]) -> list[Any]:
-        """Returns the wanted tensors. As in LiteRT's own use, XNNPACK runs what it can."""
+    def run(self, request: dict[str, Any]) -> tuple[list[Any], str]:
+        """Returns the wanted tensors, and XNNPACK's error if they were computed without it."""
         try:
-            return self._run(request)
+            return self._run(request), self._refusal
         except Exception as error:
             self._interpreter = None
-            if not self._accelerates or "xnn" not in str(error).lower():
+            if self._refusal or "xnn" not in str(error).lower():
                 raise
-        self._accelerates = False
+            self._refusal = " ".join(str(error).split())
         return self.run(request)
 
     def _run(self, request: dict[str, Any]) -> list[Any]:
@@ -48,7 +48,7 @@ class _Model:
             self._interpreter, self._settings = None, settings
             self._interpreter = Interpreter(
                 model_content=self._content,
-                experimental_op_resolver_type=OpResolverType.AUTO if self._accelerates else plain,
+                experimental_op_resolver_type=plain if self._refusal else OpResolverType.AUTO,
                 experimental_preserve_all_tensors=request["keeps_tensors"],
             )
         interpreter, inputs = self._interpreter, request["inputs"]
@@ -89,7 +89,7 @@ def _serve(requests: IO[bytes], answers: IO[bytes]) -> None:
             models[request["model"]] = _Model(requests.read(request["size"]))
         # This ends an endless loop even when the parent is no longer there to do it.
         faulthandler.dump_traceback_later(request["seconds"], exit=True)
-        answer: list[Any] | str
+        answer: tuple[list[Any], str] | str
         try:
             answer = models[request["model"]].run(request)
         except Exception as error:

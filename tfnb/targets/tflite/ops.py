@@ -57,7 +57,7 @@ def _way_around(site: Site) -> str:
         return "export the loop with TensorFlow 2, whose tensor lists can become builtins"
     if any(info.dtype == "string" for info in site.inputs) and site.caller is None:
         inputs = spelling.parameter("inputs")
-        return f"do this step outside the model, and name its result in {inputs}"
+        return f"handle the text outside the model ({inputs} cuts it after a node or a layer)"
     return ""
 
 

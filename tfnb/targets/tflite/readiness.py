@@ -6,16 +6,16 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 
 from tfnb import spelling
-from tfnb.core import bodies, names, traits
+from tfnb.core import bodies, names
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
-from tfnb.errors import listing
 from tfnb.model.choose import editable
 from tfnb.model.resolver import InputShapes, Names, Resolver
 from tfnb.targets.report import Blocker, Readiness
 from tfnb.targets.survey import Site, Survey, survey
 from tfnb.targets.tflite import ops, state
 from tfnb.targets.tflite.faults import Fault
+from tfnb.targets.tflite.notes import on_the_nodes, on_the_request
 from tfnb.targets.tflite.remaining import remaining
 from tfnb.targets.tflite.table import BUILTIN, CUSTOM, REFUSED, SELECT, VERDICTS, table
 
@@ -41,11 +41,11 @@ def check(
     """Judges a model as the converter does by default: with builtin ops, and every signature."""
     surveys = _surveys(graph, inputs, outputs, input_shapes)
     outcomes: dict[str, str] = {}
-    left: dict[Node, None] = {}
+    left: dict[Node, Site] = {}
     faults = dict.fromkeys(state.stored_faults(graph))
     for found in surveys:
         sites = remaining(found)
-        left |= dict.fromkeys(site.node for site in sites)
+        left |= {site.node: site for site in sites}
         outcomes |= {site.node.name: "folded away" for site in found.sites}
         outcomes |= {names.node_of(tensor): "fed" for tensor in found.inputs}
         faults |= dict.fromkeys(_faults(graph, found, sites))
@@ -57,7 +57,10 @@ def check(
     details = [(label, _counts(verdicts, verdict)) for verdict, label in _LABELS.items()]
     if (worst := level(blockers)) != REFUSED:
         details.append(("To allow them", list(_settings(blockers))))
-    notes = tuple(_notes(graph, len(surveys), left, bool(input_shapes)))
+    notes = (
+        *on_the_request(graph, len(surveys), bool(input_shapes), blockers),
+        *on_the_nodes(left.values(), blockers),
+    )
     return Readiness(
         surveys[0].graph, blockers, "the converter", _KINDS, outcomes, _NEEDS[worst], details, notes
     )
@@ -104,8 +107,14 @@ def _faults(stored: Graph, found: Survey, sites: list[Site]) -> Iterator[tuple[N
     for site in sites:
         faults = list(ops.dtype_faults(site))
         if clash := site.inferred.clashes.get(site.node.name):
-            cure = f"mend the model or the input shapes; {spelling.function('check')} lists such faults"
-            faults = [Fault(REFUSED, f"TensorFlow itself would refuse it, as it {clash}", cure)]
+            cure = f"mend the model, as {spelling.function('check')} says, or the input shapes"
+            faults = [
+                Fault(
+                    REFUSED,
+                    f"TensorFlow itself would refuse it: {clash.partition(') ')[2] or clash}",
+                    cure,
+                )
+            ]
         elif site.node.op in state.REWRITTEN_OPS:
             faults += state.state_faults(found, site)
         elif not faults and not bodies.callee(site.inferred.graph, site.node):
@@ -140,22 +149,3 @@ def _settings(blockers: tuple[Blocker, ...]) -> Iterator[str]:
         yield "converter._experimental_lower_tensor_list_ops = False"
     if CUSTOM in kinds:
         yield "converter.allow_custom_ops = True"
-
-
-def _notes(stored: Graph, surveyed: int, left: Iterable[Node], has_shapes: bool) -> Iterator[str]:
-    yield (
-        f"This is a prediction, from probes of the converter of TensorFlow {table().version}. "
-        "Only the converter itself can confirm it."
-    )
-    if surveyed > 1:
-        one = spelling.parameter("signature", of="load")
-        yield f"It covers every signature, as the converter does; {one} picks one."
-    if stored.origin.saved_model and has_shapes:
-        yield "The converter reads a SavedModel's own shapes; set_input_shapes writes these in."
-    if stored.origin.saved_model and "serve" not in stored.tags:
-        yield f"The converter has to be given the model's tags, {listing(stored.tags)}."
-    if any(node.op in traits.CONTROL_FLOW_OPS for node in left):
-        yield (
-            "The converter turns TF1 control flow into WHILE and IF. That fails if Switch and "
-            "Merge are not wired as tf.cond and tf.while_loop wire them, which is not checked."
-        )

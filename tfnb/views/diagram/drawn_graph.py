@@ -141,7 +141,11 @@ def _select_model(graph: Graph, stored: Graph, options: Options) -> DrawnGraph:
         part = _needed_for(shown, results)
     elif model.origin.lite:  # Every op runs, even one that no output needs.
         part, notes = shown, [_signature_note(stored, signature)] if signature else []
-        results = [*options.outputs] or [node.name for node in boundary.output_nodes(shown)]
+        given = (
+            spec.name for entry in model.origin.lite.entries.values() for spec in entry.outputs
+        )
+        ends = [tensor for tensor in map(names.with_port, given) if names.node_of(tensor) in shown]
+        results = [*options.outputs] or ends or [n.name for n in boundary.output_nodes(shown)]
     elif signature is not None and (model.library or model.origin.flattening):
         results = [spec.name for spec in model.signature(signature).outputs.values()]
         fed = [spec.name for spec in model.signature(signature).inputs.values()]

@@ -8,9 +8,10 @@ from tfnb.core.node import Node
 from tfnb.views.diagram.drawn_graph import DrawnGraph
 from tfnb.views.families import family
 
-SPACE_TO_BATCH_OPS = frozenset({"SpaceToBatch", "SpaceToBatchND"})
+SPACE_TO_BATCH_OPS = frozenset({"SpaceToBatch", "SpaceToBatchND", "SPACE_TO_BATCH_ND"})
 # These may stand between a SpaceToBatchND and its convolution, in one dimension or in eight bits.
 _BETWEEN_OPS = frozenset({"ExpandDims", "Identity", "Reshape", "QuantizeV2", "Cast"})
+_BETWEEN_OPS |= {"EXPAND_DIMS", "RESHAPE"}
 _MAX_BETWEEN = 3
 _MAX_LISTED = 6
 
@@ -95,7 +96,7 @@ def _batched_rates(drawn_graph: DrawnGraph, node: Node) -> Sequence[object]:
         source = found
         if source.op == "SpaceToBatch":
             return [source.attrs.get("block_size", "?")]
-        if source.op == "SpaceToBatchND" and source.inputs[1:]:
+        if source.op in SPACE_TO_BATCH_OPS and source.inputs[1:]:
             sizes = drawn_graph.info(*names.split(source.inputs[1])).value
             return ["?"] if sizes is None else sizes.ravel().tolist()
     return ()

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -35,7 +36,10 @@ _TOTALS = {
 
 
 def view(result: Diff) -> View:
-    """Returns both graphs' totals, a diagram coloured by change, and a row for each change."""
+    """Returns both graphs' totals, a diagram coloured by change, and a row for each change.
+
+    For a conversion that was run, the verdict and the rows are those of the comparison.
+    """
     touched = {(change.kind, change.function, change.node) for change in result.changes}
     counts = Counter(kind for kind, _, _ in touched)
     remark = ", ".join(f"{counts[kind]:,} {kind}" for kind in structure.KINDS if counts[kind])
@@ -65,6 +69,10 @@ def view(result: Diff) -> View:
         if any(output.differs for output in ran.outputs):
             remark = remark or "the same nodes, but the results differ"
         figure = comparison.figure(ran)
+        if _is_conversion(result):
+            said = f"{remark or 'none'}, by name; a table lists them"
+            layers = comparison.view(ran)
+            return replace(layers, title=title, fields=[("Changes", [said]), *fields])
     return View(
         title,
         remark or "no differences",
@@ -74,6 +82,11 @@ def view(result: Diff) -> View:
         rows,
         figure=figure,
     )
+
+
+def _is_conversion(result: Diff) -> bool:
+    """Returns whether just one model is a `.tflite` file, so that few nodes have the same name."""
+    return bool(result.before.origin.lite) != bool(result.after.origin.lite)
 
 
 def _change_text(change: structure.Change) -> str:
@@ -118,7 +131,7 @@ def diagram(result: Diff) -> Diagram:
     coloured by error if they were run, and else by what has become of each node.
     """
     before, after = result.before, result.after
-    is_converted = bool(before.origin.lite) != bool(after.origin.lite)
+    is_converted = _is_conversion(result)
     if is_converted and result.comparison:
         return result.comparison.diagram
     labels = {c.node: c.kind for c in reversed(result.changes) if c.function is None}
