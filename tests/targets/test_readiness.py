@@ -90,16 +90,35 @@ def test_the_form_applies_the_cures_and_changes_target(shell):
 def test_the_explorer_colours_by_any_target():
     explorer = tfnb.explore("keras_lstm", colors="TensorFlow Lite readiness")
     assert "Select TF op<" in explorer.svg and "TensorListReserve" in explorer.svg
+    explorer.selection = ["net/lstm/TensorArrayV2_1"]
+    assert "a tensor list needs a fixed shape" in str(explorer._viewer.panel["sections"][0])
     explorer.colors = "family"
     assert "TensorListReserve" not in explorer.svg
     explorer.colors = "XLA readiness"
     assert "open or wrong shape" in explorer.svg
     explorer.input_shapes = SHAPES
     assert "open or wrong shape" not in explorer.svg and "compiled" in explorer.svg
-    assert "not assessed" in tfnb.explore("keras_lstm_lite", colors="XLA readiness").svg
+    for colors in ("XLA readiness", "Hexagon readiness"):
+        assert "not assessed" in tfnb.explore("keras_lstm_lite", colors=colors).svg
 
 
 def test_the_diagram_draws_a_refused_node_that_an_overview_would_skip():
     assert "TensorListReserve" not in str(tfnb.diagram("keras_lstm"))
     diagram = tfnb.readiness("keras_lstm", "tflite").diagram
     assert "TensorListReserve" in str(diagram) and diagram.legend[0][0] == "Select TF op"
+
+
+def test_a_cure_replaces_no_file_and_keeps_the_shapes_that_were_given(tmp_path):
+    (tmp_path / "ready").mkdir()
+    (line,) = tfnb.readiness("keras_lstm", "tflite", input_shapes={"image": [4, 8, 8, 1]}).commands
+    assert "--out_graph ready_2/" in line and "set_batch_size(size=4) set_input_shapes" in line
+
+
+@pytest.mark.parametrize("target", ["tflite", "xla"])
+def test_the_form_cures_a_print_and_keeps_a_typed_shape(target):
+    graph = tfnb.parse("x = Placeholder(dtype=float32, shape=[None, 3])\ny = Relu(Print(x, [x]))")
+    form = tfnb.readiness_form(graph, "hexagon")
+    form._shapes.fields["x"].value = "2,3"
+    form._target.value = target
+    form._cure.click()
+    assert form.result["x"].attrs["shape"].dims == (2, 3) and tfnb.readiness(form.result, target).ok

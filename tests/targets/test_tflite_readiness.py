@@ -27,7 +27,7 @@ FEATURES = (
         "gelu_reordered",
     ),
     *("list_growing", "list_without_loop", "map_open_batch", "map_open_elements", "map_string"),
-    *("new_last_axis", "open_channels", "rank_seven", "table_anonymous", "table_file"),
+    *("new_last_axis", "open_channels", "print", "rank_seven", "table_anonymous", "table_file"),
     *(
         "table_int64_int64",
         "table_string_int64",

@@ -68,4 +68,4 @@ def readiness(
     module, graph = target_named(target), require_tensorflow(load(model))
     with blaming_misfits(graph):
         found = module.check(graph, inputs, outputs, input_shapes)
-    return replace(found, request=Request.of(model, inputs, outputs, input_shapes))
+    return replace(found, request=Request.of(model, graph, inputs, outputs, input_shapes))

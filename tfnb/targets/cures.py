@@ -1,5 +1,6 @@
 """Applies the cures in a readiness report that are passes, or writes the commands that do."""
 
+import itertools
 import os
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -25,6 +26,7 @@ class Request:
         program: The command's first word: `tfnb` or `%tfgraph`.
         model: The model's path or variable. One that a shell cannot name is `MODEL`.
         loading: The other arguments that it was loaded with, such as `signature`.
+        is_saved_model: Whether the model is one.
         result: Where the cured model goes, if not under the usual name.
     """
 
@@ -34,29 +36,43 @@ class Request:
     inputs: Sequence[str] = ()
     outputs: Sequence[str] = ()
     input_shapes: Mapping[str, Sequence[int | None]] = field(default_factory=dict)
+    is_saved_model: bool = False
     result: str = ""
 
     @staticmethod
-    def of(model: object, inputs: Names, outputs: Names, shapes: InputShapes | None) -> "Request":
-        """Returns the request that a function's arguments make."""
+    def of(
+        model: object, graph: Graph, inputs: Names, outputs: Names, shapes: InputShapes | None
+    ) -> "Request":
+        """Returns the request that a function's arguments make, whose model loaded as `graph`."""
         dims = {name: Shape.of(shape).dims for name, shape in (shapes or {}).items()}
         return Request(
             model=os.fspath(model) if isinstance(model, str | os.PathLike) else Request.model,
             inputs=names.listed(inputs or ()),
             outputs=names.listed(outputs or ()),
             input_shapes={name: sizes for name, sizes in dims.items() if sizes is not None},
+            is_saved_model=graph.origin.saved_model is not None,
         )
 
 
-def result_name(graph: Graph, passes: Sequence[str]) -> str:
-    """Returns the usual name of a cured model. A SavedModel stays one unless it is frozen."""
+def result_name(is_saved_model: bool, passes: Sequence[str] = ()) -> str:
+    """Returns a free name for a cured model. A SavedModel stays one unless it is frozen."""
     if PREPARE in passes:
-        return "dsp.pb"
-    return "ready/" if graph.origin.saved_model and FREEZE not in passes else "ready.pb"
+        return _free("dsp", ".pb")
+    return _free("ready", "/" if is_saved_model and FREEZE not in passes else ".pb")
+
+
+def _free(stem: str, ending: str) -> str:
+    """Returns a name that nothing in the working folder has, so that a command replaces nothing."""
+    numbered = (f"{stem}_{count}{ending}" for count in itertools.count(2))
+    found = itertools.chain([stem + ending], numbered)
+    return next(name for name in found if not os.path.lexists(name.rstrip("/")))
 
 
 def calls(request: Request, passes: Sequence[str]) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Yields the public functions that run some passes, in order, with their keywords."""
+    """Yields the public functions that run some passes, in order, with their keywords.
+
+    The shapes that the check was given are written into the result.
+    """
     given = {"inputs": request.inputs, "outputs": request.outputs}
     ends: dict[str, Any] = {side: ",".join(listed) for side, listed in given.items() if listed}
     shaped = ends | ({"input_shapes": request.input_shapes} if request.input_shapes else {})
@@ -65,8 +81,10 @@ def calls(request: Request, passes: Sequence[str]) -> Iterator[tuple[str, dict[s
         return
     if FREEZE in passes:
         yield "freeze", {side: text for side, text in ends.items() if side == "outputs"}
-    if transforms := " ".join(name for name in passes if name != FREEZE):
-        yield "transform", shaped | {"transforms": transforms}
+    listed = [name for name in passes if name != FREEZE]
+    listed += ["set_input_shapes"] if passes and request.input_shapes else []
+    if listed:
+        yield "transform", shaped | {"transforms": " ".join(listed)}
 
 
 def apply(graph: Graph, request: Request, passes: Sequence[str]) -> Graph:
@@ -80,12 +98,13 @@ def apply(graph: Graph, request: Request, passes: Sequence[str]) -> Graph:
     return graph
 
 
-def command_lines(graph: Graph, request: Request, passes: Sequence[str]) -> list[str]:
+def command_lines(request: Request, passes: Sequence[str]) -> list[str]:
     """Returns the commands that run some passes on the model."""
     model, loading, lines = request.model, request.loading, []
     steps = list(calls(request, passes))
     for at, (function, keywords) in enumerate(steps, 1):
-        result = "frozen.pb" if at < len(steps) else request.result or result_name(graph, passes)
+        last = request.result or result_name(request.is_saved_model, passes)
+        result = _free("frozen", ".pb") if at < len(steps) else last
         if function == "transform":
             words = [*flag_words({"in_graph": model, **loading, "out_graph": result, **keywords})]
         else:

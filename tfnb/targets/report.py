@@ -80,7 +80,7 @@ class Readiness(HasTable, HasDiagram, view="readiness"):
     @property
     def commands(self) -> list[str]:
         """The `tfnb` commands that apply every cure which is a pass, in the order to run them."""
-        return command_lines(self.graph, self.request, self.passes) if self.request else []
+        return command_lines(self.request, self.passes) if self.request else []
 
     def grouped_lines(self) -> Iterator[str]:
         """Yields a line for each set of nodes that are refused alike."""

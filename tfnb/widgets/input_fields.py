@@ -23,15 +23,11 @@ from tfnb.widgets.labels import shape_label, shape_text
 
 
 class ShapeFields(FieldRow):
-    """A field for each input's shape, which starts as the graph states it.
-
-    Attributes:
-        default_batch: What a field starts with where only the batch size is open, or None for `?`.
-    """
+    """A field for each input's shape, which starts as the graph states it."""
 
     def __init__(self, on_change: Callable[[], object]) -> None:
         super().__init__(on_change)
-        self.default_batch: int | None = None
+        self._default_batch: int | None = None
         self._graph = Graph()
         self._examples: dict[object, list[int] | None] = {}
 
@@ -42,14 +38,22 @@ class ShapeFields(FieldRow):
             self._graph, self._examples = graph, {}
         self.show({name: partial(self._field, name) for name in inputs})
 
+    def set_default_batch(self, size: int | None) -> None:
+        """Sets what a field starts with where only the batch is open. What was typed stays."""
+        untouched = [name for name, f in self.fields.items() if f.value == self._start_text(name)]
+        self._default_batch = size
+        for name in untouched:
+            self.fields[name].value = self._start_text(name)
+
+    def _start_text(self, name: str) -> str:
+        dims = infer(self._graph).top[name].dims
+        if dims and dims[0] is None and None not in dims[1:]:
+            dims = (self._default_batch, *dims[1:])
+        return "" if dims is None else shape_text(dims)
+
     def _field(self, name: str) -> Field:
         info = infer(self._graph).top[name]
-        dims = info.dims
-        if dims and dims[0] is None and None not in dims[1:]:
-            dims = (self.default_batch, *dims[1:])
-        text = w.Text(
-            "" if dims is None else shape_text(dims), placeholder="sizes, or [] for a scalar"
-        )
+        text = w.Text(self._start_text(name), placeholder="sizes, or [] for a scalar")
         field = Field(f"{shape_label(name)} ({info.dtype or 'unknown dtype'})", text)
         field.add_class("tfnb-shape")
         return field

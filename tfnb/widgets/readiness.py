@@ -86,7 +86,7 @@ class ReadinessForm(TargetForm):
         """Shows the target's controls, and fills in the inputs and outputs that were left out."""
         super()._start(graph)
         self._assessed = self._checked = None
-        self._shapes.default_batch = None if self._target.value == "tflite" else 1
+        self._shapes.set_default_batch(None if self._target.value == "tflite" else 1)
         for controls in self._for_dsp:
             set_visible(controls, self._is_for_dsp)
         set_visible(self._cure, not self._is_for_dsp)

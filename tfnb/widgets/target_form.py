@@ -8,6 +8,7 @@ import ipywidgets as w
 
 from tfnb.analysis.inference import infer
 from tfnb.core.graph import Graph
+from tfnb.errors import listing, warn
 from tfnb.model.resolver import Resolver
 from tfnb.targets import TARGETS, cures
 from tfnb.targets.api import readiness, target_named
@@ -43,13 +44,12 @@ class TargetForm(RewriteForm):
 
     def _file_name(self, target: str, graph: Graph) -> str:
         """Returns the name that Save offers."""
-        return cures.result_name(graph, ())
+        return cures.result_name(graph.origin.saved_model is not None)
 
     def _on_target(self) -> None:
         """Starts again for another target, with the names that the fields hold."""
         if self._model:
             with self._filling():
-                self._shapes.clear()
                 self._start(self._model.graph)
 
     def _start(self, graph: Graph) -> None:
@@ -92,9 +92,14 @@ class TargetForm(RewriteForm):
         """Runs the passes that the report names, and shows the report on their result."""
         assert self._as_loaded and self._checked and self._checked.request
         self._set_result(None)
+        request, passes = self._checked.request, self._checked.passes
         with self._message.working("Applying the cures", "Applied. This report is on the result."):
-            cured = cures.apply(self._as_loaded.graph, self._checked.request, self._checked.passes)
-            after = readiness(cured, self._target.value, input_shapes=self._request["input_shapes"])
+            cured = cures.apply(self._as_loaded.graph, request, passes)
+            after = readiness(cured, self._target.value, request.inputs, request.outputs)
+            if declined := [
+                b.node for b in after.blockers if b.passes and set(b.passes) <= set(passes)
+            ]:
+                warn(f"the passes have not cured {listing(declined)}; the command below says why")
             self._report.show(replace(after, request=None))
             self._set_result(cured)
         self._show_code()

@@ -94,7 +94,7 @@ class Viewer(anywidget.AnyWidget):
                 self.view = payloads.view(navigator, self.direction, self.colors)
                 self._last_drawn = navigator.graph_view.picture, self.direction
             self.paint = payloads.paint(navigator, self.colors) | {"picking": bool(self.pick)}
-            self.panel = payloads.panel(navigator)
+            self.panel = payloads.panel(navigator, self.colors)
             self.page = payloads.page(navigator) if self.has_table else {}
         self.on_refresh()
 

@@ -38,15 +38,28 @@ def op_faults(found: Survey, site: Site, read: set[str]) -> Iterator[Fault]:
     if (entry := table().ops.get(node.op)) is None:
         yield _unlisted(node)
     elif node.op in _REMOVABLE and (entry.verdict != BUILTIN or node.op == "EnsureShape"):
-        remove = f"remove_nodes(op={node.op})"
+        more = ", max_inputs=-1" if node.inputs[1:] else ""
+        remove = f"remove_nodes(op={node.op}{more})"
         verdict = SELECT if entry.verdict == BUILTIN else entry.verdict
         yield Fault(verdict, f"no builtin does {node.op}", f"{remove} takes it out", (remove,))
+    elif entry.verdict != BUILTIN and _is_only_waited_for(found, site):
+        drop = "remove_control_dependencies"
+        cure = f"the outputs only wait for it, so {drop} takes it out"
+        yield Fault(entry.verdict, f"no builtin does {node.op}", cure, (drop,))
     elif entry.verdict != BUILTIN:
         yield Fault(entry.verdict, f"no builtin does {node.op}", _way_around(site))
     else:
         yield from _attr_faults(site, entry)
         yield from _edge_faults(site, entry, read)
         yield from _shape_faults(found, site, entry)
+
+
+def _is_only_waited_for(found: Survey, site: Site) -> bool:
+    """Returns whether a node prints, or only serves that, in a model without state to keep."""
+    readers = site.readers(site.node) if site.outputs else [site.node]
+    is_fetched = any(names.node_of(tensor) == site.node.name for tensor in found.outputs)
+    prints = bool(readers) and all(reader.op == "PrintV2" for reader in readers)
+    return prints and not (is_fetched or found.changed or site.caller)
 
 
 def _way_around(site: Site) -> str:

@@ -20,6 +20,7 @@ from tfnb.core.tensor import Tensor
 from tfnb.errors import TfnbError, counted
 from tfnb.model.variables import variables
 from tfnb.ops.dims import dim_sum
+from tfnb.targets.report import Blocker
 from tfnb.views import formatting
 from tfnb.views.diagram import lite_lines
 from tfnb.views.explorer.graph_view import GraphView
@@ -50,6 +51,14 @@ def _section(title: str, rows: Iterable[Data], count: int | None = None) -> Data
     shown = list(itertools.islice(pending, _MAX_ROWS))
     left = sum(1 for _ in pending) if count is None else count - len(shown)
     return {"title": title, "rows": shown + ([_row("", f"and {left:,} more")] if left else [])}
+
+
+def of_blockers(blockers: Iterable[Blocker]) -> Data:
+    """Returns a section with the reason why each of some nodes would be refused, and its cure."""
+    pairs = (((b.op, b.reason), ("cure", b.cure)) for b in blockers)
+    return _section(
+        "Would be refused", (_row(*row) for pair in dict.fromkeys(pairs) for row in pair)
+    )
 
 
 def of_node(graph_view: GraphView, node: Node) -> Data:

@@ -12,7 +12,7 @@ from tfnb.views.diagram import dot, palette, render
 from tfnb.views.diagram.labels import name_of
 from tfnb.views.diagram.picture import Box, Frame, State
 from tfnb.views.diagram.units import Leaf, Mark
-from tfnb.views.explorer import details, stepping, value_panel
+from tfnb.views.explorer import details, readiness_colours, stepping, value_panel
 from tfnb.views.explorer.navigator import Navigator
 from tfnb.views.highlights import Highlights
 from tfnb.views.results import matches
@@ -137,13 +137,15 @@ def page(navigator: Navigator) -> Data:
     return content | {"selected": [name for name, *_ in content["rows"] if name in selected]}
 
 
-def panel(navigator: Navigator) -> Data:
+def panel(navigator: Navigator, colors: Any = None) -> Data:
     """Returns the viewer's `panel` trait: the selection's details and values, and any hits."""
     graph_view, content = navigator.graph_view, details_of(navigator)
     if (name := result_of(navigator)) is not None:
         node, is_alone = graph_view.node(name), not navigator.selected_group
         if values := value_panel.of_node(graph_view, node, navigator.choice, with_inputs=is_alone):
             content["values"] = values
+    if refused := readiness_colours.blockers(graph_view, colors, navigator.selection):
+        content["sections"] = [details.of_blockers(refused), *content["sections"]]
     if navigator.query:
         content["search"] = _search(navigator)
     return content

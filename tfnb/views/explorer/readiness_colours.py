@@ -1,6 +1,7 @@
 """Colours the explorer's boxes by what a target would refuse."""
 
 import warnings
+from collections.abc import Collection
 from typing import Any
 
 from tfnb.core import names, ports
@@ -11,6 +12,7 @@ from tfnb.errors import TfnbError, TfnbWarning
 from tfnb.model.resolver import ResolvedShapes
 from tfnb.targets import TARGETS
 from tfnb.targets.api import readiness
+from tfnb.targets.report import Blocker, Readiness
 from tfnb.views.diagram import palette
 from tfnb.views.explorer.graph_view import GraphView
 from tfnb.views.highlights import Highlights
@@ -23,39 +25,59 @@ _BY_NODE = "hexagon"
 
 def colouring(graph_view: GraphView, mode: str) -> palette.Colouring:
     """Returns a view's colours for one of `MODES`, with the verdict or why there is none."""
-    if MODES[mode] == _BY_NODE:
-        return palette.colouring(graph_view.picture, _for_dsp(graph_view))
-    labels, remark = _assessed(graph_view.stored, graph_view.options.input_shapes, MODES[mode])
+    found = _of_view(graph_view, MODES[mode])
+    if isinstance(found, str):
+        labels, remark = Highlights({}, {}, "not assessed"), found
+    else:
+        labels = highlights(found)
+        remark = "" if MODES[mode] == _BY_NODE else f"a prediction: {found.verdict}"
     return palette.colouring(graph_view.picture, labels)._replace(remark=remark)
 
 
+def blockers(graph_view: GraphView, colors: Any, nodes: Collection[str]) -> list[Blocker]:
+    """Returns why the boxes of some nodes would be refused, if the colours are of `MODES`."""
+    target = MODES.get(colors) if nodes and isinstance(colors, str) else None
+    found = _of_view(graph_view, target) if target else ""
+    if isinstance(found, str):
+        return []
+    boxes = set(filter(None, map(graph_view.box_of, nodes)))
+    chosen = {*nodes, *(node.name for box in boxes for node in box.nodes)}
+    return [blocker for blocker in found.blockers if blocker.node in chosen]
+
+
 def refused(graph: Graph, input_shapes: ResolvedShapes | None, colors: Any) -> frozenset[str]:
-    """Returns the nodes of a model that some colours mark as refused, if they are of `MODES`."""
+    """Returns the nodes of a whole model that some colours mark as refused."""
     target = MODES.get(colors, _BY_NODE) if isinstance(colors, str) else _BY_NODE
-    return frozenset() if target == _BY_NODE else _assessed(graph, input_shapes, target)[0].pinned
+    found = "" if target == _BY_NODE else _of_model(graph, input_shapes, target)
+    return frozenset() if isinstance(found, str) else frozenset(b.node for b in found.blockers)
+
+
+def _of_view(graph_view: GraphView, target: str) -> Readiness | str:
+    """Returns the report that colours a view, or why there is none."""
+    if target == _BY_NODE and not graph_view.stored.origin.lite:
+        return _for_dsp(graph_view)
+    return _of_model(graph_view.stored, graph_view.options.input_shapes, target)
 
 
 @derived
-def _answers(graph: Graph) -> dict[object, tuple[Highlights, str]]:
-    """Returns where a graph's labels and remarks are kept, by target and input shapes."""
+def _answers(graph: Graph) -> dict[object, Readiness | str]:
+    """Returns where a graph's reports are kept, by target and input shapes."""
     return {}
 
 
-def _assessed(graph: Graph, given: ResolvedShapes | None, target: str) -> tuple[Highlights, str]:
-    """Returns the labels for a model's nodes, and a remark for the legend."""
+def _of_model(graph: Graph, given: ResolvedShapes | None, target: str) -> Readiness | str:
     shapes = {names.join(*tensor): shape for tensor, shape in (given or {}).items()}
     if (key := (target, *shapes.items())) not in _answers(graph):
         try:
             with warnings.catch_warnings(action="ignore", category=TfnbWarning):
-                found = readiness(graph, target, input_shapes=shapes)
-            _answers(graph)[key] = highlights(found), f"a prediction: {found.verdict}"
+                _answers(graph)[key] = readiness(graph, target, input_shapes=shapes)
         except TfnbError as error:
-            _answers(graph)[key] = Highlights({}, {}, "not assessed"), str(error)
+            _answers(graph)[key] = str(error)
     return _answers(graph)[key]
 
 
-def _for_dsp(graph_view: GraphView) -> Highlights:
-    """Labels each node of a view by whether the DSP would accept it."""
+def _for_dsp(graph_view: GraphView) -> Readiness:
+    """Returns what the DSP would refuse of the nodes in a view."""
     from tfnb.targets.hexagon.readiness import assess
     from tfnb.targets.hexagon.request import Request
 
@@ -67,4 +89,4 @@ def _for_dsp(graph_view: GraphView) -> Highlights:
             TensorSpec(names.join(node.name, at), info.dtype, Shape(info.dims))
             for at, info in infos
         ]
-    return highlights(assess(graph, Request((), ()), tensors, experimental=False))
+    return assess(graph, Request((), ()), tensors, experimental=False)
