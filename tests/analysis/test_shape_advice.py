@@ -28,6 +28,8 @@ def reading(expression, dtype="float32", shape=None, weights=(1,)):
         ("DecodeJpeg(x)", {"dtype": "string"}, []),
         ("StringSplit(x, ' ')", {"dtype": "string"}, [1]),
         ("Neg(x)", {"dtype": "int32", "shape": [None, None]}, [1, 8]),
+        ("Neg(x)", {"shape": [None, 5, 3]}, [1, 5, 3]),
+        ("Neg(x)", {"shape": [None, None, 3]}, [224, 224, 3]),
         ("Neg(x)", {"shape": [4, None, 2]}, [4, 8, 2]),
         ("Concat(0, [Reshape(x, [6]), Reshape(x, [7])])", {"shape": [None]}, None),
     ],

@@ -197,7 +197,7 @@ def test_stored_results_among_the_samples_are_not_fed():
     with pytest.raises(tfnb.TfnbError, match=r"cannot feed 'X'.*did you mean 'x'"):
         compared("Identity(x)", "Relu(x)", samples={"X": SCORES})
     with pytest.raises(
-        tfnb.TfnbError, match=r"cannot feed 'x': it is 1×3, but the value's shape is 4×2"
+        tfnb.TfnbError, match=r"cannot feed 'x': its shape is 1×3, but the value's is 4×2"
     ):
         compared("Identity(x)", "Relu(x)", "[1, 3]", samples=SCORES[:, :2])
     for shape in ("[1, 3]", "[None, 3]"):

@@ -47,7 +47,7 @@ def test_only_what_is_needed_runs_and_any_tensor_can_be_fed():
     ("feeds", "message"),
     [
         ({"x": [[1, 2]]}, "need a feed for 'other'"),
-        ({"x": [1, 2], "other": 1}, r"it is \?×2, but the value's shape is 2"),
+        ({"x": [1, 2], "other": 1}, r"its shape is \?×2, but the value's is 2"),
         ({"x": [["a", "b"]], "other": 1}, "takes float32"),
         ({"x": [[1, 2]], "other": [1, 2, 3]}, r"'z'.*\(Add\) cannot take 1×2, 3"),
         ({"xx": 1}, "did you mean 'x'"),

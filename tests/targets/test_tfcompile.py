@@ -229,3 +229,15 @@ def test_the_gallery_runs_every_graph_and_its_code_repeats_that():
         np.testing.assert_equal(eval(gallery.python), gallery.result)
         assert len(gallery.python) < 300 and len(gallery._values.value) < 10_000
     assert "512×256 values, from 1024 to 1024" in tfnb.gallery(LATER[2])._values.value
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "words"),
+    [("tftop_k", "3", "its shape is 5, but"), ("tfcond", "false", "write True or False")],
+)
+def test_the_gallery_says_what_a_feed_takes(name, text, words):
+    gallery = tfnb.gallery(name)
+    field, *_ = gallery._feeds.fields.values()
+    field.value = text
+    gallery._run()
+    assert words in field.message.text

@@ -166,3 +166,10 @@ def test_a_saved_value_that_does_not_fit_is_an_error(tmp_path):
     graph = tfnb.load("tfadd_with_ckpt", checkpoint={"y_saved": [1, 2]})
     with pytest.raises(tfnb.TfnbError, match="variable 'y_saved' is int32 1, but"):
         tfnb.tfcompile_config(graph, {"x_hold": [1]}, bundle=tmp_path)
+
+
+def test_a_shape_may_call_a_feed_by_the_name_that_it_is_given(tmp_path):
+    graph = tfnb.parse("x = Placeholder(dtype=float32, shape=[None, 3])\ny = Abs(Neg(x, name='n'))")
+    tfnb.tfcompile_config(graph, "rows=n", input_shapes={"rows": [2, 3]}, bundle=tmp_path)
+    (feed,) = config_in(tmp_path).feed
+    assert (feed.name, feed.id.node_name, feed.shape.dim[0].size) == ("rows", "n", 2)

@@ -1,5 +1,6 @@
 """Readiness for XLA names the node, the reason and the cure, and the real tfcompile agrees."""
 
+import json
 import re
 import shlex
 import warnings
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 
 import tfnb
+from scripts import make_xla_sizes
 from scripts.agreement import subjects, xla_judge
 from tests.helpers.compiling import bundled, refusals
 from tests.helpers.op_cases import FAMILIES, cases_of
@@ -33,6 +35,10 @@ BLOCKED = {
     "drawn": (
         X + "y = Sum(x, RandomUniformInt([], 0, 2, name='axis'))",
         *("y", "constant", "depends on 'axis'"),
+    ),
+    "counted": (
+        X + "y = OneHot([0, 1], Size(Where(x, name='kept')), 1.0, 0.0)",
+        *("y", "constant", "the size of 'kept', which varies with the data"),
     ),
     "clash": (X + "y = MatMul(x, Identity(x))", "y", "shape", "it cannot take 2×3, 2×3"),
     "weight": (X + HANDLE + "y = Mul(x, ReadVariableOp(v, dtype=float32))", "v", "variable", "nor"),
@@ -76,6 +82,13 @@ def test_a_saved_model_is_judged_as_its_bundle(tfnb_cli):
     assert status == 1 and "XLA has no CPU kernel for HashTableV2" in out
 
 
+def test_a_cure_names_an_input_by_its_key():
+    (blocker,) = tfnb.readiness("keras_digits", "xla", outputs="scores").blockers
+    assert "{'image': [1, 8, 8, 1]}" in blocker.cure
+    with pytest.raises(tfnb.TfnbError, match=r"of feed 'image' .*{'image': \[1, 8, 8, 1\]}"):
+        tfnb.tfcompile_config("keras_digits", fetches="scores")
+
+
 def test_the_report_lists_declared_variables_and_draws():
     found = tfnb.readiness("tfvariable", "xla")
     assert found.ok and re.search("Declared +'x'", str(found))
@@ -90,6 +103,13 @@ def test_the_table_fits_the_signatures():
         signature = op_table.find_signature(name)
         assert op.constant_inputs <= {arg.name for arg in signature.inputs}, name
         assert all(kernel.keys() <= signature.attrs.keys() for kernel in op.kernels), name
+
+
+def test_the_sizes_fit_the_table():
+    sizes = json.loads(make_xla_sizes.SIZES.read_text())
+    assert sizes.pop("tensorflow") == table().version
+    for op, name in (entry.split(".") for entries in sizes.values() for entry in entries):
+        assert name in table().ops[op].constant_inputs
 
 
 def with_config(graph, stem, *ends):

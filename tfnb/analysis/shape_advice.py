@@ -11,7 +11,7 @@ from tfnb.core.graph import Graph
 from tfnb.core.shape import Shape
 from tfnb.errors import warn
 from tfnb.model import boundary
-from tfnb.model.resolver import ResolvedShapes
+from tfnb.model.resolver import ResolvedShapes, Resolver
 from tfnb.ops.dims import Dims
 from tfnb.ops.tensor_info import TensorInfo
 
@@ -24,13 +24,23 @@ _FEWEST_TRIALS = 12
 
 
 def advice(graph: Graph, tensor: str, input_shapes: ResolvedShapes | None = None) -> str:
-    """Returns the words that follow "give its shape", with an example if one is found."""
+    """Returns the words that follow "give its shape", with an example if one is found.
+
+    The example calls an input by its key in the signature, if it has one.
+    """
     dims = suggest_shape(graph, tensor, input_shapes)
     if dims is None:
         return f" with {spelling.parameter('input_shapes')}"
-    return f", as in {spelling.arguments(input_shapes={tensor: dims})}" + " for a scalar" * (
-        not dims
-    )
+    example = spelling.arguments(input_shapes={input_name(graph, tensor): dims})
+    return f", as in {example}" + " for a scalar" * (not dims)
+
+
+def input_name(graph: Graph, tensor: str) -> str:
+    """Returns a tensor's key among the inputs of the default signature, or else its own name."""
+    signature = Resolver(graph).signature
+    inputs = signature.inputs if signature else {}
+    keys = (key for key, spec in inputs.items() if names.split(spec.name) == names.split(tensor))
+    return next(keys, tensor)
 
 
 def warn_of_fixed_batches(graph: Graph, input_shapes: ResolvedShapes) -> None:
@@ -74,7 +84,7 @@ def _complete(trials: "_Trials", dims: Dims) -> Dims | None:
     sizes = trials.sizes()
     if len(dims) > 1 and dims[-1] is None and not trials.fill(dims, [-1], [_IMAGE_SIDE]):
         dims = trials.fill(dims, [-1], sizes) or dims
-    is_one_image = len(dims) == 3 and dims[-1] == 3
+    is_one_image = dims == (None, None, 3)
     if dims and dims[0] is None and not is_one_image:
         dims = trials.fill(dims, [0], [1]) or dims
     if len(dims) > 3 and dims.count(None) > 2 and not trials.fill(dims, [1], [_IMAGE_SIDE]):

@@ -97,7 +97,7 @@ def check_shape(graph: Graph, key: TensorId, part: Sequence[int], whole: Sequenc
             if advice and graph.origin.lite:
                 advice = "; its batch size is fixed, so feed it one batch at a time"
             raise TfnbError(
-                f"it is {stated}, but the value's shape is {Shape(tuple(whole))}{advice}"
+                f"its shape is {stated}, but the value's is {Shape(tuple(whole))}{advice}"
             )
 
 

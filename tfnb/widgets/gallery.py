@@ -14,7 +14,8 @@ import ipywidgets as w
 import numpy as np
 from numpy.typing import NDArray
 
-from tfnb.core import traits
+from tfnb.core import ports, traits
+from tfnb.core.dtypes import DType
 from tfnb.core.shape import Shape
 from tfnb.errors import TfnbError, type_of
 from tfnb.examples.tfcompile import EXAMPLES, tfcompile_graph
@@ -111,7 +112,8 @@ class Gallery(Form[dict[str, NDArray[Any]]]):
             self._fed = {}
             for (_, feed), field in self._feeds.fields.items():
                 with field.reporting_errors():
-                    fed[feed], self._fed[feed] = _parse_feed(field.value, example.feeds[feed])
+                    shape, dtype = example.feeds[feed], ports.dtype_of(self._graph, feed)
+                    fed[feed], self._fed[feed] = _parse_feed(field.value, shape, dtype)
                     resolve_feeds(self._graph, {feed: fed[feed]})
             traced = trace(self._graph, fed, example.fetches, initialize=self._initializes)
             self._set_result(values := traced.outputs)
@@ -140,11 +142,13 @@ class Gallery(Form[dict[str, NDArray[Any]]]):
         return python, ["test-graphs", f"--out_dir={self._path.value.strip()}"]
 
 
-def _parse_feed(text: str, shape: tuple[int, ...]) -> tuple[Any, str]:
+def _parse_feed(text: str, shape: tuple[int, ...], dtype: DType | None) -> tuple[Any, str]:
     """Returns a field's value, and Python code for it. One number fills a large feed."""
     try:
         value = ast.literal_eval(text.strip())
     except (MemoryError, RecursionError, SyntaxError, TypeError, ValueError):
+        if dtype == "bool":
+            raise TfnbError("write True or False, as Python does") from None
         raise TfnbError("write numbers as Python does, such as [[1, 2], [3, 4]]") from None
     code = repr(value)
     if isinstance(value, int | float) and math.prod(shape) > _MAX_ELEMENTS:

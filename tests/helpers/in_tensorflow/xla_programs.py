@@ -56,9 +56,42 @@ def growing(x, n):
     return thrice(lambda _, rows: tf.concat([rows, x], 0), x, shape_invariants=shapes)
 
 
+def spectrum(signal):
+    return tf.reduce_sum(tf.abs(tf.signal.rfft(signal, [2])))
+
+
+def kept(x):
+    return tf.boolean_mask(x, x[:, 0] > 0)
+
+
+def count(x):
+    return tf.shape(kept(x))[0]
+
+
+def hot(depth):
+    return tf.reduce_sum(tf.one_hot([0, 1], depth))
+
+
 STRAIGHT = {
     "shape": lambda x, n: tf.raw_ops.Shape(input=x),
     "mask": lambda x, n: tf.boolean_mask(x, x > 0),
+    "count_as_depth": lambda x, n: hot(count(x)),
+    "count_as_side": lambda x, n: tf.image.resize(
+        x[None, :, :, None], count(x) * tf.ones(2, "int32")
+    ),
+    "count_as_padding": lambda x, n: tf.pad(kept(x), [[0, 4 - count(x)], [0, 0]]),
+    "count_as_shape": lambda x, n: tf.zeros([count(x)]),
+    "count_passed_on": lambda x, n: hot(tf.size(tf.range(count(x)) + 1)),
+    "width_of_masked": lambda x, n: hot(tf.raw_ops.Shape(input=kept(x))[1]),
+    "count_of_unique": lambda x, n: hot(tf.size(tf.unique(x[0])[0])),
+    "count_of_part": lambda x, n: hot(tf.size(tf.dynamic_partition(x[0], [n, 0, 1], 2)[0])),
+    "count_of_boxes": lambda x, n: hot(
+        tf.size(tf.image.non_max_suppression(tf.transpose(x), x[0], 2))
+    ),
+    "count_of_top": lambda x, n: hot(tf.size(tf.math.top_k(x, n)[0])),
+    "count_of_head": lambda x, n: hot(tf.size(x[:n])),
+    "count_of_slice": lambda x, n: hot(tf.size(tf.slice(x, [0, 0], [n, 3]))),
+    "count_of_moved_slice": lambda x, n: hot(tf.raw_ops.Size(input=tf.slice(x, [n, 0], [1, 3]))),
     "index": lambda x, n: x[n],
     "window": lambda x, n: x[n : n + 2],
     "every_other": lambda x, n: x[n::2],
@@ -73,6 +106,10 @@ STRAIGHT = {
     "print": lambda x, n: after(tf.print(x), x),
     "old_print": lambda x, n: v1.Print(x, [x, n]),
     "constant_text": lambda x, n: x + tf.strings.to_number("1.5"),
+    "text_in_branch": lambda x, n: in_branch(n, lambda: x[0, 0] + tf.strings.to_number("1.5")),
+    "text_in_loop": lambda x, n: thrice(lambda _, a: a + tf.strings.to_number("1.5"), x),
+    "branch_given_literal": lambda x, n: in_branch(n, spectrum, tf.constant([1.0, 2.0])),
+    "branch_given_feed": lambda x, n: in_branch(n, spectrum, x[0]),
     "half_inside": lambda x, n: tf.cast(tf.cast(x, "float16") * 2, "float32"),
     "call": lambda x, n: tf.function(tf.reshape, autograph=False)(x, tf.constant([12])),
     "call_with_fed_shape": lambda x, n: tf.function(tf.reshape, autograph=False)(x, [n]),
@@ -100,6 +137,12 @@ FLOWING = {
     "loop_result": lambda x, n: tf.fill([thrice(lambda _, count: count + 1, 0)], 1.0),
     "loop_given_const": lambda x, n: in_branch(n, reshaped_in_loop, x, tf.constant([12])),
     "loop_given_computed": lambda x, n: reshaped_in_loop(x, tf.raw_ops.Shape(input=x) * 1),
+    "map_of_masked": lambda x, n: tf.map_fn(lambda row: row * 2, kept(x)),
+    "count_in_branch": lambda x, n: in_branch(n, lambda rows: hot(tf.size(rows)), kept(x)),
+    "branch_given_count": lambda x, n: in_branch(
+        n, lambda k: tf.reduce_sum(tf.ones([k])), count(x)
+    ),
+    "loop_given_count": lambda x, n: reshaped_in_loop(kept(x), [count(x) * 3]),
     "growing": growing,
     "array": lambda x, n: filled(x, size=3),
     "array_of_fed_size": lambda x, n: filled(x, size=n),

@@ -115,9 +115,13 @@ def resolve(
 
     Feeds of None are the signature's inputs and the Placeholders, as far as the fetches need them.
     An end is otherwise named after its key in the signature, or in a bundle after its tensor.
+    `input_shapes` may call a feed by the name that it is given here.
     """
     feeds, feed_labels = _unlabelled(feeds)
     wanted, fetch_labels = _unlabelled(fetches)
+    if isinstance(input_shapes, Mapping):
+        labelled = {text: name for name, text in feed_labels.items()}
+        input_shapes = {labelled.get(name, name): dims for name, dims in input_shapes.items()}
     # A graph that is yet to be frozen will then have the flat model's names.
     is_final = not (is_bundled or any(node.op in traits.VARIABLE_OPS for node in stored))
     graph = model_for(stored, feeds, wanted, input_shapes, prefer_stored=is_final)

@@ -41,7 +41,7 @@ def tfcompile_config(
             graph fixes may be None. `NAME=TENSOR` gives a feed its name in C++. By default, the
             signature's inputs and the Placeholders that the fetches need.
         fetches: Names in the same forms. By default, the signature's or the likely ones.
-        input_shapes: Shapes by name. These tensors are fed too.
+        input_shapes: Shapes by name, or by a `NAME` of `feeds`. These tensors are fed too.
         bundle: A folder in which to write the frozen `graph.pb`, its `config.pbtxt` and a `BUILD`
             file. There, an open batch size becomes 1, with a warning.
 
@@ -119,17 +119,18 @@ def _fixed(compilation: Compilation, feed: Feed, *, assumes_batch: bool) -> Feed
     tensor, shape = names.join(*feed.tensor), feed.shape
     if not is_open(shape):
         return feed
+    name = shape_advice.input_name(compilation.graph, tensor)
     if shape.dims is None:
-        unknown = f"the shape of feed {tensor!r}"
+        unknown = f"the shape of feed {name!r}"
     elif assumes_batch and None not in shape.dims[1:]:
         single = Shape((1, *shape.dims[1:]))
         warn(
-            f"feed {tensor!r} is {shape}, so it is compiled as {single}; "
+            f"feed {name!r} is {shape}, so it is compiled as {single}; "
             f"{spelling.parameter('input_shapes')} gives another batch size"
         )
         return feed._replace(shape=single)
     else:
-        unknown = f"dimension {shape.dims.index(None, assumes_batch)} of feed {tensor!r} ({shape})"
+        unknown = f"dimension {shape.dims.index(None, assumes_batch)} of feed {name!r} ({shape})"
     raise TfnbError(
         f"{unknown} is unknown; tfcompile needs it fixed, so give the shape"
         + shape_advice.advice(compilation.graph, tensor, {feed.tensor: shape})

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from tfnb import spelling
 from tfnb.analysis.inference import infer
-from tfnb.core import names, ports, traits, walk
+from tfnb.core import names, op_table, ports, traits, walk
 from tfnb.core.dtypes import DType
 from tfnb.core.node import Node
 from tfnb.core.op_signature import OpSignature
@@ -18,7 +18,7 @@ from tfnb.targets.report import Blocker
 from tfnb.targets.survey import Site, Survey
 from tfnb.targets.xla import control_flow, kernel_limits
 from tfnb.targets.xla.compilation import Compilation, is_placeholder
-from tfnb.targets.xla.constants import RunTimeValues
+from tfnb.targets.xla.constants import RunTimeValues, folded_in_functions
 from tfnb.targets.xla.freezing import frozen
 from tfnb.targets.xla.table import XlaOp, table
 from tfnb.targets.xla.variables import shared_name
@@ -26,6 +26,7 @@ from tfnb.targets.xla.variables import shared_name
 # Folding a dequantized weight makes the file larger, which the pass does only when it is told to.
 _FOLD = f"fold_constants(max_constant_size_in_bytes={100 * DEFAULT_MAX_BYTES})"
 _TEXT_OUTSIDE = "handle the text in the calling program, and feed or fetch numbers in its place"
+_LARGEST = "use the largest size that it can have, and mask what is left over"
 _OUTSIDE = "compute it in the calling program and feed its result, or build it from other ops"
 
 
@@ -38,6 +39,7 @@ class NodeChecker:
         self._declared = {variable.shared_name for variable in compilation.variables}
         self._has_state = not all(variable.is_readonly for variable in compilation.variables)
         self._values = RunTimeValues(survey, self._inference, self._declared)
+        self._folded = folded_in_functions(survey)
 
     def blockers(self, site: Site) -> Iterator[Blocker]:
         """Yields each reason why a node would be refused."""
@@ -69,7 +71,7 @@ class NodeChecker:
         if node.op in traits.CONTROL_FLOW_OPS:
             if node.attrs.get("T") == "string":
                 yield "string", "XLA's loops and branches take no strings", _TEXT_OUTSIDE
-        elif node.op in graph.functions:
+        elif node.op in graph.functions or self._is_folded_by_tensorflow(site):
             return
         elif op is None or signature is None:
             yield _without_kernel(site, signature)
@@ -115,11 +117,22 @@ class NodeChecker:
         return set(walk.reachable(map(names.node_of, self._survey.outputs), sources))
 
     def _is_foldable(self, site: Site) -> bool:
-        """Returns whether folding would replace a node by a constant that XLA takes."""
+        """Returns whether tfnb's folding would replace a node by a constant that XLA takes."""
         definition = registry.find(site.node.op)
+        return bool(definition and definition.kernel) and self._gives_constants(site)
+
+    def _is_folded_by_tensorflow(self, site: Site) -> bool:
+        """Returns whether tfcompile replaces a node by a constant before it looks for a kernel."""
+        return (
+            (id(site.inferred), site.node.name) in self._folded
+            and op_table.find_signature(site.node.op) is not None
+            and self._gives_constants(site)
+        )
+
+    def _gives_constants(self, site: Site) -> bool:
+        """Returns whether a node's results are constants that XLA takes."""
         return (
             site.is_constant
-            and bool(definition and definition.kernel)
             and not any(self._values.cause(site, at) for at in range(len(site.node.inputs)))
             and (id(site.inferred), site.node.name) not in self._unfoldable
         )
@@ -148,10 +161,13 @@ class NodeChecker:
             name = port.arg.name
             if name not in op.constant_inputs or kernel_limits.may_vary(site, name):
                 continue
-            if cause := self._values.cause(site, at):
+            cause = self._values.cause(site, at)
+            if cause and (name in op.exact_inputs or not cause.is_bounded):
                 reason = f"its input {name!r} must be constant, but depends on {cause.text}"
                 cure = self._removal(site) or ("make that input a constant", ())
-                if cause.is_foldable:
+                if cause.is_bounded:
+                    cure = self._removal(site) or (_LARGEST, ())
+                elif cause.is_foldable:
                     cure = f"{spelling.term('fold_constants')} makes it a Const", self._folding
                 yield Blocker(node.name, node.op, "constant", reason, *cure)
 

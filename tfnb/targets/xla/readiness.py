@@ -47,19 +47,22 @@ def check(
     wanted = replace(wanted, feeds=[*wanted.feeds, *unfed])
     if not is_bundled:
         return assess(wanted)
-    found = assess(frozen(wanted)[0])
+    found = assess(frozen(wanted)[0], wanted)
     note = f"tfcompile cannot read a SavedModel, so this is the graph that {bundling()} writes."
     return replace(found, notes=(*found.notes, note))
 
 
-def assess(compilation: Compilation) -> Readiness:
-    """Returns what tfcompile would refuse of a graph and its config."""
+def assess(compilation: Compilation, source: Compilation | None = None) -> Readiness:
+    """Returns what tfcompile would refuse of a graph and its config.
+
+    A cure names a feed as `source` does, which is what the compilation was frozen from.
+    """
     shapes = {names.with_port(names.join(*f.tensor)): f.shape for f in compilation.feeds}
     fetches = [names.with_port(names.join(*fetch.tensor)) for fetch in compilation.fetches]
     found = survey(compilation.graph, list(shapes), fetches, shapes, freezes_variables=True)
     declared = [variable.shared_name for variable in compilation.variables]
     checker = NodeChecker(found, compilation)
-    blockers = [*_feed_blockers(compilation, found)]
+    blockers = [*_feed_blockers(compilation, source or compilation, found)]
     blockers += [blocker for site in found.sites for blocker in checker.blockers(site)]
     blockers += _fetch_blockers(compilation, found)
     outcomes = {site.node.name: "compiled" for site in found.sites}
@@ -78,16 +81,18 @@ def assess(compilation: Compilation) -> Readiness:
     )
 
 
-def _feed_blockers(compilation: Compilation, found: Survey) -> Iterator[Blocker]:
+def _feed_blockers(
+    compilation: Compilation, source: Compilation, found: Survey
+) -> Iterator[Blocker]:
     """Yields what is wrong with each feed's shape and dtype."""
     suggested = 0
-    for feed in compilation.feeds:
+    for feed, given in zip(compilation.feeds, source.feeds, strict=True):
         tensor, node = names.join(*feed.tensor), found.graph[feed.tensor[0]]
         if is_open(feed.shape):
             suggested += 1
             how = f" with {spelling.parameter('input_shapes')}"
             if suggested <= _MAX_SUGGESTED:
-                how = shape_advice.advice(compilation.graph, tensor, compilation.shapes)
+                how = shape_advice.advice(source.graph, names.join(*given.tensor), source.shapes)
             reason = f"its shape, {feed.shape}, is open, and tfcompile needs it fixed"
             yield Blocker(node.name, node.op, "shape", reason, f"give the shape{how}")
         yield from _cpp_blockers(node, found.inputs[tensor].dtype, "feed")

@@ -1,4 +1,4 @@
-"""What one TensorFlow's tfcompile can compile, as `scripts/make_xla_table.py` found it."""
+"""What one TensorFlow's tfcompile can compile, as the scripts `make_xla_*.py` found it."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -13,10 +13,12 @@ class XlaOp(NamedTuple):
     Attributes:
         kernels: For each kernel, the dtypes that it allows, by attribute.
         constant_inputs: The names of the inputs that XLA wants to know at compile time.
+        exact_inputs: Those of them that take no size of which XLA knows only a bound.
     """
 
     kernels: Sequence[Mapping[str, frozenset[str]]]
     constant_inputs: frozenset[str]
+    exact_inputs: frozenset[str]
 
 
 class Table(NamedTuple):
@@ -37,10 +39,12 @@ def table() -> Table:
     """Returns the table that comes with tfnb."""
     data = json.loads(Path(__file__).with_name("table.json").read_bytes())
     sets = [frozenset(text.split()) for text in data["dtype_sets"]]
+    refused = set(json.loads(Path(__file__).with_name("sizes.json").read_bytes())["refused"])
     ops = {
         op: XlaOp(
             [{attr: sets[at] for attr, at in kernel.items()} for kernel in entry["kernels"]],
             frozenset(entry["constant_inputs"]),
+            frozenset(name for name in entry["constant_inputs"] if f"{op}.{name}" in refused),
         )
         for op, entry in data["ops"].items()
     }
