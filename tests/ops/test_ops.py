@@ -99,9 +99,8 @@ def record(family, cases, values, answers):
 @pytest.fixture(scope="module")
 def judged(request, tf1, tf2, tmp_path_factory):
     """The answers for all the selected families, since TensorFlow takes seconds to start."""
-    tests = [
-        test for test in request.session.items if "judged" in getattr(test, "fixturenames", ())
-    ]
+    own = (test for test in request.session.items if test.path == request.path)
+    tests = [test for test in own if "judged" in getattr(test, "fixturenames", ())]
     families = [test.callspec.params["family"] for test in tests]
     cases = {f"{f}/{name}": case for f in families for name, case in cases_of(f).items()}
     answers = {}
