@@ -81,7 +81,7 @@ def test_the_form_applies_the_cures_and_changes_target(shell):
     form._target.value = "xla"
     assert form.result is None
     assert "tfcompile takes all" in form._report.value and form._cure.disabled
-    assert form.shell.endswith("--target=xla --input_shape=serving_default_image=1,8,8,1")
+    assert form.shell.endswith("--target=xla --input_shape=image=1,8,8,1")
     form._target.value = "hexagon"
     assert "The DSP would refuse" in form._report.value and form._path.value == "hexagon.pb"
     assert form._cure.layout.display == "none" and form.shell.startswith("tfnb hexagon")

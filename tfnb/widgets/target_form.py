@@ -7,6 +7,7 @@ from typing import Any
 import ipywidgets as w
 
 from tfnb.analysis.inference import infer
+from tfnb.analysis.shape_advice import input_name
 from tfnb.core.graph import Graph
 from tfnb.errors import listing, warn
 from tfnb.model.resolver import Resolver
@@ -65,7 +66,8 @@ class TargetForm(RewriteForm):
         with self._ends["inputs"].reporting_errors():
             self._shapes.offer(graph, resolver.inputs(ends["inputs"] or None))
         stated = infer(graph).top
-        shapes = {name: d for name, d in self._shapes.read().items() if d != stated[name].dims}
+        typed = self._shapes.read().items()
+        shapes = {input_name(graph, name): d for name, d in typed if d != stated[name].dims}
         is_usual = list(ends.values()) == self._usual_ends
         return {"target": self._target.value, **({} if is_usual else ends), "input_shapes": shapes}
 
