@@ -7,7 +7,7 @@ labels of a form, does its work inside `using`.
 '`max_nodes=400` draws them all'
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -93,6 +93,11 @@ def flag(name: str) -> str:
     return f"--{_FLAGS.get(name, name)}"
 
 
+def shape_word(name: str, dims: Iterable[int | None]) -> str:
+    """Returns an input's shape as a flag takes it, such as `image=-1,8,8,1`."""
+    return f"{name}={','.join(str(-1 if dim is None else dim) for dim in dims)}"
+
+
 def flag_words(values: Mapping[str, Any]) -> Iterator[str]:
     """Yields the words of a command line that give some parameters their values.
 
@@ -103,8 +108,7 @@ def flag_words(values: Mapping[str, Any]) -> Iterator[str]:
             yield flag(name)
         elif isinstance(value, Mapping):
             for key, dims in value.items():
-                sizes = (str(-1 if dim is None else dim) for dim in dims)
-                yield from (flag(name), f"{key}={','.join(sizes)}")
+                yield from (flag(name), shape_word(key, dims))
         else:
             for item in value if name == "checkpoint" and isinstance(value, list) else [value]:
                 yield from (flag(name), str(item))

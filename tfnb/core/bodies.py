@@ -9,7 +9,7 @@ from typing import Any
 from tfnb.core import limits, names, ports, traits, walk
 from tfnb.core.attrs import AttrRef, FunctionRef
 from tfnb.core.function import Function
-from tfnb.core.graph import Graph
+from tfnb.core.graph import Graph, derived
 from tfnb.core.node import Node
 
 ARGUMENT = "_Arg"
@@ -131,9 +131,14 @@ def with_parts(node: Node, functions: Mapping[str, FunctionRef]) -> Node:
     return node.replace(attrs={label + suffix: ref for label, ref in merged.items()})
 
 
+def first_passed(node: Node) -> int:
+    """Returns the index of the input that becomes the first argument of a node's functions."""
+    return 1 if node.op in traits.BRANCH_OPS else 0
+
+
 def passed(node: Node) -> tuple[str, ...]:
     """Returns the tensors that a loop or a branch passes to its functions."""
-    return node.inputs[1:] if node.op in traits.BRANCH_OPS else node.inputs
+    return node.inputs[first_passed(node) :]
 
 
 def boundary(body: Graph) -> list[str]:
@@ -141,11 +146,12 @@ def boundary(body: Graph) -> list[str]:
     return [node.name for node in body if node.op in (ARGUMENT, RESULT)]
 
 
-def invariants(body: Graph) -> set[int]:
+@derived
+def invariants(body: Graph) -> frozenset[int]:
     """Returns the indices of the loop variables that a loop's body passes on unchanged."""
     results = (node for node in body if node.op == RESULT and node.inputs)
     pairs = ((node.attrs["index"], walk.source(body, node.inputs[0])[0]) for node in results)
-    return {at for at, n in pairs if n and n.op == ARGUMENT and n.attrs["index"] == at}
+    return frozenset(at for at, n in pairs if n and n.op == ARGUMENT and n.attrs["index"] == at)
 
 
 def count_called_nodes(graph: Graph, nodes: Iterable[Node], targets: Targets | None = None) -> int:

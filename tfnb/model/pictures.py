@@ -185,8 +185,7 @@ def _coded_range(graph: Graph, spec: TensorSpec) -> tuple[float, float] | None:
     node, port = names.split(spec.name)
     if not (found := Quantization.of(graph[node], port)):
         return None
-    bounds = np.iinfo(spec.dtype.numpy)
-    low, high = (float(f"{end:.6g}") for end in found.real(np.array([bounds.min, bounds.max])))
+    low, high = (float(f"{end:.6g}") for end in found.covered(spec.dtype))
     return low, high
 
 

@@ -102,8 +102,8 @@ def command_lines(request: Request, passes: Sequence[str]) -> list[str]:
     """Returns the commands that run some passes on the model."""
     model, loading, lines = request.model, request.loading, []
     steps = list(calls(request, passes))
+    last = request.result or result_name(request.is_saved_model, passes)
     for at, (function, keywords) in enumerate(steps, 1):
-        last = request.result or result_name(request.is_saved_model, passes)
         result = _free("frozen", ".pb") if at < len(steps) else last
         if function == "transform":
             words = [*flag_words({"in_graph": model, **loading, "out_graph": result, **keywords})]

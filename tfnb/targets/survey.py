@@ -89,13 +89,11 @@ def survey(
     outputs: Names,
     input_shapes: InputShapes | None,
     *,
-    freezes_variables: bool,
     unfolded: Collection[str] = (),
 ) -> Survey:
     """Surveys a model. Any Placeholder that the outputs need counts as an input.
 
-    With `freezes_variables`, a variable that the model only reads counts as a constant. The
-    `unfolded` ops never give one.
+    A variable that the model only reads counts as a constant. The `unfolded` ops never give one.
     """
     graph = usual_model(model_for(stored, inputs, outputs, input_shapes))
     resolver = Resolver(graph)
@@ -110,7 +108,7 @@ def survey(
     inference = infer(graph, fed)
     nodes = [node for node in needed if (node.name, 0) not in fed or node.inputs]
     changed = _changed(graph, nodes)
-    walker = _Walker(inference, freezes_variables, changed, unfolded)
+    walker = _Walker(inference, changed, unfolded)
     tensors = [names.join(*tensor) for tensor in fed]
     sites = list(walker.sites(inference.top, nodes, dict.fromkeys(tensors, False), None))
     return Survey(graph, {t: inference.top[t] for t in tensors}, fetched, sites, changed)
@@ -155,14 +153,8 @@ def _is_skipped(site: Site, function: FunctionRef) -> bool:
 class _Walker:
     """Follows constants through a graph and into its functions."""
 
-    def __init__(
-        self,
-        inference: Inference,
-        freezes_variables: bool,
-        changed: set[str],
-        unfolded: Collection[str],
-    ) -> None:
-        self._inference, self._freezes, self._changed = inference, freezes_variables, changed
+    def __init__(self, inference: Inference, changed: set[str], unfolded: Collection[str]) -> None:
+        self._inference, self._changed = inference, changed
         self._unfolded = {*traits.CONTROL_FLOW_OPS, *unfolded}
         self._entered: set[str] = set()
 
@@ -197,7 +189,7 @@ class _Walker:
     def _is_constant(self, inferred: InferredGraph, node: Node, inputs: Sequence[bool]) -> bool:
         graph, outputs = inferred.graph, inferred.outputs[node.name]
         if node.op in traits.VARIABLE_OPS:
-            return self._freezes and resources.name_of(node) not in self._changed
+            return resources.name_of(node) not in self._changed
         if node.op in _VARIABLE_READS:
             return all(inputs)
         if node.op in self._unfolded or is_effectful(graph, node):
@@ -207,7 +199,7 @@ class _Walker:
     def _inside(self, site: Site) -> Iterator[Site]:
         """Yields the nodes of each function that a node runs, unless another node ran it first."""
         node, graph = site.node, site.inferred.graph
-        passed = site.constant_inputs[len(node.inputs) - len(bodies.passed(node)) :]
+        passed = site.constant_inputs[bodies.first_passed(node) :]
         if node.op in traits.LOOP_OPS:
             kept = bodies.invariants(self._inference.of(bodies.parts(node)["body"].name).graph)
             passed = tuple(known and at in kept for at, known in enumerate(passed))

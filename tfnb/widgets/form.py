@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 import ipywidgets as w
 
 from tfnb.display import Displayable
+from tfnb.spelling import shape_word
 from tfnb.views import formatting
 from tfnb.widgets import overwriting
 from tfnb.widgets.fields import Message, fields_in
@@ -142,11 +143,7 @@ def flags(values: Mapping[str, object]) -> list[str]:
     words = []
     for name, value in values.items():
         if name == "input_shapes" and isinstance(value, Mapping):
-            words += [f"--input_shape={key}={_sizes(dims)}" for key, dims in value.items()]
+            words += [f"--input_shape={shape_word(*shape)}" for shape in value.items()]
         elif value:
             words.append(f"--{name}" if value is True else f"--{name}={value}")
     return words
-
-
-def _sizes(dims: Iterable[int | None]) -> str:
-    return ",".join(str(-1 if dim is None else dim) for dim in dims)

@@ -109,9 +109,8 @@ class TargetForm(RewriteForm):
     def _equivalent_code(self) -> tuple[str, list[str]]:
         if not (self._model and self._checked):
             return "", []
-        options = dict(self._request)
-        python = call("readiness", [self._model.python], options)
-        return python, ["readiness", self._model.shell, *flags(options)]
+        python = call("readiness", [self._model.python], self._request)
+        return python, ["readiness", self._model.shell, *flags(self._request)]
 
     def _show_code(self) -> None:
         """Shows the code that repeats the check or, once there is a result, the cures."""

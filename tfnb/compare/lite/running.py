@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-import numpy as np
-
 from tfnb.core import names, ports
 from tfnb.core.dtypes import Array, DType
 from tfnb.core.graph import Graph
 from tfnb.core.lite import ops
 from tfnb.core.lite.quantization import Quantization
 from tfnb.core.names import TensorId
-from tfnb.errors import TfnbError, listing
+from tfnb.errors import TfnbError
 from tfnb.runtime.executor import Observer
 from tfnb.runtime.feeds import as_array
 from tfnb.runtime.lite import api
@@ -53,9 +51,7 @@ def run(
     """Returns a run's outputs, and afterwards tells the observers of the `watched` tensors."""
     coded = {key: _as_taken(graph, key, value) for key, value in fed.items()}
     found = api.values(graph, coded, [*fetches.values(), *(watched if observers else ())])
-    if lacking := [name for name, key in fetches.items() if key not in found]:
-        raise TfnbError(f"LiteRT has no value to give for {listing(lacking)}")
-    results = {name: real(graph, key, found[key]) for name, key in fetches.items()}
+    results = {n: real(graph, fetches[n], v) for n, v in api.fetched(found, fetches).items()}
     for node in ops.operators(graph, graph) if observers else ():
         keys = [(node.name, port) for port in range(len(node.attrs[ops.TENSOR_NAMES]))]
         outputs = [real(graph, key, found.pop(key)) if key in found else None for key in keys]
@@ -76,8 +72,7 @@ def notes(
             said = f"the input {names.join(*key)!r} is quantized to {found[1]}{by} ({found[0]})"
             clipped = sum(found[0].count_clipped(value, found[1]) for value in values)
             if clipped:
-                bounds = np.iinfo(found[1].numpy)
-                low, high = found[0].real(np.array([bounds.min, bounds.max]))
+                low, high = found[0].covered(found[1])
                 said += (
                     f", which clips {clipped:,} of its {sum(v.size for v in values):,} values to "
                     f"the range from {low:.4g} to {high:.4g}"

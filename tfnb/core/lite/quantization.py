@@ -56,6 +56,11 @@ class Quantization(NamedTuple):
         bounds = np.iinfo(dtype.numpy)
         return np.asarray(self._unclipped(values).clip(bounds.min, bounds.max), dtype.numpy)
 
+    def covered(self, dtype: DType) -> Array:
+        """Returns the real numbers that a dtype's least and greatest codes stand for."""
+        bounds = np.iinfo(dtype.numpy)
+        return self.real(np.array([bounds.min, bounds.max]))
+
     def count_clipped(self, values: Array, dtype: DType) -> int:
         """Returns how many of some real numbers lie outside the range that the codes cover."""
         bounds, codes = np.iinfo(dtype.numpy), self._unclipped(values)

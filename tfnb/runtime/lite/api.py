@@ -63,7 +63,11 @@ def evaluate(
     graph: Graph, fed: Mapping[TensorId, Array], fetches: Mapping[str, TensorId]
 ) -> dict[str, Array]:
     """Runs a model's default signature from its first state, and returns the fetches by name."""
-    found = values(graph, fed, list(fetches.values()))
+    return fetched(values(graph, fed, list(fetches.values())), fetches)
+
+
+def fetched(found: Mapping[TensorId, Array], fetches: Mapping[str, TensorId]) -> dict[str, Array]:
+    """Returns the fetches among a run's values by name, or raises if one has no value."""
     if lacking := [name for name, key in fetches.items() if key not in found]:
         raise TfnbError(f"LiteRT has no value to give for {listing(lacking)}")
     return {name: found[key] for name, key in fetches.items()}

@@ -8,13 +8,13 @@ from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError, warn
 from tfnb.model.choose import model_for
 from tfnb.model.load import Model, load
-from tfnb.model.resolver import InputShapes, Names, Resolver
+from tfnb.model.resolver import InputShapes, Names
 from tfnb.rewrite.freeze import with_constant_weights
 from tfnb.rewrite.validate import require_sound
 from tfnb.targets.hexagon.embed import embed_graph
 from tfnb.targets.hexagon.prepare import quantized
 from tfnb.targets.hexagon.readiness import check
-from tfnb.targets.hexagon.request import request
+from tfnb.targets.hexagon.request import stated_request
 from tfnb.targets.report import Readiness
 
 
@@ -102,7 +102,5 @@ def hexagon(
         raise TfnbError(f"{what} used only in preparing a model; add {add}")
     graph = with_constant_weights(graph)
     require_sound(graph)
-    wanted = request(
-        graph, inputs, outputs, Resolver(graph).shapes(input_shapes, strict=True), assume_batch=True
-    )
+    wanted = stated_request(graph, inputs, outputs, input_shapes)
     return embed_graph(graph, wanted, strict=strict, experimental=experimental)

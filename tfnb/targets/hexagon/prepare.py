@@ -22,7 +22,7 @@ from tfnb.display import HasDiagram, HasTable
 from tfnb.errors import TfnbError, counted, listing, warn
 from tfnb.model.choose import model_for
 from tfnb.model.load import Model, load
-from tfnb.model.resolver import InputShapes, Names, Resolver
+from tfnb.model.resolver import InputShapes, Names
 from tfnb.rewrite.freeze import freeze
 from tfnb.rewrite.passes.keep_float import float_nodes, nodes_within
 from tfnb.rewrite.pipeline.runner import Step
@@ -32,7 +32,7 @@ from tfnb.runtime.api import resolve_fetches
 from tfnb.targets.hexagon import tensors
 from tfnb.targets.hexagon.embed import embed_graph
 from tfnb.targets.hexagon.readiness import assess
-from tfnb.targets.hexagon.request import Request, request
+from tfnb.targets.hexagon.request import Request, stated_request
 from tfnb.targets.report import Readiness
 
 _FOLDING = """
@@ -162,9 +162,7 @@ def quantized(
 ) -> tuple[Preparation, list[dict[str, Array]]]:
     """Returns a preparation whose error is not measured, and the samples by its tensors' names."""
     require_sound(graph)
-    wanted = request(
-        graph, inputs, outputs, Resolver(graph).shapes(input_shapes, strict=True), assume_batch=True
-    )
+    wanted = stated_request(graph, inputs, outputs, input_shapes)
     original = Subject(graph, resolve_fetches(graph, wanted.outputs))
     resolved, unused = resolve_samples(original, sets)
     if unused:

@@ -10,14 +10,14 @@ from tfnb.core.node import Node
 from tfnb.core.signature_def import TensorSpec
 from tfnb.model import initializers
 from tfnb.model.choose import model_for
-from tfnb.model.resolver import InputShapes, Names, Resolver
+from tfnb.model.resolver import InputShapes, Names
 from tfnb.rewrite.freeze import with_constant_weights
 from tfnb.rewrite.passes.quantize_nodes import QUANTIZABLE
 from tfnb.rewrite.validate import require_sound
 from tfnb.targets.cures import PREPARE
 from tfnb.targets.hexagon import equivalents
 from tfnb.targets.hexagon.foldable import foldable
-from tfnb.targets.hexagon.request import Request, request
+from tfnb.targets.hexagon.request import Request, stated_request
 from tfnb.targets.hexagon.tensors import Tensors, inferred_specs
 from tfnb.targets.report import Blocker, Readiness
 
@@ -74,8 +74,7 @@ def check(
     """Returns what the DSP would refuse of a model."""
     graph = with_constant_weights(model_for(stored, inputs, outputs, input_shapes))
     require_sound(graph)
-    shapes = Resolver(graph).shapes(input_shapes, strict=True)
-    wanted = request(graph, inputs, outputs, shapes, assume_batch=True)
+    wanted = stated_request(graph, inputs, outputs, input_shapes)
     found = assess(graph, wanted, inferred_specs(graph, wanted), experimental)
     return replace(found, notes=(_PREDICTION,))
 
@@ -143,12 +142,8 @@ def _faults(
     rank = max((len(spec.shape.dims or ()) for spec in outputs), default=0)
     if rank > MAX_RANK:
         cure = f"reshape the model's tensors to rank {MAX_RANK}, or {_CUT}"
-        yield (
-            "rank",
-            f"an output has rank {rank}, and the DSP takes {MAX_RANK} at most",
-            cure,
-            False,
-        )
+        reason = f"an output has rank {rank}, and the DSP takes {MAX_RANK} at most"
+        yield "rank", reason, cure, False
 
 
 def _cure(op: str) -> str:

@@ -13,7 +13,7 @@ from tfnb.core.shape import Shape
 from tfnb.core.signature_def import TensorSpec
 from tfnb.errors import TfnbError, listing, suggestion, warn
 from tfnb.model import boundary
-from tfnb.model.resolver import Names, ResolvedShapes, Resolver
+from tfnb.model.resolver import InputShapes, Names, ResolvedShapes, Resolver
 from tfnb.ops.dims import OpError, merge_shapes
 from tfnb.runtime.plan import needed_nodes
 
@@ -54,6 +54,14 @@ def ends(graph: Graph, inputs: Names, outputs: Names) -> tuple[list[str], list[s
         if port:
             raise TfnbError(f"an input of the DSP is a node's first output, unlike {name}:{port}")
     return list(dict.fromkeys(name for name, _ in fed)) or lacking, fetched
+
+
+def stated_request(
+    graph: Graph, inputs: Names, outputs: Names, input_shapes: InputShapes | None
+) -> Request:
+    """Returns the request that a command's arguments make, assuming a size for an open batch."""
+    shapes = Resolver(graph).shapes(input_shapes, strict=True)
+    return request(graph, inputs, outputs, shapes, assume_batch=True)
 
 
 def request(

@@ -26,7 +26,7 @@ _USUAL_CURES = {
     CUSTOM: "allow custom ops, and register a kernel for it",
     REFUSED: "cut the model before or after it",
 }
-_survey = partial(survey, freezes_variables=True, unfolded=state.UNFOLDED_OPS)
+_survey = partial(survey, unfolded=state.UNFOLDED_OPS)
 _NEEDS = {
     BUILTIN: "with builtin ops only",
     SELECT: "unless Select TF ops are allowed",

@@ -78,7 +78,7 @@ class Compilation:
         declared = self.variables if variables is None else variables
         in_cpp = cpp_names.distinct([variable.shared_name for variable in declared])
         for variable, name in zip(declared, in_cpp, strict=True):
-            if is_open(variable.shape):
+            if variable.shape.size is None:
                 raise TfnbError(
                     f"variable {variable.shared_name!r} has the open shape {variable.shape}, and "
                     "no saved value to take it from; tfcompile needs it fixed"
@@ -96,11 +96,6 @@ class Compilation:
 def is_placeholder(node: Node) -> bool:
     """Returns whether a node is a Placeholder without a default, and so has to be fed."""
     return node.op in traits.PLACEHOLDER_OPS and not node.inputs
-
-
-def is_open(shape: Shape) -> bool:
-    """Returns whether a shape leaves its rank or a dimension unknown."""
-    return shape.dims is None or None in shape.dims
 
 
 def resolve(

@@ -15,7 +15,7 @@ from tfnb.errors import TfnbError, counted, listing, type_of, warn
 from tfnb.model.load import Model, load
 from tfnb.model.resolver import InputShapes, Names
 from tfnb.targets.xla.bundle import write_bundle
-from tfnb.targets.xla.compilation import Compilation, Feed, is_open, resolve
+from tfnb.targets.xla.compilation import Compilation, Feed, resolve
 from tfnb.targets.xla.freezing import frozen
 from tfnb.targets.xla.readiness import assess
 
@@ -117,7 +117,7 @@ def _warn_of_blockers(compilation: Compilation, what: str) -> None:
 def _fixed(compilation: Compilation, feed: Feed, *, assumes_batch: bool) -> Feed:
     """Returns a feed with a full shape, or raises if it has none."""
     tensor, shape = names.join(*feed.tensor), feed.shape
-    if not is_open(shape):
+    if shape.size is not None:
         return feed
     name = shape_advice.input_name(compilation.graph, tensor)
     if shape.dims is None:

@@ -118,9 +118,8 @@ class RunTimeValues:
             return None
         if node.op not in traits.LOOP_OPS:
             return self.cause(caller, at)
-        if index not in bodies.invariants(
-            self._inference.of(bodies.parts(node)["body"].name).graph
-        ):
+        body = self._inference.of(bodies.parts(node)["body"].name).graph
+        if index not in bodies.invariants(body):
             return Cause(f"the loop {node.name!r}")
         return self._entering_loop(caller, at)
 
@@ -192,7 +191,7 @@ def _is_small(info: TensorInfo) -> bool:
 
 def _input_for(caller: Node, argument: int) -> int:
     """Returns which input of a node becomes an argument of its function."""
-    return argument + len(caller.inputs) - len(bodies.passed(caller))
+    return argument + bodies.first_passed(caller)
 
 
 def _is_literal(site: Site, at: int) -> bool:

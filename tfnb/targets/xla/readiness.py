@@ -15,7 +15,7 @@ from tfnb.model.boundary import stated_shape
 from tfnb.model.resolver import InputShapes, Names
 from tfnb.targets.report import Blocker, Readiness
 from tfnb.targets.survey import Survey, survey
-from tfnb.targets.xla.compilation import Compilation, Feed, is_open, is_placeholder, resolve
+from tfnb.targets.xla.compilation import Compilation, Feed, is_placeholder, resolve
 from tfnb.targets.xla.freezing import frozen
 from tfnb.targets.xla.nodes import NodeChecker, bundling
 from tfnb.targets.xla.table import table
@@ -59,7 +59,7 @@ def assess(compilation: Compilation, source: Compilation | None = None) -> Readi
     """
     shapes = {names.with_port(names.join(*f.tensor)): f.shape for f in compilation.feeds}
     fetches = [names.with_port(names.join(*fetch.tensor)) for fetch in compilation.fetches]
-    found = survey(compilation.graph, list(shapes), fetches, shapes, freezes_variables=True)
+    found = survey(compilation.graph, list(shapes), fetches, shapes)
     declared = [variable.shared_name for variable in compilation.variables]
     checker = NodeChecker(found, compilation)
     blockers = [*_feed_blockers(compilation, source or compilation, found)]
@@ -88,7 +88,7 @@ def _feed_blockers(
     suggested = 0
     for feed, given in zip(compilation.feeds, source.feeds, strict=True):
         tensor, node = names.join(*feed.tensor), found.graph[feed.tensor[0]]
-        if is_open(feed.shape):
+        if feed.shape.size is None:
             suggested += 1
             how = f" with {spelling.parameter('input_shapes')}"
             if suggested <= _MAX_SUGGESTED:

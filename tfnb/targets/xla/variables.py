@@ -78,8 +78,7 @@ class _Tracer:
         return {at: next(iter(taken.values())) for at, port in outputs if port.dtype == "resource"}
 
     def _through_functions(self, graph: Graph, node: Node, taken: dict[int, str]) -> dict[int, str]:
-        skipped = len(node.inputs) - len(bodies.passed(node))
-        passed = {at - skipped: name for at, name in taken.items()}
+        passed = {at - bodies.first_passed(node): name for at, name in taken.items()}
         given: dict[int, str] = {}
         for ref in bodies.function_refs(graph, node):
             key = (repr(ref), *passed.items())

@@ -68,11 +68,11 @@ def view(result: Diff) -> View:
         fields += comparison.layer_fields(ran) if ran.first else []
         if any(output.differs for output in ran.outputs):
             remark = remark or "the same nodes, but the results differ"
-        figure = comparison.figure(ran)
         if _is_conversion(result):
             said = f"{remark or 'none'}, by name; a table lists them"
             layers = comparison.view(ran)
             return replace(layers, title=title, fields=[("Changes", [said]), *fields])
+        figure = comparison.figure(ran)
     return View(
         title,
         remark or "no differences",
