@@ -3,7 +3,8 @@
     pip install atheris
     python scripts/fuzz.py wire -max_total_time=60 -artifact_prefix=/tmp/
 
-Options are libFuzzer's. To repeat a find, give its file in their place.
+Options are libFuzzer's. To repeat a find, give its file in their place. Give a folder to keep
+the inputs that reach new code, so that the next run goes on from them.
 """
 
 import importlib
@@ -190,7 +191,7 @@ def main(name: str, options: list[str]) -> None:
             with suppress(tfnb.TfnbError):
                 target(data, folder)
 
-        is_repeat = any(not option.startswith("-") for option in options)
+        is_repeat = any(Path(option).is_file() for option in options)
         words = [sys.argv[0], *options, *([] if is_repeat else [str(corpus)])]
         mutator = {notation: reworded, tflite: refilled}.get(target)
         atheris.Setup(words, attempt, **({"custom_mutator": mutator} if mutator else {}))
