@@ -136,10 +136,9 @@ def ssd(classes: int = 20) -> tf.GraphDef:
             shift, growth = tf.split(tf.concat(offsets, 0), 2, axis=1)
             centre, half = shift / 10 * sizes + centres, tf.exp(growth / 5) * sizes / 2
             boxes = tf.clip_by_value(tf.concat([centre - half, centre + half], 1), 0, 1)
-            # A trained detector gives most boxes a low score.
-            chances = tf.sigmoid(tf.concat(logits, 0) - 4)
+            chances = tf.sigmoid(tf.concat(logits, 0))
             scores = tf.reduce_max(chances, 1)
-        kept = tf.image.non_max_suppression(boxes, scores, 100, 0.5, 0.05)
+        kept = tf.image.non_max_suppression(boxes, scores, 100, 0.5, 0.3)
         tf.gather(boxes, kept, name="boxes")
         tf.gather(scores, kept, name="scores")
         tf.gather(tf.argmax(chances, 1), kept, name="classes")
