@@ -23,7 +23,7 @@ _ADAM7 = (
 )
 
 
-def _png_chunk(kind, data):
+def png_chunk(kind, data):
     return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
 
 
@@ -54,7 +54,7 @@ def png(samples, color_type, depth=8, interlaced=False, stated_height=None, **ch
         ("IDAT", data[9:]),
         ("IEND", b""),
     ]
-    return b"\x89PNG\r\n\x1a\n" + b"".join(_png_chunk(kind.encode(), data) for kind, data in parts)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(png_chunk(kind.encode(), data) for kind, data in parts)
 
 
 def random_png(random, color_type, depth, size=(5, 9), transparent=False, **options):

@@ -1,0 +1,1 @@
+"""Has a module for each parser."""
