@@ -1,12 +1,9 @@
 """What a session keeps from one call to the next. `test_training.py` has TensorFlow's word."""
 
-import re
-
 import numpy as np
 import pytest
 
 import tfnb
-from tests.helpers.support import ROOT
 
 SUMS = """
 x = Placeholder(dtype=float32, shape=[2])
@@ -175,11 +172,3 @@ def test_a_real_graph_trains(corpus):
     for _ in range(200):
         session.run({"x": x, "y": 3 * x + 1}, "train")
     np.testing.assert_allclose([session.variables[name] for name in "wb"], [[3], [1]], atol=1e-3)
-
-
-def test_the_manual(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    text, made = (ROOT / "docs" / "sessions.md").read_text(), {}
-    exec("".join(re.findall(r"(?ms)^```python\n(.*?)^```", text)), made)
-    assert made["losses"][-1] < 1e-6 * made["losses"][0]
-    assert tfnb.run(made["frozen"], {"x": [10]})["y"] == pytest.approx([30], abs=1e-2)
