@@ -3,6 +3,7 @@
 import os
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -13,14 +14,15 @@ from tfnb.rewrite.pipeline import registry as passes
 
 @pytest.fixture
 def reader(shell, monkeypatch):
-    """A shell with `tfnb` on PATH, which forgets the ops and passes that a page registers."""
+    """A shell with `tfnb` on PATH, which forgets the ops, passes and limits that a page sets."""
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     monkeypatch.setenv("TQDM_DISABLE", "1")
     monkeypatch.setenv("PYTHONUNBUFFERED", "1")  # Keeps warnings in their place in the output.
     monkeypatch.setattr(sys, "path", ["", *sys.path])
     for registry in (ops, passes):
         monkeypatch.setattr(registry, "registered", {})
-    return shell
+    with mock.patch.dict(os.environ):
+        yield shell
 
 
 @pytest.mark.parametrize(
