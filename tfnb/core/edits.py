@@ -1,13 +1,14 @@
 """The few edits that every rewrite is made of."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from tfnb import proto
 from tfnb.core import bodies, names, walk
 from tfnb.core.dtypes import DType
 from tfnb.core.function import Function
-from tfnb.core.graph import Graph
+from tfnb.core.graph import Graph, derived
 from tfnb.core.node import Node
 from tfnb.core.tensor import Tensor
 
@@ -18,6 +19,15 @@ def constant(name: str, value: Any, dtype: DType | None = None) -> Node:
     """Returns a Const node that holds a value."""
     tensor = value if isinstance(value, Tensor) else Tensor.from_array(value, dtype)
     return Node(name, "Const", attrs={"dtype": tensor.dtype, "value": tensor})
+
+
+def updated(graph: Graph, nodes: Iterable[Node]) -> Graph:
+    """Returns a graph with other nodes, or the graph itself if they are its own.
+
+    What has been derived from a graph, such as its shapes, thus outlasts a step that does nothing.
+    """
+    listed = tuple(nodes)
+    return graph if listed == graph.nodes else graph.with_nodes(listed)
 
 
 def ancestors(graph: Graph, ends: Iterable[str], stops: Collection[str] = ()) -> set[str]:
@@ -33,7 +43,7 @@ def ancestors(graph: Graph, ends: Iterable[str], stops: Collection[str] = ()) ->
 def needed_part(graph: Graph, ends: Iterable[str]) -> Graph:
     """Returns the graph with only the nodes `ends` and their ancestors."""
     needed = ancestors(graph, ends)
-    return graph.with_nodes(node for node in graph if node.name in needed)
+    return updated(graph, [node for node in graph if node.name in needed])
 
 
 def prune(graph: Graph, ends: Iterable[str]) -> Graph:
@@ -46,7 +56,7 @@ def clean_up(graph: Graph) -> Graph:
 
     TensorFlow refuses a node that is colocated with one that is not there.
     """
-    graph = graph.with_nodes(restrict_colocation(node, graph.by_name) for node in graph)
+    graph = without_lost_colocations(graph)
     if not graph.library:
         return graph
     used = set(bodies.functions_reached(graph, list(graph)))
@@ -67,6 +77,17 @@ def colocated_with(node: Node) -> list[str]:
         return []
     texts = (g.decode(errors="replace") if isinstance(g, bytes) else str(g) for g in groups)
     return [text.removeprefix(_COLOCATED) for text in texts]
+
+
+def without_lost_colocations(graph: Graph) -> Graph:
+    """Returns the graph without its colocations with nodes that it lacks."""
+    changed = {node: restrict_colocation(node, graph.by_name) for node in _colocated(graph)}
+    return updated(graph, map(changed.get, graph, graph)) if changed else graph
+
+
+@derived
+def _colocated(graph: Graph) -> list[Node]:
+    return [node for node in graph if "_class" in node.attrs]
 
 
 def restrict_colocation(node: Node, present: Collection[str]) -> Node:
@@ -116,20 +137,28 @@ class Editor:
 
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
-        self._nodes: dict[str, Node] = {}
-        # For each node, its readers and the places at which they read it.
-        self._readers: dict[str, dict[str, list[int | None]]] = {}
+        self._nodes = {node.name: node for node in graph}
         # Edges that have moved. A node with many inputs is rebuilt once, when it is next asked for.
         self._drafts: dict[str, tuple[list[str], dict[str, None]]] = {}
-        self.unique_name = names.Namer(())
+        self.unique_name = names.Namer(self._nodes)
         self.new_functions: dict[str, Function] = {}
-        for node in graph:
-            self.put(node)
+
+    @cached_property
+    def _readers(self) -> dict[str, dict[str, list[int | None]]]:
+        """For each node, its readers and the places at which they read it.
+
+        It is made just before the first edit, so a pass that finds nothing to do never pays for it.
+        """
+        readers: dict[str, dict[str, list[int | None]]] = {}
+        for node in self._nodes.values():
+            _note_edges(readers, node)
+        return readers
 
     def __getitem__(self, tensor: str) -> Node:
         """Returns the node of that name, or the one that gives that tensor."""
-        name = names.node_of(tensor)
-        if draft := self._drafts.pop(name, None):
+        name = names.node_of(tensor) if ":" in tensor else tensor
+        if name in self._drafts:
+            draft = self._drafts.pop(name)
             self._nodes[name] = self._nodes[name].replace(inputs=draft[0], control_inputs=draft[1])
         return self._nodes[name]
 
@@ -164,12 +193,9 @@ class Editor:
     def put(self, node: Node) -> str:
         """Adds a node, or replaces the one of that name in its place. Returns the name."""
         self._forget(node.name)
+        _note_edges(self._readers, node)
         self._nodes[node.name] = node
         self.unique_name.taken.add(node.name)
-        for place, tensor in enumerate(node.inputs):
-            self._note(tensor, node.name, place)
-        for name in dict.fromkeys(node.control_inputs):
-            self._note(name, node.name, None)
         return node.name
 
     def _note(self, tensor: str, reader: str, place: int | None) -> None:
@@ -191,8 +217,9 @@ class Editor:
 
     def _forget(self, name: str) -> None:
         """Drops the records of the edges that lead into a node."""
+        readers = self._readers
         for source in self[name].sources if name in self._nodes else ():
-            self._readers[source].pop(name, None)
+            readers[source].pop(name, None)
 
     def _draft(self, name: str) -> tuple[list[str], dict[str, None]]:
         """Returns a node's inputs and control inputs in a form that can be changed in place."""
@@ -205,8 +232,8 @@ class Editor:
         """Gives a node more control inputs."""
         for other in others:
             if other not in (waits := self._draft(name)[1]):
-                waits[other] = None
                 self._note(other, name, None)
+                waits[other] = None
 
     def redirect(self, name: str, tensors: Mapping[int, str]) -> None:
         """Makes the readers of a node's outputs read other tensors, given by port."""
@@ -246,7 +273,22 @@ class Editor:
 
     def graph(self) -> Graph:
         """Returns the graph as it is after the edits so far."""
-        graph = self._graph.with_nodes(self)
+        for name in list(self._drafts):
+            self._nodes[name] = self[name]
+        graph = updated(self._graph, self._nodes.values())
         if self.new_functions:
             return graph.with_functions([*graph.library, *self.new_functions.values()])
         return graph
+
+
+def _note_edges(readers: dict[str, dict[str, list[int | None]]], node: Node) -> None:
+    """Records the edges that lead into a node."""
+    name = node.name
+    for place, tensor in enumerate(node.inputs):
+        source = names.node_of(tensor) if ":" in tensor else tensor
+        if source in readers:
+            readers[source].setdefault(name, []).append(place)
+        else:
+            readers[source] = {name: [place]}
+    for other in dict.fromkeys(node.control_inputs) if node.control_inputs else ():
+        readers.setdefault(names.node_of(other), {}).setdefault(name, []).append(None)

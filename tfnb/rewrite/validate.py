@@ -8,7 +8,7 @@ from tfnb.analysis import check_ops
 from tfnb.analysis.check import wiring_faults
 from tfnb.analysis.inference import infer
 from tfnb.core import bodies
-from tfnb.core.graph import Graph
+from tfnb.core.graph import Graph, derived
 from tfnb.errors import TfnbError
 from tfnb.ops.bound import FAILURES
 
@@ -20,11 +20,16 @@ def require_sound(graph: Graph, preface: str = "") -> None:
 
     Unknown ops are allowed, since graphs for devices have them. Dangling inputs are not.
     """
-    faults = [f"{kind}: {node!r} {message}" for kind, node, message in wiring_faults(graph)]
-    if faults:
+    if faults := _faults(graph):
         more = f"\n  and {len(faults) - _MAX_LISTED:,} more" if len(faults) > _MAX_LISTED else ""
         preface = preface or f"{graph.origin.label} is broken"
         raise TfnbError(f"{preface}:\n  " + "\n  ".join(faults[:_MAX_LISTED]) + more)
+
+
+@derived
+def _faults(graph: Graph) -> list[str]:
+    """Returns the faults in a graph's wiring. A pass that changes nothing is not checked again."""
+    return [f"{kind}: {node!r} {message}" for kind, node, message in wiring_faults(graph)]
 
 
 @contextmanager

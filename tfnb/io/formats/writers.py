@@ -17,6 +17,7 @@ from tfnb.io import atomic
 from tfnb.io.side_files import SAVED_MODELS
 
 _TEXT_SUFFIXES = (".pbtxt", ".txt", ".prototxt", ".textproto", ".txtpb")
+_PART_BYTES = 1 << 16
 
 
 def write(graph: Graph, target: Path, text: bool | None = None) -> Path:
@@ -64,11 +65,14 @@ def kind_for(graph: Graph, target: Path) -> str:
 
 def _graph_def(graph: Graph) -> Iterator[proto.Message]:
     """Yields a GraphDef in parts."""
-    # One node at a time, so that the graph is not in memory twice.
+    # A few nodes at a time, so that the graph is not in memory twice.
+    part, size = proto.GraphDef(), 0
     for node in graph:
-        part = proto.GraphDef()
-        node.write_into(part.node.add())
-        yield part
+        size += node.write_into(part.node.add()).ByteSize()
+        if size > _PART_BYTES:
+            yield part
+            part, size = proto.GraphDef(), 0
+    yield part
     yield graph.with_nodes(()).to_proto()
 
 

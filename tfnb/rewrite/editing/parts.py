@@ -96,8 +96,7 @@ class Part(Workspace):
     def _with_function(self, function: Function) -> Graph:
         self.kept = frozenset([*bodies.boundary(self.original), *self._effects])
         self.drop_orphans()
-        body = self.graph()
-        body = body.with_nodes(edits.restrict_colocation(node, body.by_name) for node in body)
+        body = edits.without_lost_colocations(self.graph())
         made = define(function.name, body, self._effects, function)
         library = (made if other is function else other for other in body.library)
         return _tidy(self.whole, self.whole.with_functions(library))
@@ -108,4 +107,4 @@ def _tidy(before: Graph, after: Graph) -> Graph:
     idle = set(before.library).difference(bodies.functions_reached(before, list(before)))
     if not idle:
         return edits.clean_up(after)
-    return after.with_nodes(edits.restrict_colocation(node, after.by_name) for node in after)
+    return edits.without_lost_colocations(after)

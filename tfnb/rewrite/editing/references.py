@@ -104,6 +104,8 @@ def without_noted_shapes(node: Node) -> Node:
 
     Of an unknown op or an input, the noted shapes are all we have, so those stay.
     """
+    if "_output_shapes" not in node.attrs:
+        return node
     is_only_source = node.op in traits.INPUT_OPS or not op_table.find_signature(node.op)
     return node if is_only_source else node.without("_output_shapes")
 

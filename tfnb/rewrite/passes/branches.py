@@ -13,10 +13,14 @@ from tfnb.rewrite.pipeline.context import PassContext
 from tfnb.rewrite.pipeline.workspace import Workspace, ports_read
 
 _TWO_WAY_SWITCHES = ("Switch", "RefSwitch")
+_BRANCHING_OPS = traits.CONTROL_FLOW_OPS | traits.BRANCH_OPS
 
 
-def without_dead_branches(graph: Graph, context: PassContext, inferred: InferredGraph) -> Graph:
+def without_dead_branches(graph: Graph, context: PassContext) -> Graph:
     """Returns the graph without the branches that are never taken, or the same graph if none."""
+    if not any(node.op in _BRANCHING_OPS for node in graph):
+        return graph
+    inferred = context.infer(graph)
     switches = {
         node.name
         for node in graph

@@ -2,10 +2,10 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
 
 import numpy as np
 
-from tfnb.analysis.inferred_graph import InferredGraph
 from tfnb.core import bodies, edits, frames, traits, walk
 from tfnb.core.dtypes import Array, DType
 from tfnb.core.effects import is_effectful, without_idle_controls
@@ -42,14 +42,15 @@ def fold_constants(
     own = replace(context, input_shapes={})
     # What fills a table with vectors hides their shape behind a PlaceholderWithDefault.
     staying = context.fed.union(*(graph[name].sources for name in context.initializers))
-    graph = graph.with_nodes(_prepare_node(node, staying, clear_output_shapes) for node in graph)
+    graph = edits.updated(graph, (_prepare_node(n, staying, clear_output_shapes) for n in graph))
+    prune = lru_cache(maxsize=1)(partial(edits.prune, ends=context.kept))
     while True:
-        graph = without_idle_controls(edits.prune(graph, context.kept))
+        graph = without_idle_controls(prune(graph))
         folder = _ConstantFolder(Workspace(graph, own), exclude_op, max_constant_size_in_bytes)
-        graph = edits.prune(folder.fold(), context.kept)
-        fewer = without_dead_branches(graph, own, own.infer(graph))
+        graph = prune(folder.fold())
+        fewer = without_dead_branches(graph, own)
         if fewer is graph:
-            return edits.prune(without_idle_controls(graph), context.kept)
+            return prune(without_idle_controls(graph))
         graph = fewer
 
 
@@ -78,17 +79,19 @@ class _ConstantFolder:
     def __init__(self, work: Workspace, excluded: tuple[str, ...], max_bytes: int) -> None:
         self.work, self.graph = work, work.original
         self.excluded, self.max_bytes = excluded, max_bytes
-        self.conditions, self.loops = frames.Conditions(self.graph), frames.loop_of(self.graph)
+        self.conditions = frames.Conditions(self.graph)
+        self.looped = frames.nodes_in_loops(self.graph)
         self.made: dict[Hashable, str] = {}
 
     def fold(self) -> Graph:
         """Returns the graph with a constant in place of each node that can be folded."""
         work = self.work
+        staying = {"Const", *self.excluded, *traits.INPUT_OPS, *traits.CONTROL_FLOW_OPS}
         for node in walk.execution_order(walk.producers(self.graph)):
-            if node.name in work.fed or node.op in traits.CONTROL_FLOW_OPS:
+            if node.op in staying or node.name in work.fed:
                 continue
             try:
-                if known := self._try_fold(work[node.name], work.inferred):
+                if known := self._try_fold(work[node.name]):
                     self._put(work[node.name], known)
             except _Unfoldable:
                 continue
@@ -96,17 +99,16 @@ class _ConstantFolder:
                 work.context.decline(node, str(reason))
         return work.graph()
 
-    def _try_fold(self, node: Node, inferred: InferredGraph) -> _FoldResult | None:
+    def _try_fold(self, node: Node) -> _FoldResult | None:
         """Returns a node's outputs if they follow from constants or inference, or else None."""
         sources = [self.work[tensor] for tensor in node.inputs]
-        if node.op == "Const" or node.op in self.excluded or node.op in traits.INPUT_OPS:
-            return None
         if all(source.op == "Const" and source.name not in self.work.fed for source in sources):
             waits = [
                 *node.control_inputs,
                 *(n for source in sources for n in source.control_inputs),
             ]
             return _FoldResult(self._evaluate(node, sources), dict.fromkeys(waits))
+        inferred = self.work.inferred
         infos = inferred.outputs[node.name]
         values = [
             Tensor.from_array(f.value, f.dtype) for f in infos if f.value is not None and f.dtype
@@ -115,7 +117,7 @@ class _ConstantFolder:
             return None
         if is_effectful(self.graph, node) or bodies.function_refs(self.graph, node):
             return None
-        is_enclosed = self.conditions.of_node(node.name) or self.loops[self.graph[node.name]]
+        is_enclosed = self.conditions.of_node(node.name) or node.name in self.looped
         if is_enclosed and any(source.op in traits.SWITCH_OPS for source in sources):
             return None  # It marks a branch, which a constant could only do by waiting for it.
         return _FoldResult(

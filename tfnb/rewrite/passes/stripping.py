@@ -93,17 +93,21 @@ def _needed_part(graph: Graph, context: PassContext) -> Graph:
     def sources(name: str) -> list[str]:
         if name in fed:
             return []
-        tensors = (t for t in graph[name].inputs if names.split(t) not in later_ports)
-        return [*map(names.node_of, tensors), *graph[name].control_inputs]
+        node = graph[name]
+        if not later_ports:
+            return node.sources
+        tensors = (t for t in node.inputs if names.split(t) not in later_ports)
+        return [*map(names.node_of, tensors), *node.control_inputs]
 
     needed = walk.reachable(map(names.node_of, context.outputs), sources)
     filling = initializers.needed_by(graph, [graph[name] for name in needed - fed])
     needed |= walk.reachable((node.name for node in filling), sources)
-    return graph.with_nodes(
-        node.replace(inputs=(), control_inputs=()) if node.name in fed else node
+    part = (
+        node.replace(inputs=(), control_inputs=()) if node.name in fed and node.sources else node
         for node in graph
         if node.name in needed
     )
+    return edits.updated(graph, part)
 
 
 def _placeholder_attrs(

@@ -53,8 +53,7 @@ class Replacer:
     def result(self) -> Graph:
         """Returns the place's nodes, less those that only the matches were reading."""
         self.work.drop_orphans()
-        graph = self.work.graph()
-        return graph.with_nodes(edits.restrict_colocation(node, graph.by_name) for node in graph)
+        return edits.without_lost_colocations(self.work.graph())
 
     def attempt(self, match: Match, fill: Fill) -> None:
         """Replaces a match, or notes why not."""

@@ -7,7 +7,6 @@ from tfnb.errors import counted, listing
 from tfnb.rewrite.pipeline.runner import Step, TransformReport
 from tfnb.views import formatting
 from tfnb.views.dataframe import dataframe
-from tfnb.views.results import comparison
 from tfnb.views.view import View
 
 if TYPE_CHECKING:
@@ -24,15 +23,18 @@ def view(report: TransformReport) -> View:
     notes = [f"{s.transform.partition('(')[0]} {note}" for s in steps for note in s.notes]
     fields.append(("Notes", notes))
     fields.append(("Failed", [f"{s.transform}: {s.failure}" for s in steps if s.failure]))
+    rows = list(map(_step_row, steps))
     if steps and (last := steps[-1].comparison):
+        from tfnb.views.results import comparison  # It brings in all that draws diagrams.
+
         header += ["error", "signal-to-noise"]
         lines = [f"changed by {step.transform}" for step in steps if step.changed_results]
         lines += [f"inconclusive for {s.transform}" for s in steps if s.changed_results is None]
         fields += [("Results", lines or ["unchanged"]), *comparison.output_fields(last)]
+        for row, step in zip(rows, steps, strict=True):
+            row += comparison.worst_cells(step.comparison) if step.comparison else ()
     count = counted(len(steps), "transform")
-    return View(
-        report.graph.origin.label, count, fields, header=header, rows=list(map(_step_row, steps))
-    )
+    return View(report.graph.origin.label, count, fields, header=header, rows=rows)
 
 
 def table(report: TransformReport) -> "pd.DataFrame":
@@ -52,13 +54,12 @@ def table(report: TransformReport) -> "pd.DataFrame":
     return dataframe(columns, rows)
 
 
-def _step_row(step: Step) -> tuple[str, ...]:
-    return (
+def _step_row(step: Step) -> list[str]:
+    return [
         formatting.clip(step.transform, 60),
         f"{len(step.before):,} → {len(step.after):,}",
         " → ".join(map(formatting.size, step.sizes)),
-        *(comparison.worst_cells(step.comparison) if step.comparison else ()),
-    )
+    ]
 
 
 def _declined_lines(step: Step) -> Iterator[str]:
