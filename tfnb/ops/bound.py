@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -106,7 +106,27 @@ class BoundOp:
     def run(self, inputs: list[Any], state: object = None) -> list[Any]:
         """Runs the kernel, and returns its outputs: arrays of the right dtypes, or handles."""
         assert self.definition.kernel
-        result = self._call(self.definition.kernel, inputs, state=state)
+        return self.results(self._call(self.definition.kernel, inputs, state=state))
+
+    def kernel(self) -> OpFunction:
+        """Returns the kernel with its attributes filled in, for a node that runs many times.
+
+        It takes the node's inputs in order, and `state` if the kernel does.
+        """
+        assert self.definition.kernel
+        attrs, groups = self._attrs_for(self.definition.kernel), self.groups
+        kernel = partial(self.definition.kernel, **attrs) if attrs else self.definition.kernel
+        if groups is None:
+            return kernel
+
+        def grouping(*inputs: Any, **state: Any) -> Any:
+            listed = list(inputs)
+            return kernel(*[listed[at] for at in groups], **state)
+
+        return grouping
+
+    def results(self, result: Any) -> list[Any]:
+        """Returns what the kernel gave as the node's outputs."""
         values = result if type(result) in (list, tuple) else [] if result is None else [result]
         if self.dtypes is None:
             return [np.asarray(value) for value in values]
