@@ -1,7 +1,7 @@
 """Applies the shape rules to one graph or function body, until its loops settle."""
 
 import heapq
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from functools import cached_property
 from itertools import chain
 from operator import attrgetter
@@ -11,13 +11,13 @@ from tfnb.analysis.lite import costs as lite_costs
 from tfnb.analysis.lite import shapes as lite_shapes
 from tfnb.core import bodies, frames, names, op_table, traits, walk
 from tfnb.core.graph import Graph
-from tfnb.core.node import Node
+from tfnb.core.node import Node, OpConfig
 from tfnb.core.shape import Shape
 from tfnb.core.tensor import Tensor
 from tfnb.errors import TfnbError
 from tfnb.model.boundary import stated_shape
 from tfnb.ops import partial_evaluation
-from tfnb.ops.bound import FAILURES, MalformedError, bind, explain_failure, output_dtypes
+from tfnb.ops.bound import FAILURES, BoundOp, MalformedError, bind, explain_failure, output_dtypes
 from tfnb.ops.dims import Dims, OpError, dim_sum, merge_shapes
 from tfnb.ops.tensor_info import TensorInfo
 
@@ -53,12 +53,13 @@ class InferredGraph:
             self._given.setdefault(name, {})[port] = info
         self._trusts_recorded_shapes = self._recorded_shapes_are_fresh()
         self._is_stripped = _is_stripped(graph)
-        before = walk.producers(graph)
-        order = [node for node in walk.execution_order(before) if graph.by_name[node.name] is node]
-        for node in order:
-            self.outputs[node.name] = self._infer(node)
-        if any(node.op in traits.BACK_EDGE_OPS for node in order):
-            self._iterate_to_fixed_point(order, walk.invert_edges(before))
+        self._bound: dict[tuple[OpConfig, int], BoundOp | None] = {}
+        order = walk.in_order(graph)
+        if len(graph.by_name) < len(order):
+            order = [node for node in order if graph.by_name[node.name] is node]
+        self._infer_in_order(order)
+        if walk.with_op(graph, traits.BACK_EDGE_OPS):
+            self._iterate_to_fixed_point(order, walk.consumers(graph))
 
     def __getitem__(self, tensor: str) -> TensorInfo:
         name, port = names.split(tensor) if ":" in tensor else (tensor, 0)
@@ -73,20 +74,51 @@ class InferredGraph:
 
         Edits leave them stale.
         """
-        for node in self.graph:
-            if node.op in traits.PLACEHOLDER_OPS or node.op == bodies.ARGUMENT:
-                noted = _recorded_shapes(node)
-                if not noted:
-                    if node.op == bodies.ARGUMENT:
-                        continue
+        for node in walk.with_op(self.graph, traits.PLACEHOLDER_OPS | {bodies.ARGUMENT}):
+            noted = _recorded_shapes(node)
+            if not noted:
+                if node.op == bodies.ARGUMENT:
+                    continue
+                return False
+            given = self._given.get(node.name, {}).get(0, _UNKNOWN)
+            for dims in (stated_shape(self.graph, node).dims, given.dims):
+                if dims is not None and not Shape(noted[0]).admits(dims):
                     return False
-                given = self._given.get(node.name, {}).get(0, _UNKNOWN)
-                for dims in (stated_shape(self.graph, node).dims, given.dims):
-                    if dims is not None and not Shape(noted[0]).admits(dims):
-                        return False
-                if node.op != bodies.ARGUMENT and _is_loosened(self.graph, node, noted[0]):
-                    return False
+            if node.op != bodies.ARGUMENT and _is_loosened(self.graph, node, noted[0]):
+                return False
         return True
+
+    def _infer_in_order(self, order: list[Node]) -> None:
+        """Infers each node once, applying a rule only once to like nodes that have like inputs.
+
+        Tensors of which the same is known share one `TensorInfo`, so like inputs are identical.
+        """
+        outputs, given, dead = self.outputs, self._given, self.dead
+        distinct: dict[Hashable, TensorInfo] = {}
+        results: dict[tuple[object, ...], list[TensorInfo]] = {}
+        for node in order:
+            name = node.name
+            if name in given or (dead and not dead.isdisjoint(node.control_inputs)):
+                outputs[name] = self._infer(node)
+                continue
+            parts: list[object] = [node.op_config]
+            for tensor in node.inputs:
+                source = None if ":" in tensor else outputs.get(tensor)
+                parts.append(source[0] if source else self[tensor])
+            key = tuple(parts)
+            infos = results.get(key)
+            if infos is None:
+                infos = [distinct.setdefault(i.key, i) for i in self._infer(node)]
+                if name not in dead and name not in self.clashes:
+                    results[key] = infos
+            outputs[name] = infos
+
+    def _bind(self, node: Node) -> BoundOp | None:
+        """Returns a node's op bound to its attributes, or to those of a node like it."""
+        key = node.op_config, len(node.inputs)
+        if key not in self._bound:
+            self._bound[key] = bind(self.graph, node)
+        return self._bound[key]
 
     def _iterate_to_fixed_point(self, order: list[Node], after: dict[Node, list[Node]]) -> None:
         """Infers the nodes of TF1 loops again until nothing changes.
@@ -122,7 +154,7 @@ class InferredGraph:
         self.clashes.pop(node.name, None)
         bound, infos = None, None
         try:
-            bound = bind(self.graph, node)
+            bound = self._bind(node)
             if node.op in traits.PLACEHOLDER_OPS and not node.inputs:
                 infos = [TensorInfo(stated_shape(self.graph, node).dims)]
             elif self._is_stripped and node.op == "Const" and not node.attrs["value"].has_values:
@@ -170,7 +202,7 @@ class InferredGraph:
         if node.name in self.dead or node.op in (bodies.ARGUMENT, bodies.RESULT):
             return 0
         try:
-            bound = bind(self.graph, node)
+            bound = self._bind(node)
             inputs = [self[tensor] for tensor in node.inputs]
             if bound:
                 return bound.cost(inputs, self.outputs[node.name], self._call)

@@ -16,6 +16,10 @@ from tfnb.core.shape import Shape
 from tfnb.core.tensor import Tensor
 from tfnb.errors import TfnbError, type_of
 
+_ABSENT = object()
+# A longer string, such as an embedded graph, would be in memory twice if it were kept decoded.
+_MAX_KEPT_LENGTH = 4096
+
 
 @dataclass(frozen=True, slots=True)
 class FunctionRef:
@@ -132,31 +136,49 @@ ITEM_KINDS = frozenset(_KINDS.values()) - {"empty"}
 
 
 class Attrs(Mapping[str, Any]):
-    """A node's attributes, sorted by name and decoded only when asked for."""
+    """A node's attributes, sorted by name. Each is decoded once, when it is first asked for.
 
-    __slots__ = ("_changed", "_stored")
+    Attributes:
+        message: The NodeDef that they were read from. It also carries what we do not model, such as
+            unknown fields, through to saving.
+        changed: The attributes that override those in it.
+    """
 
-    def __init__(self, stored: Mapping[str, proto.Message], changed: Mapping[str, Any]) -> None:
-        self._stored = stored
-        self._changed = changed
+    __slots__ = ("_decoded", "changed", "message")
 
-    def __getitem__(self, name: str) -> Any:
-        if name in self._changed:
-            value = self._changed[name]
+    def __init__(self, message: proto.Message, changed: Mapping[str, Any]) -> None:
+        self.message = message
+        self.changed = changed
+        self._decoded: dict[str, Any] = {}
+
+    def get(self, name: str, default: Any = None) -> Any:
+        if name in self._decoded:
+            return self._decoded[name]
+        if name in self.changed:
+            value = self.changed[name]
             return _decode_item("s", value.read()) if type(value) is Payload else value
         # Indexing a protobuf map with a missing key would add that key.
-        if name not in self._stored:
+        if name not in (stored := self.message.attr):
+            return default
+        value = decode(stored[name])
+        if type(value) not in (str, bytes) or len(value) <= _MAX_KEPT_LENGTH:
+            self._decoded[name] = value
+        return value
+
+    def __getitem__(self, name: str) -> Any:
+        value = self.get(name, _ABSENT)
+        if value is _ABSENT:
             raise KeyError(name)
-        return decode(self._stored[name])
+        return value
 
     def __contains__(self, name: object) -> bool:
-        return name in self._changed or name in self._stored
+        return name in self._decoded or name in self.changed or name in self.message.attr
 
     def __iter__(self) -> Iterator[str]:
-        return iter(sorted({*self._stored, *self._changed}))
+        return iter(sorted({*self.message.attr, *self.changed}))
 
     def __len__(self) -> int:
-        return len({*self._stored, *self._changed})
+        return len({*self.message.attr, *self.changed})
 
     def __repr__(self) -> str:
         return repr(dict(self))

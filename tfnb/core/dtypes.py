@@ -25,6 +25,7 @@ def _python_name(enum_name: str) -> str:
 
 _NAMES = {value.number: _python_name(value.name) for value in proto.DataType.values}
 _NUMBERS = {name: number for number, name in _NAMES.items()}
+_NUMERIC = {name for name in _NUMBERS if name.removesuffix("_ref") not in {"invalid", *_OPAQUE}}
 
 
 class DType(str):
@@ -116,7 +117,7 @@ class DType(str):
     @property
     def is_numeric(self) -> bool:
         """Whether elements have a fixed size: numbers and booleans."""
-        return self in _NUMBERS and self != "invalid" and self.base not in _OPAQUE
+        return self in _NUMERIC
 
     @property
     def numpy(self) -> np.dtype[Any]:
@@ -125,7 +126,7 @@ class DType(str):
         Quantized types map to plain integers; strings, resources and variants to objects. It raises
         a `TfnbError` for a type that tfnb does not know.
         """
-        return _numpy_dtype(self.base)
+        return _numpy_dtype(self)
 
 
 class TensorFlowDType(Protocol):
@@ -147,6 +148,7 @@ def is_dtype_object(value: object) -> bool:
 
 @cache
 def _numpy_dtype(dtype: DType) -> np.dtype[Any]:
+    dtype = dtype.base
     if dtype in _OPAQUE:
         return np.dtype(object)
     if not dtype.is_numeric:

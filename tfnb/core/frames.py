@@ -47,7 +47,7 @@ def loop_of(graph: Graph) -> dict[Node, Path]:
 
 def nodes_in_loops(graph: Graph) -> set[str]:
     """Returns the nodes whose outputs are in a loop."""
-    if not any(node.op in traits.ENTER_OPS for node in graph):
+    if not walk.with_op(graph, traits.ENTER_OPS):
         return set()
     return {node.name for node, path in loop_of(graph).items() if path}
 
@@ -58,8 +58,8 @@ class Conditions:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._of_node: dict[str, Taken] = {}
-        if any(node.op in traits.SWITCH_OPS for node in graph):
-            for node in walk.execution_order(walk.producers(graph)):
+        if walk.with_op(graph, traits.SWITCH_OPS):
+            for node in walk.in_order(graph):
                 self._of_node[node.name] = self._required_branches(node)
 
     def add(self, node: Node) -> None:

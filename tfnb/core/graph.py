@@ -12,7 +12,7 @@ from tfnb.core.function import Function, Library
 from tfnb.core.immutable import FrozenDict, Immutable
 from tfnb.core.lite.model import require_tensorflow
 from tfnb.core.lite.ops import STAND_IN_OPS
-from tfnb.core.node import Node
+from tfnb.core.node import Node, sharing_reader
 from tfnb.core.op_signature import OpSignature
 from tfnb.core.origin import Origin
 from tfnb.core.signature_def import Signature
@@ -80,7 +80,7 @@ class Graph(Immutable, Displayable, view="graph"):
     def from_proto(
         message: proto.Message,
         origin: Origin | None = None,
-        to_node: Callable[[proto.Message], Node] = Node.from_proto,
+        to_node: Callable[[proto.Message], Node] | None = None,
     ) -> "Graph":
         """Returns the graph in a GraphDef, taking the message apart.
 
@@ -88,6 +88,7 @@ class Graph(Immutable, Displayable, view="graph"):
         """
         count = len(message.node) + sum(len(f.node_def) for f in message.library.function)
         limits.NODES.check(count, origin.label if origin else "the graph")
+        to_node = to_node or sharing_reader()
         with garbage_collection.paused():
             nodes = list(map(to_node, message.node))
         message.ClearField("node")
@@ -148,7 +149,8 @@ class Graph(Immutable, Displayable, view="graph"):
     @cached_property
     def by_name(self) -> Mapping[str, Node]:
         """The nodes by name. Of nodes that share a name, it holds the first."""
-        return FrozenDict({node.name: node for node in reversed(self.nodes)})
+        last_first = self.nodes[::-1]
+        return FrozenDict(zip([node.name for node in last_first], last_first, strict=True))
 
     @cached_property
     def functions(self) -> Mapping[str, Function]:

@@ -1,6 +1,6 @@
 """One operation in a graph."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from tfnb import proto
@@ -18,9 +18,44 @@ from tfnb.errors import warn
 _BLANK = proto.NodeDef()
 _NO_CHANGES: Mapping[str, Any] = {}
 _READY = frozenset({DType, Tensor, Payload, Shape, int, float, bool, bytes})
+_COLOCATION = "_class"
+# A larger NodeDef holds a weight. It is seldom repeated, and costly to keep for comparing.
+_MAX_SHARED_BYTES = 4096
 
 
-class Node(Immutable):
+class OpConfig:
+    """Stands for an op with one choice of attributes, so that work on those is done only once.
+
+    Nodes that hold the same `OpConfig` have equal ops and attributes, colocation aside. Nodes that
+    hold different ones may be equal in those too. A large graph seldom has more than a few hundred.
+
+    Attributes:
+        memo: What has been worked out from the op and the attributes alone.
+    """
+
+    __slots__ = ("memo",)
+
+    def __init__(self) -> None:
+        self.memo: dict[object, Any] = {}
+
+
+class _Fields:
+    """A node that is still being made, and whose fields can therefore be set."""
+
+    __slots__ = (
+        "__weakref__",
+        "_stored_size",
+        "attrs",
+        "control_inputs",
+        "device",
+        "inputs",
+        "name",
+        "op",
+        "op_config",
+    )
+
+
+class Node(Immutable, _Fields):
     """One operation in a graph. It never changes, so graphs share the nodes they have in common.
 
     `Node(name, op, inputs, attrs)` makes a new one, and `replace` a changed copy. `inputs` is a
@@ -33,28 +68,17 @@ class Node(Immutable):
         inputs: The tensors it reads, as written: `node` or `node:port`.
         control_inputs: The nodes that must run first, without their `^`.
         device: The requested device, or "".
+        attrs: A read-only mapping of the attributes that it states, without its op's defaults.
     """
 
-    # `_base` is the NodeDef that the node was read from. It carries what we do not model, such as
-    # unknown fields, through to saving. `_changed` holds attributes that override those in it.
-    __slots__ = (
-        "__weakref__",
-        "_base",
-        "_changed",
-        "_stored_size",
-        "control_inputs",
-        "device",
-        "inputs",
-        "name",
-        "op",
-    )
+    __slots__ = ()
     name: str
     op: str
     inputs: tuple[str, ...]
     control_inputs: tuple[str, ...]
     device: str
-    _base: proto.Message
-    _changed: Mapping[str, Any]
+    attrs: Attrs
+    op_config: OpConfig
     _stored_size: int
 
     def __init__(
@@ -72,8 +96,8 @@ class Node(Immutable):
         _set_inputs(self, _name_tuple(inputs))
         _set_controls(self, _name_tuple(control_inputs))
         _set_device(self, device)
-        _set_base(self, _BLANK)
-        _set_changed(self, _normalize_attrs(op, attrs) if attrs else _NO_CHANGES)
+        _set_attrs(self, Attrs(_BLANK, _normalize_attrs(op, attrs) if attrs else _NO_CHANGES))
+        _set_config(self, OpConfig())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _from_bytes, (self.to_proto().SerializeToString(),)
@@ -81,27 +105,16 @@ class Node(Immutable):
     @staticmethod
     def from_proto(message: proto.Message, attrs: Mapping[str, Any] | None = None) -> "Node":
         """Wraps a NodeDef, which must not be changed afterwards."""
-        # Loading spends most of its time here, so this skips `__init__` and its copying.
-        node = object.__new__(Node)
         inputs, controls = _split_inputs(message.input[:])
-        _set_name(node, message.name)
-        _set_op(node, message.op)
-        _set_inputs(node, inputs)
-        _set_controls(node, controls)
-        _set_device(node, message.device)
-        _set_base(node, message)
-        _set_changed(node, dict(attrs) if attrs else _NO_CHANGES)
-        return node
-
-    @property
-    def attrs(self) -> Mapping[str, Any]:
-        """A read-only mapping of the attributes that it states, without its op's defaults."""
-        return Attrs(self._base.attr, self._changed)
+        stated = Attrs(message, dict(attrs) if attrs else _NO_CHANGES)
+        return _make(message.name, message.op, inputs, controls, message.device, stated, OpConfig())
 
     @property
     def payloads(self) -> dict[str, Payload]:
         """The long strings and tensors' elements that are kept out of its message, by attribute."""
-        found = ((k, v.payload if type(v) is Tensor else v) for k, v in self._changed.items())
+        if not (changed := self.attrs.changed):
+            return {}
+        found = ((k, v.payload if type(v) is Tensor else v) for k, v in changed.items())
         return {name: payload for name, payload in found if type(payload) is Payload}
 
     @property
@@ -126,34 +139,33 @@ class Node(Immutable):
 
         `attrs` are set over the existing attributes, and the others stay.
         """
-        node = Node(
+        op = self.op if op is None else op
+        stated, config = self.attrs, self.op_config
+        if attrs or op != self.op:
+            changed = {**stated.changed, **_normalize_attrs(op, attrs or {})}
+            stated, config = Attrs(stated.message, changed), OpConfig()
+        return _make(
             self.name if name is None else name,
-            self.op if op is None else op,
-            self.inputs if inputs is None else inputs,
-            {**self._changed, **(attrs or {})},
-            control_inputs=self.control_inputs if control_inputs is None else control_inputs,
-            device=self.device if device is None else device,
+            op,
+            self.inputs if inputs is None else _name_tuple(inputs),
+            self.control_inputs if control_inputs is None else _name_tuple(control_inputs),
+            self.device if device is None else device,
+            stated,
+            config,
         )
-        _set_base(node, self._base)
-        return node
 
     def without(self, *attrs: str) -> "Node":
         """Returns a node that lacks these attributes."""
         if not any(name in self.attrs for name in attrs):
             return self
-        base = proto.copy(self._base)
+        message = proto.copy(self.attrs.message)
         for name in attrs:
-            base.attr.pop(name, None)
-        node = Node(
-            self.name,
-            self.op,
-            self.inputs,
-            {name: value for name, value in self._changed.items() if name not in attrs},
-            control_inputs=self.control_inputs,
-            device=self.device,
+            message.attr.pop(name, None)
+        rest = Attrs(message, {k: v for k, v in self.attrs.changed.items() if k not in attrs})
+        config = self.op_config if attrs == (_COLOCATION,) else OpConfig()
+        return _make(
+            self.name, self.op, self.inputs, self.control_inputs, self.device, rest, config
         )
-        _set_base(node, base)
-        return node
 
     @property
     def stored_size(self) -> int:
@@ -169,12 +181,12 @@ class Node(Immutable):
 
     def write_into(self, message: proto.Message) -> proto.Message:
         """Fills a NodeDef that is already part of a graph, which saves a copy of its weights."""
-        message.CopyFrom(self._base)
+        message.CopyFrom(self.attrs.message)
         message.name, message.op, message.device = self.name, self.op, self.device
         # An untouched list stays as written, even with a control input out of place.
-        if _split_inputs(message.input) != (self.inputs, self.control_inputs):
-            message.input[:] = [*self.inputs, *(f"^{name}" for name in self.control_inputs)]
-        for name, value in self._changed.items():
+        if not self.has_misplaced_control_input:
+            message.input[:] = [*self.inputs, *[f"^{name}" for name in self.control_inputs]]
+        for name, value in self.attrs.changed.items():
             if isinstance(value, Payload):
                 message.attr[name].s = value.read()
             else:
@@ -184,12 +196,11 @@ class Node(Immutable):
     @property
     def has_misplaced_control_input(self) -> bool:
         """Whether the file lists a control input before a data input, which TensorFlow refuses."""
-        written = list(self._base.input)
-        return (
-            bool(self.control_inputs)
-            and _split_inputs(written) == (self.inputs, self.control_inputs)
-            and tuple(written[: len(self.inputs)]) != self.inputs
-        )
+        if not (self.control_inputs and self.inputs):
+            return False
+        written = self.attrs.message.input[:]
+        is_untouched = _split_inputs(written) == (self.inputs, self.control_inputs)
+        return is_untouched and tuple(written[: len(self.inputs)]) != self.inputs
 
     def __repr__(self) -> str:
         inputs = [*self.inputs, *(f"^{name}" for name in self.control_inputs)]
@@ -197,10 +208,74 @@ class Node(Immutable):
 
 
 # The slots' own setters, which `__setattr__` does not guard.
-_set_name, _set_op, _set_inputs, _set_controls, _set_device, _set_base, _set_changed = (
-    vars(Node)[slot].__set__
-    for slot in ("name", "op", "inputs", "control_inputs", "device", "_base", "_changed")
+_set_name, _set_op, _set_inputs, _set_controls, _set_device, _set_attrs, _set_config = (
+    vars(_Fields)[slot].__set__
+    for slot in ("name", "op", "inputs", "control_inputs", "device", "attrs", "op_config")
 )
+
+
+def _make(
+    name: str,
+    op: str,
+    inputs: tuple[str, ...],
+    control_inputs: tuple[str, ...],
+    device: str,
+    attrs: Attrs,
+    op_config: OpConfig,
+) -> Node:
+    """Returns a node with exactly these fields, several times as fast as `Node` sets them."""
+    node: Any = _Fields()
+    node.name = name
+    node.op = op
+    node.inputs = inputs
+    node.control_inputs = control_inputs
+    node.device = device
+    node.attrs = attrs
+    node.op_config = op_config
+    node.__class__ = Node
+    return node  # type: ignore[no-any-return]
+
+
+def sharing_reader(
+    to_node: Callable[[proto.Message], Node] = Node.from_proto,
+) -> Callable[[proto.Message], Node]:
+    """Returns a function that turns NodeDefs into nodes which share all that they have in common.
+
+    It takes the name and the inputs out of each message, and calls `to_node` once for each
+    different rest.
+    """
+    rests: dict[bytes, tuple[str, str, Attrs, OpConfig]] = {}
+    configs: dict[bytes, OpConfig] = {}
+
+    def read_rest(message: proto.Message, data: bytes) -> tuple[str, str, Attrs, OpConfig]:
+        node = to_node(message)
+        if len(data) > _MAX_SHARED_BYTES:
+            return node.op, node.device, node.attrs, node.op_config
+        config = configs.setdefault(_without_colocation(message, data), node.op_config)
+        rests[data] = node.op, node.device, node.attrs, config
+        return rests[data]
+
+    def read(message: proto.Message) -> Node:
+        name, written = message.name, message.input[:]
+        inputs, controls = _split_inputs(written)
+        message.ClearField("name")
+        # A control input that is out of place stays, so that it is saved as it was written.
+        if written and not (controls and tuple(written[: len(inputs)]) != inputs):
+            message.ClearField("input")
+        data = message.SerializeToString(deterministic=True)
+        op, device, attrs, config = rests.get(data) or read_rest(message, data)
+        return _make(name, op, inputs, controls, device, attrs, config)
+
+    return read
+
+
+def _without_colocation(message: proto.Message, data: bytes) -> bytes:
+    """Returns a serialised NodeDef without the attribute that names the nodes it is placed with."""
+    if _COLOCATION not in message.attr:
+        return data
+    copy = proto.NodeDef.FromString(data)
+    del copy.attr[_COLOCATION]
+    return bytes(copy.SerializeToString(deterministic=True))
 
 
 def _name_tuple(given: Iterable[str]) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from tfnb.core import names
 from tfnb.core.dtypes import DType
-from tfnb.core.graph import Graph, derived
+from tfnb.core.graph import Graph
 from tfnb.core.lite.ops import INPUT_NAMES
 from tfnb.core.node import Node
 from tfnb.core.op_signature import Arg, OpSignature
@@ -13,7 +13,6 @@ from tfnb.errors import MissingKeyError, counted
 
 # A damaged `N` must not make us build a list of billions of ports.
 _MAX_PORTS = 1_000_000
-_MANY_PORTS = 32
 
 
 class Port(NamedTuple):
@@ -55,21 +54,17 @@ def expand(node: Node, signature: OpSignature, args: Iterable[Arg]) -> list[Port
     return ports
 
 
-@derived
-def _long_lists(graph: Graph) -> dict[tuple[Node, str], list[Port]]:
-    """Returns where long lists of ports are kept, since callers ask once for each edge."""
-    return {}
-
-
 def _ports(graph: Graph, node: Node, side: str) -> list[Port] | None:
-    """Returns a node's ports on one side, "inputs" or "outputs", caching long lists."""
-    kept = _long_lists(graph)
-    if kept and (node, side) in kept:
-        return kept[node, side]
+    """Returns a node's ports on one side, "inputs" or "outputs". Like nodes share the list."""
     signature = graph.op_signature(node.op)
-    ports = expand(node, signature, getattr(signature, side)) if signature else None
-    if ports and len(ports) > _MANY_PORTS:
-        kept[node, side] = ports
+    if signature is None:
+        return None
+    # In another graph, the same op can be another function.
+    memo = node.op_config.memo
+    kept_for, ports = memo.get(side) or (None, None)
+    if kept_for is not signature:
+        ports = expand(node, signature, getattr(signature, side))
+        memo[side] = signature, ports
     return ports
 
 

@@ -9,7 +9,7 @@ from tfnb import proto
 from tfnb.core import bodies, hollow, names, wire
 from tfnb.core.dtypes import DType
 from tfnb.core.graph import Graph
-from tfnb.core.node import Node
+from tfnb.core.node import Node, sharing_reader
 from tfnb.core.origin import Origin
 from tfnb.core.payload import Payload
 from tfnb.core.shape import Shape
@@ -96,7 +96,8 @@ def _parse(reader: hollow.Reader) -> Remote:
             for at, name in enumerate(getattr(info, f"graph_{side}_node_name"))
         )
 
-    graph = Graph.from_proto(info.remote_graph, Origin(label="the embedded graph"), reader.to_node)
+    origin = Origin(label="the embedded graph")
+    graph = Graph.from_proto(info.remote_graph, origin, sharing_reader(reader.to_node))
     return Remote(graph, specs("input"), specs("output"), info.executor_name)
 
 

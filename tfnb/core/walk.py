@@ -1,10 +1,15 @@
-"""Walks over anything shaped like a graph. None recurses: real graphs are deep and have cycles."""
+"""Walks over anything shaped like a graph. None recurses: real graphs are deep and have cycles.
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+A graph's `producers`, `consumers`, `in_order` and `op_counts` are worked out once and then shared
+by every caller, so a caller that needs to change one takes a copy.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from typing import TypeVar
 
-from tfnb.core import names, traits
-from tfnb.core.graph import Graph
+from tfnb.core import garbage_collection, names, traits
+from tfnb.core.graph import Graph, derived
 from tfnb.core.node import Node
 
 T = TypeVar("T", bound=Hashable)
@@ -70,10 +75,46 @@ def cycles(items: Iterable[T], before: Callable[[T], Iterable[T]]) -> list[list[
     return found
 
 
+@derived
+def op_counts(graph: Graph) -> Counter[str]:
+    """Counts the nodes of each op."""
+    return Counter([node.op for node in graph.nodes])
+
+
+def with_op(graph: Graph, ops: Collection[str]) -> list[Node]:
+    """Returns the nodes that have one of some ops, in file order. It is quick if none has."""
+    if op_counts(graph).keys().isdisjoint(ops):
+        return []
+    return [node for node in graph.nodes if node.op in ops]
+
+
+@derived
+@garbage_collection.paused()
 def producers(graph: Graph) -> dict[Node, list[Node]]:
     """Maps each node to the nodes it waits for. Missing ones are left out."""
-    by_name = graph.by_name
-    return {node: [by_name[name] for name in node.sources if name in by_name] for node in graph}
+    named = graph.by_name.get
+    result = {}
+    for node in graph.nodes:
+        found = result[node] = []
+        for tensor in node.inputs:
+            if other := named(names.split(tensor)[0] if ":" in tensor else tensor):
+                found.append(other)
+        if node.control_inputs:
+            found += filter(None, map(named, node.control_inputs))
+    return result
+
+
+@derived
+@garbage_collection.paused()
+def consumers(graph: Graph) -> dict[Node, list[Node]]:
+    """Maps each node to the nodes that wait for it, once for each edge."""
+    return invert_edges(producers(graph))
+
+
+@derived
+def in_order(graph: Graph) -> list[Node]:
+    """Returns a graph's nodes with each after its inputs, loops' back edges aside."""
+    return execution_order(producers(graph))
 
 
 def source(graph: Graph, tensor: str) -> tuple[Node | None, int]:
@@ -99,6 +140,21 @@ def invert_edges(edges: dict[T, list[T]]) -> dict[T, list[T]]:
 
 def execution_order(before: dict[Node, list[Node]]) -> list[Node]:
     """Orders the keys of `producers` with each node after its inputs, loops' back edges aside."""
+    if is_ordered(before):
+        return list(before)
     return postorder(
-        before, lambda node: (n for n in before[node] if n.op not in traits.BACK_EDGE_OPS)
+        before, lambda node: [n for n in before[node] if n.op not in traits.BACK_EDGE_OPS]
     )
+
+
+def is_ordered(before: dict[T, list[T]]) -> bool:
+    """Returns whether each key comes after the items that it maps to, as in most files.
+
+    There is then no cycle.
+    """
+    seen: set[T] = set()
+    for item, others in before.items():
+        if not seen.issuperset(others):
+            return False
+        seen.add(item)
+    return True

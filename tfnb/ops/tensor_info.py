@@ -156,8 +156,16 @@ class TensorInfo:
     @property
     def key(self) -> Hashable:
         """Returns a key that is equal for two `TensorInfo`s that say the same."""
-        arrays = (None if a is None else repr(a.tolist()) for a in (self.elements, self.known))
-        return self.dims, self.dtype, self.handle_data, self.is_dead, *arrays
+        facts = self.dims, self.dtype, self.handle_data, self.is_dead
+        if self.elements is None:
+            return facts
+        return facts, _content(self.elements), None if self.known is None else _content(self.known)
 
     def __repr__(self) -> str:
         return f"<TensorInfo {self.dtype} {Shape(self.dims)}>"
+
+
+def _content(array: Array) -> Hashable:
+    """Returns a key that is equal for two arrays that have the same dtype, shape and elements."""
+    elements = repr(array.tolist()) if array.dtype == object else array.tobytes()
+    return array.dtype, array.shape, elements

@@ -5,6 +5,7 @@ from google.protobuf.message import DecodeError
 from tfnb import proto
 from tfnb.core import hollow, limits, wire
 from tfnb.core.graph import Graph
+from tfnb.core.node import sharing_reader
 from tfnb.core.origin import Origin
 from tfnb.errors import TfnbError, counted
 from tfnb.io import sniff
@@ -37,7 +38,7 @@ def read_as(source: Source, kind: str, origin: Origin) -> list[Graph]:
             message = getattr(proto, kind).FromString(source.whole())
     except (DecodeError, wire.WireError) as error:
         raise _explain_damage(source, kind, error) from None
-    return graphs_in(message, origin, reader.to_node)
+    return graphs_in(message, origin, sharing_reader(reader.to_node))
 
 
 def _explain_damage(source: Source, kind: str, error: Exception) -> TfnbError:

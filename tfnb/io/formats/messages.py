@@ -13,7 +13,7 @@ from tfnb.io import wrong_files
 def graphs_in(
     message: proto.Message,
     origin: Origin,
-    to_node: Callable[[proto.Message], Node] = Node.from_proto,
+    to_node: Callable[[proto.Message], Node] | None = None,
 ) -> list[Graph]:
     """Returns a message's graphs, of which there is at least one. It takes the message apart."""
 
