@@ -1,5 +1,6 @@
-"""Each lesson's exercise hides its answer, which is right and uses only what has been taught."""
+"""The lessons form a course, and each hidden answer is right and uses only what was taught."""
 
+import itertools
 import re
 
 import nbformat
@@ -14,6 +15,16 @@ def vocabulary(code):
     """Returns the attributes, keywords and ops that some code uses."""
     code = re.sub(r'"[^"]*"', "", code)
     return set(re.findall(r"\.[a-z_]+|\w+=|\b[A-Z]\w+\(", code))
+
+
+def test_the_lessons_form_a_course():
+    *course, tour = LESSONS
+    cells = {path: nbformat.read(path, 4).cells for path in LESSONS}
+    for earlier, later in itertools.pairwise([tour, *course]):
+        assert f"({later.name})" in cells[earlier][-1].source
+        assert f"({earlier.name})" in cells[later][0].source
+    for text in (cells[tour][-1].source, (ROOT / "README.md").read_text(encoding="utf-8")):
+        assert re.findall(r"\d\d_\w+\.ipynb", text) == [path.name for path in course]
 
 
 @pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
