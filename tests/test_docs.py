@@ -11,16 +11,18 @@ from tfnb.commands import COMMANDS
 API = PAGES[ROOT / "docs" / "commands.md"]
 
 
+def anchors(text):
+    """Returns the anchors that GitHub gives to a page's headings."""
+    titles = re.findall(r"(?m)^#+ (.*)", text)
+    return [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
+
+
 def test_links():
     for page, text in PAGES.items():
         for target, anchor in re.findall(r"(?:\]\(|src=\")([\w./-]*)#?([\w-]*)[)\"]", text):
             path = (page.parent / target).resolve() if target else page
             assert path.exists(), (page.name, target)
-            titles = re.findall(r"(?m)^#+ (.*)", PAGES.get(path, ""))
-            assert not anchor or anchor in (t.lower().replace(" ", "-") for t in titles), (
-                page.name,
-                anchor,
-            )
+            assert not anchor or anchor in anchors(PAGES.get(path, "")), (page.name, anchor)
 
 
 def test_every_command_function_and_argument_is_listed():
