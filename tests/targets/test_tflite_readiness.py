@@ -119,12 +119,15 @@ def test_every_signature_counts_unless_one_is_picked(corpus):
     assert tfnb.readiness(tfnb.load(model, signature="serving_default"), "tflite").ok
 
 
-def test_a_batch_that_only_the_input_fixes_is_opened_first():
+def test_a_batch_that_only_the_input_fixes_is_written_into_the_lists():
     shapes = {"image": [2, 8, 8, 1]}
     narrowed = tfnb.transform("keras_lstm", transforms="set_input_shapes", input_shapes=shapes)
     report = tfnb.readiness(narrowed, "tflite")
-    assert report.passes == ["set_batch_size(size=-1)", "set_batch_size(size=2)"]
-    assert tfnb.readiness(tfnb.transform(narrowed, transforms=" ".join(report.passes)), "tflite").ok
+    assert report.passes == ["set_batch_size(size=2)"]
+    cured = tfnb.transform(narrowed, transforms=report.passes)
+    assert tfnb.readiness(cured, "tflite").ok
+    (again,) = tfnb.transform_report(cured, transforms=report.passes).steps
+    assert again.notes == ("changed nothing, as the batch size is 2 already",)
 
 
 def test_twin_signatures_get_their_own_loops_and_stay_twins(tmp_path):

@@ -16,6 +16,7 @@ from tfnb.errors import TfnbError, counted, listing, warn
 from tfnb.model.choose import usual_model
 from tfnb.ops import registry
 from tfnb.rewrite.batch.baseline import baseline
+from tfnb.rewrite.batch.declared import has_list_with_open_batch
 from tfnb.rewrite.batch.emit import rebuilt
 from tfnb.rewrite.batch.inputs import Inputs, find_inputs, inner_inputs
 from tfnb.rewrite.batch.mends import Obstacle
@@ -71,11 +72,12 @@ def set_batch_size(
     original = _subject(graph, context)
     start = baseline(_needed_part(original, inputs, context), inputs)
     needed = start.graph
-    if wanted and all(
+    has_size = wanted and all(
         (known.stated[key] or [None])[0] == wanted
         for known in (inputs, start.inputs)
         for key in inputs.batched
-    ):
+    )
+    if has_size and not any(map(has_list_with_open_batch, start.probes.values())):
         context.notes.append(f"changed nothing, as the batch size is {wanted:,} already")
         return graph
     job = _Job(replace(original, graph=needed), context, start, wanted, allow_mixing)
@@ -219,8 +221,8 @@ class _Job:
         They are if the original takes this batch as it is, since the results are then its own.
         """
         size = self._size if self._size and self._size <= self._most_rows else SMALL_BATCH
-        is_open = not (trail.inputs.size or obstacle.is_final) and obstacle.site
-        if is_open and Proof(self._original, trail).is_as_whole(self.build(trail, size), size):
+        takes_it = trail.inputs.size in (None, size) and not obstacle.is_final and obstacle.site
+        if takes_it and Proof(self._original, trail).is_as_whole(self.build(trail, size), size):
             self._warning = "gives the original's results, in which rows are not independent"
         elif self._may_mix and self._is_mixing(trail, obstacle):
             self._warning = "made the rows depend on one another"

@@ -85,6 +85,20 @@ def _element_dims(probe: Probe, node: Node) -> Dims | None:
     return next((data.written for data in held if data and data.is_written), None)
 
 
+def has_list_with_open_batch(probe: Probe) -> bool:
+    """Returns whether a list's elements have the batch, while their stated shape leaves it open.
+
+    Unlike a tensor's shape, that does not follow from the inputs' when those are fixed.
+    """
+    return any(
+        (probe[node.inputs[place]].ints() or [None])[0] == -1
+        and (_element_dims(probe, node) or [None])[0] == probe.trail.base
+        for node in probe.graph
+        for place in element_shape_inputs(probe.graph, node)
+        if probe[node.inputs[place]].rank == 1
+    )
+
+
 class Restater:
     """Gives declared shapes a batch size, or None for an open one."""
 

@@ -3,8 +3,6 @@
 from typing import NamedTuple
 
 from tfnb import spelling
-from tfnb.core import names
-from tfnb.model.boundary import stated_shape
 from tfnb.ops.dims import Dims
 from tfnb.targets.survey import Survey
 
@@ -26,11 +24,8 @@ def open_shape(found: Survey, verdict: str, reason: str, dims: Dims | None = Non
     if shapes and lacks_only_batch and (is_rest_fixed or len(dims or ()) > 1):
         sizes = {given[0] for given in shapes.values() if given} - {None}
         size = sizes.pop() if len(sizes) == 1 else 1
-        stated = (stated_shape(found.graph, found.graph[names.node_of(name)]) for name in shapes)
-        # The pass leaves a batch of the right size alone, although inner nodes still have it open.
-        is_fixed = all((shape.dims or (None,))[0] == size for shape in stated)
-        passes = (*["set_batch_size(size=-1)"] * is_fixed, f"set_batch_size(size={size})")
-        return Fault(verdict, reason, f"{passes[-1]} writes a fixed batch into every node", passes)
+        fixing = f"set_batch_size(size={size})"
+        return Fault(verdict, reason, f"{fixing} writes a fixed batch into every node", (fixing,))
     if all(given and None not in given for given in shapes.values()):
         return Fault(verdict, reason)
     how = f"give them in {spelling.parameter('input_shapes')} to see if that is enough"
