@@ -15,9 +15,19 @@ def page() -> str:
     lines = [
         "# Ops",
         "",
-        f"`shapes` has a rule for {len(definitions)} ops, and `run` a kernel for {runnable}.",
-        "[Running](running.md#differences-from-tensorflow) says where they are not TensorFlow's.",
-        "`make docs` writes this page.",
+        "Use this page to check whether tfnb can run an op. It can work out the output shapes of",
+        f"the {len(definitions)} ops below, and it can run {runnable} of them.",
+        'The others are marked "Shapes only".',
+        "",
+        "A model with any other op still opens and draws. To run it, supply",
+        "[a kernel of your own](running.md#ops-of-your-own). This lists the ops that a model uses:",
+        "",
+        "```sh",
+        "tfnb table digits --of ops",
+        "```",
+        "",
+        "A few ops [differ from TensorFlow's](running.md#differences-from-tensorflow) in rare cases.",
+        "`make docs` writes this page from the ops' definitions.",
     ]
     for family in sorted({definition.family for definition in definitions.values()}):
         title = (sys.modules[family].__doc__ or "").splitlines()[0].rstrip(".")
