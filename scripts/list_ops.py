@@ -23,10 +23,10 @@ def page() -> str:
         "[a kernel of your own](running.md#ops-of-your-own). This lists the ops that a model uses:",
         "",
         "```sh",
-        "tfnb table digits --of ops",
+        "tfnb table keras_digits --of ops --functions",
         "```",
         "",
-        "A few ops [differ from TensorFlow's](running.md#differences-from-tensorflow) in rare cases.",
+        "A few ops [differ from TensorFlow's](running.md#differences-from-tensorflow).",
         "`make docs` writes this page from the ops' definitions.",
     ]
     for family in sorted({definition.family for definition in definitions.values()}):
