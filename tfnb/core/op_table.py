@@ -7,11 +7,14 @@ import base64
 import gzip
 import json
 import zlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
+
+from google.protobuf.message import DecodeError
 
 from tfnb import proto, spelling
 from tfnb.core.attrs import FunctionRef
@@ -46,7 +49,8 @@ class Kernel:
 class OpTable:
     """One TensorFlow's ops. Entries are decoded when they are asked for."""
 
-    def __init__(self, data: Mapping[str, Any]) -> None:
+    def __init__(self, data: Mapping[str, Any], label: str) -> None:
+        self._label = label
         self.version: str = data["tensorflow"]
         self._ops: Mapping[str, Any] = data["ops"]
 
@@ -54,7 +58,7 @@ class OpTable:
     def read(path: Path) -> "OpTable":
         """Reads a table from a file, or raises if the file is not a table that tfnb can read."""
         writer = spelling.function("export_op_table")
-        wrong = TfnbError(f"{path} is not an op table; {writer} writes one")
+        wrong = TfnbError(f"{path} is not an op table, which is gzipped JSON; {writer} writes one")
         try:
             data = json.loads(gzip.decompress(path.read_bytes()))
         except (gzip.BadGzipFile, EOFError, zlib.error, ValueError, RecursionError):
@@ -70,7 +74,7 @@ class OpTable:
             )
         if not (isinstance(data.get("tensorflow"), str) and isinstance(data.get("ops"), dict)):
             raise wrong
-        return OpTable(data)
+        return OpTable(data, str(path))
 
     @property
     def ops(self) -> Collection[str]:
@@ -81,27 +85,37 @@ class OpTable:
         """Returns an op's signature, or None if this TensorFlow lacks the op."""
         if op not in self._ops:
             return None
-        entry = self._ops[op]
-        return OpSignature(
-            op,
-            tuple(map(_arg, entry["inputs"])),
-            tuple(map(_arg, entry["outputs"])),
-            {attr["name"]: _attr_spec(attr) for attr in entry["attrs"]},
-            entry["stateful"],
-        )
+        with self._decoding(op) as entry:
+            return OpSignature(
+                op,
+                tuple(map(_arg, entry["inputs"])),
+                tuple(map(_arg, entry["outputs"])),
+                {attr["name"]: _attr_spec(attr) for attr in entry["attrs"]},
+                entry["stateful"],
+            )
 
     def kernels(self, op: str) -> list[Kernel]:
         """Returns an op's CPU kernels, or none if this TensorFlow lacks the op."""
-        return [
-            Kernel(
-                kernel["class"],
-                {name: tuple(values) for name, values in kernel.get("constraints", {}).items()},
-                kernel.get("label", ""),
-                kernel.get("priority", 0),
-                kernel.get("fallback", False),
-            )
-            for kernel in (self._ops[op]["kernels"] if op in self._ops else ())
-        ]
+        if op not in self._ops:
+            return []
+        with self._decoding(op) as entry:
+            return list(map(_kernel, entry["kernels"]))
+
+    @contextmanager
+    def _decoding(self, op: str) -> Iterator[Mapping[str, Any]]:
+        """Gives an op's entry to a block, and explains a value that is missing or wrong in it."""
+        try:
+            yield self._ops[op]
+        except (
+            AttributeError,
+            DecodeError,
+            KeyError,
+            OverflowError,
+            TypeError,
+            ValueError,
+        ) as error:
+            reason = f"it lacks {error}" if isinstance(error, KeyError) else error
+            raise TfnbError(f"the entry for {op} in {self._label} is damaged: {reason}") from None
 
 
 @cache
@@ -119,6 +133,18 @@ def find_signature(op: str) -> OpSignature | None:
 def known_ops() -> list[str]:
     """Returns the sorted names of the ops in any shipped table."""
     return sorted({op for version in SHIPPED for op in shipped_table(version).ops})
+
+
+def _kernel(entry: Mapping[str, Any]) -> Kernel:
+    if not isinstance(entry["class"], str):
+        raise TypeError("a kernel's class is not text")
+    return Kernel(
+        entry["class"],
+        {name: tuple(values) for name, values in entry.get("constraints", {}).items()},
+        entry.get("label", ""),
+        int(entry.get("priority", 0)),
+        entry.get("fallback", False),
+    )
 
 
 def _arg(entry: Mapping[str, Any]) -> Arg:
