@@ -240,6 +240,37 @@ def test_a_table_of_format_version_1(tmp_path):
         tfnb.header(tfnb.parse(SUM), op_table=support.RESNET)
 
 
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ({"kernels": [{}]}, "it lacks 'class'"),
+        ({"kernels": [{"class": 1}]}, "class is not text"),
+        ({"kernels": [{"class": "A"}, {"class": "B", "priority": None}]}, "NoneType"),
+        ({"inputs": 0}, "not iterable"),
+        ({"attrs": [{"name": "t", "kind": "tensor", "default": "/w=="}]}, "TensorProto"),
+    ],
+)
+def test_a_damaged_entry_of_a_table_is_named(tmp_path, change, reason):
+    add = {"inputs": [], "outputs": [], "attrs": [], "stateful": False, "kernels": []} | change
+    table = {"format": op_table.FORMAT, "format_version": 1, "tensorflow": "9", "ops": {"Add": add}}
+    path = tmp_path / "t.json.gz"
+    path.write_bytes(gzip.compress(json.dumps(table).encode()))
+    with pytest.raises(tfnb.TfnbError, match=f"entry for Add in .*t.json.gz is damaged.*{reason}"):
+        tfnb.header(tfnb.parse(SUM), op_table=path)
+    path.write_text(json.dumps(table))  # As a browser that unpacks downloads leaves it.
+    with pytest.raises(tfnb.TfnbError, match="which is gzipped JSON"):
+        tfnb.header(tfnb.parse(SUM), op_table=path)
+
+
+def test_lists_as_people_paste_them(tfnb_cli):
+    clean = tfnb_cli("header", "--graphs", "tfmatmul,tfadd", "--default_ops", f"Add:{ADD},Abs:A")
+    pasted = f"'Add:{ADD}\r\nAbs:A'".replace(" ", "\N{NO-BREAK SPACE}")
+    assert clean[0] == 0
+    assert tfnb_cli("header", "--graphs", "tfmatmul\r\ntfadd\r\n", "--default_ops", pasted) == clean
+    with pytest.raises(tfnb.TfnbError, match="put a comma between two default ops"):
+        tfnb.header("tfadd", default_ops="NoOp:NoOp _Recv:RecvOp")
+
+
 def test_a_python_without_tensorflow(tmp_path):
     script = tmp_path / "python"
     script.write_text(f'#!/bin/sh\nexec "{sys.executable}" -S "$@"\n')

@@ -2,34 +2,39 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
+from tfnb.core import names
 from tfnb.errors import TfnbError
 from tfnb.io.source import Source
 
 Pair = tuple[str, str | None]
 
 _EXAMPLE = '[["Add", "BinaryOp<CPUDevice, functor::add<float>>"], ["NoOp", ""]]'
+_LONE_COLON = re.compile(r"(?<!:):(?!:)")
 
 
 def from_flag(text: str) -> list[Pair]:
-    """Reads `Op:Kernel` pairs. A comma inside a class's brackets does not separate them.
+    """Reads `Op:Kernel` pairs, which commas or line ends separate outside a class's brackets.
 
     >>> from_flag("NoOp:NoOp, Add:BinaryOp<CPUDevice, add<float>>,Abs")
     [('NoOp', 'NoOp'), ('Add', 'BinaryOp<CPUDevice, add<float>>'), ('Abs', None)]
     """
     items, depth = [""], 0
-    for char in text:
+    for char in names.unquoted(text):
         depth += (char in "<(") - (char in ">)")
-        if char == "," and not depth:
+        if char in ",\n" and not depth:
             items.append("")
         else:
-            items[-1] += char
+            items[-1] += " " if char.isspace() else char  # The header ignores only plain spaces.
     if depth:
         raise TfnbError(f"the brackets in the default ops do not match: {items[-1]!r}")
     parts = [item.partition(":") for item in items if item.strip()]
     if any(not op.strip() for op, _, _ in parts):
         raise TfnbError(f"default ops are `Op:Kernel` pairs, and one in {text!r} has no op")
+    if joined := next((kernel for _, _, kernel in parts if _LONE_COLON.search(kernel)), None):
+        raise TfnbError(f"{joined!r} is not a C++ class; put a comma between two default ops")
     return [(op.strip(), kernel.strip() or None) for op, _, kernel in parts]
 
 

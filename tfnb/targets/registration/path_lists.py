@@ -10,12 +10,12 @@ from tfnb.io.places import extended
 
 
 def split_paths(listed: str) -> list[str]:
-    """Returns the names in `A,B`. A comma that is part of a name on disk does not separate two.
+    """Returns the names in `A,B`, or on several lines. A comma in a name on disk separates none.
 
     >>> split_paths("digits, tfadd,")
     ['digits', 'tfadd']
     """
-    pieces, found = listed.split(","), []
+    pieces, found = re.split(r"[,\n]", listed), []
     while pieces:
         counts = range(len(pieces), 1, -1)
         count = next((n for n in counts if _owns_its_commas(",".join(pieces[:n]).strip())), 1)
