@@ -197,6 +197,10 @@ def test_ranges_from_samples_and_from_a_log(tmp_path):
     log.write_text("".join(lines), "utf-16")
     logged = tfnb.transform(NET, "x", "y", f'{recipe}(min_max_log_file="{log}")')
     assert logged["y/eightbit/requant_range/frozen_max"].attrs["value"].numpy() == 20
+    # PowerShell wraps what it redirects at the console's width.
+    log.write_text(log.read_text("utf-16").replace("[20]", "[2\n0]"))
+    with pytest.warns(tfnb.TfnbWarning, match="has 1 range that cannot be used"):
+        tfnb.transform(NET, "x", "y", f'{recipe}(min_max_log_file="{log}")')
     with pytest.raises(tfnb.TfnbError, match="`samples=`"):
         tfnb.transform(NET, "x", "y", recipe)
 

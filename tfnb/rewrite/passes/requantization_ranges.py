@@ -16,7 +16,7 @@ from tfnb.core import limits
 from tfnb.core.dtypes import Array
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
-from tfnb.errors import TfnbError, listing, warn
+from tfnb.errors import TfnbError, counted, listing, warn
 from tfnb.io import text
 from tfnb.io.source import Source
 from tfnb.ops.support import quantization
@@ -110,12 +110,18 @@ def _read_logged_ranges(path: str, graph: Graph) -> RangesByNode:
     """Returns the ranges that a log holds for each RequantizationRange node."""
     seen: RangesByNode = {}
     content = text.read(Source.open(Path(os.path.expanduser(path))))
-    for name, low, high in _LOGGED.findall(content):
+    logged = _LOGGED.findall(content)
+    for name, low, high in logged:
         if name not in graph:
             raise TfnbError(f"{path} is the log of another graph: there is no node {name!r}")
         seen.setdefault(name, []).append((float(low), float(high)))
     if not seen:
         raise TfnbError(f"{path} has no lines like `;NAME__print__;__requant_min_max:[-1][1]`")
+    if lost := content.count(";__requant") - len(logged):
+        warn(
+            f"{path} has {counted(lost, 'range')} that cannot be used: cut off, broken over two "
+            "lines, or not a pair of finite numbers"
+        )
     return seen
 
 
