@@ -27,6 +27,7 @@ def swap():
         "'\n  a(op=X op=Y)\r\n  b\n  c(shape='1,2')\n'",
         'a( op = X ,op=Y, ), \\\n b() \\\n c (shape=\\"1,2\\") \\',
         "a(op=X,\n op=Y) # why\nb c(shape=1,2)",
+        "a(op=X,\r op=Y) # why\rb c(shape=1,2)",
         "a(op=X, op=Y) b c(shape=\u201c1,2\u201d)",
     ],
 )

@@ -7,7 +7,7 @@ from tfnb.errors import TfnbError
 from tfnb.io.text import point_at
 
 # A backslash before a space is what is left of a shell's line continuation.
-_GAP = re.compile(r"(?:[\s,;\ufeff]|\\+(?=\s|$)|\\n|#[^\n]*)*+")
+_GAP = re.compile(r"(?:[\s,;\ufeff]|\\+(?=\s|$)|\\n|#[^\r\n]*)*+")
 _BLANK = re.compile(r"(?:\s|\\+(?=\s))*+")
 # Web pages curl their quotes.
 _STRAIGHT = str.maketrans("\u201c\u201d\u2018\u2019", "\"\"''")
