@@ -44,6 +44,33 @@ def test_the_state_files_path_is_followed(run, path, expected):
     assert value(state(run, path)) == tfnb.load_checkpoint(run)["y_saved"] == expected
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_state_file_from_a_windows_editor(run, encoding):
+    (run / "checkpoint").write_bytes(
+        'model_checkpoint_path: "best/model.ckpt"\r\n'.encode(encoding)
+    )
+    assert value(run) == 2
+
+
+@pytest.mark.parametrize(
+    ("content", "reason"),
+    [
+        ('model_checkpoint_path: "é/model.ckpt"'.encode("cp1252"), "line 1: this is not UTF-8"),
+        (b"model_checkpoint_path: best/model.ckpt", "line 1: Expected string"),
+        (b'model_checkpoint_path: "best/model.ckpt"\nall_model_checkpoint_paths: "', "line 2"),
+    ],
+)
+def test_a_state_file_that_cannot_be_read_is_ignored_with_the_reason(run, content, reason):
+    (run / "checkpoint").write_bytes(content)
+    with pytest.warns(TfnbWarning, match=f"is ignored: .*checkpoint, {reason}"):
+        assert tfnb.load_checkpoint(run)["y_saved"] == 1
+
+
+def test_a_state_file_that_leads_nowhere_is_named(run):
+    with pytest.raises(tfnb.TfnbError, match="checkpoint names 'gone', whose values are missing"):
+        tfnb.load_checkpoint(state(run, "gone"))
+
+
 def test_older_values_never_stand_in_silently(run):
     with pytest.warns(TfnbWarning, match="names 'gone/model.ckpt', which is missing"):
         assert value(state(run, "gone/model.ckpt")) == 1

@@ -349,6 +349,13 @@ def test_the_json_alone_or_cut_off(model):
         tfnb.load(model.parent)
 
 
+@pytest.mark.parametrize("wrong", [{"\ud800": 1}, {"attr": {"T": {"type": float("inf")}}}])
+def test_what_protobuf_does_not_expect_is_refused(model, wrong):
+    edit(model, lambda content: content["modelTopology"]["node"][0].update(wrong))
+    with pytest.raises(TfnbError, match=r"not a sound TensorFlow\.js model"):
+        tfnb.load(model)
+
+
 @pytest.mark.filterwarnings("ignore::tfnb.TfnbWarning")
 def test_no_wrong_value_raises_anything_but_our_error(tmp_path):
     path = with_a_table(tmp_path, is_captured=True)

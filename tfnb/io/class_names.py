@@ -1,6 +1,7 @@
 """Reads the names of a model's classes."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TypeAlias
@@ -11,6 +12,8 @@ from tfnb.io.source import Source
 
 # The names in order, or the path of a text file with one on each line.
 ClassNames: TypeAlias = str | os.PathLike[str] | Iterable[object] | None
+# How JSON starts, and a label map of the Object Detection API. Their lines are not classes.
+_STRUCTURED = re.compile(r'\s*+[\[{][\s\[{]*+"|(?:\s|#.*)*+item\s*:?\s*\{')
 
 
 def load_class_names(labels: ClassNames) -> list[str] | None:
@@ -29,4 +32,15 @@ def read_class_names(source: Source) -> list[str]:
     content = text.read(source).rstrip()
     if not content or "\ufffd" in content or "\0" in content:
         raise TfnbError(f"{source.label} should be text in UTF-8, with a label on each line")
-    return [line.strip() for line in content.split("\n")]
+    if _STRUCTURED.match(content):
+        raise TfnbError(
+            f"{source.label} is JSON or a label map. Give its names in the order of their classes, "
+            "as a list or as a text file with one on each line"
+        )
+    names = [line.strip() for line in content.split("\n")]
+    if len(names) > 3 and not any(names[1::2]):
+        raise TfnbError(
+            f"{source.label} has a blank line after each label, and each would count as a class; "
+            "remove those lines"
+        )
+    return names

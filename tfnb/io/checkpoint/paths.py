@@ -4,9 +4,6 @@ import re
 from pathlib import Path
 from typing import cast
 
-from google.protobuf import text_format
-
-from tfnb import proto
 from tfnb.errors import TfnbError, listing, warn
 from tfnb.io import side_files, text
 from tfnb.io.checkpoint.damage import DamagedCheckpointError
@@ -24,13 +21,13 @@ def prefix_of(name: str) -> str:
 
 def latest(folder: Place) -> Place | None:
     """Returns the prefix that a folder's state file points to, which may not exist."""
-    file, state = folder / STATE_FILE, proto.CheckpointState()
-    if not file.is_file():
+    if not (file := folder / STATE_FILE).is_file():
         return None
     try:
-        text_format.Parse(text.read(Source.open(file)), state, allow_unknown_field=True)
-    except (text_format.ParseError, TfnbError, RecursionError):
-        warn(f"{file} cannot be read as a checkpoint's state file, and is ignored")
+        state = text.parse(text.read(Source.open(file)), "CheckpointState", str(file))
+    except TfnbError as error:
+        warn(f"a checkpoint's state file cannot be read, and is ignored: {error}")
+        return None
     stated = prefix_of(state.model_checkpoint_path)
     if not (parts := [part for part in re.split(r"[/\\]", stated) if part not in ("", ".")]):
         return None
@@ -102,6 +99,8 @@ def find(path: Place) -> Place | None:
         prefixes = [name.parent / (prefix_of(name.name) or name.name) for name in names]
         candidates = [*(prefix for prefix in prefixes if prefix not in names), path]
     elif last := latest(path):
+        if not (is_v2(last) or shards(last)):
+            raise TfnbError(f"{path / STATE_FILE} names {last.name!r}, whose values are missing")
         candidates = [last]
     elif (path / "variables").is_dir():
         candidates = [path / "variables" / "variables"]

@@ -25,6 +25,12 @@ from tfnb.io.tfjs.unfuse import unfuse
 
 # Metadata, such as a list of class names, may come before the model.
 _SEARCHED_BYTES = 1 << 20
+# The JSON may have any value anywhere, and checking each would only repeat these errors.
+# Protobuf raises SystemError at a field's name that is not valid Unicode.
+_WRONG_VALUE = (
+    *(json_format.Error, AttributeError, KeyError, OverflowError),
+    *(SystemError, TypeError, ValueError),
+)
 
 
 def recognises(source: Source) -> bool:
@@ -47,15 +53,14 @@ def read(source: Source, index: int) -> list[Graph]:
         raise limits.nesting_error(source.label) from None
     except TfnbError:
         raise
-    except (json_format.Error, AttributeError, KeyError, TypeError, ValueError) as error:
-        # The JSON may have any value anywhere, and checking each would only repeat these errors.
+    except _WRONG_VALUE as error:
         reason = f"it lacks {error}" if isinstance(error, KeyError) else str(error)[:300]
         raise TfnbError(f"{source.label} is not a sound TensorFlow.js model: {reason}") from None
 
 
 def shard_paths(source: Source) -> list[str]:
     """Returns the shards that a graph model's JSON names. Any other file names none."""
-    with suppress(AttributeError, KeyError, TypeError, ValueError, RecursionError):
+    with suppress(*_WRONG_VALUE, RecursionError):
         if recognises(source) and (model := json.loads(text.read(source)))["modelTopology"]["node"]:
             return [str(path) for group in model["weightsManifest"] for path in group["paths"]]
     return []  # `read` says what is wrong with it.
