@@ -227,6 +227,7 @@ def test_warnings_tell_of_a_near_miss_a_dropped_attribute_and_many_reasons():
     ("replacement", "message"),
     [
         ("", "is empty"),
+        ("()", "has 1 output, not 0"),
         ("Relu(z)", "no name 'z'"),
         ("Relu(a)", "no name 'a'"),
         ("Rleu(x)", "did you mean 'Relu'"),

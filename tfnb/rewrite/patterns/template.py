@@ -129,7 +129,7 @@ class Template:
         wanted, last = len(self._pattern.outputs), self._statements[-1]
         loose = [s.value for s in self._statements if isinstance(s, ast.Expr)]
         if isinstance(last, ast.Expr) and isinstance(last.value, ast.Tuple):
-            if (count := len(last.value.elts)) != wanted and wanted > 1:
+            if (count := len(last.value.elts)) != wanted and (wanted > 1 or not count):
                 raise NotationError(
                     last, f"the pattern has {counted(wanted, 'output')}, not {count}"
                 )
