@@ -28,6 +28,7 @@ FORMAT = "tfnb-op-table"
 FORMAT_VERSION = 1
 # Newest first: the first table that knows an op speaks for it.
 SHIPPED = ("2.22", "1.15")
+_WRONG_VALUE = (AttributeError, DecodeError, KeyError, OverflowError, TypeError, ValueError)
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,14 +107,7 @@ class OpTable:
         """Gives an op's entry to a block, and explains a value that is missing or wrong in it."""
         try:
             yield self._ops[op]
-        except (
-            AttributeError,
-            DecodeError,
-            KeyError,
-            OverflowError,
-            TypeError,
-            ValueError,
-        ) as error:
+        except _WRONG_VALUE as error:
             reason = f"it lacks {error}" if isinstance(error, KeyError) else error
             raise TfnbError(f"the entry for {op} in {self._label} is damaged: {reason}") from None
 
