@@ -69,6 +69,8 @@ def test_a_state_file_that_cannot_be_read_is_ignored_with_the_reason(run, conten
 def test_a_state_file_that_leads_nowhere_is_named(run):
     with pytest.raises(tfnb.TfnbError, match="checkpoint names 'gone', whose values are missing"):
         tfnb.load_checkpoint(state(run, "gone"))
+    with pytest.raises(tfnb.TfnbError, match="name too long"):
+        tfnb.load_checkpoint(state(run, "long" * 100))
 
 
 def test_older_values_never_stand_in_silently(run):

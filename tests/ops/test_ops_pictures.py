@@ -12,6 +12,9 @@ from tfnb.ops.support import png
 
 PIXELS = pictures.scene(np.random.RandomState(0), 20, 30)
 FILES = {kind: pictures.saved(PIXELS, kind) for kind in ("PNG", "JPEG", "GIF", "BMP")}
+GREY_FRAME = bytes.fromhex(
+    "ffc0 000b 08 0014 001e 01 011100"
+)  # A JPEG frame header with one plane.
 
 
 def decode(content, op="DecodeImage", **attrs):
@@ -26,6 +29,9 @@ def decode(content, op="DecodeImage", **attrs):
         (b"RIFF\0\0\0\0WEBP", "DecodeImage", "does not decode WebP"),
         (FILES["PNG"], "DecodeBmp", "is a PNG file, and this op takes BMP"),
         (FILES["PNG"][:-50], "DecodePng", "the PNG file is cut short"),
+        (FILES["PNG"][:33] + FILES["PNG"][8:], "DecodePng", "it has two headers"),
+        (FILES["PNG"][:8] + FILES["PNG"][33:], "DecodePng", "it has no header"),
+        (FILES["JPEG"][:2] + GREY_FRAME + FILES["JPEG"][2:], "DecodeJpeg", "headers disagree"),
         (FILES["JPEG"][:-50], "DecodeJpeg", "the JPEG file is cut short"),
         (FILES["GIF"][:-50], "DecodeGif", "the GIF file has no whole frame"),
         (FILES["BMP"][:-50], "DecodeBmp", "uncompressed it would have 1,894"),

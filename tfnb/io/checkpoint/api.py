@@ -62,9 +62,12 @@ def load_checkpoint(checkpoint: Values) -> Checkpoint:
     if not isinstance(checkpoint, str | os.PathLike):
         raise TfnbError(f"a checkpoint is a path or a dict, not {type_of(checkpoint)}")
     with unlocking_on_error():
-        if not (prefix := _find(Path(os.path.expanduser(checkpoint)))):
-            raise TfnbError(f"there is no checkpoint at {checkpoint}")
-        return _read(prefix)
+        try:
+            if prefix := _find(Path(os.path.expanduser(checkpoint))):
+                return _read(prefix)
+        except OSError as error:
+            raise TfnbError(f"cannot read {error.filename}: {error.strerror}") from None
+        raise TfnbError(f"there is no checkpoint at {checkpoint}")
 
 
 def _find(path: Path) -> Place | None:

@@ -62,6 +62,8 @@ def read_header(content: bytes) -> Header:
         else:
             is_ycc = len(names) == 3 and names != b"RGB"
         sampling = [plane[1:3] for plane in image.layer]
+        # Pillow lists the planes of every frame header, where libjpeg refuses a second one.
+        require(len(sampling) == image.layers, "the JPEG file is damaged: its headers disagree")
         return Header(image.height, image.width, sampling, is_ycc, "adobe" in image.info)
 
 

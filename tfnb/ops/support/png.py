@@ -76,8 +76,13 @@ def _chunks(content: bytes) -> dict[bytes, bytes]:
         elif kind == b"IDAT":
             pixels.append(data)
         elif not pixels:
+            # Pillow would check the last header, and this decodes by the first.
+            require(
+                kind != b"IHDR" or kind not in found, "the PNG file is damaged: it has two headers"
+            )
             found.setdefault(kind, data)
         at = end + 4
+    require(b"IHDR" in found, "the PNG file is damaged: it has no header before its pixels")
     return found | {b"IDAT": b"".join(pixels)}
 
 
