@@ -65,7 +65,9 @@ class _Output:
 def script() -> int:
     """Runs `main` with few garbage collections, since most objects live until the process ends."""
     gc.set_threshold(200_000, 20, 100)
-    return main()
+    status = main()
+    gc.freeze()  # Or Python would take a large graph apart, object by object, on its way out.
+    return status
 
 
 def _run(words: list[str]) -> object:

@@ -140,24 +140,26 @@ def _saved_values(graph: Graph) -> Iterator[Problem]:
 
 def wiring_faults(graph: Graph) -> Iterator[tuple[str, str, str]]:
     """Yields the faults in a graph's names and edges: the kind, the node's name and a message."""
-    for name, count in Counter(node.name for node in graph).items():
+    for name, count in Counter([node.name for node in graph]).items():
         if count > 1:
             yield "duplicate name", name, f"names {count} nodes"
         # TensorFlow's own passes add nodes whose names start with an underscore.
         if not names.is_valid(name.lstrip("_")):
             yield "invalid name", name, "is not a name that TensorFlow accepts"
     hints: dict[str, str] = {}
+    before = walk.producers(graph)
     for node in graph:
-        for source in dict.fromkeys(node.sources):
-            if source not in graph:
+        if len(before[node]) < len(node.inputs) + len(node.control_inputs):
+            for source in (name for name in dict.fromkeys(node.sources) if name not in graph):
                 if len(hints) < _MAX_SUGGESTIONS:
                     others = (name for name in graph.by_name if name != node.name)
                     hints[source] = suggestion(source, others)
                 message = f"reads {source!r}, which is not in the graph{hints.get(source, '')}"
                 yield "missing input", node.name, message
-        if node.has_misplaced_control_input:
+        if node.control_inputs and node.has_misplaced_control_input:
             yield "input order", node.name, "lists a control input before a data input"
-    before = walk.producers(graph)
+    if walk.is_ordered(before):
+        return
 
     def forward(node: Node) -> list[Node]:
         loops = node.op in traits.MERGE_OPS

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from tfnb.core import bodies, ports, traits
+from tfnb.core import bodies, ports, traits, walk
 from tfnb.core.attrs import FunctionRef
 from tfnb.core.dtypes import DType
 from tfnb.core.graph import Graph
@@ -12,12 +12,13 @@ from tfnb.errors import counted
 # None stands for a dtype that is unknown, or for any dtype.
 _DTypes = Sequence[DType | None]
 _BOOL, _INDEX = DType("bool"), DType("int32")
+_CALLING_OPS = traits.CALL_OPS | traits.LOOP_OPS | traits.BRANCH_OPS | {"For"}
 _LABELS = {"then": "then_branch", "else": "else_branch"}
 
 
 def faults(graph: Graph) -> Iterator[tuple[str, str, str]]:
     """Yields the kind of each fault, the node's name and a message that follows that name."""
-    for node in graph:
+    for node in walk.with_op(graph, _CALLING_OPS):
         for message in _node_faults(graph, node):
             yield "function clash", node.name, message
 

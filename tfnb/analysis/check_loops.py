@@ -15,7 +15,7 @@ def faults(graph: Graph) -> Iterator[tuple[str, str, str]]:
 
     The graph's names and edges must be sound.
     """
-    if not any(node.op in _LOOP_OPS for node in graph):
+    if not walk.with_op(graph, _LOOP_OPS):
         return
     loops = _Loops(graph)
     # Only where no edge crosses is it certain which loop a node is in.
@@ -34,9 +34,9 @@ class _Loops:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._before = walk.producers(graph)
-        self._after = walk.invert_edges(self._before)
+        self._after = walk.consumers(graph)
         self._runs, self._gives = frames.paths(self._before)
-        self._back_edges = [node for node in graph if node.op in traits.BACK_EDGE_OPS]
+        self._back_edges = walk.with_op(graph, traits.BACK_EDGE_OPS)
 
     def crossings(self) -> Iterator[tuple[Node, str]]:
         """Yields the nodes whose inputs are in different loops.
@@ -84,7 +84,7 @@ class _Loops:
     def wrong_enters(self) -> Iterator[tuple[Node, str]]:
         """Yields the Enter nodes whose attributes keep their loop from running to its end."""
         every_time = self._read_at_every_iteration()
-        for node in (node for node in self._graph if node.op in traits.ENTER_OPS):
+        for node in walk.with_op(self._graph, traits.ENTER_OPS):
             signature = self._graph.op_signature(node.op)
             parallel = ports.attr_or_default(node, signature, "parallel_iterations")
             if node.attrs.get("frame_name") in ("", b""):

@@ -19,17 +19,23 @@ def faults(graph: Graph, nodes: Collection[Node] | None = None) -> Iterator[tupl
 
     `nodes` limits it to those.
     """
-    nodes = graph.nodes if nodes is None else nodes
-    read = {names.node_of(tensor) for node in nodes for tensor in node.inputs}
-    outputs = {name: ports.output_ports(graph, graph[name]) for name in read & graph.by_name.keys()}
-    for node in nodes:
-        for kind, message in _node_faults(graph, node, outputs):
-            yield kind, node.name, message
+    named = graph.by_name.get
+    # A node is sound if a like one that reads the outputs of like nodes is.
+    sound: set[tuple[object, ...]] = set()
+    for node in graph.nodes if nodes is None else nodes:
+        parts: list[object] = [node.op_config]
+        for tensor in node.inputs:
+            name, port = names.split(tensor) if ":" in tensor else (tensor, 0)
+            source = named(name)
+            parts += source and source.op_config, port
+        if (key := tuple(parts)) not in sound:
+            found = list(_node_faults(graph, node))
+            yield from ((kind, node.name, message) for kind, message in found)
+            if not found:
+                sound.add(key)
 
 
-def _node_faults(
-    graph: Graph, node: Node, outputs: dict[str, list[ports.Port] | None]
-) -> Iterator[Fault]:
+def _node_faults(graph: Graph, node: Node) -> Iterator[Fault]:
     """Yields the kind and the message of each way in which a node does not fit its op."""
     if node.op not in graph.functions and not op_table.find_signature(node.op):
         yield "unknown op", f"has op {node.op!r}, which TensorFlow lacks{_near_op(node.op)}"
@@ -48,7 +54,7 @@ def _node_faults(
         expected = None
     for index, tensor in enumerate(node.inputs):
         source, number = names.split(tensor)
-        given = outputs.get(source)
+        given = ports.output_ports(graph, graph[source]) if source in graph.by_name else None
         if given is None:
             continue
         if number >= len(given):

@@ -134,8 +134,8 @@ def _inference_cache(graph: Graph) -> list[tuple[object, Inference]]:
 
 def infer_model(graph: Graph, input_shapes: ResolvedShapes | None = None) -> Inference:
     """Infers only the model's nodes, without the gradients that are most of a training graph."""
-    is_smaller = len(_model_part(graph)) < len(graph)
-    return infer(_model_part(graph) if is_smaller and not input_shapes else graph, input_shapes)
+    is_whole = input_shapes or not roles.machinery(graph) or len(_model_part(graph)) == len(graph)
+    return infer(graph if is_whole else _model_part(graph), input_shapes)
 
 
 @garbage_collection.paused()

@@ -23,7 +23,7 @@ def scopes_by_node(graph: Graph) -> Mapping[Node, list[str]]:
     for node in graph:
         if node.name in scopes:  # A node that has the name of a scope counts as inside it.
             found[node] = [*found[node], node.name]
-    after, role_of = walk.invert_edges(walk.producers(graph)), roles.roles(graph)
+    after, role_of = walk.consumers(graph), roles.roles(graph)
 
     def readers(node: Node) -> list[Node]:
         reading = (n for n in after[node] if node.name in map(names.node_of, n.inputs))

@@ -122,7 +122,7 @@ class _Trials:
 
     def sizes(self) -> list[int]:
         """Returns the sizes that the readers' other inputs mention, in their shapes or values."""
-        readers = walk.invert_edges(walk.producers(self._graph))
+        readers = walk.consumers(self._graph)
         found = {1, 3}
         for node in walk.reachable([self._graph[self._tensor[0]]], lambda n: readers.get(n, ())):
             for info in map(self.inferred.__getitem__, node.inputs):

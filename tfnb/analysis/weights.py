@@ -17,6 +17,7 @@ from tfnb.core.tensor import Tensor
 from tfnb.model.boundary import stated_shape
 
 _CHUNK = 1 << 20
+_HOLDING_OPS = traits.CONSTANT_OPS | traits.VARIABLE_OPS
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,7 +112,8 @@ def weights_of(
 
     `saved` holds the values of variables, by their nodes' names.
     """
-    found = {node: weight for node in nodes if (weight := weight_of(graph, node))}
+    holders = (node for node in nodes if node.op in _HOLDING_OPS)
+    found = {node: weight for node in holders if (weight := weight_of(graph, node))}
     for node, weight in found.items():
         if weight.is_variable and saved and (value := saved.get(node.name)):
             found[node] = replace(weight, shape=Shape(value.shape), value=value)

@@ -30,7 +30,7 @@ def acts(graph: Graph, node: Node) -> bool:
 def constant_nodes(graph: Graph) -> set[str]:
     """Returns the nodes whose values follow from constants alone, whenever they run."""
     found: set[str] = set()
-    for node in walk.execution_order(walk.producers(graph)):
+    for node in walk.in_order(graph):
         if (
             found.issuperset(map(names.node_of, node.inputs))
             and node.op not in traits.INPUT_OPS
@@ -50,7 +50,7 @@ def without_idle_controls(graph: Graph) -> Graph:
     if not any(node.control_inputs for node in graph):
         return graph
     before = walk.producers(graph)
-    after = walk.invert_edges(before)
+    after = walk.consumers(graph)
     stateful = [node for node in graph if is_effectful(graph, node)]
     actions = [node for node in stateful if acts(graph, node)]
     reads = [n for n in stateful if n.op != "VarHandleOp" and n.op not in traits.TABLE_OPS]

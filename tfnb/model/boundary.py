@@ -1,6 +1,6 @@
 """The likely inputs and outputs of a graph, which a GraphDef does not state."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 
 from tfnb.core import frames, names, ports, traits, walk
 from tfnb.core.graph import Graph
@@ -62,7 +62,8 @@ def is_input(node: Node) -> bool:
 
 def input_nodes(graph: Graph) -> list[Node]:
     """Returns the model's placeholders, and the nodes that take from a queue or an iterator."""
-    return [node for node in roles.model_nodes(graph) if is_input(node)]
+    machinery = roles.machinery(graph)
+    return [n for n in walk.with_op(graph, traits.INPUT_OPS) if n not in machinery and is_input(n)]
 
 
 def inputs(graph: Graph) -> list[TensorSpec]:
@@ -80,27 +81,34 @@ def inputs(graph: Graph) -> list[TensorSpec]:
 
 def output_nodes(graph: Graph) -> list[Node]:
     """Returns the model's nodes whose results nothing in the model reads, the deepest first."""
-    model = roles.model_nodes(graph)
-    results = [node for node in model if node.op == "_Retval"]
-    if results:
+    machinery = roles.machinery(graph)
+    model = graph.with_nodes(roles.model_nodes(graph)) if machinery else graph
+    if results := walk.with_op(model, ["_Retval"]):
         return results
     if graph.origin.lite:
         stated = (spec for entry in graph.origin.lite.entries.values() for spec in entry.outputs)
         named = dict.fromkeys(names.node_of(spec.name) for spec in stated)
         return [graph[name] for name in named if name in graph]
-    part = graph.with_nodes(model)
-    read = {names.node_of(tensor) for node in model for tensor in node.inputs}
+    ends = _loose_ends(model)
+    if len(ends) > 1:
+        ends = _likeliest(model, ends, input_nodes(graph))
+    if roles.GRADIENT not in machinery.values():
+        return ends
+    return [*dict.fromkeys(_predictions(model) + ends)]
+
+
+def _loose_ends(model: Graph) -> list[Node]:
+    """Returns the nodes that nothing reads, and that could be results."""
+    tensors = {tensor for node in model for tensor in node.inputs}
+    read = {names.node_of(tensor) if ":" in tensor else tensor for tensor in tensors}
     waited_for = {name for node in model for name in node.control_inputs}
-    before, looped = walk.producers(part), frames.nodes_in_loops(part)
-    depth: dict[Node, tuple[int, int]] = {}  # The most layers, and then nodes, on a path to each.
+    before, looped = walk.producers(model), frames.nodes_in_loops(model)
     origin: dict[Node, Node] = {}
-    for node in walk.execution_order(before):
-        layers, steps = max((depth.get(other, (0, 0)) for other in before[node]), default=(0, 0))
-        depth[node] = layers + _is_layer(node), steps + 1
+    for node in walk.in_order(model):
         is_updated = node.op == "ReadVariableOp" and node.control_inputs
         passes = node.op in _PASS_THROUGH and before[node] and not is_updated
         origin[node] = origin.get(before[node][0], node) if passes else node
-    ends = [
+    return [
         node
         for node in model
         if node.name not in read
@@ -108,15 +116,19 @@ def output_nodes(graph: Graph) -> list[Node]:
         and (node.name not in waited_for or node.op not in _PASS_THROUGH)
         and origin[node].op not in _NEVER_RESULTS
         and origin[node].op not in traits.VARIABLE_OPS
-        and ports.output_ports(graph, node) != []
+        and ports.output_ports(model, node) != []
     ]
-    after = walk.invert_edges(before)
+
+
+def _likeliest(model: Graph, ends: list[Node], inputs: list[Node]) -> list[Node]:
+    """Returns those of a model's loose ends that look most like results, the deepest first."""
+    before, after = walk.producers(model), walk.consumers(model)
 
     def value_readers(node: Node) -> list[Node]:
         return [other for other in after[node] if other.op not in traits.MEASURING_OPS]
 
-    fed = walk.reachable(input_nodes(graph), value_readers)
-    learnt = walk.reachable(filter(_is_layer, model), value_readers)
+    fed = walk.reachable(inputs, value_readers)
+    learnt = walk.reachable(walk.with_op(model, traits.LAYER_OPS), value_readers)
     is_network = not learnt.isdisjoint(ends)
     tests: tuple[Callable[[Node], bool], ...] = (
         lambda node: node.op not in _LEFTOVERS,
@@ -126,22 +138,20 @@ def output_nodes(graph: Graph) -> list[Node]:
     )
     for is_likely in tests:
         ends = [node for node in ends if is_likely(node)] or ends
-    ends.sort(key=depth.__getitem__, reverse=True)
-    if roles.GRADIENT not in roles.roles(graph).values():
-        return ends
-    return [*dict.fromkeys(_predictions(part, before) + ends)]
+    depth: dict[Node, tuple[int, int]] = {}  # The most layers, and then nodes, on a path to each.
+    for node in walk.in_order(model):
+        layers, steps = max(filter(None, map(depth.get, before[node])), default=(0, 0))
+        depth[node] = layers + (node.op in traits.LAYER_OPS), steps + 1
+    return sorted(ends, key=depth.__getitem__, reverse=True)
 
 
-def _is_layer(node: Node) -> bool:
-    return node.op in traits.LAYER_OPS
-
-
-def _predictions(model: Graph, before: Mapping[Node, Sequence[Node]]) -> list[Node]:
+def _predictions(model: Graph) -> list[Node]:
     """Returns the nodes that hold a training graph's predictions.
 
     A training graph ends in its loss and metrics; its Softmax or its logits lie before.
     """
-    hidden = walk.reachable(filter(_is_layer, model), before.__getitem__)
+    before = walk.producers(model)
+    hidden = walk.reachable(walk.with_op(model, traits.LAYER_OPS), before.__getitem__)
     if found := [node for node in model if node.op == "Softmax" and node not in hidden]:
         return found
     for loss in model:

@@ -32,8 +32,7 @@ def of_scope(graph: Graph, scope: str) -> list[str]:
         return []
     model = roles.model_nodes(graph)
     inside = {node for node in model if node.name.startswith(prefix)}
-    before = walk.producers(graph)
-    after = walk.invert_edges(before)
+    after = walk.consumers(graph)
     leaving: dict[str, set[int]] = {node.name: set() for node in inside}
     for node in model:
         for name, port in map(names.split, () if node in inside else node.inputs):
@@ -42,7 +41,7 @@ def of_scope(graph: Graph, scope: str) -> list[str]:
         if not after[node] and ports.output_ports(graph, node) != []:
             leaving[node.name].add(0)
     fed = walk.reachable((n for n in graph if n.op in traits.INPUT_OPS), after.__getitem__)
-    latest_first = [node for node in reversed(walk.execution_order(before)) if node in inside]
+    latest_first = [node for node in reversed(walk.in_order(graph)) if node in inside]
     last = [node for node in latest_first if leaving[node.name]]
     if not last:  # Others only wait for it, as for an assertion.
         return [node.name for node in latest_first if ports.output_ports(graph, node) != []][:1]

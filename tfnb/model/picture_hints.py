@@ -65,7 +65,7 @@ def _readers(graph: Graph, tensor: str, through: Collection[str]) -> list[Node]:
     start = graph.by_name.get(names.node_of(tensor))
     if start is None:
         return []
-    readers = walk.invert_edges(walk.producers(graph))
+    readers = walk.consumers(graph)
     passed = walk.postorder([start], lambda node: [n for n in readers[node] if n.op in through])
     return [reader for node in reversed(passed) for reader in readers[node]]
 

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Mapping
+from functools import cached_property
+from itertools import filterfalse
 
 from tfnb.core import bodies, garbage_collection, names, traits, walk
 from tfnb.core.graph import Graph, derived
@@ -28,21 +30,32 @@ _MOVING_AVERAGE = re.compile(r"(^|/)(AssignMovingAvg|AssignNewValue)(_\d+)?(/|$)
 
 @derived
 @garbage_collection.paused()
-def roles(graph: Graph) -> Mapping[Node, str]:
-    """Returns each node's role. A graph with nothing but machinery is all model."""
-    machinery = {} if graph.origin.lite else _RoleFinder(graph).machinery()
-    if len(machinery) == len(graph):
-        machinery = {}
+def machinery(graph: Graph) -> Mapping[Node, str]:
+    """Returns the role of each node that is not part of the model.
+
+    A graph with nothing but machinery is all model.
+    """
+    found = {} if graph.origin.lite else _RoleFinder(graph).machinery()
+    if len(found) == len(graph):
+        return {}
     meta = graph.origin.meta
     if meta is not None and meta.object_graph_def.nodes and not graph.signatures:
         # Its model is in saved functions, so only the saver seems to use its variables.
-        machinery = {n: role for n, role in machinery.items() if n.op not in traits.VARIABLE_OPS}
-    return {node: machinery.get(node, MODEL) for node in graph}
+        return {node: role for node, role in found.items() if node.op not in traits.VARIABLE_OPS}
+    return found
+
+
+@derived
+def roles(graph: Graph) -> Mapping[Node, str]:
+    """Returns each node's role, in file order."""
+    found = dict.fromkeys(graph.nodes, MODEL)
+    found.update(machinery(graph))
+    return found
 
 
 def model_nodes(graph: Graph) -> list[Node]:
     """Returns the nodes that belong to the model itself, in file order."""
-    return [node for node, role in roles(graph).items() if role == MODEL]
+    return list(filterfalse(machinery(graph).__contains__, graph.nodes))
 
 
 class _RoleFinder:
@@ -50,9 +63,15 @@ class _RoleFinder:
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
-        self.before = walk.producers(graph)
-        self.after = walk.invert_edges(self.before)
         self.role: dict[Node, str] = {}
+
+    @cached_property
+    def before(self) -> Mapping[Node, list[Node]]:
+        return walk.producers(self.graph)
+
+    @cached_property
+    def after(self) -> Mapping[Node, list[Node]]:
+        return walk.consumers(self.graph)
 
     def machinery(self) -> dict[Node, str]:
         """Returns the role of each node that is not part of the model."""
@@ -69,7 +88,7 @@ class _RoleFinder:
         self._spread_to_readers()
         self._take_queue_fillers()
         self.role |= {node: OPTIMIZER for node in averages if node not in self.role}
-        fed = self._downstream([node for node in self.graph if node.op in traits.INPUT_OPS])
+        fed = self._downstream(walk.with_op(self.graph, traits.INPUT_OPS))
         for node in assigns:
             # An assignment from the model's inputs, or one that is read, is part of the model.
             if node not in self.role and not self._readers(node):
@@ -145,7 +164,10 @@ class _RoleFinder:
         The model is never among it, although gradients read that too.
         """
         idle = self._idle_reads()
-        waiting = {node: sum(n not in idle for n in after) for node, after in self.after.items()}
+        waiting = {node: len(after) for node, after in self.after.items()}
+        for node in idle:
+            for supplier in self.before[node]:
+                waiting[supplier] -= 1
         pending = list(self.role)
         for node in pending:
             for supplier in self.before[node]:
@@ -175,7 +197,7 @@ class _RoleFinder:
 
         TensorFlow makes a read of every variable, whether or not anything needs it.
         """
-        variables = [node for node in self.graph if node.op in traits.VARIABLE_OPS]
+        variables = walk.with_op(self.graph, traits.VARIABLE_OPS)
         reads = walk.postorder(
             variables, lambda n: (r for r in self.after[n] if r.op in traits.READ_OPS)
         )
@@ -193,7 +215,7 @@ class _RoleFinder:
         """Marks as input pipeline the stages before the model's queue, with their loose ends."""
         enqueues = [node for node in self.role if node.op in traits.ENQUEUE_OPS]
         upstream = walk.reachable(enqueues, self.before.__getitem__)
-        dequeues = [node for node in self.graph if node.op in traits.DEQUEUE_OPS]
+        dequeues = walk.with_op(self.graph, traits.DEQUEUE_OPS)
         if last := [node for node in dequeues if node not in upstream]:
             earlier = self._downstream([node for node in dequeues if node in upstream])
             self.role |= dict.fromkeys(earlier - self._downstream(last), PIPELINE)
