@@ -64,7 +64,7 @@ class _Output:
 
 def script() -> int:
     """Runs `main` with few garbage collections, since most objects live until the process ends."""
-    gc.set_threshold(200_000, 20, 100)
+    gc.set_threshold(2_000_000, 20, 100)
     status = main()
     gc.freeze()  # Or Python would take a large graph apart, object by object, on its way out.
     return status

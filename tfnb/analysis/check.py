@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from tfnb.analysis import check_calls, check_loops, check_ops
 from tfnb.analysis.inference import infer
-from tfnb.core import bodies, names, traits, walk
+from tfnb.core import bodies, garbage_collection, names, traits, walk
 from tfnb.core.graph import Graph
 from tfnb.core.lite.model import require_tensorflow
 from tfnb.core.node import Node
@@ -61,6 +61,7 @@ class Report(Displayable, view="check"):
         return not self.problems
 
 
+@garbage_collection.paused()
 def check(model: Model) -> Report:
     """Lists what would make TensorFlow refuse a graph, in its function bodies too.
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import ItemsView, Iterator, Mapping, ValuesView
 from functools import cache
 from typing import Any
 
 from tfnb.analysis.inference import infer
 from tfnb.analysis.shape_advice import warn_of_fixed_batches
-from tfnb.core import names
+from tfnb.core import garbage_collection, names
 from tfnb.core.shape import Shape
 from tfnb.core.signature_def import TensorSpec
 from tfnb.display import HasTable
@@ -44,6 +44,14 @@ class Shapes(HasTable, Mapping[str, TensorSpec], view="shapes"):
     def __len__(self) -> int:
         return len(self._specs)
 
+    def items(self) -> ItemsView[str, TensorSpec]:
+        """Returns the pairs of a tensor's name and its `TensorSpec`."""
+        return self._specs.items()
+
+    def values(self) -> ValuesView[TensorSpec]:
+        """Returns each tensor's `TensorSpec`."""
+        return self._specs.values()
+
     def to_dict(self) -> dict[str, list[Any]]:
         """Returns `[dtype, dimensions]` by tensor name, with None for whatever is unknown."""
         return {
@@ -55,6 +63,7 @@ class Shapes(HasTable, Mapping[str, TensorSpec], view="shapes"):
         return f"<Shapes of {counted(len(self), 'tensor')}>"
 
 
+@garbage_collection.paused()
 def shapes(
     model: Model, input_shapes: InputShapes | None = None, *, function: str | None = None
 ) -> Shapes:

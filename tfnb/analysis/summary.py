@@ -12,7 +12,7 @@ from tfnb.analysis import costs
 from tfnb.analysis.inference import infer_model
 from tfnb.analysis.lite.facts import facts
 from tfnb.analysis.weights import stored_once, weights_of
-from tfnb.core import traits
+from tfnb.core import garbage_collection, traits, walk
 from tfnb.core.graph import Graph
 from tfnb.core.lite.ops import operators
 from tfnb.core.shape import Shape
@@ -89,6 +89,7 @@ class Summary(Displayable, view="summary"):
         return {name: _to_plain_data(value) for name, value in fields}
 
 
+@garbage_collection.paused()
 def summary(model: Model) -> Summary:
     """Counts a model's nodes and weights, and finds its versions, inputs and outputs.
 
@@ -145,7 +146,7 @@ def summary(model: Model) -> Summary:
         roles=dict(Counter(roles.roles(graph).values()).most_common()),
         parameters=costs.parameters(graph),
         weight_bytes=sum(weight.nbytes or 0 for weight in weights),
-        variables=sum(node.op in traits.VARIABLE_OPS for node in graph),
+        variables=len(walk.with_op(graph, traits.VARIABLE_OPS)),
         restored=len(saved.values),
         checkpoint=None if saved.checkpoint is None else saved.checkpoint.name,
         producer=None if origin.lite else graph.producer or None,

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,8 +21,7 @@ _CHUNK = 1 << 20
 _HOLDING_OPS = traits.CONSTANT_OPS | traits.VARIABLE_OPS
 
 
-@dataclass(frozen=True, slots=True)
-class Weight:
+class Weight(NamedTuple):
     """A constant or a variable.
 
     Attributes:
@@ -89,8 +89,7 @@ def weight_of(graph: Graph, node: Node) -> Weight | None:
 def _with_lite_storage(weight: Weight, node: Node) -> Weight:
     attrs = node.attrs
     index, size = attrs[lite_ops.BUFFER], attrs.get(lite_ops.STORED_BYTES)
-    return replace(
-        weight,
+    return weight._replace(
         quantization=Quantization.of(node),
         buffer=(index, size) if isinstance(size, int) else None,
         is_state="is_variable" in attrs,
@@ -116,7 +115,7 @@ def weights_of(
     found = {node: weight for node in holders if (weight := weight_of(graph, node))}
     for node, weight in found.items():
         if weight.is_variable and saved and (value := saved.get(node.name)):
-            found[node] = replace(weight, shape=Shape(value.shape), value=value)
+            found[node] = weight._replace(shape=Shape(value.shape), value=value)
     return found
 
 

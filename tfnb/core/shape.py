@@ -5,6 +5,7 @@ import operator
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import cast
 
 from tfnb import proto
 from tfnb.errors import TfnbError
@@ -64,10 +65,9 @@ class Shape:
     @property
     def size(self) -> int | None:
         """The number of elements, if it is known."""
-        if self.dims is None:
+        if self.dims is None or None in self.dims:
             return None
-        known = [dim for dim in self.dims if dim is not None]
-        return math.prod(known) if len(known) == len(self.dims) else None
+        return math.prod(cast("tuple[int, ...]", self.dims))
 
     def admits(self, dims: tuple[int | None, ...]) -> bool:
         """Returns whether nothing that is known of this shape contradicts those dimensions."""

@@ -107,7 +107,7 @@ class Tensor(Immutable):
     @property
     def size(self) -> int:
         """The number of elements."""
-        return math.prod(max(dim, 0) for dim in self.shape)
+        return 0 if self.shape and min(self.shape) < 0 else math.prod(self.shape)
 
     @property
     def nbytes(self) -> int:
@@ -121,7 +121,9 @@ class Tensor(Immutable):
     @property
     def has_values(self) -> bool:
         """Whether it stores any elements. TensorFlow reads a bare shape as zeros."""
-        return bool(self._payload) or any(f.number > 3 for f, _ in self._message.ListFields())
+        if self._payload or self._message.tensor_content:
+            return True
+        return any(field.number > 3 for field, _ in self._message.ListFields())
 
     @property
     def payload(self) -> Payload | None:

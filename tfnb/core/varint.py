@@ -18,6 +18,8 @@ def decode(data: bytes, at: int) -> tuple[int, int]:
         IndexError: The data ends inside the integer.
         ValueError: The integer is longer than 64 bits allow.
     """
+    if data[at] < 0x80:
+        return data[at], at + 1
     value = 0
     for shift in range(0, 70, 7):
         byte = data[at]

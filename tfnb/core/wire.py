@@ -81,8 +81,8 @@ def fields(source: Readable, start: int, end: int) -> Iterator[Field]:
             raise WireError from None
         if tag < 8:
             raise WireError
-        yield Field(tag >> 3, wire_type, start, base + at, base + at + size)
-        start = base + at + size
+        head, start = start, base + at + size
+        yield Field._make((tag >> 3, wire_type, head, base + at, start))
 
 
 def missing_bytes(source: Readable) -> int:

@@ -11,7 +11,7 @@ from tfnb.core import limits
 from tfnb.core.graph import Graph
 from tfnb.core.origin import Origin
 from tfnb.errors import TfnbError, warn
-from tfnb.io import live, notation, text
+from tfnb.io import live, text
 from tfnb.io.checkpoint.api import Values, load_checkpoint
 from tfnb.io.formats import binary, readers
 from tfnb.io.formats.messages import graphs_in
@@ -105,6 +105,8 @@ def from_text(content: str, variables: Mapping[str, Any], label: str, first_line
         message = text.parse(content, kind, label, first_line)
         graph = _pick(graphs_in(message, Origin(kind, label, is_text=True)), None)
     else:
+        from tfnb.io import notation
+
         graph = notation.read(content, variables, label, first_line)
     if not graph.nodes and not graph.library:
         example = "`x = Placeholder(dtype=float32)`, or `node { name: ... op: ... }`"

@@ -48,7 +48,7 @@ def variables(graph: Graph) -> Variables:
     Raises:
         TfnbError: The checkpoint is damaged.
     """
-    nodes = [node for node in graph if node.op in traits.VARIABLE_OPS]
+    nodes = walk.with_op(graph, traits.VARIABLE_OPS)
     checkpoint = checkpoint_of(graph.origin) if nodes else None
     return Variables() if checkpoint is None else _match(graph, nodes, checkpoint)
 

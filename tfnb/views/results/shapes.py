@@ -1,8 +1,10 @@
 """Shows `Shapes`."""
 
+from collections import Counter
 from typing import TYPE_CHECKING
 
 from tfnb.analysis.shapes import Shapes
+from tfnb.core.shape import Shape
 from tfnb.errors import counted
 from tfnb.views import formatting
 from tfnb.views.dataframe import dataframe
@@ -14,8 +16,10 @@ if TYPE_CHECKING:
 
 def view(shapes: Shapes) -> View:
     """Returns the dtype and shape of each tensor."""
-    rows = [(name, spec.dtype or "unknown", str(spec.shape)) for name, spec in shapes.items()]
-    known = sum(spec.shape.size is not None for spec in shapes.values())
+    counts = Counter([spec.shape.dims for spec in shapes.values()])
+    spelt = {dims: str(Shape(dims)) for dims in counts}
+    rows = [(name, s.dtype or "unknown", spelt[s.shape.dims]) for name, s in shapes.items()]
+    known = sum(count for dims, count in counts.items() if Shape(dims).size is not None)
     return View(
         "Shapes",
         f"{counted(len(rows), 'tensor')}, {known:,} fully known",
