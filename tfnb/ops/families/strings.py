@@ -11,13 +11,14 @@ import numpy as np
 
 from tfnb.core.dtypes import Array, DType
 from tfnb.errors import escape_controls
-from tfnb.ops.dims import Dims, OpError, broadcast, merge_shapes, normalize_axis, require
+from tfnb.ops.dims import Dims, broadcast, merge_shapes, normalize_axis, require
 from tfnb.ops.families.reductions import reduction_dims
 from tfnb.ops.registry import op
 from tfnb.ops.support import regex
 from tfnb.ops.support.arithmetic import is_integer, scalar_or_equal_dims, unchanged_dims, upcast
 from tfnb.ops.support.arrays import check_strings, merge_leading_axes, size_in_bytes
 from tfnb.ops.support.hashing import fingerprint64, murmur_hash64, siphash
+from tfnb.ops.support.numerals import number_reader
 from tfnb.ops.support.ragged_rows import rows_to_sparse
 from tfnb.ops.tensor_info import TensorInfo
 
@@ -63,21 +64,7 @@ def as_string(
 
 @op("StringToNumber", shape=unchanged_dims)
 def to_number(x: Array, *, out_type: DType) -> Array:
-    span = np.iinfo(out_type.numpy) if out_type.is_integer else None
-
-    def read(text: bytes) -> float:
-        try:
-            if span is None:
-                number = float.fromhex(text.decode()) if b"0x" in text.lower() else float(text)
-            else:
-                number = int(text)
-            if b"_" not in text and (span is None or span.min <= number <= span.max):
-                return number
-        except ValueError:
-            pass
-        raise OpError(f"{_as_str(text[:40])!r} is not a number of {out_type}")
-
-    return _map_elements(read, x)
+    return _map_elements(number_reader(out_type), x)
 
 
 @op("StringJoin", shape=lambda xs: scalar_or_equal_dims(*xs))

@@ -4,6 +4,7 @@ import numpy as np
 
 from tfnb.core.dtypes import Array, DType
 from tfnb.ops.dims import OpError, require
+from tfnb.ops.support.numerals import number_reader
 
 # In place of a column's index.
 _WHOLE_LINE, _LINE_NUMBER = -2, -1
@@ -25,13 +26,17 @@ def column(rows: list[bytes], index: int, dtype: DType, delimiter: str, offset: 
     """Returns one field of each line, the whole lines, or their numbers from `offset` on."""
     if index == _LINE_NUMBER:
         return np.arange(offset, offset + len(rows), dtype=np.int64)
-    try:
-        fields = (
-            rows if index == _WHOLE_LINE else [r.split(delimiter.encode())[index] for r in rows]
-        )
-    except IndexError:
-        raise OpError(f"a line of the file has no column {index}") from None
-    if dtype == "string":
-        return np.array(fields, object)
-    numbers = np.array(list(map(float if dtype.is_floating else int, fields)), dtype.numpy)
-    return numbers + offset if dtype == "int32" else numbers  # TensorFlow offsets no other column.
+    read = bytes if dtype == "string" else number_reader(dtype)
+    separator, fields = delimiter.encode(), []
+    for number, row in enumerate(rows, 1):
+        try:
+            fields.append(read(row if index == _WHOLE_LINE else row.split(separator)[index]))
+        except IndexError:
+            raise OpError(
+                f"line {number:,} of the file has no column {index}; columns are separated by "
+                f"{delimiter!r}"
+            ) from None
+        except OpError as error:
+            raise OpError(f"on line {number:,} of the file, {error}") from None
+    values = np.array(fields, dtype.numpy)
+    return values + offset if dtype == "int32" else values  # TensorFlow offsets no other column.
