@@ -8,9 +8,9 @@ from google.protobuf import text_format
 import tfnb
 from tests.helpers.support import manifest
 from tfnb import TfnbError, proto
-from tfnb.analysis.weights import stored_bytes
 from tfnb.core.builder import Builder
 from tfnb.io.formats import binary
+from tfnb.io.formats.serialize import stored_bytes
 
 VALUES = np.arange(6_000_000, dtype="float32").reshape(2000, 3000)
 

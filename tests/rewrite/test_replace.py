@@ -257,7 +257,7 @@ def test_work_is_linear(kind, pattern, replacement):
     # The first call also imports the modules.
     _, small, large = (
         lines_run(tfnb.replace_report, awkward_graphs.build(kind, count), pattern, replacement)
-        for count in (4, 40, 200)
+        for count in (4, 80, 400)
     )
     assert large / small == pytest.approx(5, rel=0.1)
 
@@ -285,3 +285,15 @@ def test_a_match_stays_if_another_node_reads_it_through_an_identity_n():
 def test_a_replacement_waits_for_what_an_identity_n_inside_the_match_did():
     text = "c = NoOp(); s = IdentityN([b, Neg(a)], control_inputs=[c]); y = Neg(s[1])"
     assert replaced(text, "Neg(Neg(x))", "x")["y"].control_inputs == ("c",)
+
+
+def test_like_replacements_are_each_checked_on_their_own_shapes():
+    inputs = [
+        tfnb.Node(name, "Placeholder", attrs={"dtype": "float32", "shape": shape})
+        for name, shape in zip("abcd", ([2, 2], [2, 2], [2, 3], [2, 2]), strict=True)
+    ]
+    graph = tfnb.Graph(
+        [*inputs, *(tfnb.Node(f"{n.name}2", "Square", [n.name], {"T": "float32"}) for n in inputs)]
+    )
+    report = tfnb.replace_report(graph, "Square(x)", "MatMul(x, x)")
+    assert [node.op for node in report.graph.nodes[4:]] == ["MatMul", "MatMul", "Square", "MatMul"]

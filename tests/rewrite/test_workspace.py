@@ -96,3 +96,9 @@ def test_users_edits_are_built_as_parse_builds_them():
     for result in (edit.result(), tfnb.replace(graph, "Neg(x)", "Relu(Sum(x, 0))")):
         assert result["y/Sum"].inputs == ("x", "y/Sum/reduction_indices")
         assert result["y/Sum"].attrs["keep_dims"] is False
+
+
+def test_a_pass_that_finds_nothing_to_do_returns_its_graph():
+    recipe = "strip_unused_nodes remove_nodes(op=Identity) fold_constants fold_batch_norms"
+    steps = tfnb.transform_report("digits", transforms=f"{recipe} {recipe}").steps
+    assert all(step.after is step.before for step in steps[4:])

@@ -9,7 +9,6 @@ from typing import Any
 
 from tfnb.analysis import costs
 from tfnb.analysis.inference import infer
-from tfnb.analysis.weights import stored_bytes
 from tfnb.compare import structure
 from tfnb.compare.batch import Trial
 from tfnb.compare.comparison import Comparison, compare
@@ -24,6 +23,7 @@ from tfnb.core.names import TensorId
 from tfnb.core.shape import Shape
 from tfnb.display import HasDiagram, HasTable
 from tfnb.errors import MissingKeyError, TfnbError, counted, warn
+from tfnb.io.formats.serialize import stored_bytes
 from tfnb.model.choose import model_for, usual_model
 from tfnb.model.flat import flat_model, with_every_signature
 from tfnb.model.load import Model, load

@@ -246,7 +246,7 @@ def _without_noise(graph: Graph, rows: Sequence[Layer]) -> list[Layer]:
     measured = {row.total.tensor: row.total.peak for row in rows}
     peaks: dict[str, float] = {}  # By node: its own peak, or else that of the layers before it.
     noisy: dict[str, float] = {}
-    for node in walk.execution_order(walk.producers(graph)):
+    for node in walk.in_order(graph):
         inherited = max((peaks.get(names.node_of(t), 0) for t in node.inputs), default=0)
         own = measured.get(node.name, math.nan)
         may_cancel = node.op in _CANCELLING_OPS or not noisy.keys().isdisjoint(node.sources)

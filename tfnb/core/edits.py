@@ -1,7 +1,8 @@
 """The few edits that every rewrite is made of."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping
 from functools import cached_property
+from itertools import filterfalse
 from typing import Any, NamedTuple
 
 from tfnb import proto
@@ -32,12 +33,10 @@ def updated(graph: Graph, nodes: Iterable[Node]) -> Graph:
 
 def ancestors(graph: Graph, ends: Iterable[str], stops: Collection[str] = ()) -> set[str]:
     """Returns the names of some nodes and of all that they wait for, as far as `stops`."""
-    by_name = graph.by_name
-
-    def sources(name: str) -> Iterable[str]:
-        return () if name in stops else (n for n in by_name[name].sources if n in by_name)
-
-    return walk.reachable((name for name in ends if name in by_name), sources)
+    by_name, before = graph.by_name, walk.producers(graph)
+    starts = (by_name[name] for name in ends if name in by_name)
+    found = walk.reachable(starts, lambda node: () if node.name in stops else before[node])
+    return {node.name for node in found}
 
 
 def needed_part(graph: Graph, ends: Iterable[str]) -> Graph:
@@ -169,6 +168,11 @@ class Editor:
         """Yields, as they are by then, the nodes that were there at the start and still are."""
         return (self[name] for name in list(self._nodes) if name in self._nodes)
 
+    def with_op(self, ops: Container[str]) -> Iterator[Node]:
+        """Yields those of the nodes that iterating would give which have one of some ops."""
+        nodes = self._nodes
+        return (self[name] for name in list(nodes) if name in nodes and nodes[name].op in ops)
+
     def readers(self, name: str) -> list[Node]:
         """Returns the nodes that wait for this one, through data or control edges."""
         return [self[reader] for reader in self._readers.get(name, ())]
@@ -230,14 +234,18 @@ class Editor:
 
     def wait(self, name: str, others: Iterable[str]) -> None:
         """Gives a node more control inputs."""
-        for other in others:
-            if other not in (waits := self._draft(name)[1]):
-                self._note(other, name, None)
-                waits[other] = None
+        if wanted := dict.fromkeys(others):
+            readers, waits = self._readers, self._draft(name)[1]
+            for other in filterfalse(waits.__contains__, wanted):
+                readers.setdefault(names.node_of(other), {}).setdefault(name, []).append(None)
+            waits.update(wanted)
 
     def redirect(self, name: str, tensors: Mapping[int, str]) -> None:
         """Makes the readers of a node's outputs read other tensors, given by port."""
-        uses, self._readers[name] = list(self.uses(name)), {}
+        self._redirect(name, list(self.uses(name)), tensors)
+
+    def _redirect(self, name: str, uses: Iterable[Use], tensors: Mapping[int, str]) -> None:
+        self._readers[name] = {}
         for reader, _, place, port in uses:
             if place is not None and port is not None and port in tensors:
                 self._draft(reader)[0][place] = tensors[port]
@@ -253,12 +261,13 @@ class Editor:
         node = self[name]
         if anchors is None:
             anchors = [names.node_of(tensor) for tensor in node.inputs[:1]]
-        for use in list(self.uses(name)):
+        uses = list(self.uses(name))
+        for use in uses:
             if use.place is None:
                 del self._draft(use.reader)[1][name]
                 self.wait(use.reader, anchors)
             self.wait(use.reader, node.control_inputs)
-        self.redirect(name, dict(enumerate(node.inputs[:1])))
+        self._redirect(name, uses, dict(enumerate(node.inputs[:1])))
         self._readers[name].clear()
         self.remove(name)
 

@@ -126,11 +126,12 @@ class Writer(Tokens):
 
     def graph(self, graph: Graph) -> Graph:
         """Returns a graph with a token for each large weight, in its siblings too."""
-        library = (f.with_nodes(map(self._node, f.nodes)) for f in graph.library)
+        library = (f.with_nodes(map(self.node, f.nodes)) for f in graph.library)
         siblings = {index: self.graph(other) for index, other in graph.siblings.items()}
-        return Graph(map(self._node, graph), library, graph.rest, graph.origin, siblings)
+        return Graph(map(self.node, graph), library, graph.rest, graph.origin, siblings)
 
-    def _node(self, node: Node) -> Node:
+    def node(self, node: Node) -> Node:
+        """Returns a node with a token for each large weight."""
         changes = dict[str, Tensor | bytes]()
         for name, payload in node.payloads.items():
             if payload.size < _MIN_BYTES:

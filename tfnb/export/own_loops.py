@@ -23,7 +23,7 @@ def with_own_loops(graph: Graph) -> Graph:
         served = edits.ancestors(graph, map(names.node_of, outputs.values()))
         loops = {node for node in graph if node.name in served and _carries_lists(graph, node)}
         if shared := loops & taken:
-            after = walk.reachable(shared, walk.invert_edges(walk.producers(graph)).__getitem__)
+            after = walk.reachable(shared, walk.consumers(graph).__getitem__)
             copied = [node for node in graph if node in after and node.name in served]
             graph, renamed = _with_copies(graph, copied)
             moved = {

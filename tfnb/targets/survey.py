@@ -9,7 +9,7 @@ from tfnb.analysis.inferred_graph import InferredGraph
 from tfnb.core import bodies, names, traits, walk
 from tfnb.core.attrs import FunctionRef
 from tfnb.core.effects import acts, is_effectful
-from tfnb.core.graph import Graph, derived
+from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.core.shape import Shape
 from tfnb.model import initializers, resources
@@ -51,12 +51,7 @@ class Site(NamedTuple):
 
     def readers(self, node: Node) -> list[Node]:
         """Returns the nodes that read or wait for a node of the same graph."""
-        return _readers(self.inferred.graph)[node]
-
-
-@derived
-def _readers(graph: Graph) -> dict[Node, list[Node]]:
-    return walk.invert_edges(walk.producers(graph))
+        return walk.consumers(self.inferred.graph)[node]
 
 
 @dataclass(frozen=True)
@@ -175,7 +170,7 @@ class _Walker:
             return names.node_of(tensor) in constant or inferred[tensor].value is not None
 
         wanted = set(nodes)
-        for node in walk.execution_order(walk.producers(inferred.graph)):
+        for node in walk.in_order(inferred.graph):
             if node not in wanted:
                 continue
             known = tuple(map(is_constant, map(names.plain, node.inputs)))

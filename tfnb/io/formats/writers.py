@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterator
+from itertools import chain
 from pathlib import Path, PurePath
 
 from google.protobuf import text_encoding, text_format
@@ -10,14 +11,15 @@ from google.protobuf import text_encoding, text_format
 from tfnb import proto
 from tfnb.core import hollow, limits, varint
 from tfnb.core.graph import Graph
+from tfnb.core.lite.model import require_tensorflow
 from tfnb.core.payload import Payload
 from tfnb.core.tensor import FLOAT_VAL_FIELD
 from tfnb.errors import TfnbError, warn
 from tfnb.io import atomic
+from tfnb.io.formats import serialize
 from tfnb.io.side_files import SAVED_MODELS
 
 _TEXT_SUFFIXES = (".pbtxt", ".txt", ".prototxt", ".textproto", ".txtpb")
-_PART_BYTES = 1 << 16
 
 
 def write(graph: Graph, target: Path, text: bool | None = None) -> Path:
@@ -29,8 +31,13 @@ def encode(graph: Graph, kind: str, target: Path, text: bool | None) -> Iterator
     """Yields the content of a file of one kind. By default its name says whether it is text."""
     if text is None:
         text = is_text_name(target)
+    if kind == "GraphDef" and not text:
+        return _as_binary(serialize.graph_def(require_tensorflow(graph)), target)
     writer = hollow.Writer()
-    return (_as_text if text else _as_binary)(WRITERS[kind](writer.graph(graph)), writer, target)
+    messages = WRITERS[kind](writer.graph(graph))
+    if text:
+        return _as_text(messages, writer, target)
+    return _as_binary(chain.from_iterable(map(writer.parts, messages)), target)
 
 
 def is_text_name(target: PurePath) -> bool:
@@ -65,14 +72,11 @@ def kind_for(graph: Graph, target: Path) -> str:
 
 def _graph_def(graph: Graph) -> Iterator[proto.Message]:
     """Yields a GraphDef in parts."""
-    # A few nodes at a time, so that the graph is not in memory twice.
-    part, size = proto.GraphDef(), 0
+    # One node at a time, so that the graph is not in memory twice.
     for node in graph:
-        size += node.write_into(part.node.add()).ByteSize()
-        if size > _PART_BYTES:
-            yield part
-            part, size = proto.GraphDef(), 0
-    yield part
+        part = proto.GraphDef()
+        node.write_into(part.node.add())
+        yield part
     yield graph.with_nodes(()).to_proto()
 
 
@@ -98,17 +102,14 @@ WRITERS: dict[str, Callable[[Graph], Iterator[proto.Message]]] = {
 }
 
 
-def _as_binary(
-    messages: Iterator[proto.Message], writer: hollow.Writer, target: Path
-) -> Iterator[bytes]:
-    """Serialises the messages, and refuses a file that would be too large for TensorFlow."""
+def _as_binary(parts: Iterator[hollow.Part], target: Path) -> Iterator[bytes]:
+    """Yields the parts' bytes, and refuses a file that would be too large for TensorFlow."""
     room = limits.FILE_BYTES.value
-    for message in messages:
-        parts = writer.parts(message)
-        room -= hollow.size_of(parts)
+    for part in parts:
+        room -= hollow.size_of([part])
         if room < 0:
             raise limits.FILE_BYTES.error(str(target))
-        yield from hollow.chunks(parts)
+        yield from hollow.chunks([part])
 
 
 def _as_text(

@@ -276,7 +276,7 @@ def _with_the_rest(whole: Graph, needed: Graph, mended: Graph, trail: Trail) -> 
 
     Those that read the batch are unproved. They are dropped, unless they took any size before.
     """
-    readers = walk.invert_edges(walk.producers(whole))
+    readers = walk.consumers(whole)
     changed = [whole[name] for name, _ in trail.inputs.batched]
     gone = [node for node in needed if node.name not in mended.by_name]
     rest = [node for node in whole if node.name not in needed.by_name]

@@ -228,17 +228,13 @@ class _Writer:
         graph, (runs, gives) = self._probe.graph, self._frames
         if node.op not in traits.MERGE_OPS:
             yield from node.inputs
-        later = walk.reachable([node], self._readers.__getitem__)
+        later = walk.reachable([node], walk.consumers(graph).__getitem__)
         taken = self._conditions.of_node(node.name)
         for name, infos in self._probe.outputs.items():
             other = graph[name]
             if other not in later and gives[other] == runs[node]:
                 tensors = (names.join(name, port) for port in range(len(infos)))
                 yield from (t for t in tensors if self._conditions.of_tensor(t) <= taken)
-
-    @cached_property
-    def _readers(self) -> dict[Node, list[Node]]:
-        return walk.invert_edges(walk.producers(self._probe.graph))
 
     @cached_property
     def _frames(self) -> tuple[dict[Node, frames.Path], dict[Node, frames.Path]]:

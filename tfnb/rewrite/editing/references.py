@@ -68,7 +68,7 @@ def with_fresh_shapes(graph: Graph, changed: Iterable[str]) -> Graph:
     TensorFlow refuses a graph that contradicts them. Signatures, loops and branches get the shapes
     that are inferred.
     """
-    after = walk.invert_edges(walk.producers(graph))
+    after = walk.consumers(graph)
     stale = walk.reachable(map(graph.by_name.__getitem__, changed), after.__getitem__)
     called = set(bodies.functions_reached(graph, list(stale)))
     bare = graph.with_nodes(_without_shapes(n) if n in stale else n for n in graph).with_functions(

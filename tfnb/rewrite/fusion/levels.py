@@ -41,7 +41,7 @@ class Level:
     @cached_property
     def readers(self) -> dict[Node, list[Node]]:
         """The nodes that wait for each node, through data or control edges."""
-        return walk.invert_edges(walk.producers(self.graph))
+        return walk.consumers(self.graph)
 
     @cached_property
     def uses(self) -> dict[str, dict[str | None, list[str]]]:
@@ -62,7 +62,7 @@ class Level:
     @cached_property
     def order(self) -> list[Node]:
         """The nodes, each after its inputs."""
-        return walk.execution_order(walk.producers(self.graph))
+        return walk.in_order(self.graph)
 
     @cached_property
     def loops(self) -> dict[Node, frames.Path]:

@@ -30,7 +30,7 @@ class BranchGuards:
     @cached_property
     def _places(self) -> dict[str, int]:
         """Each node's position in execution order."""
-        order = walk.execution_order(walk.producers(self._work.original))
+        order = walk.in_order(self._work.original)
         return {node.name: at for at, node in enumerate(order)}
 
     def release(self, guard: Node) -> bool:

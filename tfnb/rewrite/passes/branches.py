@@ -3,7 +3,7 @@
 from collections.abc import Container
 
 from tfnb.analysis.inferred_graph import InferredGraph
-from tfnb.core import frames, names, traits
+from tfnb.core import frames, names, traits, walk
 from tfnb.core.binding import Literal
 from tfnb.core.effects import without_idle_controls
 from tfnb.core.graph import Graph
@@ -18,7 +18,7 @@ _BRANCHING_OPS = traits.CONTROL_FLOW_OPS | traits.BRANCH_OPS
 
 def without_dead_branches(graph: Graph, context: PassContext) -> Graph:
     """Returns the graph without the branches that are never taken, or the same graph if none."""
-    if not any(node.op in _BRANCHING_OPS for node in graph):
+    if not walk.with_op(graph, _BRANCHING_OPS):
         return graph
     inferred = context.infer(graph)
     switches = {

@@ -87,7 +87,7 @@ class _ConstantFolder:
         """Returns the graph with a constant in place of each node that can be folded."""
         work = self.work
         staying = {"Const", *self.excluded, *traits.INPUT_OPS, *traits.CONTROL_FLOW_OPS}
-        for node in walk.execution_order(walk.producers(self.graph)):
+        for node in walk.in_order(self.graph):
             if node.op in staying or node.name in work.fed:
                 continue
             try:

@@ -1,10 +1,11 @@
 """Replaces float ops with eight-bit ones."""
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tfnb.core import names, traits, walk
+from tfnb.core import edits, names, traits, walk
 from tfnb.core.dtypes import DType
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
@@ -82,7 +83,7 @@ def quantize_nodes(
     than NHWC, explicit padding, dilations, groups, unequal strides, empty tensors, weights that are
     not finite, and fake quantization that is not to 256 steps around zero.
     """
-    work = Workspace(graph.with_nodes(walk.execution_order(walk.producers(graph))), context)
+    work = Workspace(edits.updated(graph, walk.in_order(graph)), context)
     fallback = _range("fallback", fallback_min, fallback_max)
     quantizer = _Quantizer(work, fallback, float_nodes(graph, keep_float))
     if bounds := _range("input", input_min, input_max):
@@ -108,6 +109,8 @@ class _Quantizer:
         self._coded: dict[str, QuantizedTensor] = {}
         # The 32-bit results, by the node that they replace.
         self._sums: dict[str, list[str]] = {}
+        # Many layers may read one weight.
+        self._finite_range = cache(finite_range)
 
     def take_bytes(self, bounds: Range) -> None:
         """Makes each float Placeholder that is fed take eight-bit codes in that range instead."""
@@ -166,7 +169,7 @@ class _Quantizer:
             if work.inferred[tensor].size == 0 and work.inferred[tensor].dtype == _FLOAT:
                 raise Declined("an empty tensor has no range")
             if (stored := work.constant_behind(tensor)) is not None and stored.dtype == _FLOAT:
-                finite_range(stored)
+                self._finite_range(stored)
 
     def _build(self, text: str, scope: str, near: Node, /, **given: Any) -> list[str]:
         """Adds nodes under a scope, in a node's loop. They get no device, as only CPUs run them."""

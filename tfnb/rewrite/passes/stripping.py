@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import cache, partial
 
-from tfnb.core import edits, frames, names, traits, walk
+from tfnb.core import edits, frames, names, traits
 from tfnb.core.dtypes import DType
 from tfnb.core.edits import Editor
 from tfnb.core.graph import Graph
@@ -42,7 +42,8 @@ def strip_unused_nodes(
     part = _needed_part(graph, context)
     editor, inferred = Editor(part), cache(partial(context.infer, graph))
     editor.unique_name.taken.update(fed)
-    read = fetched.union(names.plain(tensor) for node in part for tensor in node.inputs)
+    inputs = [tensor for node in part for tensor in node.inputs]
+    read = fetched.union(names.plain(t) for t in inputs if t in fed or ":" in t)
     if lost := sorted(tensor for tensor in read - fed if names.node_of(tensor) in fed):
         raise TfnbError(f"the outputs need {lost[0]!r}, but only a part of that node is fed")
     is_reshaped, looped, renamed = False, frames.nodes_in_loops(graph), {}
@@ -89,19 +90,16 @@ def _needed_part(graph: Graph, context: PassContext) -> Graph:
     """
     fed = set(context.inputs)
     later_ports = {(name, port) for name, port in map(names.split, fed) if port}
-
-    def sources(name: str) -> list[str]:
-        if name in fed:
-            return []
-        node = graph[name]
-        if not later_ports:
-            return node.sources
-        tensors = (t for t in node.inputs if names.split(t) not in later_ports)
-        return [*map(names.node_of, tensors), *node.control_inputs]
-
-    needed = walk.reachable(map(names.node_of, context.outputs), sources)
-    filling = initializers.needed_by(graph, [graph[name] for name in needed - fed])
-    needed |= walk.reachable((node.name for node in filling), sources)
+    cut = graph
+    if later_ports:
+        cut = graph.with_nodes(
+            node.replace(inputs=[t for t in node.inputs if names.split(t) not in later_ports])
+            for node in graph
+        )
+    needed = edits.ancestors(cut, map(names.node_of, context.outputs), fed)
+    computed = [node for node in graph if node.name in needed and node.name not in fed]
+    filling = initializers.needed_by(graph, computed)
+    needed |= edits.ancestors(cut, (node.name for node in filling), fed)
     part = (
         node.replace(inputs=(), control_inputs=()) if node.name in fed and node.sources else node
         for node in graph

@@ -1,12 +1,13 @@
 """Passes that remove, merge or reorder nodes without computing anything."""
 
 import hashlib
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 
 from tfnb.core import edits, frames, names, traits, walk
 from tfnb.core.attrs import FunctionRef
+from tfnb.core.edits import Use
 from tfnb.core.effects import is_effectful
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
@@ -14,7 +15,7 @@ from tfnb.core.tensor import CONTENT_FIELD, Tensor
 from tfnb.rewrite.passes.branch_guards import BranchGuards
 from tfnb.rewrite.patterns.match import Match
 from tfnb.rewrite.pipeline.context import PassContext
-from tfnb.rewrite.pipeline.workspace import Declined, Workspace, ports_read
+from tfnb.rewrite.pipeline.workspace import Declined, Workspace
 
 # Without a bound, a chain would hand on a number of control edges that grows with its square.
 _MAX_INHERITED = 64
@@ -33,24 +34,27 @@ def remove_nodes(
     work = Workspace(graph, context)
     guards = BranchGuards(work)
     # In this order no edge is moved twice.
-    for name in (n.name for n in walk.execution_order(walk.producers(graph)) if n.op in op):
+    for name in (n.name for n in walk.in_order(graph) if n.op in op):
         node = work[name]
-        if reason := _why_it_stays(work, node, max_inputs, guards):
+        uses = list(work.uses(name))
+        if reason := _why_it_stays(work, node, uses, max_inputs, guards):
             context.decline(node, reason)
         else:
-            work.bypass(name, work.loop_anchors(node) if _is_guard(work, node) else None)
+            work.bypass(name, work.loop_anchors(node) if _is_guard(work, node, uses) else None)
     return edits.clean_up(work.graph())
 
 
-def _is_guard(work: Workspace, node: Node) -> bool:
+def _is_guard(work: Workspace, node: Node, uses: Sequence[Use]) -> bool:
     """Returns whether a node is a branch's pivot: it reads a Switch, and others wait for it."""
-    is_waited_for = any(use.port is None for use in work.uses(node.name))
+    is_waited_for = any(use.port is None for use in uses)
     return is_waited_for and any(work[tensor].op in traits.SWITCH_OPS for tensor in node.inputs)
 
 
-def _why_it_stays(work: Workspace, node: Node, max_inputs: int, guards: BranchGuards) -> str | None:
+def _why_it_stays(
+    work: Workspace, node: Node, uses: Sequence[Use], max_inputs: int, guards: BranchGuards
+) -> str | None:
     """Returns the reason why `remove_nodes` has to keep a node, or None if it can go."""
-    uses, read = list(work.uses(node.name)), ports_read(work, node.name)
+    read = {use.port for use in uses if use.port is not None}
     if node.name in work.kept:
         return "it is an input or an output"
     if 0 <= max_inputs < len(node.inputs):
@@ -61,7 +65,7 @@ def _why_it_stays(work: Workspace, node: Node, max_inputs: int, guards: BranchGu
         return "its input has another dtype"
     if len(node.control_inputs) > len(work.original[node.name].control_inputs) + _MAX_INHERITED:
         return "it gathers the control inputs of many nodes that were removed"
-    is_guard = _is_guard(work, node)
+    is_guard = _is_guard(work, node, uses)
     gates_merge = node.control_inputs and any(use.op in traits.MERGE_OPS for use in uses)
     if gates_merge or node.op in traits.CONTROL_FLOW_OPS or (is_guard and not guards.release(node)):
         return "a branch or a loop needs it"
@@ -88,7 +92,7 @@ def remove_control_dependencies(graph: Graph, context: PassContext) -> Graph:
 
 def sort_by_execution_order(graph: Graph, context: PassContext) -> Graph:
     """Orders the nodes so that each comes after its inputs, loops' back edges aside."""
-    return graph.with_nodes(walk.execution_order(walk.producers(graph)))
+    return edits.updated(graph, walk.in_order(graph))
 
 
 def merge_duplicate_nodes(graph: Graph, context: PassContext) -> Graph:
@@ -99,7 +103,7 @@ def merge_duplicate_nodes(graph: Graph, context: PassContext) -> Graph:
     seen: dict[Hashable, str] = {}
     twins: dict[str, str] = {}
     kept, fed = context.kept, context.fed
-    for node in walk.execution_order(walk.producers(graph)):
+    for node in walk.in_order(graph):
         is_apart = node.op in traits.CONTROL_FLOW_OPS or node.op in traits.INPUT_OPS
         if is_apart or node.name in fed or is_effectful(graph, node):
             continue

@@ -1,7 +1,6 @@
 """Tells why a match cannot be replaced."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 
 from tfnb.analysis.inference import Inference
 from tfnb.core import names, ports, traits, walk
@@ -22,6 +21,7 @@ class Obstacles:
         self._place, self._work = place, work
         self._users: dict[str, list[Node]] = {}
         self._replaced_in: dict[str, str] = {}
+        self._trials: dict[Hashable, list[Dims | None]] = {}
 
     def leaving(self, match: Match, read: Iterable[str]) -> list[Node]:
         """Returns the nodes of a match that would go if its replacement read some tensors.
@@ -73,11 +73,11 @@ class Obstacles:
         """
 
         def users() -> Iterator[Node]:
-            pending = [node]
+            pending, readers = [node], walk.consumers(self._place.graph)
             for source in pending:
-                if source.name in self._work.kept or not self._readers[source]:
+                if source.name in self._work.kept or not readers[source]:
                     yield source
-                for reader in self._readers[source]:
+                for reader in readers[source]:
                     is_link = (
                         reader.op in traits.IDENTITY_OPS
                         and source.name not in reader.control_inputs
@@ -91,37 +91,45 @@ class Obstacles:
             self._users[node.name] = list(users())
         return users() if stops else self._users[node.name]
 
-    @cached_property
-    def _readers(self) -> dict[Node, list[Node]]:
-        return walk.invert_edges(walk.producers(self._place.graph))
-
     def require_alike(self, made: Sequence[Node], new: Mapping[str, str]) -> None:
         """Declines unless new nodes fit, and give the dtype and shape of each old tensor."""
         place, work = self._place, self._work
-        own = {node.name for node in made}
-        read = [t for node in made for t in node.inputs if names.node_of(t) not in own]
-        read += [tensor for tensor in new.values() if names.node_of(tensor) not in own]
-        stubs = {tensor: f"^{at}" for at, tensor in enumerate(dict.fromkeys(read))}
-        trial = [
-            Node(stub, "Placeholder", attrs={"dtype": work.dtype(t)})
-            for t, stub in stubs.items()
-            if work.dtype(t)
-        ]
-        trial += (
-            node.replace(inputs=[stubs.get(t, t) for t in node.inputs], control_inputs=())
-            for node in made
-        )
-        given = {(stub, 0): place.infer()[t].with_status(None, False) for t, stub in stubs.items()}
-        inferred = Inference(Graph(trial, place.graph.library), given).top
-        for name, clash in inferred.clashes.items():
-            raise Declined(f"the new node {name!r} {clash}")
-        for old, tensor in new.items():
+        shapes = self._shapes_after(made, list(new.values()))
+        for (old, tensor), now in zip(new.items(), shapes, strict=True):
             before, after = MatchedTensor(old, place).dtype, work.dtype(tensor)
             if before and before != after:
                 raise Declined(f"{old!r} would change from {before} to {after}")
-            was, now = place.infer()[old].dims, inferred[stubs.get(tensor, tensor)].dims
-            if _differ(was, now):
+            if _differ(was := place.infer()[old].dims, now):
                 raise Declined(f"{old!r} would change from the shape {Shape(was)} to {Shape(now)}")
+
+    def _shapes_after(self, made: Sequence[Node], results: Sequence[str]) -> list[Dims | None]:
+        """Returns the shapes of some tensors with new nodes in place, or declines at a clash.
+
+        Like nodes on like inputs, as in a network's repeated layers, are inferred only once.
+        """
+        own = {node.name: at for at, node in enumerate(made)}
+        tensors = [*(tensor for node in made for tensor in node.inputs), *results]
+        read = dict.fromkeys(t for t in tensors if names.node_of(t) not in own)
+        stubs = {tensor: f"^{at}" for at, tensor in enumerate(read)}
+        dtypes, known = list(map(self._work.dtype, read)), self._place.infer
+        given = {(stub, 0): known()[t].with_status(None, False) for t, stub in stubs.items()}
+        key = (
+            tuple((node.op_config, len(node.inputs)) for node in made),
+            tuple(stubs.get(t) or (own[names.node_of(t)], names.split(t)[1]) for t in tensors),
+            tuple(zip(dtypes, (info.key for info in given.values()), strict=True)),
+        )
+        if key not in self._trials:
+            pairs = zip(stubs.values(), dtypes, strict=True)
+            trial = [Node(stub, "Placeholder", attrs={"dtype": t}) for stub, t in pairs if t]
+            trial += (
+                node.replace(inputs=[stubs.get(t, t) for t in node.inputs], control_inputs=())
+                for node in made
+            )
+            inferred = Inference(Graph(trial, self._place.graph.library), given).top
+            for name, clash in inferred.clashes.items():
+                raise Declined(f"the new node {name!r} {clash}")
+            self._trials[key] = [inferred[stubs.get(t, t)].dims for t in results]
+        return self._trials[key]
 
 
 def _differ(was: Dims | None, now: Dims | None) -> bool:

@@ -21,6 +21,9 @@ class Search:
 
     A node gives the outputs of at most one match. Several outputs are joined through the names that
     they share, by a table, so a tensor with many readers costs no more than its readers do.
+
+    Attributes:
+        first_ops: The ops of the nodes at which `at` can find a match.
     """
 
     def __init__(self, pattern: Pattern, scene: Scene, where: Condition | None = None) -> None:
@@ -28,6 +31,7 @@ class Search:
         self._pattern, self._scene, self._where = pattern, scene, where
         self._order = _joining_order(pattern)
         self._ops = [self._root_ops(output) for output in pattern.outputs]
+        self.first_ops = self._ops[0]
         self._taken: set[str] = set()
         # For an output and some of its names: the nodes that it fits, last first, by their values.
         self._tables: dict[tuple[int, tuple[Any, ...]], dict[Hashable, list[Node]]] = {}
@@ -42,7 +46,7 @@ class Search:
 
     def at(self, node: Node) -> Match | None:
         """Returns the match whose first output is a node's, if there is one."""
-        if node.op not in self._ops[0] or node.name in self._taken:
+        if node.op not in self.first_ops or node.name in self._taken:
             return None
         for bound, tensor in self._fits(0, node, {SCORE: 0}):
             lacking = [at for at, first, _ in self._order if not self._candidates(at, first, bound)]
@@ -107,7 +111,7 @@ class Search:
         """Has the matcher note how much of the first output fits at each node, in any part."""
         lenient, term = LenientMatcher(self._scene), self._pattern.outputs[0]
         for node, port in itertools.product(nodes, _ports(term)):
-            if node.op in self._ops[0] and (miss := lenient.miss(term, node, port)):
+            if node.op in self.first_ops and (miss := lenient.miss(term, node, port)):
                 self.matcher.fail(*miss)
         self._try_other_ops(nodes)
 
@@ -117,7 +121,7 @@ class Search:
         other = Matcher(self._scene)
         for node, call in itertools.product(nodes, calls):
             other.furthest = None
-            if node.op in self._ops[0] or len(node.inputs) < len(call.inputs):
+            if node.op in self.first_ops or len(node.inputs) < len(call.inputs):
                 continue
             whole = next(other.node(call, node, {SCORE: 0}), None)
             bound = whole or (other.furthest and other.furthest.bound)

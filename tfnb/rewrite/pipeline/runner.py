@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from tfnb.analysis.weights import stored_bytes
 from tfnb.core.graph import Graph
 from tfnb.display import HasTable
 from tfnb.errors import TfnbError, counted, reworded, type_of, warn
+from tfnb.io.formats.serialize import stored_bytes
 from tfnb.model import initializers
 from tfnb.rewrite.passes import BUILT_IN
 from tfnb.rewrite.pipeline import registry

@@ -15,7 +15,6 @@ from tfnb.errors import MissingKeyError, TfnbError, counted, suggestion
 from tfnb.io.notation.fragments import FragmentReader
 from tfnb.io.notation.scope import Host
 from tfnb.io.notation.statements import Fragment
-from tfnb.ops.bound import output_dtypes
 
 
 class Splicer(Editor):
@@ -35,7 +34,6 @@ class Splicer(Editor):
         super().__init__(graph)
         self.original = graph
         self._reader = FragmentReader()
-        self._known_outputs: dict[Node, list[Output] | None] = {}
 
     def build(self, text: str, beside: Node, /, **given: Any) -> list[str]:
         """Adds the nodes of a text, and returns the tensors of its last line.
@@ -88,9 +86,9 @@ class Splicer(Editor):
     def dtype(self, tensor: str) -> DType | None:
         """Returns a tensor's dtype, as its node says or else its readers. None is unknown."""
         name, port = names.split(tensor)
-        outputs = self._outputs(self[name])
-        if outputs and port < len(outputs) and outputs[port].dtype:
-            return outputs[port].dtype
+        given = ports.port_at(self._output_ports(self[name]), port)
+        if given and given.dtype:
+            return given.dtype
         for use in self.uses(name):
             if use.port == port and use.place is not None:
                 taken = ports.port_at(ports.input_ports(self.original, self[use.reader]), use.place)
@@ -98,19 +96,11 @@ class Splicer(Editor):
                     return taken.dtype
         return None
 
-    def _outputs(self, node: Node) -> list[Output] | None:
+    def _output_ports(self, node: Node) -> list[ports.Port] | None:
         """Returns a node's outputs, or None if their number is unknown."""
-        if node not in self._known_outputs:
-            self._known_outputs[node] = self._expand(node)
-        return self._known_outputs[node]
-
-    def _expand(self, node: Node) -> list[Output] | None:
-        made = self.new_functions.get(node.op)
-        signature = made.signature if made else self.original.op_signature(node.op)
-        if signature and (found := ports.expand(node, signature, signature.outputs)) is not None:
-            return [Output(node.name, at, port.dtype, port.arg) for at, port in enumerate(found)]
-        dtypes = output_dtypes(node, None)
-        return None if dtypes is None else [Output(node.name, *pair) for pair in enumerate(dtypes)]
+        if made := self.new_functions.get(node.op):
+            return ports.expand(node, made.signature, made.signature.outputs)
+        return ports.output_ports(self.original, node)
 
     def _read(self, text: str, beside: Node, given: Mapping[str, Any]) -> Fragment:
         """Returns the nodes of a text, without adding them."""
@@ -134,8 +124,14 @@ class Splicer(Editor):
 
     def _whole(self, node: Node) -> BuiltNode:
         """Returns a node as the notation knows it."""
-        if (outputs := self._outputs(node)) is None:
-            outputs = [Output(node.name, 0, self.dtype(node.name))]
+        if (given := self._output_ports(node)) is None:
+            return BuiltNode(node, (Output(node.name, 0, self.dtype(node.name)),))
+        # The outputs of an op without a signature have no names, and count as one list.
+        is_named = node.op in self.new_functions or self.original.op_signature(node.op)
+        outputs = (
+            Output(node.name, at, port.dtype, port.arg if is_named else None)
+            for at, port in enumerate(given)
+        )
         return BuiltNode(node, tuple(outputs))
 
     def _tensor(self, tensor: str) -> Output | BuiltNode:
@@ -143,7 +139,7 @@ class Splicer(Editor):
         name, port = names.split(tensor)
         if name not in self:
             raise MissingKeyError(f"no node {name!r}{suggestion(name, (n.name for n in self))}")
-        outputs = self._outputs(self[name])
+        outputs = self._output_ports(self[name])
         if outputs is None:
             return Output(name, port, self.dtype(tensor))
         if port >= max(len(outputs), 1):
@@ -152,7 +148,7 @@ class Splicer(Editor):
         if not outputs:
             return self._whole(self[name])
         found = outputs[port]
-        return found if found.dtype else Output(name, port, self.dtype(tensor), found.arg)
+        return Output(name, port, found.dtype or self.dtype(tensor), found.arg)
 
     def _insert(self, fragment: Fragment, beside: Node) -> None:
         """Adds a fragment. A node without inputs joins the loop of what the others read."""

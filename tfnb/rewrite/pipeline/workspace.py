@@ -60,7 +60,8 @@ class Workspace(Splicer):
         """Applies several patterns in one walk. At each node, the first that matches is taken."""
         scene = Scene(self.original, self, self.constant_behind, lambda: self.inferred)
         searches = [(Search(_read_pattern(text), scene), call) for text, call in rewrites.items()]
-        for node in self:
+        ops = {op for search, _ in searches for op in search.first_ops}
+        for node in self.with_op(ops):
             for search, rewrite in searches if node.name not in self.fed else ():
                 if match := search.at(node):
                     try:

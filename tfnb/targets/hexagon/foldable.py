@@ -19,7 +19,7 @@ def foldable(graph: Graph, request: Request, needed: set[str]) -> dict[str, set[
     inputs = {spec.name for spec in request.inputs}
     inferred = infer(graph, request.input_shapes).top
     computed = needed - inputs
-    order = [n for n in walk.execution_order(walk.producers(graph)) if n.name in computed]
+    order = [n for n in walk.in_order(graph) if n.name in computed]
     changed = {name for node in order if acts(graph, node) for name in node.sources}
     found: dict[str, set[str]] = {}
     for node in order:

@@ -105,7 +105,7 @@ class NodeChecker:
     def _computed(self) -> set[str]:
         """The top-level nodes that the fetches would still need without plain control edges."""
         graph, fed = self._survey.graph, self._compilation.shapes
-        readers = walk.invert_edges(walk.producers(graph))
+        readers = walk.consumers(graph)
         flow = (node for node in graph if node.op in traits.CONTROL_FLOW_OPS)
         # An edge from a TF1 loop or branch may be what keeps its reader there.
         guards = {node.name for node in walk.reachable(flow, readers.__getitem__)}
