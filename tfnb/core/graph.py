@@ -12,9 +12,10 @@ from tfnb.core.function import Function, Library
 from tfnb.core.immutable import FrozenDict, Immutable
 from tfnb.core.lite.model import require_tensorflow
 from tfnb.core.lite.ops import STAND_IN_OPS
-from tfnb.core.node import Node, sharing_reader
+from tfnb.core.node import Node
 from tfnb.core.op_signature import OpSignature
 from tfnb.core.origin import Origin
+from tfnb.core.sharing import sharing_reader
 from tfnb.core.signature_def import Signature
 from tfnb.display import Displayable
 from tfnb.errors import MissingKeyError, choices, counted, suggestion
@@ -84,7 +85,7 @@ class Graph(Immutable, Displayable, view="graph"):
     ) -> "Graph":
         """Returns the graph in a GraphDef, taking the message apart.
 
-        The caller must not use the message afterwards.
+        The caller must not use the message afterwards. `to_node` replaces `sharing_reader()`.
         """
         count = len(message.node) + sum(len(f.node_def) for f in message.library.function)
         limits.NODES.check(count, origin.label if origin else "the graph")

@@ -1,6 +1,6 @@
 """One operation in a graph."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from tfnb import proto
@@ -8,7 +8,7 @@ from tfnb.core import attrs as attr_values
 from tfnb.core import op_table, varint
 from tfnb.core.attrs import Attrs
 from tfnb.core.dtypes import DType, is_dtype_object
-from tfnb.core.immutable import Immutable
+from tfnb.core.immutable import FrozenDict, Immutable
 from tfnb.core.names import node_of
 from tfnb.core.payload import Payload
 from tfnb.core.shape import Shape
@@ -16,18 +16,16 @@ from tfnb.core.tensor import Tensor
 from tfnb.errors import warn
 
 _BLANK = proto.NodeDef()
-_NO_CHANGES: Mapping[str, Any] = {}
+_NO_CHANGES: Mapping[str, Any] = FrozenDict()
 _READY = frozenset({DType, Tensor, Payload, Shape, int, float, bool, bytes})
-_COLOCATION = "_class"
-# A larger NodeDef holds a weight. It is seldom repeated, and costly to keep for comparing.
-_MAX_SHARED_BYTES = 4096
+COLOCATION = "_class"
 
 
 class OpConfig:
     """Stands for an op with one choice of attributes, so that work on those is done only once.
 
     Nodes that hold the same `OpConfig` have equal ops and attributes, colocation aside. Nodes that
-    hold different ones may be equal in those too. A large graph seldom has more than a few hundred.
+    hold different ones may be equal in those too.
 
     Attributes:
         memo: What has been worked out from the op and the attributes alone.
@@ -105,9 +103,11 @@ class Node(Immutable, _Fields):
     @staticmethod
     def from_proto(message: proto.Message, attrs: Mapping[str, Any] | None = None) -> "Node":
         """Wraps a NodeDef, which must not be changed afterwards."""
-        inputs, controls = _split_inputs(message.input[:])
-        stated = Attrs(message, dict(attrs) if attrs else _NO_CHANGES)
-        return _make(message.name, message.op, inputs, controls, message.device, stated, OpConfig())
+        inputs, controls = split_inputs(message.input[:])
+        stated = Attrs(message, FrozenDict(attrs) if attrs else _NO_CHANGES)
+        return assemble(
+            message.name, message.op, inputs, controls, message.device, stated, OpConfig()
+        )
 
     @property
     def payloads(self) -> dict[str, Payload]:
@@ -142,9 +142,9 @@ class Node(Immutable, _Fields):
         op = self.op if op is None else op
         stated, config = self.attrs, self.op_config
         if attrs or op != self.op:
-            changed = {**stated.changed, **_normalize_attrs(op, attrs or {})}
+            changed = _normalize_attrs(op, {**stated.changed, **(attrs or {})})
             stated, config = Attrs(stated.message, changed), OpConfig()
-        return _make(
+        return assemble(
             self.name if name is None else name,
             op,
             self.inputs if inputs is None else _name_tuple(inputs),
@@ -161,9 +161,10 @@ class Node(Immutable, _Fields):
         message = proto.copy(self.attrs.message)
         for name in attrs:
             message.attr.pop(name, None)
-        rest = Attrs(message, {k: v for k, v in self.attrs.changed.items() if k not in attrs})
-        config = self.op_config if attrs == (_COLOCATION,) else OpConfig()
-        return _make(
+        kept = FrozenDict({k: v for k, v in self.attrs.changed.items() if k not in attrs})
+        rest = Attrs(message, kept)
+        config = self.op_config if attrs == (COLOCATION,) else OpConfig()
+        return assemble(
             self.name, self.op, self.inputs, self.control_inputs, self.device, rest, config
         )
 
@@ -199,7 +200,7 @@ class Node(Immutable, _Fields):
         if not (self.control_inputs and self.inputs):
             return False
         written = self.attrs.message.input[:]
-        is_untouched = _split_inputs(written) == (self.inputs, self.control_inputs)
+        is_untouched = split_inputs(written) == (self.inputs, self.control_inputs)
         return is_untouched and tuple(written[: len(self.inputs)]) != self.inputs
 
     def __repr__(self) -> str:
@@ -214,7 +215,7 @@ _set_name, _set_op, _set_inputs, _set_controls, _set_device, _set_attrs, _set_co
 )
 
 
-def _make(
+def assemble(
     name: str,
     op: str,
     inputs: tuple[str, ...],
@@ -236,48 +237,6 @@ def _make(
     return node  # type: ignore[no-any-return]
 
 
-def sharing_reader(
-    to_node: Callable[[proto.Message], Node] = Node.from_proto,
-) -> Callable[[proto.Message], Node]:
-    """Returns a function that turns NodeDefs into nodes which share all that they have in common.
-
-    It takes the name and the inputs out of each message, and calls `to_node` once for each
-    different rest.
-    """
-    rests: dict[bytes, tuple[str, str, Attrs, OpConfig]] = {}
-    configs: dict[bytes, OpConfig] = {}
-
-    def read_rest(message: proto.Message, data: bytes) -> tuple[str, str, Attrs, OpConfig]:
-        node = to_node(message)
-        if len(data) > _MAX_SHARED_BYTES:
-            return node.op, node.device, node.attrs, node.op_config
-        config = configs.setdefault(_without_colocation(message, data), node.op_config)
-        rests[data] = node.op, node.device, node.attrs, config
-        return rests[data]
-
-    def read(message: proto.Message) -> Node:
-        name, written = message.name, message.input[:]
-        inputs, controls = _split_inputs(written)
-        message.ClearField("name")
-        # A control input that is out of place stays, so that it is saved as it was written.
-        if written and not (controls and tuple(written[: len(inputs)]) != inputs):
-            message.ClearField("input")
-        data = message.SerializeToString(deterministic=True)
-        op, device, attrs, config = rests.get(data) or read_rest(message, data)
-        return _make(name, op, inputs, controls, device, attrs, config)
-
-    return read
-
-
-def _without_colocation(message: proto.Message, data: bytes) -> bytes:
-    """Returns a serialised NodeDef without the attribute that names the nodes it is placed with."""
-    if _COLOCATION not in message.attr:
-        return data
-    copy = proto.NodeDef.FromString(data)
-    del copy.attr[_COLOCATION]
-    return bytes(copy.SerializeToString(deterministic=True))
-
-
 def _name_tuple(given: Iterable[str]) -> tuple[str, ...]:
     """Copies a list of names. A string is one name a letter, which is seldom what was meant."""
     if isinstance(given, str) and len(given) > 1:
@@ -285,12 +244,13 @@ def _name_tuple(given: Iterable[str]) -> tuple[str, ...]:
     return tuple(given)
 
 
-def _normalize_attrs(op: str, attrs: Mapping[str, Any]) -> dict[str, Any]:
+def _normalize_attrs(op: str, attrs: Mapping[str, Any]) -> Mapping[str, Any]:
     """Copies attributes, with each value in the immutable form that a loaded node has."""
-    return {
+    normalized = {
         name: value if type(value) in _READY else _normalize_value(value, _kind_of(op, name))
         for name, value in attrs.items()
     }
+    return FrozenDict(normalized)
 
 
 def _kind_of(op: str, attr: str) -> str | None:
@@ -320,7 +280,7 @@ def _from_bytes(data: bytes) -> Node:
     return Node.from_proto(proto.NodeDef.FromString(data))
 
 
-def _split_inputs(written: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def split_inputs(written: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """Returns a NodeDef's data inputs, and its control inputs without their `^`."""
     if "^" not in "".join(written):
         return tuple(written), ()

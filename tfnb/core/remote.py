@@ -9,10 +9,11 @@ from tfnb import proto
 from tfnb.core import bodies, hollow, names, wire
 from tfnb.core.dtypes import DType
 from tfnb.core.graph import Graph
-from tfnb.core.node import Node, sharing_reader
+from tfnb.core.node import Node
 from tfnb.core.origin import Origin
 from tfnb.core.payload import Payload
 from tfnb.core.shape import Shape
+from tfnb.core.sharing import sharing_reader
 from tfnb.core.signature_def import TensorSpec
 from tfnb.errors import TfnbError
 

@@ -5,8 +5,8 @@ from google.protobuf.message import DecodeError
 from tfnb import proto
 from tfnb.core import hollow, limits, wire
 from tfnb.core.graph import Graph
-from tfnb.core.node import sharing_reader
 from tfnb.core.origin import Origin
+from tfnb.core.sharing import sharing_reader
 from tfnb.errors import TfnbError, counted
 from tfnb.io import sniff
 from tfnb.io.formats.messages import graphs_in
