@@ -1,6 +1,6 @@
 """Bundles the links between ops into arrows between boxes, and labels them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 
 from tfnb.core import ports
@@ -8,7 +8,7 @@ from tfnb.core.graph import Graph
 from tfnb.core.shape import Shape
 from tfnb.ops.dims import Dims
 from tfnb.views import formatting
-from tfnb.views.diagram.copies import Copy, Places
+from tfnb.views.diagram.copies import Copies, Copy, Places
 from tfnb.views.diagram.drawn_graph import DrawnGraph
 from tfnb.views.diagram.operands import shape_text
 from tfnb.views.diagram.picture import Arrow, Box
@@ -26,17 +26,18 @@ def arrows_between(
 
     A side input that reaches many boxes is named in each, rather than drawn.
     """
-    bundles: dict[tuple[Box, Box, bool], list[Link]] = {}
+    bundles: dict[tuple[Box, Box, bool], list[Link]] = defaultdict(list)
     structural = set()
     for leaf in ops:
         target = box_of[leaf]
         for link in leaf.links:
-            source = box_of[link.source]
-            if not link.is_side:
+            before, _, is_back, is_side = link
+            source = box_of[before]
+            if not is_side:
                 structural.add((source, target))
-            is_inner = source is target and link.source is not leaf
-            if not is_inner and not places.are_in_different_copies(link.source, leaf):
-                bundles.setdefault((source, target, link.is_back), []).append(link)
+            is_inner = source is target and before is not leaf
+            if not is_inner and not places.are_in_different_copies(before, leaf):
+                bundles[source, target, is_back].append(link)
     arrows = []
     labelled = set()
     drawn = {source for source, _ in structural}
@@ -63,16 +64,15 @@ def _shape_label(drawn_graph: DrawnGraph, places: Places, links: list[Link]) -> 
     An arrow from a box in an open repeat may stand for any of its copies. The label names the copy
     that it speaks of, unless it is true of them all and of the one that is drawn.
     """
-    by_copy: dict[tuple[Copy, ...], list[Link]] = {}
+    by_copy: dict[Copies, list[Link]] = defaultdict(list)
     for link in links:
-        copies = tuple(copy for copy in places[link.source].copies if copy.is_open)
-        by_copy.setdefault(copies, []).append(link)
+        by_copy[places.open_copies.get(link.source, ())].append(link)
     shapes = {copies: _shapes(drawn_graph, found) for copies, found in by_copy.items()}
     earliest = min(shapes, key=lambda copies: [c.number for c in reversed(copies)], default=())
     if not (said := shapes.get(earliest)):
         return ""
-    as_drawn = [link._replace(source=places[link.source].drawn) for link in by_copy[earliest]]
-    is_as_drawn = _shapes(drawn_graph, as_drawn) == said
+    as_drawn = [x._replace(source=places.drawn[x.source]) for x in by_copy[earliest] if earliest]
+    is_as_drawn = not earliest or _shapes(drawn_graph, as_drawn) == said
     unlike = [copies for copies, found in shapes.items() if found != said]
     which = " of ".join(
         dict.fromkeys(
@@ -90,9 +90,12 @@ def _shapes(drawn_graph: DrawnGraph, links: list[Link]) -> list[Dims]:
 
     Scalars, such as a quantized tensor's range, are left out.
     """
-    infos = (drawn_graph.info(link.source.node.name, link.port or 0) for link in links)
-    found = (info.dims for info in infos if info.dims and info.dtype not in ("resource", "variant"))
-    return sorted(dict.fromkeys(found), key=len, reverse=True)
+    found: dict[Dims, None] = {}
+    for source, port, _, _ in links:
+        info = drawn_graph.info(source.node.name, port or 0)
+        if info.dims and info.dtype not in ("resource", "variant"):
+            found[info.dims] = None
+    return sorted(found, key=len, reverse=True)
 
 
 def _ordinal(copy: Copy) -> str:

@@ -40,12 +40,12 @@ class Hierarchy:
         self.options = options = replace(
             options, around=drawn_graph.around, scope=drawn_graph.scope
         )
-        order = walk.execution_order(walk.producers(drawn_graph.graph))
+        order = walk.in_order(drawn_graph.graph)
         self._focus = [drawn_graph.graph[options.around]] if options.around is not None else []
         served = (
             _outputs_and_state(drawn_graph) if drawn_graph.keys and not options.everything else []
         )
-        unfolded = [node for node in drawn_graph.graph if node.name in options.unfolded]
+        unfolded = filter(None, map(drawn_graph.graph.by_name.get, options.unfolded))
         kept = {*self._focus, *served, *unfolded}
         folding = Folding(drawn_graph.graph, order, kept, options.fold)
         ops = leaves.build(drawn_graph, folding, order, options)
@@ -55,9 +55,11 @@ class Hierarchy:
         literal = _group_by_name(drawn_graph, ops, options)
         if literal is None:
             ops = simplify(drawn_graph, folding, ops, options.pinned)
-            leaves.mark_side_links(drawn_graph, ops)
             leaves.unmark_crowded_inputs(ops)
-        leaves.annotate(folding, ops)
+        leaves.classify(ops)
+        if literal is None:
+            leaves.mark_side_links(drawn_graph, ops)
+            leaves.annotate(folding, ops)
         self.ops, self.folding = ops, folding
         self.top, self.opened = literal or expansion.expand_to_fit(
             scopes.by_structure(ops), options.max_boxes

@@ -120,7 +120,7 @@ def _candidates(graph: Graph, options: Options) -> list[DrawnGraph]:
     candidates = [] if options.everything else [_select_model(graph, stored, options)]
     if not candidates or not _holds_target(candidates[0].graph, options):
         inferred = infer(stored, options.input_shapes).of(options.function)
-        plain, keys = graph.with_origin(flattening=None), _keys(graph, options)
+        plain, keys = _plain(graph), _keys(graph, options)
         candidates.append(
             DrawnGraph(plain, plain, boundary.output_nodes(graph), inferred, stored, keys=keys)
         )
@@ -151,18 +151,20 @@ def _select_model(graph: Graph, stored: Graph, options: Options) -> DrawnGraph:
         fed = [spec.name for spec in model.signature(signature).inputs.values()]
         part, notes = _needed_for(model, results + fed), [_signature_note(stored, signature)]
     else:
-        part, notes = shown.with_nodes(roles.model_nodes(shown)), []
+        part, notes = _part_of(shown, roles.model_nodes(shown)), []
         results = [*options.outputs] or [node.name for node in boundary.output_nodes(shown)]
-        if aside := Counter(role for role in roles.roles(shown).values() if role != roles.MODEL):
+        aside = Counter(roles.roles(shown).values())
+        del aside[roles.MODEL]
+        if aside:
             counts = ", ".join(f"{count:,} {role}" for role, count in aside.most_common())
             notes.append(Note(f"Set aside: {counts} nodes", f"{everything} shows them"))
     flattening = model.origin.flattening
     sources = flattening.function_sources if flattening and not stored.origin.flattening else {}
-    part = part.with_origin(flattening=None)
-    whole = [*shown, *(graph if shown is not graph else ())]
+    part = _plain(part)
+    whole = _plain(shown) if shown is graph else part.with_nodes([*shown, *graph])
     is_closed = is_whole_graph and as_written.keeps_functions(part, options)
     opener = Opener(part, inference, flattening, is_closed)
-    is_remote = any(node.op == remote.OP for node in part)
+    is_remote = remote.OP in walk.op_counts(part)
     if is_whole_graph and (stored.library or is_remote):
         opened = part.with_nodes(opener.nodes())
         if is_remote and opened.by_name.keys() != part.by_name.keys():
@@ -183,11 +185,11 @@ def _select_model(graph: Graph, stored: Graph, options: Options) -> DrawnGraph:
         ]
         ends += opener.conditions
         results = list(map(opener.resolve, _with_every_port(part, opened, results)))
-        part, whole = _needed_for(opened, results + ends), [*opened, *whole]
+        part, whole = _needed_for(opened, results + ends), part.with_nodes([*opened, *whole])
     found = (part.by_name.get(names.node_of(name)) for name in results)
     return DrawnGraph(
         part,
-        part.with_nodes(whole),
+        whole,
         list(dict.fromkeys(filter(None, found))),
         inference.of(options.function),
         model,
@@ -197,6 +199,16 @@ def _select_model(graph: Graph, stored: Graph, options: Options) -> DrawnGraph:
         _keys(model, options, opener.resolve),
         sources,
     )
+
+
+def _plain(graph: Graph) -> Graph:
+    """Returns a graph in which only the top-level nodes can be looked up."""
+    return graph.with_origin(flattening=None) if graph.origin.flattening else graph
+
+
+def _part_of(graph: Graph, nodes: list[Node]) -> Graph:
+    """Returns a graph of some of a graph's nodes: itself, with all that is known of it, for all."""
+    return graph if len(nodes) == len(graph) else graph.with_nodes(nodes)
 
 
 def _signature_note(stored: Graph, signature: str) -> Note:
@@ -237,7 +249,7 @@ def _needed_for(graph: Graph, tensors: list[str]) -> Graph:
     before = walk.producers(graph)
     ends = [graph[name] for name in map(names.node_of, tensors) if name in graph]
     needed = walk.reachable(ends, before.__getitem__)
-    return graph.with_nodes(node for node in graph if node in needed) if needed else graph
+    return _part_of(graph, [node for node in graph if node in needed]) if needed else graph
 
 
 def _holds_target(graph: Graph, options: Options) -> bool:

@@ -1,6 +1,6 @@
 """Finds the weights, and the nodes that only read or prepare them, to fold into their users."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from tfnb.analysis.weights import Weight, weight_of
@@ -51,40 +51,50 @@ class Folding:
     ) -> None:
         self.graph = graph
         self.folded: set[Node] = set()
+        self._before = walk.producers(graph)
         self._inputs: dict[Node, list[FoldedInput]] = {}
+        # The sources of each node that reads a weight, or what is computed from weights alone.
+        self._reads: dict[Node, Sequence[Node | None]] = {}
         if enabled:
             self._fold(order, kept)
 
-    def _sources(self, node: Node) -> list[Node | None]:
+    def _sources(self, node: Node) -> Sequence[Node | None]:
         """Returns the node behind each data input, or None where it is missing."""
-        inputs = node.inputs[:1] if node.op in _GATES else node.inputs
-        return [self.graph.by_name.get(names.node_of(tensor)) for tensor in inputs]
+        found: Sequence[Node | None] = self._before[node]
+        if node.control_inputs or len(found) < len(node.inputs):
+            found = [self.graph.by_name.get(names.node_of(tensor)) for tensor in node.inputs]
+        return found[:1] if node.op in _GATES else found
 
     def _fold(self, order: list[Node], kept: Collection[Node]) -> None:
         plain: set[Node] = set()  # Weights and their reads.
         fixed: dict[Node, list[Node]] = {}  # These and what is computed from them, to consumers.
+        before, reads_none = self._before, fixed.keys().isdisjoint
         for node in order:
-            sources = self._sources(node)
-            for source in sources:
-                if source in fixed:
-                    fixed[source].append(node)
-            if node in kept:
-                continue
-            is_read = node.op in traits.READ_OPS or node.op in _GATES
-            if (
-                node.op in _WEIGHT_OPS
-                or boundary.is_handle(node)
-                or (is_read and sources and sources[0] in plain)
-            ):
-                plain.add(node)
+            is_plain = node.op in _WEIGHT_OPS or boundary.is_handle(node)
+            is_fixed = False
+            if not reads_none(before[node]):
+                sources = self._reads[node] = self._sources(node)
+                is_fixed = bool(sources)
+                for source in sources:
+                    if source in fixed:
+                        fixed[source].append(node)
+                    else:
+                        is_fixed = False
+                if node.op in traits.READ_OPS or node.op in _GATES:
+                    is_plain = bool(sources) and sources[0] in plain
+                elif is_fixed:
+                    is_fixed = self._prepares(node)
+            if (is_plain or is_fixed) and node not in kept:
                 fixed[node] = []
-            elif sources and all(s in fixed for s in sources) and (is_read or self._prepares(node)):
-                fixed[node] = []
+                if is_plain:
+                    plain.add(node)
         # A computation with nothing but constants after it is what the graph is for, so it stays.
         computed: set[Node] = set()
         for node, consumers in reversed(fixed.items()):
-            if any(consumer not in fixed or consumer in computed for consumer in consumers):
-                computed.add(node)
+            for consumer in consumers:
+                if consumer in computed or consumer not in fixed:
+                    computed.add(node)
+                    break
         self.folded = computed | {node for node in plain if fixed[node]}
         for node in plain - self.folded:
             if node.op not in _WEIGHT_OPS and self._root(node) in computed:
@@ -116,6 +126,8 @@ class Folding:
     def inputs(self, node: Node) -> list[FoldedInput]:
         """Returns those of a node's inputs that are folded into it."""
         if node not in self._inputs:
+            if self.folded.isdisjoint(self._before.get(node, ())):
+                return []
             self._inputs[node] = self._find_inputs(node)
         return self._inputs[node]
 
@@ -151,5 +163,7 @@ class Folding:
 
     def with_folded(self, nodes: list[Node]) -> list[Node]:
         """Returns the nodes themselves, and then all that is folded into them."""
-        every = walk.postorder(nodes, lambda n: (s for s in self._sources(n) if s in self.folded))
-        return [*nodes, *(node for node in every if node in self.folded)]
+        reads, folded = self._reads, self.folded
+        starts = [source for node in nodes for source in reads.get(node, ()) if source in folded]
+        before = walk.postorder(starts, lambda n: [s for s in reads.get(n, ()) if s in folded])
+        return [*nodes, *before]

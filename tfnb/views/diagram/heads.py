@@ -3,6 +3,7 @@
 A layer here is a convolution or a matrix product.
 """
 
+from tfnb.core import walk
 from tfnb.views.diagram.units import Leaf
 
 LAYER_FAMILIES = ("convolution", "matrix")
@@ -15,43 +16,50 @@ def mark_heads(leaves: list[Leaf]) -> None:
     read one another. The last one follows the backbone's end with no fork, and so can be told from
     it only by being as deep as the others.
     """
-    mixing = _layers_with_several_sources(leaves)
+    layers = {leaf for leaf in leaves if leaf.family in LAYER_FAMILIES}
+    mixing = _layers_with_several_sources(leaves, layers)
     rejoining: set[Leaf] = set()
+    depth: dict[Leaf, int] = {}  # The most layers on any path that starts with an op.
     for leaf in reversed(leaves):
-        leaf.layers_after = max(map(_depth, leaf.successors), default=0)
-        if any(after in mixing or after in rejoining for after in leaf.successors):
-            rejoining.add(leaf)
+        for after in leaf.successors:
+            if depth[after] > leaf.layers_after:
+                leaf.layers_after = depth[after]
+            if after in rejoining or after in mixing:
+                rejoining.add(leaf)
+        depth[leaf] = leaf.layers_after + (leaf in layers)
+    free = layers - rejoining
+    forks: dict[int, set[int]] = {}
     # For each op, the most layers after the latest layer or join before it.
     upstream: dict[Leaf, int] = {}
-    forks: dict[int, set[int]] = {}
     for leaf in leaves:
-        above = max((upstream[before] for before in leaf.predecessors), default=0)
-        is_step = not _is_layer(leaf) and len(leaf.predecessors) == 1
-        upstream[leaf] = above if is_step else leaf.layers_after
-        if _is_layer(leaf) and leaf not in rejoining and above > _depth(leaf):
-            forks.setdefault(_depth(leaf), set()).add(above)
-    head_depth = max((depth for depth, found in forks.items() if len(found) > 1), default=0)
-    for leaf in leaves:
-        is_shallow = _is_layer(leaf) and leaf not in rejoining and _depth(leaf) <= head_depth
-        leaf.is_head = is_shallow or any(before.is_head for before in leaf.predecessors)
+        before = leaf.predecessors
+        is_step = len(before) == 1 and leaf not in layers
+        upstream[leaf] = upstream[before[0]] if is_step else leaf.layers_after
+        if leaf in free and before:
+            above = max(map(upstream.__getitem__, before))
+            if above > depth[leaf]:
+                forks.setdefault(depth[leaf], set()).add(above)
+    head_depth = max((at for at, found in forks.items() if len(found) > 1), default=0)
+    first = [leaf for leaf in free if depth[leaf] <= head_depth]
+    for leaf in walk.reachable(first, lambda leaf: leaf.successors):
+        leaf.is_head = True
 
 
-def _is_layer(leaf: Leaf) -> bool:
-    return leaf.family in LAYER_FAMILIES
-
-
-def _depth(leaf: Leaf) -> int:
-    """Returns the most layers on any path that starts with an op."""
-    return leaf.layers_after + _is_layer(leaf)
-
-
-def _layers_with_several_sources(leaves: list[Leaf]) -> set[Leaf]:
+def _layers_with_several_sources(leaves: list[Leaf], layers: set[Leaf]) -> set[Leaf]:
     """Returns the layers whose input joins the results of other layers."""
-    sources: dict[Leaf, list[Leaf]] = {}  # Up to two of the nearest layers before each op's result.
-    found = set()
+    nearest: dict[Leaf, Leaf] = {}  # One of the nearest layers before each op's result.
+    joins: set[Leaf] = set()  # The ops that have more than one such layer.
+    found: set[Leaf] = set()
     for leaf in leaves:
-        nearest = list(dict.fromkeys(x for before in leaf.predecessors for x in sources[before]))
-        sources[leaf] = [leaf] if _is_layer(leaf) else nearest[:2]
-        if _is_layer(leaf) and nearest[1:]:
-            found.add(leaf)
+        source, is_join = None, False
+        for before in leaf.predecessors:
+            if other := nearest.get(before):
+                is_join = is_join or before in joins or (source or other) is not other
+                source = other
+        if is_join:
+            (found if leaf in layers else joins).add(leaf)
+        if leaf in layers:
+            nearest[leaf] = leaf
+        elif source:
+            nearest[leaf] = source
     return found

@@ -5,9 +5,10 @@ from collections import Counter
 from dataclasses import replace
 
 from tfnb.analysis.weights import weight_of
-from tfnb.core import bodies, names, ports, traits
+from tfnb.core import bodies, names, ports, traits, walk
+from tfnb.core.graph import Graph
 from tfnb.core.lite import ops as lite_ops
-from tfnb.core.node import Node
+from tfnb.core.node import Node, OpConfig
 from tfnb.core.shape import Shape
 from tfnb.errors import counted
 from tfnb.model import boundary
@@ -20,7 +21,7 @@ from tfnb.views.diagram.folding import Folding
 from tfnb.views.diagram.operands import Operands, shape_text
 from tfnb.views.diagram.picture import Box, Frame
 from tfnb.views.diagram.scopes import tidy_name
-from tfnb.views.diagram.steps import lead_op, rank, steps_of
+from tfnb.views.diagram.steps import lead_of, lead_op, rank, steps_of
 from tfnb.views.diagram.units import Kind, Leaf, Mark, Unit
 from tfnb.views.diagram.windows import window_lines, window_of
 
@@ -40,9 +41,10 @@ class Labeller:
         self.folding = folding
         self._operands = Operands(drawn_graph)
         self._boxes: dict[tuple[Unit, Kind, str], Box] = {}
+        self._calls: dict[OpConfig, list[str]] = {}
         self._caveats: dict[Unit, str] = {}
         self._shown: dict[tuple[Leaf, ...], list[Node]] = {}
-        back_edges = (node.name for node in graph if node.op in traits.BACK_EDGE_OPS)
+        back_edges = (node.name for node in walk.with_op(graph, traits.BACK_EDGE_OPS))
         # A loop that TensorFlow has lowered from a While op has `while/next_iteration/_7`.
         self.loops = {names.scope_of(name).removesuffix("/next_iteration") for name in back_edges}
 
@@ -59,10 +61,9 @@ class Labeller:
 
     def stand_for(self, box: Box, copies: list[list[Leaf]]) -> None:
         """Makes a box in or of a repeat stand for its ops in each copy."""
-        box.nodes_by_copy = [self._nodes(tuple(leaves)) for leaves in copies]
-        box.nodes = list(dict.fromkeys(itertools.chain(*box.nodes_by_copy)))
+        box.leaves_by_copy = list(map(tuple, copies))
         if not box.is_group:
-            leads = [nodes[0] for nodes in box.nodes_by_copy]
+            leads = [lead_of(leaves).node for leaves in copies]
             own = self._window_lines(leads[: box.copies])
             box.details = [line for line in box.details if line not in own]
             box.details += self._window_lines(leads)
@@ -88,8 +89,7 @@ class Labeller:
             box = self._group_box(first)
         box.copies = len(copies)
         box.remark = _arrangement(unit) if len(copies) > 1 else ""
-        box.nodes = self._nodes(tuple(unit.leaves()))
-        box.nodes_by_copy = [box.nodes]
+        box.leaves_by_copy, box.nodes_of = [unit.leaves()], self._nodes
         box.name = _range_name(copies) if len(copies) > 1 else box.name
         full_name = box.name
         if isinstance(unit, Leaf) and self.is_overview and not unit.mark and box.name == unit.name:
@@ -100,13 +100,14 @@ class Labeller:
         elif box.name == within:
             box.name = within.rpartition("/")[2]
         if not isinstance(unit, Leaf):
-            weights = (weight_of(self.graph, node) for node in box.nodes)
-            parameters = sum(weight.parameters for weight in weights if weight)
-            totals = counted(len(box.nodes), "node")
+            own = [leaf.node for leaf in unit.leaves()]
+            nodes = self.folding.with_folded(own)
+            parameters = _parameters(self.graph, nodes)
+            totals = counted(len(nodes), "node")
             totals += f", {formatting.amount(parameters)} params" if parameters else ""
             if box.is_group:
                 box.details.append(totals)
-            ops = Counter(leaf.node.op for leaf in unit.leaves())
+            ops = Counter([node.op for node in own])
             box.tooltip = [full_name, totals, *(f"{n:,} {op}" for op, n in ops.most_common(8))]
         return box
 
@@ -129,40 +130,49 @@ class Labeller:
         if leaf.mark is Mark.MISSING:
             return Box("missing", node.name, "missing", tooltip=[node.name], mark=leaf.mark)
         name = self.drawn_graph.stands_for.get(node.name, node.name)
-        box = Box(self._title(node), name, leaf.family, mark=leaf.mark)
-        if node.op in self.graph.functions:
-            box.family = "control"
-        written = self.drawn_graph.with_stored_functions(node)
-        attrs = written.attrs
+        box = Box(self._title(node), name, self._family(leaf), mark=leaf.mark)
+        attrs = self.drawn_graph.with_stored_functions(node).attrs
         is_lite = lite_ops.TENSOR_NAMES in attrs
         keys = (key for key in attrs if not (is_lite and key in lite_ops.BOOKKEEPING))
         stated = (f"{key} = {formatting.value(attrs[key])}" for key in itertools.islice(keys, 12))
         folded = self.folding.inputs(node)
         sources = (f"{self._operands.port_name(node, f)} ← {f.source.name}" for f in folded[:12])
         box.tooltip = [name, *filter(None, [node.device]), *sources, *stated]
-        if leaf.mark is Mark.OUTSIDE:
-            return box
-        box.details += [f"key {key}" for key in self.drawn_graph.keys.get(node.name, ())]
+        box.details = self.details(leaf)
+        if is_lite and leaf.mark is not Mark.OUTSIDE and (fused := lite_ops.activation(node)):
+            box.steps = [f"→ {fused}"]
+        return box
+
+    def _family(self, leaf: Leaf) -> str:
+        return "control" if leaf.node.op in self.graph.functions else leaf.family
+
+    def details(self, leaf: Leaf) -> list[str]:
+        """Returns the lines of weights, shapes and settings in the box of one op."""
+        if leaf.mark and leaf.mark in (Mark.MISSING, Mark.OUTSIDE):
+            return []
+        node, is_input = leaf.node, self._family(leaf) == "input"
+        lines = [f"key {key}" for key in self.drawn_graph.keys.get(node.name, ())]
         if weight := weight_of(self.graph, node):
-            box.details.append(self._operands.weight_line(str(weight.dtype), weight))
-        elif box.family == "input" or leaf.mark is Mark.OUTPUT:
-            is_source = box.family == "input" or not leaf.links
+            lines.append(self._operands.weight_line(str(weight.dtype), weight))
+        elif is_input or leaf.mark is Mark.OUTPUT:
+            is_source = is_input or not leaf.links
             count = len(ports.output_ports(self.graph, node) or [None]) if is_source else 1
             for port in range(min(count, 4)):
                 spec = boundary.spec_of(self.graph, node, port)
                 dims = self.drawn_graph.info(node.name, port).dims
                 shape = spec.shape if dims is None else Shape(dims)
                 said = [spec.dtype, "" if shape.dims is None else shape_text(shape)]
-                box.details += filter(None, [" ".join(filter(None, said))])
-        box.details += self._function_lines(written)
-        box.details += self._operands.lines(node, folded[: 4 * _MAX_DETAILS])
-        if len(box.details) > _MAX_DETAILS:
-            box.details[_MAX_DETAILS - 1 :] = [f"and {len(box.details) - _MAX_DETAILS + 1} more"]
-        box.details += self._window_lines([node])
-        if is_lite:
-            box.steps = [f"→ {fused}"] if (fused := lite_ops.activation(node)) else []
-            box.details += [*lite_lines.options(node), *lite_lines.scale(node)]
-        return box
+                lines += filter(None, [" ".join(filter(None, said))])
+        if node.op_config not in self._calls:
+            self._calls[node.op_config] = self._function_lines(node)
+        lines += self._calls[node.op_config]
+        lines += self._operands.lines(node, self.folding.inputs(node)[: 4 * _MAX_DETAILS])
+        if len(lines) > _MAX_DETAILS:
+            lines[_MAX_DETAILS - 1 :] = [f"and {len(lines) - _MAX_DETAILS + 1} more"]
+        lines += self._window_lines([node])
+        if lite_ops.TENSOR_NAMES in node.attrs:
+            lines += [*lite_lines.options(node), *lite_lines.scale(node)]
+        return lines
 
     def _title(self, node: Node) -> str:
         """Returns a node's op, or TensorFlow Lite's words for a node that is no op in its file."""
@@ -175,6 +185,7 @@ class Labeller:
 
     def _function_lines(self, node: Node) -> list[str]:
         """Returns a line for each function of a node, such as `body: double` or `calls swish`."""
+        node = self.drawn_graph.with_stored_functions(node)
         if parts := bodies.parts(node):
             in_order = sorted(parts, key=lambda label: label != "cond")
             return [f"{label}: {parts[label].name}" for label in in_order]
@@ -197,9 +208,9 @@ class Labeller:
         return box
 
     def _group_box(self, unit: Unit) -> Box:
-        leaves = list(unit.leaves())
+        leaves = unit.leaves()
         ranked = [x for x in leaves if x.main] or [x for x in leaves if x.notable] or leaves
-        ops = Counter(leaf.node.op for leaf in ranked).most_common()
+        ops = Counter([leaf.node.op for leaf in ranked]).most_common()
         listed = [f"{count} {op}" if count > 1 else op for op, count in ops[:4]]
         name = name_of(unit)
         is_named = unit.kind is Kind.SCOPE
@@ -209,9 +220,18 @@ class Labeller:
         box.steps = _wrap([*listed, "…"] if len(ops) > 4 else listed, ", ", 3)
         marks = {leaf.mark for leaf in leaves}
         box.mark = next((mark for mark in _HELD_MARKS if mark in marks), None)
-        keys = (key for leaf in leaves for key in self.drawn_graph.keys.get(leaf.name, ()))
+        keyed = self.drawn_graph.keys
+        keys = (key for leaf in (leaves if keyed else ()) for key in keyed.get(leaf.name, ()))
         box.details = _wrap([f"key {key}" for key in keys], ", ", 2)
         return box
+
+
+def _parameters(graph: Graph, nodes: list[Node]) -> int:
+    """Returns the number of parameters that some nodes hold."""
+    configs = [node.op_config for node in nodes]
+    examples = dict(zip(configs, nodes, strict=True))
+    weights = ((weight_of(graph, examples[c]), count) for c, count in Counter(configs).items())
+    return sum(weight.parameters * count for weight, count in weights if weight)
 
 
 def _wrap(parts: list[str], separator: str, max_lines: int) -> list[str]:

@@ -28,19 +28,24 @@ def build(
     """Returns a leaf for each node that is not folded, in execution order."""
     graph = drawn_graph.graph
     nodes = [node for node in order if node not in folding.folded]
-    marks = dict.fromkeys(drawn_graph.outputs[:_MAX_MARKED], Mark.OUTPUT)
-    marks |= {node: Mark.INPUT for node in nodes if boundary.is_input(node)}
-    leaves = {node: Leaf(node, index, marks.get(node)) for index, node in enumerate(nodes)}
+    leaves = {node: Leaf(node, index) for index, node in enumerate(nodes)}
+    for node in drawn_graph.outputs[:_MAX_MARKED]:
+        if node in leaves:
+            leaves[node].mark = Mark.OUTPUT
+    leaf_named = {name: leaves.get(node) for name, node in graph.by_name.items()}
     missing: dict[str, Leaf] = {}
     for node, leaf in leaves.items():
-        if folding.is_lookup(node):
+        if node.op in traits.INPUT_OPS and boundary.is_input(node):
+            leaf.mark = Mark.INPUT
+        elif folding.is_lookup(node):
             leaf.family = "matrix"
-        wanted = [*map(names.split, node.inputs), *((name, None) for name in node.control_inputs)]
+        wanted: list[tuple[str, int | None]] = [*map(names.split, node.inputs)]
+        if node.control_inputs:
+            wanted += ((name, None) for name in node.control_inputs)
         for name, port in wanted:
-            if name in graph and graph[name] in leaves:
-                source = leaves[graph[name]]
+            if source := leaf_named.get(name):
                 leaf.links.append(Link(source, port, source.order >= leaf.order))
-            elif name not in drawn_graph.whole:
+            elif name not in leaf_named and name not in drawn_graph.whole:
                 absent = missing.setdefault(name, Leaf(Node(name, ""), -1, Mark.MISSING))
                 leaf.links.append(Link(absent, port))
     found = [*missing.values(), *leaves.values()]
@@ -92,32 +97,39 @@ def _with_neighbours(drawn_graph: DrawnGraph, leaves: list[Leaf], inside: set[Le
     return kept
 
 
+def classify(leaves: list[Leaf]) -> None:
+    """Sets `main` and `notable` on each leaf."""
+    for leaf in leaves:
+        node = leaf.node
+        if leaf.family in MAIN_FAMILIES or node.op in _SOFTMAX_OPS:
+            leaf.main = int(not leaf.mark or leaf.mark not in (Mark.MISSING, Mark.OUTSIDE))
+        if leaf.family not in _QUIET_FAMILIES:
+            leaf.notable = 1
+        elif node.op in _BRANCHING:  # Shapes are split and joined too, as integers.
+            leaf.notable = int(node.attrs.get("T") not in ("int32", "int64"))
+        elif node.op in traits.INPUT_OPS:  # An input with no mark is one of very many.
+            leaf.notable = int(boundary.is_input(node) and not leaf.mark)
+
+
 def annotate(folding: Folding, leaves: list[Leaf]) -> None:
-    """Sets the attributes of each leaf that grouping and labelling use."""
+    """Sets the other attributes of each leaf, by which an overview finds structure."""
     for leaf in leaves:
-        sources = (link.source for link in leaf.links if not (link.is_back or link.is_side))
-        leaf.predecessors = list(dict.fromkeys(sources))
-        for source in leaf.predecessors:
-            source.successors.append(leaf)
+        sources: dict[Leaf, None] = {}
+        for source, _, is_back, is_side in leaf.links:
+            if not (is_back or is_side or source in sources):
+                sources[source] = None
+                source.successors.append(leaf)
+        leaf.predecessors = tuple(sources)
     mark_heads(leaves)
+    known: dict[object, tuple[int, int]] = {}
     for leaf in leaves:
-        op = leaf.node.op
-        # Shapes are split and joined too, as integers.
-        branches = op in _BRANCHING and leaf.node.attrs.get("T") not in ("int32", "int64")
-        leaf.main = _is_main(leaf)
-        is_column = boundary.is_input(leaf.node) and not leaf.mark  # One of very many inputs.
-        leaf.notable = int(branches or is_column or leaf.family not in _QUIET_FAMILIES)
-        strides = strides_of(leaf.node) if leaf.main else None
-        leaf.form = hash((op, activation(leaf.node), leaf.mark, leaf.is_head))
-        leaf.pattern = hash((leaf.form, str(strides)))
+        node = leaf.node
+        if (key := (node.op_config, leaf.mark, leaf.is_head, leaf.main)) not in known:
+            form = hash((node.op, activation(node), leaf.mark, leaf.is_head))
+            known[key] = form, hash((form, str(strides_of(node) if leaf.main else None)))
+        leaf.form, leaf.pattern = known[key]
         if leaf.main:
-            leaf.weights = tuple(f.weight.name for f in folding.inputs(leaf.node) if f.weight)
-
-
-def _is_main(leaf: Leaf) -> int:
-    """Returns 1 if a leaf is a main op of the part that is drawn, and else 0."""
-    is_outside = leaf.mark in (Mark.MISSING, Mark.OUTSIDE)
-    return int((leaf.family in MAIN_FAMILIES or leaf.node.op in _SOFTMAX_OPS) and not is_outside)
+            leaf.weights = tuple([f.weight.name for f in folding.inputs(node) if f.weight])
 
 
 def mark_side_links(drawn_graph: DrawnGraph, leaves: list[Leaf]) -> None:
@@ -129,23 +141,27 @@ def mark_side_links(drawn_graph: DrawnGraph, leaves: list[Leaf]) -> None:
     above: dict[Leaf, int] = {}  # The most main ops on any path to a leaf.
     fed_at: dict[Leaf, set[int]] = {}
     for leaf in leaves:
-        sources = [link.source for link in leaf.links if not link.is_back]
-        depths = [above[source] + _is_main(source) for source in sources]
-        above[leaf] = max(depths, default=0)
-        for source, depth in zip(sources, depths, strict=True):
-            if not depth and (above[leaf] or _is_main(leaf)):
-                fed_at.setdefault(source, set()).add(above[leaf])
+        deepest, shallow = 0, []
+        for source, _, is_back, _ in leaf.links:
+            if not is_back:
+                if (depth := above[source] + source.main) > deepest:
+                    deepest = depth
+                elif not depth:
+                    shallow.append(source)
+        above[leaf] = deepest
+        for source in shallow if deepest or leaf.main else ():
+            fed_at.setdefault(source, set()).add(deepest)
     for leaf in reversed(leaves):
-        for link in leaf.links:
-            if not above[leaf] and not _is_main(leaf):
+        if not above[leaf] and not leaf.main:
+            for link in leaf.links:
                 fed_at.setdefault(link.source, set()).update(fed_at.get(leaf, ()))
     sides = {source for source, depths in fed_at.items() if len(depths) > 3}
     both = settings | sides
-    for leaf in leaves:
+    for leaf in leaves if both else ():
         # A first layer's input is the data itself, even where later layers read it too.
-        is_first = not above[leaf] and (_is_main(leaf) or 0 in fed_at.get(leaf, ()))
+        is_first = not above[leaf] and (leaf.main or 0 in fed_at.get(leaf, ()))
         aside = settings if is_first or leaf in sides else both
-        leaf.links = [link._replace(is_side=link.source in aside) for link in leaf.links]
+        leaf.links = [x._replace(is_side=True) if x.source in aside else x for x in leaf.links]
 
 
 def unmark_crowded_inputs(leaves: list[Leaf]) -> None:
@@ -153,7 +169,7 @@ def unmark_crowded_inputs(leaves: list[Leaf]) -> None:
 
     They can then join groups.
     """
-    inputs = [leaf for leaf in leaves if leaf.mark is Mark.INPUT]
+    inputs = [leaf for leaf in leaves if leaf.mark and leaf.mark is Mark.INPUT]
     if len(inputs) > _MAX_MARKED:
         for leaf in inputs:
             leaf.mark = None

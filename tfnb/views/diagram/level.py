@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from tfnb.core import walk
-from tfnb.views.diagram.units import Kind, Leaf, Unit
+from tfnb.views.diagram.units import Kind, Leaf, Unit, by_order
 
 # Stands for everything outside the level, as a neighbour.
 EXTERNAL = Unit(Kind.SLICE, [])
@@ -18,7 +18,7 @@ class Level:
     """
 
     def __init__(self, units: Iterable[Unit]) -> None:
-        members = {unit: list(unit.leaves()) for unit in units}
+        members = {unit: unit.leaves() for unit in units}
         owner = {leaf: unit for unit, leaves in members.items() for leaf in leaves}
         self.predecessors: Neighbours = {}
         self.successors: Neighbours = {}
@@ -44,15 +44,13 @@ class Level:
 
         It follows the order of inputs, so that equal structures are listed alike.
         """
-        units = sorted(self.predecessors, key=lambda unit: unit.order)
+        units = sorted(self.predecessors, key=by_order)
         ends = [unit for unit in units if self.successors[unit].keys() <= {EXTERNAL}]
         return walk.postorder([*ends, *units], self.inner_predecessors)
 
     def in_file_order(self) -> list[Unit]:
         """Returns the units in an execution order that keeps to the order of their making."""
-        return walk.postorder(
-            sorted(self.predecessors, key=lambda unit: unit.order), self.inner_predecessors
-        )
+        return walk.postorder(sorted(self.predecessors, key=by_order), self.inner_predecessors)
 
     def merge(self, groups: Iterable[tuple[Unit, list[Unit]]]) -> bool:
         """Replaces each set of members by its unit. Returns whether there was any."""

@@ -183,7 +183,7 @@ def _filled(picture: Picture) -> list[Box]:
 
 def _extent(picture: Picture) -> str:
     """Returns the words for what one box's colour covers."""
-    has_repeats = any(box.nodes_by_copy[1:] for box in picture.boxes)
+    has_repeats = any(box.leaves_by_copy[1:] for box in picture.boxes)
     return "in a box and all its copies" if has_repeats else "in a box"
 
 

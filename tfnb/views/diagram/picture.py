@@ -3,8 +3,11 @@
 It knows nothing of Graphviz.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum
+from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from tfnb import spelling
@@ -57,9 +60,8 @@ class Box:
         details: Weights, settings and counts.
         copies: How many times the thing shown is repeated.
         remark: How those copies are arranged.
-        nodes: Every node that the box stands for: the main ops first, folded weights last. In a
-            repeat, those of the other copies follow.
-        nodes_by_copy: Those nodes for each copy in turn. A box outside any repeat has one copy.
+        leaves_by_copy: Its ops in each copy in turn. A box outside any repeat has one copy.
+        nodes_of: Gives the nodes that some of those ops show.
         glimpses: Those of its values in a run that no arrow shows.
     """
 
@@ -73,13 +75,23 @@ class Box:
     is_group: bool = False
     is_focus: bool = False
     mark: Mark | None = None
-    nodes: list[Node] = field(default_factory=list)
-    nodes_by_copy: list[list[Node]] = field(default_factory=list)
+    leaves_by_copy: list[tuple[Leaf, ...]] = field(default_factory=list)
+    nodes_of: Callable[[tuple[Leaf, ...]], list[Node]] = lambda leaves: []
     unit: Unit | None = None
     title_at: int = 0
     remark: str = ""
     state: State | None = None
     glimpses: list[Glimpse] = field(default_factory=list)
+
+    @cached_property
+    def nodes_by_copy(self) -> list[list[Node]]:
+        """The nodes that it stands for in each copy: the main ops first, folded weights last."""
+        return list(map(self.nodes_of, self.leaves_by_copy))
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        """Every node that it stands for, copy after copy."""
+        return list(dict.fromkeys(chain.from_iterable(self.nodes_by_copy)))
 
 
 @dataclass(eq=False)

@@ -1,9 +1,10 @@
 """Makes boxes and frames of the units that are closed and open."""
 
+from collections import defaultdict
 from dataclasses import replace
 
 from tfnb.views.diagram import expansion
-from tfnb.views.diagram.copies import Copy, Places
+from tfnb.views.diagram.copies import Copies, Places
 from tfnb.views.diagram.labels import Labeller, dominant_scope, name_of
 from tfnb.views.diagram.picture import Box, Frame
 from tfnb.views.diagram.units import Kind, Leaf, Unit
@@ -26,10 +27,11 @@ class PictureBuilder:
     def build(self, top: list[Unit]) -> list[Box | Frame]:
         """Returns the boxes and frames for a tree. Each box stands for its ops in every copy."""
         contents = self._contents(top, "")
-        by_copy: dict[Box, dict[tuple[Copy, ...], list[Leaf]]] = {}
-        for leaf, (drawn, copies) in self.places.items():
-            box = self.box_of[leaf] = self.box_of[drawn]
-            by_copy.setdefault(box, {}).setdefault(copies, []).append(leaf)
+        by_copy: dict[Box, dict[Copies, list[Leaf]]] = defaultdict(lambda: defaultdict(list))
+        box_of, copies = self.box_of, self.places.copies
+        for leaf, drawn in self.places.drawn.items():
+            box = box_of[leaf] = box_of[drawn]
+            by_copy[box][copies[leaf]].append(leaf)
         for box, leaves in by_copy.items():
             self.labeller.stand_for(box, list(leaves.values()))
         return contents

@@ -1,6 +1,8 @@
 """Reduces the leaves to the path that data takes, for an overview."""
 
+import re
 from collections.abc import Collection
+from operator import attrgetter
 
 from tfnb import spelling
 from tfnb.core import traits, walk
@@ -12,9 +14,12 @@ from tfnb.views.diagram.picture import Note
 from tfnb.views.diagram.units import Leaf, Link, Mark
 from tfnb.views.families import family
 
-_PASS_THROUGH_OPS = frozenset(
-    {"Identity", "Enter", "Exit", "Switch", "Merge", "NextIteration", "NoOp"}
+_PASS_THROUGH = re.compile(
+    r"(Ref)?(Identity|Enter|Exit|Switch|Merge|NextIteration|NoOp|Tensor(Array|List).*)", re.DOTALL
 )
+_source = attrgetter("source")
+
+Links = dict[Leaf, list[Link]]
 
 
 def simplify(
@@ -26,31 +31,27 @@ def simplify(
     value on. It keeps the pinned nodes whatever they are.
     """
     pinned = {leaf for leaf in leaves if leaf.name in pinned_names}
-    original = {leaf: leaf.links for leaf in leaves}
-    for leaf in leaves:
-        if _plain_op(leaf) == "Switch":
-            leaf.links = leaf.links[: 0 if _first_is_folded(folding, leaf) else 1]
-    carrying = _data_carriers(folding, leaves, pinned)
-    for leaf in leaves:
-        leaf.links = [link for link in leaf.links if link.source in carrying]
-    bypassed = {leaf for leaf in leaves if _is_pass_through(leaf)} | _eight_bit_plumbing(leaves)
+    ops = {leaf.node.op for leaf in leaves}
+    links = {leaf: leaf.links for leaf in leaves}
+    for leaf in _with_op(leaves, ops & {"Switch", "RefSwitch"}):
+        links[leaf] = leaf.links[: 0 if _first_is_folded(folding, leaf) else 1]
+    carrying = _data_carriers(folding, links, pinned)
+    if len(carrying) < len(leaves):
+        links = {leaf: [x for x in own if x.source in carrying] for leaf, own in links.items()}
+    passing = _with_op(leaves, set(filter(_PASS_THROUGH.fullmatch, ops)))
+    bypassed = {leaf for leaf in passing if not leaf.mark}
+    if any(op.startswith("Quantized") for op in ops):
+        bypassed |= _eight_bit_plumbing(links)
     bypassed -= pinned
-    bypass = _Bypass(bypassed)
+    bypass = _Bypass(links, bypassed)
     rerouted = {
         leaf: bypass.links(leaf) for leaf in leaves if leaf in carrying and leaf not in bypassed
     }
     needed = _needed_leaves(drawn_graph, rerouted, pinned)
     kept = [leaf for leaf in rerouted if leaf in needed]
-    if not any(not leaf.mark for leaf in kept):
-        for leaf in leaves:
-            leaf.links = original[leaf]
+    if all(leaf.mark for leaf in kept):
         return leaves
-    kept = walk.postorder(kept, lambda leaf: (x.source for x in rerouted[leaf] if not x.is_back))
-    for index, leaf in enumerate(kept):
-        leaf.order = index
-    for leaf in kept:
-        links = (link for link in rerouted[leaf] if link.source is not leaf)
-        leaf.links = [link._replace(is_back=link.source.order > leaf.order) for link in links]
+    kept = _in_new_order(kept, rerouted)
     if skipped := len(leaves) - len(kept):
         drawn_graph.notes.append(
             Note(
@@ -62,6 +63,26 @@ def simplify(
     return kept
 
 
+def _in_new_order(kept: list[Leaf], links: Links) -> list[Leaf]:
+    """Orders some leaves by their new links, and gives each its links and its place."""
+    if not all(x.is_back or x.source.order < leaf.order for leaf in kept for x in links[leaf]):
+        kept = walk.postorder(kept, lambda leaf: [x.source for x in links[leaf] if not x.is_back])
+    for index, leaf in enumerate(kept):
+        leaf.order = index
+    for leaf in kept:
+        leaf.links = links[leaf]
+        for link in leaf.links:
+            if link.is_back or link.source.order >= leaf.order:
+                others = (x for x in leaf.links if x.source is not leaf)
+                leaf.links = [x._replace(is_back=x.source.order > leaf.order) for x in others]
+                break
+    return kept
+
+
+def _with_op(leaves: list[Leaf], ops: Collection[str]) -> list[Leaf]:
+    return [leaf for leaf in leaves if leaf.node.op in ops] if ops else []
+
+
 def _plain_op(leaf: Leaf) -> str:
     """Returns a leaf's op without its `Ref` prefix."""
     return leaf.node.op.removeprefix("Ref")
@@ -71,21 +92,11 @@ def _first_is_folded(folding: Folding, leaf: Leaf) -> bool:
     return any(folded.index_ == 0 for folded in folding.inputs(leaf.node))
 
 
-def _is_pass_through(leaf: Leaf) -> bool:
-    """Returns whether a leaf is unmarked and only passes a value on."""
-    op = _plain_op(leaf)
-    return not leaf.mark and (
-        op in _PASS_THROUGH_OPS or op.startswith(("TensorArray", "TensorList"))
-    )
-
-
-def _eight_bit_plumbing(leaves: list[Leaf]) -> set[Leaf]:
+def _eight_bit_plumbing(links: Links) -> set[Leaf]:
     """Returns the conversions around Quantized ops, and the ops that find ranges for them."""
-    if not any(leaf.node.op.startswith("Quantized") for leaf in leaves):
-        return set()
-    readers = walk.invert_edges({leaf: [link.source for link in leaf.links] for leaf in leaves})
+    readers = walk.invert_edges({leaf: [*map(_source, own)] for leaf, own in links.items()})
     found: set[Leaf] = set()
-    for leaf in reversed(leaves):
+    for leaf in reversed(links):
         finds_range = leaf.node.op in ("Min", "Max", "Reshape") and all(
             reader in found and (leaf.node.op != "Reshape" or reader.node.op != "QuantizeV2")
             for reader in readers[leaf]
@@ -95,13 +106,10 @@ def _eight_bit_plumbing(leaves: list[Leaf]) -> set[Leaf]:
     return found
 
 
-def _data_carriers(folding: Folding, leaves: list[Leaf], pinned: set[Leaf]) -> set[Leaf]:
+def _data_carriers(folding: Folding, links: Links, pinned: set[Leaf]) -> set[Leaf]:
     """Returns what is computed from inputs, weights or noise, rather than from shapes alone."""
-    readers: dict[Leaf, list[Leaf]] = {leaf: [] for leaf in leaves}
-    for leaf in leaves:
-        for link in leaf.links:
-            if link.port is not None and leaf.node.op not in traits.MEASURING_OPS:
-                readers[link.source].append(leaf)
+    if not any(leaf.mark in (Mark.INPUT, Mark.OUTSIDE) for leaf in links):
+        return set(links)
 
     def is_source(leaf: Leaf) -> bool:
         op = leaf.node.op
@@ -112,14 +120,23 @@ def _data_carriers(folding: Folding, leaves: list[Leaf], pinned: set[Leaf]) -> s
             weight and weight.parameters for weight in folded
         )
 
-    if not any(leaf.mark in (Mark.INPUT, Mark.OUTSIDE) for leaf in leaves):
-        return set(leaves)
-    return walk.reachable([*filter(is_source, leaves), *pinned], readers.__getitem__)
+    carrying = set(pinned)
+    # The readers of each leaf that did not carry data when they were seen, as in a loop.
+    waiting: dict[Leaf, list[Leaf]] = {}
+    for leaf, own in links.items():
+        for source, port, _, _ in () if leaf.node.op in traits.MEASURING_OPS else own:
+            if port is None:
+                continue
+            if source in carrying:
+                carrying.add(leaf)
+                break
+            waiting.setdefault(source, []).append(leaf)
+        if leaf not in carrying and is_source(leaf):
+            carrying.add(leaf)
+    return carrying | walk.reachable(waiting.keys() & carrying, lambda x: waiting.get(x, ()))
 
 
-def _needed_leaves(
-    drawn_graph: DrawnGraph, links: dict[Leaf, list[Link]], pinned: set[Leaf]
-) -> set[Leaf]:
+def _needed_leaves(drawn_graph: DrawnGraph, links: Links, pinned: set[Leaf]) -> set[Leaf]:
     """Returns what leads to an output, and the marked leaves. Outputs may lie outside the part."""
     outputs = set(drawn_graph.outputs)
     ends = [leaf for leaf in links if leaf.node in outputs]
@@ -130,20 +147,20 @@ def _needed_leaves(
         if not ends:
             return set(links)
     marked = [leaf for leaf in links if leaf.mark or leaf in pinned]
-    return walk.reachable(ends + marked, lambda leaf: (link.source for link in links[leaf]))
+    return walk.reachable(ends + marked, lambda leaf: map(_source, links[leaf]))
 
 
 class _Bypass:
     """Follows links through skipped leaves to the leaves that are drawn."""
 
-    def __init__(self, skipped: set[Leaf]) -> None:
-        self.skipped = skipped
-        self.known: dict[Leaf, list[Link]] = {}
+    def __init__(self, links: Links, skipped: set[Leaf]) -> None:
+        self._links, self.skipped = links, skipped
+        self.known: Links = {}
 
     def links(self, leaf: Leaf) -> list[Link]:
         """Returns a leaf's links, with each one from a skipped leaf replaced by its sources'."""
         found: dict[Link, None] = {}
-        for link in leaf.links:
+        for link in self._links[leaf]:
             if link.source not in self.skipped:
                 found[link] = None
             elif link.port is not None:
@@ -161,7 +178,7 @@ class _Bypass:
             if leaf in self.known and not exited:
                 found |= {x._replace(is_back=x.is_back or is_back): None for x in self.known[leaf]}
                 continue
-            links = [link for link in leaf.links if link.port is not None]
+            links = [link for link in self._links[leaf] if link.port is not None]
             exited = exited or _plain_op(leaf) == "Exit"
             if exited and _plain_op(leaf) == "Merge":
                 # What leaves a loop is what its body made last, so it is drawn after the body.

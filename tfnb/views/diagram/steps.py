@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -45,7 +46,12 @@ def _is_plain(op: str) -> bool:
 
 def lead_op(layer: Unit) -> Leaf:
     """Returns the op that a layer is named after, which is the first of those that tell most."""
-    return max(layer.leaves(), key=rank)
+    return lead_of(layer.leaves())
+
+
+def lead_of(leaves: Sequence[Leaf]) -> Leaf:
+    """Returns the first of some ops that tell most."""
+    return leaves[0] if len(leaves) == 1 else max(leaves, key=rank)
 
 
 def steps_of(layer: Unit) -> Steps:

@@ -1,14 +1,15 @@
 """Defines the tree that a diagram is cut from: ops at the leaves, and groups of them above."""
 
-from collections.abc import Iterator
-from enum import Enum, auto
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from enum import Enum, IntEnum, auto
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 from tfnb.core.node import Node
 from tfnb.views.families import family
 
 
-class Kind(Enum):
+class Kind(IntEnum):
     """The kind of a unit: an op, or one of the ways in which units are grouped."""
 
     OP = auto()
@@ -19,6 +20,12 @@ class Kind(Enum):
     CONNECTOR = auto()  # The connected small steps between main ops.
     REPEAT = auto()  # Copies of one structure, one after another or side by side.
     SLICE = auto()  # A slice of a level that is too large and has no structure.
+
+
+# Reading a member of an enumeration is slow, and these are read for every op.
+_OP, _LAYER = Kind.OP, Kind.LAYER
+_NO_CHILDREN: list["Unit"] = []
+by_order = attrgetter("order")
 
 
 class Link(NamedTuple):
@@ -43,6 +50,7 @@ class Unit:
     """
 
     __slots__ = (
+        "_leaves",
         "children",
         "form",
         "is_head",
@@ -61,38 +69,55 @@ class Unit:
         self.kind = kind
         self.children = children
         self.name = name
+        leaves: list[Leaf] = []
+        main = notable = 0
+        is_head, order = True, children[0].order if children else 0
+        for child in children:
+            leaves += child.leaves()
+            main += child.main
+            notable += child.notable
+            is_head = is_head and child.is_head
+            if child.order > order:
+                order = child.order
+        self._leaves, self.size = tuple(leaves), len(leaves)
+        self.main: int = main
+        self.notable: int = notable
+        self.is_head: bool = is_head
+        self.order: int = order
         # A layer is always one box, so the reshaping and quantizing in it may differ.
-        parts = [leaf for leaf in self.leaves() if leaf.notable] if kind is Kind.LAYER else children
-        self.pattern: int = hash((kind.value, pattern, *(part.pattern for part in parts)))
-        self.form: int = hash((kind.value, pattern, *(part.form for part in parts)))
-        self.main: int = sum(child.main for child in children)
-        self.notable: int = sum(child.notable for child in children)
-        self.is_head: bool = all(child.is_head for child in children)
-        self.size: int = sum(child.size for child in children)
-        self.order: int = max((child.order for child in children), default=0)
+        parts = [leaf for leaf in leaves if leaf.notable] if kind is _LAYER else children
+        self.pattern: int = hash((kind, pattern, *[part.pattern for part in parts]))
+        self.form: int = hash((kind, pattern, *[part.form for part in parts]))
+
+    def copy_onto(self, counterparts: Mapping["Unit", Any], name: str) -> "Unit":
+        """Returns the same group of other ops, given a counterpart for every unit inside it."""
+        copy, counterpart = Unit.__new__(Unit), counterparts.__getitem__
+        copy.kind, copy.name, copy.size = self.kind, name, self.size
+        copy.pattern, copy.form = self.pattern, self.form
+        copy.main, copy.notable, copy.is_head = self.main, self.notable, self.is_head
+        copy.children = [*map(counterpart, self.children)]
+        copy._leaves = tuple(map(counterpart, self._leaves))
+        copy.order = max(map(by_order, copy.children))
+        return copy
 
     def atoms(self) -> Iterator["Unit"]:
         """Yields the layers, and the ops that are in none."""
         pending = [self]
         while pending:
             unit = pending.pop()
-            if unit.kind in (Kind.OP, Kind.LAYER):
+            if unit.kind is _OP or unit.kind is _LAYER:
                 yield unit
             else:
                 pending.extend(reversed(unit.children))
 
     def last_leaf(self) -> "Leaf":
         """Returns the op that comes last in the graph, and so gives the unit's result."""
-        return max(self.leaves(), key=lambda leaf: leaf.order)
+        last: Leaf = max(self.leaves(), key=by_order)
+        return last
 
-    def leaves(self) -> Iterator["Leaf"]:
-        """Yields the unit's ops, in the order of its children."""
-        pending = [self]
-        while pending:
-            unit = pending.pop()
-            if isinstance(unit, Leaf):
-                yield unit
-            pending.extend(reversed(unit.children))
+    def leaves(self) -> tuple["Leaf", ...]:
+        """Returns the unit's ops, in the order of the children that it was made with."""
+        return self._leaves
 
 
 class Mark(Enum):
@@ -131,7 +156,7 @@ class Leaf(Unit):
     )
 
     def __init__(self, node: Node, order: int, mark: Mark | None = None) -> None:
-        self.kind, self.children, self.name = Kind.OP, [], node.name
+        self.kind, self.children, self.name = _OP, _NO_CHILDREN, node.name
         self.node, self.order, self.mark = node, order, mark
         self.main = self.notable = self.pattern = self.form = 0
         self.size = 1
@@ -140,5 +165,8 @@ class Leaf(Unit):
         self.layers_after, self.is_head = 0, False
         self.weights: tuple[str, ...] = ()
         self.links: list[Link] = []
-        self.predecessors: list[Leaf] = []
+        self.predecessors: Sequence[Leaf] = ()
         self.successors: list[Leaf] = []
+
+    def leaves(self) -> tuple["Leaf", ...]:
+        return (self,)

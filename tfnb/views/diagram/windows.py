@@ -28,13 +28,24 @@ class Window(NamedTuple):
     padding: str = "1"
 
 
+_NO_WINDOW = Window("1", "1", "1")
+
+
 def window_of(drawn_graph: DrawnGraph, node: Node) -> Window:
     """Returns a node's window. Its dilation may be that of a SpaceToBatchND before it."""
+    memo = node.op_config.memo
+    if Window not in memo:
+        memo[Window] = _stated_window(node)
+    stated: Window = memo[Window]
+    rates = _batched_rates(drawn_graph, node)
+    return stated._replace(dilation=_per_axis(rates)) if rates else stated
+
+
+def _stated_window(node: Node) -> Window:
+    """Returns the window that a node's attributes give."""
     size = _spatial(node, "ksize", "ksizes") or _by_axis(node, "filter_height", "filter_width")
-    rates = (
-        _batched_rates(drawn_graph, node)
-        or _spatial(node, "dilations", "rates")
-        or _by_axis(node, "dilation_d_factor", "dilation_h_factor", "dilation_w_factor")
+    rates = _spatial(node, "dilations", "rates") or _by_axis(
+        node, "dilation_d_factor", "dilation_h_factor", "dilation_w_factor"
     )
     padding = node.attrs.get("padding", "1") if "stride_w" in node.attrs else "1"
     window = "×".join(map(str, size)) or "1"
@@ -58,6 +69,8 @@ def window_lines(windows: Sequence[Window]) -> list[str]:
     >>> window_lines([Window("3×3", "2", "1"), Window("3×3", "2", "4")])
     ['window 3×3, stride 2', 'dilation 1, 4 by copy']
     """
+    if all(window == _NO_WINDOW for window in windows):
+        return []
     shared, varying = [], []
     for word, values in zip(Window._fields, zip(*windows, strict=True), strict=True):
         if len(set(values)) > 1:

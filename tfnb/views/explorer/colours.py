@@ -43,7 +43,7 @@ def with_names(colors: Any, renames: Mapping[str, str]) -> Any:
 
 def _colouring(graph_view: GraphView, colors: Any) -> palette.Colouring:
     picture, graph = graph_view.picture, graph_view.nodes
-    shown = [node for box in picture.boxes for node in box.nodes]
+    shown = (node for box in picture.boxes for node in box.nodes)
     if not isinstance(colors, str):
         # Values for the top level say nothing of a function that has been stepped into.
         if hasattr(colors, "items") and not any(node.name in colors for node in shown):

@@ -164,7 +164,7 @@ def _link_target(graph_view: GraphView, tensor: str) -> str:
 def _outputs(graph_view: GraphView, node: Node) -> Iterator[Data]:
     readers: dict[int, dict[str, None]] = {}
     waiting = []
-    for reader in graph_view.readers.get(node.name, ()):
+    for reader in graph_view.readers(node.name):
         for name, port in map(names.split, reader.inputs):
             if name == node.name:
                 readers.setdefault(port, {})[reader.name] = None

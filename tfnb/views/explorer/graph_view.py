@@ -1,10 +1,11 @@
 """Tracks which groups are open in the view of one graph or function body."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import cached_property
 
 from tfnb.analysis import costs
+from tfnb.analysis.inference import infer
 from tfnb.core import bodies, remote, walk
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
@@ -73,11 +74,17 @@ class GraphView:
     @cached_property
     def costed(self) -> tuple[DrawnGraph, str]:
         """Returns the drawn graph to take costs from, and words to follow "multiply-adds"."""
-        shapes = costs.one_example(self.drawn_graph.model, self.options.input_shapes or {})
+        drawn, given = self.drawn_graph, self.options.input_shapes or {}
+        # The overview of a training graph has inferred the model alone, which is a small part.
+        graph = drawn.inferred.graph if self.function is None else drawn.model
+        shapes = costs.one_example(graph, given)
         if shapes is None:
-            return self.drawn_graph, ""
-        options = replace(self.options, input_shapes=shapes)
-        return select_graph(self.stored, options), " for one example"
+            return drawn, ""
+        if self.function is None and not drawn.shape_sources:
+            drawn = replace(drawn, inferred=infer(graph, shapes).top)
+        else:
+            drawn = select_graph(self.stored, replace(self.options, input_shapes=shapes))
+        return drawn, " for one example"
 
     @property
     def timeline(self) -> Timeline | None:
@@ -99,17 +106,16 @@ class GraphView:
         """Returns the node of a name, even one that the view leaves out."""
         return self.drawn_graph.whole[name]
 
-    @cached_property
-    def readers(self) -> dict[str, list[Node]]:
-        """Returns the nodes that read or wait for each node, by its name.
+    def readers(self, name: str) -> list[Node]:
+        """Returns the nodes that read or wait for a node, the last in the file first.
 
         In a view that has opened its calls, these include the nodes inside the calls.
         """
-        found: dict[str, list[Node]] = {}
-        for node in self.drawn_graph.whole.by_name.values():
-            for source in dict.fromkeys(node.sources):
-                found.setdefault(source, []).append(node)
-        return found
+        whole = self.drawn_graph.whole
+        if name not in whole.by_name:
+            return []
+        found = dict.fromkeys(reversed(walk.consumers(whole)[whole.by_name[name]]))
+        return [node for node in found if whole.by_name[node.name] is node]
 
     @cached_property
     def _leaf_of(self) -> dict[str, Leaf]:
@@ -117,45 +123,45 @@ class GraphView:
 
         A weight is shown by the first op that it is folded into.
         """
-        ops, folding = self._hierarchy.ops, self._hierarchy.folding
-        found = {leaf.name: leaf for leaf in ops}
+        ops, folded = self._hierarchy.ops, self._hierarchy.folding.folded
+        found, before = {leaf.name: leaf for leaf in ops}, walk.producers(self.nodes)
         for leaf in ops:
-            pending = [leaf.node]
-            while pending:
-                for name in pending.pop().sources:
-                    if name not in found and self.nodes.by_name.get(name) in folding.folded:
-                        found[name] = leaf
-                        pending.append(self.nodes[name])
+            pending = [*before.get(leaf.node, ())]
+            for node in pending:
+                if node in folded and node.name not in found:
+                    found[node.name] = leaf
+                    pending += before[node]
         for node in self.nodes:  # A read that nothing needs goes with its weight.
-            if node in folding.folded and node.sources and node.sources[0] in found:
-                found.setdefault(node.name, found[node.sources[0]])
+            is_left = node.name not in found and node in folded
+            if is_left and node.sources and node.sources[0] in found:
+                found[node.name] = found[node.sources[0]]
         return found
 
     def layer_with(self, name: str) -> list[Leaf]:
         """Returns the ops that share a layer's box with a node, if they do now."""
         box = self.box_of(name)
-        is_closed = box and not box.is_group and not isinstance(box.unit, Leaf)
-        return list(self._atom_of[self._leaf_of[name]].leaves()) if is_closed else []
+        if box is None or box.is_group or isinstance(box.unit, Leaf):
+            return []
+        leaf, top = self._leaf_of[name], self._hierarchy.top
+        unit = next(root for root in top if leaf in root.leaves())
+        while unit.kind not in (Kind.OP, Kind.LAYER):
+            unit = next(child for child in unit.children if leaf in child.leaves())
+        return list(unit.leaves())
 
-    @cached_property
-    def _atom_of(self) -> dict[Leaf, Unit]:
-        atoms = (atom for unit in self._hierarchy.top for atom in unit.atoms())
-        return {leaf: atom for atom in atoms for leaf in atom.leaves()}
-
-    def op_boxes(self) -> Iterator[Box]:
-        """Yields the box that each op has when nothing around it is closed."""
-        return self._boxes(self._hierarchy.ops)
+    def op_details(self) -> dict[str, list[str]]:
+        """Returns the details in the box that each op has when nothing around it is closed."""
+        details = self._new_labeller().details
+        return {leaf.name: details(leaf) for leaf in self._hierarchy.ops}
 
     @cached_property
     def layer_boxes(self) -> list[Box]:
         """Returns the box of every layer, in view or not."""
+        labeller = self._new_labeller()
         atoms = (atom for unit in self._hierarchy.top for atom in unit.atoms())
-        return list(self._boxes(atom for atom in atoms if atom.kind is Kind.LAYER))
+        return [labeller.box(atom, "") for atom in atoms if atom.kind is Kind.LAYER]
 
-    def _boxes(self, units: Iterable[Unit]) -> Iterator[Box]:
-        # A labeller keeps the boxes that it makes, and these are too many to keep.
-        labeller = Labeller(self.drawn_graph, self._hierarchy.folding, is_overview=False)
-        return (labeller.box(unit, "") for unit in units)
+    def _new_labeller(self) -> Labeller:
+        return Labeller(self.drawn_graph, self._hierarchy.folding, is_overview=False)
 
     def shows(self, name: str) -> bool:
         """Returns whether some box stands for a node."""
@@ -184,7 +190,7 @@ class GraphView:
         """
         self.keep_open()
         self._open(unit, unroll=unit in self._hierarchy.opened or expansion.is_simple(unit))
-        self._redraw(next(unit.leaves()))
+        self._redraw(unit.leaves()[0])
 
     def close(self, unit: Unit) -> None:
         """Closes a group and every group inside it."""
@@ -278,10 +284,10 @@ class GraphView:
         """Opens the groups around a leaf, stopping at the layer that holds it."""
         units = self._hierarchy.top
         while leaf and leaf not in units:
-            unit = next(u for u in units if any(other is leaf for other in u.leaves()))
+            unit = next(u for u in units if leaf in u.leaves())
             if unit.kind is Kind.LAYER:
                 break
-            is_first = any(other is leaf for other in unit.children[0].leaves())
+            is_first = leaf in unit.children[0].leaves()
             unroll = unit.kind is Kind.REPEAT and (not is_first or expansion.is_simple(unit))
             if unroll or unit not in self._hierarchy.opened:
                 self._open(unit, unroll)
@@ -317,7 +323,7 @@ class GraphView:
         for unit in list(self._recent):
             if len(self.picture.boxes) <= _MAX_BOXES:
                 break
-            if all(leaf is not target for leaf in unit.leaves()):
+            if target not in unit.leaves():
                 self._recent.remove(unit)
                 self._close(unit)
                 self.picture = self._hierarchy.picture()
@@ -331,7 +337,7 @@ class GraphView:
         if upstream:
             found = walk.reachable(starts, lambda n: by_name[n].sources if n in by_name else ())
         else:
-            found = walk.reachable(starts, lambda n: (r.name for r in self.readers.get(n, ())))
+            found = walk.reachable(starts, lambda n: (r.name for r in self.readers(n)))
         for frame in self.picture.frames():
             if frame.unit and frame.unit.kind is Kind.REPEAT:
                 first, *others = frame.unit.children

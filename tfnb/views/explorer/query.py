@@ -1,7 +1,7 @@
 """Reads what is typed in the explorer's search box or table filter, and matches it against text."""
 
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
 T = TypeVar("T")
@@ -71,9 +71,16 @@ class Query:
 
     def matching(self, entries: Iterable[tuple[T, Text]]) -> list[tuple[T, Text]]:
         """Returns the things whose text has every word, each with that text."""
+        listed = list(entries)
+        names, shown = [text.names for _, text in listed], [text.shown for _, text in listed]
+        return [listed[at] for at in self.places_in(names, shown)]
+
+    def places_in(self, names: Sequence[str], shown: Sequence[str]) -> list[int]:
+        """Returns the index of each text that has every word, given the texts' two parts."""
+        places: Iterable[int] = range(len(names))
         for literal, _, _ in self._terms:
-            entries = [e for e in entries if literal in e[1].names or literal in e[1].shown]
-        return [entry for entry in entries if self.matches(entry[1])]
+            places = [at for at in places if literal in names[at] or literal in shown[at]]
+        return [at for at in places if self.matches(Text(names[at], shown[at]))]
 
 
 def normalized(text: str) -> str:

@@ -31,25 +31,34 @@ class Index:
     def __init__(self, graph_view: GraphView) -> None:
         self._graph_view, drawn_graph = graph_view, graph_view.drawn_graph
         whole = drawn_graph.whole
-        nodes = {node.name: whole[node.name] for node in (*drawn_graph.graph, *whole)}
-        hits = [Hit(n, None) for name, n in nodes.items() if name not in drawn_graph.stands_for]
+        named = dict.fromkeys([node.name for node in (*drawn_graph.graph, *whole)])
+        by_name, stands_for = whole.by_name, drawn_graph.stands_for
+        self._nodes = [by_name[name] for name in named if name not in stands_for]
+        details = graph_view.op_details().items()
+        shown = {name: _lines(lines) for name, lines in details if lines}
+        self._labels = set(labels_in("\n".join(set(shown.values()))))
+        self._shown = [shown.get(node.name, "") for node in self._nodes]
+        self._functions: list[str | None] = [None] * len(self._nodes)
         is_flat = bool(drawn_graph.model.origin.flattening)
         for function in drawn_graph.model.library if graph_view.function is None else ():
             # The nodes of a flat model's loops are in the view already.
-            unseen = (node for node in function.nodes if not (is_flat and node.name in nodes))
-            hits += [Hit(node, function.name) for node in unseen]
-        shown = {box.nodes[0].name: _lines(box.details) for box in graph_view.op_boxes()}
-        self._labels = set(labels_in("\n".join(set(shown.values()))))
-        self._nodes: list[Entry] = [
-            (hit, Text(_names(hit.node), "" if hit.function else shown.get(hit.node.name, "")))
-            for hit in hits
-        ]
+            unseen = [node for node in function.nodes if not (is_flat and node.name in named)]
+            self._nodes += unseen
+            self._shown += [""] * len(unseen)
+            self._functions += [function.name] * len(unseen)
+        self._names = [normalized(f"{node.name}\n{node.op}") for node in self._nodes]
 
     @cached_property
-    def _with_attributes(self) -> list[Entry]:
+    def _with_attributes(self) -> list[str]:
+        """Each node's names, and then its attributes."""
+        pairs = zip(self._names, self._nodes, strict=True)
+        return [_lines([names, *_attributes(node)]) for names, node in pairs]
+
+    def _matching(self, query: Query, names: list[str]) -> list[Entry]:
+        """Returns the nodes that match by their entry in `names`, or by what their boxes say."""
         return [
-            (hit, text._replace(names=_lines([text.names, *_attributes(hit.node)])))
-            for hit, text in self._nodes
+            (Hit(self._nodes[at], self._functions[at]), Text(names[at], self._shown[at]))
+            for at in query.places_in(names, self._shown)
         ]
 
     def _groups(self) -> Iterator[Entry]:
@@ -75,9 +84,9 @@ class Index:
         if not query:
             return []
         found = dict(
-            query.matching(self._with_attributes if "=" in typed else self._nodes)
+            self._matching(query, self._with_attributes if "=" in typed else self._names)
             or query.matching(self._groups())
-            or query.matching(self._with_attributes)
+            or self._matching(query, self._with_attributes)
         )
 
         def rank(hit: Hit) -> tuple[bool, ...]:
@@ -95,10 +104,6 @@ class Index:
 
 def _lines(lines: Iterable[str]) -> str:
     return normalized("\n".join(lines))
-
-
-def _names(node: Node) -> str:
-    return _lines([node.name, node.op])
 
 
 def _rows(box: Box) -> list[str]:

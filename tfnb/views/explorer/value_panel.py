@@ -86,7 +86,7 @@ def _outputs(
     if name != node.name:
         yield "output", (name, first, run)
         return
-    read = [names.split(t) for r in graph_view.readers.get(name, ()) for t in r.inputs]
+    read = [names.split(t) for r in graph_view.readers(name) for t in r.inputs]
     used = {(name, 0), *read, *timeline.recording.program.fetches.values()}
     given = ports.output_ports(graph_view.nodes, node)
     for port in sorted(timeline.recording.records[name].last_runs):

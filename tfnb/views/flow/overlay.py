@@ -183,7 +183,7 @@ class _Painter:
         nan, moment = self._recording.first_nan, self._timeline.moment
         if not nan or all(node.name != names.node_of(nan[0]) for node in box.nodes):
             return None
-        lines = ["first NaN" + ", in one of the copies" * bool(box.nodes_by_copy[1:])]
+        lines = ["first NaN" + ", in one of the copies" * bool(box.leaves_by_copy[1:])]
         lines += [formatting.clip_start(nan[0], 48)] * (len(self._leaves[box]) > 1)
         return Glimpse(facts=tuple(lines), is_hidden=moment is not None and moment < nan[1])
 

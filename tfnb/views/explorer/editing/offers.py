@@ -129,7 +129,7 @@ def _cuts(navigator: Navigator, model: Graph, nodes: list[Node]) -> Iterator[Off
 
 def _read(navigator: Navigator, name: str) -> list[str]:
     """Returns the tensors of a node that others read."""
-    readers = navigator.graph_view.readers.get(name, ())
+    readers = navigator.graph_view.readers(name)
     sources = (names.split(tensor) for reader in readers for tensor in reader.inputs)
     return [names.join(name, port) for port in sorted({p for n, p in sources if n == name})]
 
@@ -144,15 +144,18 @@ def _is_cuttable(model: Graph, node: Node) -> bool:
     given = ports.output_ports(model, node) or ()
     is_state = node.op in traits.VARIABLE_OPS or any(port.dtype == "resource" for port in given)
     is_plain = not is_state or bool(bodies.parts(node))  # A loop also passes its variables on.
-    return node.name in _run_once(model) and _computes(model, node) and is_plain
+    return _runs_once(model, node.name) and _computes(model, node) and is_plain
+
+
+def _runs_once(model: Graph, name: str) -> bool:
+    """Returns whether a node is in no loop, branch or function."""
+    looped, conditions = _control_flow(model)
+    return name in model.by_name and name not in looped and not conditions.of_node(name)
 
 
 @derived
-def _run_once(model: Graph) -> Collection[str]:
-    """Returns the names of the nodes that are in no loop, branch or function."""
-    conditions = frames.Conditions(model)
-    outside = model.by_name.keys() - frames.nodes_in_loops(model)
-    return {name for name in outside if not conditions.of_node(name)}
+def _control_flow(model: Graph) -> tuple[Collection[str], frames.Conditions]:
+    return frames.nodes_in_loops(model), frames.Conditions(model)
 
 
 @derived
