@@ -10,7 +10,7 @@ from tfnb.compare.batch import Batch, Trial
 from tfnb.compare.cutting import Cutter
 from tfnb.compare.draws import Draws
 from tfnb.compare.random_inputs import RandomInput, inner_inputs, read_inputs
-from tfnb.compare.samples import resolve_samples
+from tfnb.compare.sample_feeds import resolve_samples
 from tfnb.compare.subject import Subject
 from tfnb.core import bodies, edits, limits, names
 from tfnb.core.dtypes import Array

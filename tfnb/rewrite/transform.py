@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
 
 from tfnb import spelling
 from tfnb.analysis.shape_advice import warn_of_fixed_batches
+from tfnb.compare.samples import Labels, Samples, load_samples, split_labels
 from tfnb.core import names
-from tfnb.core.dtypes import Array
 from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError
 from tfnb.export import serving
@@ -22,9 +21,6 @@ from tfnb.rewrite.passes import BUILT_IN
 from tfnb.rewrite.pipeline import registry, syntax
 from tfnb.rewrite.pipeline.context import PassContext
 from tfnb.rewrite.pipeline.runner import TransformReport, run_passes
-
-if TYPE_CHECKING:
-    from tfnb.compare.samples import Labels, Samples
 
 
 def transform_report(
@@ -63,7 +59,7 @@ def transform_report(
     graph = with_constant_weights(model_for(load(model), inputs, input_shapes, fetches=outputs))
     resolver = Resolver(graph)
     graph, fetched = with_updates(graph, resolver.named_outputs(outputs, allow_ops=True))
-    sets, truth = _labelled_samples(graph, samples, labels)
+    sets, truth = split_labels(graph, load_samples(samples, graph), labels)
     sets_batch = any(call.name == "set_batch_size" for call in calls)
     context = PassContext(
         tuple(map(names.plain, resolver.inputs(inputs))),
@@ -86,17 +82,6 @@ def transform_report(
         for (name, old), new in zip(fetched, last.outputs, strict=True)
     ]
     return TransformReport(serving.after_rewrite(graph, result, last.inputs, fetched), tuple(steps))
-
-
-def _labelled_samples(
-    graph: Graph, samples: Samples, labels: Labels
-) -> tuple[Sequence[Mapping[str, Any]], Array | None]:
-    """Returns the sets of feeds and their labels. The code that reads them is slow to import."""
-    if samples is None and labels is None:
-        return [], None
-    from tfnb.compare.samples import load_samples, split_labels
-
-    return split_labels(graph, load_samples(samples, graph), labels)
 
 
 def transform(

@@ -10,7 +10,7 @@ from tfnb import spelling
 from tfnb.analysis.inference import infer
 from tfnb.analysis.shape_advice import suggest_shape
 from tfnb.compare.random_inputs import RandomInput, Spread, read_inputs
-from tfnb.compare.samples import resolve_samples
+from tfnb.compare.sample_feeds import resolve_samples
 from tfnb.compare.subject import Subject
 from tfnb.core import edits, names, traits
 from tfnb.core.dtypes import Array, DType

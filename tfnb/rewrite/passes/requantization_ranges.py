@@ -10,7 +10,7 @@ import numpy as np
 from tfnb import spelling
 from tfnb.compare.batch import with_progress
 from tfnb.compare.cutting import Cutter
-from tfnb.compare.samples import resolve_samples
+from tfnb.compare.sample_feeds import resolve_samples
 from tfnb.compare.subject import Subject
 from tfnb.core import limits
 from tfnb.core.dtypes import Array

@@ -69,7 +69,9 @@ def embed_graph(graph: Graph, wanted: Request, *, strict: bool, experimental: bo
         remote.INFO: remote.Remote(annotated, wanted.inputs, outputs, EXECUTOR).packed(),
     }
     fed = [node.name for node in inputs]
-    fused = Node(names.unique(NODE_NAME, fed), remote.OP, fed, attrs)
+    # The attributes are in their final form. `Node` would read TensorFlow 1.15's op table for them.
+    bare = proto.NodeDef(name=names.unique(NODE_NAME, fed), op=remote.OP, input=fed)
+    fused = Node.from_proto(bare, attrs)
     # The new nodes are as TensorFlow 1.15 writes them, whatever wrote the graph inside.
     rest = proto.GraphDef(versions={"producer": PRODUCER}, library=graph.rest.library)
     return Graph([*inputs, fused], graph.library, rest, Origin(label=graph.origin.label))

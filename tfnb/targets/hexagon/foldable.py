@@ -20,19 +20,17 @@ def foldable(graph: Graph, request: Request, needed: set[str]) -> dict[str, set[
     inferred = infer(graph, request.input_shapes).top
     computed = needed - inputs
     order = [n for n in walk.in_order(graph) if n.name in computed]
-    changed = {name for node in order if acts(graph, node) for name in node.sources}
     found: dict[str, set[str]] = {}
     for node in order:
         sources = [names.node_of(tensor) for tensor in node.inputs]
         infos = inferred.outputs[node.name]
         if node.op in traits.VARIABLE_OPS:
-            if node.name not in changed:
+            if not any(r.name in computed and acts(graph, r) for r in walk.consumers(graph)[node]):
                 found[node.name] = {_FROZEN}
-        elif not _only_computes(graph, node):
-            continue
         elif all(name in found for name in sources):
-            found[node.name] = set().union(*(found[name] for name in sources))
-        elif infos and all(info.value is not None for info in infos):
+            if _only_computes(graph, node):
+                found[node.name] = set().union(*(found[name] for name in sources))
+        elif infos and all(f.value is not None for f in infos) and _only_computes(graph, node):
             found[node.name] = {_FIXED}
     return found
 

@@ -12,7 +12,8 @@ from tfnb import spelling
 from tfnb.compare.comparison import Comparison, compare
 from tfnb.compare.diff import Diff
 from tfnb.compare.forms import absorbers
-from tfnb.compare.samples import Labels, Samples, load_samples, resolve_samples, split_labels
+from tfnb.compare.sample_feeds import resolve_samples
+from tfnb.compare.samples import Labels, Samples, load_samples, split_labels
 from tfnb.compare.subject import Subject
 from tfnb.compare.trial import trial_for
 from tfnb.core import bodies, edits, names, traits
