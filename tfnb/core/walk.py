@@ -93,7 +93,7 @@ def with_op(graph: Graph, ops: Collection[str]) -> list[Node]:
 def producers(graph: Graph) -> dict[Node, list[Node]]:
     """Maps each node to the nodes it waits for. Missing ones are left out."""
     named = graph.by_name.get
-    result = {}
+    result: dict[Node, list[Node]] = {}
     for node in graph.nodes:
         found = result[node] = []
         for tensor in node.inputs:

@@ -73,6 +73,19 @@ class _RoleFinder:
     def after(self) -> Mapping[Node, list[Node]]:
         return walk.consumers(self.graph)
 
+    @cached_property
+    def readers(self) -> Mapping[Node, list[Node]]:
+        """The consumers that take data from each node, rather than just wait for it."""
+        found = dict(self.after)
+        waited_for = {name for node in self.graph for name in node.control_inputs}
+        for node in filter(None, map(self.graph.by_name.get, waited_for)):
+            found[node] = [
+                other
+                for other in found[node]
+                if not other.control_inputs or node.name in map(names.node_of, other.inputs)
+            ]
+        return found
+
     def machinery(self) -> dict[Node, str]:
         """Returns the role of each node that is not part of the model."""
         assigns, averages = [], []
@@ -91,7 +104,7 @@ class _RoleFinder:
         fed = self._downstream(walk.with_op(self.graph, traits.INPUT_OPS))
         for node in assigns:
             # An assignment from the model's inputs, or one that is read, is part of the model.
-            if node not in self.role and not self._readers(node):
+            if node not in self.role and not self.readers[node]:
                 value = self.graph.by_name.get(
                     names.node_of(node.inputs[-1] if node.inputs else "")
                 )
@@ -116,19 +129,12 @@ class _RoleFinder:
     def _is_served(self, node: Node) -> bool:
         """Returns whether a node's result is read, or is an output of a signature."""
         outputs = (spec for s in self.graph.signatures.values() for spec in s.outputs.values())
-        return bool(self._readers(node)) or any(names.node_of(o.name) == node.name for o in outputs)
-
-    def _readers(self, node: Node) -> list[Node]:
-        """Returns the consumers that take data from a node, rather than just wait for it."""
-        return [
-            other
-            for other in self.after[node]
-            if not other.control_inputs or node.name in map(names.node_of, other.inputs)
-        ]
+        return bool(self.readers[node]) or any(names.node_of(o.name) == node.name for o in outputs)
 
     def _downstream(self, starts: list[Node]) -> set[Node]:
         """Returns some nodes and all that is computed from them, as far as it has no role yet."""
-        return walk.reachable(starts, lambda n: (r for r in self._readers(n) if r not in self.role))
+        has_role = self.role.__contains__
+        return walk.reachable(starts, lambda node: filterfalse(has_role, self.readers[node]))
 
     def _trained_variables(self) -> list[Node]:
         """Returns the variables that optimizers update."""
@@ -142,7 +148,7 @@ class _RoleFinder:
             # Reading whether a variable is initialised is also how a model reads its first value.
             if self.role[node] == INITIALIZER and any(r.op == "Switch" for r in self.after[node]):
                 continue
-            for reader in self._readers(node):
+            for reader in self.readers[node]:
                 if reader not in self.role:
                     self.role[reader] = self._inherited_role(node)
                     pending.append(reader)
@@ -151,10 +157,10 @@ class _RoleFinder:
         """Gives a role to what only waits for machinery, like `init`, `train` and a step count."""
         pending = list(self.role)
         for node in pending:
-            for other in self.after[node]:
+            for other in filterfalse(self.role.__contains__, self.after[node]):
                 # A saver's result is its file name, which is an input like any other.
                 is_saved = self.role[node] == SAVER and other.op == "Identity"
-                if other not in self.role and (is_saved or other not in fed):
+                if is_saved or other not in fed:
                     self.role[other] = self._inherited_role(node)
                     pending.append(other)
 
@@ -177,7 +183,7 @@ class _RoleFinder:
                 found = {
                     self.role[consumer] for consumer in self.after[supplier] if consumer not in idle
                 }
-                role = next(r for r in _PRECEDENCE if r in found)
+                role = min(found, key=_PRECEDENCE.index)
                 is_source = not supplier.inputs
                 is_model = supplier in computed and not is_source and not found & {PIPELINE, SAVER}
                 if is_model and not self._is_batch_statistic(supplier):
