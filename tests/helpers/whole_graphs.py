@@ -81,6 +81,14 @@ def run_checking_shapes(graph, feeds, outputs):
     return list(values.values())
 
 
+def assert_warm_runs_agree(graph, outputs, *sets):
+    """Holds a session's optimized runs to a plain run's values, for each set of feeds."""
+    session = tfnb.Session(graph)
+    expected = [tfnb.run(graph, feeds, outputs) for feeds in sets]
+    for _ in range(3):
+        np.testing.assert_equal([session.run(feeds, outputs) for feeds in sets], expected)
+
+
 def vaguer_than(their_shapes, graph):
     """Returns the tensors of which TensorFlow knows more."""
     ours = tfnb.shapes(graph)

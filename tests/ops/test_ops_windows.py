@@ -13,6 +13,7 @@ from tests.helpers.op_cases.normalization import batch_norm
 from tfnb.core.shape import Shape
 from tfnb.ops.bound import bind
 from tfnb.ops.families import convolution
+from tfnb.ops.support import convolving
 from tfnb.ops.tensor_info import TensorInfo
 
 PLAIN = {"strides": [1] * 4, "padding": "SAME"}
@@ -106,8 +107,9 @@ def test_dilated_and_grouped_gradients_are_adjoint(random, op, depth, version):
 def test_blocks_do_not_change_a_convolution(random, monkeypatch, rows):
     case = Case("Conv2D", sample(random, (3, 5, 7, 4)), sample(random, (3, 2, 2, 6)), **PLAIN)
     expected = result(case)
-    monkeypatch.setattr(convolution, "_BLOCK", 1)
-    monkeypatch.setattr(convolution, "_FEWEST_ROWS", rows)
+    monkeypatch.setattr(convolving, "_cut", convolving._cut.__wrapped__)
+    monkeypatch.setattr(convolving, "_BLOCK", 1)
+    monkeypatch.setattr(convolving, "_FEWEST_ROWS", rows)
     close(result(case), expected)
 
 

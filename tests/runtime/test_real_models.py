@@ -19,6 +19,8 @@ def test_corpus(entry, corpus, tf1, tf2, tmp_path):
     judge = tf1 if graph.producer <= 134 and not graph.library else tf2
     (answer,) = whole_graphs.ask(judge, tmp_path, (graph, feeds, entry["outputs"]))
     whole_graphs.assert_matches(graph, feeds, entry["outputs"], answer)
+    if not any(node.op == "RandomUniform" for node in graph):
+        whole_graphs.assert_warm_runs_agree(graph, entry["outputs"], feeds)
 
 
 @pytest.mark.parametrize("name", ["inception_v3", "inception_v3_quantized", "mobilenet_v2"])
@@ -27,6 +29,7 @@ def test_large(name, large, tf1, tmp_path):
     feeds = {"Mul": np.random.default_rng(0).random(graph["Mul"].attrs["shape"].dims, "float32")}
     (answer,) = whole_graphs.ask(tf1, tmp_path, (graph, feeds, ["softmax"]))
     whole_graphs.assert_matches(graph, feeds, ["softmax"], answer)
+    whole_graphs.assert_warm_runs_agree(graph, ["softmax"], feeds)
 
 
 @manifest(lambda entry: entry["path"] in ("quant_stylize.pb", "quant_cnn.pb"))

@@ -17,7 +17,7 @@ from tfnb.errors import TfnbError, warn
 from tfnb.model.resolver import ResolvedShapes
 from tfnb.ops.dims import Dims
 from tfnb.runtime.feeds import check_shape
-from tfnb.runtime.plan import CONTROL
+from tfnb.runtime.steps import CONTROL
 
 # A batch size to infer shapes with, which hardly any other dimension has.
 _PROBE = 23

@@ -20,8 +20,8 @@ from tfnb.ops.custom import Kernels, definitions
 from tfnb.runtime import api
 from tfnb.runtime.executor import Observer
 from tfnb.runtime.feeds import as_array
-from tfnb.runtime.plan import CONTROL
 from tfnb.runtime.runner import Runner
+from tfnb.runtime.steps import CONTROL
 
 
 @dataclass(frozen=True)

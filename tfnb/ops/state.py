@@ -16,15 +16,16 @@ from tfnb.core.node import Node
 class Handle:
     """Stands for a value that is not an array: a resource, a variant or a reference."""
 
-    shape = ()
+    shape: tuple[()] | None = ()
 
     def contents(self) -> Iterable[Any]:
         """Returns the arrays and handles that it holds."""
         return ()
 
 
-# What a Switch sends down the branch that is not taken.
+# What a Switch sends down the branch that is not taken. Nothing else is without a shape.
 DEAD = Handle()
+DEAD.shape = None
 
 
 class Variable(Handle):

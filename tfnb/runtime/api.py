@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,6 @@ from tfnb.core import limits, names, ports
 from tfnb.core.dtypes import Array
 from tfnb.core.graph import Graph
 from tfnb.core.names import TensorId
-from tfnb.core.node import Node
 from tfnb.errors import TfnbError
 from tfnb.io.checkpoint.api import Values
 from tfnb.model.choose import model_for
@@ -22,15 +20,10 @@ from tfnb.model.resolver import Names, Resolver
 from tfnb.ops.custom import Kernels, definitions
 from tfnb.ops.state import DEAD, Handle, Variable
 from tfnb.ops.support.tensor_list import TensorList
-from tfnb.progress import progress_bar
-from tfnb.runtime.executor import Observer
 from tfnb.runtime.feeds import Feeds, loaded_feeds, resolve_feeds, with_names
 from tfnb.runtime.lite import api as lite
-from tfnb.runtime.plan import CONTROL
 from tfnb.runtime.runner import Runner
-
-if TYPE_CHECKING:
-    from tqdm import tqdm
+from tfnb.runtime.steps import CONTROL
 
 
 def run(
@@ -51,8 +44,8 @@ def run(
 
     Args:
         model: A `Graph`, a path, an example's name, or anything else that `load` takes.
-        feeds: Values for any tensors, by name or signature key. Or the path of an `.npz` file, or
-            of a picture, which `read_image` then reads.
+        feeds: Values for any tensors, by name or signature key. Or an array for the one input, or
+            the path of an `.npz` file, or of a picture, which `read_image` then reads.
         outputs: Names of tensors or signature keys. By default, the signature's or the likely ones.
         signature: Which of a SavedModel's. By default, `serving_default` or else the first.
         checkpoint: Values for its variables.
@@ -100,11 +93,9 @@ def evaluate(
     runner: Runner, fed: Mapping[TensorId, Array], fetches: Mapping[str, TensorId], progress: bool
 ) -> dict[str, Array]:
     """Runs a graph, and returns a fresh array for each fetch that has a value."""
-    _, count = runner.plan(list(fetches.values()), fed)
-    with progress_bar(count, "node", is_shown=progress) as bar, ExitStack() as stack:
-        if progress:
-            stack.enter_context(runner.observed(progress_observer(bar)))
-        values = runner.run(list(fetches.values()), fed)
+    keys = list(fetches.values())
+    with runner.showing_progress(keys, fed, progress):
+        values = runner.run(keys, fed)
     # A value that repeats one element took no room in the run, and is now spelt out.
     size = sum(value.nbytes for value in values if isinstance(value, np.ndarray))
     limits.RUN_BYTES.check(size, f"returning {size:,} bytes of outputs")
@@ -122,17 +113,6 @@ def resolve_fetches(
         else names.split(tensor)
         for name, tensor in Resolver(graph, signature).named_outputs(outputs, allow_ops=True)
     }
-
-
-def progress_observer(bar: tqdm[Any]) -> Observer:
-    """Returns an observer that advances a bar. A node in a loop counts once."""
-    seen: set[Node] = set()
-
-    def observe(function: str, node: Node, values: list[Any], seconds: float) -> None:
-        bar.update(node not in seen)
-        seen.add(node)
-
-    return observe
 
 
 def as_result(name: str, value: Any) -> Array:

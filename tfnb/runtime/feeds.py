@@ -19,7 +19,7 @@ from tfnb.model import boundary
 from tfnb.model.pictures import AS_USUAL, Fitting, PictureInput, open_file
 from tfnb.model.resolver import Resolver
 
-Feeds: TypeAlias = Mapping[str, Any] | str | os.PathLike[str] | None
+Feeds: TypeAlias = Mapping[str, Any] | Array | str | os.PathLike[str] | None
 # What `numpy.savez` calls an array that is given without a name.
 UNNAMED = "arr_0"
 
@@ -33,8 +33,10 @@ def loaded_feeds(
             target = PictureInput(graph, None, signature, fitting)
             return {target.name: target.read(open_file(feeds))}
         return load_arrays(feeds)
+    if isinstance(feeds, np.ndarray):
+        return {UNNAMED: feeds}
     if not isinstance(feeds, Mapping | None):
-        raise TfnbError(f"feeds are a dict of values by tensor name, not {type_of(feeds)}")
+        raise TfnbError(f"feeds are a dict of values by tensor name or one array, not {type_of(feeds)}")
     return feeds or {}
 
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, Protocol
 
-import numpy as np
+from numpy import ndarray
 
 from tfnb.core import limits
 from tfnb.ops.state import Handle
@@ -55,8 +55,8 @@ class MemoryBudget:
     def add(self, values: list[Any]) -> None:
         """Counts some new values, and raises if they take the run over its limit."""
         for value in values:
-            if not isinstance(value, Handle):
-                self._at_most += size_in_bytes(value)
+            if type(value) is ndarray:
+                self._at_most += size_in_bytes(value) if value.dtype.hasobject else value.nbytes
         if self._at_most > self._limit:
             self._recount(values, 0)
 
@@ -80,11 +80,11 @@ def _sizes(values: Iterable[Any]) -> dict[int, int]:
     sizes, pending = dict[int, int](), list(values)
     while pending:
         value = pending.pop()
-        while isinstance(value, np.ndarray) and isinstance(value.base, np.ndarray | bytes):
+        while isinstance(value, ndarray) and isinstance(value.base, ndarray | bytes):
             value = value.base
         if id(value) in sizes:
             continue
-        if isinstance(value, np.ndarray):
+        if isinstance(value, ndarray):
             sizes[id(value)] = size_in_bytes(value)
         elif isinstance(value, bytes):
             sizes[id(value)] = len(value)

@@ -1,7 +1,7 @@
 """Plans a run: which nodes, in what order, and when each value can be dropped."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from typing import Any
 
 from tfnb.core import bodies, frames, names, ports, traits, walk
 from tfnb.core.graph import Graph
@@ -11,58 +11,7 @@ from tfnb.core.update_order import UpdateOrder
 from tfnb.errors import TfnbError, listing
 from tfnb.ops.bound import FAILURES, BoundOp, bind, explain_failure
 from tfnb.ops.registry import OpDefinition
-
-# In place of a port, this stands for whether a node ran at all.
-CONTROL = -1
-
-
-@dataclass(eq=False, slots=True)
-class Step:
-    """One node to run.
-
-    Attributes:
-        outputs: The ports that something reads.
-        references: The inputs that may be a variable, of which the op wants the value.
-        done: The values that nothing reads after this step.
-        checked: The size limit and the input shapes that its shape rule last accepted.
-        sizing: The small inputs whose values decide the outputs' shapes.
-        sizes: Their values at that time.
-        new_bytes: What its outputs will then take, as far as their shapes tell.
-    """
-
-    node: Node
-    bound: BoundOp
-    inputs: list[TensorId]
-    controls: list[TensorId]
-    references: list[int]
-    outputs: list[TensorId] = field(default_factory=list)
-    done: list[TensorId] = field(default_factory=list)
-    checked: object = None
-    sizing: Sequence[int] = ()
-    sizes: object = None
-    new_bytes: int = 0
-
-
-@dataclass(eq=False, slots=True)
-class Loop:
-    """A TF1 loop. Its Enter nodes run before it."""
-
-    name: str
-    body: list["Step | Loop"]
-    enters: list[Step]
-    exits: list[Step]
-    nexts: list[Step]
-    done: list[TensorId] = field(default_factory=list)
-
-    @property
-    def inputs(self) -> list[TensorId]:
-        """The tensors that its Enter nodes give."""
-        return [key for step in self.enters for key in step.outputs]
-
-    @property
-    def outputs(self) -> list[TensorId]:
-        """The tensors that its Exit nodes give."""
-        return [key for step in self.exits for key in step.outputs]
+from tfnb.runtime.steps import CONTROL, Item, Loop, Step, mark_last_uses
 
 
 def needed_nodes(
@@ -95,11 +44,14 @@ def needed_nodes(
 
 
 class Plan:
-    """The steps that compute some tensors from others.
+    """The steps that compute some tensors from others. It does not change once it is made.
 
     Attributes:
         unsupported: The nodes that cannot be run. If there are any, there are no steps.
         calls: How many calls running it is sure to make, at any depth.
+        start: What each slot holds before a run, which is None unless it is a resident constant.
+        fed_slots: The slot of each tensor in `fed`.
+        fetched_slots: The slot of each tensor in `fetches`.
     """
 
     def __init__(
@@ -116,15 +68,16 @@ class Plan:
         self.has_branches = any(node.op in traits.SWITCH_OPS for node in before)
         bounds = {node: _bind(graph, node, custom) for node in before}
         self.unsupported = [n for n, b in bounds.items() if not (b and b.definition.kernel)]
-        self.steps: list[Step | Loop] = []
+        self.steps: list[Item] = []
         if self.unsupported:
             return
-        self._steps = {node: self._step(node, bound) for node, bound in bounds.items() if bound}
         order = UpdateOrder(graph, before)
-        if order.has_updates:
-            self._read_afresh(order)
-        self._connect()
-        self.steps = self._sequence(frames.schedule(before, order.late), set(self.fetches))
+        wiring = _Wiring(self, {node.name: (node, b) for node, b in bounds.items() if b}, order)
+        self.fed_slots = [wiring.slot(key) for key in fed]
+        self.fetched_slots = [wiring.slot(wiring.source(key, None)) for key in fetches]
+        steps = wiring.steps()
+        self.start: list[Any] = [None] * len(wiring.slots)
+        self.steps = _sequence(frames.schedule(before, order.late), steps, set(self.fetched_slots))
         inner = frames.loop_of(graph) if any(isinstance(s, Loop) for s in self.steps) else {}
         for name, _ in (*fetches, *fed):
             if inner.get(graph[name]):
@@ -133,75 +86,87 @@ class Plan:
                     "tensor before the loop's Enter nodes, or one of its Exit nodes"
                 )
 
-    def _step(self, node: Node, bound: BoundOp) -> Step:
-        """Returns the step for a node, still without its outputs and references."""
-        inputs = [names.split(tensor) for tensor in node.inputs]
-        controls = [(name, CONTROL) for name in node.control_inputs] if self.has_branches else []
-        return Step(node, bound, inputs, controls, [])
 
-    def _read_afresh(self, order: UpdateOrder) -> None:
-        """Points whatever should see a reference variable's new value at the variable itself."""
+class _Wiring:
+    """Gives each tensor of a plan a slot, and checks each edge's port and dtype."""
 
-        def source(key: TensorId, reader: Node | None) -> TensorId:
-            variable = order.updated_behind(key[0], reader) if key[1] == 0 else None
-            return (variable.name, 0) if variable else key
-
-        self.fetches = [source(key, None) for key in self.fetches]
-        for node, step in self._steps.items():
-            step.inputs = [source(key, node) for key in step.inputs]
-
-    def _connect(self) -> None:
-        """Fills in each step's outputs and references, and checks each edge's port and dtype."""
-        by_name = {node.name: step for node, step in self._steps.items()}
-        fed = set(self.fed)
-        read = {key for step in self._steps.values() for key in (*step.inputs, *step.controls)}
-        for name, port in sorted(read.union(self.fetches) - fed):
-            if name in by_name:
-                by_name[name].outputs.append((name, port))
-        by_reference = {
+    def __init__(
+        self, plan: Plan, nodes: Mapping[str, tuple[Node, BoundOp]], order: UpdateOrder
+    ) -> None:
+        self._plan, self._nodes, self._order = plan, nodes, order
+        self.slots: dict[TensorId, int] = {}
+        self._by_reference = {
             name
-            for name, step in by_name.items()
-            if step.bound.signature and any(arg.is_ref for arg in step.bound.signature.outputs)
+            for name, (_, bound) in nodes.items()
+            if bound.signature and any(arg.is_ref for arg in bound.signature.outputs)
         }
-        for step in self._steps.values():
-            step.controls = [key for key in step.controls if key[0] in by_name]
-            wanted = ports.input_ports(self.graph, step.node)
-            for at, (name, port) in enumerate(step.inputs):
-                takes = ports.port_at(wanted, at)
-                if name in by_reference and not (takes and takes.arg.is_ref):
-                    step.references.append(at)
-                dtypes = by_name[name].bound.dtypes if name in by_name else None
-                if dtypes is None:
-                    continue
-                reads = f"{step.node.name!r} reads {names.join(name, port)!r}"
-                if port >= len(dtypes):
-                    raise TfnbError(f"{reads}, but {name!r} has no such output")
-                if takes and takes.dtype and dtypes[port] not in (None, takes.dtype):
-                    raise TfnbError(f"{reads} as {takes.dtype}, but it is {dtypes[port]}")
 
-    def _sequence(
-        self, items: Iterable[Node | frames.Frame], kept: set[TensorId]
-    ) -> list[Step | Loop]:
-        """Returns the steps for a schedule, noting where each value that is not `kept` can go."""
-        sequence = [self._steps[i] if isinstance(i, Node) else self._loop(i) for i in items]
-        last: dict[TensorId, Step | Loop] = {}
-        for item in sequence:
-            controls = item.controls if isinstance(item, Step) else []
-            last.update((key, item) for key in (*item.inputs, *controls) if key in last)
-            last.update(dict.fromkeys(item.outputs, item))
-        for key, item in last.items():
-            if key not in kept:
-                item.done.append(key)
-        return sequence
+    def slot(self, key: TensorId) -> int:
+        return self.slots.setdefault(key, len(self.slots))
 
-    def _loop(self, frame: frames.Frame) -> Loop:
-        """Returns the steps of one TF1 loop."""
-        own = [self._steps[item] for item in frame.body if isinstance(item, Node)]
-        exits = [step for step in own if step.node.op in traits.EXIT_OPS]
-        nexts = [step for step in own if step.node.op in traits.BACK_EDGE_OPS]
-        kept = {key for step in (*exits, *nexts) for key in step.outputs}
-        enters = [self._steps[node] for node in frame.enters]
-        return Loop(frame.name, self._sequence(frame.body, kept), enters, exits, nexts)
+    def source(self, key: TensorId, reader: Node | None) -> TensorId:
+        """Returns a tensor, or its reference variable if the reader should see a new value."""
+        is_exposed = self._order.has_updates and key[1] == 0
+        variable = self._order.updated_behind(key[0], reader) if is_exposed else None
+        return (variable.name, 0) if variable else key
+
+    def steps(self) -> dict[str, Step]:
+        """Returns each node's step, which fills the slots that have been asked for by then."""
+        steps = {name: self._step(*pair) for name, pair in self._nodes.items()}
+        fed = set(self._plan.fed)
+        for (name, port), slot in self.slots.items():
+            if name in steps and (name, port) not in fed:
+                steps[name].outputs = sorted([*steps[name].outputs, (port, slot)])
+        return steps
+
+    def _step(self, node: Node, bound: BoundOp) -> Step:
+        keys = [self.source(names.split(tensor), node) for tensor in node.inputs]
+        step = Step(node, bound, [self.slot(key) for key in keys])
+        if self._plan.has_branches:
+            waited_for = (name for name in node.control_inputs if name in self._nodes)
+            step.controls = [self.slot((name, CONTROL)) for name in waited_for]
+        wanted, references = ports.input_ports(self._plan.graph, node), []
+        for at, (name, port) in enumerate(keys):
+            takes = ports.port_at(wanted, at)
+            if name in self._by_reference and not (takes and takes.arg.is_ref):
+                references.append(at)
+            dtypes = self._nodes[name][1].dtypes if name in self._nodes else None
+            if dtypes is None:
+                continue
+            if port >= len(dtypes):
+                raise TfnbError(f"{_reading(node, name, port)}, but {name!r} has no such output")
+            if takes and takes.dtype and dtypes[port] not in (None, takes.dtype):
+                reading = _reading(node, name, port)
+                raise TfnbError(f"{reading} as {takes.dtype}, but it is {dtypes[port]}")
+        step.references = tuple(references)
+        return step
+
+
+def _reading(node: Node, name: str, port: int) -> str:
+    return f"{node.name!r} reads {names.join(name, port)!r}"
+
+
+def _sequence(
+    schedule: Iterable[Node | frames.Frame], steps: Mapping[str, Step], kept: set[int]
+) -> list[Item]:
+    """Returns the items for a schedule, noting where each value that is not `kept` can go."""
+    items = [steps[i.name] if isinstance(i, Node) else _loop(i, steps) for i in schedule]
+    mark_last_uses(items, kept)
+    return list(items)
+
+
+def _loop(frame: frames.Frame, steps: Mapping[str, Step]) -> Loop:
+    """Returns the steps of one TF1 loop."""
+
+    def slots(nodes: Iterable[Node]) -> list[int]:
+        return [slot for node in nodes for slot in steps[node.name].writes]
+
+    own = [item for item in frame.body if isinstance(item, Node)]
+    carried = slots(node for node in own if node.op in traits.BACK_EDGE_OPS)
+    results = slots(node for node in own if node.op in traits.EXIT_OPS)
+    first_only = slots(node for node in frame.enters if not node.attrs.get("is_constant"))
+    body = _sequence(frame.body, steps, {*carried, *results})
+    return Loop(frame.name, body, slots(frame.enters), first_only, carried, results)
 
 
 def _bind(graph: Graph, node: Node, custom: Mapping[str, OpDefinition]) -> BoundOp | None:

@@ -5,12 +5,13 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from tfnb import spelling
 from tfnb.core import bodies, limits, names, traits
 from tfnb.core.attrs import FunctionRef
 from tfnb.core.dtypes import Array
+from tfnb.core.function import Function
 from tfnb.core.graph import Graph, derived
 from tfnb.core.names import TensorId
 from tfnb.core.node import Node
@@ -21,9 +22,12 @@ from tfnb.model.variables import Variables, variables
 from tfnb.ops import registry
 from tfnb.ops.registry import OpDefinition
 from tfnb.ops.state import LoopStack, Variable
+from tfnb.ops.support.threads import POOL
+from tfnb.progress import progress_bar
 from tfnb.runtime.executor import Executor, NodeError, Observer
 from tfnb.runtime.memory import MemoryBudget
-from tfnb.runtime.plan import CONTROL, Plan, describe
+from tfnb.runtime.plan import Plan, describe
+from tfnb.runtime.steps import CONTROL
 
 _MAX_KEPT_PLANS = 256
 
@@ -32,6 +36,14 @@ _MAX_KEPT_PLANS = 256
 def _plans(graph: Graph) -> dict[Hashable, Plan]:
     """Returns where a graph's plans are kept, for its runners to share."""
     return {}
+
+
+class _Request(NamedTuple):
+    """A plan that can run, with how many nodes it and its functions have."""
+
+    plan: Plan
+    size: int
+    initializers: list[Node]
 
 
 class UnsupportedError(TfnbError):
@@ -94,11 +106,15 @@ class Runner:
         self._executor = Executor(self._weak, self._observers, self._memory)
         self.calls: list[tuple[str, str]] = []
         # How many calls and embedded graphs are around this runner's own graph.
-        self._depth = 0
+        self._depth, self._depth_limit = 0, limits.CALL_DEPTH.value
         self._initialized: set[Node] = set()
-        self._kept = {} if custom or registry.registered else _plans(graph)
-        if len(self._kept) > _MAX_KEPT_PLANS:
-            self._kept.clear()
+        self._shared = {} if custom or registry.registered else _plans(graph)
+        if len(self._shared) > _MAX_KEPT_PLANS:
+            self._shared.clear()
+        # A step remembers which inputs kept its outputs within this limit.
+        self._tensor_limit = limits.TENSOR_BYTES.value
+        self._requests: dict[Hashable, _Request] = {}
+        self._bodies: dict[str, Plan] = {}
 
     @contextmanager
     def observed(self, observer: Observer) -> Iterator[None]:
@@ -109,18 +125,32 @@ class Runner:
         finally:
             self._observers.remove(observer)
 
-    def plan(self, fetches: Sequence[TensorId], fed: Iterable[TensorId]) -> tuple[Plan, int]:
-        """Returns the plan for a run, and how many nodes it and its functions have.
+    @contextmanager
+    def showing_progress(
+        self, fetches: Sequence[TensorId], fed: Iterable[TensorId], is_shown: bool = True
+    ) -> Iterator[None]:
+        """Shows a bar for a run inside the block, once it has taken long."""
+        with progress_bar(self._request(fetches, fed).size, "node", is_shown=is_shown) as bar:
+            self._executor.progress = bar.update if is_shown else None
+            try:
+                yield
+            finally:
+                self._executor.progress = None
 
-        Raises if a node that it needs is not fed and has no kernel.
-        """
+    def _shared_plan(self, key: Hashable, make: Callable[[], Plan]) -> Plan:
+        """Returns a plan that this runner or another of the graph has made, or makes it."""
+        key = key, self._tensor_limit
+        return self._shared.get(key) or self._shared.setdefault(key, make())
+
+    def _request(self, fetches: Sequence[TensorId], fed: Iterable[TensorId]) -> _Request:
+        """Plans a run. Raises if a node that it needs is not fed and has no kernel."""
         key = (tuple(fetches), tuple(fed))
-        if key not in self._kept:
-            self._kept[key] = Plan(self.graph, *key, self._custom)
-        parts = {"": self._kept[key]}
-        size = bodies.count_called_nodes(self.graph, parts[""].nodes)
+        if key in self._requests:
+            return self._requests[key]
+        plan = self._shared_plan(key, lambda: Plan(self.graph, *key, self._custom))
+        size = bodies.count_called_nodes(self.graph, plan.nodes)
         limits.NODES.check(size, "the graph with all its calls")
-        pending = list(parts.values())
+        parts, pending = {"": plan}, [plan]
         while pending and self.graph.library:
             for node in pending.pop().nodes:
                 for function in bodies.function_refs(self.graph, node):
@@ -130,19 +160,26 @@ class Runner:
         _refuse_unsupported(
             [(name, node) for name, part in parts.items() for node in part.unsupported]
         )
-        return parts[""], sum(len(part.nodes) for part in parts.values())
+        size = sum(len(part.nodes) for part in parts.values())
+        self._requests[key] = _Request(plan, size, initializers.needed_by(self.graph, plan.nodes))
+        return self._requests[key]
 
     def run(self, fetches: Sequence[TensorId], fed: Mapping[TensorId, Any]) -> list[Any]:
         """Returns the values of the fetches, after running any initializers that they need."""
-        plan, _ = self.plan(fetches, fed)
-        for node in initializers.needed_by(self.graph, plan.nodes):
+        request = self._request(fetches, fed)
+        for node in request.initializers:
             if node not in self._initialized:
                 self._initialized.add(node)
                 self._run_initializer(node)
-        self._executor.reset_repeats()
-        lasting = self.resources.values(), self._executor.constants.values()
-        with self._executor.underflow.watched(), self._memory.run(fed.values(), lasting):
-            return self._executor.run(plan, fed)
+        executor = self._executor
+        executor.start_run()
+        lasting = self.resources.values(), executor.constants.values()
+        with (
+            POOL.in_place_of_blas(),
+            executor.underflow.watched(),
+            self._memory.run(fed.values(), lasting),
+        ):
+            return executor.run(request.plan, fed.values())
 
     def _run_initializer(self, node: Node) -> None:
         """Runs an initializer, unless another view of the model has filled all that it would."""
@@ -155,31 +192,33 @@ class Runner:
         """Returns the plan for a function's body, making it only once."""
         found = self.graph.function(function.name)
         key = repr(function) if found.signature.attrs else function.name
-        if key not in self._kept:
-            body = bodies.body(self.graph, found, function.attrs)
-            arguments = [(node.name, 0) for node in body if node.op == bodies.ARGUMENT]
-            results = [node for node in body if node.op == bodies.RESULT]
-            if lacking := [node.name for node in results if not node.inputs]:
-                raise TfnbError(f"function {found.name!r} does not say what {lacking[0]!r} is")
-            fetches = [names.split(node.inputs[0]) for node in results]
-            effects = [(name, CONTROL) for name in bodies.effects(body, found)]
-            self._kept[key] = Plan(body, fetches + effects, arguments, self._custom)
-        return self._kept[key]
+        if key not in self._bodies:
+            self._bodies[key] = self._shared_plan(key, lambda: self._plan_body(found, function))
+        return self._bodies[key]
+
+    def _plan_body(self, found: Function, function: FunctionRef) -> Plan:
+        body = bodies.body(self.graph, found, function.attrs)
+        arguments = [(node.name, 0) for node in body if node.op == bodies.ARGUMENT]
+        results = [node for node in body if node.op == bodies.RESULT]
+        if lacking := [node.name for node in results if not node.inputs]:
+            raise TfnbError(f"function {found.name!r} does not say what {lacking[0]!r} is")
+        fetches = [names.split(node.inputs[0]) for node in results]
+        effects = [(name, CONTROL) for name in bodies.effects(body, found)]
+        return Plan(body, fetches + effects, arguments, self._custom)
 
     def call(self, caller: str, function: FunctionRef, inputs: Sequence[Any]) -> list[Any]:
         """Runs a library function on some values for a node, and returns its results."""
         plan = self._function_plan(function)
         if len(inputs) != len(plan.fed):
             raise TfnbError(f"{function.name!r} takes {counted(len(plan.fed), 'argument')}")
-        if self._depth + len(self.calls) >= limits.CALL_DEPTH.value:
+        if self._depth + len(self.calls) >= self._depth_limit:
             raise limits.CALL_DEPTH.error(f"calling {function.name!r}")
         self._executor.count_repeat()
         if self.on_call:
             self.on_call(function.name, inputs)
         self.calls.append((caller, function.name))
         try:
-            fed = dict(zip(plan.fed, inputs, strict=True))
-            values = self._executor.run(plan, fed, function.name)
+            values = self._executor.run(plan, inputs, function.name)
         finally:
             self.calls.pop()
         pairs = zip(plan.fetches, values, strict=True)

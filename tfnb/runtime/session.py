@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import os
+import threading
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from pathlib import Path
 
@@ -30,6 +31,9 @@ from tfnb.runtime.runner import Runner, SessionState
 
 class Session:
     """Runs a model as `run` does, but keeps its variables and tables from one call to the next.
+
+    From its second run on it also keeps its constants in memory, and so is faster than `run`.
+    Threads may share a session. Their calls then take turns.
 
     Args:
         model: A `Graph`, a path, an example's name, or anything else that `load` takes.
@@ -66,8 +70,14 @@ class Session:
         self._stored = load(model, checkpoint=checkpoint)
         model_for(self._stored, signature=signature, prefer_stored=signature is None)
         self._signature, self._initialize, self._seed = signature, initialize, seed
-        self._custom = definitions(ops)
+        self._custom, self._lock = definitions(ops), threading.RLock()
         self._start()
+
+    def __getstate__(self) -> dict[str, object]:
+        return self.__dict__ | {"_lock": None}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        self.__dict__.update(state, _lock=threading.RLock())
 
     def _start(self) -> None:
         """Forgets all that has run."""
@@ -100,16 +110,17 @@ class Session:
         if isinstance(outputs, Iterator):
             outputs = list(outputs)
         request = (tuple(feeds), repr(outputs), signature)
-        if request not in self._requests:
+        if (known := self._requests.get(request)) is None:
             graph = model_for(
                 self._stored, feeds, fetches=outputs, signature=signature, prefer_stored=True
             )
-            self._requests[request] = graph, api.resolve_fetches(graph, outputs, signature)
-        graph, fetches = self._requests[request]
+            known = self._requests[request] = graph, api.resolve_fetches(graph, outputs, signature)
+        graph, fetches = known
         fed = resolve_feeds(graph, with_names(graph, feeds, fetches.values(), signature), signature)
         # A variable may keep what it is fed, and the caller may fill that array again.
         fed = {tensor: value.copy() for tensor, value in fed.items()}
-        return api.evaluate(self._runner(graph), fed, fetches, progress=True)
+        with self._lock:
+            return api.evaluate(self._runner(graph), fed, fetches, progress=True)
 
     def _node_of(self, name: object) -> str:
         """Returns the node of the variable that a user has named, or raises."""
@@ -122,7 +133,8 @@ class Session:
         return node
 
     def _variable(self, node: str) -> Variable:
-        variable: Variable = self._runner(self._stored).run([(node, 0)], {})[0]
+        with self._lock:
+            variable: Variable = self._runner(self._stored).run([(node, 0)], {})[0]
         return variable
 
     def _has_value(self, node: str) -> bool:
@@ -141,15 +153,17 @@ class Session:
     def reset(self, variables: Names = None) -> None:
         """Puts some variables back as they started or, with none named, the whole session."""
         if variables is None:
-            self._start()
+            with self._lock:
+                self._start()
             return
         if not isinstance(variables, Iterable):
             raise TfnbError(f"names are a string or a list of strings, not {type_of(variables)}")
         # A new session knows what a SavedModel's loader assigns, which no checkpoint holds.
         new = copy.copy(self)
         new._start()
-        for node in [self._node_of(name) for name in names.listed(variables)]:
-            self._variable(node).value = new._variable(node).value
+        with self._lock:
+            for node in [self._node_of(name) for name in names.listed(variables)]:
+                self._variable(node).value = new._variable(node).value
 
     @property
     def graph(self) -> Graph:
@@ -157,12 +171,13 @@ class Session:
         saved, changed = variables(self._stored).values, {}
         # The loader gives these their values each time, so they have no place in a checkpoint.
         unsaved = initializers.assigned_at_load(self._stored).keys() - saved.keys()
-        for name in (name for name in self._names_with_values() if name not in unsaved):
-            variable = self._variable(name)
-            if variable.value is not None or name not in saved:
-                dtype = self._stored[name].attrs["dtype"].base
-                changed[name] = Tensor.from_array(variable.read(), dtype)
-        return self._with_tables(with_values(self._stored, changed))
+        with self._lock:
+            for name in (name for name in self._names_with_values() if name not in unsaved):
+                variable = self._variable(name)
+                if variable.value is not None or name not in saved:
+                    dtype = self._stored[name].attrs["dtype"].base
+                    changed[name] = Tensor.from_array(variable.read(), dtype)
+            return self._with_tables(with_values(self._stored, changed))
 
     def _with_tables(self, graph: Graph) -> Graph:
         """Returns a graph whose checkpoint has the present contents of the tables in it."""
@@ -210,7 +225,8 @@ class _Variables(Mapping[str, Array]):
     def __getitem__(self, name: str) -> Array:
         node = self._session._node_of(name)
         try:
-            return api.as_result(name, self._session._variable(node))
+            with self._session._lock:
+                return api.as_result(name, self._session._variable(node))
         except TfnbError as error:
             if self._session._has_value(node):
                 raise

@@ -16,20 +16,19 @@ class Underflow:
     """Notices underflow in the kernels that run inside `watched`."""
 
     def __init__(self) -> None:
-        self._has_happened = False
+        self.has_happened = False
 
     def watched(self) -> np.errstate:
         """Returns a context in which NumPy reports underflow here, and ignores other errors."""
         return np.errstate(all="ignore", under="call", call=self._note)
 
     def _note(self, kind: str, flags: int) -> None:
-        self._has_happened = True
+        self.has_happened = True
 
     def flushed(self, results: list[Any]) -> list[Any]:
         """Returns the results of the kernel that has just run, without subnormal numbers."""
-        if self._has_happened:
-            results, self._has_happened = list(map(_flushed, results)), False
-        return results
+        self.has_happened = False
+        return list(map(_flushed, results))
 
 
 def _flushed(value: Any) -> Any:

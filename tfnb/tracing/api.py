@@ -22,8 +22,8 @@ from tfnb.model.resolver import InputShapes, Names, Resolver
 from tfnb.ops.custom import Kernels, definitions
 from tfnb.runtime.api import resolve_fetches
 from tfnb.runtime.feeds import Feeds, loaded_feeds, resolve_feeds, with_names
-from tfnb.runtime.plan import CONTROL
 from tfnb.runtime.session import Session
+from tfnb.runtime.steps import CONTROL
 from tfnb.tracing.program import Program
 from tfnb.tracing.recording import Recording
 

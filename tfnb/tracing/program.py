@@ -17,11 +17,10 @@ from tfnb.errors import TfnbError
 from tfnb.model import nested
 from tfnb.ops.registry import OpDefinition
 from tfnb.ops.state import DEAD, Position, Variable
-from tfnb.progress import progress_bar
-from tfnb.runtime.api import progress_observer
 from tfnb.runtime.memory import MemoryBudget, Spare
-from tfnb.runtime.plan import CONTROL, needed_nodes
+from tfnb.runtime.plan import needed_nodes
 from tfnb.runtime.runner import Runner
+from tfnb.runtime.steps import CONTROL
 
 
 class Event(NamedTuple):
@@ -108,11 +107,9 @@ class Program:
                     emit(self.graph[name], arguments)
 
         runner.on_call = on_call
-        _, count = runner.plan(self.ends, self.fed)
         with (
             suppress(Finished),
-            progress_bar(count, "node") as bar,
-            runner.observed(progress_observer(bar)),
+            runner.showing_progress(self.ends, self.fed),
             runner.observed(observe),
         ):
             for name, last_port in dict(sorted(self.fed, key=lambda key: key[1])).items():

@@ -52,7 +52,7 @@ def _clamp_shift(y: Array) -> Any:
     return np.clip(y, y.dtype.type(0), y.dtype.type(8 * y.itemsize - 1))
 
 
-_FUNCTIONS: dict[str, _Function] = {
+FUNCTIONS: dict[str, _Function] = {
     "Add": np.add,
     "AddV2": np.add,
     "Sub": np.subtract,
@@ -88,9 +88,9 @@ _FUNCTIONS: dict[str, _Function] = {
 }
 
 
-@op(*_FUNCTIONS, shape=broadcast_dims, elementwise=True)
+@op(*FUNCTIONS, shape=broadcast_dims, elementwise=True)
 def binary(x: Array, y: Array, *, op: str) -> Any:
-    return _FUNCTIONS[op](upcast(x), upcast(y))
+    return FUNCTIONS[op](upcast(x), upcast(y))
 
 
 @op("Complex", shape=broadcast_dims, elementwise=True)

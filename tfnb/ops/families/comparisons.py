@@ -12,7 +12,7 @@ from tfnb.ops.registry import op
 from tfnb.ops.support.arithmetic import broadcast_dims, equal_dims, upcast
 from tfnb.ops.tensor_info import MAX_EVALUATED_ELEMENTS, TensorInfo
 
-_FUNCTIONS: dict[str, Callable[[Array, Array], Any]] = {
+FUNCTIONS: dict[str, Callable[[Array, Array], Any]] = {
     "Less": np.less,
     "LessEqual": np.less_equal,
     "Greater": np.greater,
@@ -22,9 +22,9 @@ _FUNCTIONS: dict[str, Callable[[Array, Array], Any]] = {
 }
 
 
-@op(*_FUNCTIONS, shape=broadcast_dims, elementwise=True)
+@op(*FUNCTIONS, shape=broadcast_dims, elementwise=True)
 def compare(x: Array, y: Array, *, op: str) -> Any:
-    return _FUNCTIONS[op](upcast(x), upcast(y))
+    return FUNCTIONS[op](upcast(x), upcast(y))
 
 
 def _equality_dims(x: TensorInfo, y: TensorInfo, *, incompatible_shape_error: bool) -> Dims | None:

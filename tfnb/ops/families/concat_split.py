@@ -1,6 +1,7 @@
 """Joining and splitting."""
 
 import itertools
+from typing import Any
 
 import numpy as np
 
@@ -90,11 +91,16 @@ def _split_dims(axis: TensorInfo, x: TensorInfo, *, num_split: int) -> list[Dims
     return repeat_shape(replace_dim(x.dims, at, size), num_split)
 
 
+def split_indices(axis: Array, x: Array, count: int) -> list[Any]:
+    """Returns the index of each of so many equal parts of an array."""
+    at = normalize_axis(axis.item(), x.ndim)
+    size = divide_dim(x.shape[at], count, "the dimension") or 0
+    return [axis_index(at, slice(n * size, (n + 1) * size)) for n in range(count)]
+
+
 @op("Split", shape=_split_dims, moves=(1,))
 def split(axis: Array, x: Array, *, num_split: int) -> list[Array]:
-    at = normalize_axis(axis.item(), x.ndim)
-    size = divide_dim(x.shape[at], num_split, "the dimension") or 0
-    return [x[axis_index(at, slice(n * size, (n + 1) * size))] for n in range(num_split)]
+    return [x[index] for index in split_indices(axis, x, num_split)]
 
 
 def _part_sizes(dim: Dim, sizes: Dims) -> Dims:

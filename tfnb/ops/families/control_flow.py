@@ -41,8 +41,10 @@ def _merge_infos(inputs: list[TensorInfo]) -> list[TensorInfo]:
 
 @op("Merge", "RefMerge", shape=_merge_infos, evaluated=False)
 def merge(inputs: list[Any]) -> list[Any]:
-    index = next(at for at, value in enumerate(inputs) if value is not DEAD)
-    return [inputs[index], np.int32(index)]
+    index = 0
+    while inputs[index] is DEAD:
+        index += 1
+    return [inputs[index], np.array(index, np.int32)]
 
 
 @op(

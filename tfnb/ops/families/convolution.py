@@ -1,77 +1,15 @@
 """Convolutions: plain, grouped and depthwise, in one to three dimensions."""
 
 import math
-from collections.abc import Iterator, Sequence
 from typing import Any
-
-import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dim, Dims, dim_product, merge_dim, require
 from tfnb.ops.registry import op
 from tfnb.ops.support.arithmetic import upcast
+from tfnb.ops.support.convolving import convolve
 from tfnb.ops.support.windows import Layout, Window
 from tfnb.ops.tensor_info import TensorInfo
-
-# Patches are copied for BLAS in blocks of about this many elements, which stay in the cache.
-_BLOCK = 1 << 19
-# Each block makes BLAS repack the filter, which takes this many rows to pay off.
-_FEWEST_ROWS = 256
-
-
-def _block_indices(places: Sequence[int], most: int) -> Iterator[tuple[Any, ...]]:
-    """Yields indices that cut an array into contiguous parts of at most `most` places."""
-    axis = next(at for at in range(len(places)) if math.prod(places[at + 1 :]) <= most)
-    parts = -(-places[axis] // (most // math.prod(places[axis + 1 :])))
-    step = -(-places[axis] // parts)
-    for outer in np.ndindex(*places[:axis]):
-        for start in range(0, places[axis], step):
-            yield (*outer, slice(start, start + step))
-
-
-def _convolve_depthwise(patches: Array, filters: Array) -> Array:
-    """Convolves patches with a depthwise filter, through einsum.
-
-    Each output channel reads one input channel, which leaves nothing for BLAS to do.
-    """
-    rank, channels = filters.ndim - 2, patches.shape[-1]
-    places, elements = patches.shape[: rank + 1], "ijk"[:rank]
-    columns = np.moveaxis(filters.reshape(*filters.shape[:rank], channels, -1), -1, 0)
-    if patches.strides[rank] == channels * patches.itemsize:
-        # Without a stride, a whole row of the image can be einsum's inner loop.
-        rows = np.moveaxis(patches, rank, -2)
-        patches, columns = rows.reshape(*rows.shape[:-2], -1), np.tile(columns, places[-1])
-    results = [
-        np.einsum(f"...{elements}c,{elements}c->...c", patches, np.ascontiguousarray(column))
-        for column in columns
-    ]
-    result: Array = results[0] if len(results) == 1 else np.stack(results, -1)
-    return result.reshape(*places, -1)
-
-
-def convolve(x: Array, filters: Array, window: Window, fill: Any = 0) -> Array:
-    """Convolves a batch whose channels are last, in the arrays' own dtype.
-
-    The filters' axes are the spatial ones, the inputs of one group, and all outputs.
-    """
-    *sizes, depth, outputs = filters.shape
-    places = (len(x), *window.counts(x.shape[1:-1], sizes))
-    if not (x.size and filters.size):
-        return np.zeros((*places, outputs), x.dtype)
-    patches, groups = window.patches(x, sizes, fill), x.shape[-1] // depth
-    if depth == 1 and outputs < groups * 8 and groups > 1:
-        return _convolve_depthwise(patches, filters)
-    width = filters.size // outputs
-    matrices = filters.reshape(width, groups, -1).swapaxes(0, 1)
-    result = np.empty((*places, outputs), x.dtype)
-    is_copied = groups > 1 or not patches.flags.c_contiguous
-    most = max(_BLOCK // (width * groups), _FEWEST_ROWS) if is_copied else result.size
-    for block in _block_indices(places, most):
-        part, into = patches[block], result[block].reshape(-1, groups, outputs // groups)
-        part = np.moveaxis(part.reshape(*part.shape[:-1], groups, depth), -2, 0)
-        rows = np.ascontiguousarray(part).reshape(groups, -1, width)
-        np.matmul(rows, matrices, out=into.swapaxes(0, 1))
-    return result
 
 
 def as_grouped_filter(filters: Array) -> Array:

@@ -14,14 +14,18 @@ from tfnb.ops.tensor_info import TensorInfo
 _ROW = 4096
 
 
-def normalize(x: Array, *vectors: Array, epsilon: float) -> Array:
-    """Applies a scale, an offset, a mean and a variance to the last axis.
+def normalizing_terms(*vectors: Array, epsilon: float) -> list[Array]:
+    """Returns what to subtract, multiply by and add, for a scale, offset, mean and variance.
 
     The mean is subtracted first. Folded into the offset, a large one would cost precision.
     """
     scale, offset, mean, variance = vectors
-    terms = [mean, scale / np.sqrt(variance + variance.dtype.type(epsilon)), offset]
-    shape = x.shape
+    return [mean, scale / np.sqrt(variance + variance.dtype.type(epsilon)), offset]
+
+
+def normalize(x: Array, *vectors: Array, epsilon: float) -> Array:
+    """Applies a scale, an offset, a mean and a variance to the last axis."""
+    terms, shape = normalizing_terms(*vectors, epsilon=epsilon), x.shape
     if x.size > 8 * _ROW and x.ndim > 2 and shape[-1] < _ROW and x.flags.c_contiguous:
         x = x.reshape(-1, shape[-2] * shape[-1])
         terms = [np.tile(term, shape[-2]) for term in terms]

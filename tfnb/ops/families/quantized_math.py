@@ -10,10 +10,11 @@ import numpy as np
 from tfnb.core.dtypes import Array, DType
 from tfnb.ops.dims import Dims, broadcast, merge_dim, require
 from tfnb.ops.families.binary import bias_add_dims
-from tfnb.ops.families.convolution import convolution_dims, convolve, multiply_adds
+from tfnb.ops.families.convolution import convolution_dims, multiply_adds
 from tfnb.ops.families.linalg import matmul_cost, matmul_dims
 from tfnb.ops.registry import op
-from tfnb.ops.support import quantization
+from tfnb.ops.support import blas, quantization
+from tfnb.ops.support.convolving import convolve
 from tfnb.ops.support.quantization import as_float32, dims_with_range
 from tfnb.ops.support.windows import Window
 from tfnb.ops.tensor_info import TensorInfo
@@ -143,7 +144,7 @@ def matrix_product(
     # Every sum is exact, so taking the inner axis in blocks changes nothing but the memory.
     step = max(_BLOCK // max(len(a) + b.shape[1], 1), _FEWEST_ROWS)
     products = (
-        np.matmul(*_as_floats(a[:, at : at + step], b[at : at + step], zeros))
+        blas.matmul(*_as_floats(a[:, at : at + step], b[at : at + step], zeros))
         for at in range(0, max(len(b), 1), step)
     )
     return _with_product_range(reduce(partial(np.add, dtype=np.float64), products), bounds)

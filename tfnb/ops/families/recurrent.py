@@ -5,6 +5,7 @@ import numpy as np
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dim, Dims, dim_product, dim_sum, merge_dim, merge_shapes, require
 from tfnb.ops.registry import op, shape_only
+from tfnb.ops.support import blas
 from tfnb.ops.support.arithmetic import sigmoid, upcast
 from tfnb.ops.tensor_info import TensorInfo
 
@@ -69,9 +70,9 @@ def lstm_sequence(
     (length, batch, width), count = x.shape, int(steps)
     require(0 <= count <= length, f"it cannot take {count} steps through an input of {length}")
     results = np.zeros((7, length, *cell.shape), x.dtype)
-    from_inputs = x[:count].reshape(count * batch, width) @ weights[:width] + bias
+    from_inputs = blas.matmul(x[:count].reshape(count * batch, width), weights[:width]) + bias
     for time, gates in enumerate(from_inputs.reshape(count, batch, len(bias))):
-        entry, fresh, forget, release = np.split(gates + hidden @ weights[width:], 4, 1)
+        entry, fresh, forget, release = np.split(gates + blas.matmul(hidden, weights[width:]), 4, 1)
         if op == "BlockLSTMV2":
             fresh, forget = forget, fresh
         if use_peephole:
@@ -120,8 +121,9 @@ def _gru_dims(x: TensorInfo, hidden: TensorInfo, *parameters: TensorInfo) -> lis
 )
 def gru_cell(x: Array, hidden: Array, *parameters: Array) -> list[Array]:
     gate_weights, weights, gate_bias, bias = parameters
-    reset, update = np.split(sigmoid(np.hstack([x, hidden]) @ gate_weights + gate_bias), 2, 1)
-    fresh = np.tanh(np.hstack([x, hidden * reset]) @ weights + bias)
+    gates = blas.matmul(np.hstack([x, hidden]), gate_weights) + gate_bias
+    reset, update = np.split(sigmoid(gates), 2, 1)
+    fresh = np.tanh(blas.matmul(np.hstack([x, hidden * reset]), weights) + bias)
     return [reset, update, fresh, update * (hidden - fresh) + fresh]
 
 

@@ -8,6 +8,7 @@ from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dim, Dims, merge_shapes
 from tfnb.ops.families.convolution import as_grouped_filter, convolution_dims, multiply_adds
 from tfnb.ops.registry import op
+from tfnb.ops.support import blas
 from tfnb.ops.support.arithmetic import upcast
 from tfnb.ops.support.arrays import vector_as_dims_of_rank
 from tfnb.ops.support.windows import Window
@@ -72,7 +73,7 @@ def transposed_convolution(
         rows = _split_groups(gradient, groups)
         for element, outputs, inputs in window.taps(shape[1:-1], filters.shape[:-2]):
             weights = _split_groups(filters[element], groups).swapaxes(1, 2)
-            spread = rows * weights if weights.shape[1] == 1 else rows @ weights
+            spread = rows * weights if weights.shape[1] == 1 else blas.matmul(rows, weights)
             result[inputs] += spread.swapaxes(0, 1).reshape(*gradient.shape[:-1], -1)[outputs]
     return window.layout.from_channels_last(result)
 
@@ -113,6 +114,6 @@ def filter_gradient(x: Array, sizes: Array, gradient: Array, *, op: str, **attrs
                 _split_groups(x[inputs], groups),
                 _split_groups(gradient[outputs], groups),
             )
-            sums = seen.swapaxes(1, 2) @ wanted
+            sums = blas.matmul(seen.swapaxes(1, 2), wanted)
             filters[element] = sums.swapaxes(0, 1).reshape(filters.shape[-2:])
     return result

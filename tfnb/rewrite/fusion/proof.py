@@ -20,8 +20,8 @@ from tfnb.rewrite.fusion.levels import Level, value_inputs
 from tfnb.rewrite.fusion.part import Part
 from tfnb.rewrite.fusion.sites import Site
 from tfnb.runtime import api as running
-from tfnb.runtime.plan import CONTROL
 from tfnb.runtime.runner import Runner, UnsupportedError
+from tfnb.runtime.steps import CONTROL
 
 # What an open dimension gets in made-up inputs.
 _OPEN_SIZE = 2

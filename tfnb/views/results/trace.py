@@ -11,7 +11,7 @@ from tfnb import spelling
 from tfnb.core import bodies, names
 from tfnb.errors import TfnbError, counted, listing
 from tfnb.model.resolver import Names
-from tfnb.runtime.plan import CONTROL
+from tfnb.runtime.steps import CONTROL
 from tfnb.tracing import causes, loops
 from tfnb.tracing.api import Trace
 from tfnb.views import formatting

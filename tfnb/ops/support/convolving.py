@@ -1,0 +1,224 @@
+"""Computes a convolution in blocks that stay in the cache, on all cores."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tfnb.core.dtypes import Array
+from tfnb.ops.support.threads import (
+    FEWEST_SHARED_STEPS,
+    POOL,
+    STEPS_PER_ELEMENT,
+    Block,
+    blocks_along,
+    even_slices,
+)
+from tfnb.ops.support.windows import Window
+
+# Patches are copied for BLAS in blocks of about this many elements, which stay in the cache.
+_BLOCK = 1 << 19
+# Each block makes BLAS repack the filter, which takes this many rows to pay off.
+_FEWEST_ROWS = 256
+# An inner loop of einsum is near its full speed from this length on.
+_LONG_LOOP = 128
+
+# An element-wise step, `function(y, operand, out=y)`. The operand's shape is the end of y's.
+InPlace = tuple[Callable[..., Any], Array]
+
+
+def convolve(
+    x: Array, filters: Array, window: Window, fill: Any = 0, then: Sequence[InPlace] = ()
+) -> Array:
+    """Convolves a batch whose channels are last, in the arrays' own dtype.
+
+    The filters' axes are the spatial ones, the inputs of one group, and all outputs. The steps in
+    `then` are applied to each block of the result while it is still in the cache.
+    """
+    if not (x.size and filters.size):
+        return np.zeros(result_shape(x.shape, filters.shape, window), x.dtype)
+    with POOL.in_place_of_blas() as threads:
+        shape, parts = _cut(x.shape, filters.shape, window, x.itemsize, threads)
+        x, result = np.ascontiguousarray(x), np.empty(shape, x.dtype)
+        compute = _method(x.shape[-1], filters.shape)(filters, x.shape[-1], window, shape)
+
+        def fill_block(part: _Part) -> None:
+            y = result[part.block]
+            compute(part.patches(x, fill), part.block, y)
+            for function, operand in then:
+                function(y, operand[part.block[len(shape) - operand.ndim :]], out=y)
+
+        POOL.for_each(fill_block, parts)
+    return result
+
+
+def result_shape(x: Sequence[int], filters: Sequence[int], window: Window) -> tuple[int, ...]:
+    """Returns the shape of what `convolve` gives for an input's and a filter's."""
+    return (x[0], *window.counts(x[1:-1], filters[:-2]), filters[-1])
+
+
+def for_each_place(x: Array, places: int) -> Array:
+    """Repeats the channels along a row of the image, since NumPy is slow on short rows."""
+    return x[..., None, :].repeat(places, -2)
+
+
+class _Part(NamedTuple):
+    """A block of the result, and where its patches are in the input.
+
+    Attributes:
+        shape: Of the patches: the batch, the window's places, its elements and the channels.
+        strides: Of the patches, in the input or else in its padded copy.
+        offset: Of the first patch, likewise.
+        padded: The shape of that copy, or None where no patch reaches into the padding.
+        source: What the copy takes from the input.
+        target: Where it puts that.
+    """
+
+    block: Block
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    offset: int
+    padded: tuple[int, ...] | None
+    source: Block
+    target: Block
+
+    def patches(self, x: Array, fill: Any) -> Array:
+        """Returns a view of the patches, for a contiguous input."""
+        if self.padded:
+            copy = np.full(self.padded, fill, x.dtype) if fill else np.zeros(self.padded, x.dtype)
+            copy[self.target] = x[self.source]
+            x = copy
+        return np.ndarray(self.shape, x.dtype, x, self.offset, self.strides)
+
+
+@lru_cache(512)
+def _cut(
+    x: tuple[int, ...], filters: tuple[int, ...], window: Window, itemsize: int, threads: int
+) -> tuple[tuple[int, ...], list[_Part]]:
+    """Returns the shape of a convolution's result, and the parts to compute it in."""
+    shape = result_shape(x, filters, window)
+    *places, outputs = shape
+    rows, width, method = math.prod(places), math.prod(filters[:-1]), _method(x[-1], filters)
+    steps = width * STEPS_PER_ELEMENT if method is _depthwise else width + 2 * STEPS_PER_ELEMENT
+    if rows * outputs * steps < FEWEST_SHARED_STEPS:
+        threads = 1
+    most = max(_BLOCK // max(math.prod(filters[:-2]) * x[-1], outputs), _FEWEST_ROWS)
+    # With few rows, most of the work is to repack the filter, so the threads share that instead.
+    if method is _plain and rows <= min(most, outputs):
+        blocks = blocks_along(shape, len(places), threads, multiple=16)
+    else:
+        blocks = [(*part, slice(None)) for part in _contiguous_parts(places, most, threads)]
+    return shape, [_part(block, shape, x, filters[:-2], window, itemsize) for block in blocks]
+
+
+def _contiguous_parts(places: Sequence[int], most: int, threads: int) -> Iterator[Block]:
+    """Yields parts of an array that have about `most` places, and that threads share evenly."""
+    most = min(most, -(-math.prod(places) // threads))
+    axis = next(at for at in range(len(places)) if math.prod(places[at + 1 :]) <= most)
+    count = -(-math.prod(places[axis:]) // most)
+    count += -count % threads
+    inner = (slice(None),) * (len(places) - axis - 1)
+    for outer in np.ndindex(*places[:axis]):
+        for part in even_slices(places[axis], count):
+            yield (*(slice(at, at + 1) for at in outer), part, *inner)
+
+
+def _part(
+    block: Block,
+    result: Sequence[int],
+    x: Sequence[int],
+    sizes: Sequence[int],
+    window: Window,
+    itemsize: int,
+) -> _Part:
+    """Works out where the patches of a block are."""
+    batch, *places = (range(count)[part] for count, part in zip(result[:-1], block, strict=False))
+    pads = window.pads(x[1:-1], sizes)
+    axes = zip(places, sizes, window.strides, window.dilations, pads, strict=True)
+    reach = [batch] + [
+        range(at[0] * step - before, at[-1] * step + (size - 1) * gap + 1 - before)
+        for at, size, step, gap, (before, _) in axes
+    ]
+    inside = [range(max(r.start, 0), min(r.stop, n)) for r, n in zip(reach, x, strict=False)]
+    padded = None if inside == reach else (*map(len, reach), x[-1])
+    held = padded or x
+    *steps, channel = (itemsize * math.prod(held[axis + 1 :]) for axis in range(len(held)))
+    moves = (a * b for a, b in zip(steps[1:] * 2, window.strides + window.dilations, strict=True))
+    starts = [part.start - whole.start for part, whole in zip(inside, reach, strict=True)]
+    return _Part(
+        block,
+        (len(batch), *map(len, places), *sizes, x[-1]),
+        (steps[0], *moves, channel),
+        0 if padded else sum(r.start * step for r, step in zip(reach, steps, strict=True)),
+        padded,
+        tuple(slice(r.start, r.start + len(r)) for r in inside),
+        tuple(slice(start, start + len(r)) for start, r in zip(starts, inside, strict=True)),
+    )
+
+
+# Computes a block of the result from its patches, into the array that it is given.
+_Compute = Callable[[Array, Block, Array], None]
+
+
+def _method(channels: int, filters: Sequence[int]) -> Callable[..., _Compute]:
+    """Returns the function that prepares to compute blocks, for filters of some shape."""
+    depth, outputs = filters[-2:]
+    if depth == channels:
+        return _plain
+    return _depthwise if depth == 1 and outputs < channels * 8 else _grouped
+
+
+def _plain(filters: Array, channels: int, window: Window, result: Sequence[int]) -> _Compute:
+    """Copies the patches into rows, which BLAS multiplies by the filters."""
+    matrix = filters.reshape(-1, filters.shape[-1])
+
+    def compute(patches: Array, block: Block, y: Array) -> None:
+        rows = np.ascontiguousarray(patches).reshape(-1, len(matrix))
+        np.matmul(rows, matrix[:, block[-1]], out=y.reshape(len(rows), -1))
+
+    return compute
+
+
+def _grouped(filters: Array, channels: int, window: Window, result: Sequence[int]) -> _Compute:
+    """Does as `_plain` does, with a product for each group of channels."""
+    groups, width = channels // filters.shape[-2], math.prod(filters.shape[:-1])
+    matrices = filters.reshape(width, groups, -1).swapaxes(0, 1)
+
+    def compute(patches: Array, block: Block, y: Array) -> None:
+        by_group = np.moveaxis(patches.reshape(*patches.shape[:-1], groups, -1), -2, 0)
+        rows = np.ascontiguousarray(by_group).reshape(groups, -1, width)
+        np.matmul(rows, matrices, out=y.reshape(rows.shape[1], groups, -1).swapaxes(0, 1))
+
+    return compute
+
+
+def _depthwise(filters: Array, channels: int, window: Window, result: Sequence[int]) -> _Compute:
+    """Uses einsum, since each output channel reads one input, which leaves nothing for BLAS."""
+    rank, multiplier = filters.ndim - 2, filters.shape[-1] // channels
+    equation = "...{0}c,{0}c->...c".format("ijk"[:rank])
+    columns = [filters[..., 0, at::multiplier] for at in range(multiplier)]
+
+    def by_place(patches: Array, block: Block, y: Array) -> None:
+        for at, column in enumerate(columns):
+            np.einsum(equation, patches, column, out=y[..., at::multiplier])
+
+    # A whole row of the image makes a longer inner loop, but with a stride it must be copied.
+    if channels >= _LONG_LOOP * (3 if window.strides[-1] == 1 else 1):
+        return by_place
+    columns = [for_each_place(column, result[-2]) for column in columns]
+    order = (*range(rank), *range(rank + 1, 2 * rank + 1), rank, -1)
+
+    def by_row(patches: Array, block: Block, y: Array) -> None:
+        rows = _as_rows(patches.transpose(order))
+        for at, column in enumerate(columns):
+            weights, into = _as_rows(column[..., block[-2], :]), _as_rows(y)[..., at::multiplier]
+            np.einsum(equation, rows, weights, out=into)
+
+    return by_row
+
+
+def _as_rows(x: Array) -> Array:
+    """Merges the last spatial axis with the channels."""
+    return x.reshape(*x.shape[:-2], -1)
