@@ -36,7 +36,9 @@ def loaded_feeds(
     if isinstance(feeds, np.ndarray):
         return {UNNAMED: feeds}
     if not isinstance(feeds, Mapping | None):
-        raise TfnbError(f"feeds are a dict of values by tensor name or one array, not {type_of(feeds)}")
+        raise TfnbError(
+            f"feeds are a dict of values by tensor name or one array, not {type_of(feeds)}"
+        )
     return feeds or {}
 
 
