@@ -31,13 +31,8 @@ lint: .venv/.dev
 installs: .venv/.dev
 	$(BIN)/python scripts/check_install.py
 
-bench: .venv/.dev .venv-peers/.done
-	$(BIN)/python -m benchmarks --peers .venv-peers/bin/python $(BENCH_FLAGS)
-
-.venv-peers/.done:
-	$(PYTHON) -m venv .venv-peers
-	.venv-peers/bin/python -m pip install --quiet netron tensorboard "setuptools<81" ai-edge-model-explorer
-	touch $@
+bench: .venv/.dev
+	$(BIN)/python -m benchmarks $(BENCH_FLAGS)
 
 protos: .venv/.dev
 	$(BIN)/python scripts/compile_protos.py

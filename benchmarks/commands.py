@@ -1,67 +1,82 @@
-"""Commands and runs, beside TensorFlow's."""
+"""Measures whole commands beside the TensorFlow programs that do the same work."""
 
-import statistics
-import subprocess
 import sys
-from pathlib import Path
 
-from benchmarks.measure import TFNB, Command, Usage, heading, ratio, row, side_by_side
+from benchmarks import report
+from benchmarks.bench import Bench
+from benchmarks.environments import Unavailable
+from benchmarks.measure import IN_TENSORFLOW, TFNB, Usage, side_by_side
 
+_TOOLS = IN_TENSORFLOW / "tools.py"
 _HEXAGON = (
     'rewrite_quantized_stripped_model_for_hexagon(input_shape0="1,299,299,3" input_type0=float)'
 )
 _PARSE = (
     "import sys; from tfnb import proto; proto.GraphDef.FromString(open(sys.argv[1], 'rb').read())"
 )
+_DRAWING_MEMORY = report.Target(200, "200 MB")
 
 
-def _both(usage: Usage) -> str:
-    return f"{usage.seconds:.2f} s, {usage.megabytes:,.0f} MB"
+def measure(bench: Bench) -> None:
+    report.comparison_heading("Whole process")
+    for work in (_check_and_shapes, _header, _hexagon, _draw):
+        work(bench)
 
 
-def _printed(command: Command) -> float:
-    return float(subprocess.run(command, capture_output=True, check=True).stdout)
+def _compare(label: str, ours: Usage, peer: str, theirs: Usage, target: report.Target) -> None:
+    report.comparison(label, ours, f"{peer}: {theirs}", ours.seconds / theirs.seconds, target)
 
 
-def measure(graphs: Path, oracle: Path, scratch: Path, rounds: int) -> None:
-    heading("Work", "tfnb", "Peer", "Ratio")
-    floats, codes = graphs / "inception_v3.pb", graphs / "inception_v3_quantized.pb"
-    reference, out = oracle / "reference.py", scratch / "out.pb"
-    ours, theirs = side_by_side(
-        rounds,
-        [*TFNB, "header", "--graphs", floats],
-        [oracle / "tf2", reference, "kernels", floats],
+def _check_and_shapes(bench: Bench) -> None:
+    graph, names = bench.graphs.path("training_50k"), ("check", "shapes")
+    *ours, theirs = side_by_side(
+        bench.rounds,
+        *([*TFNB, name, graph] for name in names),
+        [bench.environments.tensorflow2(), _TOOLS, "import", graph],
     )
-    row(
-        "`header`, `inception_v3`",
-        _both(ours),
-        f"TensorFlow 2.22: {_both(theirs)}",
-        ratio(ours.seconds, theirs.seconds),
-    )
-    flags = ["--in_graph", codes, "--out_graph", out, "--inputs=Mul", "--outputs=softmax"]
+    for name, usage in zip(names, ours, strict=True):
+        peer = "Importing it in TensorFlow 2.22"
+        _compare(f"`{name}`, `training_50k`", usage, peer, theirs, report.faster(5))
+
+
+def _header(bench: Bench) -> None:
+    graph = bench.graphs.path("inception_v3")
     ours, theirs = side_by_side(
-        rounds,
+        bench.rounds,
+        [*TFNB, "header", "--graphs", graph],
+        [bench.environments.tensorflow2(), _TOOLS, "header", graph],
+    )
+    _compare("`header`, `inception_v3`", ours, "TensorFlow 2.22", theirs, report.faster(10))
+
+
+def _hexagon(bench: Bench) -> None:
+    label, target = "Hexagon transform, `inception_v3_quantized`", report.faster(5)
+    try:
+        python = bench.environments.tensorflow1()
+    except Unavailable as reason:
+        report.not_measured(label, reason, target)
+        return
+    graph, out = bench.graphs.path("inception_v3_quantized"), bench.scratch / "out.pb"
+    flags = ["--in_graph", graph, "--out_graph", out, "--inputs=Mul", "--outputs=softmax"]
+    ours, theirs = side_by_side(
+        bench.rounds,
         [*TFNB, "transform", *flags, "--transforms", _HEXAGON],
-        [oracle / "tf1", reference, "transform", codes, out, "Mul", "softmax", _HEXAGON],
+        [python, _TOOLS, "transform", graph, out, _HEXAGON],
     )
-    label = "Hexagon transform, `inception_v3_quantized`"
-    row(
-        label, _both(ours), f"TensorFlow 1.15: {_both(theirs)}", ratio(ours.seconds, theirs.seconds)
-    )
-    script = Path(__file__).with_name("warm_run.py")
-    for graph, python, version in ((floats, "tf2", "2.22"), (codes, "tf1", "1.15")):
-        engines = [sys.executable, script, "tfnb"], [oracle / python, script, "tensorflow"]
-        turns = [[_printed([*start, graph]) for start in engines] for _ in range(rounds)]
-        mine, peer = map(statistics.median, zip(*turns, strict=True))
-        row(
-            f"`run`, `{graph.stem}`, warm",
-            f"{mine:.2f} s",
-            f"TensorFlow {version}: {peer:.2f} s",
-            ratio(mine, peer),
-        )
-    vgg = graphs / "vgg16.pb"
+    _compare(label, ours, "TensorFlow 1.15", theirs, target)
+
+
+def _draw(bench: Bench) -> None:
+    graph = bench.graphs.path("vgg16")
     ours, theirs = side_by_side(
-        rounds, [*TFNB, "draw", vgg, "-o", scratch / "out.svg"], [sys.executable, "-c", _PARSE, vgg]
+        bench.rounds,
+        [*TFNB, "draw", graph, "-o", bench.scratch / "out.svg"],
+        [sys.executable, "-c", _PARSE, graph],
     )
-    less = f"{theirs.megabytes / ours.megabytes:.0f}× less memory"
-    row("`draw`, 553 MB `vgg16`", _both(ours), f"Parsing it with protobuf: {_both(theirs)}", less)
+    report.row(
+        "`draw`, 553 MB `vgg16`",
+        ours,
+        f"Parsing it with protobuf: {theirs}",
+        f"{theirs.megabytes / ours.megabytes:.0f}× less memory",
+        *_DRAWING_MEMORY.cells(ours.megabytes),
+    )

@@ -1,10 +1,10 @@
 """Measures the peak memory of each command on a model that takes a quarter of a Binder server."""
 
-from pathlib import Path
-
 import numpy as np
 
-from benchmarks.measure import TFNB, heading, once, row
+from benchmarks import report
+from benchmarks.bench import Bench
+from benchmarks.measure import TFNB, once
 
 # What JupyterHub tells a process on Binder, and so what tfnb's limits follow there.
 _BINDER = ["env", f"MEM_LIMIT={2 << 30}"]
@@ -46,11 +46,12 @@ COMMANDS = {
 }
 
 
-def measure(graphs: Path, scratch: Path) -> None:
-    heading("Command on `vgg16`", "Peak memory", "Time")
-    (scratch / "vgg16.pb").symlink_to(graphs / "vgg16.pb")
+def measure(bench: Bench) -> None:
+    scratch = bench.scratch
+    (scratch / "vgg16.pb").symlink_to(bench.graphs.path("vgg16"))
     np.savez(scratch / "in.npz", Mul=np.random.default_rng(0).random((1, 224, 224, 3), "float32"))
+    report.heading("Command on `vgg16`", "Peak memory", "Time")
     for label, line in COMMANDS.items():
         words = line.split() if isinstance(line, str) else line
         usage = once([*_BINDER, *TFNB, *words], scratch)
-        row(label, f"{usage.megabytes:,.0f} MB", f"{usage.seconds:.1f} s")
+        report.row(label, f"{usage.megabytes:,.0f} MB", f"{usage.seconds:.1f} s")

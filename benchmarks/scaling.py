@@ -1,18 +1,20 @@
-"""Measures how the time and memory of each command grow with the graph."""
+"""Measures how the time and memory of commands and passes grow with the graph."""
 
+import sys
 from pathlib import Path
 
 import numpy as np
 
 import tfnb
-from benchmarks.measure import TFNB, Usage, heading, once, row
+from benchmarks import report
+from benchmarks.bench import Bench
+from benchmarks.environments import RELEASE, Unavailable
+from benchmarks.measure import TFNB, Usage, in_turns, once
 from tests.helpers import awkward_graphs
-from tfnb.core import edits
-from tfnb.core.dtypes import DType
 
-_FLOAT = DType("float32")
 _FOLD = "strip_unused_nodes remove_nodes(op=Identity) fold_constants fold_batch_norms"
-_REPEATS = (3_000, 30_000)
+# Ten times the nodes should take ten times as long. The rest allows for noise and the CPU's caches.
+_LINEAR = report.Target(12, "at most ×12")
 COMMANDS = {
     "summary": "summary IN",
     "table": "table IN --format csv",
@@ -38,39 +40,65 @@ COMMANDS = {
 }
 
 
-def residual_network(size: int) -> tfnb.Graph:
-    """Layers of five nodes, ten to a block and ten blocks to a stage."""
-    typed, kernel = {"T": _FLOAT}, tfnb.Tensor.from_array(np.eye(4) / size, _FLOAT)
-    nodes = [tfnb.Node("x", "Placeholder", (), {"dtype": _FLOAT, "shape": tfnb.Shape((1, 4))})]
-    for at in range(size // 5):
-        scope, last = f"stage_{at // 100}/block_{at // 10 % 10}/layer_{at % 10}", nodes[-1].name
-        nodes += [
-            edits.constant(f"{scope}/kernel", kernel),
-            tfnb.Node(f"{scope}/read", "Identity", [f"{scope}/kernel"], typed),
-            tfnb.Node(f"{scope}/MatMul", "MatMul", [last, f"{scope}/read"], typed),
-            tfnb.Node(f"{scope}/Relu", "Relu", [f"{scope}/MatMul"], typed),
-            tfnb.Node(f"{scope}/add", "Add", [last, f"{scope}/Relu"], typed),
-        ]
-    return tfnb.Graph([*nodes, tfnb.Node("y", "Identity", [nodes[-1].name], typed)])
-
-
-def measure(scratch: Path, sizes: list[int]) -> None:
-    heading("Command", *(f"{size:,} nodes" for size in sizes), "Last step, in time and memory")
-    paths = [tfnb.save(residual_network(size), scratch / f"{size}.pb") for size in sizes]
+def arguments(name: str, graph: Path, scratch: Path) -> list[str]:
+    """Returns a command's words for one residual network, and writes the feeds that it may read."""
     np.savez(scratch / "feeds.npz", x=np.ones((1, 4), "float32"))
-    for name, line in COMMANDS.items():
-        words = [word.replace("OUT", str(scratch / "out")) for word in line.split()]
-        common = {"FEEDS": scratch / "feeds.npz", "FOLD": _FOLD}
-        stand_ins = (common | {"IN": p, "FUSED": p.with_suffix(".fused.pb")} for p in paths)
-        usages = [once([*TFNB, *(given.get(word, word) for word in words)]) for given in stand_ins]
+    stand_ins = {
+        "IN": graph,
+        "FEEDS": scratch / "feeds.npz",
+        "FOLD": _FOLD,
+        "FUSED": scratch / f"{graph.stem}.fused.pb",
+    } | {f"OUT.{suffix}": scratch / f"out.{suffix}" for suffix in ("svg", "pb", "npz")}
+    return [str(stand_ins.get(word, word)) for word in COMMANDS[name].split()]
+
+
+def measure_release(bench: Bench) -> None:
+    """Compares three commands with an earlier release's, at a large size and at a tenth of it."""
+    report.comparison_heading("Whole process")
+    large, small, target = bench.large_size, bench.large_size // 10, report.faster(3)
+    graphs = [bench.graphs.path(f"residual_{size}") for size in (small, large)]
+    for name in ("summary", "draw", "transform"):
+        label = f"`{name}`, {large:,} nodes"
+        try:
+            # Without -P, Python would look in the current folder first, and find today's package.
+            path = f"PYTHONPATH={bench.environments.release()}"
+            programs = TFNB, ["env", path, sys.executable, "-P", "-m", "tfnb"]
+        except Unavailable as reason:
+            report.not_measured(label, reason, target)
+            continue
+        (ours_small, theirs_small), (ours, theirs) = (
+            in_turns(rounds, *([*run, *arguments(name, graph, bench.scratch)] for run in programs))
+            for graph, rounds in zip(graphs, (bench.rounds, bench.large_rounds), strict=True)
+        )
+        peer = f"`{RELEASE}`"
+        report.comparison(label, ours, f"{peer}: {theirs}", ours.seconds / theirs.seconds, target)
+        growth = ours.seconds / ours_small.seconds
+        report.row(
+            f"Its growth in time from {small:,} nodes",
+            f"×{growth:.1f}, from {ours_small.seconds:.2f} s",
+            f"{peer}: ×{theirs.seconds / theirs_small.seconds:.1f}, "
+            f"from {theirs_small.seconds:.2f} s",
+            "",
+            *_LINEAR.cells(growth),
+        )
+
+
+def measure_growth(bench: Bench) -> None:
+    """Times every command once at each size."""
+    sizes = (f"{size:,} nodes" for size in bench.sizes)
+    report.heading("Command", *sizes, "Last step, in time and memory")
+    graphs = [bench.graphs.path(f"residual_{size}") for size in bench.sizes]
+    for name in COMMANDS:
+        usages = [once([*TFNB, *arguments(name, graph, bench.scratch)]) for graph in graphs]
         _report(f"`{name}`", usages)
 
 
-def measure_passes(scratch: Path) -> None:
+def measure_passes(bench: Bench) -> None:
     """Times passes on awkward graphs. The tests count lines of Python, and miss work done in C."""
-    heading("Graph and passes", *(f"{count:,} repeats" for count in _REPEATS), "Time and memory")
+    counts, scratch = bench.repeats, bench.scratch
+    report.heading("Graph and passes", *(f"{n:,} repeats" for n in counts), "Time and memory")
     for kind in awkward_graphs.KINDS:
-        paths = [tfnb.save(awkward_graphs.build(kind, n), scratch / f"{n}.pb") for n in _REPEATS]
+        paths = [tfnb.save(awkward_graphs.build(kind, n), scratch / f"{n}.pb") for n in counts]
         for recipe in awkward_graphs.RECIPES:
             command = [*TFNB, "transform", "--inputs", "x", "--outputs", "y"]
             command += ["--transforms", recipe, "--out_graph", str(scratch / "out.pb")]
@@ -80,4 +108,4 @@ def measure_passes(scratch: Path) -> None:
 
 def _report(label: str, usages: list[Usage]) -> None:
     growth = ", ".join(f"×{b / a:.1f}" for a, b in zip(*usages[-2:], strict=True))
-    row(label, *(f"{u.seconds:.1f} s, {u.megabytes:,.0f} MB" for u in usages), growth)
+    report.row(label, *(f"{u.seconds:.1f} s, {u.megabytes:,.0f} MB" for u in usages), growth)

@@ -136,7 +136,9 @@ def ssd(classes: int = 20) -> tf.GraphDef:
             shift, growth = tf.split(tf.concat(offsets, 0), 2, axis=1)
             centre, half = shift / 10 * sizes + centres, tf.exp(growth / 5) * sizes / 2
             boxes = tf.clip_by_value(tf.concat([centre - half, centre + half], 1), 0, 1)
-            chances = tf.sigmoid(tf.concat(logits, 0))
+            # Random weights score neighbours almost alike, and rounding would then choose the box.
+            priors = _random.uniform(-4, 0, (len(anchors), 1)).astype("float32")
+            chances = tf.sigmoid(tf.concat(logits, 0) + priors)
             scores = tf.reduce_max(chances, 1)
         kept = tf.image.non_max_suppression(boxes, scores, 100, 0.5, 0.3)
         tf.gather(boxes, kept, name="boxes")
