@@ -57,3 +57,13 @@ def test_a_crash_is_noticed(lab):
         expect(box(out, "x_y_sum")).to_be_visible()
         notebook.client.execute("import os; os._exit(1)")
         expect(out).to_contain_text("The kernel behind this widget has stopped")
+
+
+def test_the_saved_picture_follows_a_click(lab):
+    with lab.notebook("%tfgraph explore tfadd") as notebook:
+        out = notebook.run(1)
+        expect(box(out, "x_y_sum")).to_be_visible()
+        still = out.locator(".tfnb-saved img")
+        upright = still.get_attribute("src")
+        out.get_by_role("button", name="Turn the diagram").click()
+        expect(still).not_to_have_attribute("src", upright)

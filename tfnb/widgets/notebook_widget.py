@@ -50,11 +50,18 @@ class NotebookWidget(lifetime.Freeable):
 
         It is called after every cell and every click, so it has to be quick.
         """
-        parts = walk.postorder([self], lambda box: getattr(box, "children", ()))
+        parts = self._parts()
         pictures = (part.still for part in parts if isinstance(part, Viewer))
         pages = (p.value for p in parts if isinstance(p, w.HTML) and markup.is_page(p.value))
         static = {"image/svg+xml": next(pictures, ""), "text/html": "".join(pages)}
         return {kind: content for kind, content in static.items() if content}
+
+    def _parts(self) -> list[w.Widget]:
+        return walk.postorder([self], lambda box: getattr(box, "children", ()))
+
+    def _is_settling(self) -> bool:
+        """Returns whether the user has just changed its diagram, and may be about to again."""
+        return any(isinstance(part, Viewer) and part.is_settling for part in self._parts())
 
     def _view_bundle(self) -> dict[str, Any]:
         view = {"version_major": 2, "version_minor": 0, "model_id": self.model_id}
@@ -83,12 +90,17 @@ class NotebookWidget(lifetime.Freeable):
 
 
 class _Stills:
-    """Shows widgets' stills, and keeps each up to date with its widget."""
+    """Shows widgets' stills, and keeps each up to date with its widget.
+
+    A new still takes the page about as long as the diagram itself, though it is hidden. So after a
+    click it waits until the user pauses.
+    """
 
     def __init__(self, shell: Any) -> None:
         self._shown: WeakKeyDictionary[NotebookWidget, dict[str, str]] = WeakKeyDictionary()
         # IPython fires this after a cell, and also after each message from a widget on the page.
-        shell.events.register("post_execute", self._update)
+        shell.events.register("post_execute", lambda: self._update(waits=True))
+        shell.events.register("post_run_cell", lambda outcome: self._update(waits=False))
         shell.events.register("post_run_cell", self._show_nested)
 
     def _show_nested(self, outcome: Any) -> None:
@@ -102,9 +114,11 @@ class _Stills:
         """Shows a widget's still as a new output of the running cell."""
         self._publish(widget, widget._static_output(), update=False)
 
-    def _update(self) -> None:
+    def _update(self, waits: bool) -> None:
         for widget, shown in list(self._shown.items()):
-            if widget.comm is not None and (static := widget._static_output()) != shown:
+            if widget.comm is None or (waits and widget._is_settling()):
+                continue
+            if (static := widget._static_output()) != shown:
                 self._publish(widget, static, update=True)
 
     def _publish(self, widget: NotebookWidget, static: dict[str, str], update: bool) -> None:

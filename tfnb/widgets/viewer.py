@@ -33,6 +33,7 @@ class Viewer(anywidget.AnyWidget):
         pick: If set, a click on an op calls it with that node's name, and selects nothing.
         on_group: A function that is called with the name of a group that a click selects.
         on_refresh: A function that is called after each refresh.
+        is_settling: Whether the user has just changed the picture. The page says when they pause.
     """
 
     _esm = assets.script("viewer.js")
@@ -53,6 +54,7 @@ class Viewer(anywidget.AnyWidget):
         self.colors: Any = "family"
         self.direction = "TB"
         self.has_table = False
+        self.is_settling = False
         self._serial = 0
         self._last_drawn: object = None
         self._still: tuple[object, str] = None, ""
@@ -81,7 +83,8 @@ class Viewer(anywidget.AnyWidget):
             error = str(failure)
         finally:
             self._serial += 1
-            self.status = {"error": error, "done": self._serial}
+            self.is_settling = bool(self.view) and self._still[0] != self._still_content()
+            self.status = {"error": error, "done": self._serial, "settling": self.is_settling}
 
     @garbage_collection.paused()
     def refresh(self) -> None:
@@ -111,13 +114,18 @@ class Viewer(anywidget.AnyWidget):
         """
         if not self.view:
             return ""
-        paint = {key: self.paint[key] for key in ("fills", "legend", "remark")}
-        if self._still[0] != (self.view, paint):
-            self._still = (self.view, paint), standalone_svg.painted(self.view, paint)
+        if self._still[0] != (content := self._still_content()):
+            self._still = content, standalone_svg.painted(*content)
         return self._still[1]
 
+    def _still_content(self) -> tuple[Message, Message]:
+        return self.view, {key: self.paint[key] for key in ("fills", "legend", "remark")}
+
     def _on_message(self, widget: object, message: Message, buffers: list[Any]) -> None:
-        self.act(lambda navigator: self._dispatch(navigator, message, b"".join(buffers)))
+        if message.get("do") == "settle":
+            self.is_settling = False
+        else:
+            self.act(lambda navigator: self._dispatch(navigator, message, b"".join(buffers)))
 
     def _dispatch(self, navigator: Navigator, message: Message, data: bytes) -> None:
         """Carries out one message from the page, which may have come with `data`."""

@@ -14,6 +14,7 @@ export class Camera {
     this.x = 0;
     this.y = 0;
     this.scale = 1;
+    this.fixedSize = null;
     this.wasDragged = false;
     this.viewportRect = svg("rect", { class: "tfnb-viewport" });
     this.minimap = svg("svg", { class: "tfnb-map", preserveAspectRatio: "none" });
@@ -58,11 +59,25 @@ export class Camera {
   }
 
   get width() {
-    return this.stage.clientWidth;
+    return this.fixedSize?.[0] ?? this.stage.clientWidth;
   }
 
   get height() {
-    return this.stage.clientHeight;
+    return this.fixedSize?.[1] ?? this.stage.clientHeight;
+  }
+
+  /**
+   * Runs `action` with the stage measured once, before it.
+   *
+   * Each measurement after a move would have the browser lay out the whole picture again.
+   */
+  withFixedSize(action) {
+    this.fixedSize = [this.width, this.height];
+    try {
+      action();
+    } finally {
+      this.fixedSize = null;
+    }
   }
 
   /** Returns the scale at which the whole picture fits the stage. */

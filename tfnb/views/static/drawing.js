@@ -9,6 +9,19 @@ const OPEN_TOOLTIPS = {
   function: "Step in",
 };
 
+/**
+ * Returns the bounds of a box's or a frame's outline, from the points that Graphviz gave it.
+ *
+ * `getBBox` says the same, but has the browser lay out all the picture's text first.
+ */
+function boundsOf(outline) {
+  const points = outline.getAttribute("d") ?? outline.getAttribute("points");
+  const numbers = points.match(/-?[\d.]+/g).map(Number);
+  const [xs, ys] = [0, 1].map((axis) => numbers.filter((_, at) => at % 2 === axis));
+  const [x, y] = [Math.min(...xs), Math.min(...ys)];
+  return { x, y, width: Math.max(...xs) - x, height: Math.max(...ys) - y };
+}
+
 /** Puts the `view` trait's SVG in the stage, and indexes its boxes and frames by key. */
 export class Drawing {
   constructor(stage, view) {
@@ -26,7 +39,7 @@ export class Drawing {
     for (const element of root.querySelectorAll("g.node, g.cluster")) {
       const key = element.classList[1];
       const outline = element.querySelector("path, polygon");
-      const { x, y, width, height } = outline.getBBox();
+      const { x, y, width, height } = boundsOf(outline);
       const bounds = { x: x + dx, y: y + dy, width, height };
       const minimapBox = key[0] === "n" ? svg("rect", bounds) : null;
       this.items.set(key, {

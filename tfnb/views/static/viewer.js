@@ -11,6 +11,8 @@ import { Table } from "./table.js";
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const NEEDS_KERNEL = { class: "tfnb-needs-kernel" };
+// After so long with no action, the kernel is told to renew the saved notebook's picture.
+const SETTLE_MS = 400;
 const KEY_HELP =
   "Arrows move, Enter opens, Backspace closes, U and D trace, F fits, + and − zoom, / searches, " +
   "comma and full stop step through a run";
@@ -85,10 +87,8 @@ export function renderViewer(model, el, signal) {
   /** Replaces the drawing if the kernel has sent a new picture. */
   function draw() {
     const next = model.get("view");
-    root.hidden = !next.svg;
-    body.style.height ||= `${model.get("height")}px`;
-    // Boxes can be measured only once the widget has a size on the page.
-    if (!next.svg || !stage.clientWidth || next.picture === drawing?.view.picture) return;
+    // The camera can be placed only once the widget has a size on the page.
+    if (!next.svg || !camera.width || next.picture === drawing?.view.picture) return;
     const isNewLayout = next.of !== drawing?.view.of;
     const before = drawing;
     drawing = new Drawing(stage, next);
@@ -122,9 +122,13 @@ export function renderViewer(model, el, signal) {
     const [paint, content] = [model.get("paint"), model.get("panel")];
     const wasHidden = panel.hidden;
     panel.hidden = !content.title && !content.search;
-    const before = drawing;
-    draw();
-    if (!drawing) return;
+    root.hidden = !model.get("view").svg;
+    body.style.height ||= `${model.get("height")}px`;
+    if (!root.hidden) showPanel(content, paint);
+    camera.withFixedSize(() => showDiagram(paint, wasHidden));
+  }
+
+  function showPanel(content, paint) {
     const panelState = JSON.stringify([content, paint.trace]);
     if (lastPanel !== panelState) {
       const hadFocus = panel.contains(document.activeElement);
@@ -137,6 +141,12 @@ export function renderViewer(model, el, signal) {
     const wasEditing = editing.element.contains(document.activeElement);
     editing.show(model.get("edits") ?? {});
     if (wasEditing && !editing.element.contains(document.activeElement)) focusStage();
+  }
+
+  function showDiagram(paint, wasPanelHidden) {
+    const before = drawing;
+    draw();
+    if (!drawing) return;
     drawing.paint(paint);
     root.classList.toggle("tfnb-picking", Boolean(paint.picking));
     const swatches = paint.legend.map(([label, colour, isStroke]) =>
@@ -154,7 +164,7 @@ export function renderViewer(model, el, signal) {
     const current = drawing !== before && drawing.items.get(paint.current[0]);
     if (current) camera.reveal(current.bounds, false);
     const first = drawing.items.get(paint.selected[0]);
-    if (first && (paint.moves !== lastMoves || (wasHidden && first.minimapBox))) {
+    if (first && (paint.moves !== lastMoves || (wasPanelHidden && first.minimapBox))) {
       camera.reveal(first.bounds, paint.moves !== lastMoves);
     }
     lastMoves = paint.moves;
@@ -168,8 +178,13 @@ export function renderViewer(model, el, signal) {
     lastMarked = String(paint.marked);
   }
 
+  let settleTimer;
+  signal.addEventListener("abort", () => clearTimeout(settleTimer));
+
   function showStatus() {
-    const { busy, error, done } = model.get("status");
+    const { busy, error, done, settling } = model.get("status");
+    clearTimeout(settleTimer);
+    if (settling) settleTimer = setTimeout(() => send({ do: "settle" }), SETTLE_MS);
     root.classList.toggle("tfnb-busy", Boolean(busy));
     errorLine.textContent = error ?? "";
     if (done) root.dataset.done = done;
@@ -250,6 +265,7 @@ export function renderViewer(model, el, signal) {
   resizeObserver.observe(stage);
   signal.addEventListener("abort", () => resizeObserver.disconnect());
   update();
+  showStatus();
 }
 
 export default defineWidget(renderViewer);
