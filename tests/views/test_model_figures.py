@@ -1,10 +1,12 @@
 """The figures and names that tables, diagrams and the explorer show of a SavedModel."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import tfnb
 from tests.helpers import saved_models, support
+from tfnb.core import edits
 
 
 def test_a_layer_has_its_parameters_and_its_cost(exports, tfnb_cli):
@@ -106,3 +108,17 @@ def test_the_forms_work_on_the_model(exports, tmp_path):
     form._path.value = "fused/"
     name, data = form._save_row._prepare_download()
     assert name == "fused.zip" and "fused" in tfnb.load(data)
+
+
+def test_gradients_that_need_a_larger_batch_do_not_hide_the_models_costs():
+    graph = tfnb.parse(
+        """
+        x = Placeholder(dtype=float32, shape=[-1, 2])
+        y = MatMul(x, [[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]])
+        """
+    )
+    shape = edits.constant("gradients/shape", tfnb.Tensor.from_array(np.int32([8, 3])))
+    fixed = tfnb.Node("gradients/Reshape", "Reshape", ["y", shape.name], {"T": "float32"})
+    explorer = tfnb.explore(graph.with_nodes([*graph, shape, fixed]))
+    explorer.selection = "y"
+    assert "6 for one example" in str(explorer._viewer.panel)

@@ -9,7 +9,7 @@
    not on the path of the data.
 4. `scopes` groups the leaves into a tree of `units` by name scope. For an overview, `structure` and
    `repeats` also find layers, blocks and copies in each `level` of the tree, and
-   keep `heads` apart.
+   keep `heads` apart. Scopes that are alike share that work.
 5. `expansion` chooses which groups to open, within the limit on boxes.
 6. `picture_builder` turns the tree into a `picture` of boxes and frames, whose text comes from
    `labels`, with `steps`, `operands`, `windows` and `caveats`. `copies` matches a repeat's ops
