@@ -60,9 +60,9 @@ def test_a_crash_is_noticed(lab):
 
 
 def test_the_saved_picture_follows_a_click(lab):
-    with lab.notebook("%tfgraph explore tfadd") as notebook:
+    with lab.notebook("%tfgraph explore tfmatmul") as notebook:
         out = notebook.run(1)
-        expect(box(out, "x_y_sum")).to_be_visible()
+        expect(box(out, "x_y_prod")).to_be_visible()
         still = out.locator(".tfnb-saved img")
         upright = still.get_attribute("src")
         out.get_by_role("button", name="Turn the diagram").click()
