@@ -182,7 +182,7 @@ export function renderViewer(model, el, signal) {
   signal.addEventListener("abort", () => clearTimeout(settleTimer));
 
   function showStatus() {
-    const { busy, error, done, settling } = model.get("status");
+    const { busy, error, done, settling } = model.get("status") ?? {};
     clearTimeout(settleTimer);
     if (settling) settleTimer = setTimeout(() => send({ do: "settle" }), SETTLE_MS);
     root.classList.toggle("tfnb-busy", Boolean(busy));
