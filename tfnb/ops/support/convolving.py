@@ -104,7 +104,9 @@ def _cut(
     steps = width * STEPS_PER_ELEMENT if method is _depthwise else width + 2 * STEPS_PER_ELEMENT
     if rows * outputs * steps < FEWEST_SHARED_STEPS:
         threads = 1
-    most = max(_BLOCK // max(math.prod(filters[:-2]) * x[-1], outputs), _FEWEST_ROWS)
+    is_copied = method is not _depthwise or window.strides[-1] > 1
+    copied = math.prod(filters[:-2]) * x[-1] if is_copied else 0
+    most = max(_BLOCK // max(copied, outputs), _FEWEST_ROWS)
     # With few rows, most of the work is to repack the filter, so the threads share that instead.
     if method is _plain and rows <= min(most, outputs):
         blocks = blocks_along(shape, len(places), threads, multiple=16)

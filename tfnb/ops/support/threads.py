@@ -103,7 +103,11 @@ def _serve(jobs: "SimpleQueue[Callable[[], None]]") -> None:
 
 
 class _Job:
-    """The parts of one piece of work that no thread has taken yet."""
+    """The parts of one piece of work that no thread has taken yet.
+
+    The caller starts at one end and its helpers at the other. From one layer to the next, each then
+    works on the part of the image that is in its own cache.
+    """
 
     def __init__(self, task: Callable[[Any], object], parts: Sequence[Any]) -> None:
         self._count = len(parts)
@@ -115,22 +119,22 @@ class _Job:
         """Takes parts on another thread, treating floating-point errors as the caller does."""
         if self._waiting:
             with np.errstate(**self._float_errors):
-                self._take_parts()
+                self._take_parts(self._waiting.pop)
 
     def finish(self) -> None:
         """Takes parts until none is left, waits for the other threads', and raises any error."""
         try:
-            self._take_parts()
+            self._take_parts(self._waiting.popleft)
         finally:
             self._waiting.clear()
         for error in [self._outcomes.get() for _ in range(self._count)]:
             if error:
                 raise error
 
-    def _take_parts(self) -> None:
+    def _take_parts(self, take: Callable[[], tuple[Any, Any]]) -> None:
         while True:
             try:
-                task, part = self._waiting.popleft()
+                task, part = take()
             except IndexError:
                 return
             try:
