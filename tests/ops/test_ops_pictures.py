@@ -30,6 +30,7 @@ def decode(content, op="DecodeImage", **attrs):
         (FILES["PNG"], "DecodeBmp", "is a PNG file, and this op takes BMP"),
         (FILES["PNG"][:-50], "DecodePng", "the PNG file is cut short"),
         (FILES["PNG"][:33] + FILES["PNG"][8:], "DecodePng", "it has two headers"),
+        (FILES["PNG"][:-12] + FILES["PNG"][8:], "DecodePng", "it has two headers"),
         (FILES["PNG"][:8] + FILES["PNG"][33:], "DecodePng", "it has no header"),
         (FILES["JPEG"][:2] + GREY_FRAME + FILES["JPEG"][2:], "DecodeJpeg", "headers disagree"),
         (FILES["JPEG"][:-50], "DecodeJpeg", "the JPEG file is cut short"),

@@ -75,11 +75,9 @@ def _chunks(content: bytes) -> dict[bytes, bytes]:
             require(kind[:1].islower(), "the PNG file is damaged: a checksum is wrong")
         elif kind == b"IDAT":
             pixels.append(data)
+        elif kind == b"IHDR" and kind in found:  # Pillow would check one, and this use the other.
+            raise OpError("the PNG file is damaged: it has two headers")
         elif not pixels:
-            # Pillow would check the last header, and this decodes by the first.
-            require(
-                kind != b"IHDR" or kind not in found, "the PNG file is damaged: it has two headers"
-            )
             found.setdefault(kind, data)
         at = end + 4
     require(b"IHDR" in found, "the PNG file is damaged: it has no header before its pixels")
