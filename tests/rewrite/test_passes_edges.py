@@ -200,11 +200,12 @@ def lines_run(function, *arguments):
 @pytest.mark.parametrize("recipe", awkward_graphs.RECIPES)
 def test_work_is_linear(kind, recipe):
     # The first call also imports the passes.
-    _, small, large = (
+    _, least, small, large = (
         lines_run(tfnb.transform, awkward_graphs.build(kind, count), "x", "y", recipe)
-        for count in (10, 100, 1000)
+        for count in (10, 10, 100, 1000)
     )
-    assert large / small == pytest.approx(10, rel=0.1)
+    # Differences leave out the work that is the same at every size.
+    assert (large - small) / (small - least) == pytest.approx(10, rel=0.05)
 
 
 def test_nothing_is_left_waiting_for_a_switch():

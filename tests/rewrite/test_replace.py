@@ -255,11 +255,12 @@ def test_a_mistake_in_the_replacement_is_raised_even_without_a_match(replacement
 )
 def test_work_is_linear(kind, pattern, replacement):
     # The first call also imports the modules.
-    _, small, large = (
+    _, least, small, large = (
         lines_run(tfnb.replace_report, awkward_graphs.build(kind, count), pattern, replacement)
-        for count in (4, 80, 400)
+        for count in (8, 8, 40, 200)
     )
-    assert large / small == pytest.approx(5, rel=0.1)
+    # Differences leave out the work that is the same at every size.
+    assert (large - small) / (small - least) == pytest.approx(5, rel=0.05)
 
 
 def test_a_word_in_small_letters_is_not_taken_for_a_wildcard():
