@@ -115,6 +115,20 @@ def test_a_scope_is_replaced_as_a_layer():
     assert DIGITS.edit().bypass("dense").result()["probabilities"].inputs == ("pool",)
 
 
+def test_the_input_to_pass_may_be_named():
+    graph = tfnb.parse("a = Neg(1.0)\nb = Neg(2.0)\nsum = AddV2(a, b)\ny = Abs(sum)")
+    assert graph.edit().bypass("sum", input="b:0").result()["y"].inputs == ("b",)
+    with pytest.raises(tfnb.TfnbError, match="none at 'y'; give input=0 for 'a', input=1 for 'b'"):
+        graph.edit().bypass("sum", input="y")
+
+
+def test_a_keras_layer_goes_by_its_own_name():
+    graph = tfnb.load("keras_digits")
+    for change in (lambda e, name: e.bypass(name), lambda e, name: e.replace(name, "Tanh(x)")):
+        short, full = (change(graph.edit(), name).result() for name in ("relu_2", "net/relu_2"))
+        assert short.to_proto() == full.to_proto() != graph.edit().result().to_proto()
+
+
 def test_a_layers_inputs_are_in_its_ops_order_with_other_dtypes_last():
     graph = tfnb.parse(GATED)
     assert graph.edit().replace("gate", "Neg(x)").result()["gate/Mul"].inputs == ("x",)

@@ -81,3 +81,14 @@ def test_the_command(tfnb_cli, tmp_path):
     )
     assert (status, printed) == (0, "") and "swap left 'x': it is an input" in report
     assert 'op: "Abs"' in out.read_text()
+
+
+def test_weights_that_are_all_too_small_to_quantize_are_reported():
+    def report(model, transforms):
+        return " ".join(str(tfnb.transform_report(model, transforms=transforms)).split())
+
+    graph = tfnb.parse("y = Neg(w)", {"w": list(map(float, range(40)))})
+    told = "minimum_size is 1,024 elements and the largest float constant has 40"
+    assert told in report(graph, "quantize_weights")
+    assert "changed nothing" not in report(graph, "quantize_weights(minimum_size=40)")
+    assert "changed nothing" not in report("keras_lstm", "quantize_weights(minimum_size=64)")

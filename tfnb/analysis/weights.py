@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfnb.core import hollow, traits
+from tfnb.core import traits
 from tfnb.core.dtypes import DType
 from tfnb.core.graph import Graph
 from tfnb.core.lite import ops as lite_ops
@@ -117,16 +117,6 @@ def weights_of(
         if weight.is_variable and saved and (value := saved.get(node.name)):
             found[node] = weight._replace(shape=Shape(value.shape), value=value)
     return found
-
-
-def stored_bytes(graph: Graph) -> int:
-    """Returns the size of the graph as a binary GraphDef, or that of its `.tflite` file."""
-    if graph.origin.lite:
-        return graph.origin.lite.content.size
-    writer = hollow.Writer()
-    heavy = writer.graph(graph.with_nodes(node for node in graph if node.payloads))
-    light = sum(node.stored_size for node in graph if not node.payloads)
-    return light + hollow.size_of(writer.parts(heavy.to_proto()))
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ from typing import Any
 
 from tfnb import proto
 from tfnb.core import attrs as attr_values
-from tfnb.core import op_table, varint
+from tfnb.core import op_table
 from tfnb.core.attrs import Attrs
 from tfnb.core.dtypes import DType, is_dtype_object
 from tfnb.core.immutable import FrozenDict, Immutable
@@ -42,7 +42,6 @@ class _Fields:
 
     __slots__ = (
         "__weakref__",
-        "_stored_size",
         "attrs",
         "control_inputs",
         "device",
@@ -77,7 +76,6 @@ class Node(Immutable, _Fields):
     device: str
     attrs: Attrs
     op_config: OpConfig
-    _stored_size: int
 
     def __init__(
         self,
@@ -167,14 +165,6 @@ class Node(Immutable, _Fields):
         return assemble(
             self.name, self.op, self.inputs, self.control_inputs, self.device, rest, config
         )
-
-    @property
-    def stored_size(self) -> int:
-        """The bytes that the node takes in a binary GraphDef."""
-        if not hasattr(self, "_stored_size"):
-            size = self.to_proto().ByteSize()
-            object.__setattr__(self, "_stored_size", 1 + len(varint.encode(size)) + size)
-        return self._stored_size
 
     def to_proto(self) -> proto.Message:
         """Returns a new NodeDef message."""

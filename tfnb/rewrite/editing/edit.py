@@ -110,14 +110,16 @@ class Edit:
             self._within(layer.output, lambda part: verbs.replace(part, layer, text, tensors))
         return self
 
-    def bypass(self, node: str, *, input: int | None = None) -> Self:
-        """Removes a node or a scope. What read it reads its first input, or the one at `input`.
+    def bypass(self, node: str, *, input: int | str | None = None) -> Self:
+        """Removes a node or a scope. What read it reads its first input, or else `input`.
 
-        A scope that merges several tensors needs `input`, and the error lists them.
+        That is a name, or a place among the inputs, from 0. A scope that merges several tensors
+        needs it, and the error lists them.
         """
         with self._step(f"bypass {node!r}"):
             layer = naming.layer(self._graph, node)
-            self._within(layer.output, lambda part: verbs.bypass(part, layer, input))
+            kept = naming.tensor(self._graph, input) if isinstance(input, str) else input
+            self._within(layer.output, lambda part: verbs.bypass(part, layer, kept))
         return self
 
     def rewire(self, old: str, new: str, *, readers: Names = None) -> Self:

@@ -30,7 +30,7 @@ def tensor(graph: Graph, name: str) -> str:
     """Returns the tensor that a name stands for: its own, a signature's key, or a scope."""
     if (found := _exactly(graph, name)) is not None:
         return found
-    scope = names.unquoted(name).rstrip("/")
+    scope = _scope(graph, name)
     given = layer_outputs.of_scope(graph, scope) or layer_outputs.in_functions(graph, scope)
     given = [t for t in given if graph[names.node_of(t)].op not in traits.VARIABLE_OPS]
     if len(given) > 1:
@@ -38,6 +38,11 @@ def tensor(graph: Graph, name: str) -> str:
     if not given:
         raise _missing(graph, name)
     return given[0]
+
+
+def _scope(graph: Graph, name: str) -> str:
+    """Returns the scope that a name stands for, which may leave out a Keras model's own name."""
+    return layer_outputs.full_name(graph, names.unquoted(name).rstrip("/"))
 
 
 def node(graph: Graph, name: str, offered: Callable[[list[str]], list[str]] = list) -> str:
@@ -63,7 +68,7 @@ def layer(graph: Graph, name: str) -> Layer:
     part = parts.around(graph, output)
     if _exactly(graph, name) is not None:
         return Layer(output, part[names.node_of(output)].inputs, False)
-    scope = names.unquoted(name).rstrip("/") + "/"
+    scope = _scope(graph, name) + "/"
 
     def read_by(tensor: str) -> Iterable[str]:
         inputs = part[names.node_of(tensor)].inputs

@@ -84,15 +84,9 @@ def _own_names(part: Part, node: Node) -> dict[str, Any]:
     return found
 
 
-def bypass(part: Part, layer: Layer, at: int | None) -> None:
+def bypass(part: Part, layer: Layer, kept: int | str | None) -> None:
     """Removes a node or a scope, whose readers take one of its inputs."""
-    if at is None and layer.is_merging:
-        options = ", ".join(f"input={at} for {tensor!r}" for at, tensor in enumerate(layer.inputs))
-        raise TfnbError(f"it has several inputs, so say which is to pass: {options}")
-    node, at = part[layer.output], at or 0
-    if not (isinstance(at, int) and 0 <= at < len(layer.inputs)):
-        raise TfnbError(f"it has {counted(len(layer.inputs), 'input')}, and none at {at!r}")
-    source = layer.inputs[at]
+    node, source = part[layer.output], _chosen_input(layer, kept)
     if layer.is_scope and (node.op in traits.CONTROL_FLOW_OPS or ":" in layer.output):
         rewire(part, layer.output, source, None)
         return
@@ -108,6 +102,18 @@ def bypass(part: Part, layer: Layer, at: int | None) -> None:
         raise TfnbError(
             f"the Identity {node.name!r} has to stay, since {reason}; it only passes on {source!r}"
         )
+
+
+def _chosen_input(layer: Layer, choice: int | str | None) -> str:
+    """Returns the input of a layer that a place or a tensor's name picks, by default the first."""
+    options = ", ".join(f"input={at} for {tensor!r}" for at, tensor in enumerate(layer.inputs))
+    if choice is None and layer.is_merging:
+        raise TfnbError(f"it has several inputs, so say which is to pass: {options}")
+    for at, tensor in enumerate(layer.inputs):
+        if (choice or 0) in (at, names.plain(tensor)):
+            return tensor
+    count, advice = counted(len(layer.inputs), "input"), options and f"; give {options}"
+    raise TfnbError(f"it has {count}, and none at {choice or 0!r}{advice}")
 
 
 def _why_it_stays(part: Part, identity: Node) -> str | None:

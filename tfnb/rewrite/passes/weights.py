@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tfnb.core import edits, limits, traits, walk
+from tfnb.core import bodies, edits, limits, traits, walk
 from tfnb.core.dtypes import Array, DType
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
@@ -102,7 +102,19 @@ def quantize_weights(graph: Graph, context: PassContext, *, minimum_size: int = 
     """
     work = Workspace(graph, context)
     work.apply("Const()", partial(_quantize, minimum_size))
+    if not bodies.boundary(graph) and (largest := _largest_float_size(graph)) < minimum_size:
+        context.notes.append(
+            f"changed nothing, as minimum_size is {minimum_size:,} elements and the largest float "
+            f"constant has {largest:,}"
+        )
     return work.result()
+
+
+def _largest_float_size(graph: Graph) -> int:
+    """Returns the most elements that a float32 constant has, in a graph or its functions."""
+    values = (n.attrs.get("value") for n in (*graph, *graph.library.nodes) if n.op == "Const")
+    sizes = (v.size for v in values if isinstance(v, Tensor) and v.dtype == "float32")
+    return max(sizes, default=0)
 
 
 def _quantize(minimum_size: int, work: Workspace, match: Match) -> None:
