@@ -113,3 +113,9 @@ y = Identity(loop)
     plan = tfnb.plan_fusion(usual_model(graph), "x", "y")
     found = tfnb.diff(plan.original, plan.apply()).changes
     assert {change.node for change in found} == {"loop", "fused", "y"}
+
+
+def test_the_title_tells_two_graphs_of_one_name_apart():
+    edited = tfnb.load("digits").edit().bypass("conv_1/Relu").result()
+    assert str(tfnb.diff("digits", edited)).startswith("digits (before) → digits (after): ")
+    assert str(tfnb.diff("digits", "digits_eight_bit")).startswith("digits → digits_eight_bit: ")

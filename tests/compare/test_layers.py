@@ -121,6 +121,58 @@ def test_a_folded_convolution_is_not_blamed():
     assert "the layers leave out 'conv_1/Conv2D'" in str(found)
 
 
+@pytest.mark.parametrize(
+    "between",
+    [
+        "BatchToSpaceND(conv, [2, 2], [[0, 0], [0, 0]])",
+        "Reshape(Squeeze(conv, squeeze_dims=[1]), [1, 2, 2, 2])",
+    ],
+)
+def test_a_convolution_is_not_blamed_for_a_fold_from_further_away(between):
+    graph = tfnb.parse(f"""
+x = Placeholder(dtype=float32, shape=[4, 1, 1, 1])
+conv = Conv2D(x, [[[[1.0, 2.0]]]], strides=[1, 1, 1, 1], padding='VALID')
+norm = FusedBatchNorm({between}, [3.0, 4.0], [1.0, 2.0], [0.0, 1.0], [1.0, 2.0], is_training=False)
+y = Neg(norm)
+""")
+    folded = tfnb.transform(graph, transforms="fold_old_batch_norms")
+    found, table = layers(graph, folded, run=True)
+    assert (found.first, found.worst_layers, list(table.index)) == (None, (), ["norm", "y"])
+    assert "the layers leave out 'conv'" in str(found)
+
+
+USES = """
+def more(i: int32, a: float32, b: float32): return Less(i, 2)
+def apart(i: int32, a: float32, b: float32): return Add(i, 1), Sin(a), Cos(b)
+def swap(i: int32, a: float32, b: float32): return Add(i, 1), Sin(b), Cos(a)
+def left(a: float32, b: float32): return Sin(a)
+def right(a: float32, b: float32): return Sin(b)
+x = Placeholder(dtype=float32, shape=[2, 2])
+changed = {}(x)
+y = {}
+"""
+
+
+@pytest.mark.parametrize(
+    ("use", "is_blamed"),
+    [
+        ("Add(x, ZerosLike(MatMul(Sin(changed), x)))", False),
+        ("Reshape(x, Shape(Greater(changed, 0.0)))", False),
+        ("Size(Where(changed))", True),
+        ("Size(Where(Greater(changed, 0.0)))", True),
+        ("Neg(While([0, x, changed], cond=more, body=apart)[1])", False),
+        ("Neg(While([0, x, changed], cond=more, body=swap)[1])", True),
+        ("Neg(If(True, [x, changed], then_branch=left, else_branch=left))", False),
+        ("Neg(If(True, [x, changed], then_branch=right, else_branch=left))", True),
+    ],
+)
+def test_a_node_is_blamed_only_if_its_values_can_reach_an_output(use, is_blamed):
+    pair = (USES.format(op, use) for op in ("Neg", "Relu"))
+    found, _ = layers(*pair, feeds={"x": np.float32([[1, -2], [3, 4]])}, outputs="y")
+    assert found.worst_layers == (("changed",) if is_blamed else ())
+    assert (found.first is not None) == is_blamed
+
+
 CALLS = """
 def inner(a: float32): return Mul(Tanh(a, name='bent'), {}, name='scaled')
 def more(i: int32, v: float32, w: float32): return Less(i, {count})

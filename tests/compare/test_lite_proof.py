@@ -134,6 +134,23 @@ def test_a_name_from_another_layer_is_not_believed():
     assert (layers["tensor"].tolist(), layers["is_same"].all()) == (["r", "y"], True)
 
 
+@pytest.mark.parametrize(
+    ("added", "rows"), [({"a1": 4}, ["b", "y"]), ({"a": 2, "b": 2}, ["a", "b", "y"])]
+)
+def test_sums_that_were_merged_under_the_first_name_are_paired_with_the_last(added, rows):
+    graph = source(
+        "x = Placeholder(dtype=float32, shape=[2]); a = Add(x, 2.0); b = Add(a, 2.0); y = Neg(b)"
+    )
+    w = lite.Writer()
+    last = w.input("x", [2])
+    for name, amount in added.items():
+        inputs = [last, w.constant(f"{name}/y", np.float32([amount]))]
+        w.op("ADD", inputs, [last := w.tensor(name, [2])], "AddOptions")
+    w.op("NEG", [last], [w.output("y", [2])])
+    layers = tfnb.diff(graph, bytes(w), run=True).comparison.layers
+    assert (layers["tensor"].tolist(), layers["is_same"].all()) == (rows, True)
+
+
 def test_the_command(conversions, tfnb_cli, tmp_path):
     np.savez(samples := tmp_path / "s.npz", image=IMAGES[:10], label=LABELS[:10])
     status, out, _ = tfnb_cli(

@@ -1,12 +1,13 @@
 """Finds the form that each layer's result has in a graph, so that two graphs' can be paired."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from tfnb.compare.influence import influential
 from tfnb.compare.places import places
 from tfnb.core import bodies, edits, names, ports, remote, traits, walk
 from tfnb.core.dtypes import Array
@@ -20,7 +21,8 @@ _EIGHT_BIT_SUFFIX = re.compile(
     r"(/eightbit(/requantize)?|_eightbit_(quantized\w*|requantize|quantize_down))$"
 )
 _ABSORBING_OPS = traits.BATCH_NORM_OPS | {"Mul", "BatchToSpaceND"}
-_PASSED_OPS = _ABSORBING_OPS | {"Identity", "BiasAdd", "Add", "AddV2", "Sub", "ConcatV2"}
+_REARRANGING_OPS = {"Identity", "ConcatV2", "Reshape", "Squeeze"}
+_PASSED_OPS = _ABSORBING_OPS | _REARRANGING_OPS | traits.ADD_OPS | {"BiasAdd", "Sub"}
 
 
 class Form(NamedTuple):
@@ -63,7 +65,8 @@ class Forms:
     """The tensors that a graph computes from its inputs, even in loops and embedded graphs.
 
     Weights, and what is computed from them alone, are none: a change in one counts towards the
-    layer that applies it. Nor is a node's output that nothing reads, which may be a mere filler.
+    layer that applies it. Nor is a tensor whose values cannot reach an output, such as a filler
+    that nothing reads, or one of which only the shape is read.
 
     Attributes:
         by_layer: Each form, by the name that its tensor has in a float graph.
@@ -83,8 +86,13 @@ class Forms:
         inputs, ends = {name for name, _ in fed}, set(fetches)
         needed = edits.ancestors(graph, (name for name, _ in ends), inputs)
         part = graph.with_nodes(node for node in graph if node.name in needed - inputs)
-        ranked = sorted(self._forms(part, set(), ends), key=lambda found: found[0])
-        self.by_layer = {layer: f for _, layer, f in ranked if self._uses[f.node.name] == 1}
+        self._influential = influential(part, ends)
+        ranked = sorted(self._forms(part, set()), key=lambda found: found[0])
+        self.by_layer = {
+            layer: form
+            for _, layer, form in ranked
+            if self._uses[form.node.name] == 1 and (form.node.name, form.port) in self._influential
+        }
 
     def paired_with(self, other: "Forms") -> dict[str, str]:
         """Maps each layer that another graph has too to its name there.
@@ -107,13 +115,10 @@ class Forms:
         forms = ((layer, f) for layer, f in self.by_layer.items() if f.node.name in unique)
         return {(self._places[f.node.name], f.port): layer for layer, f in forms}
 
-    def _forms(
-        self, graph: Graph, weights: set[str], fetches: Iterable[TensorId] = ()
-    ) -> Iterator[tuple[int, str, Form]]:
+    def _forms(self, graph: Graph, weights: set[str]) -> Iterator[tuple[int, str, Form]]:
         """Yields each form in one graph or body, after its rank and its layer. The highest wins."""
         before = walk.producers(graph)
         readers = walk.invert_edges(before)
-        read = {*fetches, *(names.split(tensor) for node in graph for tensor in node.inputs)}
         self.absorbers |= absorbers(graph)
         for node in (ordered := walk.execution_order(before)):
             self.ops[node.name] = node.op
@@ -127,7 +132,8 @@ class Forms:
             if node.op == remote.OP:
                 inside = remote.inside(node)
                 ends = (names.split(spec.name) for spec in inside.outputs)
-                yield from self._forms(inside.graph, set(), ends)
+                self._influential |= influential(inside.graph, ends)
+                yield from self._forms(inside.graph, set())
             yield from self._in_parts(graph, node, weights)
             dtypes = [port.dtype for port in found or ()]
             if len(dtypes) == 3 and dtypes[0] and dtypes[0].is_quantized:
@@ -140,9 +146,7 @@ class Forms:
                 # A batch norm's other outputs are its statistics, or scratch space.
                 wanted = outputs[:1] if node.op in traits.BATCH_NORM_OPS else outputs
                 yield from (
-                    (0, t, Form(node, at))
-                    for at, t in enumerate(wanted)
-                    if t not in weights and (count == 1 or (node.name, at) in read)
+                    (0, t, Form(node, at)) for at, t in enumerate(wanted) if t not in weights
                 )
         self._places |= places(ordered, weights)
 
@@ -175,7 +179,13 @@ class Forms:
     def rescaled(self, other: "Forms") -> set[str]:
         """Returns the nodes that mean something else in another graph, which has folded them."""
         there = set(other._places.values())
-        lost = (n for n, by in self.absorbers.items() if other.ops.get(by) != self.ops[by])
+        absorbed = defaultdict[str, list[str]](list)
+        for name, by in self.absorbers.items():
+            absorbed[by].append(name)
+        changed = (by for by in absorbed if other.ops.get(by) != self.ops[by])
+        # A fold reaches back through an absorber that stays, such as a BatchToSpaceND.
+        nearest = [name for by in changed for name in absorbed[by]]
+        lost = walk.reachable(nearest, lambda name: absorbed.get(name, ()))
         return {name for name in lost if self._places.get(name) not in there}
 
 

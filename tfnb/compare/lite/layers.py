@@ -51,6 +51,11 @@ def _outputs(lite: Graph) -> Iterator[tuple[Node, int, str]]:
             yield node, port, names.join(node.name, port)
 
 
+def _name_parts(node: Node) -> list[str]:
+    """Returns the names that are joined in that of an op's result."""
+    return [_CALL_SCOPE.sub("", part) for part in ops.tensor_name(node).split(";")]
+
+
 def _alike(old: Graph, new: Graph, ends: Mapping[str, str]) -> dict[str, str]:
     """Pairs the tensors of two conversions that the same op gives under the same name."""
 
@@ -81,6 +86,9 @@ class _Matcher:
         self._readers = walk.invert_edges(self._before)
         self._order = {node: at for at, node in enumerate(walk.execution_order(self._before))}
         self._shapes = infer(source).top, infer(lite).top
+        fed = (source[names.node_of(own)] for name, own in ends.items() if self._is_input(name))
+        self._computed = walk.reachable(fed, self._readers.__getitem__)
+        self._named = {other for op in ops.operators(lite, lite) for other in self._named_in(op)}
         # For each of the conversion's nodes, the nearest nodes of the source at or before it.
         self._reached: dict[str, set[Node]] = {}
 
@@ -120,12 +128,12 @@ class _Matcher:
 
     def _chain(self, node: Node, after: set[Node]) -> list[Node]:
         """Returns the source's nodes that an op stands for, in order, or none if that is unsure."""
-        parts = [_CALL_SCOPE.sub("", part) for part in ops.tensor_name(node).split(";")]
+        parts = _name_parts(node)
         own = self._spellings(parts[0], is_last=len(parts) == 1)
         starts = [start for start in own if self._follows(start, after)]
         if not starts:
             return []
-        named = {*parts, *(other.name for other in self._spellings(parts[-1], is_last=True))}
+        named = self._named_in(node)
         activation = ops.activation(node)
         chain = [min(starts, key=self._order.__getitem__)]
         end, is_active = 1, not activation or chain[0].op in _ACTIVATIONS.get(activation, ())
@@ -135,11 +143,33 @@ class _Matcher:
             chain.append(step)
             if not is_active and step.op in _ACTIVATIONS.get(activation, ()):
                 end, is_active = len(chain), True
-            elif step.name in named:
+            elif step in named or (end == len(chain) - 1 and self._is_merged(*chain[-2:])):
                 end = len(chain)
         # The converter also makes an activation of other ops, such as a Maximum, and names those.
         is_named = len(parts) > 1 and chain[end - 1].op not in traits.LAYER_OPS
         return chain[:end] if is_active or is_named else []
+
+    def _is_input(self, tensor: str) -> bool:
+        return self._lite[names.node_of(tensor)].op == "Placeholder"
+
+    def _is_merged(self, first: Node, second: Node) -> bool:
+        """Returns whether two nodes that each add a constant have become one op.
+
+        If the constants are equal, that op may have only the first node's name.
+        """
+        return second not in self._named and all(
+            node.op in traits.ADD_OPS and not self._computed.issuperset(self._before[node])
+            for node in (first, second)
+        )
+
+    def _named_in(self, node: Node) -> set[Node]:
+        """Returns the source's nodes that the name of an op's result lists."""
+        parts = _name_parts(node)
+        return {
+            other
+            for at, part in enumerate(parts, 1)
+            for other in self._spellings(part, is_last=at == len(parts))
+        }
 
     def _spellings(self, part: str, *, is_last: bool) -> list[Node]:
         """Returns the source's nodes that a part of a name may be, with or without added digits."""

@@ -61,7 +61,7 @@ def view(result: Diff) -> View:
         )
         for change in result.changes
     )
-    title = f"{result.before.origin.label} → {result.after.origin.label}"
+    title = _title(result)
     figure = ""
     if ran := result.comparison:
         fields += comparison.output_fields(ran)
@@ -82,6 +82,12 @@ def view(result: Diff) -> View:
         rows,
         figure=figure,
     )
+
+
+def _title(result: Diff) -> str:
+    """Names both graphs, and says which is which if they have one name, as after an edit."""
+    old, new = result.before.origin.label, result.after.origin.label
+    return f"{old} (before) → {new} (after)" if old == new else f"{old} → {new}"
 
 
 def _is_conversion(result: Diff) -> bool:
