@@ -19,8 +19,8 @@ def blas_threads():
 
 
 @pytest.fixture
-def three_threads():
-    """Gives BLAS three threads, in a way that leaves any thread free to limit them."""
+def three_threads(monkeypatch):
+    """Has three threads share even small work, and leaves any thread free to limit BLAS."""
     if not blas_threads():
         pytest.skip("this NumPy does not bring OpenBLAS")
     before = max(blas_threads())
@@ -29,6 +29,8 @@ def three_threads():
         threadpool_limits(count, "blas")
         getattr(OpenBLASController, "clear_controlling_thread", lambda: None)()
 
+    monkeypatch.setattr(blas, "FEWEST_SHARED_STEPS", 0)
+    monkeypatch.setattr(convolving, "FEWEST_SHARED_STEPS", 0)
     limit(3)
     yield
     limit(before)

@@ -161,4 +161,4 @@ class _Follower:
 
 
 def _clip_from_zero(y: Array, top: Any, out: Array) -> None:
-    y.clip(type(top)(0), top, out=out)
+    y.clip(y.dtype.type(0), top, out=out)

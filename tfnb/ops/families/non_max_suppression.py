@@ -25,7 +25,8 @@ def _intersection_over_union(boxes: Array, candidates: Array, chosen: Array) -> 
     A box may name either pair of opposite corners. One without area overlaps nothing.
     """
     sides = []
-    for some in (boxes[candidates].T[:, :, None], boxes[chosen].T[:, None, :]):
+    # Each coordinate is made contiguous, or NumPy's inner loops would run over a pair of them.
+    for some in (boxes[candidates].T.copy()[:, :, None], boxes[chosen].T.copy()[:, None, :]):
         low, high = np.minimum(some[:2], some[2:]), np.maximum(some[:2], some[2:])
         sides.append((low, high, (high - low).prod(0)))
     (low, high, area), (other_low, other_high, other_area) = sides

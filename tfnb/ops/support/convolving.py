@@ -22,6 +22,8 @@ from tfnb.ops.support.windows import Window
 _BLOCK = 1 << 19
 # Each block makes BLAS repack the filter, which takes this many rows to pay off.
 _FEWEST_ROWS = 256
+# On fewer elements, threads that share an element-wise step mostly wait for Python's global lock.
+_FEWEST_SHARED_ELEMENTS = 1 << 17
 # An inner loop of einsum is near its full speed from this length on.
 _LONG_LOOP = 128
 
@@ -35,7 +37,7 @@ def convolve(
     """Convolves a batch whose channels are last, in the arrays' own dtype.
 
     The filters' axes are the spatial ones, the inputs of one group, and all outputs. The steps in
-    `then` are applied to each block of the result while it is still in the cache.
+    `then` are applied to the result, or to each block of a large one, while it is in the cache.
     """
     if not (x.size and filters.size):
         return np.zeros(result_shape(x.shape, filters.shape, window), x.dtype)
@@ -44,13 +46,17 @@ def convolve(
         x, result = np.ascontiguousarray(x), np.empty(shape, x.dtype)
         compute = _method(x.shape[-1], filters.shape)(filters, x.shape[-1], window, shape)
 
+        is_large = result.size >= _FEWEST_SHARED_ELEMENTS
+
         def fill_block(part: _Part) -> None:
             y = result[part.block]
             compute(part.patches(x, fill), part.block, y)
-            for function, operand in then:
+            for function, operand in then if is_large else ():
                 function(y, operand[part.block[len(shape) - operand.ndim :]], out=y)
 
         POOL.for_each(fill_block, parts)
+    for function, operand in () if is_large else then:
+        function(result, operand, out=result)
     return result
 
 
@@ -108,7 +114,7 @@ def _cut(
     copied = math.prod(filters[:-2]) * x[-1] if is_copied else 0
     most = max(_BLOCK // max(copied, outputs), _FEWEST_ROWS)
     # With few rows, most of the work is to repack the filter, so the threads share that instead.
-    if method is _plain and rows <= min(most, outputs):
+    if method is _plain and 2 * rows <= min(most, outputs):
         blocks = blocks_along(shape, len(places), threads, multiple=16)
     else:
         blocks = [(*part, slice(None)) for part in _contiguous_parts(places, most, threads)]

@@ -23,7 +23,7 @@ T = TypeVar("T")
 # Each thread needs Python's global lock between two calls of NumPy, so more would only queue.
 _MOST_THREADS = 8
 # Work is worth waking a thread for from about this many of BLAS's multiply-adds on.
-FEWEST_SHARED_STEPS = 1 << 23
+FEWEST_SHARED_STEPS = 1 << 24
 # Writing an element, or a multiply-add outside BLAS, takes as long as this many of those.
 STEPS_PER_ELEMENT = 16
 
