@@ -28,6 +28,7 @@ FEATURES = (
     ),
     *("list_growing", "list_without_loop", "map_open_batch", "map_open_elements", "map_string"),
     *("new_last_axis", "open_channels", "print", "rank_seven", "table_anonymous", "table_file"),
+    *("open_upsampling", "repeat_rows", "repeat_columns", "computed_padding"),
     *(
         "table_int64_int64",
         "table_string_int64",
@@ -65,6 +66,7 @@ def test_models_and_their_cures_against_the_converter(tf2, exports, corpus, tmp_
     found += (Subject(n, exports / n, {}, ()) for n in ("cnn", "transformer", "lstm", "stateful"))
     curable = [s for s in found if not s.outputs and tfnb.readiness(s.path, "tflite").commands]
     assert len(found) == len(FEATURES) + len(CORPUS) + 4 and len(curable) >= 5
+    assert "open_upsampling" in [subject.name for subject in curable]
     results = [cured(subject, tmp_path / f"cured_{subject.name}") for subject in curable]
     assert [tflite_judge.predict(subject) for subject in results] == ["builtin"] * len(results)
     misses, verdicts = disagreements([*found, *results], tmp_path)

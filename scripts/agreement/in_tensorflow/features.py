@@ -161,6 +161,20 @@ def arithmetic() -> None:
         )
 
 
+def computed_shapes() -> None:
+    def convolving(step: Callable) -> Callable:
+        return lambda x: tf.nn.conv2d(step(x), tf.ones([3, 3, 3, 2]), 1, "SAME")
+
+    steps = {
+        "repeat_rows": lambda x: tf.repeat(x, 2, axis=1),
+        "repeat_columns": lambda x: tf.repeat(x, 2, axis=2),
+        "repeat_ensured": lambda x: tf.ensure_shape(tf.repeat(x, 2, axis=1), x.shape),
+        "computed_padding": lambda x: tf.pad(x, [[0, 0], [0, tf.shape(x)[1] % 2], [0, 0], [0, 0]]),
+    }
+    for name, step in steps.items():
+        save(name, convolving(step), Spec([None, None, None, 3]))
+
+
 def keras_layers() -> None:
     def attend(x: keras.KerasTensor) -> keras.KerasTensor:
         return layers.MultiHeadAttention(2, 4)(x, x, use_causal_mask=True)
@@ -173,6 +187,7 @@ def keras_layers() -> None:
     export("conv_lstm", [1, 2, 4, 4, 1], layers.ConvLSTM2D(2, 3))
     export("conv_3d", [*image, 1], layers.Conv3D(2, 3), layers.MaxPooling3D())
     export("upsampling", image, layers.Conv2DTranspose(2, 3, 2), layers.UpSampling2D())
+    export("open_upsampling", [None, None, None, 3], layers.UpSampling2D(), layers.Conv2D(2, 3))
     export("bicubic", image, layers.Resizing(8, 8, "bicubic"))
     export("norms", image, layers.GroupNormalization(2), layers.UnitNormalization(), layers.PReLU())
     activations = ("elu", "selu", "softplus", "swish", "mish", "hard_silu", "log_softmax", "gelu")
@@ -184,5 +199,5 @@ def keras_layers() -> None:
     export("mel", [None, 256], layers.MelSpectrogram(64, 32, num_mel_bins=8))
 
 
-for write in (variables, tables, lists, flow, arithmetic, keras_layers):
+for write in (variables, tables, lists, flow, arithmetic, computed_shapes, keras_layers):
     write()

@@ -10,9 +10,11 @@ from tfnb.core.dtypes import DType
 from tfnb.core.node import Node
 from tfnb.core.shape import Shape
 from tfnb.errors import listing
+from tfnb.ops.dims import Dims
 from tfnb.targets.survey import Site, Survey
 from tfnb.targets.tflite.faults import Fault, open_shape
 from tfnb.targets.tflite.gelu import is_gelu
+from tfnb.targets.tflite.shapes import ConverterShapes
 from tfnb.targets.tflite.table import BUILTIN, CUSTOM, REFUSED, SELECT, Entry, table
 
 # These give their first input, so `remove_nodes` can take them out.
@@ -30,10 +32,12 @@ def dtype_faults(site: Site) -> Iterator[Fault]:
         yield Fault(REFUSED, f"TensorFlow Lite has no {lacking[0]}", cure if is_quantized else "")
 
 
-def op_faults(found: Survey, site: Site, read: set[str]) -> Iterator[Fault]:
+def op_faults(
+    found: Survey, site: Site, read: set[str], shapes: ConverterShapes
+) -> Iterator[Fault]:
     """Yields why a node does not become builtin ops. `read` are the tensors that are needed."""
     node = site.node
-    if is_gelu(site) or (node.op == "EnsureShape" and _is_redundant_shape(site)):
+    if is_gelu(site) or (node.op == "EnsureShape" and _is_redundant_shape(site, shapes)):
         return
     if (entry := table().ops.get(node.op)) is None:
         yield _unlisted(node)
@@ -52,6 +56,8 @@ def op_faults(found: Survey, site: Site, read: set[str]) -> Iterator[Fault]:
         yield from _attr_faults(site, entry)
         yield from _edge_faults(site, entry, read)
         yield from _shape_faults(found, site, entry)
+        if node.op in _CONVOLUTIONS:
+            yield from _channel_faults(found, site, shapes)
 
 
 def _is_only_waited_for(found: Survey, site: Site) -> bool:
@@ -132,9 +138,6 @@ def _shape_faults(found: Survey, site: Site, entry: Entry) -> Iterator[Fault]:
     if entry.open != BUILTIN and opened:
         reason = f"the builtin for {op} needs a fixed shape, not {Shape(first)}"
         yield open_shape(found, entry.open, reason, first)
-    if op in _CONVOLUTIONS and (not first or first[_channel_axis(node)] is None):
-        reason = f"the builtin for {op} needs fixed channels, but the shape is {Shape(first)}"
-        yield open_shape(found, SELECT, reason)
     if op == "StridedSlice" and first and opened > 1 and _adds_later_axes(site, len(first)):
         reason = f"the builtin for {op} cannot add these axes to {Shape(first)}"
         yield open_shape(found, SELECT, reason)
@@ -149,6 +152,25 @@ def _shape_faults(found: Survey, site: Site, entry: Entry) -> Iterator[Fault]:
         yield Fault(SELECT, reason, "write it as a Sum and a matrix product")
 
 
+def _channel_faults(found: Survey, site: Site, shapes: ConverterShapes) -> Iterator[Fault]:
+    """Yields a fault if the converter cannot tell how many channels a convolution reads."""
+
+    def has_channels(dims: Dims | None) -> bool:
+        return dims is not None and len(dims) > 1 and dims[_channel_axis(site.node)] is not None
+
+    dims, needs = site.inputs[0].dims, f"the builtin for {site.node.op} needs fixed channels"
+    if not has_channels(dims):
+        yield open_shape(found, SELECT, f"{needs}, but the shape is {Shape(dims)}")
+    elif not has_channels(seen := shapes.first_input(site).dims):
+        reason = f"{needs}, but the converter sees {Shape(dims)} as {Shape(seen)}"
+        if has_channels(shapes.first_input(site, folded=True).dims):
+            yield Fault(
+                SELECT, reason, "fold_constants writes the channels in", ("fold_constants",)
+            )
+        else:
+            yield open_shape(found, SELECT, reason, dims)
+
+
 def _adds_later_axes(site: Site, rank: int) -> bool:
     """Returns whether a StridedSlice adds axes, and has an ellipsis or more indices than axes."""
     attrs, indices = site.node.attrs, site.inputs[1].size or 0
@@ -159,9 +181,9 @@ def _channel_axis(node: Node) -> int:
     return 1 if node.attrs.get("data_format") == "NCHW" else -1
 
 
-def _is_redundant_shape(site: Site) -> bool:
-    """Returns whether an EnsureShape states only what is known, so that it is removed."""
-    return site.inputs[0].dims == site.outputs[0].dims
+def _is_redundant_shape(site: Site, shapes: ConverterShapes) -> bool:
+    """Returns whether an EnsureShape states only what the converter knows, so that it goes."""
+    return shapes.first_input(site).dims == site.outputs[0].dims
 
 
 def _is_plain_product(equation: str) -> bool:

@@ -17,6 +17,7 @@ from tfnb.targets.tflite import ops, state
 from tfnb.targets.tflite.faults import Fault
 from tfnb.targets.tflite.notes import on_the_nodes, on_the_request
 from tfnb.targets.tflite.remaining import remaining
+from tfnb.targets.tflite.shapes import ConverterShapes
 from tfnb.targets.tflite.table import BUILTIN, CUSTOM, REFUSED, SELECT, VERDICTS, table
 
 _KINDS = {REFUSED: "refused", CUSTOM: "custom op", SELECT: "Select TF op"}
@@ -104,6 +105,7 @@ def _faults(stored: Graph, found: Survey, sites: list[Site]) -> Iterator[tuple[N
     results = (node for body in graphs for node in body if node.op == bodies.RESULT)
     readers = (*(site.node for site in sites), *results)
     read = set(map(names.plain, (*found.outputs, *(t for node in readers for t in node.inputs))))
+    shapes = ConverterShapes(found, is_frozen=stored.origin.saved_model is None)
     for site in sites:
         faults = list(ops.dtype_faults(site))
         if clash := site.inferred.clashes.get(site.node.name):
@@ -118,7 +120,7 @@ def _faults(stored: Graph, found: Survey, sites: list[Site]) -> Iterator[tuple[N
         elif site.node.op in state.REWRITTEN_OPS:
             faults += state.state_faults(found, site)
         elif not faults and not bodies.callee(site.inferred.graph, site.node):
-            faults += ops.op_faults(found, site, read)
+            faults += ops.op_faults(found, site, read, shapes)
         yield from ((site.node, fault) for fault in faults)
 
 
