@@ -304,6 +304,12 @@ def test_a_shard_outside_the_folder_is_not_read(model, path):
         tfnb.load(model)
 
 
+def test_a_shards_name_that_the_system_refuses(model):
+    edit(model, lambda content: content["weightsManifest"][0]["paths"].insert(0, "long" * 100))
+    with pytest.raises(TfnbError, match="cannot read .*longlong.*name too long"):
+        tfnb.load(model)
+
+
 def test_links(model, tmp_path):
     (tmp_path / "link.json").symlink_to(model)
     assert tfnb.load(tmp_path / "link.json").to_proto() == tfnb.load(model).to_proto()

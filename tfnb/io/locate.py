@@ -1,7 +1,8 @@
 """Finds the file with the graph when the user names a folder, an archive or a checkpoint."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from tfnb import spelling
@@ -26,12 +27,22 @@ class NoModelError(TfnbError):
     """A folder or an archive holds nothing that looks like a model."""
 
 
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turns the system's refusal of a model's path, or of a file that it names, into our error."""
+    try:
+        yield
+    except OSError as error:
+        refused = str(error.filename or path)[:200]
+        raise TfnbError(f"cannot read {refused}: {error.strerror}") from None
+
+
 def graph_files(path: Path, other_names: Sequence[str] = ()) -> list[Place]:
     """Returns the one file to read or, for a log folder, its event files from newest to oldest.
 
     If nothing is at the path, the error suggests the nearest of its neighbours and `other_names`.
     """
-    try:
+    with reading(path):
         place = archives.find(path)
         if place.is_dir():
             return in_archive(place) if isinstance(place, Member) else _in_folder(place)
@@ -42,8 +53,6 @@ def graph_files(path: Path, other_names: Sequence[str] = ()) -> list[Place]:
         if extended(place, ".index").is_file():
             raise wrong_files.checkpoint_error(str(place), place)
         beside = [entry.name for entry in entries(place.parent)]
-    except OSError as error:
-        raise TfnbError(f"cannot read {str(path)[:200]}: {error.strerror}") from None
     if re.match(r"[a-z][a-z0-9]+:/", path.as_posix()):
         raise TfnbError("tfnb opens local files, not URLs; download the model first")
     hint = suggestion(path.name, [*beside, *other_names])

@@ -1,7 +1,8 @@
 """Runs a convolution and the element-wise nodes after it as one step.
 
 The nodes do the same arithmetic as they would alone, but in place, on each block of the
-convolution's result while that is in the cache. So the values are the same to the last bit.
+convolution's result while that is in the cache. So the values are the same to the last bit,
+unless one on the way is subnormal: only the layer's result is flushed to zero.
 """
 
 import math

@@ -13,9 +13,9 @@ from tfnb.core.shape import Shape
 from tfnb.core.tensor import Tensor
 from tfnb.views import formatting
 
-# A spreadsheet runs a cell that starts with one of these as a formula.
 # The columns of a .tflite file's weights that may hold thousands of numbers.
 _PER_CHANNEL = ("scale", "zero_point")
+# A spreadsheet runs a cell that starts with one of these as a formula.
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 

@@ -16,7 +16,7 @@ from keras import layers
 
 FOLDER, WANTED = Path(sys.argv[1]), sys.argv[2:]
 Spec, raw, lookup = tf.TensorSpec, tf.raw_ops, tf.lookup
-FIXED, OPEN, IDS, WORDS = Spec([2, 3]), Spec([None, 3]), Spec([2], "int64"), Spec([2], "string")
+FIXED, OPEN, WORDS = Spec([2, 3]), Spec([None, 3]), Spec([2], "string")
 ROOT = 0.5**0.5
 
 

@@ -75,7 +75,8 @@ def read(source: Source, index: int = 0) -> list[Graph]:
 @unlocking_on_error()
 def read_path(path: Path, index: int = 0, other_names: Sequence[str] = ()) -> list[Graph]:
     """Returns the graphs at a path, which may be a folder or lead into an archive."""
-    return _read_files(locate.graph_files(path, other_names), index)
+    with locate.reading(path):
+        return _read_files(locate.graph_files(path, other_names), index)
 
 
 def _read_files(files: Sequence[Place], index: int) -> list[Graph]:
