@@ -306,7 +306,7 @@ def test_a_shard_outside_the_folder_is_not_read(model, path):
 
 def test_a_shards_name_that_the_system_refuses(model):
     edit(model, lambda content: content["weightsManifest"][0]["paths"].insert(0, "long" * 100))
-    with pytest.raises(TfnbError, match="cannot read .*longlong.*name too long"):
+    with pytest.raises(TfnbError, match=r"cannot read .*longlong.*name too long"):
         tfnb.load(model)
 
 

@@ -9,8 +9,8 @@ import pytest
 from threadpoolctl import OpenBLASController, threadpool_info, threadpool_limits
 
 import tfnb
+from tfnb.core.threads import POOL
 from tfnb.ops.support import blas, convolving
-from tfnb.ops.support.threads import POOL
 from tfnb.ops.support.windows import Window
 
 

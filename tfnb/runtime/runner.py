@@ -15,6 +15,7 @@ from tfnb.core.function import Function
 from tfnb.core.graph import Graph, derived
 from tfnb.core.names import TensorId
 from tfnb.core.node import Node
+from tfnb.core.threads import POOL
 from tfnb.errors import TfnbError, counted, listing
 from tfnb.io.checkpoint.api import checkpoint_of
 from tfnb.model import assets, initializers, resources
@@ -22,7 +23,6 @@ from tfnb.model.variables import Variables, variables
 from tfnb.ops import registry
 from tfnb.ops.registry import OpDefinition
 from tfnb.ops.state import LoopStack, Variable
-from tfnb.ops.support.threads import POOL
 from tfnb.progress import progress_bar
 from tfnb.runtime.executor import Executor, NodeError, Observer
 from tfnb.runtime.memory import MemoryBudget

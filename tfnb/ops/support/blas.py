@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from tfnb.core.dtypes import Array
+from tfnb.core.threads import FEWEST_SHARED_STEPS, POOL, blocks_along
 from tfnb.ops.support.arithmetic import upcast
 from tfnb.ops.support.arrays import merge_leading_axes
-from tfnb.ops.support.threads import FEWEST_SHARED_STEPS, POOL, blocks_along
 
 # Reading an element from memory takes as long as this many multiply-adds.
 _STEPS_PER_READ = 8

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tfnb.core.dtypes import Array
-from tfnb.ops.support.threads import (
+from tfnb.core.threads import (
     FEWEST_SHARED_STEPS,
     POOL,
     STEPS_PER_ELEMENT,
