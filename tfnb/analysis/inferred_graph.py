@@ -5,6 +5,7 @@ from collections.abc import Hashable, Mapping
 from functools import cached_property
 from itertools import chain
 from operator import attrgetter
+from typing import final
 
 from tfnb.analysis.followed_dims import filled_in
 from tfnb.analysis.lite import costs as lite_costs
@@ -89,29 +90,9 @@ class InferredGraph:
         return True
 
     def _infer_in_order(self, order: list[Node]) -> None:
-        """Infers each node once, applying a rule only once to like nodes that have like inputs.
-
-        Tensors of which the same is known share one `TensorInfo`, so like inputs are identical.
-        """
-        outputs, given, dead = self.outputs, self._given, self.dead
-        distinct: dict[Hashable, TensorInfo] = {}
-        results: dict[tuple[object, ...], list[TensorInfo]] = {}
+        """Infers each node once. A subclass's `_infer` is called for every one."""
         for node in order:
-            name = node.name
-            if name in given or (dead and not dead.isdisjoint(node.control_inputs)):
-                outputs[name] = self._infer(node)
-                continue
-            parts: list[object] = [node.op_config]
-            for tensor in node.inputs:
-                source = None if ":" in tensor else outputs.get(tensor)
-                parts.append(source[0] if source else self[tensor])
-            key = tuple(parts)
-            infos = results.get(key)
-            if infos is None:
-                infos = [distinct.setdefault(i.key, i) for i in self._infer(node)]
-                if name not in dead and name not in self.clashes:
-                    results[key] = infos
-            outputs[name] = infos
+            self.outputs[node.name] = self._infer(node)
 
     def _bind(self, node: Node) -> BoundOp | None:
         """Returns a node's op bound to its attributes, or to those of a node like it."""
@@ -229,6 +210,35 @@ class InferredGraph:
         """Raises an error for the first node that its inputs contradict, if there is one."""
         for name, reason in self.clashes.items():
             raise error(f"{name!r} in {self.graph.origin.label} {reason}")
+
+
+@final
+class MemoizedGraph(InferredGraph):
+    """An inference that applies a rule only once to like nodes that have like inputs.
+
+    Tensors of which the same is known share one `TensorInfo`, so like inputs are identical.
+    """
+
+    def _infer_in_order(self, order: list[Node]) -> None:
+        outputs, given, dead = self.outputs, self._given, self.dead
+        distinct: dict[Hashable, TensorInfo] = {}
+        results: dict[tuple[object, ...], list[TensorInfo]] = {}
+        for node in order:
+            name = node.name
+            if name in given or (dead and not dead.isdisjoint(node.control_inputs)):
+                outputs[name] = self._infer(node)
+                continue
+            parts: list[object] = [node.op_config]
+            for tensor in node.inputs:
+                source = None if ":" in tensor else outputs.get(tensor)
+                parts.append(source[0] if source else self[tensor])
+            key = tuple(parts)
+            infos = results.get(key)
+            if infos is None:
+                infos = [distinct.setdefault(i.key, i) for i in self._infer(node)]
+                if name not in dead and name not in self.clashes:
+                    results[key] = infos
+            outputs[name] = infos
 
 
 def _is_stripped(graph: Graph) -> bool:

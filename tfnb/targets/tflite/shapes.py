@@ -42,11 +42,6 @@ class _ConverterGraph(InferredGraph):
         """Returns False, as the converter ignores what `set_shape` declared."""
         return False
 
-    def _infer_in_order(self, order: list[Node]) -> None:
-        """Infers every node by itself, since here like nodes with like inputs may differ."""
-        for node in order:
-            self.outputs[node.name] = self._infer(node)
-
     def _infer(self, node: Node) -> list[TensorInfo]:
         full = self._full.outputs[node.name]
         if (
