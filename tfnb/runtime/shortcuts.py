@@ -7,6 +7,8 @@ to do than to do it. A shortcut has made those decisions.
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from tfnb.ops.bound import BoundOp
 from tfnb.ops.families import activations, binary, comparisons, concat_split, unary
 from tfnb.ops.registry import OpFunction
@@ -20,6 +22,8 @@ _ELEMENTWISE: dict[str, OpFunction] = {
     **comparisons.FUNCTIONS,
     **unary.FUNCTIONS,
 }
+# With so few multiply-adds, a matrix product is quick whatever its operands' layout.
+_SMALL_PRODUCT = 1 << 17
 
 
 def shortcut(
@@ -29,17 +33,27 @@ def shortcut(
 
     Inputs are alike if they have the same shapes, and the `fixed` ones the same values.
     """
-    op = bound.node.op
+    op, attrs = bound.node.op, bound.node.attrs
     if bound.definition.is_custom:
         return None
-    if op in _ELEMENTWISE and all(upcast(x) is x for x in inputs):
-        return _ELEMENTWISE[op]
+    if op in _ELEMENTWISE:
+        return _ELEMENTWISE[op] if _are_full_width(inputs) else None
+    if op == "BiasAdd" and attrs.get("data_format", "NHWC") == "NHWC":
+        return np.add if _are_full_width(inputs) else None
+    if op == "MatMul" and not (attrs.get("transpose_a") or attrs.get("transpose_b")):
+        is_small = len(inputs[0]) * inputs[1].size <= _SMALL_PRODUCT
+        return np.matmul if is_small and _are_full_width(inputs) else None
     if op in ("Reshape", "Squeeze", "ExpandDims") and (dims := outputs[0].fully_defined_dims):
         return lambda x, *how: x.reshape(dims)
     if op == "StridedSlice" and {1, 2, 3}.issubset(fixed):
-        index = strided_index(*inputs[1:], **bound.node.attrs)
+        index = strided_index(*inputs[1:], **attrs)
         return lambda x, *bounds: x[index]
     if op == "Split" and 0 in fixed:
         parts = concat_split.split_indices(inputs[0], inputs[1], len(outputs))
-        return lambda axis, x: [x[part] for part in parts]
+        return lambda axis, x: list(map(x.__getitem__, parts))
     return None
+
+
+def _are_full_width(inputs: Sequence[Any]) -> bool:
+    """Returns whether a kernel would compute on some inputs in the dtype that they have."""
+    return all(upcast(x) is x for x in inputs)

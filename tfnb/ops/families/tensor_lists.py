@@ -23,7 +23,9 @@ def _element_shape_dims(element_shape: TensorInfo) -> Dims | None:
 
 
 def _element_shape_value(element_shape: Array) -> Dims | None:
-    return _element_shape_dims(TensorInfo.of(element_shape))
+    if element_shape.ndim != 1:
+        return None
+    return tuple([None if dim < 0 else dim for dim in element_shape.tolist()])
 
 
 def _handle_data(handle: TensorInfo) -> HandleData:
@@ -50,9 +52,10 @@ def _as_list(handle: Any) -> TensorList:
 
 
 def _build_list(element_shape: Array, dtype: DType, values: Iterable[Array]) -> TensorList:
-    items = TensorList(dtype, _element_shape_value(element_shape))
-    for value in values:
-        items.append(value)
+    listed = list(values)
+    items = TensorList(dtype, _element_shape_value(element_shape), len(listed))
+    for index, value in enumerate(listed):
+        items.put(index, value, grow=False)
     return items
 
 

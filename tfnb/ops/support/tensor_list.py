@@ -1,6 +1,5 @@
 """Stores the elements of TensorLists and TensorArrays."""
 
-import copy
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -60,8 +59,9 @@ class TensorList(Handle):
 
     def with_values(self, values: Iterable[Array | None]) -> "TensorList":
         """Returns a list like this one with other elements. None is one that is not written."""
-        other = copy.copy(self)
-        other._values = list(values)
+        # A loop makes one at each step, and `copy.copy` takes several times as long.
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), _values=list(values))
         return other
 
     def resize(self, length: int) -> None:
@@ -140,5 +140,6 @@ class TensorList(Handle):
 
     def _check_index(self, index: int) -> int:
         """Returns the index, or raises `OpError` if it is outside the list."""
-        require(0 <= index < len(self), f"index {index} is outside its {len(self)} elements")
+        if not 0 <= index < len(self._values):
+            raise OpError(f"index {index} is outside its {len(self)} elements")
         return index
