@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, Protocol
 
-from numpy import ndarray
+from numpy import empty, ndarray
 
 from tfnb.core import limits
 from tfnb.ops.state import Handle
@@ -68,6 +68,15 @@ class MemoryBudget:
         if self._spare:
             self._spare.shrink_to((self._limit - self._at_most - reserved) // 2)
             self._at_most += self._spare.nbytes
+
+
+def reuse_freed_arrays() -> None:
+    """Makes the C library keep the memory of freed arrays for new ones, up to some 60 MB.
+
+    Otherwise each run gets fresh pages from the system, and waits for each to be mapped. On Linux,
+    the library keeps twice the size of the largest block under 32 MiB that has been freed.
+    """
+    empty(31 << 20, "uint8")
 
 
 def bytes_held(values: Iterable[Any]) -> int:

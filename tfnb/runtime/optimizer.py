@@ -13,8 +13,9 @@ from tfnb.core import limits, traits
 from tfnb.core.node import Node
 from tfnb.ops.families import constants, control_flow
 from tfnb.runtime import layers
+from tfnb.runtime.memory import reuse_freed_arrays
 from tfnb.runtime.plan import Plan
-from tfnb.runtime.steps import Item, Loop, Step, all_steps, mark_last_uses
+from tfnb.runtime.steps import Item, Layer, Loop, Step, all_steps, mark_last_uses
 
 _FORWARDING_KERNELS = (constants.identity, control_flow.loop_condition)
 # Resident constants may take this part of what a run may hold.
@@ -39,6 +40,8 @@ class Optimizer:
         mark_last_uses(folded, kept=readers)
         run(folded, optimized.start)
         optimized.steps = _with_layers(rest, readers, set(optimized.fetched_slots))
+        if any(isinstance(item, Layer) for item in optimized.steps):
+            reuse_freed_arrays()
         return optimized
 
     def _split_constants(self, items: list[Item]) -> tuple[list[Step], list[Item]]:
