@@ -35,7 +35,7 @@ class Inference:
         self._arguments: dict[str, tuple[FunctionRef, list[TensorInfo]]] = {}
         self._inferences = Counter[Graph]()
         self._calling: list[str] = []
-        self.top = MemoizedGraph(self._graph, given or {}, self)
+        self.top: InferredGraph = MemoizedGraph(self._graph, given or {}, self)
 
     def __call__(self, function: FunctionRef, inputs: Sequence[TensorInfo]) -> list[TensorInfo]:
         """Returns what is known of a function's results. Shape rules get this as `call`."""
