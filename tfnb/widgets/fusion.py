@@ -10,16 +10,12 @@ from typing import Any
 import ipywidgets as w
 
 from tfnb import spelling
-from tfnb.analysis.inference import infer
-from tfnb.compare.diff import diff
-from tfnb.compare.random_inputs import inner_inputs, read_inputs
-from tfnb.core import edits, names
+from tfnb.core import names
 from tfnb.core.graph import Graph
-from tfnb.core.shape import Shape
-from tfnb.errors import TfnbError, counted, listing, warn
+from tfnb.errors import TfnbError, counted
 from tfnb.model.choose import usual_model
 from tfnb.model.load import Model
-from tfnb.model.resolver import Resolver
+from tfnb.model.resolver import Names, Resolver
 from tfnb.rewrite.fusion import locate, notes
 from tfnb.rewrite.fusion.api import plan_fusion
 from tfnb.rewrite.fusion.custom_node import DEFAULT_OP, DefinitionError
@@ -32,6 +28,7 @@ from tfnb.views.results import fusion as plan_view
 from tfnb.views.view import View
 from tfnb.widgets.fields import Field, button, checkbox, row, set_visible
 from tfnb.widgets.form import Form, as_html, call, flags, heading
+from tfnb.widgets.fusion_proof import proved, read_proof
 from tfnb.widgets.named_model import NamedModel
 from tfnb.widgets.rewrite_form import RewriteForm
 
@@ -43,14 +40,13 @@ _LABELS = {
     "all": "Fuse every copy",
 }
 _KEPT = ("keep_weights", "keep_shapes")
-_FILL_IN = 'To prove the fusion without "Samples", fill this in'
 _EXAMPLE = 'attr { key: "max_detections" value { i: 10 } }'
 
 
 class FusionForm(RewriteForm):
     """A form that plans a fusion again at each change, and applies it on request."""
 
-    def __init__(self, model: Model | None, inputs: str, outputs: str, definition: str) -> None:
+    def __init__(self, model: Model | None, inputs: Names, outputs: Names, definition: str) -> None:
         super().__init__("Fusion", "fused.pb", _LABELS, inputs, outputs)
         self._plan: FusionPlan | None = None
         self._suggested_cut: Cut | None = None
@@ -153,7 +149,7 @@ class FusionForm(RewriteForm):
                 highlights = plan_view.highlights(plan, others)
                 fields = [("Copies", copies), *plan_view.fields(plan)]
                 self._boundary.value = View(fields=fields).as_html()
-                self._proof = self._read_proof(graph, plan)
+                self._proof = read_proof(graph, plan, self._shapes, self._samples)
                 self._plan = plan
             elif inputs or outputs:
                 resolver = Resolver(locate.level_with(levels_of(graph), inputs or outputs).graph)
@@ -202,63 +198,22 @@ class FusionForm(RewriteForm):
         ticked = {name: box.value and not box.disabled for name, box in self._boxes.items()}
         return {"op_definition": self._definition, **ticked}
 
-    def _read_proof(self, graph: Graph, plan: FusionPlan) -> dict[str, Any]:
-        """Returns the arguments with which to verify the plan, and asks for any it lacks.
-
-        The model's outputs are compared, or the cut's if none of those depends on the custom op.
-        """
-        try:
-            usual = Resolver(graph).outputs(None)
-        except TfnbError:  # There are no likely outputs, or the signature's are gone.
-            usual = []
-        holders = plan.copies[0]._region.level.holders()
-        own = [holders[-1].name] if holders else list(plan._picked.outputs)
-        is_read = not edits.ancestors(graph, map(names.node_of, usual)).isdisjoint(
-            map(names.node_of, own)
-        )
-        fetches = [names.split(tensor) for tensor in (usual if is_read else own)]
-        inner = map(names.split, inner_inputs(graph, fetches))
-        fed = [names.join(*key) for key in read_inputs(graph, fetches, inner)]
-        infos = {name: infer(graph).top[name] for name in fed}
-        drawn = [name for name, info in infos.items() if info.dtype and info.dtype.is_numeric]
-        self._shapes.offer(graph, [name for name in drawn if Shape(infos[name].dims).size is None])
-        shapes = self._shapes.read()
-        if not self._samples.path:
-            for name, dims in shapes.items():
-                if dims is None or None in dims[1:]:
-                    self._shapes.ask(name, _FILL_IN, shapes)
-            if others := [name for name in fed if name not in drawn]:
-                self._samples.message.note(
-                    f"To prove the fusion, give samples: {listing(others)} cannot be random."
-                )
-        return {
-            "outputs": "" if is_read else ",".join(own),
-            "input_shapes": {
-                name: dims for name, dims in shapes.items() if dims not in (None, infos[name].dims)
-            },
-            "samples": self._samples.path,
-        }
-
     def _on_apply(self) -> None:
         """Fuses the graph, and shows its diff against the original."""
         assert self._plan
-        plan, graph = self._plan, self._plan.original
         with self._message.working("Fusing, and running both graphs"):
             self._samples.load()
-            fused = plan.apply().with_origin(label="fused")
-            self._set_result(fused)
-            given = {name: value for name, value in self._proof.items() if value}
-            try:
-                compared = plan.verify(**given)
-            except TfnbError as error:
-                warn(f"The results were not compared: {error}")
-                compared = diff(graph, fused)
-            self._outcome.value = as_html(compared)
+            self._set_result(self._plan.apply().with_origin(label="fused"))
+            self._outcome.value = as_html(proved(self._plan, self._proof))
             self._show_code()
+
+    def _listed_ends(self) -> dict[str, str]:
+        """Returns the inputs and the outputs, as names with only commas between."""
+        return {side: ",".join(names.listed(field.value)) for side, field in self._ends.items()}
 
     def _arguments(self, model: NamedModel) -> list[str]:
         """Returns the code for the model, the inputs and the outputs."""
-        return [model.python, *(repr(",".join(names.listed(f.value))) for f in self._ends.values())]
+        return [model.python, *map(repr, self._listed_ends().values())]
 
     @property
     def _proof_code(self) -> str:
@@ -285,12 +240,11 @@ class FusionForm(RewriteForm):
     def _equivalent_code(self) -> tuple[str, list[str]]:
         if self._model is None or self._plan is None:
             return "", []
-        inputs, outputs = (",".join(names.listed(field.value)) for field in self._ends.values())
         options = self._options()
         files = {"input_graph": self._model.shell, "output_graph": self._path.value.strip()}
         return (
             call("fuse", self._arguments(self._model), options),
-            ["fuse", *flags({**files, "inputs": inputs, "outputs": outputs, **options})],
+            ["fuse", *flags(files | self._listed_ends() | options)],
         )
 
 
@@ -316,5 +270,4 @@ def fusion_form(
         >>> print(tfnb.fusion_form("digits", "pool", "probabilities").python)
         tfnb.fuse('digits', 'pool', 'probabilities', keep_weights=True, keep_shapes=True)
     """
-    ends = (",".join(names.listed(given)) for given in (inputs, outputs))
-    return FusionForm(model, next(ends), next(ends), op_definition)
+    return FusionForm(model, inputs, outputs, op_definition)

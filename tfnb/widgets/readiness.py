@@ -13,7 +13,7 @@ from tfnb.core import names
 from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError
 from tfnb.model.load import Model
-from tfnb.model.resolver import Names, Resolver
+from tfnb.model.resolver import Names
 from tfnb.rewrite.passes.keep_float import float_nodes
 from tfnb.targets.hexagon import api, request
 from tfnb.targets.hexagon.prepare import Preparation, prepare_for_hexagon
@@ -41,12 +41,12 @@ class ReadinessForm(TargetForm):
     def __init__(
         self, title: str, model: Model | None, target: str, inputs: Names, outputs: Names
     ) -> None:
-        ends = (",".join(names.listed(given or ())) for given in (inputs, outputs))
-        super().__init__(title, target, _LABELS, *ends)
+        super().__init__(title, target, _LABELS, inputs, outputs)
         # Preparing runs the passes that a cure names. Afterwards it is no cure any more.
         self._unprepared = LabelSpelling(
             {**self._spelling.labels, **dict.fromkeys(PASSES, _PREPARE)}
         )
+        # The DSP's last report, so that typing in a field that only preparing reads checks nothing.
         self._assessed: tuple[dict[str, Any], Readiness] | None = None
         self._prepared: Preparation | None = None
         self._experimental = checkbox(_LABELS[EXPERIMENTAL_BUILD])
@@ -85,7 +85,7 @@ class ReadinessForm(TargetForm):
     def _start(self, graph: Graph) -> None:
         """Shows the target's controls, and fills in the inputs and outputs that were left out."""
         super()._start(graph)
-        self._assessed = self._checked = None
+        self._assessed = None
         self._shapes.set_default_batch(None if self._target.value == "tflite" else 1)
         for controls in self._for_dsp:
             set_visible(controls, self._is_for_dsp)
@@ -100,40 +100,31 @@ class ReadinessForm(TargetForm):
         if not any(given):
             self._usual_ends = found
 
-    def _read_dsp_request(self, graph: Graph) -> dict[str, Any]:
-        """Returns the arguments that the fields give, or nothing after asking for an open shape.
+    def _fed(self, graph: Graph, inputs: str, outputs: str) -> list[str]:
+        if self._is_for_dsp:
+            return request.ends(graph, inputs, outputs)[0]
+        return super()._fed(graph, inputs, outputs)
 
-        If a field is wrong, it shows the error beside that field and raises.
-        """
-        with self._ends["outputs"].reporting_errors():
-            outputs = Resolver(graph).outputs(self._ends["outputs"].value)
-        with self._ends["inputs"].reporting_errors():
-            inputs, outputs = request.ends(graph, self._ends["inputs"].value, outputs)
-        self._shapes.offer(graph, inputs)
+    def _check(self, graph: Graph) -> Readiness | None:
+        if not self._is_for_dsp:
+            return super()._check(graph)
         shapes = self._shapes.read()
-        lacking = [name for name, dims in shapes.items() if dims is None or None in dims]
-        for name in lacking:
-            self._shapes.ask(name, "The DSP needs every dimension, so fill this in", shapes)
-        ends = {"inputs": ",".join(inputs), "outputs": ",".join(outputs)}
-        options = {"input_shapes": shapes, "experimental": self._experimental.value}
-        return {} if lacking else ends | options
+        if lacking := [name for name, dims in shapes.items() if dims is None or None in dims]:
+            for name in lacking:
+                self._shapes.ask(name, "The DSP needs every dimension, so fill this in", shapes)
+            return None
+        self._request["experimental"] = self._experimental.value
+        if self._assessed is None or self._assessed[0] != self._request:
+            with spelling.using(self._unprepared):
+                self._assessed = self._request, api.hexagon_readiness(graph, **self._request)
+        return self._assessed[1]
 
     def _update(self, graph: Graph) -> None:
-        """Checks the model as the fields now stand, and shows the report."""
-        self._request, self._prepared = {}, None
+        """Also withdraws a preparation, and offers the DSP's steps once there is a report."""
+        self._prepared = None
         self._steps.show(())
-        if not self._is_for_dsp:
-            super()._update(graph)
-            return
-        with self._message.working("Checking each node"), spelling.using(self._unprepared):
-            if wanted := self._read_dsp_request(graph):
-                if self._assessed is None or self._assessed[0] != wanted:
-                    self._assessed = wanted, api.hexagon_readiness(graph, **wanted)
-                self._report.show(self._assessed[1])
-                self._request = wanted
-        if not self._request:
-            self._report.show_unchecked(graph)
-        self._prepare.disabled = self._rewrite.disabled = not self._request
+        super()._update(graph)
+        self._prepare.disabled = self._rewrite.disabled = not self._checked
 
     def _on_strict(self) -> None:
         """Withdraws the result, but keeps a preparation, which does not depend on this choice."""
@@ -187,7 +178,7 @@ class ReadinessForm(TargetForm):
                     self._set_result(api.hexagon(graph, **self._request, strict=strict))
 
     def _equivalent_code(self) -> tuple[str, list[str]]:
-        if not (self._is_for_dsp and self._model and self._request):
+        if not (self._is_for_dsp and self._model and self._checked):
             return super()._equivalent_code()
         preparing, strict = self._preparing(), self._strict.value
         prepare = bool(self._prepared or preparing)
@@ -197,8 +188,7 @@ class ReadinessForm(TargetForm):
         else:
             python = call("hexagon", [self._model.python], self._request | {"strict": strict})
         options = {"output": self._path.value.strip(), **self._request}
-        shapes = {"input_shapes": options.pop("input_shapes")}
-        options |= {"strict": strict, "prepare": prepare, **preparing, **shapes}
+        options |= {"strict": strict, "prepare": prepare, **preparing}
         return python, ["hexagon", self._model.shell, *flags(options)]
 
 

@@ -6,9 +6,11 @@ from pathlib import Path
 
 import ipywidgets as w
 
+from tfnb.core import names
 from tfnb.core.graph import Graph
 from tfnb.export.save import save
 from tfnb.model.load import Model
+from tfnb.model.resolver import Names
 from tfnb.widgets import overwriting
 from tfnb.widgets.fields import Message, NamesField, column, row, set_visible
 from tfnb.widgets.form import Form
@@ -27,17 +29,17 @@ class RewriteForm(Form[Graph]):
     """
 
     def __init__(
-        self, title: str, file_name: str, labels: Mapping[str, str], inputs: str, outputs: str
+        self, title: str, file_name: str, labels: Mapping[str, str], inputs: Names, outputs: Names
     ) -> None:
         super().__init__(title, file_name, {**_LABELS, **labels})
         self._model: NamedModel | None = None
         self._as_loaded: NamedModel | None = None
         self._model_files: list[Path] = []
         self._is_filling = False
-        self._ends = {
-            side: NamesField(_LABELS[side], value, self._on_change).add_class(f"tfnb-{side}")
-            for side, value in (("inputs", inputs), ("outputs", outputs))
-        }
+        self._ends: dict[str, NamesField] = {}
+        for side, given in (("inputs", inputs), ("outputs", outputs)):
+            field = NamesField(_LABELS[side], ",".join(names.listed(given or ())), self._on_change)
+            self._ends[side] = field.add_class(f"tfnb-{side}")
         self._shapes = ShapeFields(self._on_change)
         self._samples = SamplesField(
             _LABELS["samples"],

@@ -10,7 +10,7 @@ from tfnb.analysis.inference import infer
 from tfnb.analysis.shape_advice import input_name
 from tfnb.core.graph import Graph
 from tfnb.errors import listing, warn
-from tfnb.model.resolver import Resolver
+from tfnb.model.resolver import Names, Resolver
 from tfnb.targets import TARGETS, cures
 from tfnb.targets.api import readiness, target_named
 from tfnb.targets.report import Readiness
@@ -26,7 +26,7 @@ class TargetForm(RewriteForm):
     """A form with a choice of target, its report, and a button that runs the passes which cure."""
 
     def __init__(
-        self, title: str, target: str, labels: Mapping[str, str], inputs: str, outputs: str
+        self, title: str, target: str, labels: Mapping[str, str], inputs: Names, outputs: Names
     ) -> None:
         target_named(target)
         super().__init__(title, self._file_name(target, Graph()), labels, inputs, outputs)
@@ -36,7 +36,7 @@ class TargetForm(RewriteForm):
         self._target = Field("Target", choice, self._on_target).add_class("tfnb-target")
         self._report = Report(self._viewer, REFUSED_NODES)
         self._cure = button("Apply the cures", self._on_cure, primary=True)
-        # The arguments that the fields give, or nothing while one is wrong or incomplete.
+        # The arguments that the fields last gave. They count only while there is a report on them.
         self._request: dict[str, Any] = {}
         self._checked: Readiness | None = None
         # What the form itself has put in the fields, which thus asks for nothing special.
@@ -58,28 +58,39 @@ class TargetForm(RewriteForm):
         if self._path.value == self._usual_file:
             self._path.value = self._usual_file = self._file_name(self._target.value, graph)
 
+    def _fed(self, graph: Graph, inputs: str, outputs: str) -> list[str]:
+        """Returns the tensors that the target is fed, each of which gets a field for its shape."""
+        return Resolver(graph).inputs(inputs or None)
+
     def _read_request(self, graph: Graph) -> dict[str, Any]:
-        """Returns the arguments that the fields give, less those that are the model's own."""
-        resolver, ends = Resolver(graph), {side: f.value for side, f in self._ends.items()}
+        """Returns the arguments that the fields give, less those that are the model's own.
+
+        If a field is wrong, it shows the error beside that field and raises.
+        """
+        ends = {side: field.value for side, field in self._ends.items()}
         with self._ends["outputs"].reporting_errors():
-            resolver.outputs(ends["outputs"])
+            Resolver(graph).outputs(ends["outputs"])
         with self._ends["inputs"].reporting_errors():
-            self._shapes.offer(graph, resolver.inputs(ends["inputs"] or None))
+            self._shapes.offer(graph, self._fed(graph, **ends))
         stated = infer(graph).top
         typed = self._shapes.read().items()
         shapes = {input_name(graph, name): d for name, d in typed if d != stated[name].dims}
         is_usual = list(ends.values()) == self._usual_ends
-        return {"target": self._target.value, **({} if is_usual else ends), "input_shapes": shapes}
+        return {**({} if is_usual else ends), "input_shapes": shapes}
+
+    def _check(self, graph: Graph) -> Readiness | None:
+        """Returns the target's report on `_request`, or None after asking for what it lacks."""
+        assert self._as_loaded
+        return self._named(readiness(self._as_loaded.graph, self._target.value, **self._request))
 
     def _update(self, graph: Graph) -> None:
         """Checks the model as the fields now stand, and shows the report."""
-        assert self._as_loaded
-        self._request, self._checked = {}, None
+        self._checked = None
         with self._message.working("Checking each node"):
-            wanted = self._read_request(graph)
-            self._checked = self._named(readiness(self._as_loaded.graph, **wanted))
-            self._report.show(self._checked)
-            self._request = wanted
+            self._request = self._read_request(graph)
+            self._checked = self._check(graph)
+            if self._checked:
+                self._report.show(self._checked)
         if not self._checked:
             self._report.show_unchecked(graph)
         self._cure.disabled = not (self._checked and self._checked.passes)
@@ -109,12 +120,13 @@ class TargetForm(RewriteForm):
     def _equivalent_code(self) -> tuple[str, list[str]]:
         if not (self._model and self._checked):
             return "", []
-        python = call("readiness", [self._model.python], self._request)
-        return python, ["readiness", self._model.shell, *flags(self._request)]
+        arguments = {"target": self._target.value, **self._request}
+        python = call("readiness", [self._model.python], arguments)
+        return python, ["readiness", self._model.shell, *flags(arguments)]
 
     def _show_code(self) -> None:
         """Shows the code that repeats the check or, once there is a result, the cures."""
-        if not (self._model and self._checked and self.result is not None):
+        if not (self._model and self._checked and self._checked.request) or self.result is None:
             super()._show_code()
             return
         checked, python = self._named(self._checked), self._model.python
