@@ -12,7 +12,7 @@ import tfnb
 from tests.helpers.lab import box, launched, press
 from tfnb.errors import TfnbError, TfnbWarning
 
-IMAGES, LABELS = tfnb.example_digits()
+IMAGES = tfnb.example_digits()[0]
 
 
 @pytest.fixture(scope="module")
@@ -129,6 +129,13 @@ def test_a_saved_model_goes_by_its_layers_and_gives_the_same_file_twice(tmp_path
     first, second = (tfnb.export_html("keras_digits", tmp_path / f"{n}.html") for n in "ab")
     assert "net/conv_1/convolution" in dict(data_of(first)["panels"])
     assert first.read_bytes() == second.read_bytes()
+
+
+def test_the_tables_have_the_models_own_ops_and_the_weights_inside_its_loop(tmp_path):
+    tables = data_of(tfnb.export_html("keras_lstm", tmp_path / "page.html"))["tables"]
+    first_cells = {table["title"]: {row[0] for row in table["rows"]} for table in tables}
+    assert {"While", "Tanh"} <= first_cells["Ops"] and "Merge" not in first_cells["Ops"]
+    assert any(name.startswith("net/lstm/while/") for name in first_cells["Weights"])
 
 
 def test_mistakes_write_nothing(tmp_path):

@@ -1,14 +1,12 @@
 """Builds the page's sortable tables. A cell is its text, or that and a number to sort by."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from tfnb.compare.diff import Diff
-from tfnb.core.lite.ops import operators
 from tfnb.views import export, formatting, tables
 from tfnb.views.explorer.graph_view import GraphView
 from tfnb.views.explorer.node_table import NodeTable, cells_of, sort_key
@@ -32,17 +30,13 @@ def tables_of(graph_view: GraphView, diff: Diff | None) -> Iterator[Table]:
     cells = (list(map(_cell, cells_of(row), map(sort_key, row))) for row in nodes.rows)
     yield Table("Nodes", nodes.columns, cells, len(nodes.rows))
     model = graph_view.drawn_graph.model
-    # What draws a loop is no op of a .tflite file.
-    counted = (
-        operators(model, [*model, *model.library.nodes]) if model.origin.lite else graph_view.nodes
-    )
-    ops = Counter(node.op for node in counted).most_common()
-    yield _of_frame("Ops", pd.DataFrame(ops, columns=["op", "count"]))
+    # The diagram's nodes will not do here, since it draws a loop with ops that the model lacks.
+    yield _of_frame("Ops", tables.op_counts(model, functions=True).drop(columns="family"))
     if diff is not None:
         yield _of_frame("Changes", diff.table.set_index("node").reset_index())
     if graph_view.overlay:
         yield _of_frame("Values", graph_view.overlay.reader.trace.table.drop(columns="first_nan"))
-    yield _of_frame("Weights", tables.weights(model, functions=bool(model.origin.lite)))
+    yield _of_frame("Weights", tables.weights(model, functions=True))
 
 
 def _of_frame(title: str, frame: pd.DataFrame) -> Table:
