@@ -83,6 +83,12 @@ def svg_texts(svg):
     return [text.text for text in ElementTree.fromstring(svg).iterfind(".//{*}text")]
 
 
+def enter(box, text):
+    """Types a text in a widget's box and presses Enter, as the page would report it."""
+    box.value = text
+    box.entered += 1
+
+
 class Net(Builder):
     """Builds networks as Keras names them: a flat scope for each layer."""
 

@@ -13,7 +13,7 @@ from tests.helpers.loops import CYCLE, DOUBLING, MAGNITUDE, SWITCHED
 from tests.helpers.support import svg_texts
 from tfnb.views.diagram.picture import State
 
-IMAGES, LABELS = tfnb.example_digits()
+LABELS = tfnb.example_digits()[1]
 
 
 def name(box):

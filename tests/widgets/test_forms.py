@@ -22,7 +22,11 @@ def _in_empty_folder(tmp_path, monkeypatch):
 
 def said(form):
     """Returns every message that a form shows."""
-    messages = [form._message, form._question.message, *(f.message for f in fields_in(form))]
+    messages = [
+        form._message,
+        form._save_row.question.message,
+        *(f.message for f in fields_in(form)),
+    ]
     return "\n".join(message.text for message in messages if message.text)
 
 
@@ -63,7 +67,7 @@ def test_saving_asks_before_it_replaces(source, name, asked):
     form._path.value = name
     form._save.click()
     assert asked in said(form) and files() == before
-    form._question.replace.click()
+    form._save_row.question.replace.click()
     assert said(form).startswith(f"Saved {name}") and files() != before
 
 
@@ -72,7 +76,7 @@ def test_a_question_lapses():
     Path("other.pb").write_text("mine too")
     form, before = fused(), files()
     for change in (
-        form._question.cancel.click,
+        form._save_row.question.cancel.click,
         form._apply.click,
         lambda: setattr(form._path, "value", "other.pb"),
         lambda: setattr(form._op, "value", "Other"),
@@ -80,7 +84,7 @@ def test_a_question_lapses():
         form._save.click()
         assert "Replace it?" in said(form)
         change()
-        form._question.replace.click()  # It was on its way already.
+        form._save_row.question.replace.click()  # It was on its way already.
         assert not said(form) and files() == before
 
 
@@ -95,9 +99,9 @@ def test_the_gallery_and_the_header_ask_too():
         assert f"{name}' exists already" in said(form) and files() == before
     # More is at stake than was asked about.
     Path("test_graphs/test_graph_tfadd.pb").write_text("mine")
-    gallery._question.replace.click()
+    gallery._save_row.question.replace.click()
     assert "exist already. Replace them?" in said(gallery)
-    gallery._question.replace.click()
+    gallery._save_row.question.replace.click()
     assert len(tfnb.load("test_graphs/test_graph_tfadd.pb")) == 3
 
 
@@ -207,6 +211,16 @@ def test_hexagon_uses_what_only_preparing_reads(tfnb_cli):
     form._rewrite.click()
     assert said(form).startswith('Prepared first, to use "Samples" and "Labels". Rewritten')
     assert "8 samples" in form._report.value and "Accuracy" in form._report.value
+    assert tfnb_cli(*shlex.split(form.shell)[1:])[0] == 0
+    for repeated in (eval(form.python), tfnb.load("hexagon.pb")):
+        assert not tfnb.diff(form.result, repeated).changes
+
+
+@pytest.mark.filterwarnings("ignore:in TensorFlow, run")
+def test_the_printed_rewrite_of_a_saved_model_repeats_the_result(tfnb_cli):
+    form = tfnb.hexagon_form("keras_digits")
+    form._prepare.click()
+    form._rewrite.click()
     assert tfnb_cli(*shlex.split(form.shell)[1:])[0] == 0
     for repeated in (eval(form.python), tfnb.load("hexagon.pb")):
         assert not tfnb.diff(form.result, repeated).changes

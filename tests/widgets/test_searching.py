@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import tfnb
-from tests.helpers.support import manifest
+from tests.helpers.support import enter, manifest
 
 FILTERS = {"a": (1, 7), "b": (7, 1), "c": (11, 7), "d": (1, 70), "e": (3, 3)}
 
@@ -101,7 +101,7 @@ c = Tanh(b)
 
 def test_a_pattern_lights_its_matches_and_enter_steps_through_them(leaky):
     moves = leaky._viewer.paint["moves"]
-    leaky._tools.search.enter("Maximum(x, Mul(x, 0.2))")
+    enter(leaky._tools.search, "Maximum(x, Mul(x, 0.2))")
     assert leaky.selection == ("a",) and lit(leaky) == {"a", "slope_a", "b", "slope_b"}
     assert leaky._viewer.paint["moves"] == moves + 1
     leaky._tools.search.entered += 1
@@ -126,7 +126,7 @@ def test_a_pattern_with_no_match_goes_to_the_nearest_miss(leaky):
 )
 def test_a_half_typed_pattern_gets_a_hint_and_moves_nothing(typed, hint, leaky):
     leaky.selection = "c"
-    leaky._tools.search.enter(typed)
+    enter(leaky._tools.search, typed)
     assert hint in leaky._viewer.panel["search"]["hint"]
     assert leaky.selection == ("c",) and not leaky._viewer.status["error"]
 

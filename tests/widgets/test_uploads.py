@@ -12,6 +12,7 @@ import pytest
 import tfnb
 from tests.helpers.containers import GRAPH as LOGGED
 from tests.helpers.containers import events
+from tests.helpers.support import enter
 from tests.helpers.uploads import KERAS, files_in, loose, only, send, step, zipped
 from tests.io.test_tfjs import Model
 from tfnb import examples
@@ -132,7 +133,7 @@ def test_nothing_is_overwritten(opener):
 
 def test_parts_for_a_model_outside_uploads_go_with_a_copy_of_it(opener):
     shutil.copytree(KERAS, "mine", ignore=shutil.ignore_patterns("variables"))
-    opener.path.enter("mine")
+    enter(opener.path, "mine")
     send(opener.upload, VARIABLES)
     assert files_in(".") == under("mine", GRAPH | ASSETS) | under("uploads/mine", MODEL)
 
@@ -221,10 +222,10 @@ def test_a_folder_that_cannot_be_written(opener):
 
 def test_the_controls_name_only_the_open_model(opener):
     opener.example.value = "digits"
-    opener.path.enter("later.pb")
+    enter(opener.path, "later.pb")
     assert "no such file" in opener.message.text and opener.example.value == "digits"
     Path("later.pb").write_bytes(DIGITS)
-    opener.path.enter("later.pb")
+    enter(opener.path, "later.pb")
     assert (opener.example.value, opener.message.text) == ("", "")
     opener.example.value = "digits"
     assert opener.path.value == ""
@@ -274,7 +275,7 @@ def test_a_header_is_not_saved_over_its_upload_unasked():
     send(form._upload, {"d.pb": DIGITS})
     form._path.value = "uploads/d.pb"
     form._save.click()
-    assert "is the source" in form._question.message.text
+    assert "is the source" in form._save_row.question.message.text
     assert files_in("uploads") == {"d.pb": DIGITS}
 
 

@@ -8,7 +8,7 @@ from PIL import Image
 
 import tfnb
 from tests.helpers.loops import CYCLE, SWITCHED
-from tests.helpers.support import svg_texts
+from tests.helpers.support import enter, svg_texts
 from tfnb.errors import TfnbError
 from tfnb.io.source import Source
 
@@ -117,9 +117,9 @@ def test_typed_feeds():
     explorer = tfnb.explore(SWITCHED)
     explorer._tools.values.value = True
     (field,) = explorer._feeds_panel._fields.fields.values()
-    field.control.enter("-2.5")
+    enter(field.control, "-2.5")
     assert explorer.trace["y"] == 2.5
-    field.control.enter("[1,")
+    enter(field.control, "[1,")
     assert "cannot read '[1,'" in field.message.text and explorer.trace["y"] == 2.5
     explorer.feeds = {"x": 7}
     assert (field.value, field.message.text, explorer.trace["y"]) == ("", "", 7)

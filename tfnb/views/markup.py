@@ -10,7 +10,9 @@ from tfnb.views.diagram import palette
 from tfnb.views.formatting import escape
 
 _SMALLEST_SCALE = 0.85
-_PAGE = '<div class="tfnb tex2jax_ignore mathjax_ignore">'
+# These classes stop MathJax from typesetting names with dollar signs in them.
+_NO_MATH = "tex2jax_ignore mathjax_ignore"
+_PAGE = f'<div class="tfnb {_NO_MATH}">'
 
 
 @cache
@@ -19,10 +21,7 @@ def _style() -> str:
 
 
 def page(*parts: str) -> str:
-    """Wraps pieces of HTML in one element, with the style sheet.
-
-    Its last two classes stop MathJax from typesetting names with dollar signs in them.
-    """
+    """Wraps pieces of HTML in one element, with the style sheet."""
     body = "".join(parts)
     return f"{_PAGE}<style>{_style()}</style>{body}</div>"
 
@@ -55,18 +54,19 @@ def note(text: str) -> str:
     return f'<div class="tfnb-note tfnb-soft">{escape(formatting.abridge(text, 2000))}</div>'
 
 
+def _escape_lines(text: str) -> str:
+    return "\n".join(map(escape, text.split("\n")))
+
+
 def collapsible(label: str, text: str) -> str:
     """Returns a long text that is collapsed until its label is clicked."""
-    lines = "\n".join(map(escape, text.split("\n")))
-    return f"<details><summary>{escape(label)}</summary><pre>{lines}</pre></details>"
+    return f"<details><summary>{escape(label)}</summary><pre>{_escape_lines(text)}</pre></details>"
 
 
 def code(text: str) -> str:
     """Returns lines of code, which one click selects."""
-    lines = "\n".join(map(escape, text.split("\n")))
-    return (
-        f'<div class="tfnb-code" style="white-space:pre-wrap;font-family:monospace">{lines}</div>'
-    )
+    style = "white-space:pre-wrap;font-family:monospace"
+    return f'<div class="tfnb-code {_NO_MATH}" style="{style}">{_escape_lines(text)}</div>'
 
 
 def _cell(text: str) -> str:

@@ -99,7 +99,7 @@ class Plot:
             first, last = (formatting.clip_start(self._points[at].name, 36) for at in (0, -1))
             yield _text(_LEFT, _BOTTOM + 16, first) + _text(_RIGHT, _BOTTOM + 16, last, "end")
         size = len(self._columns[0]) if self._columns else 1
-        grouped = f"; a column shows the worst of {size}" * (size > 1)
+        grouped = f"; a column shows the worst of {size}" if size > 1 else ""
         caption = f"{len(self._points):,} layers, in the order of the run{grouped}"
         yield _text((_LEFT + _RIGHT) / 2, _BOTTOM + 32, caption, "middle")
 

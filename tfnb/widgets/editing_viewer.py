@@ -48,21 +48,16 @@ class EditingViewer(Viewer):
                 case "edit":
                     session.make(message["kind"], message["targets"], message.get("text", ""))
                 case "upload":
-                    self._take_upload(session, message, data)
+                    self._steps.take(
+                        message,
+                        data,
+                        lambda files: _set_weight(session, message["targets"], files),
+                        self.send,
+                    )
                 case "undo":
                     session.undo()
                 case "redo":
                     session.redo()
-
-    def _take_upload(self, session: EditSession, message: Message, piece: bytes) -> None:
-        """Takes one step of a weight's upload, and tells the page whether it went well."""
-        reply = {"ok": False, "view": message.get("view")}
-        try:
-            reply |= self._steps.take(
-                message, piece, lambda files: _set_weight(session, message["targets"], files)
-            ) | {"ok": True}
-        finally:
-            self.send(reply)
 
 
 def _set_weight(session: EditSession, targets: list[str], files: Files) -> None:

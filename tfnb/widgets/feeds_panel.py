@@ -54,7 +54,7 @@ class FeedsPanel(w.VBox):  # type: ignore[misc]
         ]
         self._range = w.Dropdown(options=ranges, _dom_classes=["tfnb-colour"])
         self._range.observe(lambda _: self.trace is None or self._run_typed(), "value")
-        drop = "Drop a picture, arrays or labels" * takes_drops
+        drop = "Drop a picture, arrays or labels" if takes_drops else ""
         self.upload = Upload(self._on_upload, self.message.error, [_UPLOAD], drop)
         run, clear = button("Run", self._run_typed, primary=True), button("Clear", self.clear)
         self._more, controls = Message(), row(run, self.upload, self._range, clear)
@@ -65,7 +65,7 @@ class FeedsPanel(w.VBox):  # type: ignore[misc]
         inputs = list(inputs_of(self._model()[0]).items())
         self._fields.show({pair: partial(self._field, *pair) for pair in inputs[:_MAX_FIELDS]})
         more = len(inputs[_MAX_FIELDS:])
-        self._more.note(f"Feed the other {more:,} with an .npz, or in Python." * bool(more))
+        self._more.note(f"Feed the other {more:,} with an .npz, or in Python." if more else "")
         for (name, _), field in self._fields.fields.items():
             given = self.feeding.values.get(name)
             field.control.placeholder = _HINT if given is None else _described(given)

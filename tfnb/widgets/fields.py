@@ -57,11 +57,6 @@ class PathText(anywidget.AnyWidget):
     placeholder = traitlets.Unicode().tag(sync=True)
     entered = traitlets.Int(0).tag(sync=True)
 
-    def enter(self, text: str) -> None:
-        """Types a text and presses Enter, as a user would."""
-        self.value = text
-        self.entered += 1
-
 
 def path_text(placeholder: str, on_enter: Callable[[str], object]) -> PathText:
     """Returns a text box that calls `on_enter` with its trimmed text at every Enter.

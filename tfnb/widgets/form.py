@@ -9,7 +9,7 @@ import ipywidgets as w
 
 from tfnb.display import Displayable
 from tfnb.spelling import shape_word
-from tfnb.views import formatting
+from tfnb.views import formatting, markup
 from tfnb.widgets import overwriting
 from tfnb.widgets.fields import Message, fields_in
 from tfnb.widgets.labels import LabelSpelling
@@ -46,7 +46,6 @@ class Form(NotebookWidget, Generic[Result]):
         self._message, self._code = Message(self._spelling), w.HTML()
         self._save_row = saving = SaveRow(file_name, self._write, self._replaced_by, self._sources)
         self._path, self._save, self._download = saving.path, saving.save, saving.download
-        self._question = saving.question
         self._path.message.spelling = self._spelling
         self._path.control.observe(lambda _: self._show_code(), "value")
         self._set_result(None)
@@ -90,7 +89,7 @@ class Form(NotebookWidget, Generic[Result]):
 
     def _set_code(self, python: str, shell: str) -> None:
         self.python, self.shell = python, shell
-        self._code.value = "".join(code_block(code) for code in self._code_blocks() if code)
+        self._code.value = "".join(markup.code(code) for code in self._code_blocks() if code)
 
     def _code_blocks(self) -> list[str]:
         """Returns the pieces of code to show."""
@@ -109,12 +108,6 @@ def heading_html(title: str, remark: str) -> str:
     """Returns a heading as HTML."""
     text = f"{formatting.escape(title)}<span>{formatting.escape(remark)}</span>"
     return f'<div class="tfnb-heading">{text}</div>'
-
-
-def code_block(code: str) -> str:
-    """Returns code as a block of HTML."""
-    lines = "\n".join(map(formatting.escape, code.split("\n")))
-    return f'<div class="tfnb-code mathjax_ignore tex2jax_ignore">{lines}</div>'
 
 
 def as_html(result: Displayable) -> str:

@@ -64,8 +64,9 @@ class Toolbar(w.Box):  # type: ignore[misc]
             if self._last_query != navigator.query:  # Otherwise what is half typed stays.
                 self.search.value = self._last_query = navigator.query
             self.detail.value = navigator.locations[-1].as_stored
-            modes = [*MODES, *VALUE_MODES * bool(navigator.locations[0].overlay)]
-            modes += [_OWN_COLOURS] * (self.own_colours is not None)
+            modes = [*MODES, *VALUE_MODES] if navigator.locations[0].overlay else [*MODES]
+            if self.own_colours is not None:
+                modes.append(_OWN_COLOURS)
             self.colour.options = _colour_options(modes)
             self.colour.value = colors if isinstance(colors, str) else _OWN_COLOURS
         finally:

@@ -65,11 +65,8 @@ class Upload(anywidget.AnyWidget):
         self.on_msg(self._on_message)
 
     def _on_message(self, widget: object, message: dict[str, Any], buffers: list[Any]) -> None:
-        """Handles one step of an upload, and tells the page whether it went well."""
-        reply = {"ok": False, "view": message.get("view")}
+        """Handles one step of an upload."""
         try:
-            reply |= self._steps.take(message, b"".join(buffers), self._on_upload) | {"ok": True}
+            self._steps.take(message, b"".join(buffers), self._on_upload, self.send)
         except TfnbError as error:
             self._on_error(f"The upload failed: {error}")
-        finally:
-            self.send(reply)

@@ -182,11 +182,9 @@ class Viewer(anywidget.AnyWidget):
         """Returns the name and bytes of a download: a node's value, or else the view's SVG."""
         if node is None:
             return "graph.svg", self.svg.encode()
-        value, buffer = (
-            details.value_of(navigator.graph_view, navigator.graph_view.node(node)),
-            io.BytesIO(),
-        )
+        value = details.value_of(navigator.graph_view, navigator.graph_view.node(node))
         if value is None:
             raise TfnbError(f"{node!r} has no value")
+        buffer = io.BytesIO()
         np.save(buffer, arrays.to_storable(value.numpy()), allow_pickle=False)
         return f"{node.replace('/', '_')}.npy", buffer.getvalue()

@@ -40,9 +40,12 @@ def loop_table(trace: Trace, name: str | None, tensors: Names) -> pd.DataFrame:
         nonlocal room, described
         for row, column, port in places[run]:
             if isinstance(value := values[port], np.ndarray):
-                fits = not value.ndim or value.nbytes <= room
-                room, described = room - value.nbytes * fits, described + (not fits)
-                cells[column][row] = value.copy()[()] if fits else _described(value)
+                if not value.ndim or value.nbytes <= room:
+                    cells[column][row] = value.copy()[()]
+                    room -= value.nbytes
+                else:
+                    cells[column][row] = _described(value)
+                    described += 1
 
     recording.visit(places, take)
     if described:

@@ -183,8 +183,9 @@ class _Painter:
         nan, moment = self._recording.first_nan, self._timeline.moment
         if not nan or all(node.name != names.node_of(nan[0]) for node in box.nodes):
             return None
-        lines = ["first NaN" + ", in one of the copies" * bool(box.leaves_by_copy[1:])]
-        lines += [formatting.clip_start(nan[0], 48)] * (len(self._leaves[box]) > 1)
+        lines = ["first NaN, in one of the copies" if box.leaves_by_copy[1:] else "first NaN"]
+        if len(self._leaves[box]) > 1:
+            lines.append(formatting.clip_start(nan[0], 48))
         return Glimpse(facts=tuple(lines), is_hidden=moment is not None and moment < nan[1])
 
     def _label(self, carried: list[tuple[Arrow, _Shown]]) -> None:

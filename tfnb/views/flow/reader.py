@@ -129,8 +129,11 @@ class Reader:
         if (text := small_text(array)) is not None:
             return Glimpse(text, room=room)
         tally = Tally.of(array)
-        facts = [shape_text(Shape(array.shape)), *[range_text(tally)] * bool(tally.count)]
-        facts += [f"{tally.nans:,} NaN"] * (0 < tally.nans < tally.count)
+        facts = [shape_text(Shape(array.shape))]
+        if tally.count:
+            facts.append(range_text(tally))
+        if 0 < tally.nans < tally.count:
+            facts.append(f"{tally.nans:,} NaN")
         # A loop keeps the room for one, even while a tensor is the same everywhere.
         is_plain = tally.min == tally.max and not tally.nans and not record.loops
         picture = None if is_plain else thumbnails.thumbnail(subject, self.sample)

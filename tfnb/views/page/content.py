@@ -28,7 +28,7 @@ def content(navigator: Navigator, diff: Diff | None, budget: Budget) -> Data:
         item |= {"name": formatting.clip_start(item["name"], 200), "opens": ""}
     # These two would differ between two exports of one model.
     view |= {"picture": 0, "of": "TB"}
-    modes = _MODES + VALUE_MODES * bool(graph_view.overlay)
+    modes = _MODES + VALUE_MODES if graph_view.overlay else _MODES
     keys: dict[object, str] = {shown: key for key, shown in items.items()}
     data: Data = {
         "view": view,
@@ -40,9 +40,10 @@ def content(navigator: Navigator, diff: Diff | None, budget: Budget) -> Data:
     data["tables"] = []
     for table in tables_of(graph_view, diff):
         rows, is_nodes = table.rows, not data["tables"]
+        what = f"rows of the table {table.title}"
         if is_nodes:  # A search goes through this one, and finds each row's box at its end.
             rows = ([*row, keys.get(graph_view.box_of(row[0]))] for row in rows)
-        what = f"rows of the table {table.title}" + ", which a search cannot find" * is_nodes
+            what += ", which a search cannot find"
         taken = budget.take(rows, table.length, what, 0.35 if is_nodes else 0.15)
         data["tables"].append({"title": table.title, "columns": table.columns, "rows": taken})
     ranked = _ranked(graph_view)

@@ -85,9 +85,11 @@ class Canvas:
             1, 7, width, 9, scale.colours(scale.low * (1 - steps) + scale.high * steps)[None]
         )
         low, middle, high = numbers_apart(scale.low, scale.low / 2 + scale.high / 2, scale.high)
-        self.text(1, 28, "≤ " * (scale.is_clipped and scale.low < 0) + low)
+        if scale.is_clipped:
+            low, high = f"≤ {low}" if scale.low < 0 else low, f"≥ {high}"
+        self.text(1, 28, low)
         self.text(1 + width / 2, 28, middle, "middle")
-        self.text(1 + width, 28, "≥ " * scale.is_clipped + high + unit, "end")
+        self.text(1 + width, 28, high + unit, "end")
         keys = (
             (np.isnan(values), NAN_COLOUR, "NaN"),
             (scale.is_off(values), OFF_COLOUR, scale.off_label),

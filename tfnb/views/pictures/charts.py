@@ -44,7 +44,7 @@ def waveform(canvas: Canvas, part: Part) -> None:
         return np.asarray(6 + _HEIGHT * (1 - Scale(low, high).shares(found)))
 
     has_zero = low < 0 < high and 0.12 < high / (high - low) < 0.88
-    for tick in dict.fromkeys([low, high, *[0.0] * has_zero]):
+    for tick in dict.fromkeys([low, high, 0.0] if has_zero else [low, high]):
         y = float(heights(np.array(tick)))
         canvas.rect(_LEFT, y, width, 0.8, GRID)
         canvas.text(_LEFT - 5, y + 4, number(tick), "end")

@@ -101,9 +101,9 @@ def _draw_plane(
         left, 1, width, height, scale.colours(_fitted(part, plane, width, height, _MAX_PIXELS))
     )
     canvas.text(left - 4, 11, str(ends[0]), "end")
-    canvas.text(left - 4, height, str(ends[1]) * (rows > 1), "end")
+    canvas.text(left - 4, height, str(ends[1]) if rows > 1 else "", "end")
     canvas.text(left, height + 13, "0")
-    canvas.text(left + width, height + 13, str(columns - 1) * (columns > 1), "end")
+    canvas.text(left + width, height + 13, str(columns - 1) if columns > 1 else "", "end")
     canvas.top += height + LINE
     labelled = scale._replace(low=scale.low - lift, high=scale.high - lift)
     canvas.colour_bar(labelled, plane, unit)
@@ -123,7 +123,7 @@ def feature_maps(canvas: Canvas, part: Part) -> None:
     if count < maps.shape[-1]:
         part.remarks.append(f"the first {count} of {maps.shape[-1]:,} channels")
     if dead := int(is_dead.sum()):
-        marked = ", numbered in orange" * bool(is_dead[:count].any())
+        marked = ", numbered in orange" if is_dead[:count].any() else ""
         part.remarks.append(f"it has {counted(dead, 'channel')} of all zeros{marked}")
     canvas.colour_bar(scale, maps)
 
@@ -185,7 +185,8 @@ def kernels(canvas: Canvas, part: Part) -> None:
         _draw_kernel_grid(canvas, part, filters, scale)
         return
     count = inputs if outputs == 1 else outputs
-    part.remarks += [f"the first {len(tiles)} of {count:,}"] * (len(tiles) < count)
+    if len(tiles) < count:
+        part.remarks.append(f"the first {len(tiles)} of {count:,}")
     width, height = _tile_size(canvas, len(tiles), rows, columns)
     share = min(columns * _MAX_CELL / width, 1)
     is_dead = np.asarray(~filters.reshape(-1, count).any(0))

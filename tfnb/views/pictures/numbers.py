@@ -22,7 +22,7 @@ def element(item: Any, digits: int = 3) -> str:
     if isinstance(item, bytes):
         text = item.decode(errors="replace")
         is_file = len(item) > _MAX_BINARY and ("\ufffd" in text or "\0" in text)
-        return f"{len(item):,} bytes" if is_file else repr(text[:200]) + "…" * (len(text) > 200)
+        return f"{len(item):,} bytes" if is_file else formatting.value(text)
     return number(item, digits)
 
 
@@ -38,7 +38,7 @@ def draw(canvas: Canvas, part: Part) -> None:
     leading = [size for size in array.shape[:-1] if size > 1]
     lines = array.reshape(-1, array.shape[-1] if array.ndim else 1)
     first = lines[:MAX_ROWS, : _MAX_COLUMNS * (1 if leading else MAX_ROWS)]
-    left = (len(",".join(map(str, leading or [first.size]))) * LETTER + 8) * (array.size > 1)
+    left = len(",".join(map(str, leading or [first.size]))) * LETTER + 8 if array.size > 1 else 0
     room = int((canvas.width - left - 12) / LETTER)
     digits = 6 if array.size == 1 else 3
     texts = [[formatting.clip(element(x, digits), room) for x in row] for row in first.tolist()]

@@ -22,7 +22,7 @@ class Part:
     def __init__(self, subject: Subject, sample: int | None, channel: int | None) -> None:
         self.subject, self.sample, self.channel = subject, sample, channel
         self.samples = self.channels = 1
-        self.remarks = [subject.remark] * bool(subject.remark)
+        self.remarks = [subject.remark] if subject.remark else []
 
     def of_rank(self, rank: int) -> Array:
         """Returns one sample with so many axes, of which the last is the channels'."""

@@ -49,12 +49,9 @@ class TensorPlot:
         canvas.top += 3
         with np.errstate(all="ignore"):
             KINDS[self.kind](canvas, part)
-        is_complex = subject.array.dtype.kind == "c"
-        remarks = [
-            *part.chosen(),
-            *part.remarks,
-            *["complex values count by magnitude"] * is_complex,
-        ]
+        remarks = [*part.chosen(), *part.remarks]
+        if subject.array.dtype.kind == "c":
+            remarks.append("complex values count by magnitude")
         said = "; ".join(dict.fromkeys(remarks))
         canvas.top += 2
         canvas.paragraph(said := said and f"{said[0].upper()}{said[1:]}.")
@@ -94,9 +91,13 @@ def _figures(subject: Subject) -> list[str]:
     figures = [range_text(tally)]
     if tally.min < tally.max:
         figures.append(f"mean {_unless_tiny(tally, tally.mean, number(tally.mean))}")
-    figures += [f"{percent(tally.sparsity)} zeros"] * (0 < tally.zeros < tally.count)
-    figures += [counted(tally.nans, "NaN")] * (0 < tally.nans < tally.count)
-    return figures + [f"{tally.infinities:,} infinite"] * bool(tally.infinities)
+    if 0 < tally.zeros < tally.count:
+        figures.append(f"{percent(tally.sparsity)} zeros")
+    if 0 < tally.nans < tally.count:
+        figures.append(counted(tally.nans, "NaN"))
+    if tally.infinities:
+        figures.append(f"{tally.infinities:,} infinite")
+    return figures
 
 
 def range_text(tally: Tally) -> str:

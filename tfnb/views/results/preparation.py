@@ -41,7 +41,8 @@ def view(prepared: Preparation) -> View:
 
 def verdict(prepared: Preparation) -> str:
     """Says first whether the model has become costlier, and then what the DSP would refuse."""
-    return "costlier than the float model; " * bool(prepared.costlier) + prepared.readiness.verdict
+    refused = prepared.readiness.verdict
+    return f"costlier than the float model; {refused}" if prepared.costlier else refused
 
 
 def figure(prepared: Preparation) -> str:

@@ -39,16 +39,13 @@ def _fields(summary: Summary) -> Fields:
         summary.min_consumer and f"min consumer {summary.min_consumer}",
     ]
     version = ", ".join(str(part) for part in versions if part) or "not stated"
-    rows = [
+    rows: list[tuple[str, Sequence[str]]] = [
         ("Graph", [counts]),
         ("Roles", [roles] if len(summary.roles) > 1 else []),
         ("Ops", [", ".join(formatting.first_lines(ops, 6))] if ops else []),
         ("Weights", [_weights(summary)]),
         ("Variables", [_variables(summary)] if summary.variables else []),
-        *(
-            (label, list(lines))
-            for label, lines in (summary.lite or {"Version": (version,)}).items()
-        ),
+        *(summary.lite or {"Version": [version]}).items(),
         ("Tags", [", ".join(summary.tags)] if summary.tags else []),
     ]
     for name, signature in list(summary.signatures.items())[:_MAX_LISTED]:

@@ -44,7 +44,7 @@ _COLUMNS = {
 def view(trace: Trace) -> View:
     """Returns what went in and came out, and the diagram with the values on it."""
     ran = counted(len(trace._recording.records), "node")
-    remark = f"{ran} ran{', on random inputs' * trace._request.is_random}"
+    remark = f"{ran} ran, on random inputs" if trace._request.is_random else f"{ran} ran"
     draw = partial(diagram, trace)
     return View(trace.graph.origin.label, remark, fields(trace), draw, label_width=11)
 
@@ -104,7 +104,7 @@ def _value_lines(reader: Reader, tensors: dict[str, names.TensorId]) -> list[str
 def _loop_lines(trace: Trace) -> Iterator[str]:
     for loop in loops.loops_of(trace._recording):
         iterations = loops.iterations(trace._recording, loop)
-        in_all = " in all" * any(iteration.position[1:] for iteration in iterations)
+        in_all = " in all" if any(iteration.position[1:] for iteration in iterations) else ""
         yield f"{loops.short_name(loop)}: {counted(len(iterations), 'iteration')}{in_all}"
 
 
@@ -157,7 +157,8 @@ def show(
     if labels:
         subject = replace(subject, labels=labels)
     count, title = trace._recording.records[tensor[0]].last_runs[tensor[1]] + 1, name
-    title += f" ({subject.name})" * (subject.name != name)
+    if subject.name != name:
+        title += f" ({subject.name})"
     if count > 1:
         title += f", iteration {trace._run(tensor, iteration)} of {count:,}"
     return TensorPlot(subject, kind, sample, channel, title=title)

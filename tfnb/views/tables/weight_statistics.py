@@ -46,8 +46,11 @@ def weights(model: Model | Checkpoint, *, functions: bool = False) -> pd.DataFra
     def rows(part: Part) -> Iterator[Row]:
         role_of, saved = roles.roles(part.graph), variables(part.graph)
         for node, weight in weights_of(part.graph, part.members, saved.values).items():
-            row = _weight_row(weight, role_of[node], saved.keys.get(node.name))
-            yield (*row[:-1], *_lite_cells(node, weight)) if part.graph.origin.lite else row
+            row = _weight_row(weight, role_of[node])
+            if part.graph.origin.lite:
+                yield *row, *_lite_cells(node, weight)
+            else:
+                yield *row, saved.keys.get(node.name)
 
     columns = {
         "name": "string",
@@ -64,14 +67,14 @@ def weights(model: Model | Checkpoint, *, functions: bool = False) -> pd.DataFra
         return table_of(graph, functions, columns, rows)
     known = full_names(model)
     listed = [
-        _weight_row(Weight(known.get(key, key), True, t.dtype, Shape(t.shape), t), None, key)
+        (*_weight_row(Weight(known.get(key, key), True, t.dtype, Shape(t.shape), t), None), key)
         for key, t in model.tensors.items()
         if key != OBJECT_GRAPH_KEY
     ]
     return dataframe(columns | _KEY_COLUMN, listed).drop(columns=["kind", "role"])
 
 
-def _weight_row(weight: Weight, role: str | None, key: str | None) -> Row:
+def _weight_row(weight: Weight, role: str | None) -> Row:
     return (
         weight.name,
         "variable" if weight.is_variable else "constant",
@@ -81,7 +84,6 @@ def _weight_row(weight: Weight, role: str | None, key: str | None) -> Row:
         count_cell(weight.shape.size),
         count_cell(weight.nbytes),
         *astuple(statistics(weight.value)),
-        key,
     )
 
 

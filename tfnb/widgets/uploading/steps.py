@@ -19,9 +19,23 @@ class Steps:
         self._sender: object = None
 
     def take(
+        self,
+        message: dict[str, Any],
+        piece: bytes,
+        on_upload: Callable[[Files], object],
+        send: Callable[[dict[str, Any]], object],
+    ) -> None:
+        """Takes one step, and sends the page the reply that it waits for, even after an error."""
+        reply = {"ok": False, "view": message.get("view")}
+        try:
+            reply |= self._take(message, piece, on_upload) | {"ok": True}
+        finally:
+            send(reply)
+
+    def _take(
         self, message: dict[str, Any], piece: bytes, on_upload: Callable[[Files], object]
     ) -> dict[str, Any]:
-        """Takes one step, and returns what the page needs to know. A failure ends the upload."""
+        """Returns what the page needs to know after a step. A failure ends the upload."""
         if message["step"] == "start":
             self._sender, self._incoming = message.get("view"), Incoming(message["names"])
             return {"wanted": self._incoming.wanted}
