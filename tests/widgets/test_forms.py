@@ -216,7 +216,7 @@ def test_hexagon_uses_what_only_preparing_reads(tfnb_cli):
         assert not tfnb.diff(form.result, repeated).changes
 
 
-@pytest.mark.filterwarnings("ignore:in TensorFlow, run")
+@pytest.mark.filterwarnings("ignore::tfnb.TfnbWarning")
 def test_the_printed_rewrite_of_a_saved_model_repeats_the_result(tfnb_cli):
     form = tfnb.hexagon_form("keras_digits")
     form._prepare.click()

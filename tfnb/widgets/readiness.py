@@ -139,31 +139,31 @@ class ReadinessForm(TargetForm):
         fields = {"samples": self._samples, "labels": self._labels, "keep_float": self._kept}
         return {name: text for name, field in fields.items() if (text := field.value.strip())}
 
-    def _prepare_model(self, graph: Graph) -> Preparation:
-        """Prepares the model, and shows how that went."""
-        options = self._preparing()
+    def _prepare_model(self) -> Preparation:
+        """Prepares the model as it was loaded, as the printed code does, and shows how it went."""
+        assert self._model and self._as_loaded
+        graph, options = self._model.graph, self._preparing()
         samples = self._samples.load()
         with self._labels.reporting_errors():
             split_labels(graph, samples, options.get("labels"))
         with self._kept.reporting_errors():
             float_nodes(graph, names.listed(self._kept.value))
         arguments = {**self._request, **options, "samples": samples}
-        prepared = prepare_for_hexagon(graph, **arguments)
+        prepared = prepare_for_hexagon(self._as_loaded.graph, **arguments)
         self._report.show(prepared.readiness, prepared)
         self._steps.show(prepared.steps)
         return prepared
 
     def _on_prepare(self) -> None:
-        assert self._model
         self._on_change()
         with self._message.working("Folding, quantizing and comparing"):
-            self._prepared = self._prepare_model(self._model.graph)
+            self._prepared = self._prepare_model()
         self._show_code()
 
     def _on_rewrite(self) -> None:
         """Rewrites the model, after preparing it if a field that is filled in calls for that."""
-        assert self._model
-        graph, strict = self._model.graph, self._strict.value
+        assert self._as_loaded
+        graph, strict = self._as_loaded.graph, self._strict.value
         reasons = [f'"{self._spelling.labels[name]}"' for name in self._preparing()]
         done = "Rewritten. It has not been tried on a DSP."
         if reasons and not self._prepared:
@@ -171,7 +171,7 @@ class ReadinessForm(TargetForm):
         self._set_result(None)
         with self._message.working("Rewriting", done):
             if reasons or self._prepared:
-                self._prepared = self._prepared or self._prepare_model(graph)
+                self._prepared = self._prepared or self._prepare_model()
                 self._set_result(self._prepared.rewrite(strict=strict))
             else:
                 with spelling.using(self._unprepared):
