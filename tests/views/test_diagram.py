@@ -144,14 +144,16 @@ def test_embeddings_and_reshaped_weights_show_their_size():
 
 
 def test_a_constant_with_no_values_is_zeros_unless_the_graph_is_stripped():
-    def constant(name, dtype, size):
-        tensor = f"tensor {{ dtype: {dtype} tensor_shape {{ dim {{ size: {size} }} }} }}"
+    def constant(name, dtype, *sizes):
+        dims = " ".join(f"dim {{ size: {size} }}" for size in sizes)
+        tensor = f"tensor {{ dtype: {dtype} tensor_shape {{ {dims} }} }}"
         return f'node {{ name: "{name}" op: "Const" attr {{ key: "value" value {{ {tensor} }} }} }}'
 
     text = constant("at", "DT_INT32", 2) + 'node { name: "x" op: "Placeholder" }'
     text += 'node { name: "y" op: "Slice" input: ["x", "at", "x"] }'
     assert "begin = [0, 0]" in outline(tfnb.parse(text))
-    assert "begin 2 elements" in outline(tfnb.parse(text + constant("kernel", "DT_FLOAT", 9)))
+    assert "begin = [0, 0]" in outline(tfnb.parse(text + constant("bias", "DT_FLOAT", 9)))
+    assert "begin 2 elements" in outline(tfnb.parse(text + constant("kernel", "DT_FLOAT", 9, 9)))
 
 
 def test_a_layer_that_only_gives_a_shape_is_skipped():

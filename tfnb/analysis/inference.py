@@ -35,7 +35,7 @@ class Inference:
         self._arguments: dict[str, tuple[FunctionRef, list[TensorInfo]]] = {}
         self._inferences = Counter[Graph]()
         self._calling: list[str] = []
-        self.top: InferredGraph = MemoizedGraph(self._graph, given or {}, self)
+        self.top: InferredGraph = MemoizedGraph(graph, given or {}, self)
 
     def __call__(self, function: FunctionRef, inputs: Sequence[TensorInfo]) -> list[TensorInfo]:
         """Returns what is known of a function's results. Shape rules get this as `call`."""
@@ -104,7 +104,7 @@ class Inference:
             given = {(name, 0): info for name, info in zip(arguments, inputs, strict=True)}
             self._calling.append(function.name)
             try:
-                self._calls[key] = MemoizedGraph(body, given, self)
+                self._calls[key] = MemoizedGraph(body, given, self, self._graph)
             finally:
                 self._calling.pop()
         return self._calls[key]

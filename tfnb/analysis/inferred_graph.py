@@ -3,13 +3,13 @@
 import heapq
 from collections.abc import Hashable, Mapping
 from functools import cached_property
-from itertools import chain
 from operator import attrgetter
 from typing import final
 
 from tfnb.analysis.followed_dims import filled_in
 from tfnb.analysis.lite import costs as lite_costs
 from tfnb.analysis.lite import shapes as lite_shapes
+from tfnb.analysis.weights import is_stripped
 from tfnb.core import bodies, frames, names, op_table, traits, walk
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node, OpConfig
@@ -39,12 +39,15 @@ class InferredGraph:
         dead: The nodes in branches that are known not to be taken.
     """
 
-    def __init__(self, graph: Graph, given: Given, call: object) -> None:
+    def __init__(
+        self, graph: Graph, given: Given, call: object, model: Graph | None = None
+    ) -> None:
         """Infers every node of a graph.
 
         `given` narrows some tensors. `call` infers a function's results from its arguments.
+        For a function's body, `model` is the graph whose library holds it.
         """
-        self.graph, self._call = graph, call
+        self.graph, self._call, self._model = graph, call, graph if model is None else model
         self.outputs: dict[str, list[TensorInfo]] = {}
         self.clashes: dict[str, str] = {}
         self.malformed: set[str] = set()
@@ -53,7 +56,6 @@ class InferredGraph:
         for (name, port), info in given.items():
             self._given.setdefault(name, {})[port] = info
         self._trusts_recorded_shapes = self._recorded_shapes_are_fresh()
-        self._is_stripped = _is_stripped(graph)
         self._bound: dict[tuple[OpConfig, int], BoundOp | None] = {}
         order = walk.in_order(graph)
         if len(graph.by_name) < len(order):
@@ -138,7 +140,7 @@ class InferredGraph:
             bound = self._bind(node)
             if node.op in traits.PLACEHOLDER_OPS and not node.inputs:
                 infos = [TensorInfo(stated_shape(self.graph, node).dims)]
-            elif self._is_stripped and node.op == "Const" and not node.attrs["value"].has_values:
+            elif node.op == "Const" and self._has_lost_values(node):
                 infos = [TensorInfo(Shape.of(node.attrs["value"].shape).dims)]
             elif self.graph.is_lite_op(node.op):
                 infos = lite_shapes.infer(node, inputs, is_as_declared=self._trusts_recorded_shapes)
@@ -168,6 +170,12 @@ class InferredGraph:
             return [infos[0].with_status(dtypes[0], is_dead or infos[0].is_dead)]
         padded = [*(dtypes or ()), *[None] * len(infos)]
         return [f.with_status(t, is_dead or f.is_dead) for f, t in zip(infos, padded, strict=False)]
+
+    def _has_lost_values(self, constant: Node) -> bool:
+        """Returns whether a constant's values were stripped, so that they are unknown."""
+        value = constant.attrs.get("value")
+        is_bare = isinstance(value, Tensor) and not value.has_values and value.size > 0
+        return is_bare and is_stripped(self._model)
 
     def _narrow(self, node: Node, found: TensorInfo, given: TensorInfo) -> TensorInfo:
         """Combines what was inferred of a tensor with what was given, noting any clash."""
@@ -239,17 +247,6 @@ class MemoizedGraph(InferredGraph):
                 if name not in dead and name not in self.clashes:
                     results[key] = infos
             outputs[name] = infos
-
-
-def _is_stripped(graph: Graph) -> bool:
-    """Returns whether a tool has taken the values out of a graph's constants.
-
-    A constant without values is zeros, unless a tool took out weights and shapes alike.
-    """
-    values = (node.attrs.get("value") for node in graph if node.op == "Const")
-    kernels = (v for v in values if isinstance(v, Tensor) and len(v.shape) > 1 and v.size > 16)
-    first = next(kernels, None)
-    return first is not None and not any(kernel.has_values for kernel in chain([first], kernels))
 
 
 def _recorded_shapes(node: Node) -> list[Dims | None]:

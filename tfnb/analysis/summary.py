@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ from tfnb import spelling
 from tfnb.analysis import costs
 from tfnb.analysis.inference import infer_model
 from tfnb.analysis.lite.facts import facts
-from tfnb.analysis.weights import Weight, stored_once, weights_of
+from tfnb.analysis.weights import is_stripped, stored_once, weights_of
 from tfnb.core import garbage_collection, traits, walk
 from tfnb.core.graph import Graph
 from tfnb.core.lite.ops import operators
@@ -115,10 +115,10 @@ def summary(model: Model) -> Summary:
     inner = graph.library.nodes
     saved, notes = _variables(graph)
     weights = stored_once(weights_of(graph, [*graph, *inner], saved.values).values())
-    bare = [w for w in weights if w.value and w.parameters and not w.value.has_values]
     if origin.lite:
         notes += origin.lite.notes
-    elif _lacks_largest_kernel(weights):
+    elif is_stripped(graph):
+        bare = [w for w in weights if w.value and w.parameters and not w.value.has_values]
         notes.append(
             f"No values are stored for {counted(len(bare), 'constant')}, so they read as zeros. "
             "The weights may have been stripped."
@@ -209,13 +209,3 @@ def _to_plain_data(value: Any) -> Any:
         case tuple():
             return [_to_plain_data(item) for item in value]
     return value
-
-
-def _lacks_largest_kernel(weights: Iterable[Weight]) -> bool:
-    """Returns whether the largest weight with several axes is stored without values.
-
-    TensorFlow stores real zeros in the same way, such as an RNN's first state, but those are small.
-    """
-    kernels = (w for w in weights if len(w.shape.dims or ()) > 1 and w.parameters > 16)
-    largest = max(kernels, key=lambda weight: weight.parameters, default=None)
-    return bool(largest and largest.value and not largest.value.has_values)

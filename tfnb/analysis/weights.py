@@ -9,7 +9,7 @@ import numpy as np
 
 from tfnb.core import traits
 from tfnb.core.dtypes import DType
-from tfnb.core.graph import Graph
+from tfnb.core.graph import Graph, derived
 from tfnb.core.lite import ops as lite_ops
 from tfnb.core.lite.quantization import Quantization
 from tfnb.core.node import Node
@@ -117,6 +117,19 @@ def weights_of(
         if weight.is_variable and saved and (value := saved.get(node.name)):
             found[node] = weight._replace(shape=Shape(value.shape), value=value)
     return found
+
+
+@derived
+def is_stripped(model: Graph) -> bool:
+    """Returns whether a tool seems to have taken the values out of a model's constants.
+
+    TensorFlow reads a constant that stores no values as zeros. Real zeros, such as a bias or an
+    RNN's first state, are small. So a model counts as stripped if its largest kernel has no values.
+    """
+    weights = weights_of(model, [*model, *model.library.nodes]).values()
+    kernels = (w for w in weights if len(w.shape.dims or ()) > 1 and w.parameters > 16)
+    largest = max(kernels, key=lambda weight: weight.parameters, default=None)
+    return bool(largest and largest.value and not largest.value.has_values)
 
 
 @dataclass(frozen=True, slots=True)

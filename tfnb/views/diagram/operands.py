@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
-from tfnb.analysis.weights import Weight, weight_of
+from tfnb.analysis.weights import Weight, is_stripped
 from tfnb.core import names, ports
 from tfnb.core.dtypes import Array
 from tfnb.core.node import Node
@@ -71,7 +71,7 @@ class Operands:
             return self.weight_line(port, item.weight)
         inferred = self._drawn_graph.info(*names.split(tensor)).value
         stored = item.weight.value if item.weight else None
-        is_true = stored.has_values if stored else not self._is_stripped
+        is_true = stored.has_values if stored else not is_stripped(self._drawn_graph.model)
         if inferred is not None and is_true and (said := _value_line(port, inferred)):
             return said
         if item.weight is None:
@@ -91,7 +91,8 @@ class Operands:
             return None
         if not (tensor.dtype.is_numeric or tensor.dtype == "string"):
             return None
-        if not tensor.has_values and tensor.size and (weight.parameters or self._is_stripped):
+        is_bare = tensor.size and not tensor.has_values
+        if is_bare and (weight.parameters or is_stripped(self._drawn_graph.model)):
             return None
         try:
             values = tensor.numpy()
@@ -106,15 +107,6 @@ class Operands:
             return variables(self._drawn_graph.model).values
         except TfnbError:
             return {}
-
-    @cached_property
-    def _is_stripped(self) -> bool:
-        """Returns whether the graph's values are kept elsewhere.
-
-        Otherwise, a constant with no values is all zeros.
-        """
-        weights = (weight_of(self._graph, node) for node in self._graph)
-        return any(w and w.value and w.parameters and not w.value.has_values for w in weights)
 
 
 def _saved_mark(weight: Weight) -> str:
