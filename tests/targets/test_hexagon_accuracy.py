@@ -135,6 +135,30 @@ def test_a_batch_norm_that_is_spelt_out_is_kept_with_its_convolution(name):
     assert tfnb.prepare_for_hexagon(model, keep_float=name).comparison.is_same
 
 
+@pytest.mark.parametrize("name", ["conv", "norm", "scaled"])
+def test_a_dilated_convolution_is_kept_with_all_that_is_folded_into_it(name):
+    model = parsed(
+        [1, 2, 2, 1],
+        "spread = SpaceToBatchND(x, [2, 2], [[0, 0], [0, 0]])",
+        "conv = Conv2D(spread, [[[[0.3]]]], strides=[1, 1, 1, 1], padding=VALID)",
+        "gathered = BatchToSpaceND(conv, [2, 2], [[0, 0], [0, 0]])",
+        "scaled = Mul(gathered, [1.5])",
+        "norm = FusedBatchNorm(scaled, [0.7], [0.1], [0.2], [1.1], is_training=False)",
+        "y = Sigmoid(norm)",
+    )
+    assert tfnb.prepare_for_hexagon(model, keep_float=name).comparison.is_same
+
+
+def test_a_pad_that_is_merged_into_its_convolution_is_owned_up_to():
+    model = parsed(
+        [1, 2, 2, 1],
+        "pad = Pad(x, [[0, 0], [0, 1], [0, 0], [0, 0]])",
+        "y = Conv2D(pad, [[[[0.3]]], [[[0.4]]]], strides=[1, 1, 1, 1], padding=VALID)",
+    )
+    with pytest.warns(tfnb.TfnbWarning, match="'pad' cannot be kept in float"):
+        assert tfnb.prepare_for_hexagon(model, keep_float="pad").ok
+
+
 def test_ops_whose_default_dtype_was_stripped_are_prepared():
     pool = "MaxPool(x, ksize=[1, 2, 2, 1], strides=[1, 1, 1, 1], padding=SAME)"
     model = parsed([1, 2, 2, 1], f"y = LeakyRelu({pool})")

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from tfnb import spelling
@@ -16,7 +17,7 @@ from tfnb.compare.sample_feeds import resolve_samples
 from tfnb.compare.samples import Labels, Samples, load_samples, split_labels
 from tfnb.compare.subject import Subject
 from tfnb.compare.trial import trial_for
-from tfnb.core import bodies, edits, names, traits
+from tfnb.core import bodies, edits, names, traits, walk
 from tfnb.core.dtypes import Array
 from tfnb.core.graph import Graph
 from tfnb.display import HasDiagram, HasTable
@@ -42,7 +43,7 @@ _FOLDING = """
     flatten_atrous_conv fold_batch_norms fold_old_batch_norms
 """
 _QUANTIZING = """
-    replace_for_hexagon({options} {kept}) quantize_nodes({kept}) {calibration}
+    quantize_nodes({kept}) {calibration}
     merge_duplicate_nodes strip_unused_nodes sort_by_execution_order
 """
 # A rise in cost is worth a word from this share on. The added nodes alone take some bytes.
@@ -186,15 +187,18 @@ def quantized(
     given = names.listed(keep_float or ())
     float_nodes(start, given)  # A misspelt name should not have to wait for the folding.
     folded = apply(start, _FOLDING)
-    kept = _after_folding(start, folded, given)
+    layers = _layer_names(start, folded, given)
     # On ranges that are measured as it runs, QuantizedBiasAdd about triples a deep network's error.
     chosen = {"experimental": experimental, "float_biases": not sets}
+    options = " ".join(f"{name}=true" for name, is_set in chosen.items() if is_set)
+    kept = _present(folded, layers.values())
+    replaced = apply(folded, f"replace_for_hexagon({options} {_as_parameters(kept)})")
+    for name in (name for name, layer in layers.items() if not _present(replaced, [layer])):
+        warn(f"{name!r} cannot be kept in float: it is folded away, or no output needs it")
     recipe = _QUANTIZING.format(
-        options=" ".join(f"{name}=true" for name, is_set in chosen.items() if is_set),
-        kept=" ".join(f'keep_float="{name}"' for name in kept),
-        calibration=_CALIBRATION if sets else "",
+        kept=_as_parameters(_present(replaced, [kept])), calibration=_CALIBRATION if sets else ""
     )
-    result = apply(folded, recipe).with_origin(label=graph.origin.label)
+    result = apply(replaced, recipe).with_origin(label=graph.origin.label)
     wanted = replace(wanted, inputs=tuple(s for s in wanted.inputs if s.name in result))
     left = float_nodes(folded, kept)
     nodes = tuple(n.name for n in result if n.name in left and n.op not in traits.CONSTANT_OPS)
@@ -208,22 +212,31 @@ def quantized(
     return Preparation(*found), feeds
 
 
-def _after_folding(start: Graph, folded: Graph, keep_float: Sequence[str]) -> list[str]:
-    """Returns the names that cover the same layers once batch norms are folded into them."""
+def _layer_names(start: Graph, folded: Graph, keep_float: Sequence[str]) -> dict[str, list[str]]:
+    """Maps each name to itself and to the other nodes of its layers, whose names folding may use."""
     layers = defaultdict[str, dict[str, None]](dict)
     biases = {names.node_of(node.inputs[0]): node.name for node in folded if node.op == "BiasAdd"}
-    for node, by in absorbers(start).items():
-        layers[by] |= dict.fromkeys(filter(None, (node, by, biases.get(node), biases.get(by))))
-    found: list[str] = []
+    absorber_of = absorbers(start) if keep_float else {}
+    for node, by in absorber_of.items():
+        # One fold may lead to another, as from a dilated convolution to its batch norm.
+        ends = walk.reachable([by], lambda name: [absorber_of.get(name, name)])
+        last = next((name for name in ends if name not in absorber_of), by)
+        layers[last] |= dict.fromkeys(filter(None, (node, by, biases.get(node), biases.get(by))))
+    found = {}
     for name in keep_float:
         nodes = set(nodes_within(start, name))
         touched = (layer for layer in layers.values() if not nodes.isdisjoint(layer))
-        related = [node for layer in touched for node in layer if node not in nodes]
-        remaining = [other for other in (name, *related) if nodes_within(folded, other)]
-        if not remaining:
-            warn(f"{name!r} cannot be kept in float: it is folded away, or no output needs it")
-        found += remaining
-    return list(dict.fromkeys(found))
+        found[name] = [name, *(node for layer in touched for node in layer if node not in nodes)]
+    return found
+
+
+def _present(graph: Graph, layers: Iterable[Iterable[str]]) -> list[str]:
+    """Returns the names in some layers that still cover a node of a graph, each once."""
+    return [name for name in dict.fromkeys(chain(*layers)) if nodes_within(graph, name)]
+
+
+def _as_parameters(keep_float: Iterable[str]) -> str:
+    return " ".join(f'keep_float="{name}"' for name in keep_float)
 
 
 def _against_float(
