@@ -122,3 +122,38 @@ def test_the_form_cures_a_print_and_keeps_a_typed_shape(target):
     form._target.value = target
     form._cure.click()
     assert form.result["x"].attrs["shape"].dims == (2, 3) and tfnb.readiness(form.result, target).ok
+
+
+@pytest.mark.parametrize("target", ["tflite", "xla"])
+def test_all_that_only_serves_a_print_has_one_cure(target):
+    graph = tfnb.parse("""
+x = Placeholder(dtype=float32, shape=[2])
+said = PrintV2(ReduceJoin(AsString(x), 0))
+y = Neg(x, control_inputs=[said])
+""")
+    found = tfnb.readiness(graph, target, outputs="y")
+    assert {blocker.passes for blocker in found.blockers} == {("remove_control_dependencies",)}
+    assert tfnb.readiness(tfnb.transform(graph, "x", "y", *found.passes), target, outputs="y").ok
+
+
+def test_what_fills_a_table_is_not_merely_waited_for():
+    graph = tfnb.parse("""
+x = Placeholder(dtype=int64, shape=[2])
+table = HashTableV2(key_dtype=int64, value_dtype=int64)
+fill = LookupTableImportV2(table, Const([1], dtype=int64), Const([2], dtype=int64))
+y = LookupTableFindV2(table, x, Const(0, dtype=int64))
+""")
+    found = tfnb.readiness(graph, "xla", outputs="y")
+    assert "fill" in [blocker.node for blocker in found.blockers] and not found.passes
+
+
+def test_a_variable_is_changed_only_through_its_own_handle():
+    graph = tfnb.parse("""
+x = Placeholder(dtype=float32, shape=[2])
+source = VariableV2(dtype=float32, shape=[2])
+copy = VariableV2(dtype=float32, shape=[2])
+handle, flow = TensorArrayV3(Size(Mul(Assign(copy, source), x)), dtype=float32)
+y = TensorArrayWriteV3(handle, 0, x, flow)
+""")
+    cures = {b.node: b.cure for b in tfnb.readiness(graph, "tflite", outputs="y").blockers}
+    assert "SavedModel" in cures["copy"] and "makes it a constant" in cures["source"]

@@ -17,11 +17,12 @@ def name_of(node: Node) -> str:
 def made_by(graph: Graph, nodes: Iterable[Node]) -> set[str]:
     """Returns the names of the resources that some nodes make, themselves or in their calls."""
     return {
-        name_of(node) for node in bodies.with_called(graph, nodes) if _makes_resource(graph, node)
+        name_of(node) for node in bodies.with_called(graph, nodes) if makes_resource(graph, node)
     }
 
 
-def _makes_resource(graph: Graph, node: Node) -> bool:
+def makes_resource(graph: Graph, node: Node) -> bool:
+    """Returns whether a node gives the handle of a variable, a table or another resource."""
     if node.op in traits.TABLE_OPS:
         return True
     if node.inputs or node.op in traits.CONSTANT_OPS or bodies.callee(graph, node):
@@ -79,7 +80,7 @@ def otherwise_restored(graph: Graph) -> frozenset[str]:
         return frozenset()
     restoring = edits.ancestors(graph, [names.node_of(meta.saver_def.restore_op_name)])
     others = bodies.with_called(graph, map(graph.__getitem__, restoring))
-    makers = (n for n in others if n.op not in traits.VARIABLE_OPS and _makes_resource(graph, n))
+    makers = (n for n in others if n.op not in traits.VARIABLE_OPS and makes_resource(graph, n))
     return frozenset(map(name_of, makers)).difference(table_keys(graph))
 
 

@@ -1,21 +1,42 @@
-"""Applies the cures in a readiness report that are passes, or writes the commands that do."""
+"""Names the cures that are passes, applies them, and writes the commands that do."""
 
 import itertools
 import os
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
+from tfnb import spelling
 from tfnb.core import names
 from tfnb.core.graph import Graph
+from tfnb.core.node import Node
 from tfnb.core.shape import Shape
 from tfnb.model.resolver import InputShapes, Names
-from tfnb.spelling import flag_words
 
 # These stand among a cure's passes for whole commands. `freeze` runs before the passes.
 FREEZE = "freeze"
 PREPARE = "prepare_for_hexagon"
+
+
+class Cure(NamedTuple):
+    """What to do about a refused node, and the passes that do it, if any can."""
+
+    text: str
+    passes: tuple[str, ...] = ()
+
+
+def removing_node(node: Node) -> Cure:
+    """Returns the cure for a node that only hands on its first input, such as a Print."""
+    more = ", max_inputs=-1" if node.inputs[1:] else ""
+    call = f"remove_nodes(op={node.op}{more})"
+    return Cure(f"{spelling.term(call)} takes it out", (call,))
+
+
+def removing_control_edges() -> Cure:
+    """Returns the cure for a node that the outputs wait for and do not read, such as `tf.print`."""
+    name = "remove_control_dependencies"
+    return Cure(f"the outputs only wait for it, so {spelling.term(name)} takes it out", (name,))
 
 
 @dataclass(frozen=True)
@@ -106,9 +127,13 @@ def command_lines(request: Request, passes: Sequence[str]) -> list[str]:
     for at, (function, keywords) in enumerate(steps, 1):
         result = _free("frozen", ".pb") if at < len(steps) else last
         if function == "transform":
-            words = [*flag_words({"in_graph": model, **loading, "out_graph": result, **keywords})]
+            words = [
+                *spelling.flag_words(
+                    {"in_graph": model, **loading, "out_graph": result, **keywords}
+                )
+            ]
         else:
-            words = [model, *flag_words({**loading, **keywords}), "-o", result]
+            words = [model, *spelling.flag_words({**loading, **keywords}), "-o", result]
         lines.append(f"{request.program} {function} {shlex.join(words)}")
         model, loading = result, {}
     return lines

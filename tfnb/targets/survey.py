@@ -2,13 +2,14 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from tfnb.analysis.inference import Inference, infer
 from tfnb.analysis.inferred_graph import InferredGraph
 from tfnb.core import bodies, names, traits, walk
 from tfnb.core.attrs import FunctionRef
-from tfnb.core.effects import acts, is_effectful
+from tfnb.core.effects import is_effectful
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.core.shape import Shape
@@ -17,6 +18,7 @@ from tfnb.model.choose import model_for, usual_model
 from tfnb.model.resolver import InputShapes, Names, Resolver
 from tfnb.ops.tensor_info import TensorInfo
 from tfnb.runtime.plan import needed_nodes
+from tfnb.targets.handles import changed_resources, running_nodes
 
 _VARIABLE_READS = frozenset({"ReadVariableOp", "ResourceGather", "ResourceGatherNd"})
 
@@ -62,6 +64,7 @@ class Survey:
         graph: The model, with its calls inlined wherever they can be.
         inputs: What is known of each tensor that is fed, by its name.
         outputs: The tensors that are fetched.
+        initializers: The nodes that run once before them, such as those that fill tables.
         sites: The needed nodes in an order to run them. A function's nodes follow their caller.
             A node that is fed is not among them, nor a function's arguments and results.
         changed: The variables and tables that the needed nodes change, by `resources.name_of`.
@@ -70,12 +73,35 @@ class Survey:
     graph: Graph
     inputs: dict[str, TensorInfo]
     outputs: list[str]
+    initializers: list[str]
     sites: list[Site]
     changed: set[str]
 
     def is_changed(self, node: Node) -> bool:
         """Returns whether the needed nodes change a variable or a table."""
         return resources.name_of(node) in self.changed
+
+    def is_only_waited_for(self, site: Site) -> bool:
+        """Returns whether a node is needed only through control edges that can safely go.
+
+        None can in a model that changes its state, since they order the updates.
+        """
+        return not (site.caller or self.changed or site.node.name in self._computed)
+
+    @cached_property
+    def _computed(self) -> set[str]:
+        """The top-level nodes that would still be needed without plain control edges."""
+        graph, fed = self.graph, set(map(names.split, self.inputs))
+        readers = walk.consumers(graph)
+        flow = walk.with_op(graph, traits.CONTROL_FLOW_OPS)
+        # An edge from a TF1 loop or branch may be what keeps its reader there.
+        guards = {node.name for node in walk.reachable(flow, readers.__getitem__)}
+
+        def sources(name: str) -> Iterator[str]:
+            yield from (t[0] for t in map(names.split, graph[name].inputs) if t not in fed)
+            yield from guards.intersection(graph[name].control_inputs)
+
+        return walk.reachable(map(names.node_of, [*self.outputs, *self.initializers]), sources)
 
 
 def survey(
@@ -96,43 +122,17 @@ def survey(
     shapes = resolver.shapes(input_shapes, strict=True)
     given = resolver.inputs(inputs or (None if resolver.signature and not outputs else ()))
     fed = dict.fromkeys(map(names.split, given), Shape(None)) | dict(shapes)
-    ends = [*fetched, *initializers.for_outputs(graph, fetched, {name for name, _ in fed})]
-    needed = needed_nodes(graph, map(names.split, ends), fed)
+    starting = [*initializers.for_outputs(graph, fetched, {name for name, _ in fed})]
+    needed = needed_nodes(graph, map(names.split, [*fetched, *starting]), fed)
     unfed = [n for n in needed if n.op in traits.PLACEHOLDER_OPS and not n.inputs]
     fed |= dict.fromkeys(((node.name, 0) for node in unfed), Shape(None))
     inference = infer(graph, fed)
     nodes = [node for node in needed if (node.name, 0) not in fed or node.inputs]
-    changed = _changed(graph, nodes)
+    changed = changed_resources(graph, nodes)
     walker = _Walker(inference, changed, unfolded)
     tensors = [names.join(*tensor) for tensor in fed]
     sites = list(walker.sites(inference.top, nodes, dict.fromkeys(tensors, False), None))
-    return Survey(graph, {t: inference.top[t] for t in tensors}, fetched, sites, changed)
-
-
-def _changed(graph: Graph, nodes: Sequence[Node]) -> set[str]:
-    """Returns the variables and tables that some nodes change."""
-    found: set[str] = set()
-    for node in nodes:
-        if acts(graph, node) and node.op not in traits.TABLE_FILLING_OPS:
-            found |= resources.behind(graph, _written(graph, node))
-    return found
-
-
-def _written(graph: Graph, node: Node) -> Iterator[str]:
-    """Yields the nodes whose resources a node, or the functions that it runs, may change."""
-    if not bodies.parts(node):
-        yield from (names.node_of(t) for t in node.inputs if resources.is_handle(graph, t))
-        return
-    for ref in bodies.parts(node).values():
-        body = bodies.body(graph, graph.function(ref.name), ref.attrs)
-        arguments = (n.name for n in body if n.op == bodies.ARGUMENT)
-        passed = dict(zip(arguments, bodies.passed(node), strict=False))
-        for inner in body:
-            if acts(body, inner):
-                handles = (walk.source(body, name)[0] for name in _written(body, inner))
-                yield from (
-                    names.node_of(passed[h.name]) for h in handles if h and h.name in passed
-                )
+    return Survey(graph, {t: inference.top[t] for t in tensors}, fetched, starting, sites, changed)
 
 
 def _is_skipped(site: Site, function: FunctionRef) -> bool:
@@ -208,8 +208,5 @@ class _Walker:
             given = dict.fromkeys(arguments, False)
             if len(arguments) == len(passed):
                 given = dict(zip(arguments, passed, strict=True))
-            ends = [n.name for n in body if n.op == bodies.RESULT]
-            ends += bodies.effects(body, graph.function(ref.name))
-            needed = needed_nodes(body, ((name, 0) for name in ends), ())
-            nodes = [n for n in needed if n.op not in (bodies.ARGUMENT, bodies.RESULT)]
+            nodes = running_nodes(body, graph.function(ref.name))
             yield from self.sites(inferred, nodes, given, site, _is_skipped(site, ref))

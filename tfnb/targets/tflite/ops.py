@@ -11,6 +11,7 @@ from tfnb.core.node import Node
 from tfnb.core.shape import Shape
 from tfnb.errors import listing
 from tfnb.ops.dims import Dims
+from tfnb.targets import cures
 from tfnb.targets.survey import Site, Survey
 from tfnb.targets.tflite.faults import Fault, open_shape
 from tfnb.targets.tflite.gelu import is_gelu
@@ -42,14 +43,10 @@ def op_faults(
     if (entry := table().ops.get(node.op)) is None:
         yield _unlisted(node)
     elif node.op in _REMOVABLE and (entry.verdict != BUILTIN or node.op == "EnsureShape"):
-        more = ", max_inputs=-1" if node.inputs[1:] else ""
-        remove = f"remove_nodes(op={node.op}{more})"
         verdict = SELECT if entry.verdict == BUILTIN else entry.verdict
-        yield Fault(verdict, f"no builtin does {node.op}", f"{remove} takes it out", (remove,))
-    elif entry.verdict != BUILTIN and _is_only_waited_for(found, site):
-        drop = "remove_control_dependencies"
-        cure = f"the outputs only wait for it, so {drop} takes it out"
-        yield Fault(entry.verdict, f"no builtin does {node.op}", cure, (drop,))
+        yield Fault(verdict, f"no builtin does {node.op}", *cures.removing_node(node))
+    elif entry.verdict != BUILTIN and found.is_only_waited_for(site):
+        yield Fault(entry.verdict, f"no builtin does {node.op}", *cures.removing_control_edges())
     elif entry.verdict != BUILTIN:
         yield Fault(entry.verdict, f"no builtin does {node.op}", _way_around(site))
     else:
@@ -58,14 +55,6 @@ def op_faults(
         yield from _shape_faults(found, site, entry)
         if node.op in _CONVOLUTIONS:
             yield from _channel_faults(found, site, shapes)
-
-
-def _is_only_waited_for(found: Survey, site: Site) -> bool:
-    """Returns whether a node prints, or only serves that, in a model without state to keep."""
-    readers = site.readers(site.node) if site.outputs else [site.node]
-    is_fetched = any(names.node_of(tensor) == site.node.name for tensor in found.outputs)
-    prints = bool(readers) and all(reader.op == "PrintV2" for reader in readers)
-    return prints and not (is_fetched or found.changed or site.caller)
 
 
 def _way_around(site: Site) -> str:

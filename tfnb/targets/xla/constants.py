@@ -5,11 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from tfnb.analysis.inference import Inference
+from tfnb.analysis.inferred_graph import InferredGraph
 from tfnb.core import bodies, names, traits
 from tfnb.core.effects import is_effectful
 from tfnb.core.node import Node
 from tfnb.ops.tensor_info import TensorInfo
 from tfnb.targets.survey import Site, Survey
+
+# The graph or function body that holds a node, and the node's name.
+NodeKey = tuple[InferredGraph, str]
 
 # These give constants whatever values they read.
 _OF_SHAPES = traits.MEASURING_OPS | {"VariableShape", "TensorListElementShape"}
@@ -58,16 +62,16 @@ class RunTimeValues:
     def __init__(self, survey: Survey, inference: Inference, declared: set[str]) -> None:
         self._inference, self._declared = inference, declared
         self._fed = set(map(names.split, survey.inputs))
-        self._causes: dict[tuple[int, str], Cause] = {}
+        self._causes: dict[NodeKey, Cause] = {}
         # For each node whose results' sizes depend on the data, the node that made them do so.
-        self._resized: dict[tuple[int, str], str] = {}
+        self._resized: dict[NodeKey, str] = {}
         # While a feed's shape is open, an unknown size may be one that the user has yet to give.
         is_fixed = all(info.fully_defined_dims is not None for info in survey.inputs.values())
         for site in survey.sites:
             if is_fixed and (origin := self._resizer_of_outputs(site)):
-                self._resized[id(site.inferred), site.node.name] = origin
+                self._resized[site.inferred, site.node.name] = origin
             if cause := self._of_outputs(site):
-                self._causes[id(site.inferred), site.node.name] = cause
+                self._causes[site.inferred, site.node.name] = cause
 
     def cause(self, site: Site, at: int) -> Cause | None:
         """Returns why one of a node's inputs is not constant, or None if it is."""
@@ -79,7 +83,7 @@ class RunTimeValues:
         if site.caller is not None and source.op == bodies.ARGUMENT:
             found = self._of_argument(site.caller, source.attrs["index"])
         else:
-            found = self._causes.get((id(site.inferred), source.name))
+            found = self._causes.get((site.inferred, source.name))
         # XLA follows single elements too, such as the constant one of two that were stacked.
         is_known = info.value is not None and not (found and found.is_foldable)
         return None if is_known or info.size == 0 else found
@@ -94,7 +98,7 @@ class RunTimeValues:
             outside = _input_for(site.caller.node, source.attrs["index"])
             is_passed = outside < len(site.caller.node.inputs)
             return self._resizer(site.caller, outside) if is_passed else None
-        return self._resized.get((id(site.inferred), source.name))
+        return self._resized.get((site.inferred, source.name))
 
     def _resizer_of_outputs(self, site: Site) -> str | None:
         """Returns the node that makes the size of some results depend on the data, if one does."""
@@ -161,23 +165,20 @@ class RunTimeValues:
         return Cause(repr(node.name)) if is_drawn else None
 
 
-def folded_in_functions(survey: Survey) -> set[tuple[int, str]]:
-    """Returns the nodes of loops and branches that TensorFlow computes before it looks for kernels.
-
-    Each is the `id` of its inferred graph, with its name.
-    """
-    folded: set[tuple[int, str]] = set()
+def folded_in_functions(survey: Survey) -> set[NodeKey]:
+    """Returns the nodes of loops and branches that TensorFlow folds before it looks for kernels."""
+    folded: set[NodeKey] = set()
 
     def is_known(site: Site, at: int) -> bool:
         source = names.node_of(site.node.inputs[at])
         is_literal = site.constant_inputs[at] and _is_literal(site, at)
-        return is_literal or (id(site.inferred), source) in folded
+        return is_literal or (site.inferred, source) in folded
 
     for site in survey.sites:
         if site.caller and site.is_constant and all(map(_is_small, site.outputs)):
             inputs = range(len(site.node.inputs))
             if site.node.op in _OF_SIZES or all(is_known(site, at) for at in inputs):
-                folded.add((id(site.inferred), site.node.name))
+                folded.add((site.inferred, site.node.name))
     return folded
 
 

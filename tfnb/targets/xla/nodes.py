@@ -5,7 +5,7 @@ from functools import cached_property
 
 from tfnb import spelling
 from tfnb.analysis.inference import infer
-from tfnb.core import names, op_table, ports, traits, walk
+from tfnb.core import names, op_table, ports, traits
 from tfnb.core.dtypes import DType
 from tfnb.core.node import Node
 from tfnb.core.op_signature import OpSignature
@@ -13,12 +13,12 @@ from tfnb.errors import one_of
 from tfnb.model.variables import variables
 from tfnb.ops import registry
 from tfnb.rewrite.passes.fold_limits import DEFAULT_MAX_BYTES
-from tfnb.targets.cures import FREEZE
+from tfnb.targets.cures import FREEZE, Cure, removing_control_edges, removing_node
 from tfnb.targets.report import Blocker
 from tfnb.targets.survey import Site, Survey
 from tfnb.targets.xla import control_flow, kernel_limits
 from tfnb.targets.xla.compilation import Compilation, is_placeholder
-from tfnb.targets.xla.constants import RunTimeValues, folded_in_functions
+from tfnb.targets.xla.constants import NodeKey, RunTimeValues, folded_in_functions
 from tfnb.targets.xla.freezing import frozen
 from tfnb.targets.xla.table import XlaOp, table
 from tfnb.targets.xla.variables import shared_name
@@ -37,7 +37,6 @@ class NodeChecker:
         self._survey, self._compilation = survey, compilation
         self._inference = infer(survey.graph, compilation.shapes)
         self._declared = {variable.shared_name for variable in compilation.variables}
-        self._has_state = not all(variable.is_readonly for variable in compilation.variables)
         self._values = RunTimeValues(survey, self._inference, self._declared)
         self._folded = folded_in_functions(survey)
 
@@ -48,7 +47,7 @@ class NodeChecker:
             yield from self._of_variable(node)
             return
         for kind, reason, cure in self._faults(site):
-            yield Blocker(node.name, node.op, kind, reason, *(self._removal(site) or (cure, ())))
+            yield Blocker(node.name, node.op, kind, reason, *(self._removal(site) or Cure(cure)))
         op = table().ops.get(node.op)
         yield from self._of_inputs(site, op) if op and op.constant_inputs else ()
         if site.caller is None:
@@ -81,40 +80,23 @@ class NodeChecker:
             for limit in kernel_limits.exceeded(site):
                 yield "limit", limit.reason, limit.cure
 
-    def _removal(self, site: Site) -> tuple[str, tuple[str, ...]] | None:
-        """Returns a cure that is a pass which removes the node, with that pass, if there is one."""
-        node = site.node
+    def _removal(self, site: Site) -> Cure | None:
+        """Returns the cure by a pass that removes the node, if there is such a pass."""
+        fold = spelling.term("fold_constants")
         if site.is_dead:
-            return f"it never runs, so {spelling.term('fold_constants')} removes it", self._folding
-        if node.name not in self._computed and site.caller is None and not self._has_state:
-            name = "remove_control_dependencies"
-            return f"no fetch reads it, so {spelling.term(name)} leaves it out", (name,)
-        if node.op == "Print":
-            cure = f"{spelling.term('remove_nodes')} takes it out"
-            return cure, ("remove_nodes(op=Print, max_inputs=-1)",)
+            return Cure(f"it never runs, so {fold} removes it", self._folding)
+        if self._survey.is_only_waited_for(site):
+            return removing_control_edges()
+        if site.node.op == "Print":
+            return removing_node(site.node)
         if self._is_foldable(site):
-            return f"{spelling.term('fold_constants')} computes it beforehand", self._folding
+            return Cure(f"{fold} computes it beforehand", self._folding)
         return None
 
     @cached_property
     def _folding(self) -> tuple[str, ...]:
         """The passes that fold constants, with the weights among them."""
         return (FREEZE, _FOLD) if self._weights and not self._declared else (_FOLD,)
-
-    @cached_property
-    def _computed(self) -> set[str]:
-        """The top-level nodes that the fetches would still need without plain control edges."""
-        graph, fed = self._survey.graph, self._compilation.shapes
-        readers = walk.consumers(graph)
-        flow = (node for node in graph if node.op in traits.CONTROL_FLOW_OPS)
-        # An edge from a TF1 loop or branch may be what keeps its reader there.
-        guards = {node.name for node in walk.reachable(flow, readers.__getitem__)}
-
-        def sources(name: str) -> Iterator[str]:
-            yield from (t[0] for t in map(names.split, graph[name].inputs) if t not in fed)
-            yield from guards.intersection(graph[name].control_inputs)
-
-        return set(walk.reachable(map(names.node_of, self._survey.outputs), sources))
 
     def _is_foldable(self, site: Site) -> bool:
         """Returns whether tfnb's folding would replace a node by a constant that XLA takes."""
@@ -124,7 +106,7 @@ class NodeChecker:
     def _is_folded_by_tensorflow(self, site: Site) -> bool:
         """Returns whether tfcompile replaces a node by a constant before it looks for a kernel."""
         return (
-            (id(site.inferred), site.node.name) in self._folded
+            (site.inferred, site.node.name) in self._folded
             and op_table.find_signature(site.node.op) is not None
             and self._gives_constants(site)
         )
@@ -134,11 +116,11 @@ class NodeChecker:
         return (
             site.is_constant
             and not any(self._values.cause(site, at) for at in range(len(site.node.inputs)))
-            and (id(site.inferred), site.node.name) not in self._unfoldable
+            and (site.inferred, site.node.name) not in self._unfoldable
         )
 
     @cached_property
-    def _unfoldable(self) -> set[tuple[int, str]]:
+    def _unfoldable(self) -> set[NodeKey]:
         """The nodes that give text, or the like, to a fetch or to a node that is not constant."""
         takes = table().ops["Const"].kernels[0]["dtype"] - {"string"}
         top = self._inference.top
@@ -147,7 +129,7 @@ class NodeChecker:
             (s.inferred, t) for s in self._survey.sites if not s.is_constant for t in s.node.inputs
         ]
         return {
-            (id(inferred), names.node_of(tensor))
+            (inferred, names.node_of(tensor))
             for inferred, tensor in read
             if (dtype := inferred[tensor].dtype) and dtype.base not in takes
         }
@@ -164,11 +146,13 @@ class NodeChecker:
             cause = self._values.cause(site, at)
             if cause and (name in op.exact_inputs or not cause.is_bounded):
                 reason = f"its input {name!r} must be constant, but depends on {cause.text}"
-                cure = self._removal(site) or ("make that input a constant", ())
                 if cause.is_bounded:
-                    cure = self._removal(site) or (_LARGEST, ())
+                    cure = self._removal(site) or Cure(_LARGEST)
                 elif cause.is_foldable:
-                    cure = f"{spelling.term('fold_constants')} makes it a Const", self._folding
+                    fold = spelling.term("fold_constants")
+                    cure = Cure(f"{fold} makes it a Const", self._folding)
+                else:
+                    cure = self._removal(site) or Cure("make that input a constant")
                 yield Blocker(node.name, node.op, "constant", reason, *cure)
 
     def _of_waiting(self, site: Site) -> Iterator[Blocker]:
