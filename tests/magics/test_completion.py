@@ -150,7 +150,7 @@ def test_every_argument_says_what_it_takes():
     }
     assert free == {
         *("--message", "--op_definition", "--default_ops", "--image_size"),
-        *("pattern", "replacement"),
+        *("pattern", "replacement", "--where"),
     }
 
 

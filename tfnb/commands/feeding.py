@@ -1,4 +1,4 @@
-"""Defines the flags that give a model values: arrays, pictures and samples."""
+"""Defines the flags that give a model values: arrays, pictures, samples and labels."""
 
 import os
 from argparse import Namespace
@@ -25,6 +25,8 @@ _SAMPLES = Argument(
     metavar="IN.npz",
     help="typical inputs, or a folder of pictures; may be repeated",
 )
+LABELS = Argument("--labels", metavar="KEY", help="the samples' array of true classes, or a file")
+CLASS_NAMES = Argument("--labels", metavar="FILE", help="the classes' names, one on each line")
 FEEDS = (*_VALUES, *_FITTING)
 SAMPLES = (_SAMPLES, *_FITTING)
 FEEDS_AND_SAMPLES = (*_VALUES, _SAMPLES, *_FITTING)

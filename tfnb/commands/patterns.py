@@ -7,8 +7,11 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from tfnb.commands.command import MODEL, WRITTEN, Argument, Command, Context, UsageError
-from tfnb.commands.reading import FORMAT
-from tfnb.commands.rewriting import DRAW, present
+from tfnb.commands.presenting import (
+    DRAW,
+    FORMAT,
+    present,
+)
 from tfnb.errors import TfnbError
 
 if TYPE_CHECKING:
@@ -18,7 +21,7 @@ _PATTERN = Argument(
     "pattern", metavar="PATTERN", help="ops in the notation, as in 'Relu(Add(x, b))'"
 )
 _OPTIONS = (
-    Argument("--where", metavar="PYTHON", help="a condition on its names, as in 'w.shape[0] == 3'"),
+    Argument("--where", metavar="CONDITION", help="Python on its names, as in 'w.shape[0] == 3'"),
     Argument("--variables", metavar="IN.npz", help="arrays that the texts may name"),
     FORMAT,
     DRAW,

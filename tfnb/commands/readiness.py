@@ -5,8 +5,11 @@ from dataclasses import replace
 
 from tfnb.commands.command import INPUT_SHAPE, MODEL, Argument, Command, Context
 from tfnb.commands.flag_values import parse_input_shapes
-from tfnb.commands.reading import FORMAT
-from tfnb.commands.rewriting import DRAW, present
+from tfnb.commands.presenting import (
+    DRAW,
+    FORMAT,
+    present,
+)
 from tfnb.targets import TARGETS
 
 

@@ -3,7 +3,6 @@
 import json
 import sys
 from argparse import Namespace
-from typing import Any
 
 from tfnb.commands.command import (
     INPUT_SHAPE,
@@ -15,6 +14,10 @@ from tfnb.commands.command import (
     UsageError,
 )
 from tfnb.commands.flag_values import parse_input_shapes
+from tfnb.commands.presenting import (
+    FORMAT,
+    format_table,
+)
 from tfnb.display import Text
 from tfnb.errors import TfnbError, warn
 
@@ -26,7 +29,6 @@ _TABLES = {
     "weights": "weights",
     "attrs": "attrs",
 }
-FORMAT = Argument("--format", choices=["text", "csv", "json"], help="default: text")
 
 # These choose what a diagram shows, and the notes under one suggest them.
 VIEW = (
@@ -78,20 +80,6 @@ def _checkpoint(args: Namespace, context: Context) -> object:
 
     checkpoint = load_checkpoint(context.value(args.path))
     return format_table(tables.weights(checkpoint), args.format, context)
-
-
-def format_table(table: Any, form: str | None, context: Context) -> object:
-    """Returns a table as text in a format.
-
-    A notebook gets the DataFrame itself, unless a format is asked for.
-    """
-    from tfnb.views import export
-
-    if context.in_notebook and form is None:
-        return table
-    if table.columns.name:
-        print(f"note: {table.columns.name}, as the batch size is open", file=sys.stderr)
-    return Text(getattr(export, f"as_{form or 'text'}")(table))
 
 
 def _draw(args: Namespace, context: Context) -> object:

@@ -4,54 +4,18 @@ import inspect
 import sys
 import textwrap
 from argparse import Namespace
-from typing import Any
 
 from tfnb.commands.command import INPUT_SHAPE, MODEL, SIGNATURE, WRITTEN, Argument, Command, Context
-from tfnb.commands.feeding import FEEDS_AND_SAMPLES, SAMPLES, given_feeds, given_samples
+from tfnb.commands.feeding import FEEDS_AND_SAMPLES, LABELS, SAMPLES, given_feeds, given_samples
 from tfnb.commands.flag_values import parse_input_shapes
-from tfnb.commands.reading import FORMAT, format_table
+from tfnb.commands.presenting import (
+    DRAW,
+    FORMAT,
+    LAYERS,
+    PLOT,
+    present_compared,
+)
 from tfnb.commands.running import SEED
-from tfnb.display import Text
-
-DRAW = Argument("--draw", metavar="FILE", help="write the coloured diagram: .svg, .png or .dot")
-LABELS = Argument("--labels", metavar="KEY", help="the samples' array of true classes, or a file")
-LAYERS = Argument("--layers", action="store_true", help="show the error in each layer instead")
-PLOT = Argument("--plot", metavar="FILE.svg", help="write the error along the network")
-
-
-class _FailedCheck(Text):
-    """The table of a check that found something, which keeps the shell's exit status at 1."""
-
-    ok = False
-
-
-def present(result: Any, args: Namespace, context: Context) -> object:
-    """Writes a result's diagram for `--draw`, and returns it, or its table for `--format`."""
-    if args.draw:
-        result.diagram.save(args.draw)
-    if not args.format:
-        return result
-    table = format_table(result.table, args.format, context)
-    return table if getattr(result, "ok", True) else _FailedCheck(table)
-
-
-def present_compared(result: Any, comparison: Any, args: Namespace, context: Context) -> object:
-    """Writes a comparison's plot for `--plot`, and presents its layers for `--layers`.
-
-    Without `--layers`, it presents the result that holds the comparison. A table leaves out
-    the outputs' figures, so with `--format` they go to stderr.
-    """
-    if args.plot:
-        comparison.plot.save(args.plot)
-    if args.format and comparison:
-        from tfnb.views.results.comparison import outputs_view
-
-        print(outputs_view(comparison).as_text(), file=sys.stderr)
-    if not args.layers:
-        return present(result, args, context)
-    if args.draw:
-        comparison.diagram.save(args.draw)
-    return format_table(comparison.layers, args.format, context) if args.format else comparison
 
 
 def _transform(args: Namespace, context: Context) -> object:

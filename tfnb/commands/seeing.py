@@ -4,15 +4,17 @@ from argparse import Namespace
 from typing import TYPE_CHECKING, Any
 
 from tfnb.commands.command import INPUT_SHAPE, MODEL, Argument, Command, Context, UsageError
-from tfnb.commands.feeding import FEEDS, FEEDS_AND_SAMPLES, given_feeds, given_samples
+from tfnb.commands.feeding import CLASS_NAMES, FEEDS, FEEDS_AND_SAMPLES, given_feeds, given_samples
 from tfnb.commands.flag_values import parse_input_shapes
-from tfnb.commands.reading import FORMAT, format_table
+from tfnb.commands.presenting import (
+    FORMAT,
+    format_table,
+)
 from tfnb.commands.running import PART, SEED
 
 if TYPE_CHECKING:
     from tfnb.views.pictures.plot import TensorPlot
 
-LABELS = Argument("--labels", metavar="FILE", help="the classes' names, one on each line")
 _PICTURE = (
     Argument("--kind", metavar="KIND", help="another picture than the usual, such as numbers"),
     Argument("--sample", type=int, metavar="N", help="which example of the batch"),
@@ -105,7 +107,7 @@ COMMANDS = (
         "trace",
         "Run a model, and show the values that flowed through it.",
         (
-            *(*MODEL, *FEEDS, LABELS, INPUT_SHAPE, *PART, SEED),
+            *(*MODEL, *FEEDS, CLASS_NAMES, INPUT_SHAPE, *PART, SEED),
             Argument("--show", nargs="?", const="", metavar="NODE", help="draw one tensor"),
             *_PICTURE,
             Argument("--iteration", type=int, metavar="N", help="which value, in a loop"),
@@ -134,7 +136,7 @@ COMMANDS = (
             *MODEL,
             Argument("-o", "--output", metavar="FILE", required=True, help="the .html file"),
             Argument("--against", metavar="BEFORE", help="add the diff from this model, proved"),
-            *(*FEEDS_AND_SAMPLES, LABELS, INPUT_SHAPE),
+            *(*FEEDS_AND_SAMPLES, CLASS_NAMES, INPUT_SHAPE),
         ),
         _html,
     ),

@@ -15,12 +15,11 @@ from tfnb.commands.command import (
     Context,
     UsageError,
 )
-from tfnb.commands.feeding import SAMPLES, given_samples
+from tfnb.commands.feeding import LABELS, SAMPLES, given_samples
 from tfnb.commands.flag_values import parse_input_shapes
-from tfnb.commands.reading import FORMAT
-from tfnb.commands.rewriting import (
+from tfnb.commands.presenting import (
     DRAW,
-    LABELS,
+    FORMAT,
     LAYERS,
     PLOT,
     present,

@@ -6,9 +6,8 @@ from typing import Any
 
 from tfnb import commands, spelling
 from tfnb.commands.command import INPUT_SHAPE, MODEL, Argument, Command, Context, UsageError
-from tfnb.commands.feeding import FEEDS, given_feeds
+from tfnb.commands.feeding import CLASS_NAMES, FEEDS, given_feeds
 from tfnb.commands.flag_values import parse_input_shapes
-from tfnb.commands.seeing import LABELS
 from tfnb.core.graph import Graph
 from tfnb.errors import warn
 from tfnb.examples.tfcompile import EXAMPLES
@@ -94,7 +93,7 @@ _OWN = (
         "Pan, zoom, search and inspect a model.",
         (
             Argument("model", metavar="MODEL", nargs="?", help="without it, one can be picked"),
-            *(*MODEL[1:], *FEEDS, LABELS),
+            *(*MODEL[1:], *FEEDS, CLASS_NAMES),
             INPUT_SHAPE,
             Argument("--colors", help="a choice, such as dtype, or a Series by node name"),
             Argument("--height", type=int, default=560, metavar="PIXELS"),

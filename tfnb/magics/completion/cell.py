@@ -11,7 +11,7 @@ from tfnb.core.graph import Graph
 from tfnb.core.op_signature import AttrSpec, OpSignature
 from tfnb.io.notation.scope import is_usable
 from tfnb.io.text import starts_with_field
-from tfnb.magics.completion.matches import Matches, starting
+from tfnb.magics.completion.matches import Matches, own_variables, starting
 
 _TEXT_OR_COMMENT = re.compile(r"""#.*|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?""")
 _DTYPES = {
@@ -23,15 +23,15 @@ _DTYPES = {
 
 def complete_cell(before: str, after: str, variables: Mapping[str, Any]) -> Matches:
     """Returns the matches in a cell, given its text from `%%tfgraph` to the cursor and after."""
-    own = {k: v for k, v in variables.items() if not k.startswith("_") and k not in ("In", "Out")}
+    variables = own_variables(variables)
     _, is_in_body, body = before.partition("\n")
     word = _last(r"\w*", before)
     if not is_in_body:
-        graphs = (name for name, value in own.items() if isinstance(value, Graph))
+        graphs = (name for name, value in variables.items() if isinstance(value, Graph))
         return Matches(len(word), starting(word, variable=graphs))
     if starts_with_field(body + after):
         return _in_text_format(body, after)
-    return Matches(len(word), _in_notation(body.removesuffix(word), word, after, own))
+    return Matches(len(word), _in_notation(body.removesuffix(word), word, after, variables))
 
 
 def _last(pattern: str, text: str) -> str:

@@ -1,7 +1,7 @@
 """What completion offers, and the part of the text that it replaces."""
 
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Matches(NamedTuple):
@@ -28,3 +28,8 @@ def starting(prefix: str, **texts: Iterable[str]) -> dict[str, str]:
             if text.startswith(prefix):
                 found.setdefault(text, kind)
     return found
+
+
+def own_variables(variables: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns a notebook's variables without those that IPython adds."""
+    return {k: v for k, v in variables.items() if not k.startswith("_") and k not in ("In", "Out")}

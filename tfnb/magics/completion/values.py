@@ -18,7 +18,7 @@ from tfnb import examples
 from tfnb.commands.command import Argument
 from tfnb.core import names, op_table
 from tfnb.core.graph import Graph
-from tfnb.magics.completion.matches import starting
+from tfnb.magics.completion.matches import own_variables, starting
 from tfnb.magics.completion.model_names import ModelNames, model_names
 from tfnb.rewrite.pipeline import registry
 from tfnb.views.explorer.colours import MODES, VALUE_MODES
@@ -57,12 +57,8 @@ class Request:
 
     def variables_of(self, *types: type) -> list[str]:
         """Returns the notebook's variables of some types, and not IPython's own."""
-        hidden = ("In", "Out")
-        return [
-            name
-            for name, value in self.variables.items()
-            if isinstance(value, types) and not name.startswith("_") and name not in hidden
-        ]
+        own = own_variables(self.variables)
+        return [name for name, value in own.items() if isinstance(value, types)]
 
 
 def complete(request: Request, value: str) -> tuple[int, Found]:
