@@ -24,9 +24,8 @@ import numpy as np
 
 import tfnb
 from scripts.agreement import xla_judge
-from scripts.agreement.subjects import Subject, written
+from scripts.agreement.subjects import Subject, seeded_cases, written
 from scripts.agreement.worker import ask
-from tests.helpers.op_cases import FAMILIES, cases_of
 from tfnb.core import ports
 from tfnb.targets.xla.table import table
 
@@ -66,11 +65,9 @@ def compiles(subjects: list[Subject], folder: Path) -> list[bool]:
 def controls(folder: Path) -> list[Subject]:
     """Returns a few cases that compile, of each op that has constant inputs."""
     cases = [
-        (case.op, xla_judge.embedded(f"{family}.{name}", case, folder))
-        for family in FAMILIES
-        for name, case in cases_of(family).items()
-        if case.judge == "tf2" and not case.fails and case.op in table().ops
-        if table().ops[case.op].constant_inputs
+        (case.op, xla_judge.embedded(name, case, folder))
+        for name, case in seeded_cases()
+        if case.op in table().ops and table().ops[case.op].constant_inputs
     ]
     for op, text in _WITH_HANDLES.items():
         graph = tfnb.parse("x = Placeholder(dtype=float32, shape=[2])" + textwrap.dedent(text))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import tfnb
 from scripts.agreement.worker import run_script
-from tests.helpers.op_cases import FAMILIES, cases_of
+from tests.helpers.op_cases import FAMILIES, Case, cases_of
 from tfnb.core import names, ports
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
@@ -27,12 +27,18 @@ class Subject(NamedTuple):
     outputs: Sequence[str]
 
 
-def op_cases(folder: Path) -> Iterator[Subject]:
-    """Yields each seeded case that TensorFlow 2 runs, with Placeholders for all its inputs."""
+def seeded_cases() -> Iterator[tuple[str, Case]]:
+    """Yields each seeded case that TensorFlow 2 runs, after its family and name."""
     for family in FAMILIES:
         for name, case in cases_of(family).items():
             if case.judge == "tf2" and not case.fails:
-                yield written(f"{family}.{name}", with_placeholders(case.graph()), folder)
+                yield f"{family}.{name}", case
+
+
+def op_cases(folder: Path) -> Iterator[Subject]:
+    """Yields each seeded case, with Placeholders for all its inputs."""
+    for name, case in seeded_cases():
+        yield written(name, with_placeholders(case.graph()), folder)
 
 
 def with_placeholders(graph: Graph) -> Graph:

@@ -14,8 +14,8 @@ from pathlib import Path
 from google.protobuf import text_format
 
 import tfnb
-from scripts.agreement.subjects import GROUPS, Subject, with_placeholders, written
-from tests.helpers.op_cases import FAMILIES, Case, cases_of
+from scripts.agreement.subjects import GROUPS, Subject, seeded_cases, with_placeholders, written
+from tests.helpers.op_cases import Case
 from tfnb import proto
 from tfnb.core import names, ports
 from tfnb.core.dtypes import DType
@@ -65,10 +65,9 @@ def _id(tensor: str) -> dict[str, object]:
 
 def inside(folder: Path) -> Iterator[Subject]:
     """Yields the cases of the ops that XLA has, as such an op stands inside a model."""
-    for family in FAMILIES:
-        for name, case in cases_of(family).items():
-            if case.judge == "tf2" and not case.fails and case.op in table().ops:
-                yield embedded(f"{family}.{name}", case, folder)
+    for name, case in seeded_cases():
+        if case.op in table().ops:
+            yield embedded(name, case, folder)
 
 
 def embedded(name: str, seeded: Case, folder: Path) -> Subject:

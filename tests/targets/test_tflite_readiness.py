@@ -10,7 +10,6 @@ import tfnb
 from scripts.agreement import subjects, tflite_judge
 from scripts.agreement.subjects import Subject
 from scripts.agreement.worker import ask
-from tests.helpers.op_cases import FAMILIES, cases_of
 from tfnb.targets.tflite.readiness import level
 
 pytestmark = pytest.mark.filterwarnings("ignore::tfnb.TfnbWarning")
@@ -74,11 +73,9 @@ def test_models_and_their_cures_against_the_converter(tf2, exports, corpus, tmp_
 
 
 def test_a_sample_of_the_op_cases_against_the_converter(tf2, tmp_path):
-    cases = [(f, *pair) for f in FAMILIES for pair in cases_of(f).items()]
-    cases = [(f, name, case) for f, name, case in cases if case.judge == "tf2" and not case.fails]
     found = [
-        subjects.written(f"{family}.{name}", subjects.with_placeholders(case.graph()), tmp_path)
-        for family, name, case in cases[::40]
+        subjects.written(name, subjects.with_placeholders(case.graph()), tmp_path)
+        for name, case in list(subjects.seeded_cases())[::40]
     ]
     misses, _ = disagreements(found, tmp_path)
     assert len(misses) <= 0.05 * len(found), misses

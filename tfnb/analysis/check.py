@@ -99,10 +99,9 @@ def check(model: Model) -> Report:
                 problems.append(Problem("missing input", spec.name, None, message))
     for table in initializers.empty_tables(graph):
         problems.append(Problem("empty table", table.name, None, "is read, but nothing fills it"))
+    has_files = graph.origin.path or graph.origin.files is not None
     for name, path in assets.paths(graph).items():
-        if (graph.origin.path or graph.origin.files is not None) and path not in assets.files(
-            graph
-        ):
+        if has_files and path not in assets.files(graph):
             problems.append(Problem("missing asset", name, None, f"names {path}, which is missing"))
     faulty = {problem.node for problem in problems}
     for name, reason in infer(graph).top.clashes.items():

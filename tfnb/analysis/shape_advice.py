@@ -32,7 +32,7 @@ def advice(graph: Graph, tensor: str, input_shapes: ResolvedShapes | None = None
     if dims is None:
         return f" with {spelling.parameter('input_shapes')}"
     example = spelling.arguments(input_shapes={input_name(graph, tensor): dims})
-    return f", as in {example}" + " for a scalar" * (not dims)
+    return f", as in {example}" if dims else f", as in {example} for a scalar"
 
 
 def input_name(graph: Graph, tensor: str) -> str:

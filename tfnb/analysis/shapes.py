@@ -17,6 +17,9 @@ from tfnb.model.choose import model_for
 from tfnb.model.load import Model, load
 from tfnb.model.resolver import InputShapes, Resolver
 
+# A damaged graph may read any port, and each port below it would be listed.
+_MAX_OUTPUTS = 4096
+
 
 class Shapes(HasTable, Mapping[str, TensorSpec], view="shapes"):
     """A read-only mapping from each tensor's name to its `TensorSpec`, as `shapes` returns it.
@@ -101,7 +104,7 @@ def shapes(
         if (
             name in counts
             and not inferred.graph.op_signature(inferred.graph[name].op)
-            and port < 4096
+            and port < _MAX_OUTPUTS
         ):
             counts[name] = max(counts[name], port + 1)
     specs, shape_of = {}, cache(Shape)

@@ -127,11 +127,8 @@ def command_lines(request: Request, passes: Sequence[str]) -> list[str]:
     for at, (function, keywords) in enumerate(steps, 1):
         result = _free("frozen", ".pb") if at < len(steps) else last
         if function == "transform":
-            words = [
-                *spelling.flag_words(
-                    {"in_graph": model, **loading, "out_graph": result, **keywords}
-                )
-            ]
+            files = {"in_graph": model, **loading, "out_graph": result}
+            words = [*spelling.flag_words(files | keywords)]
         else:
             words = [model, *spelling.flag_words({**loading, **keywords}), "-o", result]
         lines.append(f"{request.program} {function} {shlex.join(words)}")

@@ -28,7 +28,7 @@ def changed_resources(graph: Graph, nodes: Iterable[Node]) -> set[str]:
 
 
 def running_nodes(body: Graph, function: Function) -> list[Node]:
-    """Returns the nodes that a call runs, in order, without the function's arguments and results."""
+    """Returns the nodes that a call runs, in order, without the body's arguments and results."""
     ends = [*(n.name for n in body if n.op == bodies.RESULT), *bodies.effects(body, function)]
     needed = needed_nodes(body, ((name, 0) for name in ends), ())
     return [node for node in needed if node.op not in (bodies.ARGUMENT, bodies.RESULT)]

@@ -52,7 +52,8 @@ _SEQUENCES = frozenset({"UNIDIRECTIONAL_SEQUENCE_LSTM", "UNIDIRECTIONAL_SEQUENCE
 def infer(node: Node, inputs: list[TensorInfo], *, is_as_declared: bool) -> list[TensorInfo]:
     """Returns what is known of a node's outputs.
 
-    The shapes in the file count only `is_as_declared`, that is while the inputs have theirs.
+    `is_as_declared` says that the model's inputs have the shapes that the file states. Only then
+    do its other shapes count.
     """
     stated: list[Dims | None] = [shape.dims for shape in node.attrs.get("_output_shapes", ())]
     try:

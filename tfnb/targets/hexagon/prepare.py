@@ -213,7 +213,7 @@ def quantized(
 
 
 def _layer_names(start: Graph, folded: Graph, keep_float: Sequence[str]) -> dict[str, list[str]]:
-    """Maps each name to itself and to the other nodes of its layers, whose names folding may use."""
+    """Maps each name to itself and the other nodes of its layers, whose names folding may use."""
     layers = defaultdict[str, dict[str, None]](dict)
     biases = {names.node_of(node.inputs[0]): node.name for node in folded if node.op == "BiasAdd"}
     absorber_of = absorbers(start) if keep_float else {}

@@ -117,7 +117,8 @@ def _spec(
         else:
             given = spelling.arguments(input_shapes={name: example})
             listed = ",".join(map(str, example))
-            cure = f', as in {given}, {in_transform}="{listed}"' + " for a scalar" * (not example)
+            cure = f', as in {given}, {in_transform}="{listed}"'
+            cure += "" if example else " for a scalar"
         raise TfnbError(
             f"the shape of input {name!r} is {Shape(dims)}, but the DSP needs every dimension; "
             f"give them{cure}"

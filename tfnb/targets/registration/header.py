@@ -109,22 +109,22 @@ def header(
     table = (
         OpTable.read(Path(op_table).expanduser()) if op_table else _shipped_table(str(tf_version))
     )
-    survey = _KernelCollector(table)
+    collector = _KernelCollector(table)
     for item in given:
         if proto_fileformat != "ops_list":
-            survey.add_graph(require_tensorflow(load(item)))
+            collector.add_graph(require_tensorflow(load(item)))
         elif isinstance(item, str | os.PathLike):
-            survey.add_pairs(pairs.from_file(item), "ops list", str(item))
+            collector.add_pairs(pairs.from_file(item), "ops list", str(item))
         else:
             raise TfnbError(f"an ops list is the path of a file, not {type_of(item)}")
     everything = default_ops.strip() == "all"
     if not everything:
-        survey.add_pairs(pairs.from_flag(default_ops), "default")
-        survey.advise(runtime_ops)
-    needs = dict(sorted(survey.needs.items(), key=lambda item: (item[0][0], item[0][1] or "")))
+        collector.add_pairs(pairs.from_flag(default_ops), "default")
+        collector.advise(runtime_ops)
+    needs = dict(sorted(collector.needs.items(), key=lambda item: (item[0][0], item[0][1] or "")))
     ops, classes = {op for op, _ in needs}, {kernel for _, kernel in needs if kernel}
     text = cpp.header_text(table.version, ops, classes, everything=everything)
-    return Header(text, table.version, () if everything else tuple(survey.warnings), needs)
+    return Header(text, table.version, () if everything else tuple(collector.warnings), needs)
 
 
 def _shipped_table(wanted: str) -> OpTable:

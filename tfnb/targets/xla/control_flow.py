@@ -36,7 +36,7 @@ def changing_shapes(site: Site, inference: Inference) -> Iterator[tuple[str, str
 
 
 def _of_merge(site: Site) -> Iterator[tuple[str, str]]:
-    """Does the same for the Merge of a TF1 loop or branch."""
+    """Yields a reason and a cure if the Merge of a TF1 loop or branch has no one shape."""
     graph = site.inferred.graph
     sources = [graph[names.node_of(tensor)] for tensor in site.node.inputs]
     back_edges = [source for source in sources if source.op in traits.BACK_EDGE_OPS]
