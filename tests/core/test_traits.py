@@ -22,6 +22,8 @@ def test_every_listed_op_exists(name):
         ("VARIABLE_UPDATE_OPS", r"Assign.*|ResourceScatter.*|(Resource)?(Sparse)?Apply.*"),
         ("TABLE_FILLING_OPS", r"InitializeTable.*|LookupTableImport.*"),
         ("BATCH_NORM_OPS", r"FusedBatchNorm(V\d+)?"),
+        ("LIST_OPS", r"TensorArray.*|.*TensorList.*"),
+        ("SIZED_BY_FLOATS_OPS", r"(NonMaxSuppression|Unique(?!Dataset)|Where).*|CTC.*Decoder"),
         ("LAYER_OPS", r".*MatMul.*|.*Conv[23]D(V\d+)?"),
     ],
 )

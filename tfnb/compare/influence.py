@@ -10,14 +10,6 @@ from tfnb.core.names import TensorId
 from tfnb.core.node import Node
 from tfnb.runtime.steps import CONTROL
 
-# Nothing that they read goes any further.
-_REPORTING_OPS = frozenset({"Assert", "PrintV2"})
-# The floats that the ops with these prefixes read can decide the size of their results.
-_SIZED_BY_FLOATS = (
-    *("CTC", "DenseCount", "GenerateBoundingBox", "LinSpace", "ListDiff", "NonMaxSuppression"),
-    *("PyFunc", "Ragged", "Range", "Sparse", "Unique", "Where"),
-)
-
 
 class _Need(NamedTuple):
     """A tensor that the outputs depend on.
@@ -66,7 +58,7 @@ class _Dependencies:
             yield from self._passed(need, node.attrs["index"])
         elif bodies.parts(node):
             yield from self._in_parts(need, node)
-        elif node.op not in _REPORTING_OPS:
+        elif node.op not in traits.REPORTING_OPS:
             for tensor in node.inputs:
                 values = need.values or _may_decide_shape(graph, node, tensor)
                 is_read = values and node.op not in traits.MEASURING_OPS
@@ -100,7 +92,7 @@ class _Dependencies:
 def _may_decide_shape(graph: Graph, node: Node, tensor: str) -> bool:
     """Returns whether the values of an input may decide the shape of a node's results."""
     signature, dtype = graph.op_signature(node.op), ports.dtype_of(graph, tensor)
-    if not signature or signature.is_stateful or node.op.startswith(_SIZED_BY_FLOATS):
+    if not signature or signature.is_stateful or node.op in traits.SIZED_BY_FLOATS_OPS:
         return True
     if node.op in traits.BROADCASTING_OPS | {"Cast", "Identity"}:
         return False

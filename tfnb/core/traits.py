@@ -104,11 +104,43 @@ MERGE_OPS = _ops("Merge RefMerge")
 # A loop feeds its own start through these.
 BACK_EDGE_OPS = _ops("NextIteration RefNextIteration")
 CONTROL_FLOW_OPS = ENTER_OPS | EXIT_OPS | SWITCH_OPS | MERGE_OPS | BACK_EDGE_OPS | {"LoopCond"}
+# These pass a reference variable on. Without its `Ref`, each name is that of the op for values.
+REFERENCE_PASSING_OPS = _ops("""
+    RefEnter RefExit RefIdentity RefMerge RefNextIteration RefSelect RefSwitch
+""")
 
 # Control flow in TF2 and in TensorFlow Lite, which is made of functions.
 CALL_OPS = _ops("PartitionedCall StatefulPartitionedCall")
 LOOP_OPS = _ops("While StatelessWhile WHILE STABLEHLO_WHILE")
 BRANCH_OPS = _ops("If StatelessIf Case StatelessCase IF CALL_ONCE STABLEHLO_CASE")
+
+# These make, fill or read a list of tensors: a TensorArray in TF1, and a TensorList in TF2.
+LIST_OPS = _ops("""
+    EmptyTensorList TensorArray TensorArrayClose TensorArrayCloseV2 TensorArrayCloseV3
+    TensorArrayConcat TensorArrayConcatV2 TensorArrayConcatV3 TensorArrayGather TensorArrayGatherV2
+    TensorArrayGatherV3 TensorArrayGrad TensorArrayGradV2 TensorArrayGradV3 TensorArrayGradWithShape
+    TensorArrayPack TensorArrayRead TensorArrayReadV2 TensorArrayReadV3 TensorArrayScatter
+    TensorArrayScatterV2 TensorArrayScatterV3 TensorArraySize TensorArraySizeV2 TensorArraySizeV3
+    TensorArraySplit TensorArraySplitV2 TensorArraySplitV3 TensorArrayUnpack TensorArrayV2
+    TensorArrayV3 TensorArrayWrite TensorArrayWriteV2 TensorArrayWriteV3 TensorListConcat
+    TensorListConcatLists TensorListConcatV2 TensorListElementShape TensorListFromTensor
+    TensorListGather TensorListGetItem TensorListLength TensorListPopBack TensorListPushBack
+    TensorListPushBackBatch TensorListReserve TensorListResize TensorListScatter
+    TensorListScatterIntoExistingList TensorListScatterV2 TensorListSetItem TensorListSplit
+    TensorListStack
+""")
+
+# These report what they read, and give no result.
+REPORTING_OPS = _ops("Assert PrintV2")
+# The values of the floats that these read can decide the shapes of their results.
+SIZED_BY_FLOATS_OPS = _ops("""
+    BoostedTreesMakeQuantileSummaries BoostedTreesSparseCalculateBestFeatureSplit
+    CTCBeamSearchDecoder CTCGreedyDecoder DenseCountSparseOutput GenerateBoundingBoxProposals
+    ListDiff NonMaxSuppression NonMaxSuppressionV2 NonMaxSuppressionV3 NonMaxSuppressionV4
+    NonMaxSuppressionV5 NonMaxSuppressionWithOverlaps PyFuncStateless RaggedCountSparseOutput
+    RaggedRange Range SparseAdd SparseCountSparseOutput Unique UniqueV2 UniqueWithCounts
+    UniqueWithCountsV2 Where
+""")
 
 # These read a tensor's shape and none of its values.
 MEASURING_OPS = _ops("""

@@ -168,7 +168,7 @@ class VariableConverter:
 def _written_variables(graph: Graph, node: Node, taken: dict[int, SavedVariable]) -> list[str]:
     """Returns the names of the variables that a node changes."""
     wanted = ports.input_ports(graph, node)
-    if node.op.startswith("Ref") or node.op == "IsVariableInitialized":
+    if node.op in traits.REFERENCE_PASSING_OPS or node.op == "IsVariableInitialized":
         return []
     is_writing = node.op in traits.VARIABLE_UPDATE_OPS
     return [

@@ -29,7 +29,7 @@ _LISTING_OPS = traits.LOOP_OPS | traits.BRANCH_OPS | {"OptionalGetValue"}
 
 def element_shape_inputs(graph: Graph, node: Node) -> list[int]:
     """Returns the place of a list op's input that states the shape of the elements."""
-    found = ports.input_ports(graph, node) if "TensorList" in node.op else None
+    found = ports.input_ports(graph, node) if node.op in traits.LIST_OPS else None
     return [at for at, port in enumerate(found or ()) if port.arg.name == "element_shape"]
 
 
@@ -60,7 +60,7 @@ def loosened(probe: Probe, node: Node) -> Node:
 def note_elements(probe: Probe, node: Node, infos: list[TensorInfo]) -> None:
     """Tells the node that made a list what is stored in it, if this node stores something."""
     data = infos[0].handle_data if infos else None
-    if not (data and data.is_written and node.inputs and node.op.startswith("Tensor")):
+    if not (data and data.is_written and node.inputs and node.op in traits.LIST_OPS):
         return
     tensor, seen = node.name, set()
     while (probe.scope, tensor) not in seen:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfnb.core import names
+from tfnb.core import names, traits
 from tfnb.core.dtypes import Array
 from tfnb.ops.bound import FAILURES, bind
 from tfnb.rewrite.pipeline.workspace import Declined, Workspace
@@ -70,7 +70,7 @@ class _PaddingEvaluator:
         if node.name in self._work.fed or depth > _MAX_DEPTH:
             return None
         try:
-            if node.op in ("Add", "AddV2"):
+            if node.op in traits.ADD_OPS:
                 a, b = (self.amounts(source, depth + 1) for source in node.inputs)
                 is_single = not (a.labels.any() and b.labels.any())
                 return _Amounts(a.known + b.known, a.labels + b.labels) if is_single else None

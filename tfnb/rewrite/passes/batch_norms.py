@@ -23,8 +23,7 @@ _LAYERS = {
     "MatMul": 2,
     "BatchMatMulV2": None,
 }
-_SUMS = ("Add", "AddV2")
-_ADDING = ("BiasAdd", *_SUMS)
+_ADDING = ("BiasAdd", *traits.ADD_OPS)
 # A Conv1D is a Conv2D and a Squeeze, and a Dense on a sequence a MatMul and a Reshape.
 _RESHAPING = ("Squeeze", "Reshape")
 _BETWEEN = ("Identity", "BatchToSpaceND", *_ADDING, *_RESHAPING)
@@ -181,7 +180,7 @@ def _fold_product(work: Workspace, match: Match) -> None:
     node, tensor, factor = match.node, match["x"].tensor, match["factor"].tensor
     layer = work[tensor]
     while layer.op in _BETWEEN and layer.inputs:
-        if layer.op in _SUMS and work.constant_behind(layer.inputs[-1]) is None:
+        if layer.op in traits.ADD_OPS and work.constant_behind(layer.inputs[-1]) is None:
             return  # A sum of two tensors, as at the end of a residual block.
         layer = work[layer.inputs[0]]
     if layer.op not in _LAYERS:
@@ -199,7 +198,7 @@ def _merge_biases(work: Workspace, node: Node, axis: int) -> None:
     """Folds into a layer's bias the constant that its one reader adds, or declines."""
     work.require_private(node)
     for reader in work.readers(node.name):
-        if node.op in _ADDING and reader.op in _SUMS and reader.name not in work.fed:
+        if node.op in _ADDING and reader.op in traits.ADD_OPS and reader.name not in work.fed:
             (offset,) = (t for t in reader.inputs if work[t].name != node.name)
             old = _bias(work, node, axis)
             more = _for_each_channel(work, offset, node.name, axis, "offset")

@@ -70,7 +70,7 @@ def _is_in_use(
 
 def _identity_for(node: Node, tensor: str) -> Node:
     """Returns an Identity of a tensor, to stand in the place of a Switch or a Merge."""
-    op = "RefIdentity" if node.op.startswith("Ref") else "Identity"
+    op = "RefIdentity" if node.op in traits.REFERENCE_PASSING_OPS else "Identity"
     typed, waits = {"T": node.attrs["T"]}, node.control_inputs
     return Node(node.name, op, [tensor], typed, control_inputs=waits, device=node.device)
 

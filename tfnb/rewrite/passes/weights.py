@@ -85,7 +85,7 @@ def _float_weights(work: Workspace, node: Node, min_size: int) -> Tensor | None:
 def _forwarding_readers(work: Workspace, name: str) -> Iterator[str]:
     """Yields the readers that pass a value on, as it is or with an epsilon added."""
     for use in work.uses(name):
-        if use.op in ("Add", "AddV2") and use.place is not None:
+        if use.op in traits.ADD_OPS and use.place is not None:
             addends = map(work.constant_behind, work[use.reader].inputs)
             if any(addend is not None and not addend.shape for addend in addends):
                 yield use.reader
