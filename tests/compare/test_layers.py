@@ -323,6 +323,35 @@ def test_a_layer_that_is_zero_but_for_rounding_is_not_blamed():
     assert comparison.is_same and comparison.first is None and not comparison.worst_layers
 
 
+SEGMENTER = """
+x = Placeholder(dtype=float32, shape=[1, 40000, 2])
+logits = Mul(x, [1.0, {}])
+classes = ArgMax(logits, 2)
+share = Mean(Cast(classes, DstT=float32), 1)
+"""
+
+
+@pytest.mark.parametrize(
+    ("factor", "outputs", "is_same", "is_rounding"),
+    [
+        (1.000001, "share", True, True),
+        (1.000001, "share,classes", False, True),
+        (1.5, "share", True, False),
+        (1.5, "classes", False, False),
+    ],
+)
+def test_graphs_diverge_only_if_their_outputs_differ(factor, outputs, is_same, is_rounding):
+    pixels = np.tile(np.float32([1, 2]), (1, 40000, 1))
+    pixels[0, 0] = 1  # The only tie.
+    before, after = (tfnb.parse(SEGMENTER.format(k)) for k in (1.0, factor))
+    found = tfnb.diff(before, after, feeds={"x": pixels}, outputs=outputs)
+    assert found.comparison.is_same == is_same
+    assert found.comparison.first.tensor == ("classes" if is_rounding else "logits")
+    for report in map(str, (found, found.comparison)):
+        assert ("Inner tensor" in report, "Diverges at" in report) == (is_same, not is_same)
+        assert ("tipped a near-tie" in report) == is_rounding
+
+
 def test_a_top_k_is_judged_by_its_indices():
     text = "x = Placeholder(dtype=float32, shape=[1, 4])\ntop = TopKV2(Add(x, {}), 3)"
     before, after = (tfnb.parse(text.format(bias)) for bias in ("0.0", "[0.0, 0.0, 1.5, 0.0]"))

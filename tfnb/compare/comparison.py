@@ -36,7 +36,7 @@ class Comparison(HasTable, HasDiagram, view="comparison"):
     Attributes:
         outputs: For each output, its `tensor`, `error`, `relative`, `is_same` and other figures.
         first: The same for the earliest tensor that is not as in the first graph, or None if there
-            is none or inner tensors were not traced.
+            is none or inner tensors were not traced. There may be one though the outputs agree.
         ran_on: The inputs, in words such as "360 samples" or "4 random inputs".
         notes: What else to know about the inputs.
     """
@@ -84,6 +84,12 @@ class Comparison(HasTable, HasDiagram, view="comparison"):
         """The differences in the layers, which are measured now if they have not been."""
         assert self._source is not None
         return self._source if isinstance(self._source, Layers) else self._source()
+
+    @property
+    def _is_only_rounding(self) -> bool:
+        """Whether every layer, given the same inputs, is shown to agree up to rounding."""
+        rows = self._traced.rows
+        return bool(rows) and all(layer.own and layer.own.is_same for layer in rows)
 
     @cached_property
     def _worst(self) -> list[Layer]:

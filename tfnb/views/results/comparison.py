@@ -40,7 +40,7 @@ def view(comparison: Comparison) -> View:
     return View(
         layers.graph.origin.label,
         _verdict(comparison),
-        [*output_fields(comparison), *layer_fields(comparison)],
+        [*output_fields(comparison), first_field(comparison), *layer_fields(comparison)],
         partial(diagram, comparison),
         ("layer", "op", "total", "own", "worst error", "mean error", "in sample", "remark"),
         list(map(_layer_row, layers.rows)),
@@ -76,20 +76,34 @@ def output_fields(comparison: Comparison, label: str = "Outputs") -> Fields:
     ]
 
 
+def first_field(comparison: Comparison) -> tuple[str, list[str]]:
+    """Returns the field for the first tensor that differs.
+
+    The graphs are said to diverge there only if their outputs are not the same.
+    """
+    lines = []
+    if first := comparison.first:
+        lines.append(f"{first.tensor}: {error_text(first)}")
+        # An output without a row may have an error of its own.
+        has_row = any(layer.total is first for layer in comparison._traced.rows)
+        if has_row and comparison._is_only_rounding:
+            lines.append(
+                "no layer differs by itself, so rounding has tipped a near-tie or added up"
+            )
+        if comparison.is_same:
+            lines.append("on these inputs, that changes no output by more than rounding")
+    return "Inner tensor" if comparison.is_same else "Diverges at", lines
+
+
 def layer_fields(comparison: Comparison) -> Fields:
-    """Returns fields for the first layer that diverges, and for those that add the most error."""
-    first, layers = comparison.first, comparison._traced
+    """Returns fields for the layers that add the most error, and for those that are left out."""
     worst = [
         f"{own.tensor} ({layer.op}): "
         + (f"{_decibels(own)} by itself" if math.isfinite(own.snr) else error_text(own))
         for layer in comparison._worst
         if (own := layer.own)
     ]
-    return [
-        ("Diverges at", [f"{first.tensor}: {error_text(first)}"] if first else []),
-        ("Adds the most", worst),
-        ("Layers", layers.notes),
-    ]
+    return [("Adds the most", worst), ("Layers", comparison._traced.notes)]
 
 
 def worst_cells(comparison: Comparison) -> tuple[str, str]:
@@ -129,7 +143,8 @@ def error_text(deviation: Deviation) -> str:
     text = "equal" if deviation.is_same else "equal in value"
     if deviation.error:
         text = f"differs by up to {deviation.error:.3g}"
-        text += f", which is {deviation.relative:.2g} of its peak" * (deviation.relative < math.inf)
+        if deviation.relative < math.inf:
+            text += f", which is {deviation.relative:.2g} of its peak"
     return f"{text} ({remark})" if remark else text
 
 

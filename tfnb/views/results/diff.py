@@ -65,7 +65,8 @@ def view(result: Diff) -> View:
     figure = ""
     if ran := result.comparison:
         fields += comparison.output_fields(ran)
-        fields += comparison.layer_fields(ran) if ran.first else []
+        if ran.first:
+            fields += [comparison.first_field(ran), *comparison.layer_fields(ran)]
         if any(output.differs for output in ran.outputs):
             remark = remark or "the same nodes, but the results differ"
         if _is_conversion(result):

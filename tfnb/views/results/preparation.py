@@ -57,8 +57,7 @@ def measurements(prepared: Preparation) -> Fields:
     """
     errors: Fields = [("Against float", [f"not measured: {prepared.unchecked}"])]
     if ran := prepared.comparison:
-        along = [field for field in comparison.layer_fields(ran) if field[0] != "Diverges at"]
-        errors = [*comparison.output_fields(ran, "Against float"), *along]
+        errors = [*comparison.output_fields(ran, "Against float"), *comparison.layer_fields(ran)]
     risen = [_cost_field(prepared, key) for key in prepared.costlier]
     others = [_cost_field(prepared, key) for key in _COSTS if key not in prepared.costlier]
     return [*risen, ("Because", _causes(prepared)), *errors, *others, _kept_field(prepared)]
