@@ -1,5 +1,6 @@
 """Passes on a SavedModel's layers, and inside loops and branches."""
 
+import re
 from collections import Counter
 
 import numpy as np
@@ -22,6 +23,15 @@ def test_a_conv1d_keeps_one_convolution_and_one_bias(exports):
     computing = [n.op for n in report.graph if n.op not in ("Const", "Placeholder")]
     assert sorted(computing) == ["BiasAdd", "Conv2D", "ExpandDims", "Squeeze"]
     assert report.steps[-1].comparison.is_same
+
+
+def test_the_report_and_diff_give_one_size():
+    report = tfnb.transform_report("keras_digits", transforms="fold_constants")
+    found = tfnb.diff("keras_digits", report.graph)
+    said = [re.search(r"Size +(.*)", str(result))[1] for result in (report, found)]
+    assert said[0] == said[1] and said[0].endswith("for the flat model and its variables")
+    assert "the passes start from" in str(report)
+    assert report.steps[-1].sizes[1] == found.totals["bytes"][1]
 
 
 def test_every_batch_norm_of_a_keras_model_folds(exports):

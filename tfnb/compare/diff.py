@@ -14,6 +14,7 @@ from tfnb.compare.batch import Trial
 from tfnb.compare.comparison import Comparison, compare
 from tfnb.compare.lite import proof as lite
 from tfnb.compare.samples import Labels, Samples, load_samples, split_labels
+from tfnb.compare.size import model_bytes
 from tfnb.compare.structure import Change
 from tfnb.compare.subject import Subject
 from tfnb.compare.trial import trial_for
@@ -23,12 +24,10 @@ from tfnb.core.names import TensorId
 from tfnb.core.shape import Shape
 from tfnb.display import HasDiagram, HasTable
 from tfnb.errors import MissingKeyError, TfnbError, counted, warn
-from tfnb.io.formats.serialize import stored_bytes
 from tfnb.model.choose import model_for, usual_model
 from tfnb.model.flat import flat_model, with_every_signature
 from tfnb.model.load import Model, load
 from tfnb.model.resolver import InputShapes, Names, ResolvedShapes, Resolver
-from tfnb.model.variables import variables
 from tfnb.ops.custom import Kernels
 from tfnb.runtime.api import resolve_fetches
 from tfnb.runtime.feeds import Feeds, loaded_feeds
@@ -213,9 +212,6 @@ def _shapes_for_both(
 def _totals(graph: Graph, input_shapes: ResolvedShapes) -> dict[str, int | None]:
     """Returns a graph's node count, stored size and summed costs, by name."""
     cost = costs.sum_costs(costs.per_run(graph, infer(graph, input_shapes).top).values())
-    # A flat model's variables count, so that it can be compared with its frozen form.
-    saved = variables(graph).values.values() if graph.origin.flattening else ()
-    size = stored_bytes(graph) + sum(value.nbytes for value in saved)
     if graph.origin.lite:  # Tensors that share a buffer count once, as in the summary.
         cost = cost._replace(parameters=costs.parameters(graph))
-    return {"nodes": len(graph), "bytes": size, **cost._asdict()}
+    return {"nodes": len(graph), "bytes": model_bytes(graph), **cost._asdict()}

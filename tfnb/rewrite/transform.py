@@ -56,7 +56,8 @@ def transform_report(
         example = spelling.arguments(transforms="fold_constants")
         raise TfnbError(f"say which passes to apply, as in {example}")
     calls = syntax.parse(transforms if isinstance(transforms, str) else "\n".join(transforms))
-    graph = with_constant_weights(model_for(load(model), inputs, input_shapes, fetches=outputs))
+    given = model_for(load(model), inputs, input_shapes, fetches=outputs)
+    graph = with_constant_weights(given)
     resolver = Resolver(graph)
     graph, fetched = with_updates(graph, resolver.named_outputs(outputs, allow_ops=True))
     sets, truth = split_labels(graph, load_samples(samples, graph), labels)
@@ -81,7 +82,8 @@ def transform_report(
         (new if name == old else name, new)
         for (name, old), new in zip(fetched, last.outputs, strict=True)
     ]
-    return TransformReport(serving.after_rewrite(graph, result, last.inputs, fetched), tuple(steps))
+    result = serving.after_rewrite(graph, result, last.inputs, fetched)
+    return TransformReport(result, tuple(steps), given)
 
 
 def transform(

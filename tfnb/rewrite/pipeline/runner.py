@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from tfnb.compare.size import model_bytes
 from tfnb.core.graph import Graph
 from tfnb.display import HasTable
 from tfnb.errors import TfnbError, counted, reworded, type_of, warn
-from tfnb.io.formats.serialize import stored_bytes
 from tfnb.model import initializers
 from tfnb.rewrite.passes import BUILT_IN
 from tfnb.rewrite.pipeline import registry
@@ -50,8 +50,8 @@ class Step:
 
     @cached_property
     def sizes(self) -> tuple[int, int]:
-        """The graph's size in bytes as a binary file, before and after the pass."""
-        return stored_bytes(self.before), stored_bytes(self.after)
+        """The size in bytes before and after the pass, as `Diff.totals` measures it."""
+        return model_bytes(self.before), model_bytes(self.after)
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,8 @@ class TransformReport(HasTable, view="transform"):
 
     graph: Graph
     steps: tuple[Step, ...]
+    # The model as it was before its variables became constants for the first pass.
+    _given: Graph | None = None
 
     def __repr__(self) -> str:
         return f"<TransformReport of {counted(len(self.steps), 'step')}>"

@@ -49,7 +49,7 @@ def view(result: Diff) -> View:
         said = old if len(set(result.totals[key])) == 1 else f"{old} → {new}"
         if key == "multiply_adds" and result.is_per_example and any(result.totals[key]):
             said += " for one example"
-        if key == "bytes" and result.before.origin.flattening:
+        if key == "bytes" and (result.before.origin.flattening or result.after.origin.flattening):
             label, said = "Size", f"{said} for the flat model and its variables"
         fields.append((label, [said]))
     rows = tuple(

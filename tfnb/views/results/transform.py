@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from tfnb.compare.size import model_bytes
 from tfnb.errors import counted, listing
 from tfnb.rewrite.pipeline.runner import Step, TransformReport
 from tfnb.views import formatting
@@ -18,7 +19,8 @@ def view(report: TransformReport) -> View:
     steps = report.steps
     header = ["transform", "nodes", "size"]
     fields: list[tuple[str, Sequence[str]]] = [
-        ("Declined", [line for step in steps for line in _declined_lines(step)])
+        ("Size", list(_size_lines(report))),
+        ("Declined", [line for step in steps for line in _declined_lines(step)]),
     ]
     notes = [f"{s.transform.partition('(')[0]} {note}" for s in steps for note in s.notes]
     fields.append(("Notes", notes))
@@ -52,6 +54,20 @@ def table(report: TransformReport) -> "pd.DataFrame":
         for step in report.steps
     ]
     return dataframe(columns, rows)
+
+
+def _size_lines(report: TransformReport) -> Iterator[str]:
+    """Yields what a flat model's sizes measure, and why the first pass starts from another."""
+    given = report._given
+    if not (given and given.origin.flattening and report.steps):
+        return
+    old, new, start = (
+        formatting.size(model_bytes(graph))
+        for graph in (given, report.graph, report.steps[0].before)
+    )
+    yield f"{old if old == new else f'{old} → {new}'} for the flat model and its variables"
+    if start != old:
+        yield f"the passes start from {start}, as the variables that it only reads become constants"
 
 
 def _step_row(step: Step) -> list[str]:
