@@ -1,5 +1,7 @@
 """The `--transforms` syntax, and the runner."""
 
+from typing import Optional
+
 import numpy as np
 import pytest
 
@@ -52,6 +54,19 @@ def test_pasted_forms(text):
 def test_mistakes(text, message):
     with pytest.raises(tfnb.TfnbError, match=message):
         tfnb.transform(GRAPH, "x", "y", text)
+
+
+@pytest.mark.parametrize("kind", [int | None, None | int, Optional[int]])  # noqa: UP045
+def test_an_optional_parameter_is_converted(kind):
+    seen = []
+
+    def counting(graph, context, *, count: kind = None):
+        seen.append(count)
+        return graph
+
+    tfnb.register_transform("counting", counting)
+    tfnb.transform(GRAPH, "x", "y", "counting(count=3)")
+    assert seen == [3]
 
 
 def test_a_pass_cannot_hand_back_a_broken_graph():

@@ -112,8 +112,8 @@ def _kind(parameter: inspect.Parameter) -> Any:
     kind = parameter.annotation
     if kind is parameter.empty:
         kind = type(parameter.default)
-    if isinstance(kind, types.UnionType):
-        kind = typing.get_args(kind)[0]
+    if typing.get_origin(kind) in (typing.Union, types.UnionType):
+        kind = next(option for option in typing.get_args(kind) if option is not types.NoneType)
     return typing.get_origin(kind) or kind
 
 
