@@ -117,10 +117,9 @@ class Forms:
 
     def _forms(self, graph: Graph, weights: set[str]) -> Iterator[tuple[int, str, Form]]:
         """Yields each form in one graph or body, after its rank and its layer. The highest wins."""
-        before = walk.producers(graph)
-        readers = walk.invert_edges(before)
+        ordered, readers = walk.in_order(graph), walk.consumers(graph)
         self.absorbers |= absorbers(graph)
-        for node in (ordered := walk.execution_order(before)):
+        for node in ordered:
             self.ops[node.name] = node.op
             self._uses[node.name] += node.op not in traits.INPUT_OPS
             found = ports.output_ports(graph, node)
@@ -169,10 +168,7 @@ class Forms:
             body = bodies.body(graph, graph.function(target.name), target.attrs)
             arguments = [n for n in body if n.op == bodies.ARGUMENT]
             if label == "body":
-                results = [n for n in body if n.op == bodies.RESULT]
-                pairs = enumerate(zip(arguments, results, strict=False))
-                same = {at for at, (a, r) in pairs if walk.source(body, r.inputs[0])[0] is a}
-                fixed = [at for at in fixed if at in same]
+                fixed = [at for at in fixed if at in bodies.invariants(body)]
                 weights.update(names.join(node.name, at) for at in fixed)
             yield from self._forms(body, {a.name for at, a in enumerate(arguments) if at in fixed})
 
@@ -194,8 +190,7 @@ def absorbers(graph: Graph) -> Mapping[str, str]:
 
     A folded convolution may keep its name, but it no longer gives the values that it gave.
     """
-    before = walk.producers(graph)
-    readers = walk.invert_edges(before)
+    before, readers = walk.producers(graph), walk.consumers(graph)
 
     def sole_sources(node: Node) -> list[Node]:
         sources = before[node] if node.op in _PASSED_OPS else ()
@@ -204,7 +199,7 @@ def absorbers(graph: Graph) -> Mapping[str, str]:
         ]
 
     found: dict[str, str] = {}
-    for node in walk.execution_order(before):
+    for node in walk.in_order(graph):
         chain = (
             walk.reachable(sole_sources(node), sole_sources) if node.op in _ABSORBING_OPS else ()
         )

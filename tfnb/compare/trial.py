@@ -154,5 +154,5 @@ def _described(batches: Sequence[Batch]) -> str:
     if rows <= 1:
         return f"{samples}, one at a time"
     is_padded = any(batch.rows > batch.count for batch in batches)
-    padding = " (the last is filled up with repeats, which are not counted)" * is_padded
+    padding = " (the last is filled up with repeats, which are not counted)" if is_padded else ""
     return f"{samples}, in batches of {rows:,}{padding}"

@@ -69,8 +69,8 @@ class VariableConverter:
         editor, held = Editor(graph), {(name, 0): saved for name, saved in given.items()}
         writes: dict[Node, list[str]] = {}
         reads: dict[Node, list[str]] = {}
-        before = walk.producers(graph)
-        for node in walk.execution_order(before):
+        after = walk.consumers(graph)
+        for node in walk.in_order(graph):
             taken = {at: held[k] for at, k in enumerate(map(names.split, node.inputs)) if k in held}
             if node.op in traits.VARIABLE_OPS:
                 if value := self._value_of(node.name):
@@ -89,7 +89,7 @@ class VariableConverter:
         graph = without_idle_controls(editor.graph().with_functions(self.functions.values()))
         graph = edits.needed_part(graph, ends)
         # A read that only fed the next update, as of a seed's state, has gone with that update.
-        _refuse_later_reads(writes, {n: v for n, v in reads.items() if n.name in graph}, before)
+        _refuse_later_reads(writes, {n: v for n, v in reads.items() if n.name in graph}, after)
         graph = without_result_identities(graph, original)
         lost = [name for changed in writes.values() for name in changed]
         self.dropped.update(dict.fromkeys(lost))
@@ -105,7 +105,7 @@ class VariableConverter:
     ) -> list[str]:
         """Freezes the functions of a loop or a branch, and returns the variables they wrote."""
         is_loop = node.op in traits.LOOP_OPS
-        passed = {at - (not is_loop): saved for at, saved in taken.items()}
+        passed = {at - bodies.first_passed(node): saved for at, saved in taken.items()}
         parts, written = {}, []
         for label, target in bodies.parts(node).items():
             parts[label], lost = self._convert_body(graph, target, passed)
@@ -115,10 +115,10 @@ class VariableConverter:
                 f"the loop {node.name!r} changes variable {written[0]!r} as it runs", written[0]
             )
         key = "T" if is_loop else "Tin"
-        changes: dict[str, object] = {}
-        changes[key] = tuple(
-            passed[at].value.dtype if at in passed else t for at, t in enumerate(node.attrs[key])
-        )
+        dtypes = enumerate(node.attrs[key])
+        changes: dict[str, object] = {
+            key: tuple(passed[at].value.dtype if at in passed else t for at, t in dtypes)
+        }
         if is_loop:
             held |= {(node.name, at): saved for at, saved in passed.items()}
             shapes = enumerate(node.attrs.get("output_shapes") or ())
@@ -192,10 +192,9 @@ def _drop_update(editor: Editor, node: Node, variable: str, ends: Collection[str
 
 
 def _refuse_later_reads(
-    writes: dict[Node, list[str]], reads: dict[Node, list[str]], before: dict[Node, list[Node]]
+    writes: dict[Node, list[str]], reads: dict[Node, list[str]], after: dict[Node, list[Node]]
 ) -> None:
     """Raises if a node reads a variable after an update that has been dropped."""
-    after = walk.invert_edges(before)
     for write, changed in writes.items():
         later = walk.reachable(after[write], after.__getitem__) if changed else ()
         for read in (node for node in reads if node in later):

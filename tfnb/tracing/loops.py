@@ -104,10 +104,5 @@ def _variables(recording: Recording, loop: str) -> Iterator[tuple[str, TensorId]
 def _changed_arguments(graph: Graph, function: str) -> dict[int, str]:
     """Returns the names of the arguments that a loop's body does not just give back, by place."""
     body = bodies.body(graph, graph.function(function))
-    arguments = [node for node in body if node.op == bodies.ARGUMENT]
-    results = [node for node in body if node.op == bodies.RESULT]
-    return {
-        at: argument.name
-        for at, (argument, result) in enumerate(zip(arguments, results, strict=False))
-        if walk.source(body, result.inputs[0])[0] is not argument
-    }
+    arguments = enumerate(walk.with_op(body, [bodies.ARGUMENT]))
+    return {at: node.name for at, node in arguments if at not in bodies.invariants(body)}

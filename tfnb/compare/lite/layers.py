@@ -83,8 +83,8 @@ class _Matcher:
         """`ends` maps the conversion's inputs and outputs to the source's."""
         self._source, self._lite, self._ends = source, lite, ends
         self._before = walk.producers(source)
-        self._readers = walk.invert_edges(self._before)
-        self._order = {node: at for at, node in enumerate(walk.execution_order(self._before))}
+        self._readers = walk.consumers(source)
+        self._order = {node: at for at, node in enumerate(walk.in_order(source))}
         self._shapes = infer(source).top, infer(lite).top
         fed = (source[names.node_of(own)] for name, own in ends.items() if self._is_input(name))
         self._computed = walk.reachable(fed, self._readers.__getitem__)

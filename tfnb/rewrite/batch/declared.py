@@ -134,7 +134,8 @@ class Restater:
     def node(self, node: Node) -> Node:
         """Returns a node whose attributes declare the new batch size."""
         attrs, changes = node.attrs, dict[str, object]()
-        for key in ("_output_shapes", *["output_shapes"] * (node.op in _LISTING_OPS)):
+        listing = ["output_shapes"] if node.op in _LISTING_OPS else []
+        for key in ("_output_shapes", *listing):
             if isinstance(listed := attrs.get(key), tuple):
                 tensors = (names.join(node.name, port) for port in range(len(listed)))
                 changes[key] = tuple(map(self.shape, listed, tensors))

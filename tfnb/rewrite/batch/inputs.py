@@ -135,8 +135,10 @@ def find_inputs(subject: Subject, context: PassContext, named: Sequence[str]) ->
         told or _likely_batched(graph, stated, dims), key=lambda k: -len(dims[k] or ())
     )
     for key in (key for key in batched if not dims[key]):
-        how = f"; give its shape with {spelling.parameter('input_shapes')}" * (stated[key] is None)
-        raise TfnbError(f"{names.join(*key)!r} has no axis that could be the batch{how}")
+        said = f"{names.join(*key)!r} has no axis that could be the batch"
+        if stated[key] is None:
+            said += f"; give its shape with {spelling.parameter('input_shapes')}"
+        raise TfnbError(said)
     sizes = {size for key in batched if (size := (stated[key] or [None])[0]) is not None}
     if len(sizes) > 1 or 0 in sizes:
         shapes = [f"{names.join(*key)!r} is {Shape(stated[key])}" for key in batched]

@@ -169,7 +169,7 @@ class Probe(InferredGraph):
         if node.op != bodies.ARGUMENT or self.caller is None:
             return None
         probe, call = self.caller
-        return probe, call, node.attrs["index"] + (call.op in traits.BRANCH_OPS)
+        return probe, call, node.attrs["index"] + bodies.first_passed(call)
 
     def _recorded_shapes_are_fresh(self) -> bool:
         return False

@@ -6,7 +6,7 @@ from dataclasses import replace
 from tfnb.core import frames, names, traits, walk
 from tfnb.core.node import Node
 from tfnb.errors import listing
-from tfnb.rewrite.fusion.cut import Cut, CutError, absorbed_nodes, results_of
+from tfnb.rewrite.fusion.cut import Cut, CutError, absorbed_nodes, results_of, rewired_nodes
 from tfnb.rewrite.fusion.levels import Level
 
 
@@ -33,9 +33,7 @@ class Between:
         self.upstream = self._ancestors(map(names.node_of, ends.inputs))
         self._refuse_cycle()
         absorbed = absorbed_nodes(level.graph, ends)
-        self.rewired = dict.fromkeys(map(names.node_of, ends.outputs))
-        for name in absorbed:
-            del self.rewired[name]
+        self._rewired = rewired_nodes(ends, absorbed)
         self.results = results_of(level.graph, ends, absorbed)
         self.members: set[str] = set()
         self.passed_in: dict[str, None] = {}
@@ -89,7 +87,7 @@ class Between:
             if len(inner) > len(self._level):
                 whole_loops.setdefault(inner[: len(self._level) + 1], []).append(node.name)
         below: set[Node] = set()
-        waited_for = {c: None for name in self.rewired for c in self.graph[name].control_inputs}
+        waited_for = {c: None for name in self._rewired for c in self.graph[name].control_inputs}
         pending = [(tensor, self.ends.outputs[0]) for tensor in self.results]
         while pending:
             added = self._add_ancestors(pending)
@@ -147,7 +145,7 @@ class Between:
 
         A check of an inner value has to move in. So may a mere group of inner constants.
         """
-        if node.name in self.upstream or node.name in self.rewired:
+        if node.name in self.upstream or node.name in self._rewired:
             return False
         is_group = node.name in self._constants and not self.members.isdisjoint(node.sources)
         return node in below or is_group

@@ -1,7 +1,7 @@
 """The inputs and outputs of a fusion, as the user gives them."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from tfnb import spelling
@@ -85,6 +85,12 @@ def absorbed_nodes(graph: Graph, ends: Cut) -> list[str]:
             Cut(ends.inputs, ends.outputs, absorb=True),
         )
     return moved
+
+
+def rewired_nodes(ends: Cut, absorbed: Iterable[str]) -> dict[str, None]:
+    """Returns the output nodes that keep their op, and read the custom op."""
+    moved = set(absorbed)
+    return {name: None for name in map(names.node_of, ends.outputs) if name not in moved}
 
 
 def results_of(graph: Graph, ends: Cut, absorbed: Collection[str]) -> list[str]:

@@ -88,11 +88,8 @@ class Level:
         found = dict(zip(arguments, bodies.passed(self.holder), strict=False))
         if step := bodies.parts(self.holder).get("body"):
             body = bodies.body(self.graph, self.graph.function(step.name), step.attrs)
-            results = (node for node in body if node.op == bodies.RESULT)
-            for at, (name, result) in enumerate(zip(arguments, results, strict=False)):
-                source = walk.source(body, result.inputs[0])[0] if result.inputs else None
-                if not (source and source.op == bodies.ARGUMENT and source.attrs["index"] == at):
-                    found.pop(name, None)
+            same = bodies.invariants(body)
+            return {name: tensor for at, (name, tensor) in enumerate(found.items()) if at in same}
         return found
 
     @cached_property

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from tfnb import spelling
 from tfnb.core import names, ports, traits, walk
 from tfnb.errors import listing
-from tfnb.rewrite.fusion.cut import Cut, CutError, absorbed_nodes, results_of
+from tfnb.rewrite.fusion.cut import Cut, CutError, absorbed_nodes, results_of, rewired_nodes
 from tfnb.rewrite.fusion.levels import Level
 
 # A node's name, and the place of one of its inputs.
@@ -54,8 +54,7 @@ class Region:
         self.nodes = [self.graph[n] for n in sorted(self.members, key=level.position.__getitem__)]
         self.entries = self._entries_by_name() if entries is None else entries
         self.absorbed = dict.fromkeys(absorbed_nodes(self.graph, ends))
-        nodes = map(names.node_of, ends.outputs)
-        self.rewired = dict.fromkeys(name for name in nodes if name not in self.absorbed)
+        self.rewired = rewired_nodes(ends, self.absorbed)
         self.results = results_of(self.graph, ends, self.absorbed)
         self.removed = self._removable_nodes()
         self.controls = self._controls()

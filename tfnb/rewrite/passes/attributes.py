@@ -14,7 +14,7 @@ from tfnb.rewrite.pipeline.context import PassContext
 
 def _map_nodes(graph: Graph, op: str, change: Callable[[Node], Node]) -> Graph:
     """Returns the graph with a change applied to each node of an op, or to all for "*"."""
-    return graph.with_nodes(change(node) if op in ("*", node.op) else node for node in graph)
+    return edits.updated(graph, (change(n) if op in ("*", n.op) else n for n in graph))
 
 
 def add_default_attributes(graph: Graph, context: PassContext) -> Graph:

@@ -146,7 +146,7 @@ class _ConstantFolder:
         except FAILURES as error:
             raise Declined(f"running it fails: {error}") from None
         values = [
-            compact_tensor(array, dtype) for array, dtype in zip(results, dtypes, strict=True)
+            _compact_tensor(array, dtype) for array, dtype in zip(results, dtypes, strict=True)
         ]
         # A constant that other nodes read stays in the file, so only its share is saved.
         saved = sum(
@@ -207,7 +207,7 @@ class _Unfoldable(Declined):
     """A node is left alone without a report, since nobody would expect it to be folded."""
 
 
-def compact_tensor(array: Array, dtype: DType) -> Tensor:
+def _compact_tensor(array: Array, dtype: DType) -> Tensor:
     """Returns an array as a tensor, which stores one element if they are all alike."""
     flat = array.reshape(-1)
     if (

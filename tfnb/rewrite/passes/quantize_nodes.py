@@ -134,7 +134,7 @@ class _Quantizer:
                 raise Declined("only float32 can be quantized")
             return
         if node.name in self._kept:
-            lacks = f", and the Hexagon DSP has no float {node.op}" * (node.op != "Reshape")
+            lacks = f", and the Hexagon DSP has no float {node.op}" if node.op != "Reshape" else ""
             raise Declined(f"it is kept in float{lacks}")
         self._require_faithful(node)
         result = QuantizedTensor(*self._replacement(node))

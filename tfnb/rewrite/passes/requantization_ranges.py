@@ -64,8 +64,8 @@ def freeze_requantization_ranges(
         else:
             if not min_max_log_file:
                 low, high = _widen_range(0 if high > 0 and _is_rectified(work, node) else low, high)
-            text = "frozen_min = Const(low); frozen_max = Const(high); frozen_min, frozen_max"
-            made = work.build(text, node, low=np.float32(low), high=np.float32(max(high, 0)))
+            ends = "frozen_min = Const(low); frozen_max = Const(high); frozen_min, frozen_max"
+            made = work.build(ends, node, low=np.float32(low), high=np.float32(max(high, 0)))
             work.redirect(node.name, dict(enumerate(made)))
             work.remove_unused([node.name], work.kept)
     return work.result()

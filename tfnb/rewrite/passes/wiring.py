@@ -19,6 +19,8 @@ from tfnb.rewrite.pipeline.workspace import Declined, Workspace
 
 # Without a bound, a chain would hand on a number of control edges that grows with its square.
 _MAX_INHERITED = 64
+# These attributes have no bearing on what a node computes.
+_NOTES = ("_class", "_output_shapes")
 CONCAT_V2 = "ConcatV2([*parts], axis)"
 
 
@@ -116,9 +118,6 @@ def merge_duplicate_nodes(graph: Graph, context: PassContext) -> Graph:
         if seen.setdefault(key, node.name) != node.name and node.name not in kept:
             twins[node.name] = seen[key]
     return edits.rename_nodes(graph.with_nodes(n for n in graph if n.name not in twins), twins)
-
-
-_NOTES = ("_class", "_output_shapes")
 
 
 def fingerprint(value: object) -> Hashable:

@@ -33,23 +33,20 @@ _NOT_PLAIN = object()
 
 
 def read(
-    text: str,
-    variables: Mapping[str, Any] | None = None,
-    graph: Graph | None = None,
-    label: str = "the pattern",
+    text: str, variables: Mapping[str, Any] | None = None, graph: Graph | None = None
 ) -> Pattern:
     """Returns the pattern in a text, or raises an error that points at the mistake.
 
     `variables` are plain values that it may name. It may also call any op that `graph` has.
     """
     if not isinstance(text, str):
-        raise TfnbError(f"{label} is text in the short notation, not {type_of(text)}")
-    with notation.parsed(text, label) as statements:
+        raise TfnbError(f"the pattern is text in the short notation, not {type_of(text)}")
+    with notation.parsed(text, "the pattern") as statements:
         fold_numbers(statements)
         reader = _Reader(variables or {}, graph or Graph())
         outputs = reader.outputs(statements)
     if not outputs:
-        raise TfnbError(f"{label} is empty; write ops, as in `Relu(BiasAdd(x, b))`")
+        raise TfnbError("the pattern is empty; write ops, as in `Relu(BiasAdd(x, b))`")
     return Pattern(text, tuple(outputs), tuple(reader.names))
 
 

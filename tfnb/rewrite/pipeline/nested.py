@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import replace
 
-from tfnb.core import bodies, edits, names, traits, walk
+from tfnb.core import bodies, edits, names, traits
 from tfnb.core.attrs import FunctionRef
 from tfnb.core.define import define
 from tfnb.core.edits import Editor
@@ -191,18 +191,12 @@ def _constant_arguments(work: Workspace, node: Node, parts: Mapping[str, Graph])
         return {}
     fixed: Collection[int] = range(len(passed))
     if body := parts.get("body"):
-        pairs = enumerate(zip(_arguments(body), _results(body), strict=False))
-        fixed = [at for at, (given, result) in pairs if _hands_on(body, given, result)]
+        fixed = sorted(bodies.invariants(body))
     return {
         at: list(work.chain(passed[at]))[-1]
         for at in fixed
         if work.constant_behind(passed[at]) is not None
     }
-
-
-def _hands_on(body: Graph, argument: Node, result: Node) -> bool:
-    """Returns whether a result is just an argument."""
-    return bool(result.inputs) and walk.source(body, result.inputs[0])[0] is argument
 
 
 def _reads(body: Graph, at: int, label: str) -> bool:
@@ -234,5 +228,5 @@ def _without_inputs(node: Node, places: Collection[int]) -> Node:
     keys = ("T", "output_shapes", "_output_shapes") if is_loop else ("Tin",)
     attrs = {key: staying(node.attrs[key]) for key in keys if node.attrs.get(key)}
     passed = [tensor for at, tensor in enumerate(bodies.passed(node)) if at not in places]
-    changed = node.replace(inputs=[*node.inputs[: not is_loop], *passed], attrs=attrs)
+    changed = node.replace(inputs=[*node.inputs[: bodies.first_passed(node)], *passed], attrs=attrs)
     return changed.without("_read_only_resource_inputs", "_num_original_outputs")
