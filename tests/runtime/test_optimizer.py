@@ -27,6 +27,7 @@ APART = {
     "grows": f"y = AddV2(Conv2D(x, w, {SAME}), Reshape(v, [4, 1, 1, 1, 1]))",
     "by place": f"y = Mul(Conv2D(x, w, {SAME}), Sum(x, 3, keep_dims=True))",
     "training": f"y = FusedBatchNormV3(Conv2D(x, w, {SAME}), v, v, v, v, is_training=True)[0]",
+    "other channels": f'y = BiasAdd(Conv2D(x, w, {SAME}), Sum(x, [0, 2, 3]), data_format="NCHW")',
     "padded twice": f"y = Conv2D(Pad(x, [[0, 0], [1, 1], [1, 1], [0, 0]]), w, {SAME})",
     "padded batch": "y = Conv2D(Pad(x, [[1, 0], [1, 1], [1, 1], [0, 0]]), w, "
     'strides=[1, 1, 1, 1], padding="VALID")',
@@ -131,6 +132,21 @@ two = StridedSlice(x, at, AddV2(at, 2), [1])
     for at in (0, 0, 1, 3, 3, 2):
         results = session.run({"at": [at]}, "one,two")
         assert (results["one"].tolist(), results["two"].tolist()) == (at, [at, at + 1])
+
+
+@pytest.mark.parametrize(
+    "text, right, wrong, reason",
+    [
+        ("Reshape(Range(0, 6, 1), how)", [6], [5], "cannot reshape"),
+        ("ExpandDims(1.0, how)", 0, 7, "there is no axis 7"),
+    ],
+)
+def test_a_value_that_cannot_change_the_shape_is_still_checked(text, right, wrong, reason):
+    session = tfnb.Session(tfnb.parse(f"how = Placeholder(dtype=int32)\ny = {text}"))
+    for _ in range(3):
+        assert session.run({"how": right}, "y")["y"].ndim == 1
+        with pytest.raises(tfnb.TfnbError, match=reason):
+            session.run({"how": wrong}, "y")
 
 
 @pytest.mark.parametrize("seed", range(60))

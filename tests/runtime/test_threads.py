@@ -90,7 +90,10 @@ def test_shared_convolutions(x, filters, stride, padding, three_threads):
     random = np.random.default_rng(0)
     x, filters = (random.integers(-9, 9, shape).astype("float32") for shape in (x, filters))
     window = Window.of((1, stride, stride, 1), padding)
-    patches, groups = window.patches(x, filters.shape[:2]), x.shape[-1] // filters.shape[2]
+    sizes, groups = filters.shape[:2], x.shape[-1] // filters.shape[2]
+    padded = np.pad(x, [(0, 0), *window.pads(x.shape[1:3], sizes), (0, 0)])
+    places = np.lib.stride_tricks.sliding_window_view(padded, sizes, (1, 2))
+    patches = np.moveaxis(places[:, ::stride, ::stride], 3, -1)
     expected = np.einsum(
         "nhwijgc,ijcgo->nhwgo",
         patches.reshape(*patches.shape[:-1], groups, -1),

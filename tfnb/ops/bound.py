@@ -17,7 +17,7 @@ from tfnb.core.shape import Shape
 from tfnb.errors import TfnbError, counted
 from tfnb.ops import registry
 from tfnb.ops.dims import OpError
-from tfnb.ops.registry import OpDefinition, OpFunction
+from tfnb.ops.registry import InPlaceKernel, OpDefinition, OpFunction
 from tfnb.ops.state import Handle
 from tfnb.ops.tensor_info import TensorInfo
 
@@ -124,6 +124,17 @@ class BoundOp:
             return kernel(*[listed[at] for at in groups], **state)
 
         return grouping
+
+    def shortcut(self, inputs: list[TensorInfo], outputs: list[TensorInfo]) -> OpFunction | None:
+        """Returns a faster kernel for all inputs that fit some infos, if the op has one."""
+        assert self.definition.shortcut
+        kernel: OpFunction | None = self._call(self.definition.shortcut, inputs, out=outputs[0])
+        return kernel
+
+    def in_place(self) -> InPlaceKernel | None:
+        """Returns the kernel in a form that overwrites the first input, if the node has one."""
+        choose = self.definition.in_place
+        return choose(**self._attrs_for(choose)) if choose else None
 
     def results(self, result: Any) -> list[Any]:
         """Returns what the kernel gave as the node's outputs."""

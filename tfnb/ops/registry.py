@@ -7,11 +7,16 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
 
-from tfnb.core.dtypes import DType
+from tfnb.core.dtypes import Array, DType
 
 # A kernel, a shape rule or a cost.
 OpFunction = Callable[..., Any]
 F = TypeVar("F", bound=OpFunction)
+# An element-wise step that overwrites an array y, by `function(y, operand, out=y)`.
+InPlace = tuple[Callable[..., Any], Array]
+# Takes a kernel's inputs, and returns steps that turn the first input into the output. It reads
+# only the shape and the dtype of that input.
+InPlaceKernel = Callable[..., list[InPlace]]
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,11 @@ class OpDefinition:
             number of multiply-adds, or None if that is unknown. Without it, they count as none.
         work: Like `cost`, for an op that takes many steps which are not multiply-adds. Folding
             reads it, to leave alone what would take too long.
+        shortcut: Takes the same as `cost`, and returns a faster kernel or None. That kernel takes
+            no attributes, and must serve all inputs that fit what the shortcut was told of them.
+            Unless the op only `moves` elements, it is not asked about floats narrower than float32.
+        in_place: Takes only attributes, and returns an `InPlaceKernel` or None. With one, the op
+            can join the convolution before it. It must give the kernel's floats to the last bit.
         moves: The inputs whose elements the op only rearranges. Such an op passes on values that
             are partly known.
         is_elementwise: Each element depends only on the elements that broadcast to it.
@@ -48,6 +58,8 @@ class OpDefinition:
     is_custom: bool = False
     dtypes: tuple[DType, ...] | None = None
     work: OpFunction | None = None
+    shortcut: Callable[..., OpFunction | None] | None = None
+    in_place: Callable[..., InPlaceKernel | None] | None = None
 
 
 _built_in: dict[str, OpDefinition] = {}
@@ -66,6 +78,8 @@ def op(
     shape: OpFunction,
     cost: OpFunction | None = None,
     work: OpFunction | None = None,
+    shortcut: Callable[..., OpFunction | None] | None = None,
+    in_place: Callable[..., InPlaceKernel | None] | None = None,
     moves: tuple[int, ...] = (),
     elementwise: bool = False,
     evaluated: bool = True,
@@ -73,12 +87,19 @@ def op(
     """Defines ops by their kernel. A function that takes the keyword `op` is told which it is."""
 
     def register(kernel: F) -> F:
-        _add(
-            names,
-            OpDefinition(
-                kernel.__module__, kernel, shape, cost, moves, elementwise, evaluated, work=work
-            ),
+        definition = OpDefinition(
+            kernel.__module__,
+            kernel,
+            shape,
+            cost,
+            moves,
+            elementwise,
+            evaluated,
+            work=work,
+            shortcut=shortcut,
+            in_place=in_place,
         )
+        _add(names, definition)
         return kernel
 
     return register

@@ -48,8 +48,12 @@ class Optimizer:
         """Returns the steps that give the same at every run and that fit, and the other items."""
         folded, rest, known = list[Step](), list[Item](), set[int]()
         for item in items:
-            is_constant = isinstance(item, Step) and known.issuperset(item.reads)
-            if is_constant and isinstance(item, Step) and _is_pure(item) and self._admit(item):
+            if (
+                isinstance(item, Step)
+                and known.issuperset(item.reads)
+                and _is_pure(item)
+                and self._admit(item)
+            ):
                 folded.append(item)
                 known.update(item.writes)
             else:
@@ -124,8 +128,6 @@ def _with_layers(items: list[Item], readers: Counter[int], kept: set[int]) -> li
                 groups[item] = [item]
             if groups[item] and readers[item.writes[0]] == 1:
                 open_ends[item.writes[0]] = item
-    joined = [
-        layers.layer_of(steps) if layers.is_layer(steps) else item for item, steps in groups.items()
-    ]
+    joined = [layers.layer_of(steps) or item for item, steps in groups.items()]
     mark_last_uses(joined, kept)
     return joined

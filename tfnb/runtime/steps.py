@@ -13,10 +13,9 @@ from tfnb.errors import TfnbError
 from tfnb.ops.bound import BoundOp, takes
 from tfnb.ops.registry import OpFunction
 from tfnb.ops.state import DEAD
-from tfnb.ops.support.arithmetic import is_integer
+from tfnb.ops.support.arithmetic import is_integer, is_narrow
 from tfnb.ops.support.arrays import check_size
 from tfnb.ops.tensor_info import MAX_EVALUATED_ELEMENTS, TensorInfo
-from tfnb.runtime.shortcuts import shortcut
 
 # In place of a port, this stands for whether a node ran at all.
 CONTROL = -1
@@ -101,7 +100,7 @@ class Step:
             else:
                 infos = bound.shapes([TensorInfo.of(value) for value in inputs])
             new_bytes, sizing = self._new_bytes(infos), _sizing_inputs(bound, inputs, infos)
-            kernel = shortcut(bound, inputs, infos, sizing)
+            kernel = _shortcut(bound, inputs, infos, sizing)
         accepted = self.accepted = Accepted(
             shapes,
             kernel or bound.kernel(),
@@ -148,6 +147,21 @@ def _sizing_inputs(bound: BoundOp, inputs: list[Any], infos: list[TensorInfo]) -
         return []
     # Floats matter to shapes only as scalars, such as a range's bounds.
     return [at for at in small if inputs[at].size == 1 or is_integer(inputs[at])]
+
+
+def _shortcut(
+    bound: BoundOp, inputs: list[Any], outputs: list[TensorInfo], sizing: list[int]
+) -> OpFunction | None:
+    """Returns a faster kernel for inputs like these, if the op has one.
+
+    In a recurrent loop, a kernel takes longer to decide what to do than to do it. A shortcut has
+    decided already, from what `Accepted.admits` holds fixed: the shapes, and the `sizing` values.
+    """
+    definition = bound.definition
+    if not definition.shortcut or (not definition.moves and any(map(is_narrow, inputs))):
+        return None
+    infos = [TensorInfo(x.shape, None, x if at in sizing else None) for at, x in enumerate(inputs)]
+    return bound.shortcut(infos, outputs)
 
 
 @dataclass(eq=False, slots=True)

@@ -7,9 +7,9 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, broadcast, merge_dim, require
-from tfnb.ops.registry import op
+from tfnb.ops.registry import InPlaceKernel, op
 from tfnb.ops.support.arithmetic import equal_dims, sigmoid, unchanged_dims, upcast
-from tfnb.ops.support.arrays import with_rank_at_least
+from tfnb.ops.support.arrays import check_indices, with_rank_at_least
 from tfnb.ops.tensor_info import TensorInfo
 
 _SELU_SCALE = 1.0507009873554805
@@ -24,10 +24,14 @@ def _elu(x: Array, above: float = 1, below: float = 1) -> Any:
     return above * np.maximum(x, 0) + below * np.expm1(np.minimum(x, 0))
 
 
+def _clip_from_zero(x: Array, top: Any, out: Array | None = None) -> Any:
+    return x.clip(x.dtype.type(0), top, out=out)
+
+
 ACTIVATIONS: dict[str, Callable[[Array], Any]] = {
     # On images, NumPy compares with a row of zeros faster than with a single one.
     "Relu": lambda x: np.maximum(x, np.zeros(x.shape[2:], x.dtype)),
-    "Relu6": lambda x: np.clip(x, x.dtype.type(0), x.dtype.type(6)),
+    "Relu6": lambda x: _clip_from_zero(x, x.dtype.type(6)),
     "Elu": _elu,
     "Selu": lambda x: _elu(x, _SELU_SCALE, _SELU_FLOOR),
     "Softplus": lambda x: np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x))),
@@ -37,7 +41,21 @@ ACTIVATIONS: dict[str, Callable[[Array], Any]] = {
 }
 
 
-@op(*ACTIVATIONS, shape=unchanged_dims, elementwise=True)
+def _in_place(*, op: str) -> InPlaceKernel | None:
+    if op == "Relu":
+        return lambda x: [(np.maximum, np.zeros(x.shape[-1], x.dtype))]
+    if op == "Relu6":
+        return lambda x: [(_clip_from_zero, np.array(6, x.dtype))]
+    return None
+
+
+@op(
+    *ACTIVATIONS,
+    shape=unchanged_dims,
+    shortcut=lambda x, *, op: ACTIVATIONS[op],
+    in_place=_in_place,
+    elementwise=True,
+)
 def activate(x: Array, *, op: str) -> Any:
     return ACTIVATIONS[op](upcast(x))
 
@@ -114,8 +132,7 @@ def _sparse_cross_entropy_dims(logits: TensorInfo, labels: TensorInfo) -> list[D
 
 @op("SparseSoftmaxCrossEntropyWithLogits", shape=_sparse_cross_entropy_dims)
 def sparse_cross_entropy(logits: Array, labels: Array) -> tuple[Array, Array]:
-    classes = logits.shape[1]
-    require(((labels >= 0) & (labels < classes)).all(), f"a label is outside [0, {classes})")
+    check_indices(labels, logits.shape[1], "label")
     logs, labelled = log_softmax(logits), (np.arange(len(labels)), labels)
     slopes = np.exp(logs)
     slopes[labelled] -= 1

@@ -9,7 +9,7 @@ import numpy as np
 from tfnb.core.dtypes import Array
 from tfnb.core.shape import Shape
 from tfnb.ops.dims import Dims, merge_dim, merge_shapes, require
-from tfnb.ops.registry import op
+from tfnb.ops.registry import InPlaceKernel, OpFunction, op
 from tfnb.ops.support import special, variants
 from tfnb.ops.support.arithmetic import (
     broadcast_dims,
@@ -52,7 +52,7 @@ def _clamp_shift(y: Array) -> Any:
     return np.clip(y, y.dtype.type(0), y.dtype.type(8 * y.itemsize - 1))
 
 
-FUNCTIONS: dict[str, _Function] = {
+_FUNCTIONS: dict[str, _Function] = {
     "Add": np.add,
     "AddV2": np.add,
     "Sub": np.subtract,
@@ -88,9 +88,22 @@ FUNCTIONS: dict[str, _Function] = {
 }
 
 
-@op(*FUNCTIONS, shape=broadcast_dims, elementwise=True)
+def _in_place(*, op: str) -> InPlaceKernel | None:
+    """Serves the four basic operations, which round alike in all of NumPy's loops."""
+    if op not in ("Add", "AddV2", "Sub", "Mul", "RealDiv"):
+        return None
+    return lambda x, y: [(np.divide if op == "RealDiv" else _FUNCTIONS[op], y)]
+
+
+@op(
+    *_FUNCTIONS,
+    shape=broadcast_dims,
+    shortcut=lambda x, y, *, op: _FUNCTIONS[op],
+    in_place=_in_place,
+    elementwise=True,
+)
 def binary(x: Array, y: Array, *, op: str) -> Any:
-    return FUNCTIONS[op](upcast(x), upcast(y))
+    return _FUNCTIONS[op](upcast(x), upcast(y))
 
 
 @op("Complex", shape=broadcast_dims, elementwise=True)
@@ -135,7 +148,15 @@ def bias_add_dims(x: TensorInfo, bias: TensorInfo, *, data_format: str = "NHWC")
     return tuple(dims)
 
 
-@op("BiasAdd", "BiasAddV1", shape=bias_add_dims)
+def _bias_shortcut(*inputs: TensorInfo, data_format: str = "NHWC") -> OpFunction | None:
+    return np.add if _channel_axis(data_format) == -1 else None
+
+
+def _bias_in_place(*, data_format: str = "NHWC") -> InPlaceKernel | None:
+    return _in_place(op="Add") if _channel_axis(data_format) == -1 else None
+
+
+@op("BiasAdd", "BiasAddV1", shape=bias_add_dims, shortcut=_bias_shortcut, in_place=_bias_in_place)
 def bias_add(x: Array, bias: Array, *, data_format: str = "NHWC") -> Any:
     if _channel_axis(data_format) == 1:
         bias = bias.reshape(bias.shape + (1,) * (x.ndim - 2))

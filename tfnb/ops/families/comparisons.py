@@ -12,7 +12,7 @@ from tfnb.ops.registry import op
 from tfnb.ops.support.arithmetic import broadcast_dims, equal_dims, upcast
 from tfnb.ops.tensor_info import MAX_EVALUATED_ELEMENTS, TensorInfo
 
-FUNCTIONS: dict[str, Callable[[Array, Array], Any]] = {
+_FUNCTIONS: dict[str, Callable[[Array, Array], Any]] = {
     "Less": np.less,
     "LessEqual": np.less_equal,
     "Greater": np.greater,
@@ -22,9 +22,11 @@ FUNCTIONS: dict[str, Callable[[Array, Array], Any]] = {
 }
 
 
-@op(*FUNCTIONS, shape=broadcast_dims, elementwise=True)
+@op(
+    *_FUNCTIONS, shape=broadcast_dims, shortcut=lambda x, y, *, op: _FUNCTIONS[op], elementwise=True
+)
 def compare(x: Array, y: Array, *, op: str) -> Any:
-    return FUNCTIONS[op](upcast(x), upcast(y))
+    return _FUNCTIONS[op](upcast(x), upcast(y))
 
 
 def _equality_dims(x: TensorInfo, y: TensorInfo, *, incompatible_shape_error: bool) -> Dims | None:

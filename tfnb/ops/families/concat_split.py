@@ -17,7 +17,7 @@ from tfnb.ops.dims import (
     normalize_axis,
     require,
 )
-from tfnb.ops.registry import op
+from tfnb.ops.registry import OpFunction, op
 from tfnb.ops.support.arrays import (
     axis_index,
     divide_dim,
@@ -91,16 +91,23 @@ def _split_dims(axis: TensorInfo, x: TensorInfo, *, num_split: int) -> list[Dims
     return repeat_shape(replace_dim(x.dims, at, size), num_split)
 
 
-def split_indices(axis: Array, x: Array, count: int) -> list[Any]:
+def _split_indices(axis: int, dims: Dims, count: int) -> list[Any]:
     """Returns the index of each of so many equal parts of an array."""
-    at = normalize_axis(axis.item(), x.ndim)
-    size = divide_dim(x.shape[at], count, "the dimension") or 0
+    at = normalize_axis(axis, len(dims))
+    size = divide_dim(dims[at], count, "the dimension") or 0
     return [axis_index(at, slice(n * size, (n + 1) * size)) for n in range(count)]
 
 
-@op("Split", shape=_split_dims, moves=(1,))
+def _split_shortcut(axis: TensorInfo, x: TensorInfo, *, num_split: int) -> OpFunction | None:
+    if (at := axis.scalar()) is None or x.dims is None:
+        return None
+    parts = _split_indices(at, x.dims, num_split)
+    return lambda axis, x: list(map(x.__getitem__, parts))
+
+
+@op("Split", shape=_split_dims, shortcut=_split_shortcut, moves=(1,))
 def split(axis: Array, x: Array, *, num_split: int) -> list[Array]:
-    return [x[index] for index in split_indices(axis, x, num_split)]
+    return [x[index] for index in _split_indices(axis.item(), x.shape, num_split)]
 
 
 def _part_sizes(dim: Dim, sizes: Dims) -> Dims:

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from tfnb.core.dtypes import Array
-from tfnb.ops.dims import Dim, Dims, OpError, dim_sum, merge_shapes, require
+from tfnb.ops.dims import Dim, Dims, OpError, merge_shapes, require
 from tfnb.ops.families.activations import ACTIVATIONS
 from tfnb.ops.families.convolution import convolution, convolution_dims, multiply_adds
 from tfnb.ops.families.normalization import normalize
+from tfnb.ops.families.padding import mirror_dims, mirror_pad
 from tfnb.ops.families.resizing import bilinear, resize_dims
 from tfnb.ops.registry import op
 from tfnb.ops.support.arithmetic import upcast
@@ -83,18 +84,12 @@ def fused_convolution(
 def _pad_conv_dims(
     x: TensorInfo, paddings: TensorInfo, filters: TensorInfo, *, mode: str, **attrs: Any
 ) -> Dims:
-    merge_shapes(paddings.dims, (4, 2))
-    amounts, dims = paddings.ints() or (None,) * 8, x.with_rank(4, "the input")
+    padded = mirror_dims(TensorInfo(x.with_rank(4, "the input")), paddings, mode=mode)
+    amounts = paddings.ints() or ()
     require(not any(amounts[:2] + amounts[6:]), "the batch and the channels cannot be padded")
-    for at, amount in enumerate(amounts[2:6], 2):
-        length = dims[at // 2]
-        if amount is not None and length is not None:
-            fits = 0 <= amount <= length - (mode == "REFLECT")
-            require(fits, f"a dimension of {length} cannot be mirrored by {amount}")
-    space = (dim_sum([dims[axis], *amounts[2 * axis : 2 * axis + 2]]) for axis in (1, 2))
-    return convolution_dims(
-        TensorInfo((dims[0], *space, dims[3])), filters, Window.of_node("", attrs)
-    )
+    batch, _, _, channels = x.with_rank(4)
+    dims = padded and (batch, *padded[1:3], channels)
+    return convolution_dims(TensorInfo(dims), filters, Window.of_node("", attrs))
 
 
 def _cost(*inputs: TensorInfo, out: TensorInfo) -> Dim:
@@ -105,7 +100,7 @@ def _cost(*inputs: TensorInfo, out: TensorInfo) -> Dim:
 def pad_and_convolve(
     x: Array, paddings: Array, filters: Array, *, mode: str, **attrs: Any
 ) -> Array:
-    x = np.pad(x, paddings, "reflect" if mode == "REFLECT" else "symmetric")
+    x = mirror_pad(x, paddings, mode=mode)
     x = Window.of_node("", attrs).crop_to_center(x, filters.shape[:2])
     return convolution(x, filters, op="Conv2D", **attrs)
 

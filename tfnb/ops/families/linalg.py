@@ -16,11 +16,14 @@ from tfnb.ops.dims import (
     require,
 )
 from tfnb.ops.families.activations import ACTIVATIONS, leaky_relu
-from tfnb.ops.registry import op
+from tfnb.ops.registry import OpFunction, op
 from tfnb.ops.support import blas, special
 from tfnb.ops.support.arithmetic import upcast
 from tfnb.ops.support.arrays import merge_leading_axes, with_rank_at_least
 from tfnb.ops.tensor_info import TensorInfo
+
+# With so few multiply-adds, a matrix product is quick whatever its operands' layout.
+_SMALL_PRODUCT = 1 << 17
 
 
 def _rows_and_columns(x: TensorInfo, is_transposed: bool) -> Dims:
@@ -55,7 +58,14 @@ def matmul_cost(
     return dim_product(_product_sizes(a, b, transpose_a, transpose_b))
 
 
-@op("MatMul", "SparseMatMul", shape=matmul_dims, cost=matmul_cost)
+def _matmul_shortcut(
+    a: TensorInfo, b: TensorInfo, *, transpose_a: bool, transpose_b: bool
+) -> OpFunction | None:
+    cost = matmul_cost(a, b, transpose_a=transpose_a, transpose_b=transpose_b) or 0
+    return None if transpose_a or transpose_b or cost > _SMALL_PRODUCT else np.matmul
+
+
+@op("MatMul", "SparseMatMul", shape=matmul_dims, cost=matmul_cost, shortcut=_matmul_shortcut)
 def matmul(a: Array, b: Array, *, transpose_a: bool, transpose_b: bool) -> Any:
     return blas.matmul(a.T if transpose_a else a, b.T if transpose_b else b)
 
@@ -235,7 +245,7 @@ def svd(x: Array, *, compute_uv: bool, full_matrices: bool) -> list[Any]:
     if not compute_uv:
         return [np.linalg.svd(upcast(x), compute_uv=False), [], []]
     left, values, right = np.linalg.svd(upcast(x), full_matrices)
-    return [values, left, _adjoint(right, True)]
+    return [values, left, _adjoint(right)]
 
 
 def _qr_dims(x: TensorInfo, *, full_matrices: bool) -> list[Dims | None]:

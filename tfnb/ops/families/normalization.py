@@ -5,7 +5,7 @@ import numpy as np
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, merge_dim, merge_shapes, require
 from tfnb.ops.families.pooling import sum_pool
-from tfnb.ops.registry import op, shape_only
+from tfnb.ops.registry import InPlace, InPlaceKernel, op, shape_only
 from tfnb.ops.support.arithmetic import upcast
 from tfnb.ops.support.windows import Layout, Window
 from tfnb.ops.tensor_info import TensorInfo
@@ -14,25 +14,26 @@ from tfnb.ops.tensor_info import TensorInfo
 _ROW = 4096
 
 
-def normalizing_terms(*vectors: Array, epsilon: float) -> list[Array]:
-    """Returns what to subtract, multiply by and add, for a scale, offset, mean and variance.
+def _normalizing_steps(*vectors: Array, epsilon: float) -> list[InPlace]:
+    """Returns the steps that apply a scale, an offset, a mean and a variance.
 
     The mean is subtracted first. Folded into the offset, a large one would cost precision.
     """
     scale, offset, mean, variance = vectors
-    return [mean, scale / np.sqrt(variance + variance.dtype.type(epsilon)), offset]
+    factor = scale / np.sqrt(variance + variance.dtype.type(epsilon))
+    return [(np.subtract, mean), (np.multiply, factor), (np.add, offset)]
 
 
 def normalize(x: Array, *vectors: Array, epsilon: float) -> Array:
     """Applies a scale, an offset, a mean and a variance to the last axis."""
-    terms, shape = normalizing_terms(*vectors, epsilon=epsilon), x.shape
+    steps, shape = _normalizing_steps(*vectors, epsilon=epsilon), x.shape
     if x.size > 8 * _ROW and x.ndim > 2 and shape[-1] < _ROW and x.flags.c_contiguous:
         x = x.reshape(-1, shape[-2] * shape[-1])
-        terms = [np.tile(term, shape[-2]) for term in terms]
-    y: Array = x - terms[0]
-    y *= terms[1]
-    y += terms[2]
-    return y.reshape(shape)
+        steps = [(function, np.tile(operand, shape[-2])) for function, operand in steps]
+    out = None  # The first step makes a new array, which the others overwrite.
+    for function, operand in steps:
+        x = out = function(x, operand, out=out)
+    return x.reshape(shape)
 
 
 def _merge_channel_dims(
@@ -84,7 +85,17 @@ def _fused_dims(
     return [*shapes, ()] if op.endswith(("V3", "Ex")) else shapes
 
 
-@op("FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3", shape=_fused_dims)
+def _fused_in_place(*, epsilon: float, data_format: str, is_training: bool) -> InPlaceKernel | None:
+    if is_training or data_format.startswith("NC"):
+        return None
+    return lambda x, *vectors: _normalizing_steps(*vectors, epsilon=epsilon)
+
+
+@op(
+    *("FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3"),
+    shape=_fused_dims,
+    in_place=_fused_in_place,
+)
 def fused_batch_norm(
     x: Array,
     scale: Array,

@@ -46,15 +46,15 @@ def _check_mirror(dim: Dim, before: Dim, after: Dim, mode: str) -> None:
     require(fits, f"a dimension of {dim} is too small for a {mode} padding of {widest}")
 
 
-def _mirror_dims(x: TensorInfo, paddings: TensorInfo, *, mode: str) -> Dims | None:
+def mirror_dims(x: TensorInfo, paddings: TensorInfo, *, mode: str) -> Dims | None:
     for axis in _sizes_and_paddings(x, paddings) or ():
         _check_mirror(*axis, mode)
     return _pad_dims(x, paddings)
 
 
-@op("MirrorPad", shape=_mirror_dims, moves=(0,))
+@op("MirrorPad", shape=mirror_dims, moves=(0,))
 def mirror_pad(x: Array, paddings: Array, *, mode: str) -> Array:
-    _mirror_dims(TensorInfo(x.shape), TensorInfo.of(paddings), mode=mode)
+    mirror_dims(TensorInfo(x.shape), TensorInfo.of(paddings), mode=mode)
     if not x.size or not x.ndim:
         return pad_constant(x, paddings.tolist())
     return np.pad(x, paddings.tolist(), "reflect" if _SKIPPED[mode] else "symmetric")

@@ -10,7 +10,7 @@ from tfnb.ops.dims import Dims, dim_product, merge_dim
 from tfnb.ops.families.pooling import pool_dims
 from tfnb.ops.registry import op, shape_only
 from tfnb.ops.support.arithmetic import finite_range, upcast
-from tfnb.ops.support.windows import Window
+from tfnb.ops.support.windows import Patches, Window
 from tfnb.ops.tensor_info import TensorInfo
 
 
@@ -23,10 +23,12 @@ def _patches_dims(x: TensorInfo, *, op: str, ksizes: tuple[int, ...], **attrs: A
 
 @op("ExtractImagePatches", "ExtractVolumePatches", shape=_patches_dims)
 def extract_patches(x: Array, *, op: str, ksizes: tuple[int, ...], **attrs: Any) -> Array:
-    window = Window.of_node(op, attrs)
-    sizes = ksizes[1:-1]
-    patches = window.patches(window.crop_to_center(x, sizes) if "Volume" in op else x, sizes)
-    return patches.reshape(*patches.shape[: x.ndim - 1], math.prod(ksizes) * x.shape[-1])
+    window, sizes = Window.of_node(op, attrs), ksizes[1:-1]
+    shape = (len(x), *window.counts(x.shape[1:-1], sizes), math.prod(sizes) * x.shape[-1])
+    if not x.size:
+        return np.empty(shape, x.dtype)
+    x = np.ascontiguousarray(window.crop_to_center(x, sizes) if "Volume" in op else x)
+    return Patches.of(x.shape, sizes, window, x.itemsize).view(x).reshape(shape)
 
 
 def _dilation_dims(x: TensorInfo, filters: TensorInfo, *, op: str, **attrs: Any) -> Dims:

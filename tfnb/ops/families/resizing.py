@@ -13,7 +13,7 @@ from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, merge_dim, merge_shapes, require
 from tfnb.ops.registry import op, shape_only
 from tfnb.ops.support.arithmetic import upcast
-from tfnb.ops.support.arrays import vector_as_dims_of_rank
+from tfnb.ops.support.arrays import check_indices, vector_as_dims_of_rank
 from tfnb.ops.tensor_info import TensorInfo
 
 # Bicubic weights come from a table with this many entries between two pixels.
@@ -248,7 +248,7 @@ def _crop_positions(start: Array, stop: Array, length: int, count: int) -> Array
 def crop_and_resize(
     x: Array, boxes: Array, owners: Array, size: Array, *, method: str, extrapolation_value: float
 ) -> Array:
-    require(((owners >= 0) & (owners < len(x))).all(), "a box's index is outside the batch")
+    check_indices(owners, len(x), "box's index")
     require(np.isfinite(boxes).all(), "a box is not finite")
     _, height, width, _ = x.shape
     rows = _crop_positions(boxes[:, 0], boxes[:, 2], height, int(size[0]))[:, :, None]

@@ -14,7 +14,7 @@ from tfnb.ops.support.arithmetic import (
     truncate_divide,
     upcast,
 )
-from tfnb.ops.support.arrays import check_size, with_rank_at_least
+from tfnb.ops.support.arrays import check_indices, check_size, with_rank_at_least
 from tfnb.ops.tensor_info import TensorInfo
 
 _COMBINE: dict[str, np.ufunc] = {"Prod": np.multiply, "Max": np.maximum, "Min": np.minimum}
@@ -106,7 +106,7 @@ def _sparse_dims(
 
 
 def _gather_rows(data: Array, indices: Array) -> Array:
-    require(((indices >= 0) & (indices < len(data))).all(), f"an index is outside [0, {len(data)})")
+    check_indices(indices, len(data))
     return upcast(data[indices])
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dims, broadcast, normalize_axis, require
-from tfnb.ops.registry import op
+from tfnb.ops.registry import OpFunction, op
 from tfnb.ops.support.arrays import check_indices, reshape_dims, unknown_dims, with_rank_at_least
 from tfnb.ops.tensor_info import TensorInfo
 
@@ -52,7 +52,15 @@ def _reshape_dims(x: TensorInfo, shape: TensorInfo) -> Dims | None:
     return None if sizes is None else reshape_dims(x.dims, sizes)
 
 
-@op("Reshape", shape=_reshape_dims, moves=(0,))
+def _reshape_shortcut(x: TensorInfo, *how: TensorInfo, out: TensorInfo) -> OpFunction | None:
+    """Leaves a shape or an axis that may change to the kernel, which checks it each time."""
+    dims = out.fully_defined_dims
+    if dims is None or any(info.value is None for info in how):
+        return None
+    return lambda x, *how: x.reshape(dims)
+
+
+@op("Reshape", shape=_reshape_dims, shortcut=_reshape_shortcut, moves=(0,))
 def reshape(x: Array, shape: Array) -> Array:
     sizes = shape.ravel().tolist()
     # NumPy takes any negative size for -1, and refuses -1 beside 0.
@@ -71,7 +79,7 @@ def _expand_dims(x: TensorInfo, axis: TensorInfo) -> Dims | None:
     return (*x.dims[:at], 1, *x.dims[at:])
 
 
-@op("ExpandDims", shape=_expand_dims, moves=(0,))
+@op("ExpandDims", shape=_expand_dims, shortcut=_reshape_shortcut, moves=(0,))
 def expand(x: Array, axis: Array) -> Array:
     at = normalize_axis(axis.item(), x.ndim + 1)
     return x.reshape(*x.shape[:at], 1, *x.shape[at:])
@@ -88,7 +96,7 @@ def _squeeze_dims(x: TensorInfo, *, squeeze_dims: tuple[int, ...] = ()) -> Dims 
     return tuple(dim for axis, dim in enumerate(x.dims) if axis not in axes)
 
 
-@op("Squeeze", shape=_squeeze_dims, moves=(0,))
+@op("Squeeze", shape=_squeeze_dims, shortcut=_reshape_shortcut, moves=(0,))
 def squeeze(x: Array, *, squeeze_dims: tuple[int, ...] = ()) -> Array:
     return x.squeeze(tuple({axis % x.ndim for axis in squeeze_dims}) or None)
 

@@ -5,7 +5,7 @@ from typing import Any
 from tfnb.core.dtypes import Array
 from tfnb.core.shape import Shape
 from tfnb.ops.dims import Dim, Dims, OpError, broadcast, merge_shapes
-from tfnb.ops.registry import op
+from tfnb.ops.registry import OpFunction, op
 from tfnb.ops.support.arrays import common_length, unknown_dims, vector_as_dims, zeros
 from tfnb.ops.support.strided_slice import strided_dims, strided_index
 from tfnb.ops.tensor_info import TensorInfo
@@ -42,7 +42,15 @@ def _strided_slice_dims(x: TensorInfo, *bounds: TensorInfo, **masks: Any) -> Dim
     return strided_dims(x.dims, *bounds, **masks)
 
 
-@op("StridedSlice", shape=_strided_slice_dims, moves=(0,))
+def _strided_slice_shortcut(x: TensorInfo, *bounds: TensorInfo, **masks: Any) -> OpFunction | None:
+    values = [bound.value for bound in bounds if bound.value is not None]
+    if len(values) < len(bounds):
+        return None
+    index = strided_index(*values, **masks)
+    return lambda x, *bounds: x[index]
+
+
+@op("StridedSlice", shape=_strided_slice_dims, shortcut=_strided_slice_shortcut, moves=(0,))
 def strided_slice(x: Array, begin: Array, end: Array, strides: Array, **masks: Any) -> Array:
     part: Array = x[strided_index(begin, end, strides, **masks)]
     return part

@@ -22,7 +22,7 @@ def _population_count(x: Array) -> Any:
     return np.unpackbits(octets, axis=-1).sum(-1)
 
 
-FUNCTIONS: dict[str, Callable[[Array], Any]] = {
+_FUNCTIONS: dict[str, Callable[[Array], Any]] = {
     "Abs": np.abs,
     "Neg": np.negative,
     "Sign": _sign,
@@ -74,9 +74,9 @@ FUNCTIONS: dict[str, Callable[[Array], Any]] = {
 }
 
 
-@op(*FUNCTIONS, shape=unchanged_dims, elementwise=True)
+@op(*_FUNCTIONS, shape=unchanged_dims, shortcut=lambda x, *, op: _FUNCTIONS[op], elementwise=True)
 def unary(x: Array, *, op: str) -> Any:
-    return FUNCTIONS[op](upcast(x))
+    return _FUNCTIONS[op](upcast(x))
 
 
 # Each takes the function's output, and the gradient there.

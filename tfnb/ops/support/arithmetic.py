@@ -9,13 +9,18 @@ from tfnb.ops.dims import Dims, broadcast, merge_shapes, require
 from tfnb.ops.tensor_info import TensorInfo
 
 
+def is_narrow(x: Array) -> bool:
+    """Returns whether an array holds floats that are narrower than float32."""
+    kind = x.dtype.kind
+    return kind == "V" or (kind == "f" and x.itemsize < 4)
+
+
 def upcast(x: Array) -> Array:
     """Returns floats narrower than float32 as float32, and any other array as it is.
 
     TensorFlow computes them in float32, which NumPy also does far faster and with less error.
     """
-    kind = x.dtype.kind
-    return x.astype(np.float32) if kind == "V" or (kind == "f" and x.itemsize < 4) else x
+    return x.astype(np.float32) if is_narrow(x) else x
 
 
 def sigmoid(x: Array) -> Any:

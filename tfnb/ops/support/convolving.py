@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +16,8 @@ from tfnb.core.threads import (
     blocks_along,
     even_slices,
 )
-from tfnb.ops.support.windows import Window
+from tfnb.ops.registry import InPlace
+from tfnb.ops.support.windows import Patches, Window
 
 # Patches are copied for BLAS in blocks of about this many elements, which stay in the cache.
 _BLOCK = 1 << 19
@@ -27,8 +28,8 @@ _FEWEST_SHARED_ELEMENTS = 1 << 17
 # An inner loop of einsum is near its full speed from this length on.
 _LONG_LOOP = 128
 
-# An element-wise step, `function(y, operand, out=y)`. The operand's shape is the end of y's.
-InPlace = tuple[Callable[..., Any], Array]
+# A block of the result, and the patches that it is computed from.
+_Part = tuple[Block, Patches]
 
 
 def convolve(
@@ -38,6 +39,7 @@ def convolve(
 
     The filters' axes are the spatial ones, the inputs of one group, and all outputs. The steps in
     `then` are applied to the result, or to each block of a large one, while it is in the cache.
+    Each one's operand has the last axes of the result.
     """
     if not (x.size and filters.size):
         return np.zeros(result_shape(x.shape, filters.shape, window), x.dtype)
@@ -49,10 +51,11 @@ def convolve(
         is_large = result.size >= _FEWEST_SHARED_ELEMENTS
 
         def fill_block(part: _Part) -> None:
-            y = result[part.block]
-            compute(part.patches(x, fill), part.block, y)
+            block, patches = part
+            y = result[block]
+            compute(patches.view(x, fill), block, y)
             for function, operand in then if is_large else ():
-                function(y, operand[part.block[len(shape) - operand.ndim :]], out=y)
+                function(y, operand[block[len(shape) - operand.ndim :]], out=y)
 
         POOL.for_each(fill_block, parts)
     for function, operand in () if is_large else then:
@@ -68,35 +71,6 @@ def result_shape(x: Sequence[int], filters: Sequence[int], window: Window) -> tu
 def for_each_place(x: Array, places: int) -> Array:
     """Repeats the channels along a row of the image, since NumPy is slow on short rows."""
     return x[..., None, :].repeat(places, -2)
-
-
-class _Part(NamedTuple):
-    """A block of the result, and where its patches are in the input.
-
-    Attributes:
-        shape: Of the patches: the batch, the window's places, its elements and the channels.
-        strides: Of the patches, in the input or else in its padded copy.
-        offset: Of the first patch, likewise.
-        padded: The shape of that copy, or None where no patch reaches into the padding.
-        source: What the copy takes from the input.
-        target: Where it puts that.
-    """
-
-    block: Block
-    shape: tuple[int, ...]
-    strides: tuple[int, ...]
-    offset: int
-    padded: tuple[int, ...] | None
-    source: Block
-    target: Block
-
-    def patches(self, x: Array, fill: Any) -> Array:
-        """Returns a view of the patches, for a contiguous input."""
-        if self.padded:
-            copy = np.full(self.padded, fill, x.dtype) if fill else np.zeros(self.padded, x.dtype)
-            copy[self.target] = x[self.source]
-            x = copy
-        return np.ndarray(self.shape, x.dtype, x, self.offset, self.strides)
 
 
 @lru_cache(512)
@@ -118,7 +92,7 @@ def _cut(
         blocks = blocks_along(shape, len(places), threads, multiple=16)
     else:
         blocks = [(*part, slice(None)) for part in _contiguous_parts(places, most, threads)]
-    return shape, [_part(block, shape, x, filters[:-2], window, itemsize) for block in blocks]
+    return shape, [(part, Patches.of(x, filters[:-2], window, itemsize, part)) for part in blocks]
 
 
 def _contiguous_parts(places: Sequence[int], most: int, threads: int) -> Iterator[Block]:
@@ -131,39 +105,6 @@ def _contiguous_parts(places: Sequence[int], most: int, threads: int) -> Iterato
     for outer in np.ndindex(*places[:axis]):
         for part in even_slices(places[axis], count):
             yield (*(slice(at, at + 1) for at in outer), part, *inner)
-
-
-def _part(
-    block: Block,
-    result: Sequence[int],
-    x: Sequence[int],
-    sizes: Sequence[int],
-    window: Window,
-    itemsize: int,
-) -> _Part:
-    """Works out where the patches of a block are."""
-    batch, *places = (range(count)[part] for count, part in zip(result[:-1], block, strict=False))
-    pads = window.pads(x[1:-1], sizes)
-    axes = zip(places, sizes, window.strides, window.dilations, pads, strict=True)
-    reach = [batch] + [
-        range(at[0] * step - before, at[-1] * step + (size - 1) * gap + 1 - before)
-        for at, size, step, gap, (before, _) in axes
-    ]
-    inside = [range(max(r.start, 0), min(r.stop, n)) for r, n in zip(reach, x, strict=False)]
-    padded = None if inside == reach else (*map(len, reach), x[-1])
-    held = padded or x
-    *steps, channel = (itemsize * math.prod(held[axis + 1 :]) for axis in range(len(held)))
-    moves = (a * b for a, b in zip(steps[1:] * 2, window.strides + window.dilations, strict=True))
-    starts = [part.start - whole.start for part, whole in zip(inside, reach, strict=True)]
-    return _Part(
-        block,
-        (len(batch), *map(len, places), *sizes, x[-1]),
-        (steps[0], *moves, channel),
-        0 if padded else sum(r.start * step for r, step in zip(reach, steps, strict=True)),
-        padded,
-        tuple(slice(r.start, r.start + len(r)) for r in inside),
-        tuple(slice(start, start + len(r)) for start, r in zip(starts, inside, strict=True)),
-    )
 
 
 # Computes a block of the result from its patches, into the array that it is given.

@@ -3,11 +3,11 @@
 Arrays here are channels last: a batch axis, the spatial axes, then the channels.
 """
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 from tfnb.core.dtypes import Array
 from tfnb.ops.dims import Dim, Dims, require
@@ -158,15 +158,6 @@ class Window(NamedTuple):
         skips = (max((length - 1) % step + 1 - size, 0) // 2 for length, step, size in axes)
         return x[(slice(None), *(slice(skip, None) for skip in skips))]
 
-    def patches(self, x: Array, sizes: Sequence[int], fill: Any = 0) -> Array:
-        """Returns a view with the axes: batch, the window's places, its elements, channels."""
-        space = x.shape[1:-1]
-        counts, x = self.counts(space, sizes), pad_spatial(x, self.pads(space, sizes), fill)
-        batch, *steps, channel = x.strides
-        moves = (a * b for a, b in zip(steps * 2, self.strides + self.dilations, strict=True))
-        shape = (len(x), *counts, *sizes, x.shape[-1])
-        return as_strided(x, shape, (batch, *moves, channel), writeable=False)
-
     def overlaps(
         self, axis: int, space: Sequence[int], sizes: Sequence[int]
     ) -> Iterator[tuple[int, slice, slice]]:
@@ -195,18 +186,67 @@ class Window(NamedTuple):
         return found
 
 
-def pad_spatial(x: Array, pads: Pads, fill: Any = 0) -> Array:
-    """Pads the spatial axes. The result is contiguous, and may be `x` itself.
+class Patches(NamedTuple):
+    """Says where in an input's memory the elements under each place of a window are.
 
-    Unlike `arrays.pad_constant`, it writes `fill` only to the borders, which is faster on images.
+    Attributes:
+        shape: The batch, the window's places, its elements and the channels.
+        strides: In bytes, in the input or else in its padded copy.
+        offset: Of the first patch, likewise.
+        padded: The shape of that copy, or None where no patch reaches into the padding.
+        source: What the copy takes from the input.
+        target: Where it puts that.
     """
-    if not any(map(any, pads)):
-        return np.ascontiguousarray(x)
-    inner = [slice(before, before + n) for (before, _), n in zip(pads, x.shape[1:], strict=False)]
-    space = (part.stop + after for part, (_, after) in zip(inner, pads, strict=True))
-    result = np.empty((len(x), *space, x.shape[-1]), x.dtype)
-    result[(slice(None), *inner)] = x
-    for axis, part in enumerate(inner, 1):
-        for border in (slice(part.start), slice(part.stop, None)):
-            result[(slice(None),) * axis + (border,)] = fill
-    return result
+
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    offset: int
+    padded: tuple[int, ...] | None
+    source: tuple[slice, ...]
+    target: tuple[slice, ...]
+
+    @staticmethod
+    def of(
+        x: Sequence[int],
+        sizes: Sequence[int],
+        window: Window,
+        itemsize: int,
+        block: Sequence[slice] = (),
+    ) -> "Patches":
+        """Locates the patches in an input of shape `x`, which must not be empty.
+
+        `block` picks a part of the batch and of the window's places. By default it is all of them.
+        """
+        space = x[1:-1]
+        batch, *places = (
+            range(count)[block[axis] if block else slice(None)]
+            for axis, count in enumerate((x[0], *window.counts(space, sizes)))
+        )
+        pads = window.pads(space, sizes)
+        axes = zip(places, sizes, window.strides, window.dilations, pads, strict=True)
+        reach = [batch] + [
+            range(at[0] * step - before, at[-1] * step + (size - 1) * gap + 1 - before)
+            for at, size, step, gap, (before, _) in axes
+        ]
+        inside = [range(max(r.start, 0), min(r.stop, n)) for r, n in zip(reach, x, strict=False)]
+        padded = None if inside == reach else (*map(len, reach), x[-1])
+        held = padded or x
+        *steps, channel = (itemsize * math.prod(held[axis + 1 :]) for axis in range(len(held)))
+        moves = zip(steps[1:] * 2, window.strides + window.dilations, strict=True)
+        starts = [part.start - whole.start for part, whole in zip(inside, reach, strict=True)]
+        return Patches(
+            (len(batch), *map(len, places), *sizes, x[-1]),
+            (steps[0], *map(math.prod, moves), channel),
+            0 if padded else sum(r.start * step for r, step in zip(reach, steps, strict=True)),
+            padded,
+            tuple(slice(r.start, r.start + len(r)) for r in inside),
+            tuple(slice(start, start + len(r)) for start, r in zip(starts, inside, strict=True)),
+        )
+
+    def view(self, x: Array, fill: Any = 0) -> Array:
+        """Returns the patches of a contiguous input, with `fill` in the padding."""
+        if self.padded:
+            copy = np.full(self.padded, fill, x.dtype) if fill else np.zeros(self.padded, x.dtype)
+            copy[self.target] = x[self.source]
+            x = copy
+        return np.ndarray(self.shape, x.dtype, x, self.offset, self.strides)
