@@ -123,7 +123,9 @@ class Inference:
 @derived
 def _model_part(graph: Graph) -> Graph:
     """Returns the graph with only the model's nodes and what they need."""
-    return edits.needed_part(graph, (node.name for node in roles.model_nodes(graph)))
+    model = roles.model_part(graph)
+    needed = edits.needed_part(graph, (node.name for node in model))
+    return model if len(needed) == len(model) else needed
 
 
 @derived

@@ -8,6 +8,7 @@ from tfnb import commands, spelling
 from tfnb.commands.command import INPUT_SHAPE, MODEL, Argument, Command, Context, UsageError
 from tfnb.commands.feeding import CLASS_NAMES, FEEDS, given_feeds
 from tfnb.commands.flag_values import parse_input_shapes
+from tfnb.core import garbage_collection
 from tfnb.core.graph import Graph
 from tfnb.errors import warn
 from tfnb.examples.tfcompile import EXAMPLES
@@ -21,6 +22,7 @@ from tfnb.widgets.named_model import NamedModel, named_model
 from tfnb.widgets.readiness import hexagon_form, readiness_form
 
 
+@garbage_collection.paused()
 def _explore(args: Namespace, context: Context) -> object:
     if not args.model and (args.tags or args.index or args.checkpoint or args.signature):
         warn("--tags, --index, --checkpoint and --signature need a MODEL, and are ignored")

@@ -81,8 +81,7 @@ def inputs(graph: Graph) -> list[TensorSpec]:
 
 def output_nodes(graph: Graph) -> list[Node]:
     """Returns the model's nodes whose results nothing in the model reads, the deepest first."""
-    machinery = roles.machinery(graph)
-    model = graph.with_nodes(roles.model_nodes(graph)) if machinery else graph
+    model = roles.model_part(graph)
     if results := walk.with_op(model, ["_Retval"]):
         return results
     if graph.origin.lite:
@@ -92,7 +91,7 @@ def output_nodes(graph: Graph) -> list[Node]:
     ends = _loose_ends(model)
     if len(ends) > 1:
         ends = _likeliest(model, ends, input_nodes(graph))
-    if roles.GRADIENT not in machinery.values():
+    if roles.GRADIENT not in roles.machinery(graph).values():
         return ends
     return [*dict.fromkeys(_predictions(model) + ends)]
 

@@ -1,9 +1,9 @@
 """Tells the model in a graph from the machinery that trains, saves and feeds it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
-from itertools import filterfalse
+from itertools import filterfalse, islice
 
 from tfnb.core import bodies, garbage_collection, names, traits, walk
 from tfnb.core.graph import Graph, derived
@@ -53,9 +53,19 @@ def roles(graph: Graph) -> Mapping[Node, str]:
     return found
 
 
-def model_nodes(graph: Graph) -> list[Node]:
+def model_part(graph: Graph) -> Graph:
+    """Returns a graph of the model's own nodes, which is the graph itself if it has no others."""
+    return _without_machinery(graph) if machinery(graph) else graph
+
+
+@derived
+def _without_machinery(graph: Graph) -> Graph:
+    return graph.with_nodes(filterfalse(machinery(graph).__contains__, graph.nodes))
+
+
+def model_nodes(graph: Graph) -> Sequence[Node]:
     """Returns the nodes that belong to the model itself, in file order."""
-    return list(filterfalse(machinery(graph).__contains__, graph.nodes))
+    return model_part(graph).nodes
 
 
 class _RoleFinder:
@@ -64,6 +74,7 @@ class _RoleFinder:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self.role: dict[Node, str] = {}
+        self._data_sources: dict[Node, set[str]] = {}
 
     @cached_property
     def before(self) -> Mapping[Node, list[Node]]:
@@ -73,18 +84,16 @@ class _RoleFinder:
     def after(self) -> Mapping[Node, list[Node]]:
         return walk.consumers(self.graph)
 
-    @cached_property
-    def readers(self) -> Mapping[Node, list[Node]]:
-        """The consumers that take data from each node, rather than just wait for it."""
-        found = dict(self.after)
-        waited_for = {name for node in self.graph for name in node.control_inputs}
-        for node in filter(None, map(self.graph.by_name.get, waited_for)):
-            found[node] = [
-                other
-                for other in found[node]
-                if not other.control_inputs or node.name in map(names.node_of, other.inputs)
-            ]
-        return found
+    def _reads(self, consumer: Node, node: Node) -> bool:
+        """Returns whether one of a node's consumers takes data from it, and does not just wait."""
+        if not consumer.control_inputs:
+            return True
+        if consumer not in self._data_sources:
+            self._data_sources[consumer] = set(map(names.node_of, consumer.inputs))
+        return node.name in self._data_sources[consumer]
+
+    def _is_read(self, node: Node) -> bool:
+        return any(self._reads(consumer, node) for consumer in self.after[node])
 
     def machinery(self) -> dict[Node, str]:
         """Returns the role of each node that is not part of the model."""
@@ -98,21 +107,27 @@ class _RoleFinder:
                 assigns.append(node)
         if not (self.role or assigns):
             return {}
-        self._spread_to_readers()
+        border, settled = self._spread(self.role, self._takes_data), len(self.role)
         self._take_queue_fillers()
         self.role |= {node: OPTIMIZER for node in averages if node not in self.role}
         fed = self._downstream(walk.with_op(self.graph, traits.INPUT_OPS))
         for node in assigns:
             # An assignment from the model's inputs, or one that is read, is part of the model.
-            if node not in self.role and not self.readers[node]:
+            if node not in self.role and not self._is_read(node):
                 value = self.graph.by_name.get(
                     names.node_of(node.inputs[-1] if node.inputs else "")
                 )
                 if node not in fed or (value and value.op == "PlaceholderWithDefault"):
                     self.role[node] = INITIALIZER
-        self._spread_to_followers(fed)
-        self._spread_to_suppliers(fed | self._downstream(self._trained_variables()))
-        self._spread_to_followers(fed)
+
+        def follows(consumer: Node, node: Node) -> bool:
+            """Returns whether a consumer only waits for machinery, as `init` and `train` do."""
+            # A saver's result is its file name, which is an input like any other.
+            return consumer not in fed or (self.role[node] == SAVER and consumer.op == "Identity")
+
+        self._spread([*border, *islice(self.role, settled, None)], follows)
+        computed = fed | self._downstream(self._trained_variables())
+        self._spread(self._spread_to_suppliers(computed), follows)
         return self.role
 
     def _evident_role(self, node: Node) -> str | None:
@@ -129,69 +144,81 @@ class _RoleFinder:
     def _is_served(self, node: Node) -> bool:
         """Returns whether a node's result is read, or is an output of a signature."""
         outputs = (spec for s in self.graph.signatures.values() for spec in s.outputs.values())
-        return bool(self.readers[node]) or any(names.node_of(o.name) == node.name for o in outputs)
+        return self._is_read(node) or any(names.node_of(o.name) == node.name for o in outputs)
 
     def _downstream(self, starts: list[Node]) -> set[Node]:
         """Returns some nodes and all that is computed from them, as far as it has no role yet."""
-        has_role = self.role.__contains__
-        return walk.reachable(starts, lambda node: filterfalse(has_role, self.readers[node]))
+
+        def readers(node: Node) -> list[Node]:
+            return [n for n in self.after[node] if n not in self.role and self._reads(n, node)]
+
+        return walk.reachable(starts, readers)
 
     def _trained_variables(self) -> list[Node]:
         """Returns the variables that optimizers update."""
         updates = (node for node in self.role if _ROLE_OF_OP.get(node.op) == OPTIMIZER)
         return [self.before[node][0] for node in updates if self.before[node]]
 
-    def _spread_to_readers(self) -> None:
-        """Gives a role to everything that takes data from the machinery."""
-        pending = list(self.role)
-        for node in pending:
-            # Reading whether a variable is initialised is also how a model reads its first value.
-            if self.role[node] == INITIALIZER and any(r.op == "Switch" for r in self.after[node]):
-                continue
-            for reader in self.readers[node]:
-                if reader not in self.role:
-                    self.role[reader] = self._inherited_role(node)
-                    pending.append(reader)
+    def _spread(self, starts: Iterable[Node], inherits: Callable[[Node, Node], bool]) -> list[Node]:
+        """Passes roles on from node to consumer, wherever `inherits(consumer, node)` allows.
 
-    def _spread_to_followers(self, fed: set[Node]) -> None:
-        """Gives a role to what only waits for machinery, like `init`, `train` and a step count."""
-        pending = list(self.role)
-        for node in pending:
-            for other in filterfalse(self.role.__contains__, self.after[node]):
-                # A saver's result is its file name, which is an input like any other.
-                is_saved = self.role[node] == SAVER and other.op == "Identity"
-                if is_saved or other not in fed:
-                    self.role[other] = self._inherited_role(node)
-                    pending.append(other)
-
-    def _spread_to_suppliers(self, computed: set[Node]) -> None:
-        """Gives a role to what only the machinery reads.
-
-        The model is never among it, although gradients read that too.
+        Returns the nodes at which it stopped, which have a consumer that it left without a role.
         """
-        idle = self._idle_reads()
-        waiting = {node: len(after) for node, after in self.after.items()}
-        for node in idle:
-            for supplier in self.before[node]:
-                waiting[supplier] -= 1
-        pending = list(self.role)
+        role, after, pending, border = self.role, self.after, list(starts), []
         for node in pending:
-            for supplier in self.before[node]:
-                waiting[supplier] -= 1
-                if waiting[supplier] or supplier in self.role:
+            for consumer in after[node]:
+                if consumer in role:
                     continue
-                found = {
-                    self.role[consumer] for consumer in self.after[supplier] if consumer not in idle
-                }
-                role = min(found, key=_PRECEDENCE.index)
+                if inherits(consumer, node):
+                    role[consumer] = OPTIMIZER if role[node] == GRADIENT else role[node]
+                    pending.append(consumer)
+                elif node not in border[-1:]:
+                    border.append(node)
+        return border
+
+    def _takes_data(self, consumer: Node, node: Node) -> bool:
+        """Returns whether a consumer takes the machinery's data, and so belongs to it."""
+        if self.role[node] == INITIALIZER and node in self._switched:
+            return False  # A model reads its first value by asking whether it is initialised.
+        return self._reads(consumer, node)
+
+    @cached_property
+    def _switched(self) -> set[Node]:
+        """The nodes that a Switch reads or waits for."""
+        return {
+            node for switch in walk.with_op(self.graph, ["Switch"]) for node in self.before[switch]
+        }
+
+    def _spread_to_suppliers(self, computed: set[Node]) -> list[Node]:
+        """Gives a role to what only the machinery reads, and returns those nodes.
+
+        The model is never among them, although gradients read that too.
+        """
+        idle, settled = self._idle_reads(), len(self.role)
+        before, after, role_of = self.before, self.after, self.role
+        waiting = {node: len(others) for node, others in after.items() if node not in role_of}
+        for node in idle:
+            for supplier in filter(waiting.__contains__, before[node]):
+                waiting[supplier] -= 1
+        pending = list(role_of)
+        for node in pending:
+            for supplier in before[node]:
+                if supplier not in waiting:
+                    continue
+                waiting[supplier] -= 1
+                if waiting[supplier]:
+                    continue
+                found = {role_of[other] for other in after[supplier] if other not in idle}
+                role = next(filter(found.__contains__, _PRECEDENCE))
                 is_source = not supplier.inputs
                 is_model = supplier in computed and not is_source and not found & {PIPELINE, SAVER}
                 if is_model and not self._is_batch_statistic(supplier):
                     continue
                 if supplier.op in traits.VARIABLE_OPS and role == GRADIENT:
                     role = OPTIMIZER
-                self.role[supplier] = role
+                role_of[supplier] = role
                 pending.append(supplier)
+        return pending[settled:]
 
     def _is_batch_statistic(self, node: Node) -> bool:
         """Returns whether a node only hands a batch's mean or variance to a moving average."""
@@ -225,10 +252,6 @@ class _RoleFinder:
         if last := [node for node in dequeues if node not in upstream]:
             earlier = self._downstream([node for node in dequeues if node in upstream])
             self.role |= dict.fromkeys(earlier - self._downstream(last), PIPELINE)
-
-    def _inherited_role(self, node: Node) -> str:
-        """Returns the role that a node passes on to its consumers."""
-        return OPTIMIZER if self.role[node] == GRADIENT else self.role[node]
 
 
 # A variable is saved and initialised too, but what it is for says most about it.

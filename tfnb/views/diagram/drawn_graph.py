@@ -151,11 +151,9 @@ def _select_model(graph: Graph, stored: Graph, options: Options) -> DrawnGraph:
         fed = [spec.name for spec in model.signature(signature).inputs.values()]
         part, notes = _needed_for(model, results + fed), [_signature_note(stored, signature)]
     else:
-        part, notes = _part_of(shown, roles.model_nodes(shown)), []
+        part, notes = roles.model_part(shown), []
         results = [*options.outputs] or [node.name for node in boundary.output_nodes(shown)]
-        aside = Counter(roles.roles(shown).values())
-        del aside[roles.MODEL]
-        if aside:
+        if aside := Counter(roles.machinery(shown).values()):
             counts = ", ".join(f"{count:,} {role}" for role, count in aside.most_common())
             notes.append(Note(f"Set aside: {counts} nodes", f"{everything} shows them"))
     flattening = model.origin.flattening
@@ -206,11 +204,6 @@ def _plain(graph: Graph) -> Graph:
     return graph.with_origin(flattening=None) if graph.origin.flattening else graph
 
 
-def _part_of(graph: Graph, nodes: list[Node]) -> Graph:
-    """Returns a graph of some of a graph's nodes: itself, with all that is known of it, for all."""
-    return graph if len(nodes) == len(graph) else graph.with_nodes(nodes)
-
-
 def _signature_note(stored: Graph, signature: str) -> Note:
     """Returns the note that names the signature or saved function drawn, and the others."""
     kind = "signature" if signature in stored.signatures else "function"
@@ -249,7 +242,8 @@ def _needed_for(graph: Graph, tensors: list[str]) -> Graph:
     before = walk.producers(graph)
     ends = [graph[name] for name in map(names.node_of, tensors) if name in graph]
     needed = walk.reachable(ends, before.__getitem__)
-    return _part_of(graph, [node for node in graph if node in needed]) if needed else graph
+    is_whole = len(needed) in (0, len(graph))
+    return graph if is_whole else graph.with_nodes(node for node in graph if node in needed)
 
 
 def _holds_target(graph: Graph, options: Options) -> bool:

@@ -108,7 +108,7 @@ def _runs(
 ) -> Iterator[tuple[int, int, int]]:
     """Yields the start, period and count of runs, taking the longest at each position.
 
-    `is_seam` says where a copy may begin or end, and `can_shift` whether a run starts a unit later.
+    `is_boundary` says where a copy may begin or end, and `can_shift` whether a run starts later.
     """
     start = 0
     while start < len(patterns):
