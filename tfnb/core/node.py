@@ -140,7 +140,8 @@ class Node(Immutable, _Fields):
         op = self.op if op is None else op
         stated, config = self.attrs, self.op_config
         if attrs or op != self.op:
-            changed = _normalize_attrs(op, {**stated.changed, **(attrs or {})})
+            kept = stated.changed if op == self.op else _normalize_attrs(op, stated.changed)
+            changed = FrozenDict({**kept, **_normalize_attrs(op, attrs or {})})
             stated, config = Attrs(stated.message, changed), OpConfig()
         return assemble(
             self.name if name is None else name,
