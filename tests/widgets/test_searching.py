@@ -146,3 +146,15 @@ def test_a_pattern_is_shown_inside_calls(model, pattern, every_node):
 def test_a_pattern_finds_only_the_signature_that_is_drawn(corpus):
     explorer = tfnb.explore(corpus / "sm_tf2_half_plus_two")
     assert explorer.search("Add(Mul(a, x), b)") == ["Add"]
+
+
+def test_typing_builds_the_index_and_enter_sends_the_outcome_in_one_message(monkeypatch):
+    explorer, sent = tfnb.explore("digits"), []
+    viewer, box = explorer._viewer, explorer._tools.search
+    monkeypatch.setattr(viewer, "_send", lambda message, buffers=None: sent.append(message))
+    box.value = "soft"
+    assert viewer.navigator.locations[0]._indexes and not sent and not explorer.selection
+    box.entered += 1
+    busy, outcome = (message["state"] for message in sent)
+    assert busy == {"status": {"busy": True}} and {"status", "paint", "panel"} <= outcome.keys()
+    assert explorer.selection == ("probabilities",)

@@ -37,6 +37,7 @@ class Toolbar(w.Box):  # type: ignore[misc]
             placeholder="Search names, ops, sizes or attributes, or a pattern: Relu(Add(x, y))"
         )
         self.search.observe(lambda change: self._on_enter(change.new - change.old), "entered")
+        self.search.observe(self._on_typing, "value")
         self.search.add_class("tfnb-search").add_class("tfnb-wide")
         self.colour = w.Dropdown(options=_colour_options(MODES), _dom_classes=["tfnb-colour"])
         views = [("Overview", False), ("Every node", True)]
@@ -75,6 +76,12 @@ class Toolbar(w.Box):  # type: ignore[misc]
     def _on_change(self, action: Callable[[Navigator], object], change: object) -> None:
         if not self._is_syncing:
             self._viewer.act(action)
+
+    def _on_typing(self, change: object) -> None:
+        """Builds the search index while the user is still typing the first query."""
+        if self._viewer.navigator and not self._is_syncing:
+            location = self._viewer.navigator.locations[0]
+            location.index(location.prefers_stored)
 
     def _on_enter(self, presses: int) -> None:
         """Searches for a new query, and goes to the next hit at each further press of Enter.

@@ -74,17 +74,18 @@ class Viewer(anywidget.AnyWidget):
         """Runs an action that the user asked for, and shows its outcome or error on the page."""
         self.status = {"busy": True}
         error = ""
-        try:
-            if self.navigator:
-                with explaining_system_errors():
-                    action(self.navigator)
-                    self.refresh()
-        except TfnbError as failure:
-            error = str(failure)
-        finally:
-            self._serial += 1
-            self.is_settling = bool(self.view) and self._still[0] != self._still_content()
-            self.status = {"error": error, "done": self._serial, "settling": self.is_settling}
+        with self.hold_sync():  # One message brings the outcome, and ends the sign of work.
+            try:
+                if self.navigator:
+                    with explaining_system_errors():
+                        action(self.navigator)
+                        self.refresh()
+            except TfnbError as failure:
+                error = str(failure)
+            finally:
+                self._serial += 1
+                self.is_settling = bool(self.view) and self._still[0] != self._still_content()
+                self.status = {"error": error, "done": self._serial, "settling": self.is_settling}
 
     @garbage_collection.paused()
     def refresh(self) -> None:
