@@ -49,14 +49,14 @@ def test_the_explorer_sums_every_copy(mode, total):
         x = net.add("Add", x, net.conv(x))
     net.add("Softmax", x)
     view = GraphView(net.graph(), None, False, None)
-    (colour, legend), remark = colours.colouring(view, mode)
+    colour, legend, remark = colours.colouring(view, mode)
     assert labels_by_box(view.picture, colour, legend)["conv2d_1/Conv2D"] == legend[2][0] == total
     assert remark.endswith("summed in a box and all its copies")
 
 
 def test_an_unknown_cost_is_not_shown_as_none():
     view = GraphView(sketch("x Placeholder", "y MatMul x x", "z Relu y"), None, False, None)
-    labels = labels_by_box(view.picture, *colours.colouring(view, "multiply-adds")[0])
+    labels = labels_by_box(view.picture, *colours.colouring(view, "multiply-adds")[:2])
     assert labels == {"x": "none", "y": "unknown", "z": "none"}
 
 

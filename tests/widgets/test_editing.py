@@ -109,7 +109,7 @@ def test_the_view_stays_and_speaks_of_the_edited_graph():
     explorer = tfnb.explore("tiny_resnet", input_shapes={"image": [5, 32, 32, 3]}, colors=colours)
     explorer._tools.table.value = True
     explorer.selection = "block_3/conv_a/Conv2D"
-    explorer._viewer.navigator.graph_view.keep_open()
+    explorer._viewer.navigator.graph_view.groups.keep_open()
     before, layout = boxes(explorer), explorer._viewer.view["of"]
     assert not edit(explorer, "block_3/add", "rename", "block_3/sum")
     assert explorer.selection == ("block_3/sum",) == tuple(explorer._viewer.page["selected"])

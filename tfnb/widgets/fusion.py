@@ -159,7 +159,7 @@ class FusionForm(RewriteForm):
         self._apply.disabled = self._plan is None
         self._viewer.colors = highlights
         if navigator := self._viewer.navigator:
-            navigator.graph_view.unroll_around(highlights.labels)
+            navigator.graph_view.groups.unroll_around(highlights.labels)
         self._set_picking()
 
     def _planned(self, graph: Graph, inputs: list[str], outputs: list[str]) -> FusionPlan:

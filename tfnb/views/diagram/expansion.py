@@ -8,7 +8,7 @@ from tfnb.views.diagram.units import Kind, Unit
 from tfnb.views.families import family
 
 _MAX_SLICES = 10
-_MAX_LEVEL_WIDTH = 64
+MAX_LEVEL_WIDTH = 64
 # With fewer boxes than this, there is room to open groups that have no main op too.
 _SPARSE = 12
 
@@ -47,7 +47,7 @@ def count_boxes(top: list[Unit], opened: set[Unit]) -> int:
 
 def expand_to_fit(top: list[Unit], max_boxes: int) -> tuple[list[Unit], set[Unit]]:
     """Returns the top level, sliced if it is too large, and the groups to open."""
-    max_width = max(min(max_boxes, _MAX_LEVEL_WIDTH), max_boxes // 2)
+    max_width = max(min(max_boxes, MAX_LEVEL_WIDTH), max_boxes // 2)
     top = slice_level(top, max_width)
     has_main = any(unit.main for unit in top)
     count, opened = len(top), set[Unit]()

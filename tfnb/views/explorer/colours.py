@@ -1,12 +1,11 @@
 """Colours the explorer's boxes in each of the ways that it offers."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from tfnb.analysis.weights import weight_of
 from tfnb.errors import TfnbError, choices
 from tfnb.views.diagram import palette
-from tfnb.views.diagram.picture import Box
 from tfnb.views.explorer import readiness_colours
 from tfnb.views.explorer.graph_view import GraphView
 from tfnb.views.flow import value_colours
@@ -16,17 +15,6 @@ MODES = ("family", "dtype", "device", "parameters", "multiply-adds", *readiness_
 # These need the values of a run.
 VALUE_MODES = ("range", "sparsity", "time")
 _OPEN_SHAPES = "If an input's shape is open, set it in Shapes"
-
-Colouring = tuple[Callable[[Box], str], palette.Legend]
-
-
-def colouring(graph_view: GraphView, colors: Any) -> tuple[Colouring, str]:
-    """Returns the colour function and the legend for a view, and a remark for the legend.
-
-    `colors` is one of `MODES` or `VALUE_MODES`, or what `diagram` takes.
-    """
-    colour, legend, remark = _colouring(graph_view, colors)
-    return (colour, legend), remark
 
 
 def needs_values(colors: Any) -> bool:
@@ -41,7 +29,8 @@ def with_names(colors: Any, renames: Mapping[str, str]) -> Any:
     return {renames.get(name, name): value for name, value in colors.items()}
 
 
-def _colouring(graph_view: GraphView, colors: Any) -> palette.Colouring:
+def colouring(graph_view: GraphView, colors: Any) -> palette.Colouring:
+    """Returns a view's colours for one of `MODES` or `VALUE_MODES`, or for what `diagram` takes."""
     picture, graph = graph_view.picture, graph_view.nodes
     shown = (node for box in picture.boxes for node in box.nodes)
     if not isinstance(colors, str):

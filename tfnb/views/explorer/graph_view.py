@@ -1,6 +1,5 @@
-"""Tracks which groups are open in the view of one graph or function body."""
+"""Defines the view of one graph or function body, and finds its nodes in its picture."""
 
-from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import cached_property
 
@@ -10,27 +9,22 @@ from tfnb.core import bodies, remote, walk
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.model.resolver import ResolvedShapes
-from tfnb.views.diagram import expansion
 from tfnb.views.diagram.compose import Hierarchy
 from tfnb.views.diagram.drawn_graph import DrawnGraph, select_graph
 from tfnb.views.diagram.labels import Labeller
 from tfnb.views.diagram.options import Options
-from tfnb.views.diagram.picture import Box, Frame, Picture
+from tfnb.views.diagram.picture import Box, Picture
 from tfnb.views.diagram.units import Kind, Leaf, Unit
-from tfnb.views.explorer.counterparts import Counterparts
+from tfnb.views.explorer.open_groups import OpenGroups
 from tfnb.views.flow.overlay import Overlay
 from tfnb.views.flow.timeline import Timeline
-
-_MAX_LEVEL_WIDTH = 64
-# Beyond this, the groups that were opened longest ago close again, to keep layout quick.
-_MAX_BOXES = 300
 
 
 class GraphView:
     """A view of one graph or function body, whose groups open and close.
 
     Attributes:
-        picture: The picture with the groups that are open now.
+        groups: Which of its groups are open.
         stored: The graph as it was loaded.
         function: The name of the function that is shown, or None for the graph itself.
         as_stored: Whether it shows every node in its name scope, and not the model's structure.
@@ -59,12 +53,12 @@ class GraphView:
         self.overlay, self.options = overlay, overlay.options(options) if overlay else options
         self._hierarchy = Hierarchy(graph, self.options)
         self.drawn_graph = self._hierarchy.drawn_graph
-        self._initially_opened = set(self._hierarchy.opened)
-        self._recent: list[Unit] = []
-        self._unrolled: dict[Unit, list[Unit]] = {}
-        # What was open, and what was unrolled, before a search began to open things.
-        self._before_search: tuple[set[Unit], set[Unit]] | None = None
-        self.picture: Picture = self._hierarchy.picture()
+        self.groups = OpenGroups(self._hierarchy)
+
+    @property
+    def picture(self) -> Picture:
+        """Returns the picture with the groups that are open now."""
+        return self.groups.picture
 
     @property
     def nodes(self) -> Graph:
@@ -97,10 +91,6 @@ class GraphView:
     def op_names(self) -> list[str]:
         """Returns the names of the ops that the view is made of, in sight or not."""
         return [leaf.name for leaf in self._hierarchy.ops]
-
-    def repaint(self) -> None:
-        """Makes the picture again, for another moment of its run."""
-        self.picture = self._hierarchy.picture()
 
     def node(self, name: str) -> Node:
         """Returns the node of a name, even one that the view leaves out."""
@@ -183,150 +173,9 @@ class GraphView:
             functions.sort(key=lambda name: name != getattr(body, "name", None))
         return [*functions, node.name] if node.op == remote.OP else functions
 
-    def open(self, unit: Unit) -> None:
-        """Opens a group.
-
-        A repeat opens to its first copy, and if it is open already, to all its copies.
-        """
-        self.keep_open()
-        self._open(unit, unroll=unit in self._hierarchy.opened or expansion.is_simple(unit))
-        self._redraw(unit.leaves()[0])
-
-    def close(self, unit: Unit) -> None:
-        """Closes a group and every group inside it."""
-        self.keep_open()
-        self._close(unit)
-        self.picture = self._hierarchy.picture()
-
-    def open_as_in(self, other: "GraphView", renames: Mapping[str, str]) -> None:
-        """Opens and closes groups to match a view of the same graph, or of it before an edit.
-
-        An edit may group the ops anew. A new group opens if its ops were in several boxes.
-        """
-        opened = other._hierarchy.opened
-        kinds = ((unit, Kind.REPEAT if unit in other._unrolled else unit.kind) for unit in opened)
-        earlier = Counterparts(kinds, other.picture, renames)
-        self._hierarchy.opened, pending = set(), list(self._hierarchy.top)
-        while pending:
-            unit = pending.pop()
-            is_split = earlier.was_split(unit)
-            match = earlier.of(unit)
-            if match and not is_split and match.size > unit.size and unit.size > 1:
-                continue  # It is a closed part of that group.
-            if match or (is_split and unit.kind is not Kind.LAYER):
-                self._open(unit, match in other._unrolled if match else expansion.is_simple(unit))
-                if match not in other._hierarchy.framed:
-                    self._hierarchy.framed.discard(unit)
-                    self._recent.remove(unit)
-                pending += expansion.visible_children(unit)
-        self.picture = self._hierarchy.picture()
-
-    def group_like(self, unit: Unit, other: "GraphView", renames: Mapping[str, str]) -> Unit | None:
-        """Returns the group in the picture that has the ops of another view's group, if any."""
-        earlier = Counterparts([(unit, unit.kind)], other.picture, renames)
-        alike = filter(earlier.of, self._drawn_units())
-        return min(alike, key=lambda found: abs(found.size - unit.size), default=None)
-
-    def _drawn_units(self) -> list[Unit]:
-        """Returns the unit of each frame and each box in the picture."""
-        drawn: list[Box | Frame] = [*self.picture.frames(), *self.picture.boxes]
-        return [item.unit for item in drawn if item.unit]
-
-    def keep_open(self) -> None:
-        """Keeps the groups that a search has opened from closing at its next hit."""
-        self._before_search = None
-
-    def reset(self) -> None:
-        """Goes back to the groups that were open at first."""
-        self.keep_open()
-        for unit in list(self._unrolled):
-            self._close(unit)
-        self._hierarchy.opened, self._hierarchy.framed = set(self._initially_opened), set()
-        self._recent.clear()
-        self.picture = self._hierarchy.picture()
-
     def reveal(self, name: str, is_hit: bool) -> None:
         """Opens what hides a node. A search's hit closes what the hit before it opened."""
-        before = set(self._hierarchy.opened), set(self._unrolled)
-        if not is_hit:
-            self.keep_open()
-        elif self._before_search:
-            opened, unrolled = self._before_search
-            for unit in self._unrolled.keys() - unrolled:
-                self._roll_up(unit)
-            self._hierarchy.opened &= opened
-        else:
-            self._before_search = before
-        leaf = self._leaf_of.get(name)
-        self._open_to(leaf)
-        if (self._hierarchy.opened, set(self._unrolled)) != before:
-            self._redraw(leaf)
-
-    def unroll_around(self, names: Collection[str]) -> None:
-        """Shows all the copies of each repeat in the picture that hides some of these nodes.
-
-        A repeat draws its first copy only, so it cannot colour the others differently.
-        """
-        while hiding := [
-            unit
-            for unit in self._drawn_units()
-            if unit.kind is Kind.REPEAT
-            if any(leaf.name in names for copy in unit.children[1:] for leaf in copy.leaves())
-            if len(self.picture.boxes) + len(unit.children) <= _MAX_BOXES
-        ]:
-            unit, first = hiding[0], hiding[0].children[0]
-            if unit in self._hierarchy.opened and not expansion.is_simple(first):
-                self._open(first, unroll=False)  # Its contents were in sight, and stay so.
-            self._open(unit, unroll=True)
-            self.picture = self._hierarchy.picture()
-
-    def _open_to(self, leaf: Leaf | None) -> None:
-        """Opens the groups around a leaf, stopping at the layer that holds it."""
-        units = self._hierarchy.top
-        while leaf and leaf not in units:
-            unit = next(u for u in units if leaf in u.leaves())
-            if unit.kind is Kind.LAYER:
-                break
-            is_first = leaf in unit.children[0].leaves()
-            unroll = unit.kind is Kind.REPEAT and (not is_first or expansion.is_simple(unit))
-            if unroll or unit not in self._hierarchy.opened:
-                self._open(unit, unroll)
-            units = expansion.visible_children(unit)
-
-    def _open(self, unit: Unit, unroll: bool) -> None:
-        if unit.kind is Kind.REPEAT and unroll:
-            self._unrolled[unit], unit.kind = unit.children, Kind.SLICE
-        holder = unit.children[0] if unit.kind is Kind.REPEAT else unit
-        if holder.kind not in (Kind.REPEAT, Kind.LAYER):
-            holder.children = expansion.slice_level(holder.children, _MAX_LEVEL_WIDTH)
-        self._hierarchy.opened.add(unit)
-        self._hierarchy.framed.add(unit)
-        self._recent.append(unit)
-
-    def _close(self, unit: Unit) -> None:
-        for inner in walk.reachable([unit], lambda u: u.children):
-            self._hierarchy.opened.discard(inner)
-            if inner in self._unrolled:
-                self._roll_up(inner)
-
-    def _roll_up(self, unit: Unit) -> None:
-        """Turns an unrolled repeat back into one that shows only its first copy."""
-        unit.children, unit.kind = self._unrolled.pop(unit), Kind.REPEAT
-
-    def _redraw(self, target: Leaf | None) -> None:
-        """Rebuilds the picture, and closes the oldest groups while it has too many boxes.
-
-        The groups around `target` stay open.
-        """
-        self.picture = self._hierarchy.picture()
-        self._recent = [unit for unit in self._recent if unit in self._hierarchy.opened]
-        for unit in list(self._recent):
-            if len(self.picture.boxes) <= _MAX_BOXES:
-                break
-            if target not in unit.leaves():
-                self._recent.remove(unit)
-                self._close(unit)
-                self.picture = self._hierarchy.picture()
+        self.groups.reveal(self._leaf_of.get(name), is_hit)
 
     def trace_from(self, starts: list[str], upstream: bool) -> set[str]:
         """Returns the nodes that these depend on, or that depend on them.

@@ -75,12 +75,8 @@ class Location:
         if lacking and as_written.keeps_functions(overview.nodes, overview.options):
             opened = GraphView(self.graph, self.function, False, self.input_shapes, lacking)
             if any(name in opened.drawn_graph.whole for name in lacking):
-                self._named, self.views, self._indexes, self.tables = (
-                    lacking,
-                    {False: opened},
-                    {},
-                    {},
-                )
+                self._named, self.views = lacking, {False: opened}
+                self._indexes, self.tables = {}, {}
 
     def show(
         self, graph: Graph, input_shapes: ResolvedShapes | None, renames: Mapping[str, str]
@@ -96,6 +92,6 @@ class Location:
         for as_stored, view in earlier.items():
             new = self.view(as_stored)
             if new.overlay is view.overlay or new.op_names == view.op_names:
-                new.open_as_in(view, renames)
+                new.groups.open_as_in(view.groups, renames)
         if table:
             self.table.turn_to(table)

@@ -12,6 +12,7 @@ from tfnb.model.choose import usual_model
 from tfnb.model.lookup import GraphWithViews
 from tfnb.model.resolver import ResolvedShapes
 from tfnb.tracing.api import Trace
+from tfnb.views.diagram.palette import Colouring
 from tfnb.views.diagram.picture import Box, Frame
 from tfnb.views.diagram.units import Kind, Leaf, Unit
 from tfnb.views.explorer import colours, pattern_search, readiness_colours, stepping
@@ -52,7 +53,7 @@ class Navigator:
         self.query, self.results, self.hit_at, self.moves = "", Results(), 0, 0
         self.revision, self.is_before_hit = 0, False
         self.choice, self._arrangement = Choice(), Arrangement()
-        self._last_colouring: tuple[object, Any, Any] = (None, None, None)
+        self._last_colouring: tuple[object, Any, Colouring] | None = None
 
     @property
     def graph_view(self) -> GraphView:
@@ -123,9 +124,8 @@ class Navigator:
     def pin_refused(self, colors: Any) -> None:
         """Makes the overview draw every node that the chosen colours mark as refused."""
         top = self.locations[0]
-        if (
-            refused := readiness_colours.refused(top.graph, top.input_shapes, colors)
-        ) != top.pinned:
+        refused = readiness_colours.refused(top.graph, top.input_shapes, colors)
+        if refused != top.pinned:
             top.pinned = refused
             top.show(top.graph, top.input_shapes, {})
             self._set_selection(self.selection, None)
@@ -146,7 +146,7 @@ class Navigator:
 
     def _repaint(self) -> None:
         for view in self.locations[0].views.values():
-            view.repaint()
+            view.groups.repaint()
         self.revision += 1
 
     def step_by(self, count: int) -> None:
@@ -166,14 +166,16 @@ class Navigator:
 
         If the selected nodes are gone, the first of `heirs` that is left is selected.
         """
-        earlier, model = self.graph_view, usual_model(graph)
+        earlier, model = self.graph_view.groups, usual_model(graph)
         top, *inside = self.locations
         top.show(graph, input_shapes, renames)
         self.locations = [top, *takewhile(lambda at: at.function in model.functions, inside)]
         for location in self.locations[1:]:
             location.show(model, input_shapes, renames)
         view = self.graph_view
-        group = self.selected_group and view.group_like(self.selected_group, earlier, renames)
+        group = self.selected_group and view.groups.group_like(
+            self.selected_group, earlier, renames
+        )
         moved = (renames.get(name, name) for name in self.selection)
         nodes = [node.name for node in view.nodes_in(group)] if group else moved
         left = [name for name in nodes if name in view.drawn_graph.whole]
@@ -186,17 +188,16 @@ class Navigator:
         self.hit_at = self.hit_at % max(len(found), 1) if at is None else at
         self.revision += 1
 
-    def colouring(self, colors: Any) -> tuple[colours.Colouring, str]:
-        """Returns `colours.colouring` for the current picture, and caches the last answer."""
-        picture, used, _ = self._last_colouring
-        if picture is not self.graph_view.picture or used is not colors:
-            self._last_colouring = (
-                self.graph_view.picture,
+    def colouring(self, colors: Any) -> Colouring:
+        """Returns the colours of the current picture, and caches the last answer."""
+        picture, last = self.graph_view.picture, self._last_colouring
+        if last is None or last[0] is not picture or last[1] is not colors:
+            last = self._last_colouring = (
+                picture,
                 colors,
                 colours.colouring(self.graph_view, colors),
             )
-        result: tuple[colours.Colouring, str] = self._last_colouring[2]
-        return result
+        return last[2]
 
     def set_as_stored(self, as_stored: bool) -> None:
         """Switches between the overview and the view of every node.
@@ -254,7 +255,7 @@ class Navigator:
 
         With `add`, these nodes join the selection, or leave it if they are all in it.
         """
-        self.graph_view.keep_open()
+        self.graph_view.groups.keep_open()
         unit = item.unit if item else None
         if isinstance(item, Box) and not item.is_group and item.copies == 1:
             nodes, unit = [node.name for node in item.nodes[:1]], None
@@ -277,19 +278,19 @@ class Navigator:
             if inner := self.graph_view.step_in_targets(unit.node):
                 self.enter(inner[0])
         elif unit and (isinstance(item, Box) or unit.kind is Kind.REPEAT):
-            self.graph_view.open(unit)
+            self.graph_view.groups.open(unit)
             self.anchor = unit
 
     def close(self, item: Box | Frame) -> None:
         """Closes a frame, or the one around a box."""
         around = [f for f in self.graph_view.picture.frames() if f is item or item in f.contents]
         if around and (unit := around[-1].unit):
-            self.graph_view.close(unit)
+            self.graph_view.groups.close(unit)
             self.anchor = unit
 
     def reset(self) -> None:
         """Goes back to the groups that were open at first in the current view."""
-        self.graph_view.reset()
+        self.graph_view.groups.reset()
         self.anchor = None
 
     def enter(self, name: str) -> None:

@@ -55,7 +55,7 @@ def _highlighted_boxes(navigator: Navigator, colors: Any) -> list[Box]:
 def view(navigator: Navigator, direction: str, colors: Any) -> Data:
     """Returns the viewer's `view` trait: the SVG, and what each box and frame in it is."""
     graph_view, items = navigator.graph_view, items_of(navigator)
-    (colour, _), _ = navigator.colouring(colors)
+    colour = navigator.colouring(colors).colour
     inputs = (box for box in graph_view.picture.boxes if box.mark is Mark.INPUT)
     nans = [box for box in graph_view.picture.boxes if box.state is State.NAN]
     starts = set(_highlighted_boxes(navigator, colors) or nans or inputs)
@@ -101,7 +101,7 @@ def paint(navigator: Navigator, colors: Any) -> Data:
     These change without a new layout.
     """
     graph_view, items = navigator.graph_view, items_of(navigator)
-    (colour, legend), remark = navigator.colouring(colors)
+    colour, legend, remark = navigator.colouring(colors)
     keys = {shown: key for key, shown in items.items()}
 
     def boxes(nodes: Iterable[str]) -> list[str]:
