@@ -2,7 +2,9 @@ import os
 import tracemalloc
 
 import numpy as np
+import pytest
 
+import tfnb
 from tfnb.io.arrays import load_arrays, save_arrays
 
 
@@ -24,3 +26,10 @@ def test_a_pipe_gets_the_same_bytes_as_a_file(tmp_path):
     os.close(writing)
     with open(reading, "rb") as pipe:
         assert pipe.read() == save_arrays(arrays, tmp_path / "x.npz").read_bytes()
+
+
+def test_a_damaged_header_is_refused(tmp_path):
+    np.save(path := tmp_path / "x.npy", np.ones(3))
+    path.write_bytes(path.read_bytes().replace(b"{", b" ", 1))
+    with pytest.raises(tfnb.TfnbError, match=r"cannot read the array in .*x\.npy"):
+        tfnb.run("tfadd", feeds={"x_const": path})

@@ -148,7 +148,7 @@ class Probe(InferredGraph):
         self._fed = given
         self._current: Node | None = None
         trail.probes[scope] = self
-        super().__init__(graph, {}, self._infer_call)
+        super().__init__(graph, {}, self._infer_call, trail.graph)
 
     def site(self, node: Node) -> Site:
         """Returns where a node of this graph is in the whole model."""
