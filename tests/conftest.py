@@ -84,32 +84,43 @@ def large(tf1, tmp_path_factory):
     return path
 
 
-@pytest.fixture(scope="session")
-def exports(tf2, tmp_path_factory):
-    """A folder of small SavedModels by name: the oracle's cases, and those of `exports.py`."""
-    # The workers of one run share it, since TensorFlow takes long to write them.
+def _written_once(tmp_path_factory, name, write):
+    """Returns a folder that `write` fills. A run's workers share it, since TensorFlow is slow."""
     base = tmp_path_factory.getbasetemp()
-    folder = (base.parent if os.environ.get("PYTEST_XDIST_WORKER") else base) / "exports"
+    folder = (base.parent if os.environ.get("PYTEST_XDIST_WORKER") else base) / name
     if not folder.exists():
         scratch = tmp_path_factory.mktemp("writing")
-        tf2.run(tf2.python.with_name("make_cases.py"), scratch, *saved_models.CASES)
-        tf2.script("exports", scratch)
+        write(scratch)
         with contextlib.suppress(OSError):  # Another worker was quicker.
             scratch.rename(folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def exports(tf2, tmp_path_factory):
+    """A folder of small SavedModels by name: the oracle's cases, and those of `exports.py`."""
+
+    def write(folder):
+        tf2.run(tf2.python.with_name("make_cases.py"), folder, *saved_models.CASES)
+        tf2.script("exports", folder)
+
+    return _written_once(tmp_path_factory, "exports", write)
 
 
 @pytest.fixture(scope="session")
 def conversions(tf2, tmp_path_factory):
     """A folder of the `.tflite` files that `lite_models.py` converts, and of their sources."""
-    base = tmp_path_factory.getbasetemp()
-    folder = (base.parent if os.environ.get("PYTEST_XDIST_WORKER") else base) / "conversions"
-    if not folder.exists():
-        scratch = tmp_path_factory.mktemp("converting")
-        tf2.script("lite_models", scratch, examples.FOLDER)
-        with contextlib.suppress(OSError):  # Another worker was quicker.
-            scratch.rename(folder)
-    return folder
+
+    def write(folder):
+        tf2.script("lite_models", folder, examples.FOLDER)
+
+    return _written_once(tmp_path_factory, "conversions", write)
+
+
+@pytest.fixture
+def empty_folder(tmp_path, monkeypatch):
+    """Makes an empty folder the working folder."""
+    monkeypatch.chdir(tmp_path)
 
 
 @pytest.fixture

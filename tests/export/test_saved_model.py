@@ -7,15 +7,11 @@ import pytest
 
 import tfnb
 from tests.helpers import saved_models
+from tests.helpers.files import files_in
 from tests.helpers.saved_models import quietly
 from tfnb import TfnbError, TfnbWarning
 
 FOLD = "fold_constants fold_batch_norms"
-
-
-def contents(folder):
-    files = (path for path in sorted(folder.rglob("*")) if path.is_file())
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 
 def test_any_graph_is_served_under_the_keys_given(tfnb_cli, tf2, corpus, tmp_path):
@@ -69,7 +65,7 @@ def test_a_session_loads_it_as_tensorflow_serving_does(tf2, exports, tmp_path):
 def test_a_stored_model_is_copied_whole(name, corpus, tmp_path):
     source = corpus / name
     copy = tfnb.save(source, f"{tmp_path}/copy/")
-    assert set(contents(copy)) == set(contents(source)) - {"fingerprint.pb"}
+    assert set(files_in(copy)) == set(files_in(source)) - {"fingerprint.pb"}
     assert tfnb.load(copy).origin.meta == tfnb.load(source).origin.meta
     old, new = map(tfnb.load_checkpoint, (source, copy))
     assert list(old) == list(new) and all(np.array_equal(old[key], new[key]) for key in old)
@@ -117,18 +113,18 @@ def test_writing_over_a_model_leaves_nothing_of_it_and_all_else(exports, tmp_pat
     (folder / "notes.txt").write_text("mine")
     original = tfnb.load(folder, signature="serve")
     tfnb.save(tfnb.transform(folder, transforms=FOLD), folder)
-    assert list(contents(folder)) == ["notes.txt", "saved_model.pb"]
+    assert list(files_in(folder)) == ["notes.txt", "saved_model.pb"]
     assert tfnb.diff(original, folder, run=True).comparison.is_same
 
 
 def test_a_failed_write_leaves_the_old_folder_whole(exports, tmp_path, monkeypatch):
     folder = shutil.copytree(exports / "table_from_asset", tmp_path / "model")
-    before, graph = contents(folder), tfnb.load(exports / "keras_cnn")
+    before, graph = files_in(folder), tfnb.load(exports / "keras_cnn")
     # The variables are written by the time that the graph proves too large.
     monkeypatch.setenv("TFNB_MAX_FILE_BYTES", "2000")
     with pytest.raises(TfnbError, match="over the limit"):
         tfnb.save(graph, folder)
-    assert contents(folder) == before
+    assert files_in(folder) == before
 
 
 @pytest.mark.parametrize(
@@ -159,7 +155,7 @@ def test_other_files_are_never_replaced(exports, tmp_path):
         tfnb.save("digits", f"{tmp_path}/assets/birds.txt/")
     with pytest.raises(TfnbError, match="is for a SavedModel's signature"):
         tfnb.save("digits", tmp_path / "bare.pb", outputs="pool")
-    assert contents(tmp_path) == {"assets/birds.txt": b"mine"}
+    assert files_in(tmp_path) == {"assets/birds.txt": b"mine"}
 
 
 def test_downloads_are_written_back_whole(exports, corpus, tf2, tmp_path):

@@ -1,18 +1,10 @@
 """Uploads as the page makes them, and models as they lie on people's disks."""
 
-import io
-import zipfile
 from pathlib import Path
 
 from tfnb import examples
 
 KERAS = examples.FOLDER / "keras_digits"
-
-
-def files_in(folder, prefix=""):
-    """Returns the bytes of each file under a folder, by its path from there."""
-    found = (file for file in sorted(Path(folder).rglob("*")) if file.is_file())
-    return {prefix + file.relative_to(folder).as_posix(): file.read_bytes() for file in found}
 
 
 def loose(files):
@@ -21,14 +13,6 @@ def loose(files):
 
 def only(files, *words):
     return {name: data for name, data in files.items() if any(word in name for word in words)}
-
-
-def zipped(files):
-    data = io.BytesIO()
-    with zipfile.ZipFile(data, "w") as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return data.getvalue()
 
 
 def step(upload, buffers=(), **message):

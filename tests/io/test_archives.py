@@ -16,6 +16,7 @@ import pytest
 
 import tfnb
 from tests.helpers.containers import GRAPH, events, meta, saved_model
+from tests.helpers.files import files_in, zipped
 from tests.helpers.support import TEXT
 from tfnb import TfnbError, TfnbWarning
 from tfnb.core import limits
@@ -25,13 +26,6 @@ BINARY = GRAPH.SerializeToString()
 SAVED = saved_model(meta("serve")).SerializeToString()
 
 
-def zipped(files, method=zipfile.ZIP_DEFLATED):
-    with zipfile.ZipFile(data := io.BytesIO(), "w", method) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return data.getvalue()
-
-
 def tarred(files, mode="w"):
     with tarfile.open(fileobj=(data := io.BytesIO()), mode=mode) as archive:
         for name, content in files.items():
@@ -39,11 +33,6 @@ def tarred(files, mode="w"):
             info.size = len(content)
             archive.addfile(info, io.BytesIO(content))
     return data.getvalue()
-
-
-def files_in(folder, prefix=""):
-    found = (path for path in sorted(folder.rglob("*")) if path.is_file())
-    return {prefix + path.relative_to(folder).as_posix(): path.read_bytes() for path in found}
 
 
 def from_a_mac(files):

@@ -14,7 +14,7 @@ import pytest
 
 import tfnb
 from tests.helpers import lite
-from tests.helpers.uploads import zipped
+from tests.helpers.files import zipped
 from tfnb import TfnbError
 from tfnb.io.formats import binary
 from tfnb.io.tflite import schema

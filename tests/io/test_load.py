@@ -1,15 +1,14 @@
 import codecs
-import io
 import pickle
 import site
 import subprocess
 import sys
-import zipfile
 
 import pytest
 
 import tfnb
 from tests.helpers.containers import GRAPH, events, meta, saved_model
+from tests.helpers.files import zipped
 from tests.helpers.support import ROOT, TEXT, manifest, record, sketch
 from tfnb import TfnbError, TfnbWarning, proto
 
@@ -87,12 +86,6 @@ def test_syntax_errors_point_at_their_line(text, message):
         tfnb.parse(text)
 
 
-def zipped(name):
-    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
-        archive.writestr(name, BINARY)
-    return data.getvalue()
-
-
 WRONG = {
     "is empty": b"",
     "white space": b"\r\n",
@@ -103,8 +96,8 @@ WRONG = {
     "Git LFS pointer": b"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n",
     "HTML page": b"\n\n<!DOCTYPE html>\n<html>node { }",
     "7z archive": b"7z\xbc\xaf\x27\x1c" + bytes(20),
-    "PyTorch": zipped("resnet/data.pkl"),
-    "Keras .keras": zipped("metadata.json"),
+    "PyTorch": zipped({"resnet/data.pkl": BINARY}),
+    "Keras .keras": zipped({"metadata.json": BINARY}),
     "Keras HDF5": b"\x89HDF\r\n\x1a\n" + bytes(20),
     "TensorFlow Lite model that is cut off": b"\x1c\0\0\0TFL3" + bytes(20),
     "TensorFlow.js layers model": b'{"modelTopology": {"model_config": {"class_name": "Model"}}}',

@@ -6,14 +6,11 @@ import numpy as np
 import pytest
 
 import tfnb
+from tests.helpers.fusing import graph_of
 from tests.helpers.loops import LOOP
 from tests.helpers.support import sketch
 
 X = {"x": np.array([[1, -2, 3, -4], [5, 6, -7, 8]], "float32")}
-
-
-def graph_of(*lines):
-    return tfnb.parse("\n".join(["x = Placeholder(dtype=float32, shape=[2, 4])", *lines]))
 
 
 def fused_alike(graph, inputs, outputs, feeds=X, fetches=None, **options):

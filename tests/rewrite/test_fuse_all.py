@@ -6,15 +6,12 @@ import numpy as np
 import pytest
 
 import tfnb
+from tests.helpers.fusing import graph_of
 from tests.helpers.loops import LOOP
 from tfnb.core import edits
 
 X = {"x": np.array([[1, -2, 3, -4], [0.5, 6, -7, 8]], "float32")}
 W = [[1.0, 2.0, 3.0, 4.0], [0.5, -1.0, 2.0, 0.25], [3.0, 1.0, -2.0, 1.5]]
-
-
-def graph_of(*lines):
-    return tfnb.parse("\n".join(["x = Placeholder(dtype=float32, shape=[2, 4])", *lines]))
 
 
 def fused_alike(graph, inputs="x", outputs="a", feeds=X, fetches=None, **options):

@@ -7,6 +7,7 @@ import pytest
 
 import tfnb
 from tests.helpers import sensitive_runs, whole_graphs
+from tests.helpers.fusing import planned
 from tests.helpers.support import manifest
 from tfnb.core import edits, frames, names, walk
 from tfnb.core.effects import constant_nodes
@@ -109,14 +110,3 @@ def test_an_accepted_fusion_changes_no_result(entry, corpus):
             np.testing.assert_equal(again, expected)
             accepted += 1
     assert accepted >= 2
-
-
-def planned(graph, inputs, outputs, absorb):
-    for _ in range(5):
-        try:
-            return tfnb.plan_fusion(graph, inputs, outputs, absorb_outputs=absorb)
-        except CutError as error:
-            if error.mend is None:
-                return None
-            inputs, outputs, absorb = error.mend.inputs, error.mend.outputs, error.mend.absorb
-    return pytest.fail(f"the offered ends never work: {inputs}, {outputs}")

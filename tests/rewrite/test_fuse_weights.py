@@ -4,16 +4,13 @@ import numpy as np
 import pytest
 
 import tfnb
+from tests.helpers.fusing import graph_of
 from tests.helpers.loops import LOOP
 
 CUT = "conv_1/Relu", "conv_2/Relu"
 SIZES = {"kernel": 3 * 3 * 16 * 32, "gamma": 32, "beta": 32, "mean": 32, "variance": 32}
 IMAGES = {"image": np.random.RandomState(0).rand(3, 8, 8, 1).astype("float32")}
 X = {"x": np.array([[1, -2, 3, -4], [5, 6, -7, 8]], "float32")}
-
-
-def graph_of(*lines):
-    return tfnb.parse("\n".join(["x = Placeholder(dtype=float32, shape=[2, 4])", *lines]))
 
 
 def kept(graph, inputs, outputs, feeds):

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 import tfnb
 from tests.helpers.exact_passes import EXACT
+from tests.helpers.fusing import planned
 from tests.helpers.random_graphs import FEEDS, sample
-from tfnb.rewrite.fusion.cut import CutError
 from tfnb.rewrite.pipeline import syntax
 
 SEEDS = st.integers(0, 2**32)
@@ -86,18 +86,6 @@ def test_an_eight_bit_graph_is_valid_and_runs(seed, recipe):
     assume(any(node.op.startswith("Quantized") for node in result))
 
 
-def accepted(graph, inputs, outputs, absorb):
-    """Returns a fusion plan, following the cuts that errors offer, or None if none is offered."""
-    for _ in range(5):
-        try:
-            return tfnb.plan_fusion(graph, inputs, outputs, absorb_outputs=absorb)
-        except CutError as error:
-            if not error.mend:
-                return None
-            inputs, outputs, absorb = error.mend.inputs, error.mend.outputs, error.mend.absorb
-    return pytest.fail(f"the offered ends never work: {inputs}, {outputs}")
-
-
 def check_fusion(made, plan):
     """Checks the fused graph and its values, and returns whether they came through the new op."""
     fused, calls = plan.apply(), []
@@ -121,7 +109,7 @@ def test_an_accepted_fusion_is_valid_and_changes_nothing(seed, absorb):
     made, choice = sample(seed), random.Random(seed)
     for _ in range(20):
         ends = (choice.sample(made.tensors, choice.randint(1, 2)) for _ in range(2))
-        if (plan := accepted(made.graph, *ends, absorb)) and check_fusion(made, plan):
+        if (plan := planned(made.graph, *ends, absorb)) and check_fusion(made, plan):
             return
     # This example does not count, and Hypothesis fails if few do.
     reject()

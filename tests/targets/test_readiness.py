@@ -7,13 +7,10 @@ import pytest
 import tfnb
 from tfnb.targets import TARGETS
 
+pytestmark = pytest.mark.usefixtures("empty_folder")
+
 CURE = "transform --in_graph keras_lstm --out_graph ready/ --transforms 'set_batch_size(size=1)'"
 SHAPES = {"image": [1, 8, 8, 1]}
-
-
-@pytest.fixture(autouse=True)
-def in_scratch(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 @pytest.mark.parametrize("target", TARGETS)

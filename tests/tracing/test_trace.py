@@ -9,7 +9,7 @@ import tfnb
 from tests.helpers.loops import CYCLE, DOUBLING, MAGNITUDE, SWITCHED
 from tfnb.errors import TfnbError
 
-IMAGES, LABELS = tfnb.example_digits()
+IMAGES = tfnb.example_digits()[0]
 
 
 def uniform(*shape):

@@ -14,10 +14,7 @@ from tests.helpers.support import manifest, svg_texts
 from tests.widgets.test_widgets import send
 from tfnb.views.explorer.editing.history import EditCall
 
-
-@pytest.fixture(autouse=True)
-def in_an_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("empty_folder")
 
 
 def offered(explorer, node=None):

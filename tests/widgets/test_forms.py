@@ -12,12 +12,9 @@ import tfnb
 from tfnb.views.view import View
 from tfnb.widgets.fields import fields_in
 
+pytestmark = pytest.mark.usefixtures("empty_folder")
+
 OPEN = "y = Identity(Neg(Relu(Placeholder(dtype=float32, name='x'{}))))"
-
-
-@pytest.fixture(autouse=True)
-def _in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 def said(form):

@@ -12,8 +12,9 @@ import pytest
 import tfnb
 from tests.helpers.containers import GRAPH as LOGGED
 from tests.helpers.containers import events
+from tests.helpers.files import files_in, zipped
 from tests.helpers.support import enter
-from tests.helpers.uploads import KERAS, files_in, loose, only, send, step, zipped
+from tests.helpers.uploads import KERAS, loose, only, send, step
 from tests.io.test_tfjs import Model
 from tfnb import examples
 from tfnb.widgets.opener import Opener

@@ -6,8 +6,9 @@ import numpy as np
 from playwright.sync_api import expect
 
 import tfnb
+from tests.helpers.files import files_in
 from tests.helpers.lab import box, press
-from tests.helpers.uploads import KERAS, files_in
+from tests.helpers.uploads import KERAS
 from tfnb.core import edits
 
 
