@@ -1,12 +1,10 @@
 """Links small ES modules, and runs the results in Chromium."""
 
 import re
-import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
 
-from tests.helpers import lab, support
+from tests.helpers import lab
 from tfnb import TfnbError
 from tfnb.views import assets
 
@@ -18,15 +16,11 @@ IMPORT_DEFAULT = """async (code) => {
 
 
 @pytest.fixture(scope="module")
-def default_export():
+def default_export(chromium):
     """Returns a function that runs a module in a blank page and gives its default export."""
-    if not (chromium := shutil.which("chromium")):
-        support.lacking("there is no chromium on PATH")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=lab.CHROMIUM_FLAGS)
+    with lab.launched(chromium) as browser:
         page = browser.new_page()
         yield lambda code: page.evaluate(IMPORT_DEFAULT, code)
-        browser.close()
 
 
 @pytest.fixture

@@ -45,7 +45,7 @@ def _fields(summary: Summary) -> Fields:
         ("Ops", [", ".join(formatting.first_lines(ops, 6))] if ops else []),
         ("Weights", [_weights(summary)]),
         ("Variables", [_variables(summary)] if summary.variables else []),
-        *(summary.lite or {"Version": [version]}).items(),
+        *(summary.lite or {"Version": (version,)}).items(),
         ("Tags", [", ".join(summary.tags)] if summary.tags else []),
     ]
     for name, signature in list(summary.signatures.items())[:_MAX_LISTED]:
