@@ -1,8 +1,7 @@
 """Finds the file with the graph when the user names a folder, an archive or a checkpoint."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 from tfnb import spelling
@@ -27,34 +26,24 @@ class NoModelError(TfnbError):
     """A folder or an archive holds nothing that looks like a model."""
 
 
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Turns the system's refusal of a model's path, or of a file that it names, into our error."""
-    try:
-        yield
-    except OSError as error:
-        refused = str(error.filename or path)[:200]
-        raise TfnbError(f"cannot read {refused}: {error.strerror}") from None
-
-
 def graph_files(path: Path, other_names: Sequence[str] = ()) -> list[Place]:
     """Returns the one file to read or, for a log folder, its event files from newest to oldest.
 
     If nothing is at the path, the error suggests the nearest of its neighbours and `other_names`.
+    A path that the system refuses raises `OSError`, which `source.reading` explains.
     """
-    with reading(path):
-        place = archives.find(path)
-        if place.is_dir():
-            return in_archive(place) if isinstance(place, Member) else _in_folder(place)
-        if place.exists():
-            return [place]
-        if (meta := extended(place, ".meta")).is_file():
-            return [meta]
-        if extended(place, ".index").is_file():
-            raise wrong_files.checkpoint_error(str(place), place)
-        beside = [entry.name for entry in entries(place.parent)]
+    place = archives.find(path)
+    if place.is_dir():
+        return in_archive(place) if isinstance(place, Member) else _in_folder(place)
+    if place.exists():
+        return [place]
+    if (meta := extended(place, ".meta")).is_file():
+        return [meta]
+    if extended(place, ".index").is_file():
+        raise wrong_files.checkpoint_error(str(place), place)
     if re.match(r"[a-z][a-z0-9]+:/", path.as_posix()):
         raise TfnbError("tfnb opens local files, not URLs; download the model first")
+    beside = [entry.name for entry in entries(place.parent)]
     hint = suggestion(path.name, [*beside, *other_names])
     raise TfnbError(f"no such file or folder: {path}{hint}")
 

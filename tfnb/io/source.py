@@ -3,7 +3,8 @@
 import copy
 import io
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -126,6 +127,16 @@ class Source:
         """Returns all the bytes, or raises if they are over the limit for a file."""
         limits.FILE_BYTES.check(self.size, self.label)
         return self.read(0, self.size)
+
+
+@contextmanager
+def reading(place: Place) -> Iterator[None]:
+    """Turns the system's refusal of a path, or of a file that it leads to, into a `TfnbError`."""
+    try:
+        yield
+    except OSError as error:
+        refused = str(error.filename or place)[:200]
+        raise TfnbError(f"cannot read {refused}: {error.strerror}") from None
 
 
 class _Stream(io.RawIOBase):

@@ -20,7 +20,7 @@ from tfnb.io.formats import tflite
 from tfnb.io.open_file import unlocking_on_error
 from tfnb.io.places import Member, Place
 from tfnb.io.scratch import UnpackingError
-from tfnb.io.source import Source
+from tfnb.io.source import Source, reading
 
 _One: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 Values: TypeAlias = _One | Sequence[_One]
@@ -61,12 +61,10 @@ def load_checkpoint(checkpoint: Values) -> Checkpoint:
         return Checkpoint(" and ".join(part.name for part in parts), version, merged)
     if not isinstance(checkpoint, str | os.PathLike):
         raise TfnbError(f"a checkpoint is a path or a dict, not {type_of(checkpoint)}")
-    with unlocking_on_error():
-        try:
-            if prefix := _find(Path(os.path.expanduser(checkpoint))):
-                return _read(prefix)
-        except OSError as error:
-            raise TfnbError(f"cannot read {error.filename}: {error.strerror}") from None
+    path = Path(os.path.expanduser(checkpoint))
+    with unlocking_on_error(), reading(path):
+        if prefix := _find(path):
+            return _read(prefix)
         raise TfnbError(f"there is no checkpoint at {checkpoint}")
 
 
@@ -120,17 +118,16 @@ def saved_with(graph_file: Place, origin: Origin) -> Checkpoint | None:
     If it is damaged, that is an error only when `checkpoint_of` asks for it.
     """
     try:
-        if origin.saved_model is not None:
-            prefix = paths.find(side_files.folder_of(graph_file) / "variables" / "variables")
-        else:
-            prefix = paths.beside_meta(graph_file)
-        return _read(prefix) if prefix else None
+        with reading(graph_file):
+            if origin.saved_model is not None:
+                prefix = paths.find(side_files.folder_of(graph_file) / "variables" / "variables")
+            else:
+                prefix = paths.beside_meta(graph_file)
+            return _read(prefix) if prefix else None
     except UnpackingError:
         raise
     except TfnbError as error:
         return UnreadableCheckpoint(origin.label, str(error))
-    except OSError as error:
-        return UnreadableCheckpoint(origin.label, f"cannot read {error.filename}: {error.strerror}")
 
 
 def save_checkpoint(values: Values, path: str | os.PathLike[str], *, version: int = 1) -> Path:

@@ -12,7 +12,7 @@ from tfnb.io.checkpoint.api import saved_with
 from tfnb.io.formats import binary, events, textproto, tfjs, tflite
 from tfnb.io.open_file import unlocking_on_error
 from tfnb.io.places import Place
-from tfnb.io.source import Source
+from tfnb.io.source import Source, reading
 
 
 class Reader(NamedTuple):
@@ -75,7 +75,7 @@ def read(source: Source, index: int = 0) -> list[Graph]:
 @unlocking_on_error()
 def read_path(path: Path, index: int = 0, other_names: Sequence[str] = ()) -> list[Graph]:
     """Returns the graphs at a path, which may be a folder or lead into an archive."""
-    with locate.reading(path):
+    with reading(path):
         return _read_files(locate.graph_files(path, other_names), index)
 
 

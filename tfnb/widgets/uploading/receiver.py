@@ -169,7 +169,7 @@ def _on_disk(model: str) -> tuple[Path | None, Bundle] | None:
 
     It returns None for an example, and for a model that is no longer there.
     """
-    with suppress(TfnbError):
+    with suppress(TfnbError, OSError):
         graph = locate.graph_files(Path(model).expanduser())[0]
         folder, prefix = graph.parent, graph.parent / paths.prefix_of(graph.name)
         if graph.name in side_files.SAVED_MODELS:
