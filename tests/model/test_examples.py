@@ -37,3 +37,10 @@ def test_a_path_is_never_an_example(tmp_path, monkeypatch):
 def test_a_misspelt_name():
     with pytest.raises(tfnb.TfnbError, match="did you mean 'digits'"):
         tfnb.load("digts")
+
+
+@pytest.mark.parametrize("name", ["digits", "keras_digits", "keras_lstm_lite"])
+def test_an_error_while_loading_gives_the_name(name, monkeypatch):
+    monkeypatch.setenv("TFNB_MAX_NODES", "3")
+    with pytest.raises(tfnb.TfnbError, match=f"^{name} is over the limit of 3 nodes"):
+        tfnb.load(name)

@@ -15,13 +15,14 @@ from tfnb.io import side_files
 from tfnb.io.arrays import load_arrays
 from tfnb.io.checkpoint.api import checkpoint_of
 from tfnb.io.formats import readers
+from tfnb.io.source import Source
 
 FOLDER = Path(__file__).parent
 _FILES = {
     "digits": "digits.pb",
     "digits_eight_bit": "digits_eight_bit.pb",
-    "keras_digits": "keras_digits",
-    "keras_lstm": "keras_lstm",
+    "keras_digits": "keras_digits/saved_model.pb",
+    "keras_lstm": "keras_lstm/saved_model.pb",
     "keras_lstm_lite": "keras_lstm_lite.tflite",
     "detector": "detector.pb",
     "tiny_resnet": "tiny_resnet.pb",
@@ -53,10 +54,10 @@ def example(name: str) -> Graph:
         raise TfnbError(f"no example {name!r}{choices(name, NAMES)}")
     if name in EXAMPLES:
         return tfcompile_graph(name)
-    (graph,) = readers.read_path(FOLDER / _FILES[name])
+    (graph,) = readers.read(Source.open(FOLDER / _FILES[name], label=name))
     saved, files = checkpoint_of(graph.origin), dict(side_files.files_of(graph.origin))
     values = None if saved is None else Checkpoint(name, saved.version, saved.tensors)
-    return graph.with_origin(label=name, path=None, checkpoint=values, files=files)
+    return graph.with_origin(path=None, checkpoint=values, files=files)
 
 
 def example_digits() -> tuple[Array, Array]:
