@@ -28,3 +28,21 @@ def test_a_second_name_of_the_signature_is_no_loss(exports, tmp_path):
         warnings.simplefilter("always")
         tfnb.save(tfnb.freeze(tfnb.load(exports / "cnn")), tmp_path / "one.pb")
     assert not caught
+
+
+@pytest.mark.parametrize(
+    "cut",
+    [
+        lambda model: tfnb.freeze(model, "net/relu_2"),
+        lambda model: tfnb.transform(model, outputs="net/relu_2", transforms="fold_constants"),
+        lambda model: tfnb.freeze(model.edit().cut(outputs="net/relu_2").result()),
+    ],
+    ids=["freeze", "transform", "edit"],
+)
+def test_a_cut_model_keeps_the_second_name_of_its_signature(cut, tmp_path):
+    """A warning would fail this test."""
+    part = cut(tfnb.load("keras_digits"))
+    tfnb.save(part, tmp_path / "part.pb")
+    served = tfnb.load(tfnb.save(part, f"{tmp_path}/part/")).signatures
+    assert list(served) == ["serving_default", "serve"]
+    assert served["serve"] == served["serving_default"] and len(served["serve"].outputs) == 1

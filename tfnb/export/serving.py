@@ -83,7 +83,9 @@ def with_ends(
     outputs: Iterable[tuple[str, str]],
     chosen: Collection[str] = (),
 ) -> Graph:
-    """Returns a graph whose one signature has these keys and tensors.
+    """Returns a graph whose default signature has these keys and tensors.
+
+    So has any second name of that signature, such as Keras's `serve`. The others are dropped.
 
     With no inputs, they are the ones that the outputs need. A tensor that is given under its own
     name keeps the key that it had, unless that name is among the `chosen` keys.
@@ -108,13 +110,13 @@ def with_ends(
     for node in plain if plain or given else lacking:
         count = len(infer(graph).top.outputs[node.name])
         given += [(names.join(node.name, port),) * 2 for port in range(count)]
-    flattening = graph.origin.flattening
-    if flattening:
-        left_out = (*flattening.left_out, *list(graph.signatures)[1:])
+    kept = [other for other, signature in graph.signatures.items() if signature == old] or [name]
+    if flattening := graph.origin.flattening:
+        left_out = (*flattening.left_out, *(n for n in graph.signatures if n not in kept))
         graph = graph.with_origin(flattening=replace(flattening, left_out=left_out))
     like = signatures.messages(graph).get(name)
     message = signatures.message_for(_specs(graph, given, old_inputs, chosen), results, like)
-    return signatures.replaced(graph, {name: message})
+    return signatures.replaced(graph, dict.fromkeys(kept, message))
 
 
 def _specs(
