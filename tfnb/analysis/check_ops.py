@@ -25,7 +25,7 @@ def faults(graph: Graph, nodes: Collection[Node] | None = None) -> Iterator[tupl
     for node in graph.nodes if nodes is None else nodes:
         parts: list[object] = [node.op_config]
         for tensor in node.inputs:
-            name, port = names.split(tensor) if ":" in tensor else (tensor, 0)
+            name, port = names.split(tensor)
             source = named(name)
             parts += source and source.op_config, port
         if (key := tuple(parts)) not in sound:

@@ -65,7 +65,7 @@ class InferredGraph:
             self._iterate_to_fixed_point(order, walk.consumers(graph))
 
     def __getitem__(self, tensor: str) -> TensorInfo:
-        name, port = names.split(tensor) if ":" in tensor else (tensor, 0)
+        name, port = names.split(tensor)
         infos = self.outputs.get(name)
         if infos is None:
             is_back_edge = name in self.graph and self.graph[name].op in traits.BACK_EDGE_OPS

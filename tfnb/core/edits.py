@@ -155,7 +155,7 @@ class Editor:
 
     def __getitem__(self, tensor: str) -> Node:
         """Returns the node of that name, or the one that gives that tensor."""
-        name = names.node_of(tensor) if ":" in tensor else tensor
+        name = names.node_of(tensor)
         if name in self._drafts:
             draft = self._drafts.pop(name)
             self._nodes[name] = self._nodes[name].replace(inputs=draft[0], control_inputs=draft[1])
@@ -294,7 +294,7 @@ def _note_edges(readers: dict[str, dict[str, list[int | None]]], node: Node) -> 
     """Records the edges that lead into a node."""
     name = node.name
     for place, tensor in enumerate(node.inputs):
-        source = names.node_of(tensor) if ":" in tensor else tensor
+        source = names.node_of(tensor)
         if source in readers:
             readers[source].setdefault(name, []).append(place)
         else:

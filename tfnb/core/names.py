@@ -23,9 +23,10 @@ def split(tensor: str) -> TensorId:
     >>> split("conv/Relu"), split("split:1")
     (('conv/Relu', 0), ('split', 1))
     """
-    node, colon, port = tensor.rpartition(":")
-    if colon and port.isascii() and port.isdigit() and len(port) < 10:
-        return node, int(port)
+    if ":" in tensor:
+        node, _, port = tensor.rpartition(":")
+        if port.isascii() and port.isdigit() and len(port) < 10:
+            return node, int(port)
     return tensor, 0
 
 

@@ -97,7 +97,7 @@ def producers(graph: Graph) -> dict[Node, list[Node]]:
     for node in graph.nodes:
         found = result[node] = []
         for tensor in node.inputs:
-            if other := named(names.split(tensor)[0] if ":" in tensor else tensor):
+            if other := named(names.node_of(tensor)):
                 found.append(other)
         if node.control_inputs:
             found += filter(None, map(named, node.control_inputs))

@@ -98,7 +98,7 @@ def output_nodes(graph: Graph) -> list[Node]:
 
 def _loose_ends(model: Graph) -> list[Node]:
     """Returns the nodes that nothing reads, and that could be results."""
-    read = {names.node_of(t) if ":" in t else t for node in model for t in node.inputs}
+    read = {names.node_of(t) for node in model for t in node.inputs}
     waited_for = {name for node in model for name in node.control_inputs}
     before, looped = walk.producers(model), frames.nodes_in_loops(model)
     origin: dict[Node, Node] = {}
