@@ -16,6 +16,8 @@ from tfnb.commands.flags import FlagSpelling
 from tfnb.display import Displayable
 from tfnb.errors import TfnbError, explaining_system_errors, suggestion
 
+_HELP_WORDS = ("-h", "--help", "help")
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs a command. Returns 0, 1 for a mistake or a failed check, or 2 for wrong usage."""
@@ -75,8 +77,9 @@ def _run(words: list[str]) -> object:
     if not words:
         raise UsageError(f"no command given\n\n{overview(COMMANDS, 'tfnb')}")
     name, *rest = words
-    if name in ("-h", "--help", "help"):
-        return _run([rest[0], "--help"]) if rest else overview(COMMANDS, "tfnb")
+    if name in _HELP_WORDS:
+        topic = next((word for word in rest if word not in _HELP_WORDS), None)
+        return _run([topic, "--help"]) if topic else overview(COMMANDS, "tfnb")
     if name == "--version":
         return f"tfnb {__version__}\n"
     if name in ("explore", "form"):

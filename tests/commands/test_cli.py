@@ -67,6 +67,10 @@ def test_help(tfnb_cli, name):
     assert status == 0 and out.startswith(f"usage: tfnb {name}")
 
 
+def test_help_on_help_is_the_overview(tfnb_cli):
+    assert tfnb_cli("help", "help") == tfnb_cli("help", "--help") == tfnb_cli("--help")
+
+
 def test_a_closed_pipe_is_not_an_error():
     command = [sys.executable, "-m", "tfnb", "table", RESNET, "--of", "attrs"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
