@@ -80,7 +80,7 @@ class Tensor(Immutable):
         """Copies values into a tensor, encoded as TensorFlow would encode them."""
         dtype = dtype or DType.of(np.asarray(values).dtype)
         array = np.asarray(values, dtype.numpy)
-        message = proto.TensorProto(dtype=dtype.number, tensor_shape=Shape(array.shape).to_proto())
+        message = _bare_proto(dtype, array.shape)
         if dtype != "string" and not dtype.is_numeric:
             raise TfnbError(f"a constant of dtype {dtype} cannot be made from an array")
         if dtype.is_numeric and (array.size > 1 or _list_for(dtype)[0] == "float8_val"):
@@ -100,8 +100,7 @@ class Tensor(Immutable):
     def from_pieces(shape: tuple[int, ...], pieces: Iterable[Array], dtype: DType) -> "Tensor":
         """Returns a numeric tensor whose elements come as `pieces` yields them."""
         chunks = (piece.astype(dtype.numpy, copy=False).tobytes() for piece in pieces)
-        message = proto.TensorProto(dtype=dtype.number, tensor_shape=Shape(shape).to_proto())
-        tensor = Tensor(message, Payload.of(CONTENT_FIELD, chunks))
+        tensor = Tensor(_bare_proto(dtype, shape), Payload.of(CONTENT_FIELD, chunks))
         return tensor if tensor.size > 1 else Tensor.from_array(tensor.numpy(), dtype)
 
     @property
@@ -292,6 +291,26 @@ class Tensor(Immutable):
 
     def __repr__(self) -> str:
         return f"<Tensor {self.dtype} {Shape(self.shape)}>"
+
+
+def _bare_proto(dtype: DType, shape: tuple[int, ...]) -> proto.Message:
+    return proto.TensorProto(dtype=dtype.number, tensor_shape=Shape(shape).to_proto())
+
+
+def bare_tensor(dtype: DType, shape: tuple[int, ...]) -> Tensor:
+    """Returns a tensor that has a dtype and a shape, but no values."""
+    return Tensor(_bare_proto(dtype, shape))
+
+
+def lazy_tensor(
+    dtype: DType,
+    shape: tuple[int, ...],
+    size: int,
+    read: Callable[[], bytes],
+    read_range: Callable[[int, int], bytes] | None = None,
+) -> Tensor:
+    """Returns a tensor whose `size` bytes of content are read when needed, as a `Payload` says."""
+    return Tensor(_bare_proto(dtype, shape), Payload(CONTENT_FIELD, size, read, read_range))
 
 
 def to_list_proto(flat: Array, dtype: DType) -> proto.Message:

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from tfnb import proto
+import numpy as np
+
 from tfnb.core.builder import Builder, BuiltNode
 from tfnb.core.dtypes import DType
 from tfnb.core.graph import Graph
-from tfnb.core.shape import Shape
 from tfnb.core.tensor import Tensor
 from tfnb.examples import saver
 
@@ -61,8 +61,7 @@ def matmul_with_constant(build: Builder) -> Graph:
     """Builds `tfmatmul_with_constant`."""
     (x,) = _placeholders(build, "float32", "x_hold")
     # A tensor's last value fills the rest of it, so the file holds one number and not a megabyte.
-    shape, dtype = Shape((1024, 256)).to_proto(), DType("float32")
-    ones = Tensor(proto.TensorProto(dtype=dtype.number, tensor_shape=shape, float_val=[1]))
+    ones = Tensor.filled((1024, 256), np.ones(()), DType("float32"))
     y = build.constant(ones, name="constant_y_hold")
     build.add("BatchMatMulV2", x, y, name="x_constant_y_prod")
     return build.graph()

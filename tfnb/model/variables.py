@@ -14,9 +14,8 @@ from tfnb.core.dtypes import DType
 from tfnb.core.graph import Graph, derived
 from tfnb.core.node import Node
 from tfnb.core.shape import Shape
-from tfnb.core.tensor import Tensor
+from tfnb.core.tensor import Tensor, lazy_tensor
 from tfnb.errors import TfnbError
-from tfnb.io.checkpoint import slices
 from tfnb.io.checkpoint.api import checkpoint_of
 from tfnb.model.boundary import stated_shape
 
@@ -199,4 +198,4 @@ def _part(whole: Tensor, spec: str) -> Tensor:
     if not whole.dtype.is_numeric:
         return Tensor.from_array(whole.numpy()[box], whole.dtype)
     size = math.prod(shape) * whole.dtype.numpy.itemsize
-    return slices.lazy_tensor(whole.dtype, shape, size, lambda: whole.numpy()[box].tobytes())
+    return lazy_tensor(whole.dtype, shape, size, lambda: whole.numpy()[box].tobytes())

@@ -1,16 +1,14 @@
 """Tensors that are saved in pieces, and the keys that the pieces are filed under."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from tfnb import proto
 from tfnb.core import varint
-from tfnb.core.dtypes import Array, DType
-from tfnb.core.payload import Payload
-from tfnb.core.shape import Shape
-from tfnb.core.tensor import CONTENT_FIELD, Tensor
+from tfnb.core.dtypes import Array
+from tfnb.core.tensor import Tensor
 from tfnb.io.checkpoint.damage import DamagedCheckpointError
 
 
@@ -66,18 +64,6 @@ def assemble(
     return b"".join([*(varint.encode(len(item)) for item in array.flat), *array.flat])
 
 
-def bare_tensor(dtype: int, shape: proto.Message) -> Tensor:
-    """Returns a tensor that has only a dtype and a shape."""
+def described_tensor(dtype: int, shape: proto.Message) -> Tensor:
+    """Returns the tensor that a record describes by its dtype and shape, without its values."""
     return Tensor(proto.TensorProto(dtype=dtype, tensor_shape=shape))
-
-
-def lazy_tensor(
-    dtype: DType,
-    shape: tuple[int, ...],
-    size: int,
-    read: Callable[[], bytes],
-    read_range: Callable[[int, int], bytes] | None = None,
-) -> Tensor:
-    """Returns a tensor whose `size` bytes of content are read when needed, as a `Payload` says."""
-    message = proto.TensorProto(dtype=dtype.number, tensor_shape=Shape(shape).to_proto())
-    return Tensor(message, Payload(CONTENT_FIELD, size, read, read_range))

@@ -8,7 +8,7 @@ import numpy as np
 from tfnb import proto
 from tfnb.core.dtypes import Array
 from tfnb.core.shape import Shape
-from tfnb.core.tensor import Tensor, to_list_proto
+from tfnb.core.tensor import Tensor, lazy_tensor, to_list_proto
 from tfnb.errors import TfnbError
 from tfnb.io.checkpoint import slices, table
 from tfnb.io.checkpoint.damage import DamagedCheckpointError, parsing
@@ -47,14 +47,13 @@ def read(shards: Sequence[Table]) -> dict[str, Tensor]:
         if not header.HasField("meta"):
             raise DamagedCheckpointError(shard.label, "does not list its tensors")
         for meta in header.meta.tensor:
-            found.setdefault(meta.name, (slices.bare_tensor(meta.type, meta.shape), []))[1].append(
-                shard
-            )
+            whole = slices.described_tensor(meta.type, meta.shape)
+            found.setdefault(meta.name, (whole, []))[1].append(shard)
     tensors = {}
     for name, (whole, holders) in found.items():
         content = partial(_content, name, whole, holders)
         size = whole.nbytes if whole.dtype.is_numeric else len(content())
-        tensors[name] = slices.lazy_tensor(whole.dtype, whole.shape, size, content)
+        tensors[name] = lazy_tensor(whole.dtype, whole.shape, size, content)
     return tensors
 
 

@@ -11,7 +11,7 @@ from tfnb import proto
 from tfnb.core import varint
 from tfnb.core.dtypes import Array, DType
 from tfnb.core.shape import Shape
-from tfnb.core.tensor import Tensor
+from tfnb.core.tensor import Tensor, lazy_tensor
 from tfnb.errors import TfnbError
 from tfnb.io.checkpoint import slices, table
 from tfnb.io.checkpoint.damage import DamagedCheckpointError, parsing
@@ -60,11 +60,11 @@ class _Bundle:
         found = {}
         for key, entry in self._entries.items():
             if not key.startswith(b"\0"):  # Such a key is a piece of another tensor.
-                name, whole = key.decode(), slices.bare_tensor(entry.dtype, entry.shape)
+                name, whole = key.decode(), slices.described_tensor(entry.dtype, entry.shape)
                 size = whole.nbytes if whole.dtype.is_numeric else entry.size
                 content = partial(self._join_pieces if entry.slices else self._content, name, entry)
                 ranges = None if entry.slices else partial(self._range, name, entry)
-                found[name] = slices.lazy_tensor(whole.dtype, whole.shape, size, content, ranges)
+                found[name] = lazy_tensor(whole.dtype, whole.shape, size, content, ranges)
         return found
 
     def _require_room(self, entry: proto.Message, open_shard: Callable[[str], Source]) -> None:
@@ -82,17 +82,17 @@ class _Bundle:
         def pieces() -> Iterator[tuple[proto.Message, Array]]:
             for box in entry.slices:
                 if piece := self._entries.get(slices.key(name, box)):
-                    own = slices.bare_tensor(piece.dtype, piece.shape)
+                    own = slices.described_tensor(piece.dtype, piece.shape)
                     content = partial(self._content, name, piece)
-                    yield box, slices.lazy_tensor(own.dtype, own.shape, piece.size, content).numpy()
+                    yield box, lazy_tensor(own.dtype, own.shape, piece.size, content).numpy()
 
-        whole = slices.bare_tensor(entry.dtype, entry.shape)
+        whole = slices.described_tensor(entry.dtype, entry.shape)
         with parsing(self._label):
             return slices.assemble(self._label, name, whole, pieces())
 
     def _content(self, name: str, entry: proto.Message) -> bytes:
         """Reads one entry's content, verifying its checksum and its size."""
-        shard, own = self._shards[entry.shard_id], slices.bare_tensor(entry.dtype, entry.shape)
+        shard, own = self._shards[entry.shard_id], slices.described_tensor(entry.dtype, entry.shape)
         data = shard.read(entry.offset, entry.size)
         mismatch = DamagedCheckpointError(shard.label, f"fails its checksum for {name!r}")
         try:
@@ -117,7 +117,7 @@ class _Bundle:
 
     def _numbers(self, name: str, entry: proto.Message, content: bytes) -> bytes:
         """Returns some of an entry's numbers in our byte order. Raises if its size is wrong."""
-        own = slices.bare_tensor(entry.dtype, entry.shape)
+        own = slices.described_tensor(entry.dtype, entry.shape)
         if entry.size != own.nbytes:
             raise DamagedCheckpointError(self._label, f"gives the wrong size for {name!r}")
         if self._header.endianness:

@@ -13,10 +13,9 @@ import numpy as np
 
 from tfnb.core import limits
 from tfnb.core.dtypes import Array, DType
-from tfnb.core.tensor import Tensor
+from tfnb.core.tensor import Tensor, lazy_tensor
 from tfnb.errors import TfnbError, warn
 from tfnb.io import side_files
-from tfnb.io.checkpoint.slices import lazy_tensor
 from tfnb.io.snapshot import Snapshot
 from tfnb.io.source import Source
 

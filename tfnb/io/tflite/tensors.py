@@ -11,7 +11,7 @@ from tfnb.core.dtypes import Array, DType
 from tfnb.core.lite import ops
 from tfnb.core.lite.quantization import attr_name
 from tfnb.core.shape import Shape
-from tfnb.core.tensor import Tensor
+from tfnb.core.tensor import Tensor, bare_tensor
 from tfnb.errors import counted
 from tfnb.io.tflite import values
 from tfnb.io.tflite.decoder import DamageError, Decoder, Record, Vector, item
@@ -128,7 +128,7 @@ class Tensors:
         if tensor["sparsity"] and dtype.is_numeric and shape:
             return values.sparse(dtype, shape, data, tensor["sparsity"], self._label)
         if not math.prod(shape):
-            return values.tensor_of(dtype, shape)
+            return bare_tensor(dtype, shape)
         if not data.nbytes and tensor["is_variable"] and dtype.is_numeric:
             return Tensor.filled(shape, _first_state(tensor, dtype), dtype)
         if not data.nbytes:
@@ -148,7 +148,7 @@ class Tensors:
                 f"but {dtype} of shape {Shape(shape)} takes {needed:,}"
             )
         self.unread[reason] += 1
-        return values.tensor_of(dtype, shape)
+        return bare_tensor(dtype, shape)
 
 
 def _numbers(vector: Vector) -> Any:

@@ -5,24 +5,16 @@ from functools import partial
 
 import numpy as np
 
-from tfnb import proto
 from tfnb.core import limits
 from tfnb.core.dtypes import Array, DType
-from tfnb.core.payload import Payload
 from tfnb.core.shape import Shape
-from tfnb.core.tensor import CONTENT_FIELD, Tensor
+from tfnb.core.tensor import Tensor, bare_tensor, lazy_tensor
 from tfnb.errors import TfnbError, counted
 from tfnb.io.tflite.decoder import DamageError, Record, Vector
 from tfnb.io.tflite.schema import enum_name
 
 _BITS = {"int4": 4, "uint4": 4, "int2": 2}
 Dims = tuple[int, ...]
-
-
-def tensor_of(dtype: DType, shape: Dims, payload: Payload | None = None) -> Tensor:
-    """Returns a tensor whose elements are in a payload. Without one it has no values."""
-    message = proto.TensorProto(dtype=dtype.number, tensor_shape=Shape(shape).to_proto())
-    return Tensor(message, payload)
 
 
 def needed_bytes(dtype: DType, shape: Dims) -> int:
@@ -34,7 +26,7 @@ def dense(dtype: DType, shape: Dims, data: Vector) -> Tensor:
     """Returns a tensor of numbers, which stay where they are until they are needed."""
     size = math.prod(shape) * dtype.numpy.itemsize
     read = partial(_unpacked, data, _BITS[dtype]) if dtype in _BITS else data.read
-    return tensor_of(dtype, shape, Payload(CONTENT_FIELD, size, partial(read, 0, size), read))
+    return lazy_tensor(dtype, shape, size, partial(read, 0, size), read)
 
 
 def _unpacked(data: Vector, bits: int, start: int, count: int) -> bytes:
@@ -53,7 +45,7 @@ def strings(shape: Dims, data: bytes) -> Tensor:
     stated, *offsets = np.frombuffer(data, "<i4", count + 2).tolist() if fits else [-1]
     if stated != count or offsets != sorted(offsets) or offsets[-1] > len(data):
         raise DamageError("is damaged: a tensor of strings does not match its shape")
-    message = tensor_of(DType("string"), shape).bare_proto()
+    message = bare_tensor(DType("string"), shape).bare_proto()
     message.string_val.extend(data[offsets[at] : offsets[at + 1]] for at in range(count))
     return Tensor(message)
 
@@ -76,7 +68,7 @@ def sparse(dtype: DType, shape: Dims, data: Vector, sparsity: Record, label: str
             ) from None
         return values.tobytes()
 
-    return tensor_of(dtype, shape, Payload(CONTENT_FIELD, size, read))
+    return lazy_tensor(dtype, shape, size, read)
 
 
 def _places(shape: Dims, sparsity: Record, most: int) -> tuple[Array, ...]:
