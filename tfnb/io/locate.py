@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tfnb import spelling
 from tfnb.errors import TfnbError, listing, suggestion, warn
-from tfnb.io import archives, places, side_files, sniff, text, wrong_files
+from tfnb.io import archives, places, proto_text, side_files, sniff, text, wrong_files
 from tfnb.io.checkpoint import paths
 from tfnb.io.formats import tfjs, tflite
 from tfnb.io.places import Member, Place, entries, extended
@@ -185,7 +185,7 @@ def is_model(file: Place) -> bool:
     if file.suffix not in (".pb", ".pbtxt", ".meta") or file.name in _NOT_GRAPHS:
         return False
     source = Source.open(file)
-    return bool(sniff.binary_kind(source) or text.text_kind(text.decode(source.head())))
+    return bool(sniff.binary_kind(source) or proto_text.kind_of(text.decode(source.head())))
 
 
 def _has_weights(folder: Place, files: list[Place]) -> bool:

@@ -11,7 +11,7 @@ from tfnb.core import limits
 from tfnb.core.graph import Graph
 from tfnb.core.origin import Origin
 from tfnb.errors import TfnbError, warn
-from tfnb.io import live, text
+from tfnb.io import live, proto_text
 from tfnb.io.checkpoint.api import Values, load_checkpoint
 from tfnb.io.formats import binary, readers
 from tfnb.io.formats.messages import graphs_in
@@ -100,9 +100,9 @@ def _graphs(model: Model, index: int) -> list[Graph]:
 def from_text(content: str, variables: Mapping[str, Any], label: str, first_line: int = 1) -> Graph:
     """Reads a graph in protobuf's text format, or in the short notation."""
     limits.TEXT_BYTES.check(len(content), label)
-    if text.starts_with_field(content):
-        kind = text.text_kind(content) or "GraphDef"
-        message = text.parse(content, kind, label, first_line)
+    if proto_text.starts_with_field(content):
+        kind = proto_text.kind_of(content) or "GraphDef"
+        message = proto_text.parse(content, kind, label, first_line)
         graph = _pick(graphs_in(message, Origin(kind, label, is_text=True)), None)
     else:
         from tfnb.io import notation

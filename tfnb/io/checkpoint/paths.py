@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import cast
 
 from tfnb.errors import TfnbError, listing, warn
-from tfnb.io import side_files, text
+from tfnb.io import proto_text, side_files, text
 from tfnb.io.checkpoint.damage import DamagedCheckpointError
 from tfnb.io.places import AnyPlace, Place, entries, extended
 from tfnb.io.source import Source
@@ -24,7 +24,7 @@ def latest(folder: Place) -> Place | None:
     if not (file := folder / STATE_FILE).is_file():
         return None
     try:
-        state = text.parse(text.read(Source.open(file)), "CheckpointState", str(file))
+        state = proto_text.parse(text.read(Source.open(file)), "CheckpointState", str(file))
     except TfnbError as error:
         warn(f"a checkpoint's state file cannot be read, and is ignored: {error}")
         return None

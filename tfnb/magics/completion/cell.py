@@ -10,7 +10,7 @@ from tfnb.core.dtypes import DType
 from tfnb.core.graph import Graph
 from tfnb.core.op_signature import AttrSpec, OpSignature
 from tfnb.io.notation.scope import is_usable
-from tfnb.io.text import starts_with_field
+from tfnb.io.proto_text import starts_with_field
 from tfnb.magics.completion.matches import Matches, own_variables, starting
 
 _TEXT_OR_COMMENT = re.compile(r"""#.*|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?""")

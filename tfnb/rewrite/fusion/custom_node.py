@@ -7,7 +7,7 @@ from tfnb.core import names
 from tfnb.core.dtypes import DType
 from tfnb.core.node import Node
 from tfnb.errors import TfnbError, counted
-from tfnb.io import text
+from tfnb.io import proto_text
 from tfnb.rewrite.fusion.region import Region
 
 DEFAULT_NAME = "fused"
@@ -28,7 +28,9 @@ class NodeMaker:
         self, name: str | None, op: str, definition: str, quantized: bool, taken: Iterable[str]
     ) -> None:
         try:
-            self._definition = text.parse(definition, "NodeDef", "the op's definition", strict=True)
+            self._definition = proto_text.parse(
+                definition, "NodeDef", "the op's definition", strict=True
+            )
         except TfnbError as error:
             word = str(definition).strip()
             hint = f'; to name the op, write op: "{word}"' if word.isidentifier() else ""

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from tfnb.core.graph import Graph
 from tfnb.errors import TfnbError, listing
-from tfnb.io import archives, locate, places, side_files, sniff, text
+from tfnb.io import archives, locate, places, proto_text, side_files, sniff, text
 from tfnb.io.checkpoint import paths, table
 from tfnb.io.formats import readers, tfjs, tflite
 from tfnb.io.places import Member, Parts
@@ -177,7 +177,7 @@ def _kind_of(file: Source) -> str | None:
     if tfjs.recognises(file):
         return "TensorFlow.js"
     if text.is_text(file.head()):
-        return text.text_kind(text.decode(file.head()))
+        return proto_text.kind_of(text.decode(file.head()))
     return sniff.binary_kind(file)
 
 
