@@ -7,6 +7,7 @@ from google.protobuf.message import DecodeError
 
 from tfnb import proto
 from tfnb.core import limits, names, varint, wire
+from tfnb.core.signature_def import name_fields
 
 # Takes `node` or `node:port`, and returns what to write in its place.
 Rename = Callable[[str], str]
@@ -49,11 +50,8 @@ def mentioned(meta: proto.Message | None) -> set[str]:
 
 
 def _rename_tensor_info(info: proto.Message, rename: Rename) -> None:
-    _rename_fields(info, "name", rename)
-    parts = "indices_tensor_name values_tensor_name dense_shape_tensor_name"
-    _rename_fields(info.coo_sparse, parts, rename)
-    for component in info.composite_tensor.components:
-        _rename_tensor_info(component, rename)
+    for _, holder, field in name_fields({"": info}):
+        _rename_fields(holder, field, rename)
 
 
 def _rename_fields(message: proto.Message, fields: str, rename: Rename) -> None:

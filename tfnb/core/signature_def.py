@@ -1,6 +1,6 @@
 """A SavedModel's signatures, and the description of one tensor."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from tfnb import proto
@@ -74,3 +74,16 @@ def _specs(infos: Mapping[str, proto.Message]) -> dict[str, TensorSpec]:
                 shape = Shape.from_proto(info.tensor_shape) if stated else Shape(None)
                 specs[key] = TensorSpec(info.name, dtype if info.dtype else None, shape)
     return specs
+
+
+def name_fields(infos: Mapping[str, proto.Message]) -> Iterator[tuple[str, proto.Message, str]]:
+    """Yields each tensor's key as `Signature` has it, and the message and field that name it."""
+    for key, info in infos.items():
+        if info.HasField("coo_sparse"):
+            for part in ("indices", "values", "dense_shape"):
+                yield f"{key}.{part}", info.coo_sparse, f"{part}_tensor_name"
+        elif info.HasField("composite_tensor"):
+            parts = enumerate(info.composite_tensor.components)
+            yield from name_fields({f"{key}.{index}": part for index, part in parts})
+        else:
+            yield key, info, "name"

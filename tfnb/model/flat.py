@@ -23,6 +23,7 @@ from tfnb.core.signature_def import Signature
 from tfnb.core.splice import scope_of_part
 from tfnb.errors import MissingKeyError, TfnbError, choices
 from tfnb.model import assets, initializers, resources, roles, saved_functions, signatures
+from tfnb.model.twins import are_twins
 from tfnb.model.variables import restore_keys, variables
 
 
@@ -78,7 +79,7 @@ def with_every_signature(graph: Graph) -> Graph:
     """
     distinct: dict[str, Signature] = {}
     for name, signature in graph.signatures.items():
-        is_new = not any(signatures.are_twins(graph, signature, s) for s in distinct.values())
+        is_new = not any(are_twins(graph, signature, s) for s in distinct.values())
         if is_new and (not distinct or signatures.is_whole(graph, signature)):
             distinct[name] = signature
     if len(distinct) < 2:
@@ -157,9 +158,7 @@ def _signatures(
         key: inlined[node].inputs[port] for key, (node, port) in given.items() if node in calls
     }
     message = signatures.with_outputs(signatures.messages(graph)[name], moved)
-    twins = (
-        n for n, other in graph.signatures.items() if signatures.are_twins(graph, chosen, other)
-    )
+    twins = (n for n, other in graph.signatures.items() if are_twins(graph, chosen, other))
     return dict.fromkeys(twins, message)
 
 

@@ -7,11 +7,11 @@ from tfnb.core import bodies, frames, names, ports, traits, walk
 from tfnb.core.graph import Graph
 from tfnb.core.names import TensorId
 from tfnb.core.node import Node
-from tfnb.core.update_order import UpdateOrder
 from tfnb.errors import TfnbError, listing
 from tfnb.ops.bound import FAILURES, BoundOp, bind, explain_failure
 from tfnb.ops.registry import OpDefinition
 from tfnb.runtime.steps import CONTROL, Item, Loop, Step, mark_last_uses
+from tfnb.runtime.update_order import UpdateOrder
 
 
 def needed_nodes(
