@@ -10,7 +10,7 @@ from tfnb.core import bodies, names, walk
 from tfnb.core.dtypes import DType
 from tfnb.core.function import Function
 from tfnb.core.graph import Graph, derived
-from tfnb.core.node import Node
+from tfnb.core.node import COLOCATION, Node
 from tfnb.core.tensor import Tensor
 
 _COLOCATED = "loc:@"
@@ -71,7 +71,7 @@ def clean_up(graph: Graph) -> Graph:
 
 def colocated_with(node: Node) -> list[str]:
     """Returns the names of the nodes that a node's `_class` attribute colocates it with."""
-    groups = node.attrs.get("_class")
+    groups = node.attrs.get(COLOCATION)
     if not isinstance(groups, tuple):
         return []
     texts = (g.decode(errors="replace") if isinstance(g, bytes) else str(g) for g in groups)
@@ -86,7 +86,7 @@ def without_lost_colocations(graph: Graph) -> Graph:
 
 @derived
 def _colocated(graph: Graph) -> list[Node]:
-    return [node for node in graph if "_class" in node.attrs]
+    return [node for node in graph if COLOCATION in node.attrs]
 
 
 def restrict_colocation(node: Node, present: Collection[str]) -> Node:
@@ -95,7 +95,7 @@ def restrict_colocation(node: Node, present: Collection[str]) -> Node:
     kept = tuple(_COLOCATED + name for name in others if name in present)
     if len(kept) == len(others):
         return node
-    return node.replace(attrs={"_class": kept}) if kept else node.without("_class")
+    return node.replace(attrs={COLOCATION: kept}) if kept else node.without(COLOCATION)
 
 
 def rename_nodes(graph: Graph, new_names: Mapping[str, str]) -> Graph:
@@ -111,7 +111,7 @@ def rename_nodes(graph: Graph, new_names: Mapping[str, str]) -> Graph:
             name=new_names.get(node.name),
             inputs=map(tensor, node.inputs),
             control_inputs=map(tensor, node.control_inputs),
-            attrs={"_class": groups} if groups else None,
+            attrs={COLOCATION: groups} if groups else None,
         )
 
     return graph.with_nodes(map(rename_in, graph))

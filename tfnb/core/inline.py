@@ -12,7 +12,6 @@ from tfnb.core.node import Node
 from tfnb.core.splice import scope_for, splice
 from tfnb.errors import TfnbError, counted
 
-_SUBJECT = "the graph with its calls inlined"
 _MAX_COPIED_EDGES = 1000
 
 
@@ -42,13 +41,23 @@ def inline_calls(
     while pending:
         name, inside = pending.popleft()
         if target := bodies.callee(graph, editor[name]):
-            if target.name in inside:
-                raise TfnbError(f"function {target.name!r} calls itself, so it cannot be inlined")
-            limits.CALL_DEPTH.check(len(inside) + 1, f"calling {target.name!r}")
+            check_nesting(target.name, inside)
             added = _inline(editor, graph, editor[name], target, name in kept, has_flow)
             pending += ((other, (*inside, target.name)) for other in added)
-            limits.NODES.check(len(editor.unique_name.taken), _SUBJECT)
+            check_size(editor.unique_name)
     return editor.graph()
+
+
+def check_nesting(function: str, inside: Collection[str]) -> None:
+    """Raises if a function cannot be inlined from inside some others."""
+    if function in inside:
+        raise TfnbError(f"function {function!r} calls itself, so it cannot be inlined")
+    limits.CALL_DEPTH.check(len(inside) + 1, f"calling {function!r}")
+
+
+def check_size(unique_name: Namer) -> None:
+    """Raises if inlining has named too many nodes."""
+    limits.NODES.check(len(unique_name.taken), "the graph with its calls inlined")
 
 
 def check_copies(
@@ -136,9 +145,9 @@ def without_result_identities(graph: Graph, original: Collection[str]) -> Graph:
 
 
 def without_call_plumbing(graph: Graph, original: Collection[str]) -> Graph:
-    """Does what `without_result_identities` does, also where calls had effects.
+    """Bypasses the Identity and NoOp nodes that tracing and inlining put around calls.
 
-    Each result then keeps one Identity, which waits for the effects themselves.
+    The result of a call that has effects keeps one Identity, which waits for those effects.
     """
     graph = without_result_identities(graph, original)
     if not any(node.control_inputs and node.name not in original for node in graph):

@@ -111,8 +111,13 @@ def find(graph: Graph, tensor: str) -> tuple[str, int]:
     return name, index
 
 
+def port_of(graph: Graph, tensor: str) -> Port | None:
+    """Returns the output that `node` or `node:port` names, or None if it is unknown."""
+    name, index = names.split(tensor)
+    return port_at(output_ports(graph, graph[name]), index) if name in graph else None
+
+
 def dtype_of(graph: Graph, tensor: str) -> DType | None:
     """Returns the dtype of `node` or `node:port`, or None if it is unknown."""
-    name, index = names.split(tensor)
-    port = port_at(output_ports(graph, graph[name]), index) if name in graph else None
+    port = port_of(graph, tensor)
     return port.dtype if port else None

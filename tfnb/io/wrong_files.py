@@ -10,6 +10,7 @@ from tfnb.io.checkpoint import paths, table
 from tfnb.io.places import Place, entries
 from tfnb.io.source import Source
 
+_LFS_MARK = "version https://git-lfs"
 _UNPACK = "Unpack it and open the model inside"
 KERAS_EXPORT = "In Keras, `model.export(folder)` writes a SavedModel that opens here"
 _BESIDE = "Open the saved_model.pb beside it, or their folder"
@@ -32,7 +33,7 @@ _MARKS = (
 )
 _TEXT_MARKS = (
     (
-        r"version https://git-lfs",
+        _LFS_MARK,
         "a Git LFS pointer, not the model itself. Run `git lfs pull`, or download the real file",
     ),
     (
@@ -50,7 +51,7 @@ _TEXT_MARKS = (
         r"(model|train_config)\s*:?\s*\{",
         "an object-detection pipeline configuration. Open the model exported from it",
     ),
-    (r"(?s).*^layers?\s*\{|.*\nlayers?\s*\{", f"a Caffe network. {_WHAT_OPENS}"),
+    (r"(?s)(.*\n)?layers?\s*\{", f"a Caffe network. {_WHAT_OPENS}"),
     (r"ir_version\s*:", f"an ONNX model in text form. {_WHAT_OPENS}"),
 )
 
@@ -82,6 +83,12 @@ def _refuse_text_by_mark(source: Source, head: str) -> None:
     for pattern, what in _TEXT_MARKS:
         if re.match(pattern, start):
             raise TfnbError(f"{source.label} is {what}")
+
+
+def refuse_lfs_pointer(shard: Source) -> None:
+    """Raises if a file of weights is only the pointer that Git LFS leaves in its place."""
+    if shard.head().startswith(_LFS_MARK.encode()):
+        raise TfnbError(f"{shard.label} is a Git LFS pointer, not weights. Run `git lfs pull`")
 
 
 def text_error(source: Source, content: str) -> TfnbError:

@@ -10,13 +10,13 @@ from dataclasses import replace
 from functools import partial
 
 from tfnb import proto
-from tfnb.core import bodies, edits, garbage_collection, limits, names, ports, walk
+from tfnb.core import bodies, edits, garbage_collection, inline, names, ports, walk
 from tfnb.core.attrs import FunctionRef
 from tfnb.core.define import define
 from tfnb.core.effects import acts, without_idle_controls
 from tfnb.core.function import Function
 from tfnb.core.graph import Graph, derived
-from tfnb.core.inline import check_copies, inline_calls, without_call_plumbing
+from tfnb.core.inline import inline_calls, without_call_plumbing
 from tfnb.core.node import Node
 from tfnb.core.origin import Flattening, Origin
 from tfnb.core.signature_def import Signature
@@ -117,7 +117,7 @@ def _flatten(
     calls = {name for name, node in graph.by_name.items() if bodies.callee(graph, node)}
     flattener = _Flattener(graph)
     part = edits.needed_part(graph, [*ends, *starting])
-    check_copies(graph, part, partial(bodies.function_refs, graph))
+    inline.check_copies(graph, part, partial(bodies.function_refs, graph))
     # The signature's calls come first, so that nothing else that is included shifts their names.
     first = (
         edits.ancestors(graph, served) if signature else {n.name for n in roles.model_nodes(graph)}
@@ -258,10 +258,8 @@ class _Flattener:
 
     def _define(self, graph: Graph, target: FunctionRef, scope: str) -> FunctionRef:
         """Adds a flat copy of a function, with its nodes named under a scope."""
-        if target.name in self._inside:
-            raise TfnbError(f"function {target.name!r} calls itself, so it cannot be inlined")
-        limits.CALL_DEPTH.check(len(self._inside) + 1, f"calling {target.name!r}")
-        limits.NODES.check(len(self.unique_name.taken), "the graph with its calls inlined")
+        inline.check_nesting(target.name, self._inside)
+        inline.check_size(self.unique_name)
         function = graph.function(target.name)
         body = bodies.body(graph, function, target.attrs)
         boundary = set(bodies.boundary(body))

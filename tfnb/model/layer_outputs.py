@@ -50,7 +50,7 @@ def of_scope(graph: Graph, scope: str) -> list[str]:
 
 
 def in_functions(graph: Graph, scope: str) -> list[str]:
-    """Returns the same for a scope that is wholly inside a flat model's loop or branch."""
+    """Returns the tensors that a scope gives, if it is wholly inside a loop or a branch."""
     prefix = f"{scope}/"
     if not any(node.name.startswith(prefix) for node in graph):
         for function in graph.library:

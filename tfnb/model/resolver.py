@@ -1,6 +1,6 @@
 """Finds the tensors that a user names. Every function, command and form asks here."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TypeAlias
 
 from tfnb import spelling
@@ -59,10 +59,8 @@ class Resolver:
         else the likely ones. `allow_ops` admits a node that has no outputs, such as a train step.
         """
         if wanted := _with_parts(_name_list(given), self._output_keys):
-            for name in filter(
-                self._graph.origin.aliases.reassigned.__contains__, map(str, wanted)
-            ):
-                self._warn_of_reassignment(name)
+            for name in map(str, wanted):
+                self._warn_if_reassigned(name)
             return [self._find(name, self._output_keys, allow_ops) for name in wanted]
         specs = self._output_keys or {spec.name: spec for spec in boundary.outputs(self._graph)}
         if not specs:
@@ -103,13 +101,13 @@ class Resolver:
                 warn(f"{clash} TensorFlow would refuse {shape}; it is used all the same{advice}")
         return found
 
-    def _warn_of_reassignment(self, name: str) -> None:
-        """Warns that a name fetches an earlier value than the last that it was assigned."""
-        last = self._graph.origin.aliases.reassigned[name]
-        warn(
-            f"{name!r} is assigned more than once, and its last value is {last!r}; "
-            f"this is the node {name!r}, which '{name}:0' names without a warning"
-        )
+    def _warn_if_reassigned(self, name: str) -> None:
+        """Warns if a name fetches an earlier value than the last that it was assigned."""
+        if last := self._graph.origin.aliases.reassigned.get(name):
+            warn(
+                f"{name!r} is assigned more than once, and its last value is {last!r}; "
+                f"this is the node {name!r}, which '{name}:0' names without a warning"
+            )
 
     def _default(self, spec: TensorSpec, side: str, allow_ops: bool = False) -> str:
         """Returns a tensor that the user did not name, or raises if a rewrite has removed it."""
@@ -154,22 +152,24 @@ class Resolver:
             try:
                 ports.find(graph, tensor)
             except TfnbError as error:
-                hint = f"\nThe signature has {listing(list(keys))}." if keys else ""
-                aliases = [*graph.origin.aliases.tensors, *graph.origin.aliases.constants]
-                if aliases and not graph.origin.lite:
-                    hint += f"\nIts text also assigns {listing(aliases)}."
-                for other, signature in graph.signatures.items():
-                    spec = signature.outputs.get(name) or signature.inputs.get(name)
-                    if spec and signature is not self.signature:
-                        hint += f"\nIn the signature {other!r}, {name!r} is {spec.name!r}."
-                if flattening := graph.origin.flattening:
-                    others = listing(flattening.left_out)
-                    which = spelling.parameter("signature", of="load")
-                    hint += (
-                        others and f"\nThis is {flattening.signature!r}; {which} picks {others}."
-                    )
-                raise reworded(error, f"{error}{hint}") from None
+                raise reworded(error, "\n".join([str(error), *self._hints(name, keys)])) from None
         return name, tensor
+
+    def _hints(self, name: str, keys: Mapping[str, TensorSpec]) -> Iterator[str]:
+        """Yields sentences on what else a user may have meant by a name that is not found."""
+        origin = self._graph.origin
+        if keys:
+            yield f"The signature has {listing(list(keys))}."
+        aliases = [*origin.aliases.tensors, *origin.aliases.constants]
+        if aliases and not origin.lite:
+            yield f"Its text also assigns {listing(aliases)}."
+        for other, signature in self._graph.signatures.items():
+            spec = signature.outputs.get(name) or signature.inputs.get(name)
+            if spec and signature is not self.signature:
+                yield f"In the signature {other!r}, {name!r} is {spec.name!r}."
+        if (flattening := origin.flattening) and flattening.left_out:
+            which = spelling.parameter("signature", of="load")
+            yield f"This is {flattening.signature!r}; {which} picks {listing(flattening.left_out)}."
 
 
 def unaliased(graph: Graph, name: str) -> str:

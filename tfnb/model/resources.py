@@ -27,14 +27,16 @@ def makes_resource(graph: Graph, node: Node) -> bool:
         return True
     if node.inputs or node.op in traits.CONSTANT_OPS or bodies.callee(graph, node):
         return False
-    return any(p.dtype == "resource" or p.arg.is_ref for p in ports.output_ports(graph, node) or ())
+    return any(map(_gives_handle, ports.output_ports(graph, node) or ()))
+
+
+def _gives_handle(port: ports.Port | None) -> bool:
+    return port is not None and (port.dtype == "resource" or port.arg.is_ref)
 
 
 def is_handle(graph: Graph, tensor: str) -> bool:
     """Returns whether a tensor stands for a resource, and not for a value."""
-    name, index = names.split(tensor)
-    port = ports.port_at(ports.output_ports(graph, graph[name]), index) if name in graph else None
-    return bool(port and (port.dtype == "resource" or port.arg.is_ref))
+    return _gives_handle(ports.port_of(graph, tensor))
 
 
 def behind(graph: Graph, nodes: Iterable[str]) -> set[str]:

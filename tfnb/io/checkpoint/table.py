@@ -67,7 +67,8 @@ class Table:
         size, _ = varint.decode(handle, at)
         if start + size + _TRAILER_BYTES > self._source.size:
             raise DamagedCheckpointError(self.label, "points past its own end")
-        data, trailer = self._source.read(start, size), self._source.read(start + size, 5)
+        data = self._source.read(start, size)
+        trailer = self._source.read(start + size, _TRAILER_BYTES)
         if masked_crc(data, trailer[:1]) != int.from_bytes(trailer[1:], "little"):
             raise DamagedCheckpointError(self.label, f"fails its checksum at byte {start:,}")
         return list(_records(_unsnappy(data) if trailer[:1] == _SNAPPY else data))

@@ -13,6 +13,7 @@ from tfnb.core.dtypes import Array, DType
 from tfnb.core.shape import Shape
 from tfnb.core.tensor import Tensor, lazy_tensor
 from tfnb.errors import TfnbError
+from tfnb.io import wrong_files
 from tfnb.io.checkpoint import slices, table
 from tfnb.io.checkpoint.damage import DamagedCheckpointError, parsing
 from tfnb.io.checkpoint.table import Table
@@ -21,7 +22,6 @@ from tfnb.io.places import Place, extended
 from tfnb.io.snapshot import Snapshot
 from tfnb.io.source import Source
 
-_LFS_MARK = b"version https://git-lfs"
 _BLOCK_BYTES = 1 << 22
 
 
@@ -33,8 +33,7 @@ def read(prefix: Place, snapshot: Snapshot) -> dict[str, Tensor]:
         if not (path := extended(prefix, ending)).is_file():
             raise DamagedCheckpointError(str(path), "is missing")
         shard = snapshot.keep(Source.open(path))
-        if shard.head().startswith(_LFS_MARK):
-            raise TfnbError(f"{path} is a Git LFS pointer, not weights. Run `git lfs pull`")
+        wrong_files.refuse_lfs_pointer(shard)
         return shard
 
     with parsing(index.label):

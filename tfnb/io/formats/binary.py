@@ -8,7 +8,7 @@ from tfnb.core.graph import Graph
 from tfnb.core.origin import Origin
 from tfnb.core.sharing import sharing_reader
 from tfnb.errors import TfnbError, counted
-from tfnb.io import sniff
+from tfnb.io import snapshot, sniff
 from tfnb.io.formats.messages import graphs_in
 from tfnb.io.source import Source
 
@@ -23,6 +23,8 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source, index: int) -> list[Graph]:
     """Returns the graphs in a binary file. `index` is unused in this format."""
+    if source.size > LAZY_FILE_BYTES:  # Its weights stay in it.
+        source = snapshot.Snapshot(0).keep(source)
     kind = sniff.binary_kind(source) or "GraphDef"
     return read_as(source, kind, source.origin(kind))
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tfnb.core.graph import Graph
 from tfnb.core.origin import Origin
-from tfnb.io import archives, locate, places, side_files, snapshot, wrong_files
+from tfnb.io import archives, locate, places, side_files, wrong_files
 from tfnb.io.checkpoint.api import saved_with
 from tfnb.io.formats import binary, events, textproto, tfjs, tflite
 from tfnb.io.open_file import unlocking_on_error
@@ -25,12 +25,6 @@ class Reader(NamedTuple):
 
     recognises: Callable[[Source], bool]
     read: Callable[[Source, int], list[Graph]]
-
-
-def _read_binary(source: Source, index: int) -> list[Graph]:
-    """Returns the graphs in a binary file. A large one is kept, since its weights stay in it."""
-    is_large = source.size > binary.LAZY_FILE_BYTES
-    return binary.read(snapshot.Snapshot(0).keep(source) if is_large else source, index)
 
 
 def _is_archive(source: Source) -> bool:
@@ -55,7 +49,7 @@ def _read_archive(source: Source, index: int) -> list[Graph]:
 READERS = {
     "TensorFlow Lite": Reader(tflite.recognises, tflite.read),
     "event file": Reader(events.recognises, events.read),
-    "binary protobuf": Reader(binary.recognises, _read_binary),
+    "binary protobuf": Reader(binary.recognises, binary.read),
     "archive": Reader(_is_archive, _read_archive),
     "TensorFlow.js": Reader(tfjs.recognises, tfjs.read),
     "text protobuf": Reader(textproto.recognises, textproto.read),

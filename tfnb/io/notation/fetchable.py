@@ -31,8 +31,7 @@ def make_fetchable(build: Builder, assignments: Sequence[Assignment]) -> Aliases
     A name for a result, as in a last line `i, total = While(...)`, becomes an Identity. Any other
     stays out of the graph, where it would come between the ops that passes look for.
     """
-    nodes = build.nodes.values()
-    read = {names.node_of(name) for n in nodes for name in (*n.inputs, *n.control_inputs)}
+    read = {name for node in build.nodes.values() for name in node.sources}
     labels = _labels(build, assignments)
     tensors: dict[str, tuple[str, ...]] = {}
     constants: dict[str, Node] = {}

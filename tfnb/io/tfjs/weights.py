@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import PureWindowsPath
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from tfnb.core import limits
 from tfnb.core.dtypes import Array, DType
 from tfnb.core.tensor import Tensor, lazy_tensor
 from tfnb.errors import TfnbError, warn
-from tfnb.io import side_files
+from tfnb.io import side_files, wrong_files
 from tfnb.io.snapshot import Snapshot
 from tfnb.io.source import Source
 
@@ -87,7 +87,7 @@ def read(manifest: Any, model: Source) -> dict[str, Weight]:
             for entry in group["weights"]:
                 weights[entry["name"]], at = _weight(entry, data, at)
         except EOFError:
-            raise _too_short(shards, model) from None
+            _refuse_short(shards, model)
         if at < data.size:
             warn(
                 f"the shards of {model.label} hold {data.size:,} bytes, but it lists weights for "
@@ -129,15 +129,15 @@ def _joined(shards: list[Source], label: str) -> Source:
     return Source(read, starts[-1], label)
 
 
-def _too_short(shards: list[Source], model: Source) -> TfnbError:
+def _refuse_short(shards: list[Source], model: Source) -> NoReturn:
+    """Raises an error that says why some shards hold less than their weights take."""
     for shard in shards:
-        if shard.head().startswith(b"version https://git-lfs"):
-            return TfnbError(f"{shard.label} is a Git LFS pointer, not weights. Run `git lfs pull`")
+        wrong_files.refuse_lfs_pointer(shard)
         if re.match(rb"(?i)\s*<(!doctype )?html", shard.head()):
-            return TfnbError(f"{shard.label} is an HTML page, not weights. Download the raw file")
+            raise TfnbError(f"{shard.label} is an HTML page, not weights. Download the raw file")
     # All shards but the last have one size.
     short = next((s for s in shards if s.size < max(s.size for s in shards)), [model, *shards][-1])
-    return TfnbError(
+    raise TfnbError(
         f"the weights of {model.label} are cut off, probably in {short.label}. "
         "Download or copy it again"
     )
