@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 import tfnb
-from tfnb.io.arrays import load_arrays, save_arrays
+from tfnb.io.arrays import load_arrays, read_array, save_arrays
+from tfnb.io.source import Source
 
 
 def test_a_large_file_takes_no_second_copy(tmp_path):
@@ -32,4 +33,4 @@ def test_a_damaged_header_is_refused(tmp_path):
     np.save(path := tmp_path / "x.npy", np.ones(3))
     path.write_bytes(path.read_bytes().replace(b"{", b" ", 1))
     with pytest.raises(tfnb.TfnbError, match=r"cannot read the array in .*x\.npy"):
-        tfnb.run("tfadd", feeds={"x_const": path})
+        read_array(Source.open(path))
