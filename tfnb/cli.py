@@ -11,12 +11,17 @@ from typing import Any, TextIO
 
 from tfnb import __version__, spelling
 from tfnb.commands import COMMANDS
-from tfnb.commands.command import Context, HelpRequested, UsageError, overview, plain_warnings
+from tfnb.commands.command import (
+    Context,
+    HelpRequested,
+    UsageError,
+    help_topic,
+    overview,
+    plain_warnings,
+)
 from tfnb.commands.flags import FlagSpelling
 from tfnb.display import Displayable
 from tfnb.errors import TfnbError, explaining_system_errors, suggestion
-
-_HELP_WORDS = ("-h", "--help", "help")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -77,8 +82,7 @@ def _run(words: list[str]) -> object:
     if not words:
         raise UsageError(f"no command given\n\n{overview(COMMANDS, 'tfnb')}")
     name, *rest = words
-    if name in _HELP_WORDS:
-        topic = next((word for word in rest if word not in _HELP_WORDS), None)
+    if (topic := help_topic(words)) is not None:
         return _run([topic, "--help"]) if topic else overview(COMMANDS, "tfnb")
     if name == "--version":
         return f"tfnb {__version__}\n"

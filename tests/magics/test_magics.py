@@ -60,3 +60,4 @@ def test_a_mistake_is_one_message_without_a_traceback(shell, capsys, cell, messa
 def test_help(shell):
     assert "%%tfgraph [NAME]" in shell.cell("%tfgraph") == shell.find_magic("tfgraph").__doc__
     assert "--around NODE" in shell.cell("%tfgraph draw --help")
+    assert shell.cell("%tfgraph help help") == shell.cell("%tfgraph")

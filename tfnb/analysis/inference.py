@@ -42,9 +42,9 @@ class Inference:
         inferred = self.infer_call(function, inputs)
         if inferred is None:
             body = self._body(function)
-            return [TensorInfo() for node in body if node.op == bodies.RESULT]
+            return [TensorInfo() for node in bodies.results(body)]
         inferred.raise_clash(OpError)
-        results = (node for node in inferred.graph if node.op == bodies.RESULT)
+        results = bodies.results(inferred.graph)
         return [inferred[node.inputs[0]] if node.inputs else TensorInfo() for node in results]
 
     def cost(self, function: FunctionRef, inputs: Sequence[TensorInfo]) -> int | None:
@@ -88,7 +88,7 @@ class Inference:
         if function.name in self._calling or len(self._calling) >= limits.CALL_DEPTH.default:
             return None
         body = self._body(function)
-        arguments = [node.name for node in body if node.op == bodies.ARGUMENT]
+        arguments = [node.name for node in bodies.arguments(body)]
         if len(arguments) != len(inputs):
             raise OpError(f"{function.name!r} takes {counted(len(arguments), 'argument')}")
         inputs = [info.with_status(info.dtype, False) for info in inputs]
@@ -114,7 +114,7 @@ class Inference:
         if function is None:
             return self.top
         ref, inputs = self._arguments.get(function, (FunctionRef(function), []))
-        unknown = [TensorInfo() for node in self._body(ref) if node.op == bodies.ARGUMENT]
+        unknown = [TensorInfo() for node in bodies.arguments(self._body(ref))]
         inferred = self.infer_call(ref, inputs if len(inputs) == len(unknown) else unknown)
         assert inferred
         return inferred

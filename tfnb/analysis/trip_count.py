@@ -15,7 +15,7 @@ def trip_count(cond: InferredGraph, body: InferredGraph, first: Sequence[TensorI
     if the condition is one or more tests `counter < bound`, and each counter grows by a constant.
     """
     counts = []
-    tests = [node.inputs[0] for node in cond.graph if node.op == bodies.RESULT and node.inputs]
+    tests = [node.inputs[0] for node in bodies.results(cond.graph) if node.inputs]
     for tensor in tests:
         test, _ = walk.source(cond.graph, tensor)
         if test and test.op == "LogicalAnd" and len(tests) < len(cond.graph):

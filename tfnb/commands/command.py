@@ -16,9 +16,18 @@ from tfnb.errors import TfnbError, TfnbWarning, suggestion
 if TYPE_CHECKING:
     from tfnb.core.graph import Graph
 
+_HELP_WORDS = ("-h", "--help", "help")
+
 
 class UsageError(TfnbError):
     """An error in the command line itself."""
+
+
+def help_topic(words: Sequence[str]) -> str | None:
+    """Returns the command that a line such as `help draw` asks about, `""` for all, or None."""
+    if words and words[0] not in _HELP_WORDS:
+        return None
+    return next((word for word in words if word not in _HELP_WORDS), "")
 
 
 class HelpRequested(Exception):

@@ -166,7 +166,7 @@ class Forms:
                 continue
             self._visited.add(target.name)
             body = bodies.body(graph, graph.function(target.name), target.attrs)
-            arguments = [n for n in body if n.op == bodies.ARGUMENT]
+            arguments = bodies.arguments(body)
             if label == "body":
                 fixed = [at for at in fixed if at in bodies.invariants(body)]
                 weights.update(names.join(node.name, at) for at in fixed)

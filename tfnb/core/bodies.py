@@ -141,6 +141,16 @@ def passed(node: Node) -> tuple[str, ...]:
     return node.inputs[first_passed(node) :]
 
 
+def arguments(body: Graph) -> list[Node]:
+    """Returns the nodes that stand for a body's arguments, in file order."""
+    return [node for node in body if node.op == ARGUMENT]
+
+
+def results(body: Graph) -> list[Node]:
+    """Returns the nodes that stand for a body's results, in file order."""
+    return [node for node in body if node.op == RESULT]
+
+
 def boundary(body: Graph) -> list[str]:
     """Returns the names of a body's arguments and results."""
     return [node.name for node in body if node.op in (ARGUMENT, RESULT)]
@@ -149,8 +159,8 @@ def boundary(body: Graph) -> list[str]:
 @derived
 def invariants(body: Graph) -> frozenset[int]:
     """Returns the indices of the loop variables that a loop's body passes on unchanged."""
-    results = (node for node in body if node.op == RESULT and node.inputs)
-    pairs = ((node.attrs["index"], walk.source(body, node.inputs[0])[0]) for node in results)
+    given = (node for node in results(body) if node.inputs)
+    pairs = ((node.attrs["index"], walk.source(body, node.inputs[0])[0]) for node in given)
     return frozenset(at for at, n in pairs if n and n.op == ARGUMENT and n.attrs["index"] == at)
 
 

@@ -74,7 +74,7 @@ def _inline(
     """Replaces one call by its function's nodes, and returns their names."""
     function = graph.function(target.name)
     body, scope = bodies.body(graph, function, target.attrs), scope_for(call)
-    arguments = [node for node in body if node.op == bodies.ARGUMENT]
+    arguments = bodies.arguments(body)
     if len(arguments) != len(call.inputs):
         takes = counted(len(arguments), "argument")
         raise TfnbError(f"{call.name!r} calls {function.name!r}, which takes {takes}, wrongly")

@@ -36,7 +36,7 @@ def splice(
     body: Graph, scope: str, arguments: Sequence[str], unique_name: Callable[[str], str]
 ) -> SpliceResult:
     """Moves a body's nodes under a scope, where they read `arguments`."""
-    given = dict(zip((n.name for n in body if n.op == bodies.ARGUMENT), arguments, strict=False))
+    given = dict(zip((n.name for n in bodies.arguments(body)), arguments, strict=False))
     inner = [node for node in body if node.name not in given and node.op != bodies.RESULT]
     renamed = {node.name: unique_name(names.under(scope, node.name)) for node in inner}
 
@@ -52,5 +52,5 @@ def splice(
         )
         for node in inner
     }
-    results = [n.inputs[0] if n.inputs else "" for n in body if n.op == bodies.RESULT]
+    results = [n.inputs[0] if n.inputs else "" for n in bodies.results(body)]
     return SpliceResult(nodes, [tensor and rewire(tensor) for tensor in results])

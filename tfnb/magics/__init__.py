@@ -15,6 +15,7 @@ from tfnb.commands.command import (
     Context,
     HelpRequested,
     UsageError,
+    help_topic,
     overview,
     plain_warnings,
 )
@@ -82,8 +83,8 @@ def _warm_up() -> None:
 
 def _command_of(words: list[str], context: Context) -> tuple[Command, list[str]]:
     """Returns the command that a line runs, and its arguments. Without a name, it shows a model."""
-    if not words or words[0] in ("-h", "--help", "help"):
-        return _command_of([words[1], "--help"], context) if words[1:] else (_HELP, [])
+    if (topic := help_topic(words)) is not None:
+        return _command_of([topic, "--help"], context) if topic else (_HELP, [])
     name, *rest = words
     if name in COMMANDS and (rest or not isinstance(context.variables.get(name), Graph)):
         return COMMANDS[name], rest

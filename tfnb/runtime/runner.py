@@ -198,8 +198,8 @@ class Runner:
 
     def _plan_body(self, found: Function, function: FunctionRef) -> Plan:
         body = bodies.body(self.graph, found, function.attrs)
-        arguments = [(node.name, 0) for node in body if node.op == bodies.ARGUMENT]
-        results = [node for node in body if node.op == bodies.RESULT]
+        arguments = [(node.name, 0) for node in bodies.arguments(body)]
+        results = bodies.results(body)
         if lacking := [node.name for node in results if not node.inputs]:
             raise TfnbError(f"function {found.name!r} does not say what {lacking[0]!r} is")
         fetches = [names.split(node.inputs[0]) for node in results]

@@ -29,7 +29,7 @@ def changed_resources(graph: Graph, nodes: Iterable[Node]) -> set[str]:
 
 def running_nodes(body: Graph, function: Function) -> list[Node]:
     """Returns the nodes that a call runs, in order, without the body's arguments and results."""
-    ends = [*(n.name for n in body if n.op == bodies.RESULT), *bodies.effects(body, function)]
+    ends = [*(n.name for n in bodies.results(body)), *bodies.effects(body, function)]
     needed = needed_nodes(body, ((name, 0) for name in ends), ())
     return [node for node in needed if node.op not in (bodies.ARGUMENT, bodies.RESULT)]
 
@@ -83,10 +83,10 @@ class _Tracer:
             returned = self._returned[key] = {}
             function = graph.functions[ref.name]
             body = bodies.body(graph, function, ref.attrs)
-            arguments = enumerate(n for n in body if n.op == bodies.ARGUMENT)
+            arguments = enumerate(bodies.arguments(body))
             held = {(n.name, 0): passed[at] for at, n in arguments if at in passed}
             self.follow(body, running_nodes(body, function), held)
-            for at, result in enumerate(n for n in body if n.op == bodies.RESULT):
+            for at, result in enumerate(bodies.results(body)):
                 if result.inputs and (source := names.split(result.inputs[0])) in held:
                     returned[at] = held[source]
         return self._returned[key]

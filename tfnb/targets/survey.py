@@ -204,7 +204,7 @@ class _Walker:
             self._entered.add(ref.name)
             inferred = self._inference.of(ref.name)
             body = inferred.graph
-            arguments = [n.name for n in body if n.op == bodies.ARGUMENT]
+            arguments = [n.name for n in bodies.arguments(body)]
             given = dict.fromkeys(arguments, False)
             if len(arguments) == len(passed):
                 given = dict(zip(arguments, passed, strict=True))

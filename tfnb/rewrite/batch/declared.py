@@ -174,7 +174,7 @@ class Restater:
     def function(self, function: Function) -> Function:
         """Returns this probe's function with the new batch size in its arguments' shapes."""
         message = function.with_nodes(()).to_proto()
-        arguments = [node.name for node in self._probe.graph if node.op == bodies.ARGUMENT]
+        arguments = [node.name for node in bodies.arguments(self._probe.graph)]
         listed = message.attr["_input_shapes"].list.shape if "_input_shapes" in message.attr else []
         noted = [(shape, name) for shape, name in zip(listed, arguments, strict=False)]
         for index, name in enumerate(arguments):

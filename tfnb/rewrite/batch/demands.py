@@ -80,7 +80,7 @@ def check(probe: Probe, node: Node) -> None:
 def results(probe: Probe) -> list[Edge]:
     """Returns the edges into a function's results."""
     edges = []
-    for node in (node for node in probe.graph if node.op == bodies.RESULT and node.inputs):
+    for node in (node for node in bodies.results(probe.graph) if node.inputs):
         info, axis = probe[node.inputs[0]], probe.mends.get(node.name, Mend()).stretched.get(0)
         edges.append((probe, node, 0, info if axis is None else probe.trail.stretch(info, axis)))
     return edges

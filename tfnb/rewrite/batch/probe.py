@@ -241,7 +241,7 @@ class Probe(InferredGraph):
         if function.name in self._scopes():
             raise OpError(f"{function.name!r} calls itself")
         body = bodies.body(graph, graph.function(function.name), function.attrs)
-        arguments = [(n.name, 0) for n in body if n.op == bodies.ARGUMENT]
+        arguments = [(n.name, 0) for n in bodies.arguments(body)]
         given = dict(zip(arguments, inputs, strict=True))
         inner = Probe(self.trail, function.name, body, given, (self, node))
         infos = [info for *_, info in demands.results(inner)]

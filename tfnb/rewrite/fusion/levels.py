@@ -84,7 +84,7 @@ class Level:
         """The outer level's tensor for each argument that has its value whenever it is read."""
         if not (self.outer and self.holder):
             return {}
-        arguments = [node.name for node in self.graph if node.op == bodies.ARGUMENT]
+        arguments = [node.name for node in bodies.arguments(self.graph)]
         found = dict(zip(arguments, bodies.passed(self.holder), strict=False))
         if step := bodies.parts(self.holder).get("body"):
             body = bodies.body(self.graph, self.graph.function(step.name), step.attrs)

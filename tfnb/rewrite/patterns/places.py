@@ -137,7 +137,7 @@ class Place(Scene):
     @cached_property
     def _handed_on(self) -> set[int]:
         """The positions at which this body's result is just its argument."""
-        results = (node for node in self.graph if node.op == bodies.RESULT and node.inputs)
+        results = (node for node in bodies.results(self.graph) if node.inputs)
         pairs = ((node, self.node(self.behind(node.inputs[0]))) for node in results)
         return {
             index

@@ -107,9 +107,7 @@ class _Rewriter:
         parts = {}
         for label, target in bodies.parts(node).items():
             function = graph.function(target.name)
-            waited = (
-                name for n in new[label] if n.op == bodies.RESULT for name in n.control_inputs
-            )
+            waited = (name for n in bodies.results(new[label]) for name in n.control_inputs)
             is_own = all(self._users[name] == 1 for name in (*self._inside, target.name))
             name = target.name if is_own else names.unique(target.name, self.functions)
             parts[label] = define(
@@ -165,11 +163,11 @@ class _Rewriter:
 
 
 def _arguments(body: Graph) -> list[Node]:
-    return sorted((n for n in body if n.op == bodies.ARGUMENT), key=lambda n: n.attrs["index"])
+    return sorted(bodies.arguments(body), key=lambda n: n.attrs["index"])
 
 
 def _results(body: Graph) -> list[Node]:
-    return sorted((n for n in body if n.op == bodies.RESULT), key=lambda n: n.attrs["index"])
+    return sorted(bodies.results(body), key=lambda n: n.attrs["index"])
 
 
 def _same(old: Graph, new: Graph) -> bool:

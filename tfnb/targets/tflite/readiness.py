@@ -102,7 +102,7 @@ def _faults(stored: Graph, found: Survey, sites: list[Site]) -> Iterator[tuple[N
             yield found.graph[names.node_of(tensor)], Fault(REFUSED, reason, cure)
     yield from state.variable_faults(stored, found)
     graphs = {site.inferred.graph for site in sites}
-    results = (node for body in graphs for node in body if node.op == bodies.RESULT)
+    results = (node for body in graphs for node in bodies.results(body))
     readers = (*(site.node for site in sites), *results)
     read = set(map(names.plain, (*found.outputs, *(t for node in readers for t in node.inputs))))
     shapes = ConverterShapes(found, is_frozen=stored.origin.saved_model is None)

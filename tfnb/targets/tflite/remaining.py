@@ -20,7 +20,7 @@ def remaining(found: Survey) -> list[Site]:
         if caller is None:
             left |= _kept(sites, found.outputs, found.inputs)
         elif caller in left:
-            results = (node for node in inferred.graph if node.op == bodies.RESULT)
+            results = bodies.results(inferred.graph)
             left |= _kept(sites, [tensor for node in results for tensor in node.inputs], ())
     return [site for site in found.sites if site in left]
 
