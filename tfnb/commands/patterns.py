@@ -7,11 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from tfnb.commands.command import MODEL, WRITTEN, Argument, Command, Context, UsageError
-from tfnb.commands.presenting import (
-    DRAW,
-    FORMAT,
-    present,
-)
+from tfnb.commands.presenting import DRAW, FORMAT, present
 from tfnb.errors import TfnbError
 
 if TYPE_CHECKING:

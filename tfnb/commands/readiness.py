@@ -5,11 +5,7 @@ from dataclasses import replace
 
 from tfnb.commands.command import INPUT_SHAPE, MODEL, Argument, Command, Context
 from tfnb.commands.flag_values import parse_input_shapes
-from tfnb.commands.presenting import (
-    DRAW,
-    FORMAT,
-    present,
-)
+from tfnb.commands.presenting import DRAW, FORMAT, present
 from tfnb.targets import TARGETS
 
 

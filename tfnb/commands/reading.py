@@ -14,10 +14,7 @@ from tfnb.commands.command import (
     UsageError,
 )
 from tfnb.commands.flag_values import parse_input_shapes
-from tfnb.commands.presenting import (
-    FORMAT,
-    format_table,
-)
+from tfnb.commands.presenting import FORMAT, format_table
 from tfnb.display import Text
 from tfnb.errors import TfnbError, warn
 

@@ -8,13 +8,7 @@ from argparse import Namespace
 from tfnb.commands.command import INPUT_SHAPE, MODEL, SIGNATURE, WRITTEN, Argument, Command, Context
 from tfnb.commands.feeding import FEEDS_AND_SAMPLES, LABELS, SAMPLES, given_feeds, given_samples
 from tfnb.commands.flag_values import parse_input_shapes
-from tfnb.commands.presenting import (
-    DRAW,
-    FORMAT,
-    LAYERS,
-    PLOT,
-    present_compared,
-)
+from tfnb.commands.presenting import DRAW, FORMAT, LAYERS, PLOT, present_compared
 from tfnb.commands.running import SEED
 
 

@@ -7,10 +7,7 @@ from typing import Any
 from tfnb.commands.command import INPUT_SHAPE, MODEL, WRITTEN, Argument, Command, Context
 from tfnb.commands.feeding import FEEDS, given_feeds
 from tfnb.commands.flag_values import parse_input_shapes
-from tfnb.commands.presenting import (
-    FORMAT,
-    format_table,
-)
+from tfnb.commands.presenting import FORMAT, format_table
 from tfnb.display import Text
 
 SEED = Argument("--seed", type=int, default=0, help="for random values; default: 0")

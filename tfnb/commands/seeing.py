@@ -6,10 +6,7 @@ from typing import TYPE_CHECKING, Any
 from tfnb.commands.command import INPUT_SHAPE, MODEL, Argument, Command, Context, UsageError
 from tfnb.commands.feeding import CLASS_NAMES, FEEDS, FEEDS_AND_SAMPLES, given_feeds, given_samples
 from tfnb.commands.flag_values import parse_input_shapes
-from tfnb.commands.presenting import (
-    FORMAT,
-    format_table,
-)
+from tfnb.commands.presenting import FORMAT, format_table
 from tfnb.commands.running import PART, SEED
 
 if TYPE_CHECKING:

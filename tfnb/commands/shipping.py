@@ -17,14 +17,7 @@ from tfnb.commands.command import (
 )
 from tfnb.commands.feeding import LABELS, SAMPLES, given_samples
 from tfnb.commands.flag_values import parse_input_shapes
-from tfnb.commands.presenting import (
-    DRAW,
-    FORMAT,
-    LAYERS,
-    PLOT,
-    present,
-    present_compared,
-)
+from tfnb.commands.presenting import DRAW, FORMAT, LAYERS, PLOT, present, present_compared
 from tfnb.errors import TfnbError, TfnbWarning, warn
 
 _OUTPUT = Argument("-o", "--output", metavar="PATH", help=WRITTEN)

@@ -231,7 +231,7 @@ def function_refs(graph: Graph, node: Node) -> list[FunctionRef]:
     return [item for item in items if isinstance(item, FunctionRef) and item.name]
 
 
-def functions_reached(graph: Graph, nodes: list[Node]) -> list[Function]:
+def functions_reached(graph: Graph, nodes: Iterable[Node]) -> list[Function]:
     """Returns the functions that running these nodes could call, at any depth."""
     found: dict[str, Function] = {}
     pending = list(nodes)

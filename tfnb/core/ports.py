@@ -27,6 +27,11 @@ class Port(NamedTuple):
         """The argument's name, with the position if it is a list, as in `values[2]`."""
         return f"{self.arg.name}[{self.position}]" if self.arg.is_list else self.arg.name
 
+    @property
+    def is_handle(self) -> bool:
+        """Whether it stands for a resource or a reference variable, and not for a value."""
+        return self.dtype == "resource" or self.arg.is_ref
+
 
 def attr_or_default(node: Node, signature: OpSignature | None, name: str) -> Any:
     """Returns the attribute as the node states it, else its op's default, else None."""

@@ -27,16 +27,13 @@ def makes_resource(graph: Graph, node: Node) -> bool:
         return True
     if node.inputs or node.op in traits.CONSTANT_OPS or bodies.callee(graph, node):
         return False
-    return any(map(_gives_handle, ports.output_ports(graph, node) or ()))
-
-
-def _gives_handle(port: ports.Port | None) -> bool:
-    return port is not None and (port.dtype == "resource" or port.arg.is_ref)
+    return any(port.is_handle for port in ports.output_ports(graph, node) or ())
 
 
 def is_handle(graph: Graph, tensor: str) -> bool:
     """Returns whether a tensor stands for a resource, and not for a value."""
-    return _gives_handle(ports.port_of(graph, tensor))
+    port = ports.port_of(graph, tensor)
+    return port is not None and port.is_handle
 
 
 def behind(graph: Graph, nodes: Iterable[str]) -> set[str]:

@@ -164,7 +164,8 @@ class _RoleFinder:
 
         Returns the nodes at which it stopped, which have a consumer that it left without a role.
         """
-        role, after, pending, border = self.role, self.after, list(starts), []
+        role, after, pending = self.role, self.after, list(starts)
+        border: list[Node] = []
         for node in pending:
             for consumer in after[node]:
                 if consumer in role:

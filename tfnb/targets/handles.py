@@ -64,7 +64,7 @@ class _Tracer:
         if acts(graph, node) and node.op not in traits.TABLE_FILLING_OPS:
             self.changed |= reached
         outputs = enumerate(ports.output_ports(graph, node) or ())
-        return {at: reached for at, port in outputs if _is_handle(port)}
+        return {at: reached for at, port in outputs if port.is_handle}
 
     def _through_functions(self, graph: Graph, node: Node, taken: _Handles) -> _Handles:
         """Returns the handles that a call, a branch or a loop gives."""
@@ -96,8 +96,4 @@ def _as_handles(graph: Graph, node: Node, taken: _Handles) -> _Handles:
     """Leaves out the inputs at which a node only reads the value of a TF1 variable."""
     inputs = ports.input_ports(graph, node) if taken else None
     pairs = ((at, ports.port_at(inputs, at)) for at in taken)
-    return {at: taken[at] for at, port in pairs if not (port and port.dtype) or _is_handle(port)}
-
-
-def _is_handle(port: ports.Port) -> bool:
-    return port.dtype == "resource" or port.arg.is_ref
+    return {at: taken[at] for at, port in pairs if not (port and port.dtype) or port.is_handle}

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tfnb.core import bodies, names, traits, walk
+from tfnb.core import bodies, names, traits
 from tfnb.core.graph import Graph
 from tfnb.core.names import TensorId
 from tfnb.errors import MissingKeyError, TfnbError, choices, listing
@@ -104,5 +104,5 @@ def _variables(recording: Recording, loop: str) -> Iterator[tuple[str, TensorId]
 def _changed_arguments(graph: Graph, function: str) -> dict[int, str]:
     """Returns the names of the arguments that a loop's body does not just give back, by place."""
     body = bodies.body(graph, graph.function(function))
-    arguments = enumerate(walk.with_op(body, [bodies.ARGUMENT]))
+    arguments = enumerate(bodies.arguments(body))
     return {at: node.name for at, node in arguments if at not in bodies.invariants(body)}

@@ -24,9 +24,7 @@ _COLUMNS = ("name", "op", "dtype", "shape", "role", "inputs", "control_inputs", 
 def view(stored: Graph) -> View:
     """Returns the graph's summary, its diagram, and a row for each of the model's first nodes."""
     graph = usual_model(stored) if stored.origin.saved_model is not None else stored
-    listed = list(graph.nodes)
-    if len(listed) > _MAX_NODES:
-        listed = roles.model_nodes(graph)[:_MAX_NODES]
+    listed = roles.model_nodes(graph)[:_MAX_NODES] if len(graph) > _MAX_NODES else graph.nodes
     inferred = (infer if len(listed) == len(graph) else infer_model)(graph).top
     rows = [
         [formatting.clip(cell, 70) for cell in _cells(graph, node, inferred)] for node in listed
