@@ -158,3 +158,16 @@ def test_typing_builds_the_index_and_enter_sends_the_outcome_in_one_message(monk
     busy, outcome = (message["state"] for message in sent)
     assert busy == {"status": {"busy": True}} and {"status", "paint", "panel"} <= outcome.keys()
     assert explorer.selection == ("probabilities",)
+
+
+def test_a_layers_whole_name_finds_its_main_op_first():
+    conv = "Conv2D({}, w, strides=[1, 1, 1, 1], padding='SAME', name='{}/convolution')"
+    text = f"""
+x = Placeholder(dtype='float32', shape=[1, 4, 4, 2])
+a = {conv.format("x", "conv1")}
+b = Reshape(a, [1, 4, 4, 2], name='conv2/Reshape')
+c = {conv.format("b", "conv2")}
+"""
+    explorer = tfnb.explore(tfnb.parse(text, {"w": np.ones((1, 1, 2, 2), "float32")}))
+    assert explorer.search("conv2")[:2] == ["conv2/convolution", "conv2/Reshape"]
+    assert explorer.search("conv2 Conv2D") == ["conv2/convolution", "conv1/convolution"]

@@ -9,6 +9,7 @@ from tfnb.core import bodies, remote, walk
 from tfnb.core.graph import Graph
 from tfnb.core.node import Node
 from tfnb.model.resolver import ResolvedShapes
+from tfnb.views.diagram import steps
 from tfnb.views.diagram.compose import Hierarchy
 from tfnb.views.diagram.drawn_graph import DrawnGraph, select_graph
 from tfnb.views.diagram.labels import Labeller
@@ -156,6 +157,11 @@ class GraphView:
     def shows(self, name: str) -> bool:
         """Returns whether some box stands for a node."""
         return name in self._leaf_of
+
+    def prominence(self, name: str) -> int:
+        """Returns how much a node tells about its layer: 0 if it is folded away or left out."""
+        leaf = self._leaf_of.get(name)
+        return 1 + sum(steps.rank(leaf)) if leaf and leaf.name == name else 0
 
     def box_of(self, name: str) -> Box | None:
         """Returns the box that stands for a node now, or None if the view leaves it out."""

@@ -77,10 +77,10 @@ class Index:
 
         A node matches by its name, its op and what its own box says. If none does, the boxes of
         layers and groups count, and then attributes. With an `=`, attributes count at once.
-        What the view leaves out, and weights, come after the rest.
+        A scope that a word names in full comes first, starting with its main op. What the view
+        leaves out, and weights, come after the rest.
         """
         query, exact = Query(typed, self._labels), typed.strip().lower()
-
         if not query:
             return []
         found = dict(
@@ -89,14 +89,20 @@ class Index:
             or self._matching(query, self._with_attributes)
         )
 
-        def rank(hit: Hit) -> tuple[bool, ...]:
-            node = hit.node
+        words = exact.split()
+
+        def rank(hit: Hit) -> tuple[object, ...]:
+            node, graph_view = hit.node, self._graph_view
+            path, op = f"/{node.name.lower()}/", node.op.lower()
+            whole = sum(word != op and f"/{word}/" in path for word in words)
             return (
-                node.name.lower() != exact,
-                node.op.lower() not in exact.split(),
-                bool(hit.function) or not self._graph_view.shows(node.name),
+                path != f"/{exact}/",
+                op not in words,
+                -whole,
+                bool(hit.function) or not graph_view.shows(node.name),
                 family(node.op) == "weight" or node.op == "Identity",
                 not query.matches(Text(found[hit].names)),
+                -graph_view.prominence(node.name) if whole else 0,
             )
 
         return sorted(found, key=rank)
