@@ -156,3 +156,9 @@ def test_a_fourier_transform_that_converts_but_cannot_run(length, cannot_run):
     graph = tfnb.parse(f"x = Placeholder(dtype=float32, shape=[2, 400])\ny = RFFT(x, [{length}])")
     report = tfnb.readiness(graph, "tflite")
     assert report.ok and ("power of two" in str(report)) == cannot_run
+
+
+def test_weights_in_eight_bits_are_said_to_become_floats_again():
+    small = tfnb.transform("digits", transforms="quantize_weights")
+    before, after = (" ".join(tfnb.readiness(g, "tflite").notes) for g in ("digits", small))
+    assert "back into floats" in after and "back into floats" not in before

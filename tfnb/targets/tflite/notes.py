@@ -1,6 +1,6 @@
 """Says what a prediction for TensorFlow Lite rests on, and what may go wrong after converting."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from tfnb import spelling
 from tfnb.core import traits
@@ -57,6 +57,16 @@ def on_the_nodes(left: Collection[Site], blockers: Sequence[Blocker]) -> Iterato
         yield (
             f"Once converted, {listing(padded, limit=2)} always gives max_output_size results. "
             "To tell the real ones, use tf.raw_ops.NonMaxSuppressionV4 and its valid_outputs."
+        )
+
+
+def on_the_weights(sites: Iterable[Site]) -> Iterator[str]:
+    """Yields a warning if the converter would undo the shrinking of some weights."""
+    if stored := [s.node.name for s in sites if s.node.op == "Dequantize" and s.is_constant]:
+        yield (
+            f"The converter turns eight-bit weights, such as {stored[0]!r}, back into floats. They "
+            "keep their error and save no space, so leave out quantize_weights, and set "
+            "converter.optimizations instead."
         )
 
 

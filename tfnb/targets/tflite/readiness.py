@@ -15,7 +15,7 @@ from tfnb.targets.report import Blocker, Readiness
 from tfnb.targets.survey import Site, Survey, survey
 from tfnb.targets.tflite import ops, state
 from tfnb.targets.tflite.faults import Fault
-from tfnb.targets.tflite.notes import on_the_nodes, on_the_request
+from tfnb.targets.tflite.notes import on_the_nodes, on_the_request, on_the_weights
 from tfnb.targets.tflite.remaining import remaining
 from tfnb.targets.tflite.shapes import ConverterShapes
 from tfnb.targets.tflite.table import BUILTIN, CUSTOM, REFUSED, SELECT, VERDICTS, table
@@ -61,6 +61,7 @@ def check(
     notes = (
         *on_the_request(graph, len(surveys), bool(input_shapes), blockers),
         *on_the_nodes(left.values(), blockers),
+        *on_the_weights(surveys[0].sites),
     )
     return Readiness(
         surveys[0].graph, blockers, "the converter", _KINDS, outcomes, _NEEDS[worst], details, notes
