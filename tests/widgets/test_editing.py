@@ -44,8 +44,8 @@ def assert_the_code_repeats(explorer, /, **variables):
     ("node", "kinds"),
     [
         ("image", "rename"),
-        ("conv_1/Relu", "rename scope bypass input output"),
-        ("conv_1/kernel", "rename scope weight input"),
+        ("conv_1/Relu", "rename scope bypass_scope bypass input output"),
+        ("conv_1/kernel", "rename scope bypass_scope weight input"),
         ("probabilities", "rename bypass"),
         (["pool", "image"], ""),
         (["pool", "probabilities"], "output"),
@@ -53,6 +53,14 @@ def assert_the_code_repeats(explorer, /, **variables):
 )
 def test_only_what_applies_is_offered(node, kinds):
     assert list(offered(tfnb.explore("digits"), node)) == kinds.split()
+
+
+def test_a_whole_layer_is_bypassed_or_else_the_panel_says_why_not():
+    explorer = tfnb.explore("digits")
+    assert "cannot take" in edit(explorer, "conv_2/Relu", "bypass_scope") and not explorer.python
+    assert not edit(explorer, "conv_3/Relu", "bypass_scope")
+    assert not [node for node in explorer.edited if node.name.startswith("conv_3/")]
+    assert_the_code_repeats(explorer)
 
 
 def test_every_kind_of_edit_with_undo_and_redo():
@@ -179,7 +187,8 @@ def test_a_selected_scope_is_renamed_and_stays_selected():
     items = explorer._viewer.view["items"]
     send(explorer, do="click", item=next(k for k in items if items[k]["name"] == "block_3"))
     selected = explorer.selection
-    assert list(offered(explorer)) == ["scope"] and not edit(explorer, None, "scope", "last")
+    assert list(offered(explorer)) == ["scope", "bypass_scope"]
+    assert not edit(explorer, None, "scope", "last")
     assert explorer.selection == tuple(name.replace("block_3", "last") for name in selected)
     assert explorer._viewer.panel["name"] == "last"
 

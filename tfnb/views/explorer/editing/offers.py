@@ -52,7 +52,7 @@ def offers(navigator: Navigator) -> list[Offer]:
         # A group may also be ops that only look alike, under the name of one of them.
         scope, members = name_of(group), [op.name for op in group.leaves() if op.name in model]
         is_scope = members and all(names.is_within(name, scope) for name in members)
-        return [_for_scope(scope)] if is_scope else []
+        return _for_scope(scope) if is_scope else []
     if not selected or not all(name in model for name in selected):
         return []
     nodes = [model[name] for name in selected]
@@ -79,9 +79,14 @@ def namesakes(navigator: Navigator, node: Node) -> list[str]:
     return [name for name in alike if not f"/{name}".endswith(others)]
 
 
-def _for_scope(scope: str) -> Offer:
+def _for_scope(scope: str) -> list[Offer]:
+    """Returns the edits of a scope. Whether it can be bypassed is too slow to check at a click."""
     tooltip, asks = f"Rename every node in {scope}", f"New name for the scope {scope}"
-    return Offer("scope", "Rename scope", tooltip, [scope], asks, scope)
+    removal = f"Remove every node in {scope}, and pass its input on to its readers"
+    return [
+        Offer("scope", "Rename scope", tooltip, [scope], asks, scope),
+        Offer("bypass_scope", "Bypass scope", removal, [scope]),
+    ]
 
 
 def _for_node(navigator: Navigator, model: Graph, node: Node) -> Iterator[Offer]:
@@ -89,7 +94,7 @@ def _for_node(navigator: Navigator, model: Graph, node: Node) -> Iterator[Offer]
     name = node.name
     yield Offer("rename", "Rename", "Rename this node", [name], "New name", name)
     if scope := names.scope_of(name):
-        yield _for_scope(scope)
+        yield from _for_scope(scope)
     if (holder := _holder(model, name)) and (weight := weight_of(model, holder)):
         whose = "" if holder.name == name else f" for {holder.name}"
         asks = f"New value{whose}, {weight.dtype} {weight.shape}. {_NEW_VALUE}"
@@ -196,6 +201,8 @@ def edit_for(
             which = f", keeping its input {at}" if len(model[name].inputs) > 1 else ""
             summary = f"Bypassed {name!r}{which}."
             return EditCall(summary, "bypass", (name,), {"input": at} if at else {})
+        case "bypass_scope":  # The slash tells the scope from a node of its name.
+            return EditCall(f"Bypassed the scope {name!r}.", "bypass", (f"{name}/",))
         case "input" | "output":
             summary = f"Cut at {listing(list(targets))}, as {kind}{'s' if targets[1:] else ''}."
             return EditCall(summary, "cut", (), {f"{kind}s": list(targets)})
