@@ -71,6 +71,63 @@ def test_attention_has_a_map_for_each_head(exports):
     assert [tile.shape[:2] for tile in rasters(plot)[:-1]] == [(queries, keys)] * heads
 
 
+@pytest.mark.parametrize(
+    "weights, kind",
+    [
+        ("SelectV2(Greater(x, 0.5), soft, 0.0)", "attention"),
+        ("Mul(Mul(soft, 1.1), Cast(Greater(x, 0.1), DstT=float32))", "attention"),
+        ("Transpose(soft, [0, 1, 3, 2])", "feature maps"),
+    ],
+)
+def test_attention_is_found_behind_masks_and_dropout(weights, kind):
+    graph = tfnb.parse(
+        f"x = Placeholder(dtype=float32)\nsoft = Softmax(Neg(x))\nweights = {weights}\n"
+        "y = BatchMatMulV2(weights, Neg(x))"
+    )
+    traced = tfnb.trace(graph, {"x": RANDOM.random((4, 2, 6, 6))})
+    plot = traced.show("soft")
+    assert (plot.kind, traced.show("weights").kind) == ("attention", kind)
+    assert [tile.shape[:2] for tile in rasters(plot)[:-1]] == [(6, 6)] * 2
+
+
+@pytest.mark.parametrize("shape, kind", [((1, 2, 6, 6), "feature maps"), ((1, 6, 6, 2), "mask")])
+def test_a_softmax_is_a_mask_only_if_it_is_over_the_channels(shape, kind):
+    graph = tfnb.parse("x = Placeholder(dtype=float32)\ny = Softmax(x)")
+    assert tfnb.trace(graph, {"x": RANDOM.random(shape)}).show("y").kind == kind
+
+
+CONVOLVED = "Conv2D(ExpandDims(scaled, {}), w, strides=[1, 1, 1, 1], padding='SAME')"
+
+
+@pytest.mark.parametrize(
+    "shape, result, kind",
+    [
+        ([-1, 48, 3], "Relu(scaled)", "heat map"),
+        ([-1, -1, 3], CONVOLVED.format(1), "heat map"),
+        ([8, 48, 3], CONVOLVED.format(1), "heat map"),
+        ([-1, -1, 3], "Relu(scaled)", "image"),
+        ([-1, -1, 3], CONVOLVED.format(0), "image"),
+        ([8, 48, 3], CONVOLVED.format(0), "image"),
+    ],
+)
+def test_the_graph_tells_a_batch_of_sequences_from_one_picture(shape, result, kind):
+    graph = tfnb.parse(
+        f"x = Placeholder(dtype=float32, shape={shape})\nscaled = Mul(x, 2.0)\ny = {result}",
+        {"w": np.ones((1, 5, 3, 4), "f")},
+    )
+    traced = tfnb.trace(graph, {"x": RANDOM.random((8, 48, 3))})
+    for plot in map(traced.show, ("x", "scaled")):
+        assert plot.kind == kind and ("Sample 0 of 8" in plot.caption) == (kind == "heat map")
+        assert rasters(plot)[0].shape[:2] == ((8, 48) if kind == "image" else (48, 3))
+
+
+def test_a_decoded_picture_is_one_picture():
+    file, photo = io.BytesIO(), RANDOM.integers(0, 256, (8, 48, 3), np.uint8)
+    Image.fromarray(photo).save(file, "png")
+    graph = tfnb.parse("file = Placeholder(dtype=string)\ny = DecodePng(file)")
+    np.testing.assert_equal(rasters(tfnb.trace(graph, {"file": file.getvalue()}).show())[0], photo)
+
+
 def test_maps_whose_width_equals_their_channels_stay_channels_last():
     graph = tfnb.parse(
         "x = Placeholder(dtype=float32)\ny = Relu(BiasAdd(x, b))", {"b": np.ones(8, "f")}
@@ -139,6 +196,18 @@ def test_a_kernel_tile_is_that_filter():
     *tiles, scale = rasters(tfnb.show("digits"))
     places = ((kernel[:, :, 0] / np.abs(kernel).max() + 1) * 32).round().astype(int)
     np.testing.assert_equal(np.stack(tiles, 2), scale[0][places])
+
+
+def test_a_conv1d_has_a_tile_for_each_filter_with_a_row_for_each_input():
+    kernel = RANDOM.uniform(-1, 1, (5, 3, 16)).astype("f")
+    graph = tfnb.parse(
+        "x = Placeholder(dtype=float32)\n"
+        "y = Conv2D(x, ExpandDims(w, 0), strides=[1, 1, 1, 1], padding='SAME')",
+        {"w": kernel},
+    )
+    *tiles, scale = rasters(tfnb.show(graph, "y"))
+    places = ((kernel.T / np.abs(kernel).max() + 1) * 32).round().astype(int)
+    np.testing.assert_equal(np.stack(tiles), scale[0][places])
 
 
 @pytest.mark.parametrize("mask", [-np.inf, -1e9, -1e4])

@@ -11,12 +11,14 @@ from tfnb.core.dtypes import Array, DType
 from tfnb.core.names import TensorId
 from tfnb.core.node import Node
 from tfnb.core.shape import Shape
+from tfnb.model import boundary
 from tfnb.runtime.statistics import Tally
 from tfnb.tracing.api import Trace
 from tfnb.tracing.cache import Run
 from tfnb.views import formatting
 from tfnb.views.diagram.operands import shape_text
 from tfnb.views.diagram.picture import Glimpse
+from tfnb.views.families import family
 from tfnb.views.pictures import thumbnails
 from tfnb.views.pictures.numbers import element
 from tfnb.views.pictures.plot import range_text
@@ -30,6 +32,7 @@ T = TypeVar("T")
 _MAX_ELEMENTS = 8
 _MAX_LETTERS = 40
 _MAX_KEPT = 4000
+_LAYER_FAMILIES = ("convolution", "matrix", "pooling")
 
 
 class Reader:
@@ -67,8 +70,26 @@ class Reader:
 
     @cached_property
     def _batch(self) -> int | None:
-        """How many samples were fed, by the first feed that has rows."""
-        return next((len(a) for a in self.recording.program.fed.values() if a.ndim > 1), None)
+        """How many samples were fed, by the first feed whose rows are samples."""
+        fed = self.recording.program.fed.items()
+        return next((len(array) for tensor, array in fed if self._is_batch(tensor, array)), None)
+
+    def _is_batch(self, tensor: TensorId, array: Array) -> bool:
+        """Returns whether the first axis of a feed counts samples.
+
+        A batch of sequences can have the shape of one picture. It is a batch if the input leaves
+        only that axis open, or if a layer has a result for each of its rows.
+        """
+        if array.ndim != 3 or not Subject(array).is_picture:
+            return array.ndim > 1
+        graph, (name, port) = self.trace.graph, tensor
+        match boundary.spec_of(graph, graph[name], port).shape.dims:
+            case (None, int(), _):
+                return True
+        layers = (
+            r for r in self.recording.records.values() if family(r.node.op) in _LAYER_FAMILIES
+        )
+        return any(t.shape[:1] == (len(array),) for r in layers for t in r.tallies.values())
 
     def dtype(self, tensor: TensorId) -> DType | None:
         """Returns the dtype of a tensor's values. Only the graph knows that they are quantized."""
@@ -95,7 +116,8 @@ class Reader:
     @cached_property
     def _backdrop(self) -> Subject | None:
         """The first picture that was fed, if any."""
-        fed = (Subject(array, role=Role.INPUT) for array in self.recording.program.fed.values())
+        arrays = self.recording.program.fed.values()
+        fed = (Subject(array, role=Role.INPUT, batch=self._batch) for array in arrays)
         return next((s for s in fed if s.array.dtype != object and s.is_picture), None)
 
     def map(self, outputs: Iterable[Output], draw: Callable[[Subject], T]) -> dict[Output, T]:

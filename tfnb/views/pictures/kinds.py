@@ -39,7 +39,9 @@ def kind_for(subject: Subject, width: int, of_channel: bool = False) -> str:
         return "kernels" if has_window else _kind_for_matrix(subject, width)
     if role is Role.ATTENTION and len(shape) == 4:
         return "attention"
-    if _holds_classes(subject) or (role is Role.SCORES and len(shape) == 4 and not of_channel):
+    # A softmax is over the last axis, so only channels that are there can be its classes.
+    scores_pixels = role is Role.SCORES and len(shape) == 4 and not subject.has_channels_first
+    if _holds_classes(subject) or (scores_pixels and not of_channel):
         return "mask"
     if subject.is_picture and (
         role is Role.INPUT or not subject.name or (shape[-1] > 1 and not of_channel)

@@ -159,38 +159,48 @@ def _draw_tiles(
 
 
 def filters_of(part: Part) -> Array:
-    """Returns a filter as height, width, inputs and outputs. A depthwise one has one input."""
+    """Returns a filter as height, width, inputs and outputs. A depthwise one has one input.
+
+    If its window is a single row, as a Conv1D's is, its inputs become the rows of one plane.
+    """
     array = part.subject.channels_last
     while array.ndim > 4:
         part.remarks.append(f"slice {len(array) // 2} of {len(array):,}")
         array = array[len(array) // 2]
     array = array.reshape((1,) * (4 - array.ndim) + array.shape)
-    return part.take_channel(array.swapaxes(2, 3) if array.shape[3] == 1 else array)
+    array = array.swapaxes(2, 3) if array.shape[3] == 1 else array
+    rows, columns, inputs, _ = array.shape
+    if rows == 1 and min(columns, inputs) > 1:
+        part.remarks.append("a row is an input, and a column is a place in the window")
+        array = array.swapaxes(0, 2)
+    return part.take_channel(array)
 
 
 def kernels(canvas: Canvas, part: Part) -> None:
     """Draws a convolution's filters: in colour if they read a picture, and else in a grid."""
     filters = filters_of(part).astype(np.float64)
     scale, (rows, columns, inputs, outputs) = Scale.of(filters), filters.shape
+    count = inputs if outputs == 1 else outputs
+    shown = min(count, _MAX_MAPS // 2 if rows > 2 * columns else _MAX_MAPS)
+    width, height = _tile_size(canvas, shown, rows, columns)
+    share = min(columns * _MAX_CELL / width, 1)
+    size = width * share, height * share
     if inputs == 3 and min(rows, outputs) > 1:
         reach = max(-scale.low, scale.high)
         scale = Scale(-reach, reach, is_clipped=scale.is_clipped)
-        tiles = [scale.colours(filters[..., at])[..., 0] for at in range(min(outputs, _MAX_MAPS))]
+        tiles = [scale.colours(filters[..., at])[..., 0] for at in range(shown)]
         part.remarks.append("a tile for each filter, with its three inputs as red, green and blue")
     elif min(inputs, outputs) == 1:
-        planes = filters.reshape(rows, columns, -1)[..., :_MAX_MAPS]
-        tiles = [scale.colours(plane) for plane in np.moveaxis(planes, -1, 0)]
         part.remarks.append(f"a tile for each {'input' if outputs < inputs else 'filter'}")
+        planes = np.moveaxis(filters.reshape(rows, columns, -1), -1, 0)[:shown]
+        tiles = [scale.colours(_fitted(part, p, *size, _MAX_PIXELS // shown)) for p in planes]
     else:
         _draw_kernel_grid(canvas, part, filters, scale)
         return
-    count = inputs if outputs == 1 else outputs
-    if len(tiles) < count:
-        part.remarks.append(f"the first {len(tiles)} of {count:,}")
-    width, height = _tile_size(canvas, len(tiles), rows, columns)
-    share = min(columns * _MAX_CELL / width, 1)
+    if shown < count:
+        part.remarks.append(f"the first {shown} of {count:,}")
     is_dead = np.asarray(~filters.reshape(-1, count).any(0))
-    _draw_tiles(canvas, tiles, (width * share, height * share), is_dead)
+    _draw_tiles(canvas, tiles, size, is_dead)
     canvas.colour_bar(scale, filters)
 
 
@@ -204,7 +214,7 @@ def _draw_kernel_grid(canvas: Canvas, part: Part, filters: Array, scale: Scale) 
     spaced = np.pad(large, [(0, 0), (0, 1), (0, 0), (0, 1), (0, 0)], constant_values=128)
     pixels = spaced.reshape(down * spaced.shape[1], -1, 3)[:-1, :-1]
     cell = min(room / pixels.shape[1], _MAX_SIDE * 1.3 / len(pixels), 5)
-    width, height = pixels.shape[1] * cell, len(pixels) * cell
+    width, height = pixels.shape[1] * cell, max(len(pixels) * cell, 2 * LINE)  # Two labels fit.
     canvas.image(20, 1, width, height, pixels)
     for x, y, index, anchor in (
         *((16, 11, 0, "end"), (16, height, down - 1, "end")),

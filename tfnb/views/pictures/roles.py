@@ -15,6 +15,8 @@ _SPECTRAL_OPS = frozenset({"AudioSpectrogram", "Mfcc", "RFFT", "ComplexAbs"})
 _SPECTRUM_KEEPING_OPS = _PASSING_OPS | traits.ADD_OPS | {"Log", "Square", "Mul", "Maximum"}
 _SPECTRUM_KEEPING_OPS |= {"MatMul", "BatchMatMulV2", "StridedSlice", "Real"}
 _MASKING_OPS = traits.BROADCASTING_OPS | {"Identity", "Cast", "Select", "SelectV2"}
+# These may mask, drop out or rescale a softmax's results.
+_SCALING_OPS = _PASSING_OPS | traits.FAKE_QUANT_OPS | {"Mul", "RealDiv", "Select", "SelectV2"}
 
 
 class Role(Enum):
@@ -84,15 +86,23 @@ def _filters(graph: Graph) -> dict[Node, Role]:
 
 @derived
 def _attention(graph: Graph) -> set[Node]:
-    """Returns each softmax that weighs what is no weight, and the scores that it is made from."""
-    softmaxes = []
+    """Returns each softmax that weighs what is no weight, its scores, and its masked results."""
+    factors = []
     for node in graph:
         if node.op == "Einsum" or node.op.startswith("BatchMatMul"):
-            origins = [origin_of(graph, source) for source in _sources(graph, node)]
-            if all(family(origin.op) != "weight" for origin in origins):
-                softmaxes += [origin for origin in origins if origin.op == "Softmax"]
+            sources = _sources(graph, node)
+            if all(family(origin_of(graph, source).op) != "weight" for source in sources):
+                factors += sources
+
+    def unscaled(node: Node) -> list[Node]:
+        return _sources(graph, node) if node.op in _SCALING_OPS or node.op == "Transpose" else []
 
     def scores(node: Node) -> list[Node]:
         return _sources(graph, node) if node.op in _MASKING_OPS or node.op == "Softmax" else []
 
-    return walk.reachable(softmaxes, scores)
+    found: set[Node] = set()
+    for node in walk.postorder(factors, unscaled):
+        # After a Transpose, a row may no longer be a query.
+        if node.op == "Softmax" or (node.op != "Transpose" and found.intersection(unscaled(node))):
+            found.add(node)
+    return found | walk.reachable((node for node in found if node.op == "Softmax"), scores)

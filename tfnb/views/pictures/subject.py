@@ -53,10 +53,10 @@ class Subject:
             return np.moveaxis(array, 0, -1)
         if array.ndim == 3 and len(array) != self.batch == array.shape[1]:
             return array.swapaxes(0, 1)  # A recurrent layer puts time first.
-        return np.moveaxis(array, 1, -1) if self._has_channels_first else array
+        return np.moveaxis(array, 1, -1) if self.has_channels_first else array
 
     @property
-    def _has_channels_first(self) -> bool:
+    def has_channels_first(self) -> bool:
         """Whether the graph says so, or else the shape does, by ending in a larger plane."""
         if self.array.ndim < 4 or self.role.is_weight:
             return False
@@ -71,8 +71,9 @@ class Subject:
 
     @property
     def is_picture(self) -> bool:
-        """Whether it has a picture's shape, with or without a batch."""
+        """Whether it has a picture's shape, or each of its samples has if it is a batch."""
         shape, is_bytes = self.channels_last.shape, self.array.dtype == np.uint8
-        if len(shape) not in (3, 4) or min(shape[-3:-1]) < 4 or self.role.is_weight:
+        has_plane = len(shape) == 4 or (len(shape) == 3 and shape[0] != self.batch)
+        if not has_plane or min(shape[-3:-1]) < 4 or self.role.is_weight:
             return False
         return shape[-1] in _IMAGE_CHANNELS or (shape[-1] == 4 and is_bytes)
