@@ -151,6 +151,57 @@ def test_sums_that_were_merged_under_the_first_name_are_paired_with_the_last(add
     assert (layers["tensor"].tolist(), layers["is_same"].all()) == (rows, True)
 
 
+GELU = "m = Mul(x, 0.5); n = Neg(x); m_1 = Mul(n, 0.70710678); e = Erfc(m_1); {0} = Mul(m, e)"
+SWISH = "a = Add(x, 3.0); r = Relu6(a); m = Mul(x, r); {0} = Mul(m, 0.16666667)"
+
+
+@pytest.mark.parametrize(
+    ("op", "name", "body", "last", "output", "rows"),
+    [
+        # A conversion to int8 lists `m` for `m_1` and `m_2` too.
+        ("GELU", "m;n;e", GELU, "m_2", "y", ["m_2", "y"]),
+        ("GELU", "m;n;e", GELU, "m_2", "PartitionedCall:0", ["m_2", "y"]),
+        ("HARD_SWISH", "m;r;a", SWISH, "m_1", "y", ["m_1", "y"]),
+        # The last node is not listed at all, or it may be a part of the next op.
+        ("GELU", "m;n;e", GELU, "other", "y", ["y"]),
+        ("HARD_SWISH", "m;r;a", SWISH, "m_1", "PartitionedCall:0", ["y"]),
+    ],
+)
+def test_a_merged_op_is_paired_with_its_result_or_left_out(op, name, body, last, output, rows):
+    graph = source(
+        f"x = Placeholder(dtype=float32, shape=[None, 2]); {body.format(last)}; y = Abs({last})"
+    )
+    w = lite.Writer()
+    w.op(op, [w.input("x", [1, 2])], [inner := w.tensor(name, [1, 2])])
+    w.op("ABS", [inner], [w.output(output, [1, 2])])
+    found = tfnb.diff(graph, bytes(w), run=True).comparison
+    assert (found.layers["tensor"].tolist(), found.layers["is_same"].all()) == (rows, True)
+    assert ("the layers leave out 'm'" in str(found)) == (rows == ["y"])
+
+
+@pytest.mark.parametrize(
+    ("name", "worst", "said"),
+    [("r;m", "r", "dB by itself"), ("unknown", "y", "dB, together with 'm'")],
+)
+def test_a_layer_with_another_axis_has_a_row_or_is_named(name, worst, said):
+    graph = source(
+        "x = Placeholder(dtype=float32, shape=[None, 2]); m = MatMul(x, w); r = Relu(m); "
+        "y = Neg(ExpandDims(r, 1))"
+    )
+    w = lite.Writer()
+    weights = w.constant("w", np.float32([[1, 2], [-3, 4], [5, 6.5]]))
+    wide, inner = w.tensor("wide", [1, 1, 2]), w.tensor(name, [1, 1, 3])
+    w.op("RESHAPE", [w.input("x", [1, 2]), w.constant("shape", np.int32([1, 1, 2]))], [wide])
+    inputs = [wide, weights, -1]
+    options = {"fusedActivationFunction": 1, "keepNumDims": True}
+    w.op("FULLY_CONNECTED", inputs, [inner], "FullyConnectedOptions", version=5, **options)
+    w.op("NEG", [inner], [w.output("y", [1, 1, 3])])
+    found = tfnb.diff(graph, bytes(w), run=True).comparison
+    assert (found.first.tensor, found.worst_layers) == (worst, (worst,))
+    assert said in str(found)
+    assert ("the layers leave out 'm'" in str(found)) == (worst == "y")
+
+
 def test_the_command(conversions, tfnb_cli, tmp_path):
     np.savez(samples := tmp_path / "s.npz", image=IMAGES[:10], label=LABELS[:10])
     status, out, _ = tfnb_cli(

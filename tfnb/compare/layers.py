@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ import numpy as np
 from tfnb.compare.batch import Batch
 from tfnb.compare.deviation import Deviation, Tally, are_comparable
 from tfnb.compare.forms import Form, Forms
-from tfnb.compare.lite import layers as lite_layers
+from tfnb.compare.lite.layers import Pairs, paired
 from tfnb.compare.subject import Subject
 from tfnb.core import bodies, limits, names, traits, walk
 from tfnb.core.dtypes import Array
@@ -38,6 +38,7 @@ class Layer(NamedTuple):
         total: All of the difference, with what came from the layers before it.
         own: What it adds by itself, or None if that could not be measured.
         compared_with: The second graph's tensor.
+        together_with: The layers and loops before it that have no row, whose error is in `own`.
     """
 
     node: str
@@ -45,6 +46,7 @@ class Layer(NamedTuple):
     total: Deviation
     own: Deviation | None
     compared_with: str
+    together_with: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -78,19 +80,20 @@ class Tracer:
         )
         self._is_converted = bool(before.lite or after.lite)
         if self._is_converted:
-            shared, rescaled = self._converted_pairs(old, new, inputs)
-            self._folded = []
+            pairs, rescaled = self._converted_pairs(old, new, inputs), set[str]()
         else:
-            shared = old.paired_with(new)
-            rescaled = old.rescaled(new) | new.rescaled(old)
-            self._folded = [layer for layer in shared if layer in rescaled]
+            pairs, rescaled = Pairs(old.paired_with(new)), old.rescaled(new) | new.rescaled(old)
+        shared = pairs.tensors
+        self._folded = [layer for layer in shared if layer in rescaled]
         self._old = {layer: old.by_layer[layer] for layer in shared if layer not in rescaled}
         self._new = {layer: new.by_layer[shared[layer]] for layer in self._old}
-        self._unpaired = [
-            layer
+        # For each layer that should be measured, the tensor that would show its error.
+        self._shown_in = {
+            layer: layer if layer in shared else pairs.fused.get(layer)
             for layer, form in old.by_layer.items()
-            if form.node.op in traits.LAYER_OPS and not (layer in shared or layer in rescaled)
-        ]
+            if (form.node.op in traits.LAYER_OPS or layer in pairs.unsure) and layer not in rescaled
+        }
+        self._misshapen: set[str] = set()
         self._total: dict[str, Tally] = {}
         self._own: dict[str, Tally] = {}
         self._too_large: dict[str, None] = {}
@@ -99,16 +102,14 @@ class Tracer:
         if self._is_converted:
             self._watch()
 
-    def _converted_pairs(
-        self, old: Forms, new: Forms, inputs: Sequence[TensorId]
-    ) -> tuple[dict[str, str], set[str]]:
-        """Pairs the layers of a conversion, and returns those that its ops have fused too."""
+    def _converted_pairs(self, old: Forms, new: Forms, inputs: Sequence[TensorId]) -> Pairs:
+        """Pairs the layers of a conversion."""
         before, after = self._before, self._after
         same = after.own_inputs(inputs) | {before.fetches[n]: k for n, k in after.fetches.items()}
         ends = {names.join(*a): names.join(*b) for a, b in same.items()}
-        found = lite_layers.paired(before.graph, after.graph, ends)
+        found = paired(before.graph, after.graph, ends)
         pairs = {a: b for a, b in found.tensors.items() if a in old.by_layer and b in new.by_layer}
-        return pairs, found.fused - pairs.keys()
+        return found._replace(tensors=pairs)
 
     def _watch(self) -> None:
         """Tells each TensorFlow Lite model which of its tensors to keep."""
@@ -143,8 +144,13 @@ class Tracer:
         def counterpart(key: _Key, values: Array) -> Array | None:
             # A converter may give a name to a tensor that it has laid out in another way.
             other = kept.get(key)
-            is_other = other is not None and self._is_converted and other.shape != values.shape
-            return None if is_other else other
+            if other is None or not self._is_converted:
+                return other
+            if other.squeeze().shape != values.squeeze().shape:
+                self._misshapen.add(key[0])
+                return None
+            kept[key] = other.reshape(values.shape)
+            return kept[key]
 
         def force(key: _Key, form: Form, outputs: list[Any], values: Array) -> None:
             nonlocal is_free
@@ -197,8 +203,13 @@ class Tracer:
     def result(self) -> Layers:
         """Returns the figures for all the batches that were run."""
         own = {} if self._failure else {name: tally.result() for name, tally in self._own.items()}
+        compared = self._old.keys() - (self._misshapen - self._total.keys())
+        unpaired = dict.fromkeys(k for k, shown in self._shown_in.items() if shown not in compared)
         rows = [
-            Layer(node.name, node.op, tally.result(), own.get(name), self._new[name].tensor)
+            Layer(
+                *(node.name, node.op, tally.result(), own.get(name), self._new[name].tensor),
+                self._left_out_before(node, compared, unpaired),
+            )
             for name, tally in self._total.items()
             for node in [self._old[name].node]
             if name not in self._too_large
@@ -209,9 +220,9 @@ class Tracer:
                 f"the layers leave out {listing(self._folded, limit=2)}, since a later node has "
                 "been folded in; their error shows in that node"
             )
-        if self._unpaired:
+        if unpaired:
             notes.append(
-                f"the layers leave out {listing(self._unpaired, limit=2)}, which the second graph "
+                f"the layers leave out {listing(list(unpaired), limit=2)}, which the second graph "
                 "lacks or calls otherwise; their error shows in the next layer that both have"
             )
         if self._too_large:
@@ -236,6 +247,21 @@ class Tracer:
                 f"values: {self._failure}"
             )
         return Layers(self._before.graph, _without_noise(self._before.graph, rows), notes)
+
+    def _left_out_before(
+        self, node: Node, compared: Collection[str], unpaired: Collection[str]
+    ) -> tuple[str, ...]:
+        """Returns the unmeasured layers and loops between a node and the rows before it."""
+        graph = self._before.graph
+
+        def sources(reader: Node) -> list[Node]:
+            read = () if reader.op in traits.MEASURING_OPS else reader.inputs
+            rest = (names.node_of(t) for t in read if names.plain(t) not in compared)
+            return [graph[name] for name in rest if name in graph.by_name]
+
+        way = walk.reachable(sources(node), sources) if unpaired or self._is_converted else ()
+        hidden = (n for n in way if n.name in unpaired or (self._is_converted and bodies.parts(n)))
+        return tuple(sorted(n.name for n in hidden))
 
 
 def _without_noise(graph: Graph, rows: Sequence[Layer]) -> list[Layer]:

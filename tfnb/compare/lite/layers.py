@@ -2,11 +2,13 @@
 
 The converter names a tensor after the nodes that went into its op, as in `dense/MatMul;dense/Relu`,
 and adds digits to a name that is taken. It also lists nodes that only share a constant with those.
-So a name is believed only where the wiring and the shape agree with it.
+A conversion to int8 lists only the lowest of the names that differ by a number, so that `mul` may
+stand for `mul_2` too. So a name is believed only where the wiring and the shape agree with it.
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from tfnb.analysis.inference import infer
@@ -17,6 +19,9 @@ from tfnb.core.node import Node
 from tfnb.core.shape import Shape
 
 _CALL_SCOPE = re.compile(r"^((Stateful)?PartitionedCall(_\d+)?/)+")
+_NUMBER = re.compile(r"_\d+$")
+# These give the values that they take, in another shape or another dtype.
+_PASSING_OPS = {"QUANTIZE", "DEQUANTIZE", "RESHAPE", "SQUEEZE", "EXPAND_DIMS", "TRANSPOSE"}
 _ACTIVATIONS = {"RELU": {"Relu"}, "RELU6": {"Relu6"}, "TANH": {"Tanh"}}
 # The most nodes of the source that one op is taken to stand for.
 _MAX_FUSED = 64
@@ -27,21 +32,26 @@ class Pairs(NamedTuple):
 
     Attributes:
         tensors: The second model's tensor for each of the first's.
-        fused: The first model's layers that are a part of a later op in the conversion.
+        fused: For each of its layers that the conversion has merged with later nodes, the last
+            of those.
+        unsure: Its nodes that are merged into an op whose last node cannot be told.
+        reshaped: The paired tensors whose shapes differ, by axes of size 1.
     """
 
     tensors: dict[str, str]
-    fused: set[str]
+    fused: Mapping[str, str] = {}
+    unsure: Sequence[str] = ()
+    reshaped: Sequence[str] = ()
 
 
 def paired(old: Graph, new: Graph, ends: Mapping[str, str]) -> Pairs:
     """Pairs two models' tensors. `ends` maps the first's inputs and outputs to the second's."""
     if old.origin.lite and new.origin.lite:
-        return Pairs(_alike(old, new, ends), set())
+        return Pairs(_alike(old, new, ends))
     if new.origin.lite:
         return _Matcher(old, new, {lite: own for own, lite in ends.items()}).pairs()
     found = _Matcher(new, old, ends).pairs()
-    return Pairs(_inverted(found.tensors), set())
+    return Pairs(_inverted(found.tensors), reshaped=[found.tensors[t] for t in found.reshaped])
 
 
 def _outputs(lite: Graph) -> Iterator[tuple[Node, int, str]]:
@@ -88,13 +98,23 @@ class _Matcher:
         self._shapes = infer(source).top, infer(lite).top
         fed = (source[names.node_of(own)] for name, own in ends.items() if self._is_input(name))
         self._computed = walk.reachable(fed, self._readers.__getitem__)
-        self._named = {other for op in ops.operators(lite, lite) for other in self._named_in(op)}
+        # For each of the source's nodes, the number of ops that name it.
+        self._named = Counter(n for op in ops.operators(lite, lite) for n in self._named_in(op))
+        self._unnamed = defaultdict[str, list[Node]](list)
+        for node in self._computed - self._named.keys():
+            self._unnamed[_NUMBER.sub("", node.name)].append(node)
+        # An op that gives an output is named after the call, so any of these may be a part of it.
+        self._closing = walk.reachable(
+            (source[names.node_of(own)] for name, own in ends.items() if not self._is_input(name)),
+            lambda n: () if n in self._named or n.op in traits.LAYER_OPS else self._before[n],
+        )
         # For each of the conversion's nodes, the nearest nodes of the source at or before it.
         self._reached: dict[str, set[Node]] = {}
 
     def pairs(self) -> Pairs:
         """Returns the source's tensors with the conversion's. Of several, the last one counts."""
         found: dict[str, str] = {}
+        unsure: list[str] = []
         for node in self._lite:
             after = {n for t in node.inputs for n in self._reached.get(names.node_of(t), ())}
             if node.op == "Placeholder" and node.name in self._ends:
@@ -103,28 +123,39 @@ class _Matcher:
             if not (after and self._lite.is_lite_op(node.op)):
                 continue
             count = len(node.attrs[ops.TENSOR_NAMES])
-            if count and (chain := self._chain(node, after)):
-                for port in range(count):
-                    own, lite = names.join(chain[-1].name, port), names.join(node.name, port)
-                    if self._fits(own, lite):
-                        found[own] = lite
-                        self._reached[node.name] = {chain[-1]}
+            if not (count and (chain := self._chain(node, after))):
+                continue
+            if not (result := self._result(node, chain, after)):
+                unsure.append(chain[-1].name)
+                continue
+            for port in range(count):
+                own, lite = names.join(result.name, port), names.join(node.name, port)
+                if self._fits(own, lite):
+                    found[own] = lite
+                    self._reached[node.name] = {result}
         for lite, own in self._ends.items():
             last, port = walk.source(self._source, own)
             if last and self._lite.is_lite_op(self._lite[names.node_of(lite)].op):
                 found[names.join(last.name, port)] = lite
         tensors = _inverted(_inverted(found))
-        return Pairs(tensors, self._fused({self._source[names.node_of(own)] for own in tensors}))
+        reshaped = [own for own, lite in tensors.items() if self._is_reshaped(own, lite)]
+        return Pairs(tensors, dict(self._fused(tensors)), unsure, reshaped)
 
-    def _fused(self, paired: set[Node]) -> set[str]:
-        """Returns each layer that is the only one on the way to some paired node."""
+    def _fused(self, tensors: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+        """Yields each layer whose op gives a paired tensor, with that tensor."""
+        paired = {self._source[names.node_of(own)] for own in tensors}
 
         def unpaired_sources(node: Node) -> list[Node]:
             return [other for other in self._before[node] if other not in paired]
 
-        regions = (walk.reachable([node], unpaired_sources) for node in paired)
-        layers = ([n.name for n in region if n.op in traits.LAYER_OPS] for region in regions)
-        return {found[0] for found in layers if len(found) == 1}
+        for own, lite in tensors.items():
+            op = self._lite[names.node_of(lite)]
+            while op.op in _PASSING_OPS and op.inputs:
+                op = self._lite[names.node_of(op.inputs[0])]
+            if op.op in traits.LAYER_OPS:
+                region = walk.reachable([self._source[names.node_of(own)]], unpaired_sources)
+                if len(layers := [n.name for n in region if n.op in traits.LAYER_OPS]) == 1:
+                    yield layers[0], own
 
     def _chain(self, node: Node, after: set[Node]) -> list[Node]:
         """Returns the source's nodes that an op stands for, in order, or none if that is unsure."""
@@ -148,6 +179,39 @@ class _Matcher:
         # The converter also makes an activation of other ops, such as a Maximum, and names those.
         is_named = len(parts) > 1 and chain[end - 1].op not in traits.LAYER_OPS
         return chain[:end] if is_active or is_named else []
+
+    def _result(self, node: Node, chain: list[Node], after: set[Node]) -> Node | None:
+        """Returns the last of the source's nodes that an op stands for, or None if that is unsure.
+
+        That is the end of its chain, or a later node whose name has lost its number. Every other
+        node that went into the op has to lead to it.
+        """
+        last, named = chain[-1], self._named_in(node)
+        if len(_name_parts(node)) == 1 or ops.activation(node):
+            return last
+        taken = after | set(chain)
+
+        def is_free(other: Node) -> bool:
+            return other.op not in traits.LAYER_OPS and self._named[other] == (other in named)
+
+        def sources(other: Node) -> list[Node]:
+            return [n for n in self._before[other] if n in self._computed and n not in taken]
+
+        def is_inside(other: Node) -> bool:
+            """Whether a node is computed from the op's inputs with no part of any other op."""
+            way = walk.reachable([other], lambda n: sources(n) if is_free(n) else ())
+            return all(is_free(n) and self._before[n] for n in way)
+
+        listed = {n for n in (named & self._computed) - taken if is_inside(n)} | {last}
+        hidden = {
+            other
+            for known in named
+            for other in self._unnamed.get(_NUMBER.sub("", known.name), ())
+            if is_inside(other) and self._follows(other, {last})
+        }
+        result = max(hidden | {last}, key=self._order.__getitem__)
+        may_end_sooner = result in hidden & self._closing and self._follows(last, listed)
+        return result if self._follows(result, listed | hidden) and not may_end_sooner else None
 
     def _is_input(self, tensor: str) -> bool:
         return self._lite[names.node_of(tensor)].op == "Placeholder"
@@ -187,11 +251,18 @@ class _Matcher:
         return after <= walk.reachable([node], sources)
 
     def _fits(self, own: str, lite: str) -> bool:
-        """Returns whether two tensors may have the same shape, whatever their batch size."""
+        """Returns whether two tensors may have one shape, but for batch size and axes of size 1."""
         first, second = self._shapes[0][own].dims, self._shapes[1][lite].dims
         if first is None or second is None:
             return True
-        return len(first) == len(second) and Shape(first[1:]).admits(second[1:])
+        if len(first) == len(second):
+            return Shape(first[1:]).admits(second[1:])
+        a, b = (tuple(size for size in dims[1:] if size != 1) for dims in (first, second))
+        return bool(first and second) and Shape(a).admits(b)
+
+    def _is_reshaped(self, own: str, lite: str) -> bool:
+        first, second = self._shapes[0][own].dims, self._shapes[1][lite].dims
+        return first is not None and second is not None and len(first) != len(second)
 
 
 def _inverted(pairs: Mapping[str, str]) -> dict[str, str]:

@@ -64,7 +64,8 @@ def subjects(
     if outputs:
         fetches = resolve_fetches(old, outputs)
         known = {names.join(*a): names.join(*b) for a, b in (renamed | same).items()}
-        inner = layers.paired(old, new, known).tensors.items()
+        found = layers.paired(old, new, known)
+        inner = ((a, b) for a, b in found.tensors.items() if a not in found.reshaped)
         same = {names.split(a): names.split(b) for a, b in inner} | same
         if lacking := [name for name, key in fetches.items() if key not in same]:
             raise MissingKeyError(

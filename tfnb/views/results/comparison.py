@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from tfnb.compare.comparison import Comparison
 from tfnb.compare.deviation import Deviation
 from tfnb.compare.layers import Layer
+from tfnb.errors import listing
 from tfnb.views.dataframe import dataframe
 from tfnb.views.diagram import api as drawing
 from tfnb.views.diagram.api import Diagram
@@ -85,8 +86,10 @@ def first_field(comparison: Comparison) -> tuple[str, list[str]]:
     if first := comparison.first:
         lines.append(f"{first.tensor}: {error_text(first)}")
         # An output without a row may have an error of its own.
-        has_row = any(layer.total is first for layer in comparison._traced.rows)
-        if has_row and comparison._is_only_rounding:
+        row = next((layer for layer in comparison._traced.rows if layer.total is first), None)
+        if row and row.together_with:
+            lines.append(f"the cause may be earlier, as there is no row for {_left_out(row)}")
+        if row and comparison._is_only_rounding:
             lines.append(
                 "no layer differs by itself, so rounding has tipped a near-tie or added up"
             )
@@ -98,12 +101,29 @@ def first_field(comparison: Comparison) -> tuple[str, list[str]]:
 def layer_fields(comparison: Comparison) -> Fields:
     """Returns fields for the layers that add the most error, and for those that are left out."""
     worst = [
-        f"{own.tensor} ({layer.op}): "
-        + (f"{_decibels(own)} by itself" if math.isfinite(own.snr) else error_text(own))
+        f"{own.tensor} ({layer.op}): " + _own_error_text(layer, own)
         for layer in comparison._worst
         if (own := layer.own)
     ]
     return [("Adds the most", worst), ("Layers", comparison._traced.notes)]
+
+
+def _own_error_text(layer: Layer, own: Deviation) -> str:
+    """Describes the error that a layer adds, and names any other layers that share in it."""
+    text = _decibels(own) if math.isfinite(own.snr) else error_text(own)
+    if layer.together_with:
+        return f"{text}, together with {_left_out(layer)}"
+    return f"{text} by itself" if math.isfinite(own.snr) else text
+
+
+def _left_out(layer: Layer) -> str:
+    return listing(layer.together_with, limit=2)
+
+
+def _layer_remark(layer: Layer) -> str:
+    is_shared = layer.together_with and layer.own and layer.own.error
+    shared = f"its own error includes that of {_left_out(layer)}" if is_shared else ""
+    return "; ".join(filter(None, (layer.total.remark, shared)))
 
 
 def worst_cells(comparison: Comparison) -> tuple[str, str]:
@@ -172,7 +192,7 @@ def _layer_row(layer: Layer) -> tuple[str, ...]:
         _decibels(layer.own),
         *errors,
         sample,
-        total.remark,
+        _layer_remark(layer),
     )
 
 
@@ -200,7 +220,7 @@ def layers_table(comparison: Comparison) -> "pd.DataFrame":
         (
             *(layer.total.tensor, layer.op),
             *((layer.own.snr, layer.own.error) if layer.own else (None, None)),
-            *(*_figures(layer.total), layer.compared_with, layer.total.remark or None),
+            *(*_figures(layer.total), layer.compared_with, _layer_remark(layer) or None),
         )
         for layer in comparison._traced.rows
     ]
