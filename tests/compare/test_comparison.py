@@ -359,3 +359,41 @@ def test_a_default_is_no_evidence_but_a_setting_keeps_its_own():
     assert tfnb.diff(scaled, graph("y = Identity(x)"), run=True).comparison.is_same
     required = graph("scale = Placeholder(dtype=float32, shape=[])\ny = Mul(x, scale)")
     assert tfnb.diff(scaled, required, run=True).comparison.is_same
+
+
+def two_heads(labels, second="Sigmoid(Sum(x, 1))"):
+    """Compares a graph whose outputs are `kind`, with three classes, and `flag`."""
+    pair = (graph(f"kind = Softmax({x})\nflag = {second}") for x in ("x", "Abs(x)"))
+    samples = {"x": SCORES, "kinds": [0, 1, 2, 0], "flags": [1, 1, 0, 0]}
+    return tfnb.diff(*pair, samples=samples, labels=labels, outputs="kind,flag").comparison
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        "kind=kinds,flag=flags",
+        {"flag:0": "flags", "kind": np.eye(3)[[0, 1, 2, 0]]},
+        {"kind": [0, 1, 2, 0], "flag": [1, 1, 0, 0]},
+    ],
+)
+def test_labels_for_each_output(labels):
+    assert [output.accuracy for output in two_heads(labels).outputs] == [(1, 0.5), (1, 1)]
+
+
+def test_one_set_of_labels_is_not_scored_on_another_output():
+    with pytest.warns(tfnb.TfnbWarning, match="for 'kind', since the labels seem to be for 'flag'"):
+        found = two_heads("flags")
+    assert [output.accuracy for output in found.outputs] == [None, (1, 1)]
+    assert found.layers["accuracy_before"].isna().all()
+    with pytest.warns(tfnb.TfnbWarning, match="no accuracy for 'kind', 'flag'.*OUTPUT=KEY"):
+        assert not any(d.accuracy for d in two_heads("kinds", "Softmax(Neg(x))").outputs)
+    assert [d.accuracy for d in two_heads("kinds", "ArgMax(x, 1)").outputs] == [(1, 0.5), (1, 1)]
+
+
+def test_labels_by_output_that_do_not_fit():
+    with pytest.raises(tfnb.TfnbError, match="'kinf', which is not compared; did you mean 'kind'"):
+        two_heads({"kinf": "kinds"})
+    with pytest.raises(tfnb.TfnbError, match="differ: 4 for 'kind', 1 for 'flag'"):
+        two_heads({"kind": "kinds", "flag": [1]})
+    with pytest.warns(tfnb.TfnbWarning, match="no accuracy for 'flag', as the labels do not fit"):
+        two_heads("kind=kinds,flag=kinds")

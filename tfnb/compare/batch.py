@@ -16,7 +16,7 @@ class Batch:
         fed: The values, by tensor.
         samples: The index of the sample that each row belongs to. Rows beyond these are padding.
         rows: The length of the batch axis, or 0 for one sample that has no such axis.
-        labels: The label of each sample, or None.
+        labels: The label of each sample, or None. Labels by output have a field for each.
         is_draw: Whether the values are random, and so on a scale of their own.
     """
 
@@ -30,6 +30,12 @@ class Batch:
     def count(self) -> int:
         """The number of samples."""
         return self.samples[-1] - self.samples[0] + 1
+
+    def labels_of(self, tensor: str) -> Array | None:
+        """Returns the labels that may be meant for a tensor."""
+        if self.labels is None or not self.labels.dtype.names:
+            return self.labels
+        return self.labels[tensor] if tensor in self.labels.dtype.names else None
 
     def counted(self, result: Array) -> Array:
         """Returns a result without its padding, and with a row for each sample where it can."""

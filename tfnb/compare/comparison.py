@@ -8,14 +8,16 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
+from tfnb import spelling
 from tfnb.compare.batch import Batch, Trial, with_progress
 from tfnb.compare.deviation import Deviation, Tally
 from tfnb.compare.layers import Layer, Layers, Tracer
+from tfnb.compare.predictions import meant_for
 from tfnb.compare.subject import Subject
 from tfnb.core import names, walk
 from tfnb.core.dtypes import Array
 from tfnb.display import HasDiagram, HasTable
-from tfnb.errors import counted, warn
+from tfnb.errors import counted, listing, warn
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -123,18 +125,51 @@ class _Tallies:
             tally.add(values, actual[name], batch, has_scores=name not in self._sorted)
 
     def result(self, layers: Layers | Callable[[], Layers]) -> Comparison:
-        """Returns the comparison, and warns if the labels were of no use."""
-        outputs = tuple(tally.result() for tally in self._by_name.values())
+        """Returns the comparison, and warns if an output lacks an accuracy that may be expected."""
+        doubted = self._doubted()
+        outputs = tuple(
+            replace(tally.result(), accuracy=None) if name in doubted else tally.result()
+            for name, tally in self._by_name.items()
+        )
         notes = list(self._trial.notes)
-        if self._trial.batches[0].labels is not None and not any(d.accuracy for d in outputs):
-            notes.append(
-                "there is no accuracy, since the labels fit no output: each should be a class "
-                "that is counted from 0 or a one-hot row, and a lone score should be a probability"
-            )
-            warn(notes[-1])
+        if unscored := self._unscored(outputs, doubted):
+            notes.append(unscored)
+            warn(unscored)
+        if doubted and isinstance(layers, Layers):
+            rows = [row._replace(total=replace(row.total, accuracy=None)) for row in layers.rows]
+            layers = replace(layers, rows=rows)
         if any(output.differs for output in outputs):
             notes += self._trial.doubts
         return Comparison(outputs, None, self._trial.ran_on, tuple(notes), layers)
+
+    def _doubted(self) -> list[str]:
+        """Returns the outputs that the one set of labels fits, but may not be meant for."""
+        labels = self._trial.batches[0].labels
+        if labels is None or labels.dtype.names:
+            return []
+        fitting = {name: t.votes for name, t in self._by_name.items() if t.votes.accuracy}
+        meant = meant_for(fitting)
+        return [name for name in fitting if name not in meant]
+
+    def _unscored(self, outputs: Sequence[Deviation], doubted: Sequence[str]) -> str:
+        """Says which outputs have no accuracy in spite of the labels, or returns ""."""
+        labels, scored = self._trial.batches[0].labels, [d.tensor for d in outputs if d.accuracy]
+        if labels is None:
+            return ""
+        if doubted:
+            why = f"seem to be for {listing(scored)}" if scored else "may be for any one of them"
+            return (
+                f"there is no accuracy for {listing(doubted)}, since the labels {why}; to say "
+                f"which output they are for, give {spelling.parameter('labels')} as OUTPUT=KEY, "
+                "or in Python as a dict by output"
+            )
+        advice = (
+            "each should be a class that is counted from 0 or a one-hot row, and a lone score "
+            "should be a probability"
+        )
+        if unfit := [name for name in labels.dtype.names or () if name not in scored]:
+            return f"there is no accuracy for {listing(unfit)}, as the labels do not fit: {advice}"
+        return "" if scored else f"there is no accuracy, since the labels fit no output: {advice}"
 
 
 def compare(trial: Trial, before: Subject, after: Subject) -> Comparison:
@@ -142,7 +177,8 @@ def compare(trial: Trial, before: Subject, after: Subject) -> Comparison:
     tallies, tracer = _Tallies(trial, before), Tracer(before, after, trial.inputs)
     for batch in with_progress(trial.batches, "Comparing"):
         tallies.add(*tracer.run(batch), batch)
-    found = tallies.result(layers := tracer.result())
+    found = tallies.result(tracer.result())
+    layers = found._traced
     # In a loop, an earlier node may only inherit the last iteration's error.
     sources = (layer.total for layer in layers.rows if layer.own and layer.own.error > 0)
     in_order = (*sources, *(layer.total for layer in layers.rows), *found.outputs)

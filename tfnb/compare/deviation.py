@@ -98,7 +98,7 @@ class Tally:
 
     def __init__(self, tensor: str) -> None:
         self._tensor = tensor
-        self._votes = Votes()
+        self.votes = Votes()
         # Values that are far apart in size are summed apart, each band under its highest octave.
         # So is each random draw, as a wide one would make a narrow one's errors look like rounding.
         self._bands: defaultdict[tuple[int, int], _Sums] = defaultdict(_Sums)
@@ -113,7 +113,7 @@ class Tally:
         if expected.dtype != actual.dtype:
             self._other_dtype = f"its dtype changes from {_name(expected)} to {_name(actual)}"
         if expected.shape != actual.shape:
-            self._votes.rule_out()
+            self.votes.rule_out()
             change = f"{Shape(expected.shape)} to {Shape(actual.shape)}"
             self._note_mismatch(f"its shape changes from {change}", batch.sample_at(0, 0))
         elif not are_comparable(expected, actual):
@@ -121,9 +121,9 @@ class Tally:
         else:
             expected, actual = batch.counted(expected), batch.counted(actual)
             if has_scores and batch.has_rows(expected):
-                self._votes.add(expected, actual, batch.labels)
+                self.votes.add(expected, actual, batch.labels_of(self._tensor))
             else:
-                self._votes.rule_out()
+                self.votes.rule_out()
             row_size = math.prod(expected.shape[1:]) if batch.has_rows(expected) else 0
             flat = expected.reshape(-1), actual.reshape(-1)
             for start in range(0, expected.size, _PIECE):
@@ -211,7 +211,7 @@ class Tally:
             )
             unknown = Deviation(self._tensor, math.nan, math.nan, False, is_conclusive=False)
             return replace(unknown, remark=remark)
-        votes = self._votes
+        votes = self.votes
         peak = math.nan if self._mismatch else sums.peak
         return replace(
             found, agreement=votes.agreement, accuracy=votes.accuracy, remark=remark, peak=peak

@@ -100,6 +100,7 @@ def diff(
         feeds: Values for every run, by the first graph's names.
         samples: The inputs to compare on: feeds with any number of rows, or a list of them.
         labels: Each sample's true class, for the accuracy: a key of the samples, or an array.
+            For several outputs, a dict of those by output name.
         outputs: What to compare. By default, the first graph's: its signature's or the likely ones.
         input_shapes: For random inputs, and for costs.
         ops: Kernels for custom ops, as for `run`.

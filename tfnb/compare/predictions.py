@@ -1,5 +1,7 @@
 """Counts how often two graphs predict the same class, and how often each is right."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from tfnb.core.dtypes import Array
@@ -11,6 +13,8 @@ class Votes:
     def __init__(self) -> None:
         self._count = self._agreeing = 0
         self._right = [0, 0]
+        self._hits = 0  # A hash of which of the first graph's predictions are right.
+        self._unseen: set[int] | None = None  # The classes of the scores that no label has had.
         self._fit_labels = self._look_like_predictions = True
 
     def rule_out(self) -> None:
@@ -32,6 +36,11 @@ class Votes:
         if truth is not None:
             for side, found in enumerate(classes):
                 self._right[side] += int(np.sum(found.ravel() == truth.ravel()))
+            self._hits = hash((self._hits, (classes[0].ravel() == truth.ravel()).tobytes()))
+            if not _are_classes(before):
+                if self._unseen is None:
+                    self._unseen = set(range(before.shape[-1] if _has_class_axis(before) else 2))
+                self._unseen -= set(np.unique(truth).tolist())
 
     @property
     def agreement(self) -> float | None:
@@ -45,6 +54,19 @@ class Votes:
         if not (self._count and self._fit_labels):
             return None
         return self._right[0] / self._count, self._right[1] / self._count
+
+
+def meant_for(votes: Mapping[str, Votes]) -> list[str]:
+    """Returns the outputs that one set of labels is for, among some that it fits.
+
+    Outputs that are right for the same samples, such as logits and their softmax, count as one.
+    Of several, it is the one whose every class is among the labels. If that does not settle it,
+    there is none.
+    """
+    found = {one._hits for one in votes.values()}
+    if len(found) > 1:
+        found = {one._hits for one in votes.values() if one._unseen == set()}
+    return [name for name, one in votes.items() if {one._hits} == found]
 
 
 def _are_classes(values: Array) -> bool:

@@ -21,7 +21,8 @@ from tfnb.runtime.feeds import UNNAMED, as_array
 _Sample: TypeAlias = Mapping[str, Any] | np.ndarray | str | os.PathLike[str]
 Samples: TypeAlias = _Sample | Iterable[_Sample] | None
 # A key of the samples, the path of a file with one array, or the array.
-Labels: TypeAlias = str | os.PathLike[str] | Sequence[Any] | np.ndarray | None
+_Labels: TypeAlias = str | os.PathLike[str] | Sequence[Any] | np.ndarray
+Labels: TypeAlias = _Labels | Mapping[str, _Labels] | None
 
 
 def load_samples(
@@ -59,29 +60,69 @@ def split_labels(
 ) -> tuple[Sequence[Mapping[str, Any]], Array | None]:
     """Returns the samples, and the labels of them all as one array, or None.
 
-    Labels that are among the samples are taken out, unless the graph has a use for that name.
+    Labels by output, from a mapping or from text such as `a=KEY,b=KEY`, give an array with a field
+    for each. Labels that are among the samples are taken out, unless the graph has a use for
+    that name.
     """
     if labels is None:
         return sets, None
     if not sets:
         raise TfnbError(f"labels go with samples; give {spelling.parameter('samples')}")
-    if isinstance(labels, str) and all(labels in feeds for feeds in sets):
-        found = np.concatenate([_label_array(feeds[labels]) for feeds in sets])
-        signature = Resolver(graph).signature
-        if signature and labels in signature.inputs:
-            return sets, found
-        if labels in graph.by_name and graph[labels].op in traits.INPUT_OPS:
-            return sets, found
-        return [{k: value for k, value in feeds.items() if k != labels} for feeds in sets], found
+    if isinstance(labels, str) and not (_is_key(labels, sets) or _is_file(labels)):
+        pairs = [part.strip().partition("=") for part in labels.split(",")]
+        if all(output and key for output, _, key in pairs):
+            labels = {output: key for output, _, key in pairs}
+    if isinstance(labels, Mapping):
+        given = list(labels.values())
+        found = _by_output({output: _read_labels(one, sets) for output, one in labels.items()})
+    else:
+        given, found = [labels], _read_labels(labels, sets)
+    taken = {key for key in given if _is_key(key, sets) and not _is_input(graph, str(key))}
+    if taken:
+        sets = [{k: value for k, value in feeds.items() if k not in taken} for feeds in sets]
+    return sets, found
+
+
+def _is_key(labels: _Labels, sets: Sequence[Mapping[str, Any]]) -> bool:
+    return isinstance(labels, str) and all(labels in feeds for feeds in sets)
+
+
+def _is_file(path: str | os.PathLike[str]) -> bool:
+    return os.path.isfile(os.path.expanduser(path))
+
+
+def _is_input(graph: Graph, name: str) -> bool:
+    if (signature := Resolver(graph).signature) and name in signature.inputs:
+        return True
+    return name in graph.by_name and graph[name].op in traits.INPUT_OPS
+
+
+def _read_labels(labels: _Labels, sets: Sequence[Mapping[str, Any]]) -> Array:
+    """Returns one set of labels as an array, from the samples, from a file or as it is given."""
     if not isinstance(labels, str | os.PathLike):
-        return sets, _label_array(labels)
-    if not os.path.isfile(os.path.expanduser(labels)):
+        return _label_array(labels)
+    if _is_key(labels, sets):
+        return np.concatenate([_label_array(feeds[str(labels)]) for feeds in sets])
+    if not _is_file(labels):
         keys = next(feeds for feeds in sets if labels not in feeds)
         raise MissingKeyError(f"the samples have no labels {labels!r}{choices(str(labels), keys)}")
     arrays = list(load_arrays(labels).values())
     if len(arrays) != 1:
         raise TfnbError(f"a file of labels has one array, and {labels} has {len(arrays):,}")
-    return sets, _label_array(arrays[0])
+    return _label_array(arrays[0])
+
+
+def _by_output(labels: Mapping[str, Array]) -> Array:
+    """Returns an array with a row for each sample, and a field for each output's labels."""
+    if not (labels and all(isinstance(output, str) and output for output in labels)):
+        raise TfnbError("a mapping of labels has the names of one or more outputs as its keys")
+    if len(counts := {len(array) for array in labels.values()}) > 1:
+        each = ", ".join(f"{len(array):,} for {output!r}" for output, array in labels.items())
+        raise TfnbError(f"the numbers of labels differ: {each}")
+    found = np.empty(counts.pop(), [(name, a.dtype, a.shape[1:]) for name, a in labels.items()])
+    for output, array in labels.items():
+        found[output] = array
+    return found
 
 
 def _label_array(value: Any) -> Array:

@@ -1,9 +1,12 @@
 """Chooses the inputs on which graphs are compared: every sample, or several random draws."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from typing import Any
+
+import numpy as np
 
 from tfnb.analysis.inference import infer
 from tfnb.compare.batch import Batch, Trial
@@ -15,7 +18,7 @@ from tfnb.compare.subject import Subject
 from tfnb.core import bodies, edits, limits, names
 from tfnb.core.dtypes import Array
 from tfnb.core.names import TensorId
-from tfnb.errors import TfnbError, counted, listing
+from tfnb.errors import MissingKeyError, TfnbError, choices, counted, listing
 from tfnb.model.resolver import ResolvedShapes, Resolver
 from tfnb.runtime.feeds import Feeds, resolve_feeds, with_names
 
@@ -105,7 +108,7 @@ def _inputs(
     notes = [f"not used, as no input has that name: {listing(unused)}"] if unused else []
     if drawn:
         notes.append(f"the samples have no {listing(list(drawn))}, so its values are random")
-    return Trial(_with_labels(batches, labels), _described(batches), notes)
+    return Trial(_with_labels(batches, _as_reported(labels, first)), _described(batches), notes)
 
 
 def _defaults_to_replace(
@@ -133,6 +136,26 @@ def _defaults_to_replace(
     theirs = last.own_inputs(defaults).items()
     wanted |= {key for key, own in theirs if last.graph[own[0]].op == "Placeholder"}
     return [key for key in defaults if key in wanted]
+
+
+def _as_reported(labels: Array | None, subject: Subject) -> Array | None:
+    """Returns labels by output under the names that those outputs are reported by."""
+    if labels is None or not labels.dtype.names:
+        return labels
+    by_tensor = {key: name for name, key in subject.fetches.items()}
+    found = []
+    for output in labels.dtype.names:
+        name = output if output in subject.fetches else None
+        with suppress(TfnbError):
+            name = name or by_tensor.get(names.split(Resolver(subject.graph).outputs([output])[0]))
+        if name is None:
+            hint = choices(output, subject.fetches)
+            raise MissingKeyError(f"the labels are for {output!r}, which is not compared{hint}")
+        if name in found:
+            raise TfnbError(f"the output {name!r} is given labels twice")
+        found.append(name)
+    fields = [labels.dtype[output] for output in labels.dtype.names]
+    return labels.astype(np.dtype(list(zip(found, fields, strict=True))))
 
 
 def _with_labels(batches: Sequence[Batch], labels: Array | None) -> Sequence[Batch]:
