@@ -25,7 +25,11 @@ _SAMPLES = Argument(
     metavar="IN.npz",
     help="typical inputs, or a folder of pictures; may be repeated",
 )
-LABELS = Argument("--labels", metavar="KEY", help="the samples' array of true classes, or a file")
+LABELS = Argument(
+    "--labels",
+    metavar="KEY",
+    help="the samples' array of true classes, or a file; or OUTPUT=KEY,... for each output",
+)
 CLASS_NAMES = Argument("--labels", metavar="FILE", help="the classes' names, one on each line")
 FEEDS = (*_VALUES, *_FITTING)
 SAMPLES = (_SAMPLES, *_FITTING)
