@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +48,7 @@ class Kernel:
 
 
 class OpTable:
-    """One TensorFlow's ops. Entries are decoded when they are asked for."""
+    """One TensorFlow's ops. An entry is decoded when it is asked for, and may be JSON till then."""
 
     def __init__(self, data: Mapping[str, Any], label: str) -> None:
         self._label = label
@@ -106,16 +106,32 @@ class OpTable:
     def _decoding(self, op: str) -> Iterator[Mapping[str, Any]]:
         """Gives an op's entry to a block, and explains a value that is missing or wrong in it."""
         try:
-            yield self._ops[op]
+            entry = self._ops[op]
+            yield json.loads(entry) if isinstance(entry, bytes) else entry
         except _WRONG_VALUE as error:
             reason = f"it lacks {error}" if isinstance(error, KeyError) else error
             raise TfnbError(f"the entry for {op} in {self._label} is damaged: {reason}") from None
 
 
+def serialize(version: str, ops: Mapping[str, Any]) -> bytes:
+    """Returns the file for one TensorFlow's ops: gzipped JSON, with a line for each op."""
+    dumps = partial(json.dumps, sort_keys=True, separators=(",", ":"))
+    head = dumps({"format": FORMAT, "format_version": FORMAT_VERSION, "tensorflow": version})
+    lines = ",\n".join(f"{dumps(op)}:{dumps(ops[op])}" for op in sorted(ops))
+    return gzip.compress(f'{head[:-1]},"ops":{{\n{lines}\n}}}}'.encode(), mtime=0)
+
+
 @cache
 def shipped_table(version: str) -> OpTable:
-    """Returns the table that comes with tfnb for one of the versions in `SHIPPED`."""
-    return OpTable.read(Path(__file__).with_name("tables") / f"tensorflow-{version}.json.gz")
+    """Returns the table that comes with tfnb for one of the versions in `SHIPPED`.
+
+    It parses only the lines of the ops that are used. Parsing all would slow every command's start.
+    """
+    path = Path(__file__).with_name("tables") / f"tensorflow-{version}.json.gz"
+    head, *lines, tail = gzip.decompress(path.read_bytes()).split(b"\n")
+    pairs = (line.removesuffix(b",").split(b":", 1) for line in lines)
+    ops = {name.decode().strip('"'): entry for name, entry in pairs}
+    return OpTable(json.loads(head + tail) | {"ops": ops}, str(path))
 
 
 @cache

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gzip
 import json
 import os
 import subprocess
@@ -58,6 +57,4 @@ def export_op_table(
                 f"{python} could not list TensorFlow's ops: {said or 'it said nothing'}"
             )
         table = json.loads(found.read_bytes())
-    table |= {"format": op_table.FORMAT, "format_version": op_table.FORMAT_VERSION}
-    data = json.dumps(table, sort_keys=True, separators=(",", ":")).encode()
-    return atomic.write(path, [gzip.compress(data, mtime=0)])
+    return atomic.write(path, [op_table.serialize(table["tensorflow"], table["ops"])])
