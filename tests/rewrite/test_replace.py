@@ -298,3 +298,8 @@ def test_like_replacements_are_each_checked_on_their_own_shapes():
     )
     report = tfnb.replace_report(graph, "Square(x)", "MatMul(x, x)")
     assert [node.op for node in report.graph.nodes[4:]] == ["MatMul", "MatMul", "Square", "MatMul"]
+
+
+def test_a_last_line_that_assigns_nothing_is_refused():
+    with pytest.raises(tfnb.TfnbError, match="assigns nothing"):
+        tfnb.replace("digits", "Relu(x)", "[] = []")

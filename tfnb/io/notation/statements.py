@@ -87,6 +87,8 @@ class _Block:
                     self._named(one) if is_named and one.how == "alias" else one.value
                     for one in self.assignments[earlier:]
                 ]
+                if not assigned:
+                    raise TfnbError("the last line gives the result, but this one assigns nothing")
                 given = assigned if len(assigned) > 1 else assigned[0]
             else:
                 raise TfnbError("the last line gives the result, as `Relu(x)` does")
