@@ -301,5 +301,5 @@ def test_like_replacements_are_each_checked_on_their_own_shapes():
 
 
 def test_a_last_line_that_assigns_nothing_is_refused():
-    with pytest.raises(tfnb.TfnbError, match="assigns nothing"):
-        tfnb.replace("digits", "Relu(x)", "[] = []")
+    with pytest.warns(tfnb.TfnbWarning, match="left alone.*assigns nothing"):
+        assert len(tfnb.replace("digits", "Softmax(x)", "[] = []")) == len(tfnb.load("digits"))

@@ -60,6 +60,7 @@ def test_a_whole_layer_is_bypassed_or_else_the_panel_says_why_not():
     assert "cannot take" in edit(explorer, "conv_2/Relu", "bypass_scope") and not explorer.python
     assert not edit(explorer, "conv_3/Relu", "bypass_scope")
     assert not [node for node in explorer.edited if node.name.startswith("conv_3/")]
+    assert explorer.selection == ("conv_2/Relu",)  # Without one, the panel would hide its Undo.
     assert_the_code_repeats(explorer)
 
 

@@ -12,7 +12,6 @@ from tfnb.errors import TfnbError, TfnbWarning, warn
 from tfnb.model import boundary
 from tfnb.model.choose import usual_model
 from tfnb.model.resolver import ResolvedShapes
-from tfnb.rewrite.editing import naming
 from tfnb.rewrite.editing.references import renamed
 from tfnb.views.explorer.editing.history import History
 
@@ -36,9 +35,8 @@ def compared(
     heirs: dict[str, str] = {}
     graphs = (usual_model(g) for g in (history.original, *(step.graph for step in history.done)))
     for (edit, _, renames), model in zip(history.done, graphs, strict=False):
-        layer = naming.layer(model, str(edit.arguments[0])) if edit.verb == "bypass" else None
-        if layer and (name := layer.output) in model.by_name:
-            heir, gone = at_first(layer.inputs[edit.keywords.get("input", 0)]), at_first(name)
+        if (layer := edit.bypassed(model)) and (name := layer.output) in model.by_name:
+            heir, gone = at_first(layer.inputs[0]), at_first(name)
             heirs = {old: heir if new == gone else new for old, new in heirs.items()}
             if any(node.name == name for node in boundary.output_nodes(model)):
                 heirs[gone] = heir

@@ -47,6 +47,13 @@ class EditCall:
         words += [f"{name}={value!r}" for name, value in self.keywords.items()]
         return f"edit.{self.verb}({', '.join(words)})"
 
+    def bypassed(self, model: Graph) -> naming.Layer | None:
+        """Returns the node or scope that this edit bypasses, with its inputs from the kept one."""
+        if self.verb != "bypass":
+            return None
+        layer = naming.layer(model, str(self.arguments[0]))
+        return layer._replace(inputs=layer.inputs[self.keywords.get("input", 0) :])
+
     def applied_to(self, graph: Graph) -> Graph:
         """Returns a graph with this edit."""
         editor = graph.edit()

@@ -39,9 +39,9 @@ class EditSession:
         """Makes an edit that was offered, or raises and changes nothing."""
         model = usual_model(self.history.graph)
         edit = offers.edit_for(model, kind, targets, text, self._variables)
-        drawn = self._navigator.graph_view.drawn_graph.whole
-        passed_on = drawn[targets[0]].inputs[int(text or 0) :] if kind == "bypass" else ()
         renames = self.history.add(edit)
+        bypassed = edit.bypassed(model)
+        passed_on = bypassed.inputs if bypassed else ()
         added = (name for name in usual_model(self.history.graph).by_name if name not in model)
         self._show(renames, [*map(names.node_of, passed_on), *added])
         self.say(done=edit.summary)
