@@ -34,3 +34,8 @@ def test_a_damaged_header_is_refused(tmp_path):
     path.write_bytes(path.read_bytes().replace(b"{", b" ", 1))
     with pytest.raises(tfnb.TfnbError, match=r"cannot read the array in .*x\.npy"):
         read_array(Source.open(path))
+
+
+def test_a_path_with_a_nul_is_refused():
+    with pytest.raises(tfnb.TfnbError, match="NUL character"):
+        load_arrays("a\0b.npz")

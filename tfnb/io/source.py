@@ -59,6 +59,8 @@ class Source:
         if isinstance(place, Member):
             return place.tree.files[place.parts](place)
         label = label or str(place)
+        if "\0" in str(place):
+            raise TfnbError(f"cannot read {label!r}: no path can hold a NUL character")
         try:
             if not place.is_file():
                 return Source.of(_read_pipe(place), label)
