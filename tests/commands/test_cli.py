@@ -75,7 +75,7 @@ def test_a_closed_pipe_is_not_an_error():
     command = [sys.executable, "-m", "tfnb", "table", RESNET, "--of", "attrs"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
-        assert process.stderr.read() == b""
+        assert process.stderr.read() == b"" and process.wait() == 0
 
 
 def test_only_what_is_used_is_imported():

@@ -81,6 +81,8 @@ def test_the_figures_of_a_preparation(tf1, corpus, tmp_path, model):
     for (tensor, row), other in zip(layers.iterrows(), floats, strict=True):
         if row["error"]:
             assert_figures(row, before[tensor], after[other], 1e-3)
+        else:
+            np.testing.assert_allclose(after[other], before[tensor], atol=1e-5)
 
     # A layer's own error: TensorFlow runs the float layer on the eight-bit graph's input to it.
     worst = comparison.worst_layers[0]

@@ -20,6 +20,12 @@ pytestmark = pytest.mark.filterwarnings("ignore::tfnb.TfnbWarning")
 CASES_PER_VERB = 12
 # TensorFlow's optimizers fail or abort on the graphs of these seeds even before any edit.
 UNJUDGED = {4002, 8015, 9017}
+
+
+class Unsuited(Exception):
+    """A seed's graph has no place for a verb."""
+
+
 UNARY = ("Relu", "Relu6", "Neg", "Tanh", "Abs")
 
 
@@ -43,7 +49,7 @@ class Case:
         tensors = list(tensors)
         inner = list(filter(self.is_inside, tensors))
         if not tensors:
-            raise LookupError
+            raise Unsuited
         return self.random.choice(inner if inner and self.random.random() < 0.7 else tensors)
 
     def node(self, *ops):
@@ -102,7 +108,7 @@ def rewire_to_input(case):
     looped = frames.nodes_in_loops(case.graph)
     tensor = case.pick(t for t in case.tensors if t != "x" and names.node_of(t) not in looped)
     if case.graph[names.node_of(tensor)].op == "Split":
-        raise LookupError
+        raise Unsuited
     case.edit.rewire(tensor, "x")
     zeros = case.with_op_after(tensor, "ZerosLike")
     total = Node("extra", "Add", ["zeros", "x"], {"T": "float32"})
@@ -145,11 +151,11 @@ def cut_and_join(case):
         t for t in case.tensors if t in case.graph and t not in looped and not case.is_inside(t)
     )
     if case.graph[tensor].op in ("Placeholder", "Split", "Merge"):
-        raise LookupError
+        raise Unsuited
     head = case.graph.edit().cut(outputs=tensor).result()
     tail = case.edit.cut(inputs=tensor, outputs="out").result()
     if "x" not in head:
-        raise LookupError
+        raise Unsuited
     joined = tfnb.join(head, tail, {tensor: tensor, "x": "x"}, scope="tail")
     case.edit = joined.edit().rename("tail/out", "out")
     return case.graph
@@ -172,7 +178,7 @@ def pairs(verb, count):
             expected = verb(case)
         except TfnbError as error:
             pytest.fail(f"{verb.__name__}, seed {seed}: {error}")
-        except LookupError:
+        except Unsuited:
             continue
         found.append((f"{verb.__name__}, seed {seed}", case.edit.result(), expected))
         if len(found) == count:

@@ -143,11 +143,18 @@ def test_duplicates_merge_but_effects_do_not():
     assert (ops.count("Mul"), ops.count("RandomUniform")) == (3, 2)
 
 
-@pytest.mark.parametrize("pads", ["[[2, 2], [2, 2]]", "[[0, 0], [0, 0]]", "[[1, 3], [4, 0]]"])
-def test_atrous_convolutions(pads):
+@pytest.mark.parametrize(
+    ("pads", "ops"),
+    [
+        ("[[2, 2], [2, 2]]", ["Conv2D"]),
+        ("[[0, 0], [0, 0]]", ["Conv2D"]),
+        ("[[1, 3], [4, 0]]", ["Conv2D", "Pad"]),
+    ],
+)
+def test_atrous_convolutions(pads, ops):
     inner = f'Conv2D(SpaceToBatchND(x, [2, 2], {pads}), w, strides=[1, 1, 1, 1], padding="VALID")'
     graph = graph_of(f"y = BatchToSpaceND({inner}, [2, 2], [[0, 0], [0, 0]])")
-    assert applied(graph, "flatten_atrous_conv")[0] in (["Conv2D"], ["Conv2D", "Pad"])
+    assert applied(graph, "flatten_atrous_conv")[0] == ops
 
 
 @pytest.mark.parametrize(

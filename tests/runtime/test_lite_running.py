@@ -3,7 +3,6 @@
 import os
 import signal
 import sys
-import threading
 
 import numpy as np
 import pytest
@@ -119,11 +118,13 @@ def test_a_crash_is_an_error_and_the_next_run_works(monkeypatch):
     child = PROCESS._child
     begin = child.begin_request
 
-    def crash_soon():
-        threading.Timer(0.1, os.kill, (child.process.pid, signal.SIGSEGV)).start()
-        return begin()
+    def crash():
+        is_ready = begin()
+        os.kill(child.process.pid, signal.SIGSEGV)
+        child.process.wait()
+        return is_ready
 
-    monkeypatch.setattr(child, "begin_request", crash_soon)
+    monkeypatch.setattr(child, "begin_request", crash)
     with pytest.raises(TfnbError, match=r"LiteRT crashed .*signal 11"):
         tfnb.run(bytes(lite.endless()), {"x": 1})
     assert tfnb.run(DENSE, X)["y"].tolist() == Y

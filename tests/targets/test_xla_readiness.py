@@ -22,7 +22,7 @@ X = "x = Placeholder(dtype=float32, shape=[2, 3])\n"
 N = "n = Placeholder(dtype=int32, shape=[])\n"
 HANDLE = "v = VarHandleOp(dtype=float32, shape=[], shared_name='v')\n"
 REFERENCE = "v = VariableV2(dtype=float32, shape=[])\n"
-# Each graph computes `y`. With it are the node, the kind and some words of its only blocker.
+# Each graph computes `y`. With it are the node, the kind and some words of its first blocker.
 BLOCKED = {
     "op": (X + "y = MatrixSquareRoot(MatMul(x, x, transpose_b=True))", "y", "op", "no CPU kernel"),
     "text": (X + "y = Size(AsString(x, name='s'))", "s", "string", "no strings"),
